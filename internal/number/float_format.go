@@ -1,0 +1,55 @@
+package number
+
+import (
+	"math"
+	"strconv"
+)
+
+// AppendFloat appends f as Redis prints a score: "3", "0.00001", "1.5e-7", "1e+19", "-inf".
+// The text reads back as the same float64.
+func AppendFloat(dst []byte, f float64) []byte {
+	if n := int64(f); float64(n) == f && n != 0 && math.Abs(f) <= 1<<62 {
+		return strconv.AppendInt(dst, n, 10)
+	}
+	if math.IsNaN(f) {
+		return append(dst, "nan"...)
+	}
+	if math.Signbit(f) {
+		dst, f = append(dst, '-'), -f
+	}
+	switch {
+	case f == 0:
+		return append(dst, '0')
+	case math.IsInf(f, 1):
+		return append(dst, "inf"...)
+	}
+	significand, scale := grisu2(f)
+	var buf [20]byte
+	return appendScaled(dst, strconv.AppendUint(buf[:0], significand, 10), scale)
+}
+
+// appendScaled lays out digits × 10^scale, in plain notation where Redis finds that short enough.
+func appendScaled(dst, digits []byte, scale int) []byte {
+	point := len(digits) + scale // digits before the decimal point
+	magnitude := max(point-1, 1-point)
+	switch {
+	case scale >= 0 && scale < 8:
+		return append(append(dst, digits...), "0000000"[:scale]...)
+	case scale < 0 && (scale > -7 || magnitude < 4):
+		if point <= 0 {
+			return append(append(dst, "0.000000"[:2-point]...), digits...)
+		}
+		dst = append(append(dst, digits[:point]...), '.')
+		return append(dst, digits[point:]...)
+	}
+	dst = append(dst, digits[0])
+	if len(digits) > 1 {
+		dst = append(append(dst, '.'), digits[1:]...)
+	}
+	if point > 0 {
+		dst = append(dst, "e+"...)
+	} else {
+		dst = append(dst, "e-"...)
+	}
+	return strconv.AppendInt(dst, int64(magnitude), 10)
+}
