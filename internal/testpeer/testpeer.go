@@ -66,6 +66,7 @@ type Process struct {
 	Port   int
 	Dir    string
 	cmd    *exec.Cmd
+	output strings.Builder
 	exited chan struct{}
 }
 
@@ -77,8 +78,7 @@ func StartProgram(t testing.TB, program string, flags ...string) *Process {
 	port := strconv.Itoa(p.Port)
 	p.Addr = net.JoinHostPort("127.0.0.1", port)
 	p.cmd = exec.Command(program, append([]string{"--bind", "127.0.0.1", "--port", port, "--dir", p.Dir}, flags...)...)
-	var output strings.Builder
-	p.cmd.Stdout, p.cmd.Stderr = &output, &output
+	p.cmd.Stdout, p.cmd.Stderr = &p.output, &p.output
 	if err := p.cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
@@ -90,7 +90,7 @@ func StartProgram(t testing.TB, program string, flags ...string) *Process {
 	for giveUp := time.After(time.Minute); !answers(p.Addr); {
 		select {
 		case <-p.exited:
-			t.Fatalf("%s exited:\n%s", program, output.String())
+			t.Fatalf("%s exited:\n%s", program, p.output.String())
 		case <-giveUp:
 			t.Fatalf("%s does not answer", program)
 		case <-time.After(5 * time.Millisecond):

@@ -1,0 +1,25 @@
+package testpeer
+
+import (
+	"os/exec"
+	"path/filepath"
+	"testing"
+)
+
+// BuildRedstart compiles cmd/redstart and returns the program's path, which lasts until the test ends.
+// Build once, and pass the path to StartProgram for each server.
+func BuildRedstart(t testing.TB) string {
+	t.Helper()
+	program := filepath.Join(t.TempDir(), "redstart")
+	build := exec.Command("go", "build", "-o", program, "github.com/redstartdb/redstart/cmd/redstart")
+	if output, err := build.CombinedOutput(); err != nil {
+		t.Fatalf("building the server: %v\n%s", err, output)
+	}
+	return program
+}
+
+// Output ends the process if it still runs, and returns all that it printed.
+func (p *Process) Output() string {
+	p.Kill()
+	return p.output.String()
+}

@@ -1,0 +1,157 @@
+package workload
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+)
+
+const databases = 16
+
+// Contents is all of a server's data: a normalised reply for each question that was asked about each key.
+type Contents map[question]Reply
+
+type question struct {
+	db      int
+	key     string
+	command string
+}
+
+// readers show all there is to a value of each type.
+var readers = map[string]func(key string) Command{
+	"string": func(key string) Command { return Cmd("GET", key) },
+	"list":   func(key string) Command { return Cmd("LRANGE", key, "0", "-1") },
+	"zset":   func(key string) Command { return Cmd("ZRANGE", key, "0", "-1", "WITHSCORES") },
+	"set":    func(key string) Command { return checked(Unordered, "SMEMBERS", key) },
+	"hash":   func(key string) Command { return checked(HashPairs, "HGETALL", key) },
+	"stream": func(key string) Command { return checked(StreamState, "XINFO", "STREAM", key, "FULL", "COUNT", "0") },
+}
+
+func checked(check Check, args ...string) Command { return Command{Args: args, Check: check} }
+
+// ReadAll returns the data of a server that nobody is writing to: in every database,
+// each key's type, value and expiry, the expiry of hash fields, and the state of consumer groups.
+func ReadAll(addr string) (Contents, error) {
+	client, err := Dial(addr)
+	if err != nil {
+		return nil, err
+	}
+	defer client.Close()
+	var listing []Command
+	for db := range databases {
+		listing = append(listing, Cmd("SELECT", strconv.Itoa(db)), Cmd("KEYS", "*"))
+	}
+	replies, err := client.doWithoutRefusal(listing)
+	if err != nil {
+		return nil, err
+	}
+	contents := Contents{}
+	for db := range databases {
+		if err := contents.readDatabase(client, db, replies[2*db+1].Items); err != nil {
+			return nil, err
+		}
+	}
+	return contents, nil
+}
+
+func (c *Client) doWithoutRefusal(commands []Command) ([]Reply, error) {
+	replies, err := c.Do(commands...)
+	if i := slices.IndexFunc(replies, Reply.IsError); i >= 0 {
+		return nil, fmt.Errorf("%s: %s", commands[i], replies[i].Text)
+	}
+	return replies, err
+}
+
+// readDatabase asks in rounds, as an answer about a key can lead to further questions.
+func (c Contents) readDatabase(client *Client, db int, keys []Reply) error {
+	var round []Command
+	for _, key := range keys {
+		round = append(round, Cmd("TYPE", key.Text), checked(Millis, "PEXPIRETIME", key.Text))
+	}
+	for len(round) > 0 {
+		replies, err := client.doWithoutRefusal(append([]Command{Cmd("SELECT", strconv.Itoa(db))}, round...))
+		if err != nil {
+			return err
+		}
+		var next []Command
+		for i, command := range round {
+			reply, key := replies[i+1], command.Args[1]
+			command.normalize(&reply)
+			switch command.Name() {
+			case "TYPE":
+				if read, ok := readers[reply.Text]; ok {
+					next = append(next, read(key))
+				}
+			case "HGETALL":
+				next = append(next, fieldDeadlines(key, reply.Items))
+			case "XINFO":
+				key = command.Args[2]
+			}
+			c[question{db, key, command.Name()}] = reply
+		}
+		round = next
+	}
+	return nil
+}
+
+func fieldDeadlines(key string, pairs []Reply) Command {
+	command := checked(Millis, "HPEXPIRETIME", key, "FIELDS", strconv.Itoa(len(pairs)/2))
+	for pair := range slices.Chunk(pairs, 2) {
+		command.Args = append(command.Args, pair[0].Text)
+	}
+	return command
+}
+
+// Diff describes one difference between the data wanted, c, and got, or returns "" if there is none.
+// Times that came from a server's clock may differ by two minutes.
+func (c Contents) Diff(got Contents) string {
+	all := maps.Clone(c)
+	maps.Copy(all, got)
+	var differences []string
+	for q := range all {
+		if !equal(c[q], got[q]) {
+			differences = append(differences, fmt.Sprintf("%s of %s in database %d\n%s",
+				q.command, quote(q.key), q.db, Contrast(c[q], got[q])))
+		}
+	}
+	if differences == nil {
+		return ""
+	}
+	return slices.Min(differences)
+}
+
+// Contrast shows two replies, a line each, cut down to where they first differ.
+func Contrast(want, got Reply) string {
+	const context = 200
+	show := func(r Reply) string {
+		if r.Kind == 0 {
+			return "(nothing)"
+		}
+		return r.String()
+	}
+	path := ""
+	for len(want.Items) > 0 && len(want.Items) == len(got.Items) && want.Kind == got.Kind && len(show(want)) > context && !equal(want, got) {
+		i := 0
+		for equal(want.Items[i], got.Items[i]) {
+			i++
+		}
+		path += fmt.Sprintf("[%d]", i)
+		want, got = want.Items[i], got.Items[i]
+	}
+	w, g := show(want), show(got)
+	same := 0
+	for same < min(len(w), len(g)) && w[same] == g[same] {
+		same++
+	}
+	excerpt := func(text string) string {
+		if end := same + context; end < len(text) {
+			text = text[:end] + "..."
+		}
+		if start := same - context; start > 0 {
+			text = "..." + text[start:]
+		}
+		return text
+	}
+	return fmt.Sprintf("  want%s %s\n  got%s  %s", path, excerpt(w), path, excerpt(g))
+}
