@@ -1,0 +1,63 @@
+package rdb
+
+import "encoding/binary"
+
+const footerSize = 2 + 8
+
+// AppendDumpHeader opens a DUMP payload. The value and AppendDumpFooter follow.
+func AppendDumpHeader(dst []byte, enc Encoding) []byte { return append(dst, byte(enc)) }
+
+// AppendDumpFooter closes the payload that begins at dst[start]: a value, with its encoding's
+// version, or any number of AppendFunction records, with BaseVersion.
+func AppendDumpFooter(dst []byte, start int, version Version) []byte {
+	dst = binary.LittleEndian.AppendUint16(dst, uint16(version))
+	return binary.LittleEndian.AppendUint64(dst, updateCRC(0, dst[start:]))
+}
+
+// openPayload verifies the footer and returns a source on what precedes it.
+func openPayload(payload []byte) (*source, Version, error) {
+	end := len(payload) - footerSize
+	if end < 0 {
+		return nil, 0, ErrFooter
+	}
+	version := Version(binary.LittleEndian.Uint16(payload[end:]))
+	stored := binary.LittleEndian.Uint64(payload[end+2:])
+	// As in files, a checksum of 0 means that none was computed.
+	if !version.readable() || stored != 0 && stored != updateCRC(0, payload[:end+2]) {
+		return nil, 0, ErrFooter
+	}
+	return &source{buf: payload[:end]}, version, nil
+}
+
+// OpenDump returns the value in a DUMP payload, which it borrows.
+// As in Redis, bytes between the value and the footer are ignored.
+func OpenDump(payload []byte) (*Value, error) {
+	src, version, err := openPayload(payload)
+	if err != nil {
+		return nil, err
+	}
+	v := new(Value)
+	if v.reset(src, nil, Encoding(src.byte()), version); src.err != nil {
+		return nil, src.err
+	}
+	return v, nil
+}
+
+// ReadFunctionDump returns the source of each library in a FUNCTION DUMP payload, which it borrows.
+func ReadFunctionDump(payload []byte) ([][]byte, error) {
+	src, _, err := openPayload(payload)
+	if err != nil {
+		return nil, err
+	}
+	var libraries [][]byte
+	for src.pos < len(src.buf) {
+		if src.byte() != opFunction {
+			src.corrupt("not a function library")
+		}
+		libraries = append(libraries, src.string())
+	}
+	if src.err != nil {
+		return nil, src.err
+	}
+	return libraries, nil
+}

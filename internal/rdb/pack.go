@@ -1,0 +1,267 @@
+package rdb
+
+import (
+	"encoding/binary"
+	"math"
+	"math/bits"
+	"strconv"
+)
+
+// Small collections are packed into one string, in one of these ways:
+//
+//	zipmap    count:1, (length field, length spare:1 value padding)..., 0xff
+//	ziplist   size:4 tail:4 count:2, (previous-size header payload)..., 0xff
+//	intset    width:4 count:4, ascending integers
+//	listpack  size:4 count:2, (header payload own-size)..., 0xff
+//
+// A count of 0xffff means too many to say. The sizes beside items serve
+// walking backwards, which is never done here, so they are not checked.
+type packing uint8
+
+const (
+	listpack packing = iota
+	ziplist
+	intset
+	zipmap
+)
+
+const (
+	listpackHeader = 6
+	ziplistHeader  = 10
+	intsetHeader   = 8
+	packEnd        = 0xff
+	uncounted      = 0xffff
+)
+
+// An item is a packed string, or an integer when text is nil.
+type item struct {
+	text []byte
+	n    int64
+}
+
+// bytes returns the item as text, formatting an integer into arena.
+func (it item) bytes(arena *[]byte) []byte {
+	if it.text != nil {
+		return it.text
+	}
+	return decimal(arena, it.n)
+}
+
+func (it item) score() float64 {
+	if it.text != nil {
+		return parseScore(it.text)
+	}
+	return float64(it.n)
+}
+
+// A pack walks the items of a packed string. Damage sets bad and empties it.
+type pack struct {
+	rest    []byte // without the end mark
+	packing packing
+	taken   int
+	width   int   // of an intset's integers
+	last    int64 // an intset's previous integer
+	bad     bool
+}
+
+// open starts on b and returns the number of items that it claims to hold, which is at most len(b).
+func (p *pack) open(how packing, b []byte) int {
+	*p = pack{packing: how}
+	n := p.header(b)
+	if n == uncounted && how != intset {
+		walk := *p
+		for n = 0; len(walk.rest) > 0; n++ {
+			walk.next()
+		}
+	}
+	if p.bad = n < 0 || n > len(p.rest); p.bad {
+		return 0
+	}
+	return n
+}
+
+// header returns the stored count, or -1 if b is malformed.
+func (p *pack) header(b []byte) int {
+	le := binary.LittleEndian
+	if p.packing == intset {
+		if len(b) < intsetHeader {
+			return -1
+		}
+		p.width, p.rest = int(le.Uint32(b)), b[intsetHeader:]
+		if p.width != 2 && p.width != 4 && p.width != 8 {
+			return -1
+		}
+		return int(le.Uint32(b[4:]))
+	}
+	size := [...]int{listpack: listpackHeader, ziplist: ziplistHeader, zipmap: 1}[p.packing]
+	if len(b) <= size || b[len(b)-1] != packEnd {
+		return -1
+	}
+	p.rest = b[size : len(b)-1]
+	if p.packing == zipmap {
+		return uncounted
+	}
+	if int(le.Uint32(b)) != len(b) {
+		return -1
+	}
+	return int(le.Uint16(b[size-2:]))
+}
+
+// done reports whether all items were taken and all were sound.
+func (p *pack) done() bool { return !p.bad && len(p.rest) == 0 }
+
+func (p *pack) fail() item {
+	p.bad, p.rest = true, nil
+	return item{}
+}
+
+// take returns the next n bytes. If there are too few it fails, and returns at least one zero.
+func (p *pack) take(n int) []byte {
+	if n > len(p.rest) {
+		p.fail()
+		return zeros[:]
+	}
+	b := p.rest[:n:n]
+	p.rest = p.rest[n:]
+	return b
+}
+
+func (p *pack) next() item {
+	p.taken++
+	switch p.packing {
+	case listpack:
+		return p.listpackItem()
+	case ziplist:
+		return p.ziplistItem()
+	case intset:
+		return p.intsetItem()
+	}
+	return p.zipmapItem()
+}
+
+// integer returns the next item, which must be a number.
+func (p *pack) integer() int64 {
+	it := p.next()
+	if it.text == nil {
+		return it.n
+	}
+	n, err := strconv.ParseInt(string(it.text), 10, 64)
+	if err != nil {
+		p.fail()
+	}
+	return n
+}
+
+// listpackItem reads an item by its first byte: 0xxxxxxx and 110xxxxx are integers of 7 and
+// 13 bits, 0xf1-0xf4 wider ones; 10xxxxxx, 1110xxxx and 0xf0 open lengths of 6, 12 and 32 bits.
+func (p *pack) listpackItem() (it item) {
+	before := len(p.rest)
+	switch first := p.take(1)[0]; {
+	case first < 0x80:
+		it.n = int64(first)
+	case first < 0xc0:
+		it.text = p.take(int(first & 0x3f))
+	case first < 0xe0:
+		it.n = (int64(first)<<8 | int64(p.take(1)[0])) << 51 >> 51
+	case first < 0xf0:
+		it.text = p.take(int(first&0x0f)<<8 | int(p.take(1)[0]))
+	case first == 0xf0:
+		it.text = p.take(int(binary.LittleEndian.Uint32(p.take(4))))
+	case first < 0xf4:
+		it.n = signed(p.take(int(first-0xf1) + 2))
+	case first == 0xf4:
+		it.n = signed(p.take(8))
+	default:
+		return p.fail()
+	}
+	// The size follows, at 7 bits a byte. Older releases pad some sizes with a leading zero.
+	if back := p.take(backWidth(before - len(p.rest))); !p.bad && back[0] == 0 {
+		p.take(1)
+	}
+	return it
+}
+
+// backWidth returns how many bytes a listpack needs to repeat an item's size.
+func backWidth(size int) int { return (bits.Len(uint(size)) + 6) / 7 }
+
+func (p *pack) ziplistItem() item {
+	if p.take(1)[0] == 0xfe {
+		p.take(4)
+	}
+	switch first := p.take(1)[0]; {
+	case first < 0x40:
+		return item{text: p.take(int(first))}
+	case first < 0x80:
+		return item{text: p.take(int(first&0x3f)<<8 | int(p.take(1)[0]))}
+	case first < 0xc0:
+		return item{text: p.take(int(binary.BigEndian.Uint32(p.take(4))))}
+	case first == 0xc0, first == 0xd0, first == 0xe0:
+		return item{n: signed(p.take(2 << (first >> 4 & 3)))}
+	case first == 0xf0:
+		return item{n: signed(p.take(3))}
+	case first == 0xfe:
+		return item{n: signed(p.take(1))}
+	case first > 0xf0 && first < 0xfe:
+		return item{n: int64(first - 0xf1)}
+	}
+	return p.fail()
+}
+
+func (p *pack) intsetItem() item {
+	n := signed(p.take(p.width))
+	if p.taken > 1 && n <= p.last {
+		return p.fail()
+	}
+	p.last = n
+	return item{n: n}
+}
+
+func (p *pack) zipmapItem() item {
+	n, spare := int(p.take(1)[0]), 0
+	switch n {
+	case 0xfe:
+		n = int(binary.LittleEndian.Uint32(p.take(4)))
+	case packEnd:
+		return p.fail()
+	}
+	if p.taken%2 == 0 {
+		spare = int(p.take(1)[0])
+	}
+	it := item{text: p.take(n)}
+	p.take(spare)
+	return it
+}
+
+func appendListpackInt(dst []byte, n int64) []byte {
+	switch {
+	case n >= 0 && n < 1<<7:
+		return append(dst, byte(n), 1)
+	case n >= -1<<12 && n < 1<<12:
+		return append(dst, 0xc0|byte(n>>8)&0x1f, byte(n), 2)
+	case n >= math.MinInt16 && n <= math.MaxInt16:
+		return append(dst, 0xf1, byte(n), byte(n>>8), 3)
+	case n >= math.MinInt32 && n <= math.MaxInt32:
+		return append(binary.LittleEndian.AppendUint32(append(dst, 0xf3), uint32(n)), 5)
+	}
+	return append(binary.LittleEndian.AppendUint64(append(dst, 0xf4), uint64(n)), 9)
+}
+
+func appendListpackText(dst, text []byte) []byte {
+	start := len(dst)
+	switch n := len(text); {
+	case n < 1<<6:
+		dst = append(dst, 0x80|byte(n))
+	case n < 1<<12:
+		dst = append(dst, 0xe0|byte(n>>8), byte(n))
+	default:
+		dst = binary.LittleEndian.AppendUint32(append(dst, 0xf0), uint32(n))
+	}
+	dst = append(dst, text...)
+	size := len(dst) - start
+	shift := 7 * (backWidth(size) - 1)
+	dst = append(dst, byte(size>>shift))
+	for shift -= 7; shift >= 0; shift -= 7 {
+		dst = append(dst, byte(size>>shift)|0x80)
+	}
+	return dst
+}
