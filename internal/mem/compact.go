@@ -1,0 +1,69 @@
+package mem
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Compaction empties sparse slabs. The allocator does not know who refers to an
+// object, so the owner of the data drives it: BeginCompaction picks the slabs,
+// the owner passes every Ref it holds to Relocate, and EndCompaction gives up on
+// whatever was missed.
+
+// Reclaimable estimates the bytes that a compaction would free.
+func (p *Pool) Reclaimable() (bytes int64) {
+	for class := classOf(minObjectBytes); class < classCount; class++ {
+		c, shape := &p.classes[class], &classes[class]
+		c.mu.Lock()
+		bytes += int64(c.freeObjects/int(shape.slabObjects)) * int64(shape.slabPages) << pageShift
+		c.mu.Unlock()
+	}
+	return bytes
+}
+
+// BeginCompaction stops allocating from the sparsest slabs: as many as the others have room for.
+func (p *Pool) BeginCompaction() {
+	var slabs []spanID
+	for class := classOf(minObjectBytes); class < classCount; class++ {
+		c, shape := &p.classes[class], &classes[class]
+		c.mu.Lock()
+		slabs = slabs[:0]
+		for id := c.withRoom.head; id != 0; id = id.get().next {
+			slabs = append(slabs, id)
+		}
+		slices.SortFunc(slabs, func(a, b spanID) int { return cmp.Compare(a.get().live, b.get().live) })
+		for _, id := range slabs[:min(len(slabs), c.freeObjects/int(shape.slabObjects))] {
+			c.withRoom.remove(id)
+			c.draining.push(id)
+			id.get().draining.Store(true)
+		}
+		c.mu.Unlock()
+	}
+}
+
+// EndCompaction allocates again from the slabs that were not emptied.
+func (p *Pool) EndCompaction() {
+	for class := range p.classes {
+		c := &p.classes[class]
+		c.mu.Lock()
+		for id := c.draining.head; id != 0; id = c.draining.head {
+			c.draining.remove(id)
+			c.withRoom.push(id)
+			id.get().draining.Store(false)
+		}
+		c.mu.Unlock()
+	}
+}
+
+// Draining reports whether Relocate would move the allocation that starts at r.
+func (r Ref) Draining() bool { return r.span().get().draining.Load() }
+
+// Relocate moves the allocation that starts at r if its slab is being emptied, and returns where it is now.
+func (h *Heap) Relocate(r Ref) Ref {
+	if !r.Draining() {
+		return r
+	}
+	fresh := h.Clone(r)
+	h.freeShared(r)
+	return fresh
+}

@@ -1,0 +1,105 @@
+package mem
+
+import (
+	"encoding/binary"
+	"sync"
+	"sync/atomic"
+)
+
+// A Pool is the memory of one server. It is safe for concurrent use.
+type Pool struct {
+	id      uint32
+	classes [classCount]slabClass
+
+	usedBytes atomic.Int64 // as settled by the heaps
+	_         [LineBytes]byte
+	spanBytes atomic.Int64
+}
+
+type slabClass struct {
+	mu          sync.Mutex
+	withRoom    spanList
+	draining    spanList
+	freeObjects int // in all the class's slabs
+	_           [LineBytes - 24]byte
+}
+
+var lastPoolID atomic.Uint32
+
+// NewPool returns an empty Pool.
+func NewPool() (*Pool, error) {
+	if err := openArena(); err != nil {
+		return nil, err
+	}
+	return &Pool{id: lastPoolID.Add(1)}, nil
+}
+
+// Close frees everything that was allocated from the Pool.
+func (p *Pool) Close() {
+	arena.giveAll(p.id)
+	ReleaseAll()
+}
+
+// Used is the bytes allocated or charged. It is exact when every Heap has settled.
+func (p *Pool) Used() int64 { return p.usedBytes.Load() }
+
+// Held is the bytes of all pages that the Pool holds, whether allocated or not.
+func (p *Pool) Held() int64 { return p.spanBytes.Load() }
+
+func (p *Pool) takeSpan(pages uint32, class uint8, zero bool) spanID {
+	p.spanBytes.Add(int64(pages) << pageShift)
+	return arena.take(pages, p.id, class, zero)
+}
+
+func (p *Pool) giveSpan(id spanID) {
+	p.spanBytes.Add(-int64(id.get().bytes()))
+	arena.give(id)
+}
+
+// takeObject needs the class's lock.
+func (p *Pool) takeObject(class uint8) Ref {
+	c, shape := &p.classes[class], &classes[class]
+	if c.withRoom.head == 0 {
+		id := p.takeSpan(shape.slabPages, class, false)
+		id.get().unissued = shape.slabObjects
+		c.freeObjects += int(shape.slabObjects)
+		c.withRoom.push(id)
+	}
+	id := c.withRoom.head
+	s := id.get()
+	r := s.start()
+	if s.freeList != 0 {
+		r += Ref(s.freeList - 1)
+		s.freeList = binary.LittleEndian.Uint32(r.Bytes(4))
+	} else {
+		r += Ref(uint32(shape.slabObjects-s.unissued) * shape.objectBytes)
+		s.unissued--
+	}
+	c.freeObjects--
+	if s.live++; s.live == shape.slabObjects {
+		c.withRoom.remove(id)
+	}
+	return r
+}
+
+// giveObject needs the class's lock.
+func (p *Pool) giveObject(class uint8, r Ref) {
+	c, shape, id := &p.classes[class], &classes[class], r.span()
+	s := id.get()
+	if s.live == shape.slabObjects {
+		c.withRoom.push(id)
+	}
+	binary.LittleEndian.PutUint32(r.Bytes(4), s.freeList)
+	s.freeList = uint32(r-s.start()) + 1
+	c.freeObjects++
+	if s.live--; s.live > 0 {
+		return
+	}
+	if s.draining.Load() {
+		c.draining.remove(id)
+	} else {
+		c.withRoom.remove(id)
+	}
+	c.freeObjects -= int(shape.slabObjects)
+	p.giveSpan(id)
+}

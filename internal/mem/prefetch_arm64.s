@@ -1,0 +1,26 @@
+//go:build !purego
+
+#include "textflag.h"
+
+TEXT ·prefetch(SB), NOSPLIT, $0-8
+	MOVD address+0(FP), R0
+	PRFM (R0), PLDL1KEEP
+	RET
+
+TEXT ·prefetchForWrite(SB), NOSPLIT, $0-8
+	MOVD address+0(FP), R0
+	PRFM (R0), PSTL1KEEP
+	RET
+
+TEXT ·prefetchRange(SB), NOSPLIT, $0-16
+	MOVD address+0(FP), R0
+	MOVD bytes+8(FP), R1
+	ADD  R0, R1
+	AND  $-64, R0
+
+line:
+	PRFM (R0), PLDL1KEEP
+	ADD  $64, R0
+	CMP  R1, R0
+	BLO  line
+	RET

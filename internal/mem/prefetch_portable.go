@@ -1,0 +1,9 @@
+//go:build !(amd64 || arm64) || purego
+
+package mem
+
+// Prefetching is only a hint, so doing nothing is a faithful twin.
+
+func prefetch(uintptr)           {}
+func prefetchForWrite(uintptr)   {}
+func prefetchRange(_, _ uintptr) {}
