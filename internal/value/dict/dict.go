@@ -1,0 +1,146 @@
+// Package dict is the table of members inside big hashes, sets and sorted sets.
+//
+// Each member is one allocation, with a tail that the type defines (a score, a
+// field's value, or nothing):
+//
+//	length:1 | member | tail        or, from 255 bytes on,        0xFF | length:4 | member | tail
+package dict
+
+import (
+	"encoding/binary"
+
+	"github.com/redstartdb/redstart/internal/mem"
+	"github.com/redstartdb/redstart/internal/table"
+	"github.com/redstartdb/redstart/internal/value"
+)
+
+const longMember = 0xFF
+
+// A Record is a member with its tail. Zero is none.
+type Record = mem.Ref
+
+// Member returns a record's member.
+func Member(r Record) []byte {
+	if n := *mem.As[uint8](r); n != longMember {
+		return (r + 1).Bytes(int(n))
+	}
+	return (r + 5).Bytes(int(binary.LittleEndian.Uint32((r + 1).Bytes(4))))
+}
+
+// Tail returns where a record's tail starts. It is not aligned.
+func Tail(r Record) mem.Ref { return r + mem.Ref(headBytes(len(Member(r)))) }
+
+func headBytes(memberLen int) int {
+	if memberLen < longMember {
+		return 1 + memberLen
+	}
+	return 5 + memberLen
+}
+
+// Hash is the hash that Find, Add and the rest take for a member.
+func Hash(member []byte) uint64 { return table.Hash(member) }
+
+func hashOf(r Record) uint64 { return Hash(Member(r)) }
+
+// A Dict is a set of records with distinct members.
+type Dict struct {
+	table       table.Table
+	recordBytes int
+}
+
+// Init readies a Dict for about n members.
+func (d *Dict) Init(heap *mem.Heap, n int) {
+	d.table.Init(hashOf)
+	d.table.Reserve(heap, n)
+}
+
+// Len is the number of members.
+func (d *Dict) Len() int { return d.table.Len() }
+
+// Size is the bytes that the table and the records take.
+func (d *Dict) Size() int { return d.table.Size() + d.recordBytes }
+
+// Find returns a member's record, or zero.
+func (d *Dict) Find(hash uint64, member []byte) Record {
+	return d.table.Find(hash, func(r Record) bool { return string(Member(r)) == string(member) })
+}
+
+// Add adds a member that is not there, with a tail for the caller to fill.
+func (d *Dict) Add(heap *mem.Heap, hash uint64, member []byte, tailBytes int) Record {
+	head := headBytes(len(member))
+	r := heap.Alloc(head + tailBytes)
+	b := r.Bytes(head)
+	if b[0] = byte(min(len(member), longMember)); b[0] == longMember {
+		binary.LittleEndian.PutUint32(b[1:], uint32(len(member)))
+	}
+	copy(b[head-len(member):], member)
+	d.recordBytes += mem.RoundUp(head + tailBytes)
+	d.table.Insert(heap, hash, r)
+	return r
+}
+
+// ResizeTail gives a record a tail of another size, of which the first keepBytes
+// are kept. It returns the record, which may have moved.
+func (d *Dict) ResizeTail(heap *mem.Heap, hash uint64, r Record, keepBytes, tailBytes int) Record {
+	head := int(Tail(r) - r)
+	d.recordBytes += mem.RoundUp(head+tailBytes) - r.Size()
+	fresh := heap.Realloc(r, head+keepBytes, head+tailBytes)
+	if fresh != r {
+		d.table.Replace(hash, r, fresh)
+	}
+	return fresh
+}
+
+// Remove removes and frees a record.
+func (d *Dict) Remove(heap *mem.Heap, hash uint64, r Record) {
+	d.recordBytes -= r.Size()
+	d.table.Remove(heap, hash, r)
+	heap.Free(r)
+}
+
+// Prefetch starts the lookup of a member. It goes in Hint.Probe, or on to Probe.PrefetchRecord.
+func (d *Dict) Prefetch(hash uint64) table.Probe { return d.table.PrefetchBucket(hash) }
+
+// PrefetchMembers starts the lookups of every step-th of the first few members, and leaves the first in hint.
+func (d *Dict) PrefetchMembers(hint *value.Hint, members [][]byte, step int) {
+	const most = 16
+	for i := 0; i < min(len(members), most*step); i += step {
+		if probe := d.Prefetch(Hash(members[i])); i == 0 {
+			hint.Probe = probe
+		}
+	}
+}
+
+// All yields every record, prefetched. The Dict must not change meanwhile.
+func (d *Dict) All(yield func(Record) bool) { d.table.All(yield) }
+
+// Scan is table.Table.Scan over the records.
+func (d *Dict) Scan(cursor uint64, dst []Record) (_ []Record, next uint64) {
+	return d.table.Scan(cursor, dst)
+}
+
+// Random returns a record of a Dict that is not empty.
+func (d *Dict) Random() Record { return d.table.Random() }
+
+// CloneFrom fills a new Dict with copies of the records of source.
+func (d *Dict) CloneFrom(heap *mem.Heap, source *Dict) {
+	d.Init(heap, source.Len())
+	for r := range source.All {
+		d.table.Insert(heap, hashOf(r), heap.Clone(r))
+	}
+	d.recordBytes = source.recordBytes
+}
+
+// Compact is table.Table.Compact over the records. Pass heap.Relocate, unless something else refers to them too.
+func (d *Dict) Compact(heap *mem.Heap, cursor uint64, relocate func(Record) Record) (next uint64) {
+	return d.table.Compact(heap, cursor, relocate)
+}
+
+// Free frees the records and the table.
+func (d *Dict) Free(heap *mem.Heap) {
+	for r := range d.All {
+		heap.Free(r)
+	}
+	d.table.Free(heap)
+	d.recordBytes = 0
+}

@@ -1,0 +1,134 @@
+package value
+
+import (
+	"github.com/redstartdb/redstart/internal/mem"
+	"github.com/redstartdb/redstart/internal/table"
+)
+
+// A Store holds the keys of one database in one shard. It is not safe for
+// concurrent use, but for PrefetchBucket.
+type Store struct {
+	table     table.Table
+	heap      *mem.Heap
+	reclaimer *Reclaimer
+
+	// NewAccess is the access bits that new keys get.
+	NewAccess uint32
+	marked    meta // the value of markBit in marked entries
+
+	objects       []Object
+	vacantObjects []uint32
+
+	expiringKeys  int
+	expirySeconds int64 // the sum over expiring keys
+}
+
+// Init readies a Store.
+func (s *Store) Init(heap *mem.Heap, reclaimer *Reclaimer) {
+	s.heap, s.reclaimer = heap, reclaimer
+	s.table.Init(hashOf)
+}
+
+// Len is the number of keys.
+func (s *Store) Len() int { return s.table.Len() }
+
+// Reserve sizes an empty Store for n keys.
+func (s *Store) Reserve(n int) { s.table.Reserve(s.heap, n) }
+
+// TableSize is the bytes that the table takes, without the entries.
+func (s *Store) TableSize() int { return s.table.Size() }
+
+// Expiring returns the number of keys with an expiry, and the sum of those in Unix seconds.
+func (s *Store) Expiring() (keys int, sumSeconds int64) { return s.expiringKeys, s.expirySeconds }
+
+func (s *Store) countExpiry(old, fresh int64) {
+	const farFuture = 1 << 43 // keeps the sum from overflowing
+	if old != 0 {
+		s.expiringKeys--
+	}
+	if fresh != 0 {
+		s.expiringKeys++
+	}
+	s.expirySeconds += min(fresh, farFuture)/1000 - min(old, farFuture)/1000
+}
+
+// PrefetchBucket starts a lookup. It needs no lock.
+func (s *Store) PrefetchBucket(hash uint64) table.Probe { return s.table.PrefetchBucket(hash) }
+
+// Open points c at a key. The key's bytes must outlive the use of c.
+func (s *Store) Open(c *Cell, key []byte, hash uint64) {
+	c.store, c.key, c.hash = s, key, hash
+	if entry := s.table.Find(hash, func(r mem.Ref) bool { return string(keyOf(r)) == string(key) }); entry != 0 {
+		c.load(entry)
+	} else {
+		c.entry, c.value, c.valueLen, c.meta = 0, 0, 0, 0
+	}
+}
+
+// An Entry is a key met on a walk. It is valid until that key changes.
+type Entry = mem.Ref
+
+// Peek points c at an entry, for reading only: its name points into the entry, and it has no hash.
+func (s *Store) Peek(c *Cell, e Entry) {
+	c.store, c.key, c.hash = s, keyOf(e), 0
+	c.load(e)
+}
+
+// Scan is table.Table.Scan over the keys.
+func (s *Store) Scan(cursor uint64, dst []Entry) (_ []Entry, next uint64) {
+	return s.table.Scan(cursor, dst)
+}
+
+// All yields every key. None may be added, removed or resized meanwhile.
+func (s *Store) All(yield func(Entry) bool) { s.table.All(yield) }
+
+// Random returns a key of a Store that is not empty.
+func (s *Store) Random() Entry { return s.table.Random() }
+
+// UnmarkAll unmarks every key at once, by swapping the meaning of the bit. Every
+// key must be marked at that point. Resizing or replacing a value marks its key.
+func (s *Store) UnmarkAll() { s.marked ^= markBit }
+
+// CompactKeys is table.Table.Compact over the entries.
+func (s *Store) CompactKeys(cursor uint64) (next uint64) {
+	return s.table.Compact(s.heap, cursor, s.heap.Relocate)
+}
+
+// CompactObject is Object.Compact for the i-th object. It reports false if there are not that many.
+func (s *Store) CompactObject(i int, cursor uint64) (next uint64, ok bool) {
+	if i < len(s.objects) && s.objects[i] != nil {
+		next = s.objects[i].Compact(s.heap, cursor)
+	}
+	return next, i < len(s.objects)
+}
+
+// Free removes every key, using a heap that need not be the Store's own.
+func (s *Store) Free(heap *mem.Heap) {
+	for _, o := range s.objects {
+		if o != nil {
+			o.Free(heap)
+		}
+	}
+	for entry := range s.table.All {
+		heap.Free(entry)
+	}
+	s.table.Free(heap)
+	s.objects, s.vacantObjects, s.expiringKeys, s.expirySeconds = nil, nil, 0, 0
+}
+
+func (s *Store) adopt(o Object) (index uint32) {
+	if last := len(s.vacantObjects) - 1; last >= 0 {
+		index, s.vacantObjects = s.vacantObjects[last], s.vacantObjects[:last]
+		s.objects[index] = o
+		return index
+	}
+	s.objects = append(s.objects, o)
+	return uint32(len(s.objects) - 1)
+}
+
+func (s *Store) disown(index uint32) Object {
+	o := s.objects[index]
+	s.objects[index] = nil
+	s.vacantObjects = append(s.vacantObjects, index)
+	return o
+}
