@@ -1,0 +1,16 @@
+package vfs
+
+import (
+	"errors"
+	"syscall"
+)
+
+func (f osFile) Sync() error { return f.call("sync", syscall.Fdatasync) }
+
+func (f osFile) Allocate(offset, length int64) error {
+	err := f.call("allocate", func(fd int) error { return syscall.Fallocate(fd, 0, offset, length) })
+	if errors.Is(err, errors.ErrUnsupported) {
+		return nil // On such a file system a full disk shows only when writing.
+	}
+	return err
+}

@@ -1,0 +1,55 @@
+package vfs
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"path/filepath"
+)
+
+// DraftSuffix ends the name of a file that Publish has not finished.
+const DraftSuffix = ".draft"
+
+// Publish replaces the file at name with what fill writes, atomically and durably.
+func Publish(fsys FS, name string, fill func(io.Writer) error) error {
+	draft := name + DraftSuffix
+	if err := fsys.Remove(draft); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	f, err := fsys.Create(draft)
+	if err != nil {
+		return err
+	}
+	if err = fill(io.NewOffsetWriter(f, 0)); err == nil {
+		err = f.Sync()
+	}
+	if err = errors.Join(err, f.Close()); err == nil {
+		err = fsys.Rename(draft, name)
+	}
+	if err != nil {
+		_ = fsys.Remove(draft) // The next attempt removes it otherwise.
+		return err
+	}
+	return fsys.SyncDir(filepath.Dir(name))
+}
+
+// Copy publishes the contents of from as to.
+func Copy(fsys FS, from, to string) error {
+	f, err := fsys.Open(from)
+	if err != nil {
+		return err
+	}
+	err = Publish(fsys, to, func(w io.Writer) error {
+		_, err := io.Copy(w, NewReader(f))
+		return err
+	})
+	return errors.Join(err, f.Close())
+}
+
+// EnsureDir makes dir, durably, unless it exists.
+func EnsureDir(fsys FS, dir string) error {
+	if err := fsys.Mkdir(dir); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return fsys.SyncDir(filepath.Dir(dir))
+}
