@@ -14,7 +14,7 @@ import (
 
 var (
 	seed         = flag.Uint64("seed", 1, "seed of the random commands")
-	commandCount = flag.Int("commands", 300_000, "how many commands to send")
+	commandCount = flag.Int("commands", 500_000, "how many commands to send")
 	families     = flag.String("families", "", "families to send, of "+strings.Join(workload.Families(), ",")+" (default all)")
 	skipCommands = flag.String("skip-commands", "", "commands to leave out, separated by commas")
 	candidate    = flag.String("candidate", "", "server program to test (default a build of cmd/redstart)")
@@ -129,7 +129,7 @@ func (p *pair) run(episode workload.Episode) *difference {
 	if i := workload.FirstDifference(commands, want.replies, got.replies); i >= 0 {
 		return &difference{commands[:i+1], commands[i].Name(), workload.Contrast(want.replies[i], got.replies[i])}
 	}
-	if detail := want.contents.Diff(got.contents); detail != "" {
+	if detail := want.contents.AllowForClock().Diff(got.contents); detail != "" {
 		return &difference{commands, "contents", "then they differ in " + detail}
 	}
 	return nil

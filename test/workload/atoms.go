@@ -13,7 +13,8 @@ type source struct {
 	families   []family
 	scale      int // how many different members there are
 	memberKind func(i int) string
-	longest    int // bytes in the longest value
+	longest    int  // bytes in the longest value
+	mixesTypes bool // whether keys are often given to the wrong family
 	usedKeys   []string
 	sharedKeys []string // the used keys that any family may touch
 	lifetimes  int      // how many have been handed out
@@ -26,6 +27,7 @@ func newSource(r *rand.Rand) *source {
 	s.scale = oneOf(s, 4, 4, 8, 8, 8, 8, 16, 16, 16, 40, 40, 40, 200, 200, 700)
 	s.longest = oneOf(s, 40, 40, 40, 40, 300, 300, 300, 9000)
 	s.memberKind = oneOf(s, memberKinds...)
+	s.mixesTypes = s.oneIn(3)
 	s.streamBase = oneOf(s, 0, farFutureMillis)
 	if s.oneIn(60) {
 		s.scale, s.longest = 6000, 40
@@ -47,7 +49,7 @@ type role int
 const (
 	rolePlain    role = iota // anything
 	roleDelicate             // only what is not a number: others could wait, expire or fill memory
-	roleKey                  // nothing
+	roleFixed                // nothing
 )
 
 // An atom is a kind of argument.
@@ -60,6 +62,7 @@ type picker = func(*source) string
 
 func plain(p picker) atom    { return atom{rolePlain, p} }
 func delicate(p picker) atom { return atom{roleDelicate, p} }
+func fixed(p picker) atom    { return atom{roleFixed, p} }
 
 var atoms = map[string]atom{}
 
@@ -75,8 +78,8 @@ func define(more map[string]atom) {
 
 func init() {
 	define(map[string]atom{
-		"anykey":  {roleKey, anyKey},
-		"usedkey": {roleKey, func(s *source) string { return oneOf(s, s.usedKeys...) }},
+		"anykey":  {roleFixed, anyKey},
+		"usedkey": {roleFixed, func(s *source) string { return oneOf(s, s.usedKeys...) }},
 		"word":    plain(word),
 		"member":  plain(member),
 		"value":   plain(value),
@@ -147,18 +150,21 @@ func lifetime(perSecond int) picker {
 
 // keys returns an atom for a family's keys, which strays to other families' now and then.
 func keys(names ...string) atom {
-	return atom{roleKey, rarely(20, anyKey, func(s *source) string {
+	return atom{roleFixed, func(s *source) string {
+		if s.mixesTypes && s.oneIn(20) {
+			return anyKey(s)
+		}
 		key := privateKeys(names...).pick(s)
 		if !slices.Contains(s.sharedKeys, key) {
 			s.sharedKeys = append(s.sharedKeys, key)
 		}
 		return key
-	})}
+	}}
 }
 
 // privateKeys returns an atom for keys that other forms only delete, or set to a short string.
 func privateKeys(names ...string) atom {
-	return atom{roleKey, func(s *source) string {
+	return atom{roleFixed, func(s *source) string {
 		key := names[min(s.IntN(len(names)), s.IntN(len(names)))]
 		if !slices.Contains(s.usedKeys, key) {
 			s.usedKeys = append(s.usedKeys, key)

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 const databases = 16
@@ -67,7 +68,7 @@ func (c *Client) doWithoutRefusal(commands []Command) ([]Reply, error) {
 func (c Contents) readDatabase(client *Client, db int, keys []Reply) error {
 	var round []Command
 	for _, key := range keys {
-		round = append(round, Cmd("TYPE", key.Text), checked(Millis, "PEXPIRETIME", key.Text))
+		round = append(round, Cmd("TYPE", key.Text), Cmd("PEXPIRETIME", key.Text))
 	}
 	for len(round) > 0 {
 		replies, err := client.doWithoutRefusal(append([]Command{Cmd("SELECT", strconv.Itoa(db))}, round...))
@@ -96,15 +97,27 @@ func (c Contents) readDatabase(client *Client, db int, keys []Reply) error {
 }
 
 func fieldDeadlines(key string, pairs []Reply) Command {
-	command := checked(Millis, "HPEXPIRETIME", key, "FIELDS", strconv.Itoa(len(pairs)/2))
+	command := Cmd("HPEXPIRETIME", key, "FIELDS", strconv.Itoa(len(pairs)/2))
 	for pair := range slices.Chunk(pairs, 2) {
 		command.Args = append(command.Args, pair[0].Text)
 	}
 	return command
 }
 
+// AllowForClock lets Diff accept expiry times that a server worked out from its own clock, a little
+// earlier or later. It is for servers that each ran the commands; a restart or replica keeps times exactly.
+func (c Contents) AllowForClock() Contents {
+	for q, reply := range c {
+		if strings.HasSuffix(q.command, "PEXPIRETIME") {
+			checked(Millis, q.command).normalize(&reply)
+			c[q] = reply
+		}
+	}
+	return c
+}
+
 // Diff describes one difference between the data wanted, c, and got, or returns "" if there is none.
-// Times that came from a server's clock may differ by two minutes.
+// When stream entries were delivered and consumers seen may differ by two minutes.
 func (c Contents) Diff(got Contents) string {
 	all := maps.Clone(c)
 	maps.Copy(all, got)

@@ -2,8 +2,8 @@ package workload
 
 func init() {
 	define(map[string]atom{
-		"key":      {roleKey, rarely(3, keys("k1", "k2", "k:3").pick, anyKey)},
-		"db":       plain(rarely(10, among("15", "16", "-1"), among("0", "0", "0", "1"))),
+		"key":      {roleFixed, rarely(3, keys("k1", "k2", "k:3").pick, anyKey)},
+		"db":       plain(rarely(10, among("15", "16", "-1"), among("0", "1"))),
 		"typename": plain(among("string", "list", "set", "zset", "hash", "stream", "STRING", "none")),
 		"lastdump": delicate(among(LastDump)),
 	})
@@ -26,7 +26,7 @@ var genericFamily = family{
 		4* (RENAME|RENAMENX) key key
 		4* COPY key key [DB db] [REPLACE]
 		2* MOVE key db
-		(SELECT db|SELECT 0|SWAPDB db db)
+		(SELECT db|SELECT 0|SELECT 0|SWAPDB db db)
 		2* DBSIZE
 		2* unordered: KEYS pattern
 		2* scan: SCAN (0|0|0|badcursor) [MATCH pattern] [COUNT scancount] [TYPE typename]

@@ -128,7 +128,7 @@ func (s *source) nestedStep(fits func(Step) bool) Step {
 			return step
 		}
 	}
-	return s.step(oneOf(s, commonForms...))
+	return s.step(deleteForm)
 }
 
 func (c Command) topLevelOnly() bool {
@@ -195,7 +195,7 @@ func (s *source) word(token string, bound map[string]string) (string, role) {
 	case first == '\'':
 		return token[1 : len(token)-1], roleDelicate
 	case first == '=' && len(token) > 1:
-		return bound[token[1:]], roleKey
+		return bound[token[1:]], roleFixed
 	case 'a' <= first && first <= 'z':
 		a, ok := atoms[token]
 		if !ok {
@@ -216,7 +216,7 @@ func (s *source) spoil(d *draft) {
 	switch mistake := s.IntN(5); {
 	case mistake == 0:
 		d.Args = d.Args[:max(i, 1)]
-	case mistake == 1 || i == 0 || d.roles[i] == roleKey:
+	case mistake == 1 || i == 0 || d.roles[i] == roleFixed:
 		d.Args = append(d.Args, junk(s))
 	case mistake == 2 || d.roles[i] == roleDelicate:
 		d.Args[i] = junk(s)

@@ -7,7 +7,7 @@ func init() {
 		"sortable":   keys("l1", "set1", "z1"),
 		"weightkey":  privateKeys("w0", "w1", "w2", "w3"),
 		"weighthash": privateKeys("wh0", "wh1", "wh2", "wh3"),
-		"lookup":     delicate(among("w*", "w*", "wh*->f", "wh*->g", "wh*->", "wh*", "none*")),
+		"lookup":     fixed(among("w*", "w*", "wh*->f", "wh*->g", "wh*->", "wh*", "none*")),
 	})
 }
 

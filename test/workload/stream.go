@@ -10,7 +10,7 @@ func init() {
 	define(map[string]atom{
 		"stream": streams,
 		// Once a stream's ids are ahead of the clock, * does not depend on it.
-		"futurestream": {roleKey, func(s *source) string {
+		"futurestream": {roleFixed, func(s *source) string {
 			if s.streamBase == 0 {
 				return keys("x3").pick(s)
 			}
@@ -24,7 +24,7 @@ func init() {
 			return oneOf(s, "", "", "(") + oldID(s)
 		})),
 		"maxlen":   plain(rarely(4, count, between(10, 300))),
-		"group":    plain(among("g", "g", "g", "g2")),
+		"group":    plain(rarely(8, among("g2"), among("g"))),
 		"consumer": plain(among("alice", "alice", "bob", "")),
 		"producer": plain(among("p1", "p1", "p2", "")),
 		// An entry has been idle for seconds at most, or was made to look idle for hours.
@@ -66,7 +66,7 @@ var streamFamily = family{
 		XADD futurestream futureid 'f' word ; XADD =futurestream * ` + entry + `
 		XADD futurestream futureid 'f' word ; XADD =futurestream (IDMP producer small|IDMPAUTO producer) * 'f' small
 		XADD futurestream futureid 'f' word ; XIDMPRECORD =futurestream producer small futureold
-		XCFGSET futurestream [IDMP-DURATION (1000|86400|86401|0)] [IDMP-MAXSIZE (1|2|100|10001|0)]
+		XCFGSET futurestream {IDMP-DURATION (1000|1000|86400|86401|0)|IDMP-MAXSIZE (1|2|2|100|10001|0)}
 		XADD stream MAXLEN ~ maxlen [LIMIT count] newid 'f' word ; shape: XTRIM =stream MAXLEN =maxlen
 		shape: XTRIM stream MINID ~ id [LIMIT count] ; shape: XTRIM =stream MINID =id
 		XTRIM stream ` + threshold + ` ` + references + `
@@ -77,7 +77,7 @@ var streamFamily = family{
 		2* XREAD [COUNT count] STREAMS (stream (id|id|$|+)|stream stream id (id|+))
 		DEL stream ; XADD =stream 1-1 'f' word ; XREAD BLOCK 0 STREAMS =stream (0|+)
 		! XREAD BLOCK (-1|'x'|1.5) STREAMS stream id
-		XSETID stream id [ENTRIESADDED maxlen] [MAXDELETEDID id]
+		XSETID stream (id|newid|newid) [ENTRIESADDED maxlen] [MAXDELETEDID id]
 		streamstate: XINFO STREAM stream [FULL [COUNT count]]
 	`),
 }
@@ -90,7 +90,8 @@ var streamGroupFamily = family{
 		XDEL stream {id}
 		XTRIM stream ` + threshold + ` ` + references + `
 		XDELEX stream ` + references + ` IDS #{id}
-		4* XGROUP CREATE stream group (0|0|$|id) [MKSTREAM] [ENTRIESREAD count]
+		3* XGROUP CREATE stream group 0 MKSTREAM
+		2* XGROUP CREATE stream group (0|0|$|id) [MKSTREAM] [ENTRIESREAD count]
 		XGROUP (SETID stream group (0|$|id) [ENTRIESREAD count]|SETID stream group id|DESTROY stream group)
 		XGROUP (CREATECONSUMER|DELCONSUMER) stream group consumer
 		6* XREADGROUP GROUP group consumer [COUNT count] [NOACK] STREAMS (stream '>'|stream '>'|stream stream '>' (id|'>'))

@@ -15,8 +15,9 @@ func init() {
 		"byteoffset": delicate(rarely(10, among("-1", "536870912", "9223372036854775807", "1.5"), func(s *source) string {
 			return between(0, oneOf(s, 8, s.longest))(s)
 		})),
-		// The digests of "a", "hello" and "", and some that are malformed.
-		"digest": plain(among("e6c632b61e964e1f", "9555e8555c62dcfd", "9555E8555C62DCFD", "2d06800538d394c2", "0000000000000000", "zzzzzzzzzzzzzzzz", "abc")),
+		// The digests of "a", "hello" and "", and of nothing known. It is never spoiled,
+		// as Redis replies twice to a SET with GET and a digest of the wrong length.
+		"digest": fixed(among("e6c632b61e964e1f", "9555e8555c62dcfd", "9555E8555C62DCFD", "2d06800538d394c2", "0000000000000000", "zzzzzzzzzzzzzzzz")),
 	})
 }
 
@@ -28,6 +29,7 @@ var stringFamily = family{
 		3* SET string value
 		4* SET string value [NX|XX|` + condition + `] [GET] [` + expiry + `|KEEPTTL]
 		SET string ('a'|'hello') ; (SET =string word|DELEX =string) (` + condition + `)
+		(SET string word|DELEX string) (IFDEQ|IFDNE) (word|digest)
 		SET counter (int|float)
 		(SETNX|GETSET|APPEND|APPEND) string value
 		(SETEX string seconds|PSETEX string millis) value
@@ -43,8 +45,9 @@ var stringFamily = family{
 		(INCR|DECR) counter
 		2* (INCRBY|DECRBY) counter int
 		INCRBYFLOAT counter float
-		2* INCREX counter [BYINT int] [SATURATE] [LBOUND int] [UBOUND int] [` + expiry + `|PERSIST] [ENX]
+		INCREX counter [BYINT int] [SATURATE] [LBOUND int] [UBOUND int] [` + expiry + `|PERSIST] [ENX]
 		INCREX counter [BYFLOAT float] [SATURATE] [LBOUND float] [UBOUND float] [` + expiry + `|PERSIST] [ENX]
+		2* INCREX counter [BYINT int|BYFLOAT float] [SATURATE] [LBOUND (-20|0)] [UBOUND (5|200)] [EX seconds [ENX]]
 		SET text letters
 		2* LCS text text [LEN] [IDX] [MINMATCHLEN small] [WITHMATCHLEN]
 	`),

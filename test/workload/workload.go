@@ -75,11 +75,11 @@ var families = map[string]family{
 	"zset":        zsetFamily,
 }
 
-// commonForms join every family, to bring about missing keys and wrong types.
-var commonForms = parseForms(`
-	3* DEL usedkey
-	SET usedkey word
-`)
+// These forms join every family, to bring about missing keys and wrong types.
+var (
+	deleteForm    = parseForms(`DEL usedkey`)[0]
+	overwriteForm = parseForms(`SET usedkey word`)[0]
+)
 
 // Families returns the names of all families, sorted.
 func Families() []string { return slices.Sorted(maps.Keys(families)) }
@@ -126,8 +126,11 @@ func (g *Generator) Episode(n int) Episode {
 
 // form picks a form from the episode's families.
 func (s *source) form() form {
-	if s.oneIn(50) {
-		return oneOf(s, commonForms...)
+	switch {
+	case s.oneIn(70):
+		return deleteForm
+	case s.mixesTypes && s.oneIn(100):
+		return overwriteForm
 	}
 	return oneOf(s, oneOf(s, s.families...).forms...)
 }
