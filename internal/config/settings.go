@@ -1,0 +1,169 @@
+package config
+
+import (
+	"path/filepath"
+	"time"
+)
+
+// Settings is an immutable snapshot of the configuration. It is also the table
+// from which flags, files, CONFIG and the manual are served: to add a setting,
+// add a field, and run `go test ./internal/config -update`.
+//
+// The conf tag is "name,alias...=default". The doc tag describes the setting.
+// The field's type decides how a value is parsed, narrowed by the words of the
+// is tag:
+//
+//	a|b|c      one of these words
+//	1..64, 0.. the range of a number; without one, any that is not negative
+//	bytes      the number takes units such as kb and gb
+//	s, ms, us  the unit of a time.Duration
+//	fixed      CONFIG SET cannot change it
+//	protected  CONFIG SET can change it only with enable-protected-configs
+//	secret     the value is kept out of logs and messages
+//	hidden     CONFIG GET shows it only when asked by its full name
+type Settings struct {
+	Bind           []string      `section:"Network" conf:"bind=127.0.0.1" doc:"Addresses to listen on. A star means every IPv4 address, ::* every IPv6 address, and a leading dash makes an address optional."`
+	Port           int           `conf:"port=6379" is:"0..65535" doc:"TCP port. 0 turns plain TCP off."`
+	UnixSocket     string        `conf:"unixsocket=" is:"fixed" doc:"Path of a Unix socket to listen on."`
+	UnixSocketPerm Permissions   `conf:"unixsocketperm=0" is:"fixed" doc:"Permissions of the Unix socket, in octal. 0 leaves them to the umask."`
+	ProtectedMode  bool          `conf:"protected-mode=yes" doc:"Serve only local clients while the default user has no password."`
+	Timeout        time.Duration `conf:"timeout=0" is:"s 0..2147483647" doc:"Close a client after this long idle. 0 means never."`
+	TCPKeepAlive   time.Duration `conf:"tcp-keepalive=300" is:"s 0..2147483647" doc:"Idle time before TCP checks that a client is still there. 0 means never."`
+
+	TLSPort           int      `section:"TLS" conf:"tls-port=0" is:"0..65535" doc:"Port for TLS. 0 turns it off."`
+	TLSCertFile       string   `conf:"tls-cert-file=" doc:"The server's certificate chain, in PEM."`
+	TLSKeyFile        string   `conf:"tls-key-file=" doc:"The server's private key, in PEM."`
+	TLSCACertFile     string   `conf:"tls-ca-cert-file=" doc:"Authorities that peers' certificates are checked against, in PEM."`
+	TLSCACertDir      string   `conf:"tls-ca-cert-dir=" doc:"A directory of such authorities."`
+	TLSAuthClients    string   `conf:"tls-auth-clients=yes" is:"no|yes|optional" doc:"Whether clients must show a certificate."`
+	TLSProtocols      []string `conf:"tls-protocols=" doc:"Versions to allow, such as TLSv1.2 TLSv1.3. Empty means those two."`
+	TLSReplication    bool     `conf:"tls-replication=no" doc:"Use TLS to reach the master."`
+	TLSClientCertFile string   `conf:"tls-client-cert-file=" doc:"Certificate for outgoing connections, if not the server's own."`
+	TLSClientKeyFile  string   `conf:"tls-client-key-file=" doc:"Private key for outgoing connections."`
+
+	RequirePass            string `section:"Access" conf:"requirepass=" is:"secret" doc:"Password of the default user."`
+	ACLFile                string `conf:"aclfile=" is:"fixed" doc:"File of users, read at start and by ACL LOAD, and written by ACL SAVE."`
+	ACLLogMaxLen           int    `conf:"acllog-max-len=128" doc:"Entries that ACL LOG keeps."`
+	ACLPubSubDefault       string `conf:"acl-pubsub-default=resetchannels" is:"allchannels|resetchannels" doc:"The channels that a new user may use."`
+	EnableDebugCommand     Access `conf:"enable-debug-command=no" is:"no|yes|local fixed" doc:"Who may run DEBUG."`
+	EnableProtectedConfigs Access `conf:"enable-protected-configs=no" is:"no|yes|local fixed" doc:"Who may change protected settings with CONFIG SET."`
+
+	Databases               int          `section:"Limits" conf:"databases=16" is:"1..2147483647 fixed" doc:"Number of databases that SELECT can choose from."`
+	MaxClients              int          `conf:"maxclients=10000" is:"1..4294967295" doc:"Most connections at one time."`
+	ProtoMaxBulkLen         int64        `conf:"proto-max-bulk-len=512mb" is:"bytes 1048576.." doc:"Longest argument, and longest string value."`
+	ClientQueryBufferLimit  int64        `conf:"client-query-buffer-limit=1gb" is:"bytes 1048576.." doc:"Most unprocessed input from one client."`
+	ClientOutputBufferLimit OutputLimits `conf:"client-output-buffer-limit=normal 0 0 0 slave 256mb 64mb 60 pubsub 32mb 8mb 60" doc:"For each class of client: the unsent bytes that close it at once, then the bytes and seconds that close it in time. 0 means no limit."`
+	TrackingTableMaxKeys    int          `conf:"tracking-table-max-keys=1000000" doc:"Most keys remembered for client-side caching. 0 means no limit."`
+
+	MaxMemory        int64  `section:"Memory" conf:"maxmemory=0" is:"bytes" doc:"Memory for data, beyond which the policy applies. 0 means none is set."`
+	MaxMemoryPolicy  string `conf:"maxmemory-policy=noeviction" is:"volatile-lru|volatile-lfu|volatile-random|volatile-ttl|volatile-lrm|allkeys-lru|allkeys-lfu|allkeys-random|allkeys-lrm|noeviction" doc:"Which keys to evict at maxmemory. With noeviction, writes are refused instead."`
+	MaxMemorySamples int    `conf:"maxmemory-samples=5" is:"1..64" doc:"Keys compared for each eviction."`
+	LFULogFactor     int    `conf:"lfu-log-factor=10" is:"0..2147483647" doc:"The higher, the more uses it takes to raise a key's frequency."`
+	LFUDecayTime     int    `conf:"lfu-decay-time=1" is:"0..2147483647" doc:"Idle minutes that lower a key's frequency by one. 0 means never."`
+
+	StreamNodeMaxEntries int            `section:"Data" conf:"stream-node-max-entries=100" doc:"Most entries in a chunk of a stream, the unit of approximate trimming. 0 means no limit."`
+	StreamNodeMaxBytes   int            `conf:"stream-node-max-bytes=4096" is:"bytes" doc:"Most bytes in a chunk of a stream. 0 means no limit."`
+	StreamIDMPDuration   int            `conf:"stream-idmp-duration=100" is:"1..86400" doc:"Seconds for which a stream remembers an idempotent XADD."`
+	StreamIDMPMaxSize    int            `conf:"stream-idmp-maxsize=100" is:"1..10000" doc:"Idempotent XADDs that a stream remembers for each producer."`
+	HLLSparseMaxBytes    int            `conf:"hll-sparse-max-bytes=3000" is:"bytes" doc:"Size at which a HyperLogLog changes to its dense form."`
+	NotifyKeyspaceEvents KeyspaceEvents `conf:"notify-keyspace-events=" doc:"Classes of keyspace notification to publish, in Redis's letters."`
+	BusyReplyThreshold   time.Duration  `conf:"busy-reply-threshold,lua-time-limit=5000" is:"ms" doc:"How long a script runs before other clients are answered BUSY. 0 means never."`
+
+	Dir                      string        `section:"Persistence" conf:"dir=." is:"protected" doc:"The data directory. Relative paths in other settings start here."`
+	DBFilename               string        `conf:"dbfilename=dump.rdb" is:"protected" doc:"Name of the snapshot file."`
+	Save                     SavePoints    `conf:"save=3600 1 300 100 60 10000" doc:"Pairs of seconds and changes after which to take a snapshot. Empty means never."`
+	AppendOnly               bool          `conf:"appendonly=yes" doc:"Record every write in the journal before acknowledging it."`
+	AppendFsync              string        `conf:"appendfsync=everysec" is:"everysec|always|no" doc:"When the journal is synced to the disk."`
+	AppendFilename           string        `conf:"appendfilename=appendonly.aof" is:"fixed" doc:"Name of a Redis append-only file to import."`
+	AppendDirname            string        `conf:"appenddirname=appendonlydir" is:"fixed" doc:"Directory of Redis append-only files to import."`
+	AutoAOFRewritePercentage int           `conf:"auto-aof-rewrite-percentage=100" is:"0..2147483647" doc:"Compact the journal when it reaches this percentage of the last snapshot. 0 means never."`
+	AutoAOFRewriteMinSize    int64         `conf:"auto-aof-rewrite-min-size=64mb" is:"bytes" doc:"Do not compact a journal smaller than this."`
+	StopWritesOnBgsaveError  bool          `conf:"stop-writes-on-bgsave-error=yes" doc:"Refuse writes while snapshots fail."`
+	ShutdownOnSigint         ShutdownFlags `conf:"shutdown-on-sigint=default" doc:"The options of SHUTDOWN that SIGINT stands for."`
+	ShutdownOnSigterm        ShutdownFlags `conf:"shutdown-on-sigterm=default" doc:"The options of SHUTDOWN that SIGTERM stands for."`
+
+	ReplicaOf              HostPort      `section:"Replication" conf:"replicaof,slaveof=" is:"fixed" doc:"Host and port of the master to follow."`
+	MasterAuth             string        `conf:"masterauth,primaryauth=" is:"secret" doc:"Password for the master."`
+	MasterUser             string        `conf:"masteruser,primaryuser=" is:"secret" doc:"User name for the master."`
+	ReplicaReadOnly        bool          `conf:"replica-read-only,slave-read-only=yes" doc:"A replica refuses writes from clients."`
+	ReplicaServeStaleData  bool          `conf:"replica-serve-stale-data,slave-serve-stale-data=yes" doc:"A replica answers reads while cut off from its master."`
+	ReplicaIgnoreMaxMemory bool          `conf:"replica-ignore-maxmemory,slave-ignore-maxmemory=yes" doc:"A replica leaves eviction to its master."`
+	ReplicaPriority        int           `conf:"replica-priority,slave-priority=100" is:"0..2147483647" doc:"Sentinel promotes the replica with the lowest figure, and never one with 0."`
+	ReplicaAnnounced       bool          `conf:"replica-announced=yes" doc:"Sentinel may name this replica to clients."`
+	ReplicaAnnounceIP      string        `conf:"replica-announce-ip,slave-announce-ip=" doc:"Address that a replica reports to its master."`
+	ReplicaAnnouncePort    int           `conf:"replica-announce-port,slave-announce-port=0" is:"0..65535" doc:"Port that a replica reports to its master."`
+	ReplBacklogSize        int64         `conf:"repl-backlog-size=1mb" is:"bytes 1.." doc:"History kept so that a replica can resume without a full copy."`
+	ReplTimeout            time.Duration `conf:"repl-timeout=60" is:"s 1..2147483647" doc:"Silence after which a replication link is dropped."`
+	ReplPingReplicaPeriod  time.Duration `conf:"repl-ping-replica-period,repl-ping-slave-period=10" is:"s 1..2147483647" doc:"How often a master pings its replicas."`
+	MinReplicasToWrite     int           `conf:"min-replicas-to-write,min-slaves-to-write=0" is:"0..2147483647" doc:"Refuse writes with fewer healthy replicas than this."`
+	MinReplicasMaxLag      time.Duration `conf:"min-replicas-max-lag,min-slaves-max-lag=10" is:"s 0..2147483647" doc:"Longest silence of a replica that counts as healthy."`
+
+	LogLevel                       string        `section:"Observation" conf:"loglevel=notice" is:"debug|verbose|notice|warning|nothing" doc:"The least important messages to log."`
+	LogFile                        string        `conf:"logfile=" is:"fixed" doc:"File to log to. Empty means standard output."`
+	LogFormat                      string        `conf:"log-format=legacy" is:"legacy|logfmt|json" doc:"Form of log lines. legacy is the same as logfmt."`
+	PidFile                        string        `conf:"pidfile=" is:"fixed" doc:"File that holds the process id while the server runs."`
+	SlowlogLogSlowerThan           time.Duration `conf:"slowlog-log-slower-than,commandlog-execution-slower-than=10000" is:"us -1.." doc:"Commands that run this long enter SLOWLOG. -1 turns it off."`
+	SlowlogMaxLen                  int           `conf:"slowlog-max-len,commandlog-slow-execution-max-len=128" doc:"Entries that SLOWLOG keeps."`
+	SlowlogEntryMaxArgc            int           `conf:"slowlog-entry-max-argc=32" is:"2..2147483647" doc:"Arguments kept in a SLOWLOG entry."`
+	SlowlogEntryMaxStringLen       int           `conf:"slowlog-entry-max-string-len=128" is:"1.." doc:"Bytes kept of each argument in a SLOWLOG entry."`
+	LatencyMonitorThreshold        time.Duration `conf:"latency-monitor-threshold=0" is:"ms" doc:"Events that take this long are recorded for LATENCY. 0 turns it off."`
+	LatencyTracking                bool          `conf:"latency-tracking=yes" doc:"Keep a histogram of each command's running time."`
+	LatencyTrackingInfoPercentiles Percentiles   `conf:"latency-tracking-info-percentiles=50 99 99.9" doc:"The percentiles that INFO latencystats shows."`
+
+	// File is the absolute path of the configuration file, if there is one.
+	File string
+	// Users holds the user directives, and Renames the rename-command ones.
+	Users   []Directive
+	Renames []Directive
+
+	// values holds every setting's text, by its place in the table.
+	values []value
+}
+
+type value struct {
+	text     string
+	explicit bool
+}
+
+// Directive is a line of configuration that another package interprets.
+type Directive struct {
+	// Args are the words after the directive's name.
+	Args []string
+	// Source says where it was given, for messages: "redis.conf:12".
+	Source string
+}
+
+// Explicit reports whether the named setting was given by a file, a flag or
+// CONFIG SET, as opposed to having its default.
+func (s *Settings) Explicit(name string) bool {
+	def := table().lookup(name)
+	return def != nil && s.values[def.index].explicit
+}
+
+// Get returns the named setting as CONFIG GET shows it.
+func (s *Settings) Get(name string) (text string, known bool) {
+	def := table().lookup(name)
+	if def == nil {
+		return "", false
+	}
+	return s.values[def.index].text, true
+}
+
+// Path resolves a file name from a setting against Dir.
+func (s *Settings) Path(name string) string {
+	if name == "" || filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(s.Dir, name)
+}
+
+// Ignored names the settings that were given but have no meaning here.
+func (s *Settings) Ignored() []string {
+	var names []string
+	for _, def := range table().all {
+		if def.inert() && !def.refused && s.values[def.index].explicit {
+			names = append(names, def.names[0])
+		}
+	}
+	return names
+}
