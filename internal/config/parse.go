@@ -17,6 +17,8 @@ const (
 	maxFileBytes = 16 << 20
 	// maxFiles bounds the work that includes can cause, cycles among them too.
 	maxFiles = 1000
+
+	commandLine = "command line"
 )
 
 // Parse reads a command line as redis-server takes it, without the program's
@@ -27,7 +29,7 @@ func Parse(args []string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &loader{settings: s, inherited: slices.Clone(s.values)}
+	l := &loader{settings: s, included: map[*setting]bool{}}
 	if len(args) > 0 && !strings.HasPrefix(args[0], "-") {
 		if s.File, err = filepath.Abs(args[0]); err != nil {
 			return nil, err
@@ -40,20 +42,20 @@ func Parse(args []string) (*Store, error) {
 	if err := l.readFlags(args); err != nil {
 		return nil, err
 	}
-	st := &Store{inherited: l.inherited}
+	st := &Store{included: l.included}
 	st.current.Store(s)
 	return st, nil
 }
 
 type loader struct {
 	settings  *Settings
-	inherited []value
+	included  map[*setting]bool
 	reading   []string // the files being read, outermost first
 	filesRead int
 }
 
 func (l *loader) readFlags(args []string) error {
-	for len(args) > 0 {
+	for n := 1; len(args) > 0; n++ {
 		flag, ok := strings.CutPrefix(args[0], "--")
 		if !ok || flag == "" {
 			return fmt.Errorf("unexpected argument %q: settings are given as --name value", args[0])
@@ -62,7 +64,7 @@ func (l *loader) readFlags(args []string) error {
 		if err != nil {
 			return err
 		}
-		if err := l.directive("command line", words); err != nil {
+		if err := l.directive(commandLine, n, words); err != nil {
 			return err
 		}
 		args = rest
@@ -109,13 +111,12 @@ func (l *loader) readFile(path string) error {
 	l.reading = append(l.reading, path)
 	defer func() { l.reading = l.reading[:len(l.reading)-1] }()
 	for i, line := range lines {
-		source := fmt.Sprintf("%s:%d", path, i+1)
 		words, err := splitLine(line)
 		if err != nil {
-			return fmt.Errorf("%s: %w", source, err)
+			return fmt.Errorf("%s:%d: %w", path, i+1, err)
 		}
 		if len(words) > 0 {
-			if err := l.directive(source, words); err != nil {
+			if err := l.directive(path, i+1, words); err != nil {
 				return err
 			}
 		}
@@ -167,7 +168,11 @@ func splitLine(line []byte) ([]string, error) {
 	return words, nil
 }
 
-func (l *loader) directive(source string, words []string) error {
+func (l *loader) directive(file string, line int, words []string) error {
+	source := file
+	if file != commandLine {
+		source = fmt.Sprintf("%s:%d", file, line)
+	}
 	name, args := strings.ToLower(words[0]), words[1:]
 	var err error
 	switch def := table().lookup(name); {
@@ -176,9 +181,9 @@ func (l *loader) directive(source string, words []string) error {
 	case name == "include" && len(args) == 1:
 		err = l.include(l.settings.Path(args[0]))
 	case name == "user" && len(args) >= 1:
-		l.settings.Users = append(l.settings.Users, Directive{args, source})
+		l.settings.Users = append(l.settings.Users, Directive{args, file, line})
 	case name == "rename-command" && len(args) == 2:
-		l.settings.Renames = append(l.settings.Renames, Directive{args, source})
+		l.settings.Renames = append(l.settings.Renames, Directive{args, file, line})
 	case name == "sentinel":
 		err = errors.New("not supported: Redstart cannot act as a Sentinel")
 	case slices.Contains(directives, name):
@@ -221,7 +226,7 @@ func (l *loader) assign(def *setting, args []string) error {
 		return err
 	}
 	if len(l.reading) > 1 {
-		l.inherited[def.index] = s.values[def.index]
+		l.included[def] = true
 	}
 	return nil
 }

@@ -129,8 +129,10 @@ type value struct {
 type Directive struct {
 	// Args are the words after the directive's name.
 	Args []string
-	// Source says where it was given, for messages: "redis.conf:12".
-	Source string
+	// File and Line say where it was given. The command line is a file whose
+	// lines are its flags.
+	File string
+	Line int
 }
 
 // Explicit reports whether the named setting was given by a file, a flag or

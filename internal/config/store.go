@@ -22,9 +22,7 @@ type Store struct {
 
 	mu       sync.Mutex // orders changes and rewrites
 	watchers []func(old, next *Settings) error
-	// inherited holds each setting's text as it would be without the main
-	// file's own lines and the flags, so that Rewrite knows what to spell out.
-	inherited []value
+	included map[*setting]bool // the settings that included files give
 }
 
 // Load returns the current settings, which the caller must not modify.

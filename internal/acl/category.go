@@ -1,0 +1,62 @@
+package acl
+
+import (
+	"slices"
+	"strings"
+)
+
+// Category is a set of the groups that commands belong to, such as @read.
+type Category uint32
+
+// The categories, in the order of ACL CAT.
+const (
+	Keyspace Category = 1 << iota
+	Read
+	Write
+	Set
+	SortedSet
+	List
+	Hash
+	String
+	Array
+	Bitmap
+	HyperLogLog
+	Geo
+	Stream
+	PubSub
+	Admin
+	Fast
+	Slow
+	Blocking
+	Dangerous
+	Connection
+	Transaction
+	Scripting
+	Search
+
+	// AllCategories has every category.
+	AllCategories Category = 1<<iota - 1
+)
+
+var categoryNames = strings.Fields(`keyspace read write set sortedset list hash string array bitmap
+	hyperloglog geo stream pubsub admin fast slow blocking dangerous connection transaction scripting search`)
+
+// CategoryNamed finds a category by its name, without the @, in any case.
+func CategoryNamed(name string) (c Category, ok bool) {
+	i := slices.Index(categoryNames, strings.ToLower(name))
+	if i < 0 {
+		return 0, false
+	}
+	return 1 << i, true
+}
+
+// Names lists the categories in c, without the @.
+func (c Category) Names() []string {
+	var names []string
+	for i, name := range categoryNames {
+		if c&(1<<i) != 0 {
+			names = append(names, name)
+		}
+	}
+	return names
+}

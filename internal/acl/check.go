@@ -1,0 +1,143 @@
+package acl
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/redstartdb/redstart/internal/glob"
+)
+
+// Access is what a command does with a key. A command that only asks about a
+// key, such as STRLEN, needs no access in particular, but some.
+type Access uint8
+
+// The kinds of access.
+const (
+	ReadAccess Access = 1 << iota
+	WriteAccess
+)
+
+// Key is a key that a request uses.
+type Key struct {
+	Name   []byte
+	Access Access
+}
+
+// Request is a command to be checked.
+type Request struct {
+	// Command is an index into the list given to [New].
+	Command int
+	// Exempt marks commands that everyone may run, such as AUTH.
+	Exempt bool
+	// FirstArg is the argument after the command's name, if there is one.
+	FirstArg []byte
+	Keys     []Key
+	// Channels are those to be published or subscribed to. If they are
+	// Patterns, a rule must name each exactly.
+	Channels [][]byte
+	Patterns bool
+}
+
+// Reason is why something was refused. The later ones are the more specific.
+type Reason uint8
+
+// The reasons.
+const (
+	Allowed Reason = iota
+	DeniedCommand
+	DeniedKey
+	DeniedAuth
+	DeniedChannel
+)
+
+// String returns the word that ACL LOG uses.
+func (r Reason) String() string { return [...]string{"", "command", "key", "auth", "channel"}[r] }
+
+// Verdict is the outcome of a check.
+type Verdict struct {
+	Reason Reason
+	// Object is the key or channel that was refused, borrowed from the request.
+	Object []byte
+	place  int
+}
+
+// Explain words a refusal. A client is not told which key or channel it was.
+func (v Verdict) Explain(user, command string, nameObject bool) string {
+	switch {
+	case v.Reason == DeniedCommand:
+		return "User " + user + " has no permissions to run the '" + command + "' command"
+	case nameObject:
+		return "User " + user + " has no permissions to access the '" + string(v.Object) + "' " + v.Reason.String()
+	}
+	return "No permissions to access a " + v.Reason.String()
+}
+
+// Check decides a request. If every selector refuses it, the verdict is that
+// of the one that got furthest.
+func (u *User) Check(req *Request) Verdict {
+	furthest := Verdict{Reason: DeniedCommand}
+	for _, s := range u.rules.Load().selectors {
+		v := s.check(req)
+		if v.Reason == Allowed {
+			return v
+		}
+		if v.Reason > furthest.Reason || v.Reason == furthest.Reason && v.place > furthest.place {
+			furthest = v
+		}
+	}
+	return furthest
+}
+
+// MayReadEveryKey reports whether the user may run the request with access to
+// keys that it does not name, as SORT BY and SORT GET need.
+func (u *User) MayReadEveryKey(req *Request) bool {
+	return slices.ContainsFunc(u.rules.Load().selectors, func(s *selector) bool {
+		readsAll := s.allKeys || slices.ContainsFunc(s.keys, func(k keyPattern) bool {
+			return k.access&ReadAccess != 0 && string(k.pattern) == "*"
+		})
+		return readsAll && s.check(req).Reason == Allowed
+	})
+}
+
+// MayListen reports whether the user may stay subscribed to a channel, or to a
+// pattern of channels.
+func (u *User) MayListen(channel []byte, pattern bool) bool {
+	return slices.ContainsFunc(u.rules.Load().selectors, func(s *selector) bool { return s.allowsChannel(channel, pattern) })
+}
+
+func (s *selector) check(req *Request) Verdict {
+	if !req.Exempt && !s.allowsCommand(req) {
+		return Verdict{Reason: DeniedCommand}
+	}
+	for i, key := range req.Keys {
+		if !s.allowsKey(key) {
+			return Verdict{DeniedKey, key.Name, i}
+		}
+	}
+	for i, channel := range req.Channels {
+		if !s.allowsChannel(channel, req.Patterns) {
+			return Verdict{DeniedChannel, channel, i}
+		}
+	}
+	return Verdict{}
+}
+
+func (s *selector) allowsCommand(req *Request) bool {
+	return s.allCommands || s.allowed != nil && s.allowed[req.Command] ||
+		slices.ContainsFunc(s.firstArgs[req.Command], func(arg string) bool { return bytes.EqualFold([]byte(arg), req.FirstArg) })
+}
+
+func (s *selector) allowsKey(key Key) bool {
+	return s.allKeys || slices.ContainsFunc(s.keys, func(k keyPattern) bool {
+		return k.access&key.Access == key.Access && glob.Match(k.pattern, key.Name)
+	})
+}
+
+func (s *selector) allowsChannel(channel []byte, pattern bool) bool {
+	return s.allChannels || slices.ContainsFunc(s.channels, func(allowed []byte) bool {
+		if pattern {
+			return bytes.Equal(allowed, channel)
+		}
+		return glob.Match(allowed, channel)
+	})
+}
