@@ -49,15 +49,20 @@ func (s *session) interact(ctx context.Context) error {
 }
 
 // runInterruptibly runs a job that Ctrl-C may cut short, and reports whether to prompt again.
-func (s *session) runInterruptibly(ctx context.Context, job func(context.Context) error) bool {
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
+func (s *session) runInterruptibly(parent context.Context, job func(context.Context) error) bool {
+	ctx, stop := signal.NotifyContext(parent, os.Interrupt)
 	defer stop()
+	conn, inTransaction := s.conn, s.inMulti || s.watching
 	err := errors.Join(job(ctx), s.out.flush())
+	if inTransaction && s.conn != conn {
+		warn("MULTI and WATCH ended with the connection.")
+	}
 	switch {
 	case errors.Is(err, errQuit):
 		return false
-	case ctx.Err() != nil:
+	case ctx.Err() != nil && conn != nil: // The interruption closed a working connection.
 		s.out.print("\n")
+		return s.runInterruptibly(parent, s.connect)
 	case err != nil:
 		report(err)
 	}

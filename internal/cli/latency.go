@@ -49,19 +49,19 @@ func (h *histogram) percentile(percent float64) time.Duration {
 }
 
 var summaryLayouts = map[style]string{
-	styleReadable:   "min: %.3f, max: %.3f, avg: %.3f, p50: %.3[5]f, p99: %.3f, p99.9: %.3f ms (%[4]d samples)",
-	styleRaw:        "%.3f %.3f %.3f %d %.3f %.3f %.3f",
-	styleCSV:        "%.3f,%.3f,%.3f,%d,%.3f,%.3f,%.3f",
+	styleReadable:   "min: %.3f, max: %.3f, avg: %.3f, p50: %.3[5]f, p99: %.3f ms (%[4]d samples)",
+	styleRaw:        "%.3f %.3f %.3f %d %.3f %.3f",
+	styleCSV:        "%.3f,%.3f,%.3f,%d,%.3f,%.3f",
 	styleJSON:       jsonSummaryLayout,
 	styleQuotedJSON: jsonSummaryLayout,
 }
 
-const jsonSummaryLayout = `{"min":%.3f,"max":%.3f,"avg":%.3f,"count":%d,"p50":%.3f,"p99":%.3f,"p99.9":%.3f}`
+const jsonSummaryLayout = `{"min":%.3f,"max":%.3f,"avg":%.3f,"count":%d,"p50":%.3f,"p99":%.3f}`
 
 func (h *histogram) summary(in style) string {
 	ms := func(d time.Duration) float64 { return d.Seconds() * 1000 }
 	return fmt.Sprintf(summaryLayouts[in], ms(h.min), ms(h.max), ms(h.sum)/float64(h.count), h.count,
-		ms(h.percentile(50)), ms(h.percentile(99)), ms(h.percentile(99.9)))
+		ms(h.percentile(50)), ms(h.percentile(99)))
 }
 
 // chart draws a bar for each doubling of the time, from the fastest sample to the slowest.

@@ -18,7 +18,7 @@ import (
 
 var (
 	errClosed          = errors.New("the server closed the connection")
-	errTransactionLost = errors.New("the connection was lost, and with it MULTI or WATCH; the command was not sent")
+	errTransactionLost = errors.New("the command was not sent, as it would have run outside its transaction")
 )
 
 // A session is a connection, and what is needed to put a new one in the same state.

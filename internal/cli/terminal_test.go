@@ -150,7 +150,7 @@ func TestStreamsEndWithCtrlC(t *testing.T) {
 		term.press("subscribe a b\r", "(integer) 2")
 		do(t, server, "PUBLISH", "b", "news")
 		term.await(`3) "news"`)
-		term.press("\x03", "> ")
+		term.press("\x03", server.Addr+"> ")
 		term.press("monitor\r", "OK")
 		do(t, server, "GET", "watched")
 		term.await(`"GET" "watched"`)
