@@ -98,6 +98,12 @@ func parseSegmentName(name string) (firstIndex uint64, ok bool) {
 	return firstIndex, err == nil && name == segmentName(firstIndex)
 }
 
+// IsSegment reports whether a file of that name is part of a log.
+func IsSegment(name string) bool {
+	_, ok := parseSegmentName(name)
+	return ok
+}
+
 func appendSegmentHeader(b []byte, salt uint32, start Point) []byte {
 	at := len(b)
 	b = append(b, magic...)

@@ -19,6 +19,8 @@ var ErrClosed = errors.New("the journal is closed")
 type Options struct {
 	// After is where the caller's snapshot ends. A new log starts there, and an old one must reach it.
 	After Point
+	// ReadOnly leaves the files as they are, and gives a log that is closed: it can only be read.
+	ReadOnly bool
 	// SegmentBytes is the size at which a new file is started.
 	SegmentBytes int64
 	// ReserveBytes is the least space allocated ahead. Without it, the log is not Writable.

@@ -276,7 +276,7 @@ func TestTornTailOrDamage(t *testing.T) {
 			must(t, l.Close())
 		}
 		edit(t, sim, l.active().path, c.change)
-		if report, err := Check(sim, "/", Point{}); (err != nil) != c.damaged || (report.Torn == nil) != c.damaged {
+		if _, report, err := Open(sim, "/", Options{ReadOnly: true}); (err != nil) != c.damaged || (report.Torn == nil) != c.damaged {
 			t.Errorf("%s: torn at %v, error %v", name, report.Torn, err)
 		}
 	}
@@ -290,7 +290,7 @@ func TestMissingSegmentIsDamage(t *testing.T) {
 	for _, s := range l.segments[:len(l.segments)-1] {
 		broken := sim.AfterKill()
 		must(t, broken.Remove(s.path))
-		if _, err := Check(broken, "/", Point{}); !errors.As(err, new(*Damage)) {
+		if _, _, err := Open(broken, "/", Options{ReadOnly: true}); !errors.As(err, new(*Damage)) {
 			t.Errorf("without %s: %v", s.path, err)
 		}
 	}

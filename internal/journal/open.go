@@ -25,6 +25,13 @@ func Open(fsys vfs.FS, dir string, options Options) (*Log, Report, error) {
 	}
 	l := &Log{fs: fsys, dir: dir, options: options, failed: make(chan struct{}), pins: map[*Pin]struct{}{},
 		segments: v.segments, end: v.End, dirDirty: true}
+	if options.ReadOnly {
+		if len(l.segments) == 0 {
+			l.segments = []*segment{newSegment("", 0, l.end)}
+		}
+		_ = l.fail(ErrClosed)
+		return l, v.Report, nil
+	}
 	if err := l.resume(v); err != nil {
 		for _, s := range l.segments {
 			err = errors.Join(err, s.close())
@@ -77,18 +84,6 @@ func removeDurably(fsys vfs.FS, path string) error {
 		return err
 	}
 	return fsys.SyncDir(filepath.Dir(path))
-}
-
-// Check verifies a log as Open does, and changes nothing.
-func Check(fsys vfs.FS, dir string, after Point) (Report, error) {
-	v, err := scan(fsys, dir, after)
-	if err != nil {
-		return Report{}, err
-	}
-	if v.damage != nil {
-		return v.Report, v.damage
-	}
-	return v.Report, nil
 }
 
 // Repair cuts a damaged log off before the damage. Every file that it changes
