@@ -24,3 +24,21 @@ line:
 	CMPQ       AX, BX
 	JB         line
 	RET
+
+TEXT ·prefetchEach(SB), NOSPLIT, $0-40
+	MOVQ first+0(FP), AX
+	MOVQ last+8(FP), BX
+	MOVQ offsets_base+16(FP), SI
+	MOVQ offsets_len+24(FP), CX
+	JMP  check
+
+next:
+	MOVQ       (SI), DX
+	PREFETCHT0 (AX)(DX*1)
+	PREFETCHT0 (BX)(DX*1)
+	ADDQ       $8, SI
+
+check:
+	DECQ CX
+	JGE  next
+	RET

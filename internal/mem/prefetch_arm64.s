@@ -24,3 +24,22 @@ line:
 	CMP  R1, R0
 	BLO  line
 	RET
+
+TEXT ·prefetchEach(SB), NOSPLIT, $0-40
+	MOVD first+0(FP), R0
+	MOVD last+8(FP), R1
+	MOVD offsets_base+16(FP), R2
+	MOVD offsets_len+24(FP), R3
+	CBZ  R3, done
+
+next:
+	MOVD.P 8(R2), R4
+	ADD    R4, R0, R5
+	PRFM   (R5), PLDL1KEEP
+	ADD    R4, R1, R5
+	PRFM   (R5), PLDL1KEEP
+	SUB    $1, R3
+	CBNZ   R3, next
+
+done:
+	RET

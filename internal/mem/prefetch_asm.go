@@ -5,3 +5,6 @@ package mem
 func prefetch(address uintptr)
 func prefetchForWrite(address uintptr)
 func prefetchRange(address, bytes uintptr)
+
+//go:noescape
+func prefetchEach(first, last uintptr, offsets []Ref)

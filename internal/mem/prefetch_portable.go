@@ -4,6 +4,7 @@ package mem
 
 // Prefetching is only a hint, so doing nothing is a faithful twin.
 
-func prefetch(uintptr)           {}
-func prefetchForWrite(uintptr)   {}
-func prefetchRange(_, _ uintptr) {}
+func prefetch(uintptr)                   {}
+func prefetchForWrite(uintptr)           {}
+func prefetchRange(_, _ uintptr)         {}
+func prefetchEach(_, _ uintptr, _ []Ref) {}

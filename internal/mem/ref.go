@@ -86,6 +86,10 @@ func (r Ref) Prefetch() { prefetch(uintptr(base) + uintptr(r)) }
 // PrefetchRange prefetches the lines that hold the n bytes at r.
 func (r Ref) PrefetchRange(n int) { prefetchRange(uintptr(base)+uintptr(r), uintptr(n)) }
 
+// PrefetchEach prefetches the first n bytes, at most a line's worth, at each Ref.
+// Unlike PrefetchRange, it has no branch that depends on where they lie.
+func PrefetchEach(refs []Ref, n int) { prefetchEach(uintptr(base), uintptr(base)+uintptr(n-1), refs) }
+
 // PrefetchBytes prefetches the lines that hold b.
 func PrefetchBytes(b []byte) {
 	prefetchRange(uintptr(unsafe.Pointer(unsafe.SliceData(b))), uintptr(len(b)))

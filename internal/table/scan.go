@@ -85,5 +85,5 @@ func (t *Table) Compact(heap *mem.Heap, cursor uint64, relocate func(mem.Ref) me
 			b.refs[slot].Set(relocate(b.refs[slot].Get()))
 		}
 	}
-	return Position((from | ^uint64(0)>>s.depth()) + 1)
+	return Position(s.end(from))
 }

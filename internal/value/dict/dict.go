@@ -28,19 +28,30 @@ func Member(r Record) []byte {
 }
 
 // Tail returns where a record's tail starts. It is not aligned.
-func Tail(r Record) mem.Ref { return r + mem.Ref(headBytes(len(Member(r)))) }
+func Tail(r Record) mem.Ref { return r + mem.Ref(HeadBytes(len(Member(r)))) }
 
-func headBytes(memberLen int) int {
+// HeadBytes is the size of a record without its tail.
+func HeadBytes(memberLen int) int {
 	if memberLen < longMember {
 		return 1 + memberLen
 	}
 	return 5 + memberLen
 }
 
+// PutMember starts a record at r.
+func PutMember(r Record, member []byte) {
+	b := r.Bytes(HeadBytes(len(member)))
+	if b[0] = byte(min(len(member), longMember)); b[0] == longMember {
+		binary.LittleEndian.PutUint32(b[1:], uint32(len(member)))
+	}
+	copy(b[len(b)-len(member):], member)
+}
+
 // Hash is the hash that Find, Add and the rest take for a member.
 func Hash(member []byte) uint64 { return table.Hash(member) }
 
-func hashOf(r Record) uint64 { return Hash(Member(r)) }
+// HashOf is the hash of a record's member.
+func HashOf(r Record) uint64 { return Hash(Member(r)) }
 
 // A Dict is a set of records with distinct members.
 type Dict struct {
@@ -50,7 +61,7 @@ type Dict struct {
 
 // Init readies a Dict for about n members.
 func (d *Dict) Init(heap *mem.Heap, n int) {
-	d.table.Init(hashOf)
+	d.table.Init(HashOf)
 	d.table.Reserve(heap, n)
 }
 
@@ -67,13 +78,9 @@ func (d *Dict) Find(hash uint64, member []byte) Record {
 
 // Add adds a member that is not there, with a tail for the caller to fill.
 func (d *Dict) Add(heap *mem.Heap, hash uint64, member []byte, tailBytes int) Record {
-	head := headBytes(len(member))
+	head := HeadBytes(len(member))
 	r := heap.Alloc(head + tailBytes)
-	b := r.Bytes(head)
-	if b[0] = byte(min(len(member), longMember)); b[0] == longMember {
-		binary.LittleEndian.PutUint32(b[1:], uint32(len(member)))
-	}
-	copy(b[head-len(member):], member)
+	PutMember(r, member)
 	d.recordBytes += mem.RoundUp(head + tailBytes)
 	d.table.Insert(heap, hash, r)
 	return r
@@ -126,7 +133,7 @@ func (d *Dict) Random() Record { return d.table.Random() }
 func (d *Dict) CloneFrom(heap *mem.Heap, source *Dict) {
 	d.Init(heap, source.Len())
 	for r := range source.All {
-		d.table.Insert(heap, hashOf(r), heap.Clone(r))
+		d.table.Insert(heap, HashOf(r), heap.Clone(r))
 	}
 	d.recordBytes = source.recordBytes
 }

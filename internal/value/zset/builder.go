@@ -17,57 +17,52 @@ import (
 //
 // Fill it with Append or with Add, not both.
 type Builder struct {
-	elements []element
-	text     []byte // the members, one after another
+	// These have a value for each element.
+	hashes []uint64
+	scores []float64
+	ends   []int // where each member ends in text, after a first zero
+
+	text []byte
 
 	// slots is an open-addressed index of the elements, for Add and Union. A slot
 	// holds an element's number plus one under len(slots)-1, and hash bits above.
-	slots []uint64
+	slots []uint32
 
 	order, spare []sortItem
 	records      []dict.Record
 	batch        batch
 }
 
-type element struct {
-	hash  uint64
-	score float64
-	end   int // of its member in text
-}
-
 // Scratch memory above this size goes to the collector instead of the next Builder.
 const maxPooledBytes = 64 << 20
 
-var builders = sync.Pool{New: func() any { return new(Builder) }}
+var builders = sync.Pool{New: func() any { return &Builder{ends: []int{0}} }}
 
 // NewBuilder returns an empty Builder. Release it when done.
 func NewBuilder() *Builder { return builders.Get().(*Builder) }
 
 // Release ends the use of b.
 func (b *Builder) Release() {
-	const bytesPerElement = 96
-	if cap(b.text)+cap(b.elements)*bytesPerElement <= maxPooledBytes {
-		b.elements, b.text, b.slots = b.elements[:0], b.text[:0], b.slots[:0]
+	const bytesPerElement = 64
+	if cap(b.text)+cap(b.scores)*bytesPerElement <= maxPooledBytes {
+		b.hashes, b.scores, b.ends, b.text, b.slots = b.hashes[:0], b.scores[:0], b.ends[:1], b.text[:0], b.slots[:0]
 		builders.Put(b)
 	}
 }
 
 // Len is the number of elements.
-func (b *Builder) Len() int { return len(b.elements) }
+func (b *Builder) Len() int { return len(b.scores) }
 
-func (b *Builder) member(i int) []byte {
-	if i == 0 {
-		return b.text[:b.elements[0].end]
-	}
-	return b.text[b.elements[i-1].end:b.elements[i].end]
-}
+func (b *Builder) member(i int) []byte { return b.text[b.ends[i]:b.ends[i+1]] }
 
 // Append adds a member that is known to differ from all the others.
 func (b *Builder) Append(member []byte, score float64) { b.append(dict.Hash(member), member, score) }
 
 func (b *Builder) append(hash uint64, member []byte, score float64) {
+	b.hashes = append(b.hashes, hash)
+	b.scores = append(b.scores, score)
+	b.ends = append(b.ends, len(b.text)+len(member))
 	b.text = append(b.text, member...)
-	b.elements = append(b.elements, element{hash, score, len(b.text)})
 }
 
 func (b *Builder) appendAll(member []byte, score float64) bool {
@@ -86,43 +81,41 @@ func (b *Builder) reserveSlots(n int) {
 	if 2*n <= len(b.slots) {
 		return
 	}
-	size := max(1<<bits.Len(uint(2*n-1)), 16)
-	b.slots = resized(b.slots, size)
+	b.slots = resized(b.slots, max(1<<bits.Len(uint(2*n-1)), 16))
 	clear(b.slots)
-	mask := uint64(size - 1)
-	for i, e := range b.elements {
-		at := b.homeSlot(e.hash)
+	mask := uint32(len(b.slots) - 1)
+	for i, hash := range b.hashes {
+		at := b.homeSlot(hash)
 		for b.slots[at] != 0 {
 			at = (at + 1) & mask
 		}
-		b.slots[at] = e.hash&^mask | uint64(i+1)
+		b.slots[at] = uint32(hash)&^mask | uint32(i+1)
 	}
 }
 
 // homeSlot takes the top bits, as tables do, so the members of a table arrive in the order of their slots.
-func (b *Builder) homeSlot(hash uint64) uint64 {
-	at, _ := bits.Mul64(hash, uint64(len(b.slots)))
-	return at
+func (b *Builder) homeSlot(hash uint64) uint32 {
+	return uint32(hash >> 32 * uint64(len(b.slots)) >> 32)
 }
 
-// findOrAppend returns the element that has this member, or else adds one and returns nil.
-func (b *Builder) findOrAppend(hash uint64, member []byte, score float64) *element {
-	mask := uint64(len(b.slots) - 1)
-	at := b.homeSlot(hash)
+// findOrAppend returns the score of the element that has this member, or else adds one and returns nil.
+func (b *Builder) findOrAppend(hash uint64, member []byte, score float64) *float64 {
+	mask := uint32(len(b.slots) - 1)
+	at, tag := b.homeSlot(hash), uint32(hash)&^mask
 	for ; b.slots[at] != 0; at = (at + 1) & mask {
-		if number := b.slots[at] ^ hash&^mask; number <= mask && string(b.member(int(number-1))) == string(member) {
-			return &b.elements[number-1]
+		if number := b.slots[at] ^ tag; number <= mask && string(b.member(int(number-1))) == string(member) {
+			return &b.scores[number-1]
 		}
 	}
+	b.slots[at] = tag | uint32(b.Len()+1)
 	b.append(hash, member, score)
-	b.slots[at] = hash&^mask | uint64(b.Len())
 	return nil
 }
 
 // Sorted yields the elements in order.
 func (b *Builder) Sorted(yield func(member []byte, score float64) bool) {
 	for _, item := range b.sort() {
-		if !yield(b.member(item.index()), b.elements[item.index()].score) {
+		if !yield(b.member(item.index()), b.scores[item.index()]) {
 			return
 		}
 	}
@@ -149,29 +142,24 @@ func (b *Builder) packedBytes() (size int, ok bool) {
 	if b.Len() > maxPackedLen {
 		return 0, false
 	}
-	for i, e := range b.elements {
+	for i, score := range b.scores {
 		if len(b.member(i)) > maxPackedMemberBytes {
 			return 0, false
 		}
-		size += 1 + packedBytes(b.member(i), e.score)
+		size += 1 + packedBytes(b.member(i), score)
 	}
 	return size + min(b.Len(), 1), true
 }
 
 func (b *Builder) buildLarge(heap *mem.Heap) *large {
-	const lead = 8
-	l := newLarge(heap, b.Len())
+	l := newLarge(heap)
 	b.records = resized(b.records, b.Len())
-	for i, e := range b.elements {
-		if i+lead < b.Len() {
-			l.dict.Prefetch(b.elements[i+lead].hash)
-		}
-		b.records[i] = l.addRecord(heap, e.hash, b.member(i), e.score)
-	}
+	l.records.load(heap, b)
+	l.index.Load(heap, b.hashes, b.records)
 	order := b.sort()
 	l.tree.load(heap, len(order), func(leaf *node) {
 		for i, item := range order[:leaf.len()] {
-			leaf.set(i, item.key, b.records[item.index()])
+			leaf.set(i, keyOf(b.scores[item.index()]), b.records[item.index()])
 		}
 		order = order[leaf.len():]
 	})

@@ -2,71 +2,67 @@ package zset
 
 import (
 	"github.com/redstartdb/redstart/internal/mem"
+	"github.com/redstartdb/redstart/internal/table"
 	"github.com/redstartdb/redstart/internal/value"
 	"github.com/redstartdb/redstart/internal/value/dict"
 )
 
-// recordPrefetchBytes covers the record of a typical member.
-const recordPrefetchBytes = 24
-
 // A large set keeps each member once, in a record whose tail is the score. The
-// dictionary finds records by member, and the tree by score and by rank.
+// index finds records by member, and the tree by score and by rank.
 type large struct {
-	dict dict.Dict
-	tree tree
+	index   table.Table
+	tree    tree
+	records records
 }
 
-// newLarge returns a set with room for n members, whose tree the caller loads.
-func newLarge(heap *mem.Heap, n int) *large {
+// newLarge returns a set whose index and tree the caller loads.
+func newLarge(heap *mem.Heap) *large {
 	heap.Charge(mem.SizeOf[large]())
 	l := new(large)
-	l.dict.Init(heap, n)
+	l.index.Init(dict.HashOf)
 	return l
 }
 
-// elementOf returns the member and score in a record.
-func elementOf(r dict.Record) ([]byte, float64) {
-	return dict.Member(r), scoreOf(r)
-}
-
-func scoreOf(r dict.Record) float64 { return readScore(dict.Tail(r).Bytes(floatBytes)) }
-
-func (l *large) Len() int         { return l.dict.Len() }
-func (l *large) Size() int        { return mem.SizeOf[large]() + l.dict.Size() + l.tree.nodeBytes }
+func (l *large) Len() int         { return l.index.Len() }
 func (l *large) Encoding() string { return "skiplist" }
 
-func (l *large) find(member []byte) dict.Record { return l.dict.Find(dict.Hash(member), member) }
+func (l *large) Size() int {
+	return mem.SizeOf[large]() + l.index.Size() + l.tree.nodeBytes + l.records.size()
+}
 
-// addRecord adds a new member to the dictionary alone.
-func (l *large) addRecord(heap *mem.Heap, hash uint64, member []byte, score float64) dict.Record {
-	size := scoreBytes(score)
-	r := l.dict.Add(heap, hash, member, size)
-	putScore(dict.Tail(r).Bytes(size), score)
-	return r
+func (l *large) find(hash uint64, member []byte) dict.Record {
+	return l.index.Find(hash, func(r dict.Record) bool { return string(dict.Member(r)) == string(member) })
 }
 
 func (l *large) update(heap *mem.Heap, member []byte, score float64, mode Mode) (float64, Outcome) {
 	hash := dict.Hash(member)
-	r := l.dict.Find(hash, member)
+	r := l.find(hash, member)
 	if r == 0 {
 		if mode&OnlyExisting != 0 {
 			return 0, Skipped
 		}
-		l.tree.insert(heap, keyOf(score), l.addRecord(heap, hash, member, score))
+		r = l.records.add(heap, member, score)
+		l.index.Insert(heap, hash, r)
+		l.tree.insert(heap, keyOf(score), r)
 		return score, Added
 	}
 	old := scoreOf(r)
 	score, outcome := mode.decide(old, score)
-	if outcome == Changed {
-		l.unlink(heap, r, old)
-		size := scoreBytes(score)
-		if size != scoreBytes(old) {
-			r = l.dict.ResizeTail(heap, hash, r, 0, size)
-		}
+	if outcome != Changed {
+		return score, outcome
+	}
+	l.unlink(heap, r, old)
+	if size := scoreBytes(score); size == scoreBytes(old) {
 		putScore(dict.Tail(r).Bytes(size), score)
 		l.tree.insert(heap, keyOf(score), r)
+		return score, Changed
 	}
-	return score, outcome
+	fresh := l.records.add(heap, member, score)
+	l.index.Replace(hash, r, fresh)
+	l.records.free(heap, r)
+	l.tree.insert(heap, keyOf(score), fresh)
+	l.drainBlock(heap, 1)
+	return score, Changed
 }
 
 // unlink takes a record out of the tree alone.
@@ -78,10 +74,12 @@ func (l *large) unlink(heap *mem.Heap, r dict.Record, score float64) {
 
 func (l *large) remove(heap *mem.Heap, member []byte) bool {
 	hash := dict.Hash(member)
-	r := l.dict.Find(hash, member)
+	r := l.find(hash, member)
 	if r != 0 {
 		l.unlink(heap, r, scoreOf(r))
-		l.dict.Remove(heap, hash, r)
+		l.index.Remove(heap, hash, r)
+		l.records.free(heap, r)
+		l.drainBlock(heap, 1)
 	}
 	return r != 0
 }
@@ -96,14 +94,16 @@ func (l *large) removeSpan(heap *mem.Heap, span Span) {
 		leaf.prefetchRecords(from, to)
 		for i := from; i < to; i++ {
 			hashes[i] = dict.Hash(leaf.member(i))
-			l.dict.Prefetch(hashes[i])
+			l.index.PrefetchBucket(hashes[i])
 		}
 		for i := from; i < to; i++ {
-			l.dict.Remove(heap, hashes[i], leaf.records[i].Get())
+			l.index.Remove(heap, hashes[i], leaf.records[i].Get())
+			l.records.free(heap, leaf.records[i].Get())
 		}
 		l.tree.remove(heap, &p, to-from)
 		left -= to - from
 	}
+	l.drainBlock(heap, span.Len())
 }
 
 func (l *large) walk(span Span, reverse bool, visit Visitor) {
@@ -144,7 +144,7 @@ const compactingTree = 1 << 63
 func (l *large) Compact(heap *mem.Heap, cursor uint64) (next uint64) {
 	const leavesAtOnce = 1024
 	if cursor < compactingTree {
-		next = l.dict.Compact(heap, cursor, func(r dict.Record) dict.Record { return l.relocate(heap, r) })
+		next = l.index.Compact(heap, cursor, func(r dict.Record) dict.Record { return l.relocate(heap, r) })
 		if next == 0 {
 			return compactingTree
 		}
@@ -166,20 +166,37 @@ func (l *large) Compact(heap *mem.Heap, cursor uint64) (next uint64) {
 
 // relocate is Heap.Relocate for a record, which the tree refers to as well.
 func (l *large) relocate(heap *mem.Heap, r dict.Record) dict.Record {
-	if !r.Draining() {
+	if !l.records.draining(r) {
 		return r
 	}
+	return l.move(heap, r)
+}
+
+// move gives a record a new allocation, and tells the tree but not the index.
+func (l *large) move(heap *mem.Heap, r dict.Record) dict.Record {
 	var p path
 	l.tree.seekRecord(&p, keyOf(scoreOf(r)), r)
-	r = heap.Relocate(r)
+	r = l.records.relocate(heap, r)
 	leaf, i := p.leaf()
 	leaf.records[i].Set(r)
 	l.tree.propagate(&p, 0)
 	return r
 }
 
+// drainBlock empties a sparse block a little further, in proportion to the records just freed.
+func (l *large) drainBlock(heap *mem.Heap, freed int) {
+	const stepsPerRecord = 32
+	for steps := freed * stepsPerRecord; steps > 0 && l.records.blockIsSparse(); steps-- {
+		r := l.records.nextInBlock()
+		if hash := dict.HashOf(r); l.find(hash, dict.Member(r)) == r {
+			l.index.Replace(hash, r, l.move(heap, r))
+		}
+	}
+}
+
 func (l *large) Free(heap *mem.Heap) {
-	l.dict.Free(heap)
+	l.records.freeAll(heap, &l.index)
+	l.index.Free(heap)
 	l.tree.free(heap, l.tree.root)
 	heap.Charge(-mem.SizeOf[large]())
 }

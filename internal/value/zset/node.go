@@ -89,8 +89,13 @@ func (n *node) searchMembers(low, high int, member []byte, orEqual bool) int {
 }
 
 func (n *node) prefetchRecords(from, to int) {
-	for i := from; i < to; i++ {
-		n.records[i].Get().PrefetchRange(recordPrefetchBytes)
+	var buf [16]dict.Record
+	for ; from < to; from += len(buf) {
+		records := buf[:min(to-from, len(buf))]
+		for i := range records {
+			records[i] = n.records[from+i].Get()
+		}
+		mem.PrefetchEach(records, recordPrefetchBytes)
 	}
 }
 

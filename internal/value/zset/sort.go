@@ -3,166 +3,171 @@ package zset
 import (
 	"bytes"
 	"encoding/binary"
+	"math"
 	"math/bits"
 	"slices"
 )
 
-// A sortItem stands for an element of a Builder. It carries the first three bytes
-// in which members can differ, so that most ties are settled without reading them.
-type sortItem struct {
-	key uint64
-	tie uint64 // those bytes, above the element's index
-}
+// A sortItem stands for an element of a Builder: a code in the high half, and its index in the low.
+//
+// The code is the first 32 bits in which the elements being sorted can differ,
+// from the score and then from the member. Codes are radix sorted, which has no
+// branches to mispredict. Runs of one code are then sorted again, by new codes.
+type sortItem uint64
 
 const (
-	indexBits        = 40
-	maxRadixBits     = 11
-	maxInsertionSort = 24
+	codeBits         = 32
+	maxInsertionSort = 16
+	// These bound the work on members that are alike for most of their length.
+	maxSortRounds  = 8
+	maxSharedBytes = 256
 )
 
-func (s sortItem) index() int { return int(s.tie & (1<<indexBits - 1)) }
+func (s sortItem) index() int   { return int(uint32(s)) }
+func (s sortItem) code() uint32 { return uint32(s >> codeBits) }
 
 // sort returns the elements in order.
 func (b *Builder) sort() []sortItem {
 	b.order = resized(b.order, b.Len())
-	for i, e := range b.elements {
-		b.order[i] = sortItem{keyOf(e.score), uint64(i)}
-	}
-	shared := b.sharedPrefix(b.order)
 	for i := range b.order {
-		b.order[i].tie |= leadingBytes(b.member(i)[shared:]) >> indexBits << indexBits
+		b.order[i] = sortItem(i)
 	}
 	switch {
 	case slices.IsSortedFunc(b.order, b.compare):
 	case slices.IsSortedFunc(b.order, func(x, y sortItem) int { return b.compare(y, x) }):
 		slices.Reverse(b.order)
 	default:
-		b.spare = resized(b.spare, b.Len())
-		b.radixSort(b.order, true)
+		b.spare, b.text = resized(b.spare, b.Len()), slices.Grow(b.text, 8)
+		b.sortRun(b.order, maxSortRounds)
 	}
 	return b.order
 }
 
-// sharedPrefix is the length of the prefix that the members of all items have.
-func (b *Builder) sharedPrefix(items []sortItem) int {
-	if len(items) == 0 {
-		return 0
-	}
-	prefix := b.member(items[0].index())
-	for _, item := range items[1:] {
-		member := b.member(item.index())
-		if bytes.HasPrefix(member, prefix) {
-			continue
-		}
-		n := 0
-		for n < len(member) && member[n] == prefix[n] {
-			n++
-		}
-		prefix = prefix[:n]
-	}
-	return len(prefix)
-}
-
-// leadingBytes returns the first eight bytes of text, padded with zeros, as a number that sorts as they do.
-func leadingBytes(text []byte) uint64 {
-	if cap(text) < 8 {
-		var padded [8]byte
-		copy(padded[:], text)
-		return binary.BigEndian.Uint64(padded[:])
-	}
-	return binary.BigEndian.Uint64(text[:8]) &^ (^uint64(0) >> (8 * uint(len(text))))
-}
-
 func (b *Builder) compare(x, y sortItem) int {
-	switch {
-	case x.key < y.key:
+	switch first, second := b.scores[x.index()], b.scores[y.index()]; {
+	case first < second:
 		return -1
-	case x.key > y.key:
+	case first > second:
 		return 1
-	case (x.tie^y.tie)>>indexBits != 0:
-		return int(x.tie>>indexBits) - int(y.tie>>indexBits)
 	}
 	return bytes.Compare(b.member(x.index()), b.member(y.index()))
 }
 
-// radixSort distributes items by the highest bits in which their keys differ, and then sorts each part.
-func (b *Builder) radixSort(items []sortItem, keysAreScores bool) {
-	if len(items) <= maxInsertionSort {
-		b.insertionSort(items)
+func (b *Builder) sortRun(items []sortItem, rounds int) {
+	if len(items) <= 2 || rounds == 0 {
+		slices.SortFunc(items, b.compare)
 		return
 	}
-	var varying uint64
-	for _, item := range items {
-		varying |= item.key ^ items[0].key
+	b.encode(items)
+	if len(items) <= maxInsertionSort {
+		slices.Sort(items)
+	} else {
+		radixSort(items, b.spare[:len(items)])
 	}
-	switch {
-	case varying != 0:
-		b.distribute(items, bits.Len64(varying), keysAreScores)
-	case keysAreScores:
-		b.sortTied(items)
-	default:
-		slices.SortFunc(items, b.compare)
-	}
-}
-
-func (b *Builder) distribute(items []sortItem, varyingBits int, keysAreScores bool) {
-	width := min(bits.Len(uint(len(items)))-1, maxRadixBits, varyingBits)
-	shift, mask := uint(varyingBits-width)&63, uint64(1)<<width-1
-	var counts [1 << maxRadixBits]uint32
-	ends := counts[:mask+1]
-	for _, item := range items {
-		ends[item.key>>shift&mask]++
-	}
-	var total uint32
-	for i, count := range ends {
-		ends[i], total = total, total+count
-	}
-	spare := b.spare[:len(items)]
-	for _, item := range items {
-		end := &ends[item.key>>shift&mask]
-		spare[*end] = item
-		*end++
-	}
-	copy(items, spare)
-	// Neighbouring small parts share one insertion sort, as no item leaves its part.
-	var unsorted, start uint32
-	for _, end := range ends {
-		if end-start > maxInsertionSort {
-			b.insertionSort(items[unsorted:start])
-			b.radixSort(items[start:end], keysAreScores)
-			unsorted = end
-		}
-		start = end
-	}
-	b.insertionSort(items[unsorted:])
-}
-
-// sortTied sorts items of one score, with bytes of their members standing in for the keys.
-func (b *Builder) sortTied(items []sortItem) {
-	key, shared := items[0].key, b.sharedPrefix(items)
-	for i, item := range items {
-		items[i].key = leadingBytes(b.member(item.index())[shared:])
-	}
-	b.radixSort(items, false)
-	for i := range items {
-		items[i].key = key
-	}
-}
-
-func (b *Builder) insertionSort(items []sortItem) {
-	for i := 1; i < len(items); i++ {
-		item, at := items[i], i
-		for ; at > 0; at-- {
-			other := items[at-1]
-			if item.key == other.key && (item.tie^other.tie)>>indexBits == 0 {
-				if b.compare(item, other) > 0 {
-					break
-				}
-			} else if _, before := bits.Sub64(item.key, other.key, less(item.tie, other.tie)); before == 0 {
-				break
+	for end := 1; end < len(items); end++ {
+		if start := end - 1; items[end].code() == items[start].code() {
+			for end < len(items) && items[end].code() == items[start].code() {
+				end++
 			}
-			items[at] = other
+			b.sortRun(items[start:end], rounds-1)
 		}
-		items[at] = item
+	}
+}
+
+// encode gives items new codes.
+func (b *Builder) encode(items []sortItem) {
+	coder, shared := b.coderFor(items), 0
+	if coder.width < codeBits {
+		shared = b.sharedBytes(items)
+	}
+	for i, item := range items {
+		code := (coder.number(b.scores[item.index()]) - coder.least) << (64 - coder.span)
+		if coder.width < codeBits {
+			code |= b.memberWord(item.index(), shared) >> coder.width
+		}
+		items[i] = sortItem(code)&^math.MaxUint32 | sortItem(item.index())
+	}
+}
+
+// A scoreCoder numbers some scores in their order, in as few bits as it easily can.
+type scoreCoder struct {
+	integers bool
+	least    uint64
+	span     uint // the bits of a number, less the least
+	width    uint // the same, without the low bits that are always zero
+}
+
+func (c *scoreCoder) number(score float64) uint64 {
+	if c.integers {
+		return uint64(int64(score)) + 1<<63
+	}
+	return keyOf(score)
+}
+
+func (b *Builder) coderFor(items []sortItem) scoreCoder {
+	c := scoreCoder{least: math.MaxUint64}
+	c.integers = !slices.ContainsFunc(items, func(item sortItem) bool {
+		score := b.scores[item.index()]
+		return float64(int64(score)) != score || math.Abs(score) > 1<<62
+	})
+	first := c.number(b.scores[items[0].index()])
+	var most, varying uint64
+	for _, item := range items {
+		n := c.number(b.scores[item.index()])
+		c.least, most, varying = min(c.least, n), max(most, n), varying|(n^first)
+	}
+	if varying != 0 {
+		c.span = uint(bits.Len64(most - c.least))
+		c.width = c.span - uint(bits.TrailingZeros64(varying))
+	}
+	return c
+}
+
+// memberWord returns eight bytes of a member, padded with zeros, as a number that sorts as they do.
+func (b *Builder) memberWord(i, offset int) uint64 {
+	end := b.ends[i+1]
+	start := min(b.ends[i]+offset, end)
+	return binary.BigEndian.Uint64(b.text[start:start+8]) &^ (math.MaxUint64 >> (8 * uint(end-start)))
+}
+
+// sharedBytes is the length of a prefix that the members of all items have, when padded with zeros.
+func (b *Builder) sharedBytes(items []sortItem) (shared int) {
+	for ; shared < maxSharedBytes; shared += 8 {
+		first, varying := b.memberWord(items[0].index(), shared), uint64(0)
+		for _, item := range items[1:] {
+			varying |= first ^ b.memberWord(item.index(), shared)
+		}
+		if varying != 0 {
+			return shared + bits.LeadingZeros64(varying)/8
+		}
+	}
+	return shared
+}
+
+// radixSort sorts items by code, a byte at a time from the lowest.
+func radixSort(items, spare []sortItem) {
+	var counts [codeBits / 8][256]uint32
+	for _, item := range items {
+		counts[0][uint8(item>>32)]++
+		counts[1][uint8(item>>40)]++
+		counts[2][uint8(item>>48)]++
+		counts[3][uint8(item>>56)]++
+	}
+	// An even number of passes leaves the result in items.
+	for pass := range counts {
+		distribute(spare, items, &counts[pass], uint(codeBits+8*pass))
+		items, spare = spare, items
+	}
+}
+
+func distribute(to, from []sortItem, counts *[256]uint32, shift uint) {
+	var total uint32
+	for i, count := range counts {
+		counts[i], total = total, total+count
+	}
+	for _, item := range from {
+		next := &counts[uint8(item>>(shift&63))]
+		to[*next] = item
+		*next++
 	}
 }

@@ -1,6 +1,6 @@
 // Package zset is the sorted set: distinct members, ordered by score and then by their bytes.
 //
-// A small set is packed in its key's entry. A large one is a dictionary and a
+// A small set is packed in its key's entry. A large one is a hash table and a
 // B+ tree with subtree counts over the same records. Every kind of range is first
 // turned into a Span of ranks, so reading and removing are each written once.
 //
@@ -52,7 +52,7 @@ func (s Set) Score(member []byte) (score float64, ok bool) {
 		rank, score := s.packed().find(member)
 		return score, rank >= 0
 	}
-	if r := l.find(member); r != 0 {
+	if r := l.find(dict.Hash(member), member); r != 0 {
 		return scoreOf(r), true
 	}
 	return 0, false
@@ -64,7 +64,7 @@ func (s Set) Rank(member []byte) (rank int, score float64) {
 	if l == nil {
 		return s.packed().find(member)
 	}
-	r := l.find(member)
+	r := l.find(dict.Hash(member), member)
 	if r == 0 {
 		return -1, 0
 	}
@@ -134,7 +134,7 @@ func (s Set) Scan(cursor uint64, visit func(member []byte, score float64)) (next
 		return 0
 	}
 	var buf [32]dict.Record
-	records, next := l.dict.Scan(cursor, buf[:0])
+	records, next := l.index.Scan(cursor, buf[:0])
 	for _, r := range records {
 		visit(elementOf(r))
 	}
