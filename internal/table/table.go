@@ -131,6 +131,14 @@ func (p Probe) PrefetchRecord(n int) (record mem.Ref, retry Probe) {
 	return 0, p + mem.LineBytes
 }
 
+// Follow is PrefetchRecord through a few buckets, for when waiting for them is the lesser cost.
+func (p Probe) Follow(n int) (record mem.Ref) {
+	for tries := 0; tries < 3 && p != 0; tries++ {
+		record, p = p.PrefetchRecord(n)
+	}
+	return record
+}
+
 // Size is the bytes that the table takes, without its records.
 func (t *Table) Size() (bytes int) {
 	for s := range t.segments {

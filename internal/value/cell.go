@@ -136,8 +136,11 @@ func (c *Cell) removeEntry() {
 	c.store.countExpiry(c.ExpireAt(), 0)
 	c.store.table.Remove(c.Heap(), c.hash, c.entry)
 	c.Heap().Free(c.entry)
-	c.entry, c.value, c.valueLen, c.meta = 0, 0, 0, 0
+	c.Hide()
 }
+
+// Hide makes the key read as missing through this Cell, which must then not be changed.
+func (c *Cell) Hide() { c.entry, c.value, c.valueLen, c.meta = 0, 0, 0, 0 }
 
 // CopyFrom gives the key a copy of the value and expiry of another, existing key.
 func (c *Cell) CopyFrom(source *Cell) {
@@ -173,6 +176,9 @@ func (c *Cell) ExpireAt() int64 {
 	}
 	return int64(at)
 }
+
+// MayExpire reports whether anything in the key has an expiry.
+func (c *Cell) MayExpire() bool { return c.meta&hasExpiry != 0 }
 
 // SetExpireAt sets the expiry of an existing key; zero removes it.
 func (c *Cell) SetExpireAt(at int64) {

@@ -61,7 +61,7 @@ func (s *Store) Open(c *Cell, key []byte, hash uint64) {
 	if entry := s.table.Find(hash, func(r mem.Ref) bool { return string(keyOf(r)) == string(key) }); entry != 0 {
 		c.load(entry)
 	} else {
-		c.entry, c.value, c.valueLen, c.meta = 0, 0, 0, 0
+		c.Hide()
 	}
 }
 

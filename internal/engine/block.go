@@ -1,0 +1,193 @@
+package engine
+
+import (
+	"bytes"
+	"container/list"
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/redstartdb/redstart/internal/keyspace"
+	"github.com/redstartdb/redstart/internal/resp"
+	"github.com/redstartdb/redstart/internal/value"
+)
+
+// A blocked command is served by whoever changes its key: before unlocking, that
+// worker runs the command again for it, oldest first. So nobody can take what was
+// meant for a waiting client, and the waiter needs no lock to get its reply.
+
+// A wait is a blocked command.
+type wait struct {
+	session  *Session
+	request  request
+	deadline time.Time // zero for never
+
+	// For a wait on keys. Its places in their queues change only with all of shards owned.
+	Block
+	shards keyspace.ShardSet
+	places []place
+	again  bool // its last run blocked again
+
+	// For a detached command.
+	cancel context.CancelCauseFunc
+
+	// The outcome. The session reads it once done is set.
+	reply    resp.Writer
+	position uint64
+	done     atomic.Bool
+}
+
+type place struct {
+	queue   *waitQueue
+	element *list.Element
+}
+
+// Block says what a command waits for.
+type Block struct {
+	// The keys are the arguments from FirstKey to LastKey.
+	FirstKey, LastKey int
+	// The command runs again when one of them changes and has this type, or with WakeIfGone when it has not.
+	Type       value.Type
+	WakeIfGone bool
+	// TimeoutMillis is zero for never. At the timeout the reply is a null array.
+	TimeoutMillis int64
+}
+
+// CanBlock reports whether the command may wait: not in a transaction, a script or a replay.
+func (c *Call) CanBlock() bool {
+	return c.Origin == FromWake || c.Origin == FromClient && c.Session.Link != nil && !c.Session.Replay
+}
+
+// Block makes the command wait, or if it cannot, gives the reply of a timeout.
+// The handler must have written no reply. It is run again with c.Args as they are
+// now, so it may replace those, keeping the keys in place; if it blocks again, it keeps its turn.
+func (c *Call) Block(b Block) error {
+	if !c.CanBlock() {
+		c.Reply.NullArray()
+		return nil
+	}
+	if c.blocked = true; c.Origin == FromWake {
+		c.Session.wait.again = true
+		return nil
+	}
+	w := c.newWait(b.TimeoutMillis)
+	w.Block = b
+	w.request.addShards(&w.shards)
+	for i := b.FirstKey; i <= b.LastKey; i++ {
+		queue := c.Engine.waits[keyspace.ShardOf(w.request.hashes[i])].queueFor(c.DB, w.request.args[i])
+		if last := queue.waits.Back(); last == nil || last.Value != w {
+			w.places = append(w.places, place{queue, queue.add(w)})
+		}
+	}
+	return nil
+}
+
+func (c *Call) newWait(timeoutMillis int64) *wait {
+	w := &wait{session: c.Session, request: request{command: c.Command}}
+	w.reply.RESP3 = c.Reply.RESP3
+	for _, arg := range c.Args {
+		w.request.args = append(w.request.args, bytes.Clone(arg))
+	}
+	new(requestMemory).findKeys(&w.request)
+	const century = 100 * 365 * 24 * 3600 * 1000
+	if timeoutMillis > 0 {
+		w.deadline = time.Now().Add(time.Duration(min(timeoutMillis, century)) * time.Millisecond)
+	}
+	c.Session.wait = w
+	c.Engine.Counters.BlockedClients.Add(1)
+	return w
+}
+
+// Detach finishes a command that CanBlock on a goroutine of its own, with no lock
+// held, while the session waits. The context ends when the client leaves or is
+// unblocked; context.Cause then is the error that CLIENT UNBLOCK asked for, if any.
+func (c *Call) Detach(finish func(ctx context.Context, reply *resp.Writer) error) error {
+	w, e := c.newWait(0), c.Engine
+	var ctx context.Context
+	ctx, w.cancel = context.WithCancelCause(e.ctx)
+	e.Go(func(context.Context) {
+		defer w.cancel(nil)
+		if err := finish(ctx, &w.reply); err != nil {
+			w.reply.Reset()
+			w.reply.Error(err.Error())
+			e.CountError(err.Error())
+		}
+		w.complete()
+	})
+	return nil
+}
+
+// complete hands the outcome to the session.
+func (w *wait) complete() {
+	for _, p := range w.places {
+		p.queue.remove(p.element)
+	}
+	w.session.Engine.Counters.BlockedClients.Add(-1)
+	w.done.Store(true)
+	w.session.Link.Wake()
+}
+
+// Blocked reports whether the session is waiting for a command to finish.
+func (s *Session) Blocked() bool { return s.wait != nil && !s.wait.done.Load() }
+
+// Deadline is when to call Feed even if nothing has arrived, or zero for never.
+func (s *Session) Deadline() time.Time {
+	if s.wait == nil {
+		return time.Time{}
+	}
+	return s.wait.deadline
+}
+
+// Unblock ends another session's wait with an error, or as a timeout if that is
+// nil. It is for Exclusive commands, and reports whether the session was blocked.
+func (c *Call) Unblock(s *Session, reason error) bool {
+	if !s.Blocked() {
+		return false
+	}
+	c.worker.abandon(s.wait, reason)
+	return true
+}
+
+// abandon ends a wait whose shards are owned.
+func (w *worker) abandon(wt *wait, reason error) {
+	if wt.cancel != nil {
+		wt.cancel(reason)
+		return
+	}
+	if reason != nil {
+		w.replyError(&wt.reply, reason)
+	} else {
+		wt.reply.NullArray()
+	}
+	w.account(w.push(wt.session, FromWake, &wt.request, &wt.reply), 0, reason != nil)
+	w.pop()
+	wt.complete()
+}
+
+// resume takes the outcome of the session's wait, and reports false if there is none yet.
+func (w *worker) resume(s *Session) bool {
+	wt := s.wait
+	if !wt.done.Load() && (wt.deadline.IsZero() || time.Now().Before(wt.deadline)) {
+		return false
+	}
+	w.endWait(s)
+	if !s.Muted {
+		s.Reply.Buf = append(s.Reply.Buf, wt.reply.Buf...)
+	}
+	s.position = max(s.position, wt.position)
+	return true
+}
+
+// endWait times the session's wait out unless it is over already.
+func (w *worker) endWait(s *Session) {
+	_ = w.passGate(false, keyspace.WaitIfBusy) // The patient are never refused.
+	w.readClock()
+	if wt := s.wait; !wt.done.Load() {
+		w.held = wt.shards
+		if w.lockHeld(); !wt.done.Load() {
+			w.abandon(wt, nil)
+		}
+		w.unlock()
+	}
+	s.wait, s.ActiveAt = nil, w.now
+}

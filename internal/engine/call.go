@@ -1,0 +1,211 @@
+package engine
+
+import (
+	"github.com/redstartdb/redstart/internal/config"
+	"github.com/redstartdb/redstart/internal/keyspace"
+	"github.com/redstartdb/redstart/internal/resp"
+	"github.com/redstartdb/redstart/internal/ticks"
+)
+
+// A Call is one run of a command. It is valid until its handler returns.
+type Call struct {
+	Engine   *Engine
+	Session  *Session
+	Command  *Command
+	Args     [][]byte
+	Reply    *resp.Writer
+	Settings *config.Settings
+	// Now is in Unix milliseconds. It stands still through a transaction or script.
+	Now    int64
+	DB     int
+	Flags  Flags
+	Origin Origin
+
+	changed, describedEffects, blocked bool
+
+	worker   *worker
+	request  *request
+	firstKey int // the worker's keys from here on are this call's
+	nested   struct {
+		request
+		requestMemory
+	}
+}
+
+// An Origin says how a command came to run.
+type Origin uint8
+
+// The origins.
+const (
+	FromClient Origin = iota
+	FromTransaction
+	FromScript
+	// FromWake is a blocked command that runs again, on the goroutine of whoever changed its key.
+	FromWake
+	FromSystem
+)
+
+func (w *worker) push(s *Session, origin Origin, r *request, reply *resp.Writer) *Call {
+	if w.depth == len(w.frames) {
+		w.frames = append(w.frames, &Call{Engine: w.engine, worker: w})
+	}
+	c := w.frames[w.depth]
+	w.depth++
+	c.Session, c.Command, c.Args, c.Reply, c.request = s, r.command, r.args, reply, r
+	c.Settings, c.Now, c.DB, c.Origin, c.Flags = w.settings, w.now, s.DB, origin, 0
+	c.changed, c.describedEffects, c.blocked, c.firstKey = false, false, false, w.open
+	if r.command != nil {
+		c.Flags = r.command.Flags
+	}
+	return c
+}
+
+func (w *worker) pop() {
+	w.depth--
+	w.open = w.frames[w.depth].firstKey
+}
+
+// KeyIndexes returns the indexes of the command's keys in Args.
+func (c *Call) KeyIndexes() []int { return c.request.keys }
+
+// Caller returns the command that runs this one, such as EXEC or EVAL, or nil.
+func (c *Call) Caller() *Call {
+	for i, frame := range c.worker.frames[1:c.worker.depth] {
+		if frame == c {
+			return c.worker.frames[i]
+		}
+	}
+	return nil
+}
+
+// Select chooses the database for what follows: in the script, if the command came from one, or else in the session.
+func (c *Call) Select(db int) {
+	if c.DB = db; c.Origin == FromScript {
+		c.Caller().DB = db
+	} else {
+		c.Session.DB = db
+	}
+}
+
+// RunForScript runs a resolved command for the script that c is running, which
+// holds the gate exclusively. It counts an error, but leaves it to the caller to show.
+func (c *Call) RunForScript(cmd *Command, args [][]byte, reply *resp.Writer) error {
+	r := &c.nested.request
+	*r = request{command: cmd, args: args}
+	c.nested.reset()
+	c.nested.findKeys(r)
+	c.worker.tick = ticks.Now()
+	return c.worker.runNested(c.Session, FromScript, c.DB, r, reply)
+}
+
+func (w *worker) runNested(s *Session, origin Origin, db int, r *request, reply *resp.Writer) error {
+	c := w.push(s, origin, r, reply)
+	c.DB = db
+	if r.command.FlagsFor != nil {
+		c.Flags = r.command.FlagsFor(c)
+	}
+	err := c.askGuards()
+	if err != nil {
+		w.countRejection(c.Command)
+	} else {
+		err = w.run(c)
+	}
+	if err != nil {
+		w.engine.CountError(err.Error())
+	}
+	w.pop()
+	return err
+}
+
+// Visit runs work with a shard owned. It is for commands that are Roaming or Exclusive, and for guards.
+func (c *Call) Visit(id keyspace.ShardID, work func()) {
+	w, open := c.worker, c.worker.open
+	owned := w.owns(id)
+	if !owned {
+		if len(w.locked) > 0 {
+			panic("engine: " + c.Command.FullName + " visits a shard while it holds others")
+		}
+		w.lockOne(id)
+	}
+	w.involve(w.engine.Keyspace.Shard(id))
+	work()
+	if w.open = open; !owned {
+		w.finish(c.Session)
+	}
+}
+
+// VisitAll visits each shard in turn.
+func (c *Call) VisitAll(work func(keyspace.ShardID)) {
+	for id := range keyspace.Shards {
+		c.Visit(keyspace.ShardID(id), func() { work(keyspace.ShardID(id)) })
+	}
+}
+
+// Part returns a shard's part of a database, which is nil if that is unused. The shard must be owned.
+func (c *Call) Part(db int, id keyspace.ShardID) *keyspace.Part {
+	if d := c.Engine.Keyspace.Existing(db); d != nil {
+		return &d[id]
+	}
+	return nil
+}
+
+// Access interprets the access bits of keys under the current eviction policy.
+func (c *Call) Access() *keyspace.AccessClock { return &c.worker.access }
+
+// AllDatabases stands for every database in Flush.
+const AllDatabases = -1
+
+// Flush empties a database, for an Exclusive command. The memory is freed in the background.
+func (c *Call) Flush(db int) {
+	for _, o := range c.Engine.observers.Load().flushing {
+		o.Flushing(c, db)
+	}
+	first, last := db, db
+	if db == AllDatabases {
+		first, last = 0, c.Engine.Keyspace.Databases()-1
+	}
+	for db := first; db <= last; db++ {
+		if d := c.Engine.Keyspace.Existing(db); d != nil {
+			for id := range d {
+				c.Engine.Keyspace.Shard(keyspace.ShardID(id)).Changes += int64(d[id].Len())
+			}
+			c.databaseReplaced(db, d, nil)
+			c.Engine.Keyspace.Flush(db)
+		}
+	}
+	c.ChangedServer()
+}
+
+// Swap exchanges two databases, for an Exclusive command.
+func (c *Call) Swap(a, b int) {
+	if space := c.Engine.Keyspace; a != b {
+		for _, o := range c.Engine.observers.Load().swapping {
+			o.Swapping(c, a, b)
+		}
+		c.databaseReplaced(a, space.Existing(a), space.Existing(b))
+		c.databaseReplaced(b, space.Existing(b), space.Existing(a))
+		space.Swap(a, b)
+	}
+	c.ChangedServer()
+}
+
+// databaseReplaced tells the watchers and waiters of a database that it is about to hold other data. Either may be nil.
+func (c *Call) databaseReplaced(db int, old, fresh *keyspace.Database) {
+	for id := range keyspace.Shards {
+		c.Engine.watches[id].databaseReplaced(c, db, old, fresh)
+		for _, queue := range c.Engine.waits[id].queues {
+			if queue.db == db {
+				c.worker.markReady(queue)
+			}
+		}
+	}
+}
+
+// ChangedServer says that an Exclusive command changed stored state other than a key, so that it is journaled.
+func (c *Call) ChangedServer() {
+	c.changed = true
+	c.Engine.Keyspace.Shard(0).Changes++
+	for id := range keyspace.Shards {
+		c.worker.involve(c.Engine.Keyspace.Shard(keyspace.ShardID(id)))
+	}
+}

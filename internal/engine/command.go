@@ -1,0 +1,106 @@
+package engine
+
+import "github.com/redstartdb/redstart/internal/value"
+
+// A Command is declared once. Dispatch, locking, ACL, COMMAND and the manual all derive from it.
+type Command struct {
+	Name  string // in lower case; for a subcommand, its own word
+	Arity int    // arguments including the name; -n means at least n
+	Flags Flags
+	Keys  []KeySpec
+
+	// Group is the family that COMMAND DOCS names, such as "string" or "sorted-set".
+	// Subcommands inherit it. It implies the family's ACL category.
+	Group string
+	// Categories lists ACL categories, such as "keyspace dangerous", beyond those that Group and Flags imply.
+	Categories string
+	// Syntax describes the arguments after the name, as in "key value [NX | XX] [EX seconds] [field ...]".
+	Syntax     string
+	Summary    string
+	Complexity string
+	// Tips are COMMAND INFO's hints to cluster clients, separated by spaces.
+	Tips string
+
+	// Run is the handler. A command with Subcommands needs one only if it can be called bare.
+	Run         func(*Call) error
+	Subcommands []*Command
+
+	// Prefetch, if set, is called in stages before Run, for the first key if that
+	// exists and is not short and packed. The value may be of any type and the
+	// arguments invalid. It must change nothing. It reports whether it wants another stage.
+	Prefetch func(cell *value.Cell, args [][]byte, hint *value.Hint) (again bool)
+	// FindKeys, if set, replaces Keys for finding the indexes of the keys in args.
+	// It reports false if the arguments make no sense.
+	FindKeys func(args [][]byte, dst []int) ([]int, bool)
+	// FlagsFor, if set, returns the flags of one call. It runs before the gate is entered.
+	FlagsFor func(*Call) Flags
+
+	// The Engine sets the rest.
+
+	ID       int // counts from zero over commands and subcommands
+	Parent   *Command
+	FullName string // as in "config|get"
+	soleKey  int    // the index of the only key, or zero
+}
+
+// Flags describe a command. Those up to NoAsyncLoading have Redis's meanings, and COMMAND shows them.
+type Flags uint32
+
+// The flags.
+const (
+	Write Flags = 1 << iota
+	ReadOnly
+	DenyOOM
+	Admin
+	PubSub
+	NoScript
+	Blocking
+	Loading
+	Stale
+	SkipMonitor
+	SkipSlowlog
+	Asking
+	Fast
+	NoAuth
+	NoMandatoryKeys
+	NoMulti
+	AllowBusy
+	NoAsyncLoading
+
+	// MayReplicate marks a command that is not a Write but can have effects or reach replicas.
+	MayReplicate
+	// Exclusive commands own the whole keyspace while they run, and no other session is running.
+	Exclusive
+	// Roaming commands declare no keys and visit shards one at a time with Call.Visit.
+	Roaming
+	// Immediate commands run at once inside MULTI.
+	Immediate
+	// WhileSubscribed commands are allowed to a RESP2 client that has subscriptions.
+	WhileSubscribed
+	// NoPrefetch marks a command whose keys are channels.
+	NoPrefetch
+)
+
+// Has reports whether any of the given flags is set.
+func (f Flags) Has(flags Flags) bool { return f&flags != 0 }
+
+// InGroup puts commands in a group, and returns them.
+func InGroup(group string, commands ...*Command) []*Command {
+	for _, cmd := range commands {
+		cmd.Group = group
+	}
+	return commands
+}
+
+// CheckArity returns Redis's error if the command cannot have n arguments.
+func (cmd *Command) CheckArity(n int) error {
+	if n == cmd.Arity || cmd.Arity < 0 && n >= -cmd.Arity {
+		return nil
+	}
+	return cmd.ArityError()
+}
+
+// ArityError is the error for a wrong number of arguments.
+func (cmd *Command) ArityError() error {
+	return Errorf("ERR wrong number of arguments for '%s' command", cmd.FullName)
+}

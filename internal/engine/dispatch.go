@@ -1,0 +1,176 @@
+package engine
+
+import (
+	"time"
+
+	"github.com/redstartdb/redstart/internal/keyspace"
+	"github.com/redstartdb/redstart/internal/resp"
+	"github.com/redstartdb/redstart/internal/ticks"
+)
+
+const errNoMulti Error = "ERR Command not allowed inside a transaction"
+
+// dispatch runs, queues or refuses one request. It reports false if the request was postponed instead.
+func (w *worker) dispatch(s *Session, r *request) bool {
+	c := w.push(s, FromClient, r, &s.Reply)
+	start := s.Reply.Mark()
+	queueing := s.transaction != nil && !c.Flags.Has(Immediate)
+	err := w.admit(c, queueing)
+	if w.gate != outside {
+		s.LastCommand, s.ActiveAt = r.command, w.now
+	}
+	switch {
+	case err == nil && queueing:
+		s.transaction.queue(c)
+		s.Reply.Status("QUEUED")
+	case err == nil:
+		if err = w.run(c); err != nil {
+			w.replyError(c.Reply, err)
+		}
+	case err == ErrPostponed:
+		s.postponed.Store(true)
+		w.pop()
+		return false
+	default:
+		w.reject(c, err)
+	}
+	w.pop()
+	w.finish(s)
+	if s.Muted || s.SkipReplies > 0 {
+		s.SkipReplies = max(s.SkipReplies-1, 0)
+		s.Reply.Truncate(start)
+	}
+	if s.Out != nil && s.Out.HasPushes() {
+		s.takePushes()
+	}
+	return true
+}
+
+func (s *Session) takePushes() {
+	var position uint64
+	s.Reply.Buf, position = s.Out.TakePushes(s.Reply.Buf)
+	s.position = max(s.position, position)
+}
+
+// admit passes the gate and the guards and, unless the command is only to be queued, locks its shards.
+func (w *worker) admit(c *Call, queueing bool) error {
+	r := c.request
+	if r.err == nil && r.command.FlagsFor != nil {
+		c.Flags = r.command.FlagsFor(c)
+	}
+	for alone := !queueing && (c.Flags.Has(Exclusive) || r.keysUnknown); ; alone = true {
+		busy := w.passGate(alone, keyspace.GiveUpIfBusy)
+		if busy != nil && c.Flags.Has(AllowBusy) && len(r.keys) > 0 {
+			busy = w.passGate(alone, keyspace.WaitIfBusy)
+		}
+		w.refresh()
+		c.Now, c.Settings = w.now, w.settings
+		switch {
+		case r.err != nil:
+			return r.err
+		case busy != nil && !c.Flags.Has(AllowBusy):
+			return busy
+		case queueing && c.Flags.Has(NoMulti):
+			return errNoMulti
+		}
+		if err := c.askGuards(); err != nil {
+			return err
+		}
+		if queueing || alone || busy != nil || w.lockFor(c) {
+			return nil
+		}
+		w.unlock()
+	}
+}
+
+// lockFor locks a command's shards. It reports false if the command could wake a
+// client that needs other shards too, and so must hold the gate exclusively instead.
+func (w *worker) lockFor(c *Call) bool {
+	r := c.request
+	switch {
+	case len(r.keys) == 1:
+		w.lockOne(keyspace.ShardOf(r.hashes[r.keys[0]]))
+	case len(r.keys) > 1:
+		r.addShards(&w.held)
+		w.lockHeld()
+	case c.Flags.Has(runsTransaction):
+		return c.Session.transaction.lock(w, c.Session)
+	}
+	return !c.Flags.Has(Write) || w.canServeWaiters(c.DB, r)
+}
+
+func (r *request) addShards(set *keyspace.ShardSet) {
+	for _, i := range r.keys {
+		set.Add(keyspace.ShardOf(r.hashes[i]))
+	}
+}
+
+func (w *worker) reject(c *Call, err error) {
+	w.countRejection(c.Command)
+	if t := c.Session.transaction; t != nil {
+		t.failed = true
+	}
+	if c.Command != nil && c.Command.Name == "exec" {
+		c.Session.Discard()
+		err = abortedBy(err)
+	}
+	w.replyError(c.Reply, err)
+}
+
+func (w *worker) replyError(reply *resp.Writer, err error) {
+	w.engine.CountError(err.Error())
+	reply.Error(err.Error())
+}
+
+// run calls a handler. If that fails, nothing is left of its reply.
+func (w *worker) run(c *Call) error {
+	observers := w.engine.observers.Load()
+	for _, o := range observers.starting {
+		o.Starting(c)
+	}
+	start, startTick := c.Reply.Mark(), w.tick
+	err := c.Command.Run(c)
+	if err != nil {
+		c.Reply.Truncate(start)
+	}
+	if c.changed && !c.describedEffects {
+		w.recordAsSent(c)
+	}
+	for _, o := range observers.ran {
+		o.Ran(c, err)
+	}
+	w.tick = ticks.Now()
+	if !c.blocked {
+		w.account(c, ticks.Duration(w.tick-startTick), err != nil)
+	}
+	return err
+}
+
+func (w *worker) account(c *Call, elapsed time.Duration, failed bool) {
+	c.Session.Commands++
+	w.samples = append(w.samples, sample{int32(c.Command.ID), failed, elapsed})
+	if len(w.samples) >= maxSamples {
+		w.flushSamples()
+	}
+	if int64(elapsed) >= w.engine.slowNanos.Load() {
+		for _, o := range w.engine.observers.Load().slow {
+			o.Slow(c, elapsed)
+		}
+	}
+}
+
+// finish makes a command's changes known, and unlocks its shards.
+func (w *worker) finish(s *Session) {
+	s.position = w.commit(s.position)
+	if len(w.ready) == 0 {
+		w.unlock()
+		return
+	}
+	w.serveWaiters()
+	w.unlock()
+	if len(w.ready) > 0 && w.depth == 0 {
+		// A key expired under a client that waits on other shards too.
+		_ = w.passGate(true, keyspace.WaitIfBusy) // The patient are never refused.
+		w.serveWaiters()
+	}
+}

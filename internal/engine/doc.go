@@ -1,0 +1,47 @@
+// Package engine runs commands. It owns everything between the bytes of a
+// request and a handler, and the one path by which a handler's changes become known.
+//
+// # The way of a command
+//
+// Session.Feed parses a window of requests and prefetches their keys (feed.go,
+// prefetch.go). For each it passes the gate, asks the guards, locks the shards
+// of its keys and calls the handler (dispatch.go). Before unlocking it appends
+// the effects to the journal, delivers pushes and serves blocked clients
+// (effects.go, block.go). All of it runs on the connection's goroutine.
+//
+// # Writing a handler
+//
+// A handler gets a Call. It parses c.Args, opens keys, uses the package of their
+// type, and writes to c.Reply:
+//
+//	func hdel(c *engine.Call) error {
+//		k, err := c.Write(1, value.Hash)
+//		if err != nil {
+//			return err
+//		}
+//		removed := hash.Of(&k.Cell).Delete(c.Args[2:])
+//		if removed > 0 {
+//			k.Changed(config.EventHash, "hdel")
+//		}
+//		c.Reply.Int(removed)
+//		return nil
+//	}
+//
+// The rules:
+//
+//   - A returned error replaces whatever was written as the reply. Fail before changing anything.
+//   - Open only keys that Command.Keys declares, unless the command is Exclusive.
+//   - Open a key with Write before changing it, and call Key.Changed after. That
+//     serves WATCH, blocked clients, events, expiry and the journal, and deletes an emptied collection.
+//   - The journal gets the command as it was sent. If it depends on the clock or
+//     on chance, give it the outcome with Call.Effect instead.
+//   - A Key goes stale when the same name is changed through another Key. Read
+//     sources before opening a destination, or notice that the names are equal.
+//   - Args and Keys are valid only until the handler returns. The time is c.Now.
+//
+// # Adding a feature
+//
+// Features hang off three points, and cost a predictable branch while unused: a
+// Guard may refuse or postpone a command, an Observer sees commands and changes,
+// and Engine.System runs background work through the same write path.
+package engine

@@ -1,0 +1,181 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/redstartdb/redstart/internal/journal"
+	"github.com/redstartdb/redstart/internal/keyspace"
+	"github.com/redstartdb/redstart/internal/number"
+	"github.com/redstartdb/redstart/internal/resp"
+)
+
+// A Journal takes the effects of commands. See package journal.
+type Journal interface {
+	Append(lane int, after uint64, db, endDB int, effects []byte) (position uint64)
+	Wait(position uint64) error
+}
+
+// SetJournal says where effects go; nowhere if j is nil. Call it with the gate
+// held exclusively. Positions must go on rising from one journal to the next.
+func (e *Engine) SetJournal(j Journal) {
+	if j == nil {
+		e.journal.Store(nil)
+	} else {
+		e.journal.Store(&j)
+	}
+}
+
+// AwaitJournal returns once replies that could reveal a position may leave.
+func (e *Engine) AwaitJournal(position uint64) error {
+	if j := e.journal.Load(); j != nil {
+		return (*j).Wait(position)
+	}
+	return nil
+}
+
+// A Record collects the effects of one command, transaction or script, as RESP commands.
+// Its methods add an argument to the latest effect. They do nothing on a nil Record.
+type Record struct {
+	buf       []byte // starts with multi, in case there are several effects
+	effects   int
+	header    int // where the latest effect starts
+	args      int // of the latest effect
+	db, endDB int
+	shards    []*keyspace.Shard // those whose data the command has seen
+}
+
+const (
+	multi = "*1\r\n$5\r\nMULTI\r\n"
+	exec  = "*1\r\n$4\r\nEXEC\r\n"
+	// shortHeader stands in for an effect's header until its arguments are counted.
+	shortHeader = "*0\r\n"
+)
+
+// Effect starts an effect that the journal gets instead of the command as it
+// was sent. A command may have several. Give it its arguments before opening another key.
+// It returns nil if there is no journal.
+func (c *Call) Effect(name string) *Record {
+	c.describedEffects = true
+	return c.worker.effect(c.DB, name)
+}
+
+// NoEffect keeps the command itself from the journal, for when its changes need no effect or have others.
+func (c *Call) NoEffect() { c.describedEffects = true }
+
+// SideEffect starts an effect on the key that the journal gets besides the command's own.
+func (k *Key) SideEffect(name string) *Record {
+	return k.Call.worker.effect(k.DB, name).Bytes(k.Name())
+}
+
+func (w *worker) effect(db int, name string) *Record {
+	if w.engine.journal.Load() == nil {
+		return nil
+	}
+	r := &w.record
+	if r.effects == 0 {
+		r.buf, r.db, r.endDB = append(r.buf[:0], multi...), db, db
+	} else if r.closeEffect(); db != r.endDB {
+		r.buf, r.endDB = resp.AppendBulkInt(append(r.buf, "*2\r\n$6\r\nSELECT\r\n"...), int64(db)), db
+	}
+	r.effects++
+	r.header, r.args = len(r.buf), 0
+	r.buf = append(r.buf, shortHeader...)
+	return r.String(name)
+}
+
+func (r *Record) closeEffect() {
+	if r.args < 10 {
+		r.buf[r.header+1] = '0' + byte(r.args)
+		return
+	}
+	var header [number.MaxIntLen + 4]byte
+	r.buf = slices.Replace(r.buf, r.header, r.header+len(shortHeader), resp.AppendHeader(header[:0], '*', r.args)...)
+}
+
+func (w *worker) recordAsSent(c *Call) {
+	cmd := c.Command
+	if cmd.Parent != nil {
+		cmd = cmd.Parent
+	}
+	w.effect(c.DB, cmd.Name).Bytes(c.Args[1:]...)
+}
+
+// Bytes adds arguments.
+func (r *Record) Bytes(args ...[]byte) *Record {
+	if r != nil {
+		for _, arg := range args {
+			r.buf = resp.AppendBulk(r.buf, arg)
+		}
+		r.args += len(args)
+	}
+	return r
+}
+
+// String adds an argument.
+func (r *Record) String(arg string) *Record {
+	if r != nil {
+		r.buf = resp.AppendBulk(r.buf, arg)
+		r.args++
+	}
+	return r
+}
+
+// Int adds an argument.
+func (r *Record) Int(n int64) *Record {
+	if r != nil {
+		r.buf = resp.AppendBulkInt(r.buf, n)
+		r.args++
+	}
+	return r
+}
+
+// involve notes that the command has seen a shard's data.
+func (w *worker) involve(shard *keyspace.Shard) {
+	if w.engine.journal.Load() != nil {
+		w.record.involve(shard)
+	}
+}
+
+func (r *Record) involve(shard *keyspace.Shard) {
+	if n := len(r.shards); n < 2*keyspace.Shards || !slices.Contains(r.shards, shard) {
+		r.shards = append(r.shards, shard)
+	}
+}
+
+// commit appends the effects to the journal, after the given position, and then
+// delivers the pushes. It returns the position that the command's reply could reveal.
+func (w *worker) commit(position uint64) uint64 {
+	r := &w.record
+	for _, shard := range r.shards {
+		position = max(position, shard.Position)
+	}
+	if r.effects > 0 {
+		position = w.appendRecord(position)
+	}
+	r.shards = r.shards[:0]
+	if len(w.pushes.pending) > 0 {
+		w.deliverPushes(position)
+	}
+	return position
+}
+
+func (w *worker) appendRecord(after uint64) (position uint64) {
+	r, j := &w.record, w.engine.journal.Load()
+	r.closeEffect()
+	effects := r.buf[len(multi):]
+	if r.effects > 1 {
+		r.buf = append(r.buf, exec...)
+		effects = r.buf
+	}
+	if r.effects = 0; j == nil {
+		return after
+	}
+	if w.gate == exclusive {
+		after = journal.Everything
+	}
+	position = (*j).Append(w.lane, after, r.db, r.endDB, effects)
+	for _, shard := range r.shards {
+		shard.Position = position
+	}
+	return position
+}

@@ -1,0 +1,140 @@
+package engine
+
+import (
+	"context"
+	"log/slog"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/redstartdb/redstart/internal/config"
+	"github.com/redstartdb/redstart/internal/keyspace"
+	"github.com/redstartdb/redstart/internal/mem"
+	"github.com/redstartdb/redstart/internal/ticks"
+)
+
+// An Engine is one server's data and commands.
+type Engine struct {
+	Keyspace *keyspace.Keyspace
+	Config   *config.Store
+	Log      *slog.Logger
+	// Clock is the time that data sees: expiry, stream ids, idle times.
+	Clock func() time.Time
+	// Table has every command under its own name. Visible is what clients see, after rename-command.
+	Table, Visible *Table
+
+	journal      atomic.Pointer[Journal]
+	guards       atomic.Pointer[guardList]
+	observers    atomic.Pointer[observerLists]
+	expiryHolds  atomic.Int32
+	activeExpiry atomic.Bool
+	slowNanos    atomic.Int64
+	lanes        []lane
+	waits        [keyspace.Shards]shardWaits
+	watches      [keyspace.Shards]shardWatches
+	_            [mem.LineBytes]byte
+
+	Counters Counters
+	sessions registry
+	workers  sync.Pool
+	nextLane atomic.Int32
+	pushMu   sync.Mutex // gives all pushes one order
+	hooksMu  sync.Mutex // for changing guards and observers
+
+	ctx   context.Context
+	stop  context.CancelFunc
+	tasks sync.WaitGroup
+}
+
+// New returns an Engine without commands. Add them to its Table, then Start it.
+func New(settings *config.Store, log *slog.Logger, clock func() time.Time) (*Engine, error) {
+	ticks.Calibrate()
+	lanes := 2 * max(runtime.GOMAXPROCS(0), 2)
+	space, err := keyspace.New(settings.Load().Databases, lanes)
+	if err != nil {
+		return nil, err
+	}
+	e := &Engine{Keyspace: space, Config: settings, Log: log, Clock: clock, Table: new(Table), lanes: make([]lane, lanes)}
+	e.Visible = e.Table
+	e.ctx, e.stop = context.WithCancel(context.Background())
+	e.guards.Store(new(guardList))
+	e.observers.Store(new(observerLists))
+	e.activeExpiry.Store(true)
+	e.SetSlowThreshold(-1)
+	e.workers.New = func() any { return e.newWorker() }
+	return e, nil
+}
+
+// Start starts active expiry and the upkeep of memory.
+func (e *Engine) Start() {
+	e.Every(upkeepInterval, (&expirer{engine: e}).run)
+	e.Every(upkeepInterval, (&compactor{engine: e}).run)
+}
+
+// Go runs a task in the background. Stop cancels its context and waits for it.
+func (e *Engine) Go(task func(context.Context)) { e.tasks.Go(func() { task(e.ctx) }) }
+
+// Every runs a task at intervals until Stop.
+func (e *Engine) Every(interval time.Duration, task func(context.Context)) {
+	e.Go(func(ctx context.Context) {
+		for Sleep(ctx, interval) {
+			task(ctx)
+		}
+	})
+}
+
+// Sleep waits, and reports false if ctx ended first.
+func Sleep(ctx context.Context, d time.Duration) bool {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-ctx.Done():
+		return false
+	case <-timer.C:
+		return true
+	}
+}
+
+// Stop ends the background tasks.
+func (e *Engine) Stop() {
+	e.stop()
+	e.tasks.Wait()
+}
+
+// Close stops the Engine and frees its data. Every Session must have been closed.
+func (e *Engine) Close() {
+	e.Stop()
+	e.Keyspace.Close()
+}
+
+// A Scope is how much of the keyspace background work needs.
+type Scope Flags
+
+// The scopes.
+const (
+	// ShardByShard work reaches keys through Call.Visit.
+	ShardByShard = Scope(Roaming)
+	// WholeKeyspace work holds the gate exclusively.
+	WholeKeyspace = Scope(Exclusive)
+)
+
+// System runs work that no client asked for, as a command of its own. It must not be called from a handler.
+func (e *Engine) System(scope Scope, work func(*Call)) {
+	w := e.takeWorker()
+	defer w.release()
+	w.system(&w.systemSession, scope, work)
+}
+
+func (w *worker) system(s *Session, scope Scope, work func(*Call)) {
+	_ = w.passGate(scope == WholeKeyspace, keyspace.WaitIfBusy) // The patient are never refused.
+	w.readClock()
+	c := w.push(s, FromSystem, &request{command: &systemCommand}, &w.systemSession.Reply)
+	c.Flags = Flags(scope)
+	work(c)
+	w.pop()
+	w.finish(s)
+	w.systemSession.Reply.Reset()
+}
+
+var systemCommand = Command{Name: "system", FullName: "system"}

@@ -1,0 +1,118 @@
+package engine
+
+import (
+	"context"
+	"time"
+
+	"github.com/redstartdb/redstart/internal/config"
+	"github.com/redstartdb/redstart/internal/keyspace"
+	"github.com/redstartdb/redstart/internal/value"
+)
+
+// Deadline returns the earliest time at which something in a key expires.
+func Deadline(cell *value.Cell) int64 {
+	if at := cell.ExpireAt(); at != 0 {
+		return at
+	}
+	return keyspace.Never
+}
+
+// Expired reports whether a key met on a walk is past its expiry.
+func (c *Call) Expired(cell *value.Cell) bool {
+	at := cell.ExpireAt()
+	return at != 0 && at < c.Now && !c.Session.Replay
+}
+
+// AlreadyDue reports whether giving something this expiry should delete it at once instead.
+func (c *Call) AlreadyDue(at int64) bool { return at <= c.Now && !c.Session.Replay }
+
+// HoldExpiry keeps expired keys from being deleted, as a replica or a paused
+// server must. They read as missing. Holds add up; each is ended by its function.
+func (e *Engine) HoldExpiry() (release func()) {
+	e.expiryHolds.Add(1)
+	return func() { e.expiryHolds.Add(-1) }
+}
+
+// SetActiveExpiry says whether keys that nobody asks for are expired too.
+func (e *Engine) SetActiveExpiry(on bool) { e.activeExpiry.Store(on) }
+
+func (k *Key) expire(forWrite bool) {
+	switch e := k.Call.Engine; {
+	case !k.Call.Expired(&k.Cell):
+	case e.expiryHolds.Load() > 0 && !forWrite:
+		k.Hide()
+	default:
+		k.Drop(config.EventExpired, "expired")
+		e.Counters.ExpiredKeys.Add(1)
+	}
+}
+
+// OpenEntry opens a key that was met on a walk of a part of a database. Close it before the next.
+func (c *Call) OpenEntry(db int, peeked *value.Cell, intent Intent) *Key {
+	// The name must outlive the entry.
+	c.worker.entryName = append(c.worker.entryName[:0], peeked.Name()...)
+	return c.OpenNamed(db, c.worker.entryName, intent)
+}
+
+// An expirer deletes expired keys that nobody asks for. Each round it works for
+// a short while, and for longer only as long as it keeps finding many.
+type expirer struct {
+	engine  *Engine
+	db      int
+	shard   keyspace.ShardID
+	entries []value.Entry
+
+	visited, due int
+}
+
+const (
+	minExpiryWork  = 2 * time.Millisecond
+	minExpiryYield = 16 // one in this many visited keys must be due for the work to go on
+)
+
+func (x *expirer) run(ctx context.Context) {
+	e := x.engine
+	pace := newPacer(ctx)
+	x.visited, x.due = 0, 0
+	for range e.Keyspace.Databases() {
+		if d := e.Keyspace.Existing(x.db); d != nil && !x.sweepDatabase(d, pace) {
+			return
+		}
+		x.db = (x.db + 1) % e.Keyspace.Databases()
+	}
+}
+
+// sweepDatabase goes on to the last shard, and reports false if it had to stop before.
+func (x *expirer) sweepDatabase(d *keyspace.Database, pace *pacer) bool {
+	e := x.engine
+	for now := e.Clock().UnixMilli(); ; {
+		for more := d[x.shard].MayBeDue(now); more; {
+			if !e.activeExpiry.Load() || e.expiryHolds.Load() > 0 || !pace.step() ||
+				pace.worked > minExpiryWork && x.due*minExpiryYield < x.visited {
+				return false
+			}
+			e.System(ShardByShard, func(c *Call) { c.Visit(x.shard, func() { more = x.sweepRange(c) }) })
+		}
+		if x.shard++; x.shard == 0 {
+			return true
+		}
+	}
+}
+
+func (x *expirer) sweepRange(c *Call) bool {
+	part := c.Part(x.db, x.shard)
+	var cell value.Cell
+	return part != nil && part.Sweep(c.Now, &x.entries, func(entry value.Entry) int64 {
+		x.visited++
+		if part.Peek(&cell, entry); Deadline(&cell) >= c.Now {
+			return Deadline(&cell)
+		}
+		x.due++
+		k := c.OpenEntry(x.db, &cell, 0)
+		defer k.Close()
+		if !k.Exists() && c.Engine.expiryHolds.Load() > 0 {
+			return c.Now // It may only be hidden.
+		}
+		return Deadline(&k.Cell)
+	})
+}

@@ -1,0 +1,146 @@
+package engine
+
+import (
+	"math"
+	"slices"
+
+	"github.com/redstartdb/redstart/internal/table"
+	"github.com/redstartdb/redstart/internal/ticks"
+)
+
+const (
+	// A window is as many requests as it pays to prefetch at once.
+	windowRequests = 32
+	windowKeys     = 96
+
+	// Feed returns once this many bytes of replies are waiting, so that they are sent while still in the cache.
+	replyFlushBytes = 128 << 10
+)
+
+// A request is a parsed command.
+type request struct {
+	command *Command
+	args    [][]byte
+	hashes  []uint64 // parallel to args; zero where the argument is not known to be a key
+	keys    []int    // indexes into args
+	// keysUnknown means that the arguments make no sense. The handler will say why.
+	keysUnknown bool
+	err         error // why it cannot run
+	end         int   // its offset in the input
+}
+
+// A window holds the requests that are parsed and prefetched together.
+type window struct {
+	requests     []request
+	requestArray [windowRequests]request
+	requestMemory
+	probes []table.Probe
+	deep   []deepPrefetch
+}
+
+// requestMemory backs the slices of requests. If it grows, earlier requests keep the old arrays.
+type requestMemory struct {
+	args   [][]byte
+	hashes []uint64
+	keys   []int
+}
+
+func (m *requestMemory) reset() { m.args, m.hashes, m.keys = m.args[:0], m.hashes[:0], m.keys[:0] }
+
+// findKeys finds and hashes the keys of a request.
+func (m *requestMemory) findKeys(r *request) {
+	firstKey, firstHash := len(m.keys), len(m.hashes)
+	var ok bool
+	m.keys, ok = r.command.KeyIndexes(r.args, m.keys)
+	r.keys, r.keysUnknown = m.keys[firstKey:], !ok
+	if len(r.keys) == 0 {
+		return
+	}
+	for _, i := range r.keys {
+		for len(m.hashes) <= firstHash+i {
+			m.hashes = append(m.hashes, 0)
+		}
+		m.hashes[firstHash+i] = table.Hash(r.args[i])
+	}
+	r.hashes = m.hashes[firstHash:]
+}
+
+// Feed runs the complete requests at the start of in, appends their replies to
+// s.Reply, and returns how many bytes they took. If again is set, it stopped only
+// to let the replies be sent; otherwise it needs more input, or the session is
+// blocked, postponed or quitting. The next call must go on where this one ended.
+func (s *Session) Feed(in []byte) (used int, again bool) {
+	w := s.Engine.takeWorker()
+	defer w.release()
+	if s.wait != nil && !w.resume(s) {
+		return 0, false
+	}
+	for !s.stopped() {
+		size, protocolErr := w.parseWindow(s, in[used:])
+		if size == 0 && protocolErr == nil {
+			return used, false
+		}
+		if done := w.runWindow(s, size); done < size || s.stopped() || len(s.Reply.Buf) >= replyFlushBytes {
+			s.parser.Reset()
+			return used + done, !s.stopped()
+		}
+		if used += size; protocolErr != nil {
+			w.replyError(&s.Reply, protocolErr)
+			s.Quitting = true
+		}
+		w.leaveGate()
+	}
+	return used, false
+}
+
+func (s *Session) stopped() bool { return s.wait != nil || s.Quitting || s.postponed.Load() }
+
+// parseWindow fills the window, and starts loading the buckets of its keys.
+func (w *worker) parseWindow(s *Session, in []byte) (size int, err error) {
+	win := &w.window
+	win.reset()
+	win.requests, win.probes, win.deep = win.requestArray[:0], win.probes[:0], win.deep[:0]
+	commands, most := s.Engine.Visible, windowRequests
+	s.parser.MaxBulkBytes, s.parser.Unauthenticated = int(s.Engine.Config.Load().ProtoMaxBulkLen), s.Unauthenticated
+	if s.Replay {
+		commands, s.parser.MaxBulkBytes = s.Engine.Table, math.MaxInt-1
+	}
+	if s.Unauthenticated {
+		most = 1 // The next request may come under other limits.
+	}
+	db := s.Engine.Keyspace.Existing(s.DB)
+	for size < len(in) && len(win.requests) < most && len(win.keys) < windowKeys {
+		first, n := len(win.args), 0
+		if win.args, n, err = s.parser.Parse(in[size:], win.args); n == 0 {
+			break
+		}
+		if size += n; len(win.args) == first {
+			continue
+		}
+		win.requests = append(win.requests, request{})
+		r := &win.requests[len(win.requests)-1]
+		r.args, r.end = slices.Clip(win.args[first:]), size
+		if r.command, r.err = commands.Resolve(r.args); r.err == nil {
+			win.findKeys(r)
+			w.prefetchBuckets(db, r)
+		}
+	}
+	return size, err
+}
+
+// runWindow runs requests until one stops the session, and returns the bytes that those took.
+func (w *worker) runWindow(s *Session, size int) (done int) {
+	w.prefetchEntries(s)
+	w.tick = ticks.Now()
+	w.readClock()
+	for i := range w.window.requests {
+		r := &w.window.requests[i]
+		if !w.dispatch(s, r) {
+			return done
+		}
+		if done = r.end; s.wait != nil || s.Quitting || len(s.Reply.Buf) >= 2*replyFlushBytes {
+			return done
+		}
+	}
+	return size
+}

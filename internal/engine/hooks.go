@@ -1,0 +1,138 @@
+package engine
+
+import (
+	"errors"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/redstartdb/redstart/internal/config"
+)
+
+// A Guard may refuse a command before it runs or is queued. It is called inside
+// the gate, with no shard locked, for commands from clients and from scripts.
+type Guard func(*Call) error
+
+// A GuardSlot is a place in the order of guards, which is Redis's order of checks.
+type GuardSlot int
+
+// The slots. Only GuardAccess is asked again when EXEC runs a command, or a blocked one wakes.
+const (
+	GuardAccess GuardSlot = iota
+	GuardCluster
+	GuardMemory
+	GuardDisk
+	GuardReplication
+	GuardSubscribed
+	GuardLoading
+	GuardPause
+	guardSlots
+)
+
+// ErrPostponed, from a Guard, parks a client's command until Engine.ResumePostponed.
+var ErrPostponed = errors.New("postponed")
+
+type guardList struct {
+	bySlot [guardSlots]Guard
+	active []Guard
+}
+
+// SetGuard fills a slot, or empties it if guard is nil.
+func (e *Engine) SetGuard(slot GuardSlot, guard Guard) {
+	e.hooksMu.Lock()
+	defer e.hooksMu.Unlock()
+	next := &guardList{bySlot: e.guards.Load().bySlot}
+	next.bySlot[slot] = guard
+	next.active = slices.DeleteFunc(slices.Clone(next.bySlot[:]), func(g Guard) bool { return g == nil })
+	e.guards.Store(next)
+}
+
+func (c *Call) askGuards() error {
+	if c.Session.Replay {
+		return nil
+	}
+	list := c.Engine.guards.Load()
+	if c.Origin == FromTransaction || c.Origin == FromWake {
+		if access := list.bySlot[GuardAccess]; access != nil {
+			return access(c)
+		}
+		return nil
+	}
+	for _, guard := range list.active {
+		if err := guard(c); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// An Event names a change, as keyspace notifications do.
+type Event struct {
+	Class config.KeyspaceEvents
+	Name  string
+}
+
+// An Observer is told what happens, with the locks of the command still held,
+// and on many goroutines at once. Any of its functions may be nil.
+type Observer struct {
+	// Starting comes before a handler runs, and Ran after. Slow comes after Ran
+	// if the command took as long as SetSlowThreshold says.
+	Starting func(*Call)
+	Ran      func(c *Call, err error)
+	Slow     func(c *Call, elapsed time.Duration)
+
+	// Missed is a read of a key that does not exist.
+	Missed func(*Key)
+	// Changing comes before a key may be changed, created or deleted, for any reason but a flush.
+	Changing func(*Key)
+	// Changed comes after each event. One command may raise several on a key.
+	Changed func(*Key, Event)
+
+	// Flushing comes before a database is emptied, or all if db is AllDatabases.
+	Flushing func(c *Call, db int)
+	// Swapping comes before two databases are exchanged.
+	Swapping func(c *Call, a, b int)
+}
+
+// observerLists holds, for each function of an Observer, those that have it.
+type observerLists struct {
+	all                                                                []*Observer
+	starting, ran, slow, missed, changing, changed, flushing, swapping []*Observer
+}
+
+// Observe adds an observer, and returns the function that removes it. To see
+// all of a command or none of it, call both while holding the gate exclusively.
+func (e *Engine) Observe(o *Observer) (stop func()) {
+	e.editObservers(func(all []*Observer) []*Observer { return append(all, o) })
+	return func() {
+		e.editObservers(func(all []*Observer) []*Observer {
+			return slices.DeleteFunc(all, func(other *Observer) bool { return other == o })
+		})
+	}
+}
+
+func (e *Engine) editObservers(edit func([]*Observer) []*Observer) {
+	e.hooksMu.Lock()
+	defer e.hooksMu.Unlock()
+	l := &observerLists{all: edit(slices.Clone(e.observers.Load().all))}
+	for _, o := range l.all {
+		for list, has := range map[*[]*Observer]bool{
+			&l.starting: o.Starting != nil, &l.ran: o.Ran != nil, &l.slow: o.Slow != nil,
+			&l.missed: o.Missed != nil, &l.changing: o.Changing != nil, &l.changed: o.Changed != nil,
+			&l.flushing: o.Flushing != nil, &l.swapping: o.Swapping != nil,
+		} {
+			if has {
+				*list = append(*list, o)
+			}
+		}
+	}
+	e.observers.Store(l)
+}
+
+// SetSlowThreshold says from what duration on commands are reported as Slow. A negative one means never.
+func (e *Engine) SetSlowThreshold(d time.Duration) {
+	if d < 0 {
+		d = math.MaxInt64
+	}
+	e.slowNanos.Store(int64(d))
+}

@@ -1,0 +1,213 @@
+package engine
+
+import (
+	"github.com/redstartdb/redstart/internal/config"
+	"github.com/redstartdb/redstart/internal/keyspace"
+	"github.com/redstartdb/redstart/internal/table"
+	"github.com/redstartdb/redstart/internal/value"
+)
+
+// A Key is an opened key, which may be missing. One that has expired is missing.
+type Key struct {
+	value.Cell
+	Call *Call
+	DB   int
+
+	shard    *keyspace.Shard
+	part     *keyspace.Part
+	wasType  value.Type // before the changes that have not been announced yet
+	writable bool
+}
+
+// AnyType, as the wanted type of a key, accepts every type.
+const AnyType = value.None
+
+// An Intent says what a key is opened for.
+type Intent uint8
+
+// The intents. With none, opening a key leaves no trace but its expiry.
+const (
+	// CountHit counts a keyspace hit or miss.
+	CountHit Intent = 1 << iota
+	// Touch counts as a use of the key, for eviction.
+	Touch
+	// Change allows changes.
+	Change
+
+	ForRead  = CountHit | Touch
+	ForWrite = Touch | Change
+)
+
+// Read opens argument i to read it. It fails if the key exists with another type than wanted.
+func (c *Call) Read(i int, want value.Type) (*Key, error) { return c.Open(i, ForRead).expect(want) }
+
+// Write opens argument i to change it. It fails if the key exists with another type than wanted.
+func (c *Call) Write(i int, want value.Type) (*Key, error) { return c.Open(i, ForWrite).expect(want) }
+
+func (k *Key) expect(want value.Type) (*Key, error) {
+	if t := k.Type(); t != want && t != value.None && want != AnyType {
+		return nil, ErrWrongType
+	}
+	return k, nil
+}
+
+// Open opens argument i, whatever its type.
+func (c *Call) Open(i int, intent Intent) *Key {
+	if hashes := c.request.hashes; i < len(hashes) && hashes[i] != 0 {
+		return c.open(c.DB, c.Args[i], hashes[i], intent)
+	}
+	return c.OpenNamed(c.DB, c.Args[i], intent)
+}
+
+// OpenNamed opens a key in any database. Its shard must be owned, and name must stay valid meanwhile.
+func (c *Call) OpenNamed(db int, name []byte, intent Intent) *Key {
+	return c.open(db, name, table.Hash(name), intent)
+}
+
+func (w *worker) newKey() *Key {
+	if w.open == len(w.keys) {
+		w.keys = append(w.keys, new(Key))
+	}
+	w.open++
+	return w.keys[w.open-1]
+}
+
+func (c *Call) open(db int, name []byte, hash uint64, intent Intent) *Key {
+	w, id := c.worker, keyspace.ShardOf(hash)
+	if !w.owns(id) {
+		panic("engine: " + c.Command.FullName + " opens a key that it does not declare")
+	}
+	k, space := w.newKey(), c.Engine.Keyspace
+	k.Call, k.DB, k.shard, k.part, k.writable = c, db, space.Shard(id), &space.Database(db)[id], false
+	k.part.Open(&k.Cell, name, hash)
+	w.involve(k.shard)
+	if k.wasType = k.Type(); k.MayExpire() {
+		k.expire(intent&Change != 0)
+	}
+	if intent&Change != 0 {
+		k.WillChange()
+	}
+	switch {
+	case k.Exists():
+		if intent&Touch != 0 && !c.Session.NoTouch {
+			k.SetAccess(w.access.Touched(k.Access()))
+		}
+		k.shard.Hits += int64(intent & CountHit)
+	case intent&CountHit != 0:
+		k.shard.Misses++
+		for _, o := range c.Engine.observers.Load().missed {
+			o.Missed(k)
+		}
+	}
+	return k
+}
+
+// Close lets the Key that was opened last be reused. Commands on many keys close each in turn.
+func (k *Key) Close() {
+	if w := k.Call.worker; w.open > 0 && w.keys[w.open-1] == k {
+		w.open--
+	}
+}
+
+// WillChange allows changes to a key that was opened without Change, and exists.
+func (k *Key) WillChange() {
+	if k.writable {
+		return
+	}
+	k.writable = true
+	if !k.Exists() {
+		k.part.NewAccess = k.Call.worker.access.Initial()
+	}
+	for _, o := range k.Call.Engine.observers.Load().changing {
+		o.Changing(k)
+	}
+}
+
+// Changed announces a change to the key. If that emptied a collection, it also deletes the key.
+func (k *Key) Changed(class config.KeyspaceEvents, event string) {
+	k.Call.changed = true
+	k.announce(Event{class, event})
+}
+
+// Replaced is Changed for a command that overwrote the whole value, whatever it was.
+func (k *Key) Replaced(class config.KeyspaceEvents, event string) {
+	if k.wasType != value.None && len(k.Call.Engine.observers.Load().changed) > 0 {
+		k.notify(Event{config.EventOverwritten, "overwritten"})
+		if k.wasType != k.Type() {
+			k.notify(Event{config.EventTypeChanged, "type_changed"})
+		}
+	}
+	k.Changed(class, event)
+}
+
+// Amended announces a change that only the journal need know of, such as an acknowledgement in a consumer group.
+func (k *Key) Amended() {
+	k.Call.changed = true
+	k.countChange()
+}
+
+// Remove deletes the key and announces that. It reports whether the key existed.
+func (k *Key) Remove() bool {
+	if !k.Exists() {
+		return false
+	}
+	k.Delete()
+	k.Changed(config.EventGeneric, "del")
+	return true
+}
+
+// Drop deletes an existing key on the server's own account, as expiry and
+// eviction do. The journal gets a DEL, whatever the command goes on to do.
+func (k *Key) Drop(class config.KeyspaceEvents, event string) {
+	k.WillChange()
+	k.Delete()
+	k.SideEffect("DEL")
+	k.Dropped(class, event)
+	k.part.NewAccess = k.Call.worker.access.Initial()
+}
+
+// Dropped is Changed for a change on the server's own account, which SideEffect has described.
+func (k *Key) Dropped(class config.KeyspaceEvents, event string) { k.announce(Event{class, event}) }
+
+func (k *Key) countChange() {
+	if !k.writable {
+		panic("engine: " + k.Call.Command.FullName + " changes a key that it opened for reading")
+	}
+	k.shard.Changes++
+	if k.Call.Settings.MaxMemory > 0 {
+		k.Heap().Settle()
+	}
+}
+
+// announce is the write path: everything that must learn of a change learns of it here.
+func (k *Key) announce(event Event) {
+	e, id := k.Call.Engine, keyspace.ShardOf(k.Hash())
+	emptied := k.IsEmptyCollection()
+	if emptied {
+		k.Delete()
+	} else if k.MayExpire() {
+		k.part.NoteDeadline(k.Hash(), Deadline(&k.Cell))
+	}
+	k.countChange()
+	if e.watches[id].count.Load() > 0 {
+		e.watches[id].keyChanged(k)
+	}
+	if len(e.waits[id].queues) > 0 {
+		k.Call.worker.markReady(e.waits[id].find(k.DB, k.Name()))
+	}
+	if len(e.observers.Load().changed) > 0 {
+		if k.wasType == value.None && k.Exists() {
+			k.notify(Event{config.EventNew, "new"})
+		}
+		if k.notify(event); emptied {
+			k.notify(Event{config.EventGeneric, "del"})
+		}
+	}
+	k.wasType = k.Type()
+}
+
+func (k *Key) notify(event Event) {
+	for _, o := range k.Call.Engine.observers.Load().changed {
+		o.Changed(k, event)
+	}
+}

@@ -1,0 +1,163 @@
+package engine
+
+import (
+	"cmp"
+	"maps"
+	"net"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/redstartdb/redstart/internal/outbox"
+	"github.com/redstartdb/redstart/internal/resp"
+)
+
+// A Link is the connection under a Session. Its methods may be called from any goroutine.
+type Link interface {
+	// Wake makes the connection call Feed soon, even if nothing new has arrived.
+	Wake()
+	LocalAddr() net.Addr
+	RemoteAddr() net.Addr
+}
+
+// A Session is the state of one client.
+//
+// It changes only on its own goroutine and inside the gate. So a command that
+// holds the gate exclusively may read and change the fields of every session,
+// except for the buffer in Reply.
+type Session struct {
+	ID     int64
+	Engine *Engine
+	// Link and Out are nil if no client is connected, as in a replay.
+	Link Link
+	Out  *outbox.Outbox
+
+	// Reply collects the replies of Feed, for the connection to send.
+	Reply resp.Writer
+	DB    int
+
+	// Replay marks effects from the journal or a primary. No guard is asked, nothing expires and nothing blocks.
+	Replay bool
+	// Unauthenticated applies the small limits on requests.
+	Unauthenticated bool
+	// NoTouch keeps commands from counting as a use of their keys.
+	NoTouch bool
+	// Muted drops every reply, and SkipReplies that many of them, counting the current one.
+	Muted       bool
+	SkipReplies int
+	// Quitting ends the connection once the replies so far are sent.
+	Quitting bool
+
+	// CreatedAt and ActiveAt are in Unix milliseconds.
+	CreatedAt, ActiveAt int64
+	LastCommand         *Command
+	Commands            int64
+
+	parser      resp.Parser
+	position    uint64 // of the journal, that the replies so far could reveal
+	transaction *transaction
+	watches     []*watchedKey
+	watchBroken atomic.Bool
+	wait        *wait
+	postponed   atomic.Bool
+	onClose     []func(*Call)
+}
+
+// NewSession returns a session without a client.
+func (e *Engine) NewSession() *Session {
+	now := e.Clock().UnixMilli()
+	return &Session{Engine: e, CreatedAt: now, ActiveAt: now}
+}
+
+// Connect returns a session for a client, which Sessions lists until it is closed.
+func (e *Engine) Connect(link Link, socket outbox.Socket) *Session {
+	s := e.NewSession()
+	s.Link, s.Out = link, outbox.New(socket, e.AwaitJournal)
+	e.sessions.add(s)
+	return s
+}
+
+// Position is the place in the journal that must be safe before the replies so far may leave.
+func (s *Session) Position() uint64 { return s.position }
+
+// OnClose registers work for when the session ends. It runs with the gate held exclusively.
+func (s *Session) OnClose(work func(*Call)) { s.onClose = append(s.onClose, work) }
+
+// Close ends the session. Call it on the session's own goroutine.
+func (s *Session) Close() {
+	w := s.Engine.takeWorker()
+	defer w.release()
+	s.Engine.sessions.remove(s)
+	if s.wait != nil {
+		w.endWait(s)
+	}
+	if s.transaction != nil || len(s.watches) > 0 {
+		w.system(s, ShardByShard, func(*Call) { s.Discard() })
+	}
+	for _, work := range s.onClose {
+		w.system(s, WholeKeyspace, work)
+	}
+}
+
+// A registry lists the connected sessions.
+type registry struct {
+	mu     sync.Mutex
+	byID   map[int64]*Session
+	lastID int64
+}
+
+func (r *registry) add(s *Session) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.byID == nil {
+		r.byID = map[int64]*Session{}
+	}
+	r.lastID++
+	s.ID, r.byID[r.lastID] = r.lastID, s
+}
+
+func (r *registry) remove(s *Session) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.byID, s.ID)
+}
+
+// Kill ends a client's connection at once, from any goroutine.
+func (s *Session) Kill() {
+	s.Engine.sessions.remove(s)
+	s.Out.Abort()
+}
+
+// Sessions returns the connected sessions, oldest first.
+func (e *Engine) Sessions() []*Session {
+	e.sessions.mu.Lock()
+	defer e.sessions.mu.Unlock()
+	return slices.SortedFunc(maps.Values(e.sessions.byID), func(a, b *Session) int { return cmp.Compare(a.ID, b.ID) })
+}
+
+// SessionCount is the number of connected sessions.
+func (e *Engine) SessionCount() int {
+	e.sessions.mu.Lock()
+	defer e.sessions.mu.Unlock()
+	return len(e.sessions.byID)
+}
+
+// SessionByID returns a connected session, or nil.
+func (e *Engine) SessionByID(id int64) *Session {
+	e.sessions.mu.Lock()
+	defer e.sessions.mu.Unlock()
+	return e.sessions.byID[id]
+}
+
+// Postponed reports whether a Guard has parked the session's next command.
+func (s *Session) Postponed() bool { return s.postponed.Load() }
+
+// ResumePostponed makes every postponed session try its command again. Call it
+// with the gate held exclusively, or a session that is being postponed may miss it.
+func (e *Engine) ResumePostponed() {
+	for _, s := range e.Sessions() {
+		if s.postponed.Swap(false) {
+			s.Link.Wake()
+		}
+	}
+}

@@ -1,0 +1,182 @@
+package engine
+
+import (
+	"maps"
+	"math/bits"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/redstartdb/redstart/internal/keyspace"
+	"github.com/redstartdb/redstart/internal/mem"
+)
+
+// Counters are the figures that change too seldom to need a lane or a shard.
+type Counters struct {
+	BlockedClients atomic.Int64 // now, not since a reset
+
+	ExpiredKeys, EvictedKeys atomic.Int64
+	ErrorReplies             atomic.Int64
+
+	errorsMu sync.Mutex
+	errors   map[string]int64
+}
+
+// CommandStats are the figures of one command.
+type CommandStats struct {
+	Calls, Rejected, Failed int64
+	Elapsed                 time.Duration
+	Latencies               Histogram
+}
+
+// A Histogram counts durations in buckets that are at most an eighth wide.
+type Histogram [256]int64
+
+const histogramUnit = 16 * time.Nanosecond
+
+func histogramBucket(d time.Duration) uint8 {
+	units := uint64(d) / uint64(histogramUnit)
+	shift := bits.Len64(units|15) - 4
+	return uint8(min(uint64(shift*8)+units>>(shift&63), 255))
+}
+
+// Bound returns the duration that everything in bucket i is below.
+func (*Histogram) Bound(i int) time.Duration {
+	shift := max(i/8-1, 0)
+	return time.Duration(i-shift*8+1) << shift * histogramUnit
+}
+
+// A lane holds the figures that one core tends to write.
+type lane struct {
+	mu       sync.Mutex
+	commands []*CommandStats // by ID
+	_        [2*mem.LineBytes - 32]byte
+}
+
+// A sample is a finished command. A worker adds its samples to its lane in batches.
+type sample struct {
+	command int32
+	failed  bool
+	elapsed time.Duration
+}
+
+const maxSamples = 256
+
+func (l *lane) statsOf(id int) *CommandStats {
+	for len(l.commands) <= id {
+		l.commands = append(l.commands, nil)
+	}
+	if l.commands[id] == nil {
+		l.commands[id] = new(CommandStats)
+	}
+	return l.commands[id]
+}
+
+func (w *worker) flushSamples() {
+	if len(w.samples) == 0 {
+		return
+	}
+	l := &w.engine.lanes[w.lane]
+	l.mu.Lock()
+	var stats *CommandStats
+	for i, s := range w.samples {
+		if i == 0 || s.command != w.samples[i-1].command {
+			stats = l.statsOf(int(s.command))
+		}
+		stats.Calls++
+		stats.Elapsed += s.elapsed
+		stats.Latencies[histogramBucket(s.elapsed)]++
+		if s.failed {
+			stats.Failed++
+		}
+	}
+	l.mu.Unlock()
+	w.samples = w.samples[:0]
+}
+
+func (w *worker) countRejection(cmd *Command) {
+	if cmd != nil {
+		l := &w.engine.lanes[w.lane]
+		l.mu.Lock()
+		l.statsOf(cmd.ID).Rejected++
+		l.mu.Unlock()
+	}
+}
+
+// CommandStats returns the figures of the commands that have any, by ID.
+func (c *Call) CommandStats() map[int]*CommandStats {
+	c.worker.flushSamples()
+	sums := map[int]*CommandStats{}
+	for i := range c.Engine.lanes {
+		l := &c.Engine.lanes[i]
+		l.mu.Lock()
+		for id, stats := range l.commands {
+			if stats == nil {
+				continue
+			}
+			if sums[id] == nil {
+				sums[id] = new(CommandStats)
+			}
+			sums[id].add(stats)
+		}
+		l.mu.Unlock()
+	}
+	return sums
+}
+
+func (s *CommandStats) add(other *CommandStats) {
+	s.Calls += other.Calls
+	s.Rejected += other.Rejected
+	s.Failed += other.Failed
+	s.Elapsed += other.Elapsed
+	for i, n := range other.Latencies {
+		s.Latencies[i] += n
+	}
+}
+
+// maxErrorCodes bounds the codes that are told apart, as scripts can invent them.
+const maxErrorCodes = 128
+
+// CountError counts an error reply. The engine calls it for every error that a handler returns.
+func (e *Engine) CountError(text string) {
+	c := &e.Counters
+	c.ErrorReplies.Add(1)
+	code, _, found := strings.Cut(text[:min(len(text), 32)], " ")
+	if !found {
+		code = "ERR"
+	}
+	c.errorsMu.Lock()
+	defer c.errorsMu.Unlock()
+	if c.errors == nil {
+		c.errors = map[string]int64{}
+	}
+	if _, known := c.errors[code]; known || len(c.errors) < maxErrorCodes {
+		c.errors[strings.Clone(code)]++
+	}
+}
+
+// ErrorCounts returns the number of error replies by code.
+func (e *Engine) ErrorCounts() map[string]int64 {
+	e.Counters.errorsMu.Lock()
+	defer e.Counters.errorsMu.Unlock()
+	return maps.Clone(e.Counters.errors)
+}
+
+// ResetStats zeroes the engine's figures, for a command that is Roaming or Exclusive.
+func (c *Call) ResetStats() {
+	e := c.Engine
+	c.worker.flushSamples()
+	for i := range e.lanes {
+		e.lanes[i].mu.Lock()
+		e.lanes[i].commands = nil
+		e.lanes[i].mu.Unlock()
+	}
+	c.VisitAll(func(id keyspace.ShardID) { e.Keyspace.Shard(id).Hits, e.Keyspace.Shard(id).Misses = 0, 0 })
+	e.Counters.ExpiredKeys.Store(0)
+	e.Counters.EvictedKeys.Store(0)
+	e.Counters.ErrorReplies.Store(0)
+	e.Counters.errorsMu.Lock()
+	e.Counters.errors = nil
+	e.Counters.errorsMu.Unlock()
+}

@@ -1,0 +1,143 @@
+package engine
+
+import (
+	"fmt"
+	"strings"
+)
+
+const tableSlots = 1 << 10
+
+// A Table finds commands by name, in any letter case. It does not change once sessions exist.
+type Table struct {
+	slots [tableSlots]tableSlot
+	byID  []*Command
+}
+
+type tableSlot struct {
+	prefix  uint64 // the first eight bytes of name
+	name    string
+	command *Command
+}
+
+var lowerCase = func() (lower [256]byte) {
+	for c := range lower {
+		if lower[c] = byte(c); c >= 'A' && c <= 'Z' {
+			lower[c] += 'a' - 'A'
+		}
+	}
+	return lower
+}()
+
+// Is reports whether an argument is the given word, in any letter case.
+func Is(arg []byte, word string) bool {
+	if len(arg) != len(word) {
+		return false
+	}
+	for i, c := range arg {
+		if lowerCase[c] != lowerCase[word[i]] {
+			return false
+		}
+	}
+	return true
+}
+
+// Add adds commands, which then belong to the Table.
+func (t *Table) Add(commands ...*Command) {
+	for _, cmd := range commands {
+		if !t.bind(cmd.Name, cmd) {
+			panic("engine: two commands are named " + cmd.Name)
+		}
+		t.enrol(cmd, cmd.Name)
+		for _, sub := range cmd.Subcommands {
+			sub.Parent, sub.Group = cmd, cmd.Group
+			t.enrol(sub, cmd.Name+"|"+sub.Name)
+		}
+	}
+}
+
+func (t *Table) enrol(cmd *Command, fullName string) {
+	cmd.ID, cmd.FullName, cmd.soleKey = len(t.byID), fullName, cmd.findSoleKey()
+	t.byID = append(t.byID, cmd)
+}
+
+// bind gives a command a name, if that is free.
+func (t *Table) bind(name string, cmd *Command) bool {
+	slot, prefix := t.slotOf([]byte(name))
+	if slot.command != nil {
+		return false
+	}
+	*slot = tableSlot{prefix, name, cmd}
+	return true
+}
+
+// slotOf returns the slot that has the name, or else the unused one where it would go.
+func (t *Table) slotOf(name []byte) (_ *tableSlot, prefix uint64) {
+	for _, c := range name[:min(len(name), 8)] {
+		prefix = prefix<<8 | uint64(lowerCase[c])
+	}
+	for i := (prefix + uint64(len(name))) * 0x9E3779B97F4A7C15 >> 54; ; i++ {
+		slot := &t.slots[i%tableSlots]
+		if slot.name == "" || slot.prefix == prefix && len(slot.name) == len(name) && (len(name) <= 8 || Is(name, slot.name)) {
+			return slot, prefix
+		}
+	}
+}
+
+// Renamed returns a Table in which a command has another name, or none if that is empty.
+func (t *Table) Renamed(from, to string) (*Table, error) {
+	renamed := *t
+	slot, _ := renamed.slotOf([]byte(from))
+	cmd := slot.command
+	if slot.command = nil; cmd == nil {
+		return nil, fmt.Errorf("there is no command %q to rename", from)
+	}
+	if to != "" && !renamed.bind(to, cmd) {
+		return nil, fmt.Errorf("cannot rename %q: the new name is taken", from)
+	}
+	return &renamed, nil
+}
+
+// All returns every command and subcommand, indexed by ID.
+func (t *Table) All() []*Command { return t.byID }
+
+// Lookup returns a command, or nil.
+func (t *Table) Lookup(name []byte) *Command {
+	slot, _ := t.slotOf(name)
+	return slot.command
+}
+
+// Subcommand returns a subcommand, or nil.
+func (cmd *Command) Subcommand(name []byte) *Command {
+	for _, sub := range cmd.Subcommands {
+		if Is(name, sub.Name) {
+			return sub
+		}
+	}
+	return nil
+}
+
+// Resolve returns the command or subcommand that args call. If only the arity is wrong it returns both that and the error.
+func (t *Table) Resolve(args [][]byte) (*Command, error) {
+	cmd := t.Lookup(args[0])
+	if cmd == nil {
+		return nil, unknownCommand(args)
+	}
+	if cmd.Subcommands != nil && len(args) > 1 {
+		if cmd = cmd.Subcommand(args[1]); cmd == nil {
+			return nil, Errorf("ERR unknown subcommand '%s'. Try %s HELP.", Quotable(args[1]), strings.ToUpper(string(args[0])))
+		}
+	}
+	return cmd, cmd.CheckArity(len(args))
+}
+
+func unknownCommand(args [][]byte) error {
+	text := fmt.Sprintf("ERR unknown command '%s'", Quotable(args[0]))
+	if len(args) > 1 {
+		text += ", with args beginning with: "
+	}
+	for start, args := len(text), args[1:]; len(args) > 0 && len(text)-start < maxQuotedBytes; args = args[1:] {
+		arg := Quotable(args[0])
+		text += "'" + arg[:min(len(arg), maxQuotedBytes-(len(text)-start))] + "' "
+	}
+	return Error(text)
+}

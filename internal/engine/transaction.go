@@ -1,0 +1,156 @@
+package engine
+
+import (
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/redstartdb/redstart/internal/keyspace"
+)
+
+// runsTransaction marks a call of EXEC inside MULTI, which locks the shards of what was queued.
+const runsTransaction Flags = 1 << 31
+
+// A transaction is the commands that were queued since MULTI.
+type transaction struct {
+	requests []request
+	requestMemory
+	bytes  []byte
+	flags  Flags // of any queued command
+	common Flags // of every queued command
+	shards keyspace.ShardSet
+	failed bool
+}
+
+var transactions = sync.Pool{New: func() any { return new(transaction) }}
+
+// TransactionCommands returns MULTI, EXEC, DISCARD, WATCH and UNWATCH.
+func TransactionCommands() []*Command {
+	const control = NoScript | Loading | Stale | Fast | AllowBusy
+	return InGroup("transactions",
+		&Command{Name: "multi", Arity: 1, Flags: control | Immediate, Run: beginTransaction,
+			Summary: "Queues the commands that follow, until EXEC.", Complexity: "O(1)"},
+		&Command{Name: "exec", Arity: 1, Flags: NoScript | Loading | Stale | SkipSlowlog | Immediate, Run: runTransaction, FlagsFor: transactionFlags,
+			Summary: "Runs the queued commands as one atomic step.", Complexity: "That of the queued commands"},
+		&Command{Name: "discard", Arity: 1, Flags: control | Immediate, Run: discardTransaction,
+			Summary: "Drops the queued commands and stops watching keys.", Complexity: "O(N) for N queued commands"},
+		&Command{Name: "watch", Arity: -2, Flags: control | Immediate, Keys: KeyRange(1, -1, 1, RO), Run: watchKeys, Syntax: "key [key ...]",
+			Summary: "Makes the next EXEC fail if one of the keys changes before it.", Complexity: "O(1) for each key"},
+		&Command{Name: "unwatch", Arity: 1, Flags: control, Run: unwatchKeys,
+			Summary: "Stops watching all keys.", Complexity: "O(N) for N watched keys"},
+	)
+}
+
+func beginTransaction(c *Call) error {
+	if c.Session.transaction != nil {
+		return Error("ERR MULTI calls can not be nested")
+	}
+	c.Session.transaction = transactions.Get().(*transaction)
+	c.Session.transaction.common = ^Flags(0)
+	c.Reply.OK()
+	return nil
+}
+
+func discardTransaction(c *Call) error {
+	if c.Session.transaction == nil {
+		return Error("ERR DISCARD without MULTI")
+	}
+	c.Session.Discard()
+	c.Reply.OK()
+	return nil
+}
+
+// Queued returns the number of commands since MULTI, or -1 outside a transaction, and their bytes.
+func (s *Session) Queued() (commands, bytes int) {
+	if s.transaction == nil {
+		return -1, 0
+	}
+	return len(s.transaction.requests), len(s.transaction.bytes)
+}
+
+// Discard ends the session's transaction, if any, and its watches.
+func (s *Session) Discard() {
+	s.unwatch()
+	t := s.transaction
+	if s.transaction = nil; t != nil && max(cap(t.args), cap(t.bytes)/64) <= maxKeptItems {
+		t.reset()
+		*t = transaction{requests: t.requests[:0], requestMemory: t.requestMemory, bytes: t.bytes[:0]}
+		transactions.Put(t)
+	}
+}
+
+func (t *transaction) queue(c *Call) {
+	if t.failed {
+		return
+	}
+	firstArg := len(t.args)
+	for _, arg := range c.Args {
+		t.bytes = append(t.bytes, arg...)
+		t.args = append(t.args, slices.Clip(t.bytes[len(t.bytes)-len(arg):]))
+	}
+	r := *c.request
+	r.args = slices.Clip(t.args[firstArg:])
+	t.hashes, t.keys = append(t.hashes, r.hashes...), append(t.keys, r.keys...)
+	r.hashes, r.keys = t.hashes[len(t.hashes)-len(r.hashes):], t.keys[len(t.keys)-len(r.keys):]
+	t.requests = append(t.requests, r)
+	r.addShards(&t.shards)
+	t.flags |= c.Flags
+	t.common &= c.Flags
+	// After a SELECT it is not known here which clients the keys could wake.
+	if r.keysUnknown || c.Flags.Has(Roaming) || c.Command.Name == "select" {
+		t.flags |= Exclusive
+	}
+}
+
+// transactionFlags lets guards judge EXEC by what it will run.
+func transactionFlags(c *Call) Flags {
+	t := c.Session.transaction
+	if t == nil {
+		return c.Flags
+	}
+	return c.Flags&^((Loading|Stale)&^t.common) | t.flags&(Write|DenyOOM|MayReplicate|Exclusive) | runsTransaction
+}
+
+// lock is worker.lockFor for EXEC.
+func (t *transaction) lock(w *worker, s *Session) bool {
+	w.held = t.shards
+	for _, watched := range s.watches {
+		w.held.Add(keyspace.ShardOf(watched.hash))
+	}
+	w.lockHeld()
+	for i := range t.requests {
+		if r := &t.requests[i]; r.command.Flags.Has(Write) && !w.canServeWaiters(s.DB, r) {
+			return false
+		}
+	}
+	return true
+}
+
+func abortedBy(reason error) error {
+	return Error("EXECABORT Transaction discarded because of: " + strings.TrimPrefix(reason.Error(), "ERR "))
+}
+
+func runTransaction(c *Call) error {
+	s := c.Session
+	t := s.transaction
+	if t == nil {
+		return Error("ERR EXEC without MULTI")
+	}
+	defer s.Discard()
+	if t.failed {
+		return Error("EXECABORT Transaction discarded because of previous errors.")
+	}
+	if !c.watchesHold() {
+		c.Reply.NullArray()
+		return nil
+	}
+	s.unwatch()
+	c.Reply.Array(len(t.requests))
+	for i := range t.requests {
+		c.worker.readSettings()
+		if err := c.worker.runNested(s, FromTransaction, s.DB, &t.requests[i], c.Reply); err != nil {
+			c.Reply.Error(err.Error())
+		}
+	}
+	return nil
+}

@@ -1,0 +1,110 @@
+package engine
+
+import (
+	"context"
+	"time"
+
+	"github.com/redstartdb/redstart/internal/keyspace"
+	"github.com/redstartdb/redstart/internal/mem"
+	"github.com/redstartdb/redstart/internal/ticks"
+)
+
+const upkeepInterval = 100 * time.Millisecond
+
+// A pacer cuts background work into slices with pauses between. Merely yielding
+// would not do: on one core, Go looks for network input only when it is idle.
+type pacer struct {
+	ctx        context.Context
+	sliceStart time.Time
+	worked     time.Duration // in finished slices
+}
+
+const workSlice = 500 * time.Microsecond
+
+func newPacer(ctx context.Context) *pacer { return &pacer{ctx: ctx, sliceStart: time.Now()} }
+
+// step pauses if the slice is over, and reports false if the work must end.
+func (p *pacer) step() bool {
+	elapsed := time.Since(p.sliceStart)
+	if elapsed < workSlice {
+		return true
+	}
+	p.worked += elapsed
+	alive := Sleep(p.ctx, workSlice)
+	p.sliceStart = time.Now()
+	return alive
+}
+
+// A compactor gives memory back to the system: free pages always, and sparse
+// slabs, by moving what is left in them, once that would free a good share.
+type compactor struct {
+	engine    *Engine
+	restUntil time.Time
+}
+
+const (
+	minReclaimableBytes = 1 << 20
+	minReclaimableShare = 24 // one part in this many
+	// A compaction is followed by a rest this many times as long as its work, which bounds its share of a core.
+	compactionRest = 15
+)
+
+func (x *compactor) run(ctx context.Context) {
+	ticks.Calibrate()
+	pool := x.engine.Keyspace.Pool
+	if pool.Reclaimable() > max(minReclaimableBytes, pool.Held()/minReclaimableShare) && time.Now().After(x.restUntil) {
+		worked := x.engine.Compact(ctx)
+		x.restUntil = time.Now().Add(compactionRest * worked)
+	}
+	mem.ReleaseIdle()
+}
+
+// Compact empties sparse slabs, and returns how long it worked. It must not be called from a handler.
+func (e *Engine) Compact(ctx context.Context) time.Duration {
+	pace, space := newPacer(ctx), e.Keyspace
+	inShard := func(id keyspace.ShardID, work func(*Call)) bool {
+		e.System(ShardByShard, func(c *Call) { c.Visit(id, func() { work(c) }) })
+		return pace.step()
+	}
+	space.Pool.BeginCompaction()
+	defer space.Pool.EndCompaction()
+	for shard := range keyspace.Shards {
+		id := keyspace.ShardID(shard)
+		inShard(id, func(*Call) { space.Shard(id).Heap.Flush() })
+		for db := range space.Databases() {
+			var walk compactionWalk
+			for more := space.Existing(db) != nil; more; {
+				if !inShard(id, func(c *Call) { more = walk.step(c.Part(db, id)) }) {
+					return pace.worked
+				}
+			}
+		}
+	}
+	return pace.worked
+}
+
+// A compactionWalk goes over a part's keys, then over each of its objects.
+type compactionWalk struct {
+	keysDone bool
+	object   int
+	cursor   uint64
+}
+
+func (w *compactionWalk) step(part *keyspace.Part) (more bool) {
+	if part == nil {
+		return false
+	}
+	if !w.keysDone {
+		w.cursor = part.CompactKeys(w.cursor)
+		w.keysDone = w.cursor == 0
+		return true
+	}
+	const smallObjectsPerStep = 16
+	for range smallObjectsPerStep {
+		if w.cursor, more = part.CompactObject(w.object, w.cursor); w.cursor != 0 || !more {
+			break
+		}
+		w.object++
+	}
+	return more
+}

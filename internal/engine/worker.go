@@ -1,0 +1,143 @@
+package engine
+
+import (
+	"strings"
+
+	"github.com/redstartdb/redstart/internal/config"
+	"github.com/redstartdb/redstart/internal/keyspace"
+	"github.com/redstartdb/redstart/internal/ticks"
+)
+
+// A worker is what a goroutine needs only while it runs commands: its locks and
+// scratch memory. Workers are pooled, so an idle session has none, and each core
+// tends to reuse the same one, with the same lane.
+type worker struct {
+	engine   *Engine
+	lane     int
+	settings *config.Settings
+
+	gate   gateState
+	held   keyspace.ShardSet
+	locked []*keyspace.Shard
+
+	now         int64 // Unix milliseconds
+	access      keyspace.AccessClock
+	tick, nowAt int64 // counter readings: at the end of the last command, and when now was read
+
+	window window
+	frames []*Call // frames[:depth] are running
+	depth  int
+	keys   []*Key // keys[:open] are open
+	open   int
+
+	record  Record
+	pushes  pushQueue
+	ready   []*waitQueue
+	samples []sample
+
+	entryName []byte
+
+	systemSession Session
+}
+
+type gateState uint8
+
+const (
+	outside gateState = iota
+	inside
+	exclusive
+)
+
+func (e *Engine) newWorker() *worker {
+	w := &worker{engine: e, lane: int(e.nextLane.Add(1)&0xffff) % len(e.lanes)}
+	w.systemSession.Engine = e
+	return w
+}
+
+func (e *Engine) takeWorker() *worker { return e.workers.Get().(*worker) }
+
+// maxKeptItems bounds the scratch memory that one huge command leaves in a worker.
+const maxKeptItems = 1 << 14
+
+func (w *worker) release() {
+	w.leaveGate()
+	if max(cap(w.window.args), len(w.keys), cap(w.record.buf)/64, cap(w.pushes.bytes)/64) <= maxKeptItems {
+		w.engine.workers.Put(w)
+	}
+}
+
+// passGate enters the gate or takes it exclusively, unless the worker already has.
+func (w *worker) passGate(alone bool, patience keyspace.Patience) error {
+	if alone && w.gate == exclusive || !alone && w.gate == inside {
+		return nil
+	}
+	w.leaveGate()
+	state, err := exclusive, error(nil)
+	if gate := w.engine.Keyspace.Gate; alone {
+		err = gate.Lock(patience)
+	} else {
+		state, err = inside, gate.Enter(w.lane, patience)
+	}
+	if err == nil {
+		w.gate = state
+	}
+	w.tick = ticks.Now() // Waiting is not the command's time.
+	return err
+}
+
+func (w *worker) leaveGate() {
+	w.flushSamples()
+	switch w.gate {
+	case inside:
+		w.engine.Keyspace.Gate.Leave(w.lane)
+	case exclusive:
+		w.engine.Keyspace.Gate.Unlock()
+	}
+	w.gate = outside
+}
+
+// lockHeld locks the shards in w.held.
+func (w *worker) lockHeld() { w.locked = w.engine.Keyspace.Lock(&w.held, w.locked) }
+
+func (w *worker) lockOne(id keyspace.ShardID) {
+	shard := w.engine.Keyspace.Shard(id)
+	shard.Lock()
+	w.held.Add(id)
+	w.locked = append(w.locked, shard)
+}
+
+func (w *worker) unlock() {
+	for _, shard := range w.locked {
+		shard.Unlock()
+	}
+	w.locked, w.held = w.locked[:0], keyspace.ShardSet{}
+}
+
+func (w *worker) owns(id keyspace.ShardID) bool { return w.held.Has(id) || w.gate == exclusive }
+
+func (w *worker) readClock() {
+	w.now = w.engine.Clock().UnixMilli()
+	w.nowAt = w.tick
+	w.access.Seconds = w.now / 1000
+	w.readSettings()
+}
+
+func (w *worker) readSettings() {
+	if s := w.engine.Config.Load(); s != w.settings {
+		w.settings = s
+		w.access.Frequency = strings.HasSuffix(s.MaxMemoryPolicy, "-lfu")
+		w.access.LogFactor, w.access.DecayMinutes = s.LFULogFactor, s.LFUDecayTime
+	}
+}
+
+// maxClockAgeTicks is at most a quarter of a millisecond, on counters of 1 GHz or more.
+const maxClockAgeTicks = 250_000
+
+// refresh keeps the time and the settings current without reading the clock for each command.
+func (w *worker) refresh() {
+	if uint64(w.tick-w.nowAt) > maxClockAgeTicks {
+		w.readClock()
+	} else if w.engine.Config.Load() != w.settings {
+		w.readSettings()
+	}
+}

@@ -1,0 +1,69 @@
+package keyspace
+
+import "math/rand/v2"
+
+// An AccessClock reads and updates the 24 bits that each key keeps on its use.
+//
+// They hold the second of the last use, which wraps after 194 days. When
+// counting frequency they hold the minute of the last use in 16 bits, and in 8 a
+// counter that grows logarithmically and decays with time.
+type AccessClock struct {
+	Seconds int64
+
+	Frequency    bool
+	LogFactor    int
+	DecayMinutes int
+}
+
+const (
+	accessMask = 1<<24 - 1
+	// newKeyFrequency keeps new keys from being the first to be evicted.
+	newKeyFrequency = 5
+)
+
+// Initial returns the bits of a new key.
+func (a *AccessClock) Initial() uint32 {
+	if a.Frequency {
+		return a.WithFrequency(newKeyFrequency)
+	}
+	return a.WithIdle(0)
+}
+
+// Touched returns the bits of a key that has just been used.
+func (a *AccessClock) Touched(access uint32) uint32 {
+	if !a.Frequency {
+		return a.WithIdle(0)
+	}
+	count := a.FrequencyOf(access)
+	if count < 255 && rand.IntN(max(int(count)-newKeyFrequency, 0)*a.LogFactor+1) == 0 {
+		count++
+	}
+	return a.WithFrequency(count)
+}
+
+// WithIdle returns the bits of a key that was last used that many seconds ago.
+func (a *AccessClock) WithIdle(seconds int64) uint32 {
+	return uint32(a.Seconds-min(seconds, accessMask)) & accessMask
+}
+
+// IdleOf returns the seconds since a key was used.
+func (a *AccessClock) IdleOf(access uint32) int64 {
+	// Another core's clock may be a moment ahead of this one.
+	return max(int64((uint32(a.Seconds)+1-access)&accessMask)-1, 0)
+}
+
+// WithFrequency returns the bits of a key that has that count now.
+func (a *AccessClock) WithFrequency(count uint8) uint32 {
+	return uint32(a.minutes())<<8 | uint32(count)
+}
+
+// FrequencyOf returns a key's count, after decay.
+func (a *AccessClock) FrequencyOf(access uint32) uint8 {
+	if a.DecayMinutes == 0 {
+		return uint8(access)
+	}
+	idleMinutes := max(int(a.minutes()+1-uint16(access>>8))-1, 0)
+	return uint8(max(int(uint8(access))-idleMinutes/a.DecayMinutes, 0))
+}
+
+func (a *AccessClock) minutes() uint16 { return uint16(a.Seconds / 60) }

@@ -1,0 +1,150 @@
+// Package keyspace splits the databases into shards, and says who may touch what.
+//
+// Everyone first passes the Gate. Whoever has entered it may lock shards, in
+// ascending order; whoever holds it exclusively owns every shard without
+// locking. A key's shard depends only on its hash, so it is the same in all databases.
+package keyspace
+
+import (
+	"math/bits"
+	"sync"
+	"sync/atomic"
+
+	"github.com/redstartdb/redstart/internal/mem"
+	"github.com/redstartdb/redstart/internal/value"
+)
+
+// Shards is the number of shards.
+const Shards = 256
+
+// A ShardID numbers a shard.
+type ShardID = uint8
+
+// ShardOf returns the shard of a key, from bits of its hash that tables ignore.
+func ShardOf(hash uint64) ShardID { return ShardID(hash) }
+
+// A Keyspace is all the data of a server.
+type Keyspace struct {
+	shards    [Shards]Shard
+	databases []atomic.Pointer[Database]
+
+	Gate      *Gate
+	Pool      *mem.Pool
+	Reclaimer *value.Reclaimer
+}
+
+// A Shard is a lock, and what it guards besides the shard's Part of each database.
+type Shard struct {
+	sync.Mutex
+	Heap *mem.Heap
+	// Position is that of the last journal record that involved the shard.
+	Position     uint64
+	Hits, Misses int64
+	// Changes counts writes to keys, for the save rules.
+	Changes int64
+	_       [mem.LineBytes - 48]byte
+}
+
+// A Database is what SELECT chooses.
+type Database [Shards]Part
+
+// A Part holds the keys of one database in one shard.
+type Part struct {
+	value.Store
+	due dueIndex
+}
+
+// New returns an empty Keyspace.
+func New(databases, lanes int) (*Keyspace, error) {
+	pool, err := mem.NewPool()
+	if err != nil {
+		return nil, err
+	}
+	k := &Keyspace{
+		databases: make([]atomic.Pointer[Database], databases),
+		Gate:      NewGate(lanes),
+		Pool:      pool,
+		Reclaimer: value.NewReclaimer(pool),
+	}
+	for i := range k.shards {
+		k.shards[i].Heap = pool.NewHeap()
+	}
+	return k, nil
+}
+
+// Close frees all data. Nothing may use the Keyspace meanwhile or afterwards.
+func (k *Keyspace) Close() {
+	k.Reclaimer.Wait()
+	k.Pool.Close()
+}
+
+// Shard returns a shard.
+func (k *Keyspace) Shard(id ShardID) *Shard { return &k.shards[id] }
+
+// Databases is the number of databases.
+func (k *Keyspace) Databases() int { return len(k.databases) }
+
+// Existing returns a database, or nil if it has not been used since it was last flushed.
+func (k *Keyspace) Existing(db int) *Database { return k.databases[db].Load() }
+
+// Database returns a database.
+func (k *Keyspace) Database(db int) *Database {
+	if d := k.databases[db].Load(); d != nil {
+		return d
+	}
+	return k.create(db)
+}
+
+func (k *Keyspace) create(db int) *Database {
+	d := new(Database)
+	for i := range d {
+		d[i].Init(k.shards[i].Heap, k.Reclaimer)
+	}
+	k.databases[db].CompareAndSwap(nil, d)
+	return k.databases[db].Load()
+}
+
+// Flush empties a database at once, and frees its memory in the background. It needs the Gate exclusively.
+func (k *Keyspace) Flush(db int) {
+	if d := k.databases[db].Swap(nil); d != nil {
+		k.Reclaimer.Later(d.Free)
+	}
+}
+
+// Free frees the keys of a database that is no longer in a Keyspace.
+func (d *Database) Free(heap *mem.Heap) {
+	for i := range d {
+		d[i].Free(heap)
+	}
+}
+
+// Swap exchanges two databases. It needs the Gate exclusively.
+func (k *Keyspace) Swap(a, b int) {
+	k.databases[a].Store(k.databases[b].Swap(k.databases[a].Load()))
+}
+
+// A ShardSet is a set of shards.
+type ShardSet [Shards / 64]uint64
+
+// Add adds a shard.
+func (s *ShardSet) Add(id ShardID) { s[id/64] |= 1 << (id % 64) }
+
+// Has reports whether a shard is in the set.
+func (s *ShardSet) Has(id ShardID) bool { return s[id/64]&(1<<(id%64)) != 0 }
+
+// Covers reports whether every shard of other is in the set.
+func (s *ShardSet) Covers(other *ShardSet) bool {
+	return other[0]&^s[0]|other[1]&^s[1]|other[2]&^s[2]|other[3]&^s[3] == 0
+}
+
+// Lock locks a set of shards in ascending order, and appends them to locked.
+func (k *Keyspace) Lock(set *ShardSet, locked []*Shard) []*Shard {
+	for i, word := range set {
+		for ; word != 0; word &= word - 1 {
+			shard := &k.shards[ShardID(i*64+bits.TrailingZeros64(word))]
+			shard.Lock()
+			locked = append(locked, shard)
+		}
+	}
+	return locked
+}

@@ -1,0 +1,223 @@
+// Package outbox is the one ordered queue of what a connection is sent.
+//
+// Replies come from the connection's own goroutine, which writes them itself if
+// the socket takes them at once. Everything else is written by a goroutine that
+// starts on demand, so a client that is slow to read blocks nobody, not even its
+// own requests. Nothing leaves before the journal holds what it could reveal.
+package outbox
+
+import (
+	"net"
+	"sync"
+	"sync/atomic"
+)
+
+// A Socket is where an Outbox writes.
+type Socket interface {
+	// TryWrite writes what the socket takes without waiting.
+	TryWrite(p []byte) (int, error)
+	// WriteAll writes everything.
+	WriteAll(chunks net.Buffers) error
+	// Abort closes the socket, and makes the connection end.
+	Abort()
+}
+
+// An Outbox is safe for concurrent use, but only the owner calls Hold, TakePushes, Send and Drain.
+type Outbox struct {
+	socket Socket
+	await  func(position uint64) error
+
+	queuedBytes atomic.Int64 // in held, in queue or being written
+	limitBytes  atomic.Int64
+	hasHeld     atomic.Bool
+
+	mu       sync.Mutex
+	idle     sync.Cond
+	holding  bool
+	held     []byte
+	queue    net.Buffers
+	position uint64 // what held and queue could reveal
+	writing  bool
+	aborted  bool
+	overran  bool
+}
+
+// New returns an Outbox. await returns once the journal holds a position.
+func New(socket Socket, await func(position uint64) error) *Outbox {
+	o := &Outbox{socket: socket, await: await}
+	o.idle.L = &o.mu
+	return o
+}
+
+// Queued is the number of bytes that have not reached the socket yet.
+func (o *Outbox) Queued() int64 { return o.queuedBytes.Load() }
+
+// SetLimit makes the Outbox abort when more than that many bytes are queued. Zero is no limit.
+func (o *Outbox) SetLimit(bytes int64) { o.limitBytes.Store(bytes) }
+
+// Overran reports whether the limit was the reason to abort.
+func (o *Outbox) Overran() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.overran
+}
+
+// Hold keeps pushes back until Send, so that none overtakes a reply that the owner is about to build.
+func (o *Outbox) Hold() {
+	o.mu.Lock()
+	o.holding = true
+	o.mu.Unlock()
+}
+
+// HasPushes reports whether TakePushes would find anything.
+func (o *Outbox) HasPushes() bool { return o.hasHeld.Load() }
+
+// TakePushes appends the held pushes to the owner's replies, and returns the position that they could reveal.
+func (o *Outbox) TakePushes(replies []byte) (_ []byte, position uint64) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	replies = append(replies, o.held...)
+	o.dropHeld()
+	return replies, o.position
+}
+
+func (o *Outbox) dropHeld() {
+	o.queuedBytes.Add(-int64(len(o.held)))
+	o.held = nil
+	o.hasHeld.Store(false)
+}
+
+// Push queues a copy of a message that is not a reply.
+func (o *Outbox) Push(message []byte, position uint64) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.position = max(o.position, position)
+	if !o.holding {
+		o.enqueue(message)
+	} else if o.admit(len(message)) {
+		o.held = append(o.held, message...)
+		o.hasHeld.Store(true)
+	}
+}
+
+// Send sends replies, then the held pushes, and ends the Hold. It does not keep replies.
+func (o *Outbox) Send(replies []byte, position uint64) error {
+	if err := o.await(position); err != nil {
+		o.Abort()
+		return err
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if !o.writing && !o.aborted && len(replies) > 0 {
+		// Pushes are held, so nothing can join the queue while it is unlocked.
+		o.holding = true
+		o.mu.Unlock()
+		n, err := o.socket.TryWrite(replies)
+		o.mu.Lock()
+		if err != nil {
+			o.abort()
+		}
+		replies = replies[n:]
+	}
+	o.holding = false
+	o.enqueue(replies)
+	if held := o.held; len(held) > 0 {
+		o.dropHeld()
+		o.enqueue(held)
+	}
+	if o.aborted {
+		return net.ErrClosed
+	}
+	return nil
+}
+
+// admit counts n more bytes, and reports whether the connection may have them.
+func (o *Outbox) admit(n int) bool {
+	if limit := o.limitBytes.Load(); !o.aborted && o.queuedBytes.Add(int64(n)) > limit && limit > 0 {
+		o.overran = true
+		o.abort()
+	}
+	return !o.aborted
+}
+
+const chunkBytes = 16 << 10
+
+var chunks = sync.Pool{New: func() any { return new([chunkBytes]byte) }}
+
+func (o *Outbox) enqueue(p []byte) {
+	if len(p) == 0 || !o.admit(len(p)) {
+		return
+	}
+	for len(p) > 0 {
+		if len(o.queue) == 0 || len(o.queue[len(o.queue)-1]) == chunkBytes {
+			o.queue = append(o.queue, chunks.Get().(*[chunkBytes]byte)[:0])
+		}
+		last := &o.queue[len(o.queue)-1]
+		n := min(len(p), chunkBytes-len(*last))
+		*last, p = append(*last, p[:n]...), p[n:]
+	}
+	if !o.writing {
+		o.writing = true
+		go o.write()
+	}
+}
+
+func (o *Outbox) write() {
+	var batch, scratch [32][]byte
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for len(o.queue) > 0 {
+		n, position := copy(batch[:], o.queue), o.position
+		clear(o.queue[:n])
+		if n == len(o.queue) && cap(o.queue) <= len(batch) {
+			o.queue = o.queue[:0]
+		} else {
+			o.queue = o.queue[n:]
+		}
+		o.mu.Unlock()
+		err := o.await(position)
+		if err == nil {
+			err = o.socket.WriteAll(append(scratch[:0], batch[:n]...))
+		}
+		o.mu.Lock()
+		o.recycle(batch[:n])
+		if err != nil {
+			o.abort()
+		}
+	}
+	o.writing = false
+	o.idle.Broadcast()
+}
+
+func (o *Outbox) recycle(done [][]byte) {
+	for _, chunk := range done {
+		o.queuedBytes.Add(-int64(len(chunk)))
+		chunks.Put((*[chunkBytes]byte)(chunk[:chunkBytes]))
+	}
+	o.idle.Broadcast()
+}
+
+// Drain waits until at most that many bytes are queued, and reports false if the Outbox has aborted.
+func (o *Outbox) Drain(bytes int64) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for o.writing && (bytes == 0 || o.Queued() > bytes) {
+		o.idle.Wait()
+	}
+	return !o.aborted
+}
+
+// Abort drops what is queued and ends the connection.
+func (o *Outbox) Abort() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.abort()
+}
+
+func (o *Outbox) abort() {
+	if !o.aborted {
+		o.aborted, o.queue = true, nil
+		o.dropHeld()
+		o.socket.Abort()
+	}
+}

@@ -1,0 +1,6 @@
+//go:build !purego
+
+package ticks
+
+// Now reads the time-stamp counter.
+func Now() int64
