@@ -1,0 +1,203 @@
+// Package script runs the Lua of EVAL and FUNCTION, as Redis does, on gopher-lua's virtual machine.
+//
+// A Cache holds the scripts of EVAL and a Registry the libraries of FUNCTION. Either yields a Program,
+// which reaches the server through a Host. The caller runs one Program at a time. Below this package,
+//
+//	syntax   parses source
+//	codegen  compiles it for gopher-lua
+//	interp   gives that machine Lua 5.1's errors, operators and tables
+//	lualib   is the standard library, cjson, cmsgpack, struct and bit
+package script
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	lua "github.com/yuin/gopher-lua"
+
+	"github.com/redstartdb/redstart/internal/resp"
+	"github.com/redstartdb/redstart/internal/script/interp"
+	"github.com/redstartdb/redstart/internal/script/lualib"
+)
+
+// A Host is the server, as a running Program sees it. Arguments are borrowed.
+type Host interface {
+	// Call runs a command and writes its one reply to a capturing Writer.
+	Call(args [][]byte, reply *resp.Writer)
+	// Permits reports whether the user may run a command. The error is a whole error reply.
+	Permits(args [][]byte) (bool, error)
+	// SetReplication says where the effects of later commands go.
+	SetReplication(journal, replicas bool)
+	Logger
+}
+
+// A Logger takes the messages of redis.log. Levels run from 0, debug, to 3, warning.
+type Logger interface {
+	Log(level int, message string)
+}
+
+// Flags are what a script or function declares about itself.
+type Flags uint8
+
+// The flags, in the order of flagNames.
+const (
+	NoWrites Flags = 1 << iota
+	AllowOOM
+	AllowStale
+	NoCluster
+	AllowCrossSlotKeys
+	// Undeclared marks a script without a #! line, whose commands are judged as they come.
+	Undeclared
+)
+
+var flagNames = []string{"no-writes", "allow-oom", "allow-stale", "no-cluster", "allow-cross-slot-keys"}
+
+// Has reports whether any of the flags is set.
+func (f Flags) Has(flags Flags) bool { return f&flags != 0 }
+
+// Names lists the flags that are set.
+func (f Flags) Names() (names []string) {
+	for i, name := range flagNames {
+		if f.Has(1 << i) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func (f *Flags) add(name string) (known bool) {
+	i := slices.Index(flagNames, name)
+	if i >= 0 {
+		*f |= 1 << i
+	}
+	return i >= 0
+}
+
+// An Error is an error reply, code included.
+type Error string
+
+func (e Error) Error() string { return string(e) }
+
+func errorf(format string, args ...any) error { return Error(fmt.Sprintf("ERR "+format, args...)) }
+
+// A Program is a compiled script or function.
+type Program struct {
+	Name        string // a function's name, or a script's SHA-1 in hexadecimal
+	Flags       Flags
+	Description *string
+	runtime     *runtime
+	body        *lua.LFunction
+}
+
+// IsFunction tells a function from a script.
+func (p *Program) IsFunction() bool { return p.runtime.keys == nil }
+
+// Run runs the program and writes its reply. It returns whether that
+// is an error which came from one of its commands, and so was seen before.
+func (p *Program) Run(host Host, keys, args [][]byte, out *resp.Writer) (relayed bool) {
+	r := p.runtime
+	r.host, r.logger, r.reply.RESP3 = host, host, false
+	var result lua.LValue
+	var err *interp.Error
+	if p.IsFunction() {
+		result, err = r.vm.Run(p.body, fill(interp.NewTable(len(keys), 0), keys), fill(interp.NewTable(len(args), 0), args))
+	} else {
+		r.keys.set(keys)
+		r.argv.set(args)
+		result, err = r.vm.Run(p.body)
+	}
+	r.host, r.logger = nil, nil
+	if err == nil {
+		newReplier(out, r.reply.RESP3).value(result, 0)
+		return isRelayed(result)
+	}
+	text := errorText(err.Value)
+	if err.Line > 0 {
+		text += fmt.Sprintf(" script: %s, on @%s:%d.", p.Name, err.Source, err.Line)
+	}
+	out.Error(text)
+	return isRelayed(err.Value)
+}
+
+// Interrupt makes the program fail with an error reply, now or when it runs, until Resume. Any goroutine may call it.
+func (p *Program) Interrupt(reply string) { p.runtime.vm.Interrupt(errorTable(reply)) }
+
+// Resume undoes Interrupt.
+func (p *Program) Resume() { p.runtime.vm.Resume() }
+
+// errorText returns the error reply for a value that was raised.
+func errorText(value lua.LValue) string {
+	t, ok := value.(*lua.LTable)
+	if !ok {
+		text, ok := interp.ToString(value)
+		if !ok {
+			text = value.String()
+		}
+		return "ERR " + interp.BeforeNUL(text)
+	}
+	if text, ok := interp.ToString(interp.Field(t, "err")); ok {
+		return strings.TrimRight(interp.BeforeNUL(text), "\r\n")
+	}
+	return "ERR unknown error"
+}
+
+// A runtime is a Lua state with Redis's libraries.
+type runtime struct {
+	vm         *interp.VM
+	globals    *lua.LTable // read-only
+	keys, argv *argList    // nil where functions run
+	host       Host        // nil while nothing runs
+	logger     Logger
+
+	// The command being called.
+	args  [][]byte
+	text  []byte
+	reply resp.Writer
+}
+
+// newRuntime lets extend add to the globals and to the redis library before they are sealed.
+func newRuntime(extend func(r *runtime, globals, redis *lua.LTable)) *runtime {
+	globals := interp.NewTable(0, 0)
+	r := &runtime{vm: interp.New(), globals: interp.Strict(globals), reply: resp.Writer{Capture: true}}
+	lualib.Open(r.vm, globals, r.globals)
+	redis := r.redisLibrary()
+	extend(r, globals, redis)
+	globals.RawSetString("redis", interp.ReadOnly(redis))
+	return r
+}
+
+// An argList is KEYS or ARGV. A script can keep nothing for the next one, so
+// each is always the same table, which compiled code refers to directly.
+type argList struct {
+	table *lua.LTable
+	empty lua.LTable // shares its array with table
+}
+
+func newArgList() *argList {
+	const usualLength = 32
+	l := &argList{table: interp.NewTable(usualLength, 0)}
+	l.empty = *l.table
+	return l
+}
+
+func (l *argList) set(items [][]byte) {
+	*l.table = l.empty
+	fill(l.table, items)
+}
+
+// fill appends strings to a table. They share one allocation.
+func fill(t *lua.LTable, items [][]byte) *lua.LTable {
+	size := 0
+	for _, item := range items {
+		size += len(item)
+	}
+	var all strings.Builder
+	all.Grow(size)
+	for i, item := range items {
+		start := all.Len()
+		all.Write(item)
+		t.RawSetInt(i+1, lua.LString(all.String()[start:]))
+	}
+	return t
+}

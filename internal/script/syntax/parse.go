@@ -1,0 +1,301 @@
+package syntax
+
+import (
+	"fmt"
+	"slices"
+)
+
+const (
+	maxNesting = 198 // blocks and expressions inside each other
+	maxLocals  = 200
+	// maxHeight bounds the tree, which chains such as a+b+c and a.b.c deepen without any nesting in the source.
+	maxHeight = 100_000
+)
+
+// A scope is the state of the function being parsed.
+type scope struct {
+	outer    *scope
+	function *Function
+	visible  []*Var
+	loops    int
+}
+
+type parser struct {
+	scanner
+	token    token
+	lastLine int // where the previous token ended
+	scope    *scope
+	nesting  int
+	height   int
+}
+
+// Parse returns a chunk as a function that takes any arguments. Its error is an *Error.
+func Parse(source string) (chunk *Function, err error) {
+	defer Catch(&err)
+	chunk = &Function{Vararg: true}
+	p := parser{scanner: scanner{source: source, line: 1}, scope: &scope{function: chunk}}
+	p.advance()
+	chunk.Body = p.block()
+	p.expect(kindEOF)
+	return chunk, nil
+}
+
+// Catch, when deferred, turns a panic with an *Error into a result.
+func Catch(err *error) {
+	switch cause := recover().(type) {
+	case nil:
+	case *Error:
+		*err = cause
+	default:
+		panic(cause)
+	}
+}
+
+// LimitError says that a function has more than limit of something.
+func LimitError(f *Function, line, limit int, what string) *Error {
+	subject := "main function"
+	if f.Line > 0 {
+		subject = fmt.Sprintf("function at line %d", f.Line)
+	}
+	return &Error{line, fmt.Sprintf("%s has more than %d %s", subject, limit, what)}
+}
+
+func (p *parser) fail(message string) { p.failNear(message, p.token.text) }
+
+func (p *parser) advance() {
+	p.lastLine = p.line
+	p.token = p.scan()
+}
+
+func (p *parser) at(kind string) bool { return p.token.kind == kind }
+
+func (p *parser) accept(kind string) bool {
+	found := p.at(kind)
+	if found {
+		p.advance()
+	}
+	return found
+}
+
+func (p *parser) expect(kind string) {
+	if !p.accept(kind) {
+		p.fail("'" + kind + "' expected")
+	}
+}
+
+// expectClosing is expect for a token that pairs with an opener on the given line.
+func (p *parser) expectClosing(kind, opener string, line int) {
+	if !p.at(kind) && line != p.line {
+		p.fail(fmt.Sprintf("'%s' expected (to close '%s' at line %d)", kind, opener, line))
+	}
+	p.expect(kind)
+}
+
+func (p *parser) name() string {
+	name := p.token.text
+	p.expect(kindName)
+	return name
+}
+
+// descend counts a level of nesting, which the caller takes back.
+func (p *parser) descend() {
+	if p.nesting++; p.nesting > maxNesting {
+		panic(&Error{p.line, "chunk has too many syntax levels"})
+	}
+}
+
+func (p *parser) newVar(name string) *Var { return &Var{Name: name, Owner: p.scope.function} }
+
+func (p *parser) reveal(vars ...*Var) {
+	p.scope.visible = append(p.scope.visible, vars...)
+	if len(p.scope.visible) > maxLocals {
+		panic(LimitError(p.scope.function, p.line, maxLocals, "local variables"))
+	}
+}
+
+func (p *parser) variable() Expr {
+	name := p.name()
+	for s := p.scope; s != nil; s = s.outer {
+		for _, v := range slices.Backward(s.visible) {
+			if v.Name == name {
+				v.Captured = v.Captured || s != p.scope
+				return Local{v}
+			}
+		}
+	}
+	return &Global{name, p.lastLine}
+}
+
+func (p *parser) atBlockEnd() bool {
+	switch p.token.kind {
+	case "else", "elseif", "end", "until", kindEOF:
+		return true
+	}
+	return false
+}
+
+// block parses statements in a scope of their own, which starts with vars.
+func (p *parser) block(vars ...*Var) Block {
+	outside := len(p.scope.visible)
+	p.reveal(vars...)
+	body := p.statements()
+	p.scope.visible = p.scope.visible[:outside]
+	return body
+}
+
+func (p *parser) statements() Block {
+	p.descend()
+	var body Block
+	for last := false; !last && !p.atBlockEnd(); p.accept(";") {
+		last = p.at("return") || p.at("break")
+		height := p.height
+		body = append(body, p.statement())
+		p.height = height
+	}
+	p.nesting--
+	return body
+}
+
+func (p *parser) statement() Stmt {
+	line := p.line
+	switch {
+	case p.accept("if"):
+		return p.ifStatement(line)
+	case p.accept("while"):
+		return &While{Cond: p.expression(), Body: p.loopBody("while", line), Line: line}
+	case p.accept("do"):
+		body := p.block()
+		p.expectClosing("end", "do", line)
+		return body
+	case p.accept("for"):
+		return p.forStatement(line)
+	case p.accept("repeat"):
+		return p.repeatStatement(line)
+	case p.accept("function"):
+		return p.functionStatement(line)
+	case p.accept("local"):
+		return p.declaration()
+	case p.accept("return"):
+		if p.atBlockEnd() || p.at(";") {
+			return &Return{}
+		}
+		return &Return{p.expressions()}
+	case p.accept("break"):
+		if p.scope.loops == 0 {
+			p.fail("no loop to break")
+		}
+		return Break{}
+	}
+	return p.callOrAssignment()
+}
+
+func (p *parser) ifStatement(line int) Stmt {
+	s := &If{}
+	for more := true; more; more = p.accept("elseif") {
+		cond := p.expression()
+		p.expect("then")
+		s.Branches = append(s.Branches, Branch{cond, p.block()})
+	}
+	if p.accept("else") {
+		s.Else = p.block()
+	}
+	p.expectClosing("end", "if", line)
+	return s
+}
+
+func (p *parser) loopBody(opener string, line int, vars ...*Var) Block {
+	p.expect("do")
+	p.scope.loops++
+	body := p.block(vars...)
+	p.scope.loops--
+	p.expectClosing("end", opener, line)
+	return body
+}
+
+func (p *parser) repeatStatement(line int) Stmt {
+	outside := len(p.scope.visible)
+	p.scope.loops++
+	body := p.statements()
+	p.scope.loops--
+	p.expectClosing("until", "repeat", line)
+	until := p.expression() // It sees the body's variables.
+	p.scope.visible = p.scope.visible[:outside]
+	return &Repeat{body, until, line}
+}
+
+func (p *parser) forStatement(line int) Stmt {
+	vars := p.newVars()
+	if len(vars) == 1 && p.accept("=") {
+		s := &NumericFor{Var: vars[0], Start: p.expression(), Step: Number(1), Line: line}
+		p.expect(",")
+		s.Limit = p.expression()
+		if p.accept(",") {
+			s.Step = p.expression()
+		}
+		s.Body = p.loopBody("for", line, vars...)
+		return s
+	}
+	if len(vars) == 1 && !p.at("in") {
+		p.fail("'=' or 'in' expected")
+	}
+	p.expect("in")
+	return &GenericFor{Vars: vars, Values: p.expressions(), Body: p.loopBody("for", line, vars...), Line: line}
+}
+
+func (p *parser) newVars() []*Var {
+	vars := []*Var{p.newVar(p.name())}
+	for p.accept(",") {
+		vars = append(vars, p.newVar(p.name()))
+	}
+	return vars
+}
+
+func (p *parser) functionStatement(line int) Stmt {
+	target, isMethod := p.variable(), false
+	for !isMethod && (p.at(".") || p.at(":")) {
+		isMethod = p.at(":")
+		p.advance()
+		p.lengthenChain()
+		target = &Index{target, String(p.name()), line}
+	}
+	return &Assign{[]Expr{p.assignable(target)}, []Expr{p.function(line, isMethod)}, line}
+}
+
+func (p *parser) declaration() Stmt {
+	if p.accept("function") {
+		v := p.newVar(p.name())
+		p.reveal(v)
+		return &DeclareFunction{v, p.function(p.line, false)}
+	}
+	s := &Declare{Vars: p.newVars()}
+	if p.accept("=") {
+		s.Values = p.expressions()
+	}
+	p.reveal(s.Vars...)
+	return s
+}
+
+func (p *parser) callOrAssignment() Stmt {
+	first := p.suffixed()
+	if call, ok := first.(*Call); ok {
+		return call
+	}
+	targets := []Expr{p.assignable(first)}
+	for p.accept(",") {
+		targets = append(targets, p.assignable(p.suffixed()))
+	}
+	p.expect("=")
+	values := p.expressions()
+	return &Assign{targets, values, p.lastLine}
+}
+
+func (p *parser) assignable(e Expr) Expr {
+	switch e := e.(type) {
+	case Local:
+		e.Var.Assigned = true
+	case *Global, *Index:
+	default:
+		p.fail("syntax error")
+	}
+	return e
+}
