@@ -208,8 +208,22 @@ func (l List) Find(from End, text []byte, limit int, yield func(int) bool) {
 	}
 }
 
-// PrefetchEnd starts loading up to n bytes of the items at an end.
-func (l List) PrefetchEnd(end End, n int) {
+// PrefetchEnd starts loading the memory on both sides of an end, where a push or a pop works.
+func (l List) PrefetchEnd(end End) {
+	const reach = mem.LineBytes / 2
+	i, _ := l.locate(end, 0)
+	p := l.part(i)
+	at := p.low.end
+	if end == Left {
+		if at = p.high.start; at == 0 {
+			at = p.low.start
+		}
+	}
+	mem.PrefetchBytes(p.buf[max(at-reach, 0):min(at+reach, len(p.buf))])
+}
+
+// PrefetchItems starts loading up to n bytes of the items at an end.
+func (l List) PrefetchItems(end End, n int) {
 	i, _ := l.locate(end, 0)
 	p := l.part(i)
 	near, far := p.runs(end)

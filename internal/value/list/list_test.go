@@ -123,8 +123,10 @@ func (m *machine) CloneAndCompact(*rapid.T) {
 
 func (m *machine) Check(t *rapid.T) {
 	l := m.list()
-	l.PrefetchEnd(Left, 100)
-	l.PrefetchEnd(Right, 100)
+	for _, end := range []End{Left, Right} {
+		l.PrefetchEnd(end)
+		l.PrefetchItems(end, 100)
+	}
 	if !slices.Equal(walk(l, Left, 0, l.Len()), m.model) || l.cell.Exists() && l.cell.IsEmptyCollection() != (len(m.model) == 0) {
 		t.Fatalf("the list of %d differs from the model of %d", l.Len(), len(m.model))
 	}

@@ -46,7 +46,7 @@ func (op Op) Store(dst *value.Cell, sets []Set) int {
 		return n
 	}
 	if n > 0 {
-		dst.Put(value.Set, intsForm, 0)
+		Of(dst).Clear()
 		var digits value.Digits
 		result.inPackedOrder(func(e value.Element) { Of(dst).Add(e.Bytes(&digits)) })
 	}

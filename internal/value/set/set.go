@@ -13,7 +13,7 @@ import (
 )
 
 // A Set is the set under a key, which must hold one or be missing. Members that
-// it returns are valid until it changes, and must not be passed to Add.
+// it returns are valid until it changes, and may be passed to Remove but not to Add.
 type Set struct{ cell *value.Cell }
 
 // Of returns the set under a key.
@@ -106,6 +106,9 @@ func (s Set) Remove(member []byte) bool {
 	}
 	return s.object().remove(s.cell.Heap(), member)
 }
+
+// Clear removes every member.
+func (s Set) Clear() { s.cell.Put(value.Set, intsForm, 0) }
 
 // All yields every member. The set must not change meanwhile.
 func (s Set) All(yield func(value.Element) bool) {
