@@ -65,6 +65,9 @@ func (d *Dict) Init(heap *mem.Heap, n int) {
 	d.table.Reserve(heap, n)
 }
 
+// Table returns the table of records, for reading.
+func (d *Dict) Table() *table.Table { return &d.table }
+
 // Len is the number of members.
 func (d *Dict) Len() int { return d.table.Len() }
 

@@ -1,7 +1,6 @@
 package set
 
 import (
-	"math/bits"
 	"slices"
 	"sync"
 
@@ -28,10 +27,14 @@ type sieve struct {
 	bits  words
 	marks words // all zero between uses
 
-	// For members, in batches.
-	batch  [batchLen]candidate
-	digits [batchLen]value.Digits
-	probes [batchLen]table.Probe
+	// For members, which are looked up in batches.
+	others  []Set
+	yield   func(value.Element) bool
+	waiting int
+	batch   [batchLen]candidate
+	digits  [batchLen]value.Digits
+	probes  [batchLen]table.Probe
+	walker  table.Walker
 }
 
 type candidate struct {
@@ -42,28 +45,66 @@ type candidate struct {
 var sieves = sync.Pool{New: func() any { return new(sieve) }}
 
 func (s *sieve) run(source Set, others []Set, keepCommon bool, out output) {
-	s.keepCommon = keepCommon
-	n, more := 0, true
-	flush := func() bool {
-		for _, c := range s.siftBatch(s.batch[:n], others) {
-			more = more && out.member(value.Element{Text: c.text})
+	s.keepCommon, s.others, s.yield = keepCommon, others, out.member
+	if o := source.object(); o == nil || o.ids.len > 0 && slices.ContainsFunc(others, Set.hasIDsOutsideBitmap) {
+		source.All(s.add)
+	} else if s.siftBitmap(&o.ids, others, out.block) {
+		s.addTable(o)
+	}
+	s.flush()
+	s.others, s.yield = nil, nil
+}
+
+// add queues a member. It reports false once the output has had enough.
+func (s *sieve) add(e value.Element) bool {
+	text := e.Bytes(&s.digits[s.waiting])
+	s.batch[s.waiting] = candidate{text, dict.Hash(text)}
+	s.waiting++
+	return s.waiting < batchLen || s.flush()
+}
+
+func (s *sieve) flush() bool {
+	kept := s.siftBatch(s.batch[:s.waiting], s.others)
+	s.waiting = 0
+	for _, c := range kept {
+		if !s.yield(value.Element{Text: c.text}) {
+			return false
 		}
-		n = 0
-		return more
 	}
-	collect := func(e value.Element) bool {
-		text := e.Bytes(&s.digits[n])
-		s.batch[n] = candidate{text, dict.Hash(text)}
-		n++
-		return n < batchLen || flush()
+	return true
+}
+
+// addTable adds the members of o's table, or if that is quicker, those that it shares with the first other set.
+func (s *sieve) addTable(o *object) {
+	if partner := s.joinPartner(o); partner != nil {
+		s.others = s.others[1:]
+		s.walker.Join(o.table.Table(), partner.table.Table(), s.addPairs)
+		return
 	}
-	switch o := source.object(); {
-	case o == nil || slices.ContainsFunc(others, Set.hasIDsOutsideBitmap):
-		source.All(collect)
-	case s.siftBitmap(&o.ids, others, out.block):
-		source.outsideBitmap(collect)
+	s.walker.Batches(o.table.Table(), func(records []dict.Record) bool {
+		return !slices.ContainsFunc(records, func(r dict.Record) bool { return !s.add(elementOf(r)) })
+	})
+}
+
+func (s *sieve) joinPartner(o *object) *object {
+	const lookupCost = 6 // in records passed by a join
+	if !s.keepCommon || len(s.others) == 0 {
+		return nil
 	}
-	flush()
+	other := s.others[0].object()
+	if other == nil || o.strays > 0 && other.ids.len > 0 || other.table.Len() > lookupCost*o.table.Len() {
+		return nil
+	}
+	return other
+}
+
+func (s *sieve) addPairs(ours, theirs []dict.Record) bool {
+	for i, r := range ours {
+		if string(dict.Member(r)) == string(dict.Member(theirs[i])) && !s.add(elementOf(r)) {
+			return false
+		}
+	}
+	return true
 }
 
 func (s Set) hasIDsOutsideBitmap() bool {
@@ -111,117 +152,4 @@ func (s *sieve) siftBySet(batch []candidate, other Set) []candidate {
 		}
 	}
 	return slices.DeleteFunc(batch, func(c candidate) bool { return other.Has(c.text) != s.keepCommon })
-}
-
-func (s *sieve) siftBitmap(ids *bitmap, others []Set, yield func(view) bool) bool {
-	for v := range ids.views {
-		for i := 0; i < len(others) && v.len > 0; i++ {
-			var other view
-			if o := others[i].object(); o != nil {
-				other = o.ids.view(v.key)
-			}
-			v = s.siftBlock(v, other)
-		}
-		if v.len > 0 && !yield(v) {
-			return false
-		}
-	}
-	return true
-}
-
-// siftBlock returns a view that may lie in the sieve, and may be passed back as v.
-func (s *sieve) siftBlock(v, other view) view {
-	const searchCost = 8 // in steps of marking
-	switch {
-	case other.len == 0 && s.keepCommon:
-		return view{}
-	case other.len == 0:
-		return v
-	case v.bits != nil && other.bits == nil && s.keepCommon:
-		return s.siftLows(other, v.bits)
-	case other.bits != nil:
-		return s.siftByBits(v, other.bits)
-	case v.bits == nil && v.len*searchCost < other.len:
-		kept := s.lows[:0]
-		for _, low := range v.lows {
-			if other.has(low) == s.keepCommon {
-				kept = append(kept, low)
-			}
-		}
-		return view{key: v.key, len: len(kept), lows: kept}
-	}
-	other.orInto(&s.marks)
-	v = s.siftByBits(v, &s.marks)
-	for _, low := range other.lows {
-		s.marks[low/64] = 0
-	}
-	return v
-}
-
-func (s *sieve) siftByBits(v view, other *words) view {
-	if v.bits == nil {
-		return s.siftLows(v, other)
-	}
-	flip := s.flip()
-	for i, word := range v.bits {
-		s.bits[i] = word & (other[i] ^ flip)
-	}
-	return s.viewOfBits(v.key)
-}
-
-// flip inverts a word of another set if the sieve keeps what is not in it.
-func (s *sieve) flip() uint64 {
-	if s.keepCommon {
-		return 0
-	}
-	return ^uint64(0)
-}
-
-func (s *sieve) siftLows(v view, other *words) view {
-	n := keepLows(&s.lows, v.lows, other, s.flip())
-	return view{key: v.key, len: n, lows: s.lows[:n]}
-}
-
-// keepLows copies the lows whose bit in w^flip is set to dst, which may hold them already, and returns how many.
-func keepLows(dst *[maxArrayLen]uint16, lows []uint16, w *words, flip uint64) int {
-	var n uint
-	for _, low := range lows {
-		dst[n%maxArrayLen] = low
-		n += uint((w[low/64] ^ flip) >> (low % 64) & 1)
-	}
-	return int(n)
-}
-
-func (s *sieve) viewOfBits(key uint32) view {
-	n := 0
-	for _, word := range &s.bits {
-		n += bits.OnesCount64(word)
-	}
-	return view{key: key, len: n, bits: &s.bits}
-}
-
-// merge returns the union of views that have the same key.
-func (s *sieve) merge(views []view) view {
-	const maxSorted = 128 // beyond this, a pass over all bits is cheaper than sorting
-	total := 0
-	for _, v := range views {
-		total += v.len
-	}
-	switch {
-	case len(views) == 1:
-		return views[0]
-	case total <= maxSorted:
-		lows := s.lows[:0]
-		for _, v := range views {
-			lows = append(lows, v.lows...)
-		}
-		slices.Sort(lows)
-		lows = slices.Compact(lows)
-		return view{key: views[0].key, len: len(lows), lows: lows}
-	}
-	clear(s.bits[:])
-	for _, v := range views {
-		v.orInto(&s.bits)
-	}
-	return s.viewOfBits(views[0].key)
 }
