@@ -93,7 +93,7 @@ func (s *Session) Feed(in []byte) (used int, again bool) {
 	return used, false
 }
 
-func (s *Session) stopped() bool { return s.wait != nil || s.Quitting || s.postponed.Load() }
+func (s *Session) stopped() bool { return s.Quitting || s.Parked() }
 
 // parseWindow fills the window, and starts loading the buckets of its keys.
 func (w *worker) parseWindow(s *Session, in []byte) (size int, err error) {

@@ -52,6 +52,8 @@ type Session struct {
 	CreatedAt, ActiveAt int64
 	LastCommand         *Command
 	Commands            int64
+	// The connection counts what it has read and sent, and the input that it holds.
+	BytesIn, BytesOut, InputBytes atomic.Int64
 
 	parser      resp.Parser
 	position    uint64 // of the journal, that the replies so far could reveal
@@ -151,6 +153,9 @@ func (e *Engine) SessionByID(id int64) *Session {
 
 // Postponed reports whether a Guard has parked the session's next command.
 func (s *Session) Postponed() bool { return s.postponed.Load() }
+
+// Parked reports whether the session waits for something other than input, or has yet to learn that its wait is over.
+func (s *Session) Parked() bool { return s.wait != nil || s.postponed.Load() }
 
 // ResumePostponed makes every postponed session try its command again. Call it
 // with the gate held exclusively, or a session that is being postponed may miss it.

@@ -63,6 +63,9 @@ func String(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b))
 // StringBytes views s as bytes, which must not be changed.
 func StringBytes(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }
 
+// Address returns where b starts, for a raw system call. b must be on the Go heap and kept alive meanwhile.
+func Address(b []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(b))) }
+
 // A PackedRef is a Ref as it is stored.
 type PackedRef [RefBytes]byte
 
@@ -92,7 +95,7 @@ func PrefetchEach(refs []Ref, n int) { prefetchEach(uintptr(base), uintptr(base)
 
 // PrefetchBytes prefetches the lines that hold b.
 func PrefetchBytes(b []byte) {
-	prefetchRange(uintptr(unsafe.Pointer(unsafe.SliceData(b))), uintptr(len(b)))
+	prefetchRange(Address(b), uintptr(len(b)))
 }
 
 // PrefetchPointer prefetches the line that p points to.

@@ -1,0 +1,19 @@
+// Package command is the table of all commands. Each family's declarations and
+// handlers are in a package below this one.
+package command
+
+import (
+	"github.com/redstartdb/redstart/internal/command/conncmd"
+	"github.com/redstartdb/redstart/internal/command/keycmd"
+	"github.com/redstartdb/redstart/internal/command/stringcmd"
+	"github.com/redstartdb/redstart/internal/engine"
+)
+
+// Install gives an engine its commands.
+func Install(e *engine.Engine) error {
+	e.Table.Add(engine.TransactionCommands()...)
+	e.Table.Add(conncmd.PingCommands()...)
+	e.Table.Add(keycmd.Commands()...)
+	e.Table.Add(stringcmd.Commands()...)
+	return nil
+}

@@ -1,0 +1,217 @@
+package server
+
+import (
+	"errors"
+	"io"
+	"net"
+	"os"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/redstartdb/redstart/internal/engine"
+)
+
+// A conn moves bytes between a socket and its session.
+//
+// Its goroutine only ever waits in a read, even while a command is blocked, and
+// so always notices a client that leaves. The read deadline serves as both the
+// command's timeout and, set to the past, as the way to wake the goroutine.
+type conn struct {
+	net.Conn
+	raw     syscall.RawConn // nil unless the socket is a plain descriptor
+	fd      uintptr         // valid until serve closes the socket
+	session *engine.Session
+
+	input    input
+	deadline time.Time
+	reads    int
+	ended    error
+
+	aborted atomic.Bool
+	// unconfirmed counts up, from one, the sweeps since the goroutine began to
+	// wait without having seen the socket empty.
+	unconfirmed atomic.Int32
+}
+
+var longAgo = time.Unix(1, 0)
+
+// lingerTime is how long a connection that has ended may take to read its last replies.
+const lingerTime = 10 * time.Second
+
+func newConn(e *engine.Engine, socket net.Conn) *conn {
+	c := &conn{Conn: socket}
+	if plain, ok := socket.(syscall.Conn); ok {
+		if raw, err := plain.SyscallConn(); err == nil && raw.Control(func(fd uintptr) { c.fd = fd }) == nil {
+			c.raw = raw
+		}
+	}
+	c.session = e.Connect(c, c)
+	return c
+}
+
+// Setting a deadline fails only on a closed socket, which the next read or write reports.
+
+// Wake implements engine.Link.
+func (c *conn) Wake() { _ = c.SetReadDeadline(longAgo) }
+
+// Abort implements outbox.Socket.
+func (c *conn) Abort() {
+	c.aborted.Store(true)
+	_ = c.SetDeadline(longAgo)
+}
+
+// TryWrite implements outbox.Socket.
+func (c *conn) TryWrite(p []byte) (int, error) {
+	if c.raw == nil {
+		return 0, nil
+	}
+	n, err := send(c.fd, p)
+	if err == syscall.EAGAIN {
+		return 0, nil
+	}
+	c.session.BytesOut.Add(int64(n))
+	return n, err
+}
+
+// WriteAll implements outbox.Socket.
+func (c *conn) WriteAll(chunks net.Buffers) error {
+	n, err := chunks.WriteTo(c.Conn)
+	c.session.BytesOut.Add(n)
+	return err
+}
+
+func (c *conn) serve() {
+	readPlain := c.readPlain
+	for c.ended == nil {
+		// The deadline is set before the session is looked at, so that no Wake is lost.
+		c.deadline = c.session.Deadline()
+		_ = c.SetReadDeadline(c.deadline)
+		if c.runInput(); !c.canGoOnReading() {
+			continue
+		}
+		var err error
+		if c.raw != nil {
+			err = c.raw.Read(readPlain)
+		} else {
+			err = c.readStream()
+		}
+		if err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
+			c.ended = err
+		}
+	}
+	c.close()
+}
+
+func (c *conn) canGoOnReading() bool { return c.ended == nil && c.deadline.Equal(c.session.Deadline()) }
+
+func (c *conn) close() {
+	c.session.Close()
+	c.input.drop()
+	if _ = c.SetWriteDeadline(time.Now().Add(lingerTime)); c.aborted.Load() {
+		c.session.Out.Abort()
+		c.Abort()
+	}
+	c.session.Out.Drain(0)
+	_ = c.Close() // There is nobody left to tell.
+}
+
+func (c *conn) readStream() error {
+	for c.canGoOnReading() {
+		n, err := c.Read(c.input.space())
+		if c.received(n); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readsToConfirm is how many of a connection's first reads are always followed by one that finds the socket empty.
+const readsToConfirm = 4
+
+// readPlain is the callback of RawConn.Read, which waits for new data when it returns false.
+//
+// After a short read the socket is almost surely empty, and reading again just to
+// be told so would cost a third system call for each request. The exception is an
+// end of stream that arrived with the data. Short-lived connections, where that
+// is common, always read again; for the others confirmOpen does, a moment later.
+func (c *conn) readPlain(fd uintptr) (done bool) {
+	for c.canGoOnReading() {
+		space := c.input.space()
+		n, err := receive(fd, space)
+		switch {
+		case err == syscall.EAGAIN:
+			c.input.advance(0)
+			c.unconfirmed.Store(0)
+			return false
+		case err != nil:
+			c.ended = err
+		case n == 0:
+			c.ended = io.EOF
+		default:
+			c.received(n)
+			if c.reads++; n < len(space) && c.reads > readsToConfirm && c.canGoOnReading() && !c.session.Parked() {
+				c.unconfirmed.Store(1)
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// confirmOpen makes a connection that has gone quiet after a short read look at its socket again.
+func (c *conn) confirmOpen() {
+	if c.unconfirmed.Load() > 0 && c.unconfirmed.Add(1) > 2 {
+		c.Wake()
+	}
+}
+
+func (c *conn) received(n int) {
+	c.input.filled(n)
+	c.session.BytesIn.Add(int64(n))
+	c.runInput()
+}
+
+var (
+	errQuit         = errors.New("the session ended")
+	errTooMuchInput = errors.New("the client went over client-query-buffer-limit")
+)
+
+// maxInputBeforeAuth is the input that an unauthenticated client may have waiting.
+const maxInputBeforeAuth = 1 << 20
+
+// runInput runs the requests that have arrived, and sends their replies.
+func (c *conn) runInput() {
+	s := c.session
+	for again := len(c.input.bytes()) > 0 || s.Parked(); again && c.ended == nil && !c.aborted.Load(); {
+		replies := replyBuffers.Get().(*[]byte)
+		s.Reply.Buf = *replies
+		s.Out.Hold()
+		var used int
+		used, again = s.Feed(c.input.bytes())
+		c.input.advance(used)
+		c.ended = s.Out.Send(s.Reply.Buf, s.Position())
+		if cap(s.Reply.Buf) <= maxPooledReplyBytes {
+			*replies = s.Reply.Buf[:0]
+		}
+		s.Reply.Buf = nil
+		replyBuffers.Put(replies)
+	}
+	if s.Quitting || c.aborted.Load() {
+		c.ended = errQuit
+	}
+	c.checkInputLimit()
+}
+
+func (c *conn) checkInputLimit() {
+	s := c.session
+	_, queued := s.Queued()
+	waiting := int64(len(c.input.bytes()) + queued)
+	if waiting != s.InputBytes.Load() {
+		s.InputBytes.Store(waiting)
+	}
+	if waiting > maxInputBeforeAuth && (s.Unauthenticated || waiting > s.Engine.Config.Load().ClientQueryBufferLimit) {
+		s.Engine.Log.Warn("closing a client", "address", c.RemoteAddr().String(), "reason", errTooMuchInput)
+		c.ended = errTooMuchInput
+	}
+}

@@ -1,0 +1,15 @@
+//go:build !linux || race
+
+package server
+
+import "syscall"
+
+func receive(fd uintptr, p []byte) (int, error) {
+	n, err := syscall.Read(int(fd), p)
+	return max(n, 0), err
+}
+
+func send(fd uintptr, p []byte) (int, error) {
+	n, err := syscall.Write(int(fd), p)
+	return max(n, 0), err
+}
