@@ -5,6 +5,8 @@ package command
 import (
 	"github.com/redstartdb/redstart/internal/command/conncmd"
 	"github.com/redstartdb/redstart/internal/command/keycmd"
+	"github.com/redstartdb/redstart/internal/command/listcmd"
+	"github.com/redstartdb/redstart/internal/command/setcmd"
 	"github.com/redstartdb/redstart/internal/command/stringcmd"
 	"github.com/redstartdb/redstart/internal/engine"
 )
@@ -14,6 +16,8 @@ func Install(e *engine.Engine) error {
 	e.Table.Add(engine.TransactionCommands()...)
 	e.Table.Add(conncmd.PingCommands()...)
 	e.Table.Add(keycmd.Commands()...)
+	e.Table.Add(listcmd.Commands()...)
+	e.Table.Add(setcmd.Commands()...)
 	e.Table.Add(stringcmd.Commands()...)
 	return nil
 }
