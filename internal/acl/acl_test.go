@@ -19,6 +19,8 @@ var commands = []Command{
 	{"config", Slow}, {"config|get", Admin | Slow | Dangerous}, {"config|help", Slow},
 }
 
+func table() []Command { return commands }
+
 var someRules = strings.Fields(`on off nopass resetpass reset >a >b <a #x !x skip-sanitize-payload clearselectors
 	~* ~a* ~b %R~a* %W~a* %r~b %W~? % %X~a allkeys resetkeys &* &a* &b resetchannels
 	+@all -@all +@all +@read -@slow +@SLOW -@string +@nope +get -get +SET +rename +publish +psubscribe +nope
@@ -60,7 +62,7 @@ func TestAgainstRedis(t *testing.T) {
 		}
 		do("DELUSER", "u")
 		do("SETUSER", "u")
-		r := New(commands)
+		r := New(table)
 		u, _ := r.SetUser("u")
 		for _, rules := range rapid.SliceOfN(rapid.SliceOfN(rapid.SampledFrom(someRules), 1, 3), 10, 30).Draw(t, "rules") {
 			want := do(append([]string{"SETUSER", "u"}, rules...)...)
@@ -94,7 +96,7 @@ func load(r *Registry, text, requirePass string) error {
 }
 
 func TestLogin(t *testing.T) {
-	r := New(commands)
+	r := New(table)
 	old, _ := r.SetUser("old", "on", "nopass", "+@all", "~*", "&*")
 	if err := load(r, "# Staff\n\nUSER a on >one >two\nuser b off >one", "secret"); err != nil {
 		t.Fatal(err)
@@ -119,7 +121,7 @@ func TestBadFileChangesNothing(t *testing.T) {
 		"user a >x hunter2": "users.acl:1: user 'a': Syntax error",
 		"user a +gte":       "'+gte'",
 	} {
-		r := New(commands)
+		r := New(table)
 		err := load(r, text, "")
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") || len(r.Users()) != 1 {
 			t.Errorf("%q: got %v", text, err)
@@ -147,7 +149,7 @@ func TestLogGroupsAndTrims(t *testing.T) {
 }
 
 func TestCheckDoesNotAllocate(t *testing.T) {
-	u, _ := New(commands).SetUser("u", "+select|0", "(+get ~a*)")
+	u, _ := New(table).SetUser("u", "+select|0", "(+get ~a*)")
 	req := request([]string{"get", "abc"})
 	if n := testing.AllocsPerRun(10, func() { u.Check(req) }); n != 0 {
 		t.Errorf("%v allocations", n)
@@ -157,11 +159,11 @@ func TestCheckDoesNotAllocate(t *testing.T) {
 func FuzzRules(f *testing.F) {
 	f.Add("on >a %R~a* &b +@all -config|get (+select|0 ~c)")
 	f.Fuzz(func(t *testing.T, rules string) {
-		u, err := New(commands).SetUser("u", strings.Split(rules, " ")...)
+		u, err := New(table).SetUser("u", strings.Split(rules, " ")...)
 		if err != nil {
 			return
 		}
-		if again, err := New(commands).SetUser("u", u.Rules()...); err != nil || again.String() != u.String() {
+		if again, err := New(table).SetUser("u", u.Rules()...); err != nil || again.String() != u.String() {
 			t.Errorf("%s is read back as %v, %v", u, again, err)
 		}
 	})

@@ -64,10 +64,11 @@ type Registry struct {
 
 // New returns a registry whose only user is the default one, who needs no
 // password and may do everything. A [Request] names its command by its index
-// in commands, which lists subcommands and their parents alike.
-func New(commands []Command) *Registry {
+// in the list from commands, which has subcommands and their parents alike,
+// and is not asked for until a rule is applied.
+func New(commands func() []Command) *Registry {
 	r := &Registry{
-		catalog:     sync.OnceValue(func() *catalog { return newCatalog(commands) }),
+		catalog:     sync.OnceValue(func() *catalog { return newCatalog(commands()) }),
 		defaultUser: &User{name: DefaultUser},
 	}
 	r.defaultUser.publish(openRules())

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 )
 
@@ -15,6 +16,13 @@ type User struct {
 	rules        atomic.Pointer[rules]
 	name         string
 }
+
+// Superuser returns the identity of the server's own work. It is in no Registry, and may do everything.
+var Superuser = sync.OnceValue(func() *User {
+	u := &User{name: "(superuser)"}
+	u.publish(openRules())
+	return u
+})
 
 type passwordHash [sha256.Size]byte
 

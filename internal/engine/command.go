@@ -34,6 +34,10 @@ type Command struct {
 	FindKeys func(args [][]byte, dst []int) ([]int, bool)
 	// FlagsFor, if set, returns the flags of one call. It runs before the gate is entered.
 	FlagsFor func(*Call) Flags
+	// KeyFlagsFor, if set, returns what one call does with a key that is declared with VariableFlags.
+	KeyFlagsFor func(args [][]byte) KeyFlags
+	// Secret, if set, reports whether argument i must be kept from SLOWLOG and MONITOR.
+	Secret func(args [][]byte, i int) bool
 
 	// The Engine sets the rest.
 

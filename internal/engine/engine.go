@@ -8,9 +8,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/redstartdb/redstart/internal/acl"
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/keyspace"
 	"github.com/redstartdb/redstart/internal/mem"
+	"github.com/redstartdb/redstart/internal/observe"
 	"github.com/redstartdb/redstart/internal/ticks"
 )
 
@@ -23,6 +25,8 @@ type Engine struct {
 	Clock func() time.Time
 	// Table has every command under its own name. Visible is what clients see, after rename-command.
 	Table, Visible *Table
+	ACL            *acl.Registry
+	Spikes         observe.Spikes
 
 	journal      atomic.Pointer[Journal]
 	guards       atomic.Pointer[guardList]
@@ -37,6 +41,7 @@ type Engine struct {
 
 	Counters Counters
 	sessions registry
+	reports  reports
 	workers  sync.Pool
 	nextLane atomic.Int32
 	pushMu   sync.Mutex // gives all pushes one order
@@ -56,7 +61,7 @@ func New(settings *config.Store, log *slog.Logger, clock func() time.Time) (*Eng
 		return nil, err
 	}
 	e := &Engine{Keyspace: space, Config: settings, Log: log, Clock: clock, Table: new(Table), lanes: make([]lane, lanes)}
-	e.Visible = e.Table
+	e.Visible, e.ACL = e.Table, acl.New(e.aclCommands)
 	e.ctx, e.stop = context.WithCancel(context.Background())
 	e.guards.Store(new(guardList))
 	e.observers.Store(new(observerLists))

@@ -16,10 +16,10 @@ type Guard func(*Call) error
 // A GuardSlot is a place in the order of guards, which is Redis's order of checks.
 type GuardSlot int
 
-// The slots. Only GuardAccess is asked again when EXEC runs a command, or a blocked one wakes.
+// The slots. Access is checked before them all, and only access is checked again
+// when EXEC runs a command or a blocked one wakes.
 const (
-	GuardAccess GuardSlot = iota
-	GuardCluster
+	GuardCluster GuardSlot = iota
 	GuardMemory
 	GuardDisk
 	GuardReplication
@@ -51,14 +51,15 @@ func (c *Call) askGuards() error {
 	if c.Session.Replay {
 		return nil
 	}
-	list := c.Engine.guards.Load()
-	if c.Origin == FromTransaction || c.Origin == FromWake {
-		if access := list.bySlot[GuardAccess]; access != nil {
-			return access(c)
+	if s := c.Session; s.Unauthenticated || !s.User.Unrestricted() {
+		if err := c.checkAccess(); err != nil {
+			return err
 		}
+	}
+	if c.Origin == FromTransaction || c.Origin == FromWake {
 		return nil
 	}
-	for _, guard := range list.active {
+	for _, guard := range c.Engine.guards.Load().active {
 		if err := guard(c); err != nil {
 			return err
 		}

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/redstartdb/redstart/internal/acl"
 	"github.com/redstartdb/redstart/internal/outbox"
 	"github.com/redstartdb/redstart/internal/resp"
 )
@@ -48,6 +49,8 @@ type Session struct {
 	// Quitting ends the connection once the replies so far are sent.
 	Quitting bool
 
+	Client
+
 	// CreatedAt and ActiveAt are in Unix milliseconds.
 	CreatedAt, ActiveAt int64
 	LastCommand         *Command
@@ -63,19 +66,22 @@ type Session struct {
 	wait        *wait
 	postponed   atomic.Bool
 	onClose     []func(*Call)
+	onReset     []func(*Call)
 }
 
-// NewSession returns a session without a client.
+// NewSession returns a session without a client, which may do everything.
 func (e *Engine) NewSession() *Session {
 	now := e.Clock().UnixMilli()
-	return &Session{Engine: e, CreatedAt: now, ActiveAt: now}
+	return &Session{Engine: e, Client: Client{User: acl.Superuser()}, CreatedAt: now, ActiveAt: now}
 }
 
 // Connect returns a session for a client, which Sessions lists until it is closed.
 func (e *Engine) Connect(link Link, socket outbox.Socket) *Session {
 	s := e.NewSession()
 	s.Link, s.Out = link, outbox.New(socket, e.AwaitJournal)
+	s.LogOut()
 	e.sessions.add(s)
+	e.Counters.Connections.Add(1)
 	return s
 }
 
@@ -90,13 +96,15 @@ func (s *Session) Close() {
 	w := s.Engine.takeWorker()
 	defer w.release()
 	s.Engine.sessions.remove(s)
+	s.Engine.Counters.BytesIn.Add(s.BytesIn.Load())
+	s.Engine.Counters.BytesOut.Add(s.BytesOut.Load())
 	if s.wait != nil {
 		w.endWait(s)
 	}
 	if s.transaction != nil || len(s.watches) > 0 {
 		w.system(s, ShardByShard, func(*Call) { s.Discard() })
 	}
-	for _, work := range s.onClose {
+	for _, work := range slices.Concat(s.onReset, s.onClose) {
 		w.system(s, WholeKeyspace, work)
 	}
 }

@@ -16,8 +16,11 @@ import (
 type Counters struct {
 	BlockedClients atomic.Int64 // now, not since a reset
 
-	ExpiredKeys, EvictedKeys atomic.Int64
-	ErrorReplies             atomic.Int64
+	ExpiredKeys, EvictedKeys         atomic.Int64
+	ErrorReplies                     atomic.Int64
+	Connections, RejectedConnections atomic.Int64
+	// BytesIn and BytesOut, added to those of the connected sessions, make the totals.
+	BytesIn, BytesOut atomic.Int64
 
 	errorsMu sync.Mutex
 	errors   map[string]int64
@@ -163,7 +166,7 @@ func (e *Engine) ErrorCounts() map[string]int64 {
 	return maps.Clone(e.Counters.errors)
 }
 
-// ResetStats zeroes the engine's figures, for a command that is Roaming or Exclusive.
+// ResetStats zeroes the engine's figures, for a command that is Exclusive.
 func (c *Call) ResetStats() {
 	e := c.Engine
 	c.worker.flushSamples()
@@ -176,6 +179,12 @@ func (c *Call) ResetStats() {
 	e.Counters.ExpiredKeys.Store(0)
 	e.Counters.EvictedKeys.Store(0)
 	e.Counters.ErrorReplies.Store(0)
+	e.Counters.Connections.Store(0)
+	e.Counters.RejectedConnections.Store(0)
+	e.ACL.Log.ResetTotals()
+	for _, reset := range e.reports.resets {
+		reset()
+	}
 	e.Counters.errorsMu.Lock()
 	e.Counters.errors = nil
 	e.Counters.errorsMu.Unlock()

@@ -48,10 +48,21 @@ func (t *Table) Add(commands ...*Command) {
 			panic("engine: two commands are named " + cmd.Name)
 		}
 		t.enrol(cmd, cmd.Name)
-		for _, sub := range cmd.Subcommands {
-			sub.Parent, sub.Group = cmd, cmd.Group
-			t.enrol(sub, cmd.Name+"|"+sub.Name)
-		}
+		t.adopt(cmd, cmd.Subcommands)
+	}
+}
+
+// Extend adds subcommands to a container that the Table has already, such as CLIENT.
+func (t *Table) Extend(container string, subcommands ...*Command) {
+	cmd := t.Lookup([]byte(container))
+	cmd.Subcommands = append(cmd.Subcommands, subcommands...)
+	t.adopt(cmd, subcommands)
+}
+
+func (t *Table) adopt(cmd *Command, subcommands []*Command) {
+	for _, sub := range subcommands {
+		sub.Parent, sub.Group = cmd, cmd.Group
+		t.enrol(sub, cmd.Name+"|"+sub.Name)
 	}
 }
 
@@ -140,4 +151,14 @@ func unknownCommand(args [][]byte) error {
 		text += "'" + arg[:min(len(arg), maxQuotedBytes-(len(text)-start))] + "' "
 	}
 	return Error(text)
+}
+
+// Named returns a command by its full name, such as "config|get", or nil.
+func (t *Table) Named(name []byte) *Command {
+	parent, sub, nested := strings.Cut(string(name), "|")
+	cmd := t.Lookup([]byte(parent))
+	if cmd != nil && nested {
+		return cmd.Subcommand([]byte(sub))
+	}
+	return cmd
 }

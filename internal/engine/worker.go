@@ -3,6 +3,7 @@ package engine
 import (
 	"strings"
 
+	"github.com/redstartdb/redstart/internal/acl"
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/keyspace"
 	"github.com/redstartdb/redstart/internal/ticks"
@@ -35,7 +36,8 @@ type worker struct {
 	ready   []*waitQueue
 	samples []sample
 
-	entryName []byte
+	entryName  []byte
+	permission accessScratch
 
 	systemSession Session
 }
@@ -50,7 +52,7 @@ const (
 
 func (e *Engine) newWorker() *worker {
 	w := &worker{engine: e, lane: int(e.nextLane.Add(1)&0xffff) % len(e.lanes)}
-	w.systemSession.Engine = e
+	w.systemSession.Engine, w.systemSession.User = e, acl.Superuser()
 	return w
 }
 

@@ -1,0 +1,186 @@
+package engine
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/redstartdb/redstart/internal/acl"
+)
+
+var groupCategories = map[string]acl.Category{
+	"string": acl.String, "bitmap": acl.Bitmap, "hyperloglog": acl.HyperLogLog, "hash": acl.Hash, "list": acl.List,
+	"set": acl.Set, "sorted-set": acl.SortedSet, "geo": acl.Geo, "stream": acl.Stream, "search": acl.Search,
+	"connection": acl.Connection, "transactions": acl.Transaction, "scripting": acl.Scripting,
+}
+
+var flagCategories = map[Flags]acl.Category{
+	Write: acl.Write, ReadOnly: acl.Read, Admin: acl.Admin | acl.Dangerous, PubSub: acl.PubSub, Fast: acl.Fast, Blocking: acl.Blocking,
+}
+
+// ACLCategories returns the categories that the command declares or that its group and flags imply.
+func (cmd *Command) ACLCategories() acl.Category {
+	var all acl.Category
+	if cmd.Subcommands == nil || cmd.Run != nil {
+		all = groupCategories[cmd.Group]
+	}
+	for flag, category := range flagCategories {
+		if cmd.Flags.Has(flag) && (flag != ReadOnly || all&acl.Scripting == 0) {
+			all |= category
+		}
+	}
+	for name := range strings.FieldsSeq(cmd.Categories) {
+		category, _ := acl.CategoryNamed(name) // A test compares the outcome with Redis's.
+		all |= category
+	}
+	if all&acl.Fast == 0 {
+		all |= acl.Slow
+	}
+	return all
+}
+
+func (e *Engine) aclCommands() []acl.Command {
+	commands := make([]acl.Command, len(e.Table.All()))
+	for id, cmd := range e.Table.All() {
+		commands[id] = acl.Command{Name: cmd.FullName, Categories: cmd.ACLCategories()}
+	}
+	return commands
+}
+
+// NeedsLogin reports whether a new connection has to authenticate.
+func (e *Engine) NeedsLogin() bool {
+	user := e.ACL.Default()
+	return !user.NoPassword() || !user.Enabled()
+}
+
+// LogOut makes the session the default user's, authenticated only if that takes no password.
+func (s *Session) LogOut() { s.User, s.Unauthenticated = s.Engine.ACL.Default(), s.Engine.NeedsLogin() }
+
+// checkAccess is for sessions that are unauthenticated or have a restricted user.
+func (c *Call) checkAccess() error {
+	s := c.Session
+	if s.Unauthenticated && !c.Flags.Has(NoAuth) {
+		if c.Engine.NeedsLogin() {
+			return Error("NOAUTH Authentication required.")
+		}
+		s.Unauthenticated = false
+	}
+	verdict := c.Permits(s.User, c.Command, c.Args)
+	if verdict.Reason == acl.Allowed {
+		return nil
+	}
+	object := string(verdict.Object)
+	if verdict.Reason == acl.DeniedCommand {
+		object = c.Command.FullName
+	}
+	c.LogRefusal(verdict.Reason, object, s.User.Name())
+	explanation := verdict.Explain(s.User.Name(), c.Command.FullName, false)
+	switch c.Origin {
+	case FromScript:
+		return Error("ERR ACL failure in script: " + explanation)
+	case FromTransaction:
+		return Error("NOPERM ACLs rules changed between the moment the transaction was accumulated and the EXEC call. " +
+			"This command is no longer allowed for the following reason: " + lateRefusals[verdict.Reason])
+	}
+	return Error("NOPERM " + explanation)
+}
+
+var lateRefusals = map[acl.Reason]string{
+	acl.DeniedCommand: "no permission to execute the command or subcommand",
+	acl.DeniedKey:     "no permission to touch the specified keys",
+	acl.DeniedChannel: "no permission to access one of the channels used as arguments",
+}
+
+// LogRefusal adds an entry to ACL LOG.
+func (c *Call) LogRefusal(reason acl.Reason, object, user string) {
+	refusal := acl.Refusal{Reason: reason, Context: "toplevel", Object: object, User: user}
+	if c.Origin == FromScript {
+		refusal.Context = "lua"
+	} else if c.Session.transaction != nil {
+		refusal.Context = "multi"
+	}
+	c.Engine.ACL.Log.Add(refusal, c.Session.Describe(c.Now), time.UnixMilli(c.Now), c.Settings.ACLLogMaxLen)
+}
+
+// Permits decides whether a user may run a command, whose args have a valid arity.
+func (c *Call) Permits(user *acl.User, cmd *Command, args [][]byte) acl.Verdict {
+	if user.Unrestricted() {
+		return acl.Verdict{}
+	}
+	return user.Check(c.worker.aclRequest(cmd, args))
+}
+
+// MayReadEveryKey reports whether the command may read keys that it does not name, as SORT BY and GET do.
+func (c *Call) MayReadEveryKey() bool {
+	s := c.Session
+	return s.Replay || s.User.Unrestricted() || s.User.MayReadEveryKey(c.worker.aclRequest(c.Command, c.Args))
+}
+
+// accessScratch is the memory of a worker's access checks.
+type accessScratch struct {
+	request acl.Request
+	keys    []KeyUse
+}
+
+func (w *worker) aclRequest(cmd *Command, args [][]byte) *acl.Request {
+	req := &w.permission.request
+	*req = acl.Request{Command: cmd.ID, Exempt: cmd.Flags.Has(NoAuth), Keys: req.Keys[:0]}
+	if len(args) > 1 {
+		req.FirstArg = args[1]
+	}
+	switch cmd.FullName {
+	case "publish", "spublish":
+		req.Channels = args[1:2]
+	case "subscribe", "ssubscribe", "psubscribe":
+		req.Channels, req.Patterns = args[1:], cmd.Name == "psubscribe"
+	}
+	// Arguments that make no sense are the handler's to refuse.
+	w.permission.keys, _ = cmd.KeyUses(args, w.permission.keys[:0])
+	for _, use := range w.permission.keys {
+		key := acl.Key{Name: args[use.Index]}
+		if use.Flags&Access != 0 {
+			key.Access |= acl.ReadAccess
+		}
+		if use.Flags&(Update|Insert|Delete) != 0 {
+			key.Access |= acl.WriteAccess
+		}
+		req.Keys = append(req.Keys, key)
+	}
+	return req
+}
+
+// A KeyUse is a key among a command's arguments, and what that call does with it.
+type KeyUse struct {
+	Index int
+	Flags KeyFlags
+}
+
+// KeyUses is KeyIndexes with each key's flags, and without channels. A key that
+// only FindKeys can find has the flags of the last KeySpec.
+func (cmd *Command) KeyUses(args [][]byte, dst []KeyUse) (_ []KeyUse, ok bool) {
+	if len(cmd.Keys) == 0 {
+		return dst, true
+	}
+	last := len(cmd.Keys) - 1
+	indexes, ok := []int{cmd.soleKey}, true
+	if cmd.soleKey == 0 {
+		indexes, ok = cmd.KeyIndexes(args, nil)
+	}
+	for _, index := range indexes {
+		flags := cmd.Keys[last].Flags
+		for i := range cmd.Keys[:last] {
+			var room [4]int
+			if found, _ := cmd.Keys[i].Find(args, room[:0]); slices.Contains(found, index) {
+				flags = cmd.Keys[i].Flags
+				break
+			}
+		}
+		if flags&VariableFlags != 0 && cmd.KeyFlagsFor != nil {
+			flags = cmd.KeyFlagsFor(args)
+		}
+		if flags&NotKey == 0 {
+			dst = append(dst, KeyUse{index, flags &^ (VariableFlags | Incomplete)})
+		}
+	}
+	return dst, ok
+}

@@ -1,0 +1,86 @@
+package engine
+
+import (
+	"strconv"
+	"time"
+)
+
+// An Info is the fields of one section of INFO.
+type Info []InfoField
+
+// An InfoField is one line of INFO.
+type InfoField struct{ Name, Value string }
+
+// Text adds a field.
+func (i *Info) Text(name, value string) { *i = append(*i, InfoField{name, value}) }
+
+// Int adds a field.
+func (i *Info) Int(name string, n int) { i.Int64(name, int64(n)) }
+
+// Int64 adds a field.
+func (i *Info) Int64(name string, n int64) { i.Text(name, strconv.FormatInt(n, 10)) }
+
+// Float adds a field with two decimals.
+func (i *Info) Float(name string, f float64) { i.Text(name, strconv.FormatFloat(f, 'f', 2, 64)) }
+
+// Flag adds a field that is 1 or 0.
+func (i *Info) Flag(name string, set bool) {
+	if set {
+		i.Text(name, "1")
+	} else {
+		i.Text(name, "0")
+	}
+}
+
+// Bytes adds a size, and the same for people as name_human.
+func (i *Info) Bytes(name string, n int64) {
+	i.Int64(name, n)
+	human, size := strconv.FormatInt(n, 10)+"B", float64(n)
+	for units := "KMGTP"; size >= 1024 && units != ""; units = units[1:] {
+		size /= 1024
+		human = strconv.FormatFloat(size, 'f', 2, 64) + units[:1]
+	}
+	i.Text(name+"_human", human)
+}
+
+// reports holds what features have added to INFO, CONFIG RESETSTAT and DEBUG. It does not change once sessions exist.
+type reports struct {
+	info   map[string][]func(*Call, *Info)
+	resets []func()
+	debug  []*Command
+}
+
+// AddInfo adds fields to a section of INFO, named in lower case. fill runs with the gate held exclusively.
+func (e *Engine) AddInfo(section string, fill func(*Call, *Info)) {
+	if e.reports.info == nil {
+		e.reports.info = map[string][]func(*Call, *Info){}
+	}
+	e.reports.info[section] = append(e.reports.info[section], fill)
+}
+
+// Info returns a section of INFO, for an Exclusive command.
+func (c *Call) Info(section string) (info Info) {
+	for _, fill := range c.Engine.reports.info[section] {
+		fill(c, &info)
+	}
+	return info
+}
+
+// OnResetStats adds work to CONFIG RESETSTAT. It runs with the gate held exclusively.
+func (e *Engine) OnResetStats(reset func()) { e.reports.resets = append(e.reports.resets, reset) }
+
+// AddDebug adds subcommands to DEBUG, which is Exclusive. They are in no Table,
+// and need only Name, Arity, Syntax, Summary and Run.
+func (e *Engine) AddDebug(commands ...*Command) {
+	e.reports.debug = append(e.reports.debug, commands...)
+}
+
+// DebugCommands returns the subcommands of DEBUG.
+func (e *Engine) DebugCommands() []*Command { return e.reports.debug }
+
+// NoteLatency tells LATENCY how long an event such as "expire-cycle" held clients up.
+func (e *Engine) NoteLatency(event string, took time.Duration) {
+	if threshold := e.Config.Load().LatencyMonitorThreshold; threshold > 0 && took >= threshold {
+		e.Spikes.Add(event, e.Clock(), took)
+	}
+}
