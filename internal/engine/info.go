@@ -50,7 +50,8 @@ type reports struct {
 	debug  []*Command
 }
 
-// AddInfo adds fields to a section of INFO, named in lower case. fill runs with the gate held exclusively.
+// AddInfo adds fields to a section of INFO, named in lower case. fill runs
+// inside the gate, beside other commands, and may Visit shards.
 func (e *Engine) AddInfo(section string, fill func(*Call, *Info)) {
 	if e.reports.info == nil {
 		e.reports.info = map[string][]func(*Call, *Info){}
@@ -58,7 +59,7 @@ func (e *Engine) AddInfo(section string, fill func(*Call, *Info)) {
 	e.reports.info[section] = append(e.reports.info[section], fill)
 }
 
-// Info returns a section of INFO, for an Exclusive command.
+// Info returns a section of INFO, for a Roaming command.
 func (c *Call) Info(section string) (info Info) {
 	for _, fill := range c.Engine.reports.info[section] {
 		fill(c, &info)

@@ -49,6 +49,9 @@ func Start(options Options) (*Server, error) {
 	if err := command.Install(e); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
+	if err := e.Seal(); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
 	if err := s.listen(options.Config.Load()); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
