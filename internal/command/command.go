@@ -6,6 +6,7 @@ import (
 	"github.com/redstartdb/redstart/internal/command/conncmd"
 	"github.com/redstartdb/redstart/internal/command/keycmd"
 	"github.com/redstartdb/redstart/internal/command/listcmd"
+	"github.com/redstartdb/redstart/internal/command/scriptcmd"
 	"github.com/redstartdb/redstart/internal/command/setcmd"
 	"github.com/redstartdb/redstart/internal/command/stringcmd"
 	"github.com/redstartdb/redstart/internal/engine"
@@ -19,5 +20,6 @@ func Install(e *engine.Engine) error {
 	e.Table.Add(listcmd.Commands()...)
 	e.Table.Add(setcmd.Commands()...)
 	e.Table.Add(stringcmd.Commands()...)
+	scriptcmd.Install(e)
 	return nil
 }

@@ -88,33 +88,41 @@ func (c *Call) Select(db int) {
 }
 
 // RunForScript runs a resolved command for the script that c is running, which
-// holds the gate exclusively. It counts an error, but leaves it to the caller to show.
-func (c *Call) RunForScript(cmd *Command, args [][]byte, reply *resp.Writer) error {
+// holds the gate exclusively. The guards do not see the waived flags; admitted says
+// whether they let it run. It counts an error, but leaves it to the caller to show.
+func (c *Call) RunForScript(cmd *Command, args [][]byte, waived Flags, reply *resp.Writer) (admitted bool, err error) {
 	r := &c.nested.request
 	*r = request{command: cmd, args: args}
 	c.nested.reset()
 	c.nested.findKeys(r)
 	c.worker.tick = ticks.Now()
-	return c.worker.runNested(c.Session, FromScript, c.DB, r, reply)
+	return c.worker.runNested(c.Session, FromScript, c.DB, r, waived, reply)
 }
 
-func (w *worker) runNested(s *Session, origin Origin, db int, r *request, reply *resp.Writer) error {
+// RejectForScript counts a command that a script may not run. It is nil if it is unknown.
+func (c *Call) RejectForScript(cmd *Command, err error) {
+	c.worker.countRejection(cmd)
+	c.Engine.CountError(err.Error())
+}
+
+func (w *worker) runNested(s *Session, origin Origin, db int, r *request, waived Flags, reply *resp.Writer) (admitted bool, err error) {
 	c := w.push(s, origin, r, reply)
 	c.DB = db
 	if r.command.FlagsFor != nil {
 		c.Flags = r.command.FlagsFor(c)
 	}
-	err := c.askGuards()
-	if err != nil {
-		w.countRejection(c.Command)
-	} else {
+	c.Flags &^= waived
+	err = c.askGuards()
+	if admitted = err == nil; admitted {
 		err = w.run(c)
+	} else {
+		w.countRejection(c.Command)
 	}
 	if err != nil {
-		w.engine.CountError(err.Error())
+		w.countError(err)
 	}
 	w.pop()
-	return err
+	return admitted, err
 }
 
 // Visit runs work with a shard owned. It is for commands that are Roaming or Exclusive, and for guards.

@@ -118,8 +118,14 @@ func (w *worker) reject(c *Call, err error) {
 }
 
 func (w *worker) replyError(reply *resp.Writer, err error) {
-	w.engine.CountError(err.Error())
+	w.countError(err)
 	reply.Error(err.Error())
+}
+
+func (w *worker) countError(err error) {
+	if _, counted := err.(CountedError); !counted {
+		w.engine.CountError(err.Error())
+	}
 }
 
 // run calls a handler. If that fails, nothing is left of its reply.

@@ -25,8 +25,10 @@ type Engine struct {
 	Clock func() time.Time
 	// Table has every command under its own name. Visible is what clients see, after rename-command.
 	Table, Visible *Table
-	ACL            *acl.Registry
-	Spikes         observe.Spikes
+	// Functions is set along with the FUNCTION command.
+	Functions Functions
+	ACL       *acl.Registry
+	Spikes    observe.Spikes
 
 	journal      atomic.Pointer[Journal]
 	guards       atomic.Pointer[guardList]
@@ -50,6 +52,14 @@ type Engine struct {
 	ctx   context.Context
 	stop  context.CancelFunc
 	tasks sync.WaitGroup
+}
+
+// Functions are the libraries of Lua functions, which snapshots hold beside the keys.
+type Functions interface {
+	// Libraries returns the source of each.
+	Libraries() [][]byte
+	// SetLibraries replaces them all, or fails and changes nothing. Call it inside the gate, or before serving.
+	SetLibraries(sources [][]byte) error
 }
 
 // New returns an Engine without commands. Add them to its Table, then Start it.

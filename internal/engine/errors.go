@@ -10,6 +10,11 @@ type Error string
 
 func (e Error) Error() string { return string(e) }
 
+// A CountedError is the error of a script's command, passed on by the script. It is in the statistics already.
+type CountedError string
+
+func (e CountedError) Error() string { return string(e) }
+
 // Errorf formats an Error.
 func Errorf(format string, args ...any) error { return Error(fmt.Sprintf(format, args...)) }
 

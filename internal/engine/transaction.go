@@ -148,7 +148,7 @@ func runTransaction(c *Call) error {
 	c.Reply.Array(len(t.requests))
 	for i := range t.requests {
 		c.worker.readSettings()
-		if err := c.worker.runNested(s, FromTransaction, s.DB, &t.requests[i], c.Reply); err != nil {
+		if _, err := c.worker.runNested(s, FromTransaction, s.DB, &t.requests[i], 0, c.Reply); err != nil {
 			c.Reply.Error(err.Error())
 		}
 	}

@@ -132,7 +132,7 @@ func (w *worker) serveQueue(q *waitQueue) {
 
 func (w *worker) wake(wt *wait) {
 	wt.again = false
-	if err := w.runNested(wt.session, FromWake, wt.session.DB, &wt.request, &wt.reply); err != nil {
+	if _, err := w.runNested(wt.session, FromWake, wt.session.DB, &wt.request, 0, &wt.reply); err != nil {
 		wt.reply.Error(err.Error())
 	}
 	if wt.position = w.commit(0); !wt.again {

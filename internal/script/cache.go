@@ -9,6 +9,7 @@ import (
 	lua "github.com/yuin/gopher-lua"
 
 	"github.com/redstartdb/redstart/internal/resp"
+	"github.com/redstartdb/redstart/internal/script/codegen"
 	"github.com/redstartdb/redstart/internal/script/interp"
 )
 
@@ -22,7 +23,7 @@ type Cache struct {
 	bySHA     map[string]*cached
 	bySource  map[string]*cached // spares EVAL the SHA-1
 	evictable list.List          // of *cached, least recently used first
-	bytes     int
+	usage     Usage
 	evictions int
 }
 
@@ -60,7 +61,7 @@ func (c *Cache) Load(source []byte, keep bool) (*Program, error) {
 			c.evict()
 		}
 		c.bySHA[script.Name], c.bySource[script.source] = script, script
-		c.bytes += len(source)
+		c.count(script, 1)
 		script.place = c.evictable.PushBack(script)
 	}
 	if keep && script.place != nil {
@@ -91,8 +92,14 @@ func (c *Cache) evict() {
 	script := c.evictable.Remove(c.evictable.Front()).(*cached)
 	delete(c.bySHA, script.Name)
 	delete(c.bySource, script.source)
-	c.bytes -= len(script.source)
+	c.count(script, -1)
 	c.evictions++
+}
+
+func (c *Cache) count(script *cached, n int) {
+	c.usage.Programs += n
+	c.usage.SourceBytes += n * len(script.source)
+	c.usage.CodeBytes += n * codegen.Size(script.body)
 }
 
 func (c *Cache) use(script *cached) *Program {
@@ -119,15 +126,15 @@ func (c *Cache) Find(sha []byte) *Program {
 func (c *Cache) Flush() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.runtime, c.bySHA, c.bySource, c.bytes = nil, nil, nil, 0
+	c.runtime, c.bySHA, c.bySource, c.usage = nil, nil, nil, Usage{}
 	c.evictable.Init()
 }
 
-// Stats returns the number of scripts, the size of their source, and how many have been evicted.
-func (c *Cache) Stats() (scripts, bytes, evictions int) {
+// Usage measures the scripts, and says how many have been evicted.
+func (c *Cache) Usage() (usage Usage, evictions int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return len(c.bySHA), c.bytes, c.evictions
+	return c.usage, c.evictions
 }
 
 // ResetEvictions sets the count of evictions to zero.
@@ -135,6 +142,16 @@ func (c *Cache) ResetEvictions() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.evictions = 0
+}
+
+// FlagsOf returns what a script's source declares, without compiling it. A faulty #! line counts as none.
+func FlagsOf(source []byte) Flags {
+	if bytes.HasPrefix(source, []byte("#!")) {
+		if flags, _, err := cutScriptHeader(string(source[:bytes.IndexByte(source, '\n')+1])); err == nil {
+			return flags
+		}
+	}
+	return Undeclared
 }
 
 // cutScriptHeader reads an optional first line such as "#!lua flags=no-writes". The code keeps its line numbers.

@@ -9,6 +9,7 @@ import (
 	lua "github.com/yuin/gopher-lua"
 
 	"github.com/redstartdb/redstart/internal/resp"
+	"github.com/redstartdb/redstart/internal/script/codegen"
 	"github.com/redstartdb/redstart/internal/script/interp"
 )
 
@@ -55,7 +56,7 @@ func readLibraryHeader(source string) (h libraryHeader, err error) {
 }
 
 // loadLibrary runs a library's source, which sees nothing but a small redis library. Its functions then see the usual globals.
-func (r *runtime) loadLibrary(source string, logger Logger) (*Library, error) {
+func (r *runtime) loadLibrary(source string, options LoadOptions) (*Library, error) {
 	header, err := readLibraryHeader(source)
 	if err != nil {
 		return nil, err
@@ -67,8 +68,11 @@ func (r *runtime) loadLibrary(source string, logger Logger) (*Library, error) {
 	if err != nil {
 		return nil, errorf("Error compiling function: %v", err)
 	}
-	r.logger = logger
-	failure := r.runBriefly(body)
+	if !options.Trusted {
+		defer r.limitTime()()
+	}
+	r.logger, loading.library.codeBytes = options.Logger, codegen.Size(body)
+	_, failure := r.vm.Run(body)
 	r.logger, loading.over = nil, true
 	if failure != nil {
 		return nil, errorf("Error registering functions: %s", errorText(failure.Value))
@@ -80,18 +84,18 @@ func (r *runtime) loadLibrary(source string, logger Logger) (*Library, error) {
 	return loading.library, nil
 }
 
-func (r *runtime) runBriefly(body *lua.LFunction) *interp.Error {
+func (r *runtime) limitTime() (lift func()) {
 	fired := make(chan struct{})
 	timer := time.AfterFunc(loadTimeout, func() {
 		r.vm.Interrupt(errorTable("ERR FUNCTION LOAD timeout"))
 		close(fired)
 	})
-	_, err := r.vm.Run(body)
-	if !timer.Stop() {
-		<-fired
-		r.vm.Resume()
+	return func() {
+		if !timer.Stop() {
+			<-fired
+			r.vm.Resume()
+		}
 	}
-	return err
 }
 
 // A registration is the state of redis.register_function.

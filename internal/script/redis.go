@@ -47,7 +47,7 @@ func (r *runtime) redisLibrary() *lua.LTable {
 	t := interp.Functions{
 		"call":          func(L *lua.LState) int { return r.call(L, true) },
 		"pcall":         func(L *lua.LState) int { return r.call(L, false) },
-		"acl_check_cmd": r.checkPermission, "set_repl": r.setReplication, "setresp": r.setProtocol,
+		"acl_check_cmd": r.checkPermission, "set_repl": setReplication, "setresp": r.setProtocol,
 		"error_reply": errorReply, "status_reply": statusReply, "sha1hex": sha1hex,
 	}.AddTo(r.basicLibrary())
 	t.RawSetString("REPL_NONE", lua.LNumber(0))
@@ -150,12 +150,11 @@ func soleInteger(L *lua.LState, function string) int64 {
 	return interp.Truncate(n)
 }
 
-func (r *runtime) setReplication(L *lua.LState) int {
-	targets := soleInteger(L, "set_repl")
-	if targets&^(toJournal|toReplicas) != 0 {
+// setReplication only checks its argument: one journal serves the disk and the replicas, and it gets every write.
+func setReplication(L *lua.LState) int {
+	if soleInteger(L, "set_repl")&^(toJournal|toReplicas) != 0 {
 		throw(L, "Invalid replication flags. Use REPL_AOF, REPL_REPLICA, REPL_ALL or REPL_NONE.")
 	}
-	r.host.SetReplication(targets&toJournal != 0, targets&toReplicas != 0)
 	return 0
 }
 

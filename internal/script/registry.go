@@ -13,6 +13,7 @@ type Library struct {
 	Name      string
 	Source    string
 	Functions []*Program
+	codeBytes int
 }
 
 // A Policy says what loading does about the libraries that exist.
@@ -24,6 +25,14 @@ const (
 	Replace               // put it in that library's place
 	Flush                 // remove all libraries first
 )
+
+// LoadOptions say how libraries are loaded.
+type LoadOptions struct {
+	Policy Policy
+	Logger Logger
+	// Trusted sources have been loaded before, so they get as long as they need. Others get half a second.
+	Trusted bool
+}
 
 // A Registry holds libraries of functions. The zero value is empty. Reading is safe at any time; the
 // caller must keep Load, Delete and running functions apart from each other, as they share a Lua state.
@@ -76,32 +85,32 @@ func (c *catalog) add(library *Library) error {
 	return nil
 }
 
-// Load runs one library's source, as FUNCTION LOAD does, and returns its name. It gives up after half a second.
-func (r *Registry) Load(source []byte, policy Policy, logger Logger) (name string, err error) {
+// Load runs one library's source, as FUNCTION LOAD does, and returns its name.
+func (r *Registry) Load(source []byte, options LoadOptions) (name string, err error) {
 	header, err := readLibraryHeader(string(source))
 	if err != nil {
 		return "", err
 	}
-	if policy == Append && r.catalog().libraries[header.name] != nil {
+	if options.Policy == Append && r.catalog().libraries[header.name] != nil {
 		return "", errorf("Library '%s' already exists", header.name)
 	}
-	return header.name, r.Restore([][]byte{source}, policy, logger)
+	return header.name, r.Restore([][]byte{source}, options)
 }
 
 // Restore loads all of the sources or none. Without sources, Flush just empties the registry.
-func (r *Registry) Restore(sources [][]byte, policy Policy, logger Logger) error {
+func (r *Registry) Restore(sources [][]byte, options LoadOptions) error {
 	var base catalog
-	if policy != Flush {
+	if options.Policy != Flush {
 		base = r.catalog()
 	}
 	next := base.clone()
 	var loaded []*Library
 	for _, source := range sources {
-		library, err := next.runtime.loadLibrary(string(source), logger)
+		library, err := next.runtime.loadLibrary(string(source), options)
 		if err != nil {
 			return err
 		}
-		if policy == Replace {
+		if options.Policy == Replace {
 			next.remove(library.Name)
 		}
 		loaded = append(loaded, library)
@@ -141,11 +150,13 @@ func (r *Registry) Libraries() []*Library {
 	return slices.SortedFunc(maps.Values(r.catalog().libraries), func(a, b *Library) int { return strings.Compare(a.Name, b.Name) })
 }
 
-// Stats returns the numbers of libraries and functions, and the size of their source.
-func (r *Registry) Stats() (libraries, functions, bytes int) {
+// Usage measures the functions, and says how many libraries they are in.
+func (r *Registry) Usage() (usage Usage, libraries int) {
 	current := r.catalog()
 	for _, library := range current.libraries {
-		bytes += len(library.Source)
+		usage.Programs += len(library.Functions)
+		usage.SourceBytes += len(library.Source)
+		usage.CodeBytes += library.codeBytes
 	}
-	return len(current.libraries), len(current.functions), bytes
+	return usage, len(current.libraries)
 }

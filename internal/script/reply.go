@@ -126,9 +126,11 @@ func field[T lua.LValue](t *lua.LTable, name string) (T, bool) {
 	return value, ok
 }
 
+func isError(t *lua.LTable) bool { return interp.Field(t, "err").Type() == lua.LTString }
+
 // tagged writes a table that stands for something other than an array, if it does.
 func (r *replier) tagged(t *lua.LTable, depth int) bool {
-	if _, ok := field[lua.LString](t, "err"); ok {
+	if isError(t) {
 		r.out.Error(errorText(t))
 	} else if status, ok := field[lua.LString](t, "ok"); ok {
 		r.out.Status(interp.BeforeNUL(string(status)))

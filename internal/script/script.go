@@ -27,8 +27,6 @@ type Host interface {
 	Call(args [][]byte, reply *resp.Writer)
 	// Permits reports whether the user may run a command. The error is a whole error reply.
 	Permits(args [][]byte) (bool, error)
-	// SetReplication says where the effects of later commands go.
-	SetReplication(journal, replicas bool)
 	Logger
 }
 
@@ -74,12 +72,21 @@ func (f *Flags) add(name string) (known bool) {
 	return i >= 0
 }
 
-// An Error is an error reply, code included.
-type Error string
+// An Error is an error reply.
+type Error struct {
+	Text string // starts with a code
+	// Relayed errors come from one of the program's commands, so the Host has seen them before.
+	Relayed bool
+}
 
-func (e Error) Error() string { return string(e) }
+func (e Error) Error() string { return e.Text }
 
-func errorf(format string, args ...any) error { return Error(fmt.Sprintf("ERR "+format, args...)) }
+func errorf(format string, args ...any) error {
+	return Error{Text: "ERR " + fmt.Sprintf(format, args...)}
+}
+
+// Usage is the size of some programs.
+type Usage struct{ Programs, SourceBytes, CodeBytes int }
 
 // A Program is a compiled script or function.
 type Program struct {
@@ -93,9 +100,8 @@ type Program struct {
 // IsFunction tells a function from a script.
 func (p *Program) IsFunction() bool { return p.runtime.keys == nil }
 
-// Run runs the program and writes its reply. It returns whether that
-// is an error which came from one of its commands, and so was seen before.
-func (p *Program) Run(host Host, keys, args [][]byte, out *resp.Writer) (relayed bool) {
+// Run runs the program and writes its reply, unless that is an Error.
+func (p *Program) Run(host Host, keys, args [][]byte, out *resp.Writer) error {
 	r := p.runtime
 	r.host, r.logger, r.reply.RESP3 = host, host, false
 	var result lua.LValue
@@ -109,15 +115,17 @@ func (p *Program) Run(host Host, keys, args [][]byte, out *resp.Writer) (relayed
 	}
 	r.host, r.logger = nil, nil
 	if err == nil {
+		if t, ok := result.(*lua.LTable); ok && isError(t) {
+			return Error{errorText(t), isRelayed(t)}
+		}
 		newReplier(out, r.reply.RESP3).value(result, 0)
-		return isRelayed(result)
+		return nil
 	}
 	text := errorText(err.Value)
 	if err.Line > 0 {
 		text += fmt.Sprintf(" script: %s, on @%s:%d.", p.Name, err.Source, err.Line)
 	}
-	out.Error(text)
-	return isRelayed(err.Value)
+	return Error{text, isRelayed(err.Value)}
 }
 
 // Interrupt makes the program fail with an error reply, now or when it runs, until Resume. Any goroutine may call it.

@@ -2,7 +2,6 @@ package script
 
 import (
 	"bufio"
-	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -37,15 +36,16 @@ func (h echoHost) Call(args [][]byte, reply *resp.Writer) {
 	reply.Bulk(args[len(args)-1])
 }
 func (echoHost) Permits([][]byte) (bool, error) { return true, nil }
-func (echoHost) SetReplication(_, _ bool)       {}
 func (echoHost) Log(int, string)                {}
 
 func eval(cache *Cache, source string, args ...[]byte) string {
 	out := resp.Writer{RESP3: true}
-	if program, err := cache.Load([]byte(source), false); err != nil {
+	program, err := cache.Load([]byte(source), false)
+	if err == nil {
+		err = program.Run(echoHost{}, nil, args, &out)
+	}
+	if err != nil {
 		out.Error(err.Error())
-	} else {
-		program.Run(echoHost{}, nil, args, &out)
 	}
 	return string(out.Buf)
 }
@@ -207,11 +207,10 @@ func TestInterruptEndsEveryKindOfLoop(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		var out resp.Writer
-		program.Run(echoHost{func() { go program.Interrupt("ERR stop") }}, nil, nil, &out)
+		err = program.Run(echoHost{func() { go program.Interrupt("ERR stop") }}, nil, nil, new(resp.Writer))
 		program.Resume()
-		if !bytes.HasPrefix(out.Buf, []byte("-ERR stop script: ")) {
-			t.Errorf("%s gave %q", loop, out.Buf)
+		if !strings.HasPrefix(fmt.Sprint(err), "ERR stop script: ") {
+			t.Errorf("%s gave %v", loop, err)
 		}
 	}
 }
@@ -243,7 +242,7 @@ func fuzzRun(cache *Cache, source string, args ...[]byte) {
 	if program, err := cache.Load([]byte(source), false); err == nil {
 		defer program.Resume()
 		defer time.AfterFunc(50*time.Millisecond, func() { program.Interrupt("ERR stop") }).Stop()
-		program.Run(echoHost{}, nil, args, new(resp.Writer))
+		_ = program.Run(echoHost{}, nil, args, new(resp.Writer))
 	}
 }
 
@@ -284,6 +283,8 @@ func BenchmarkRateLimiter(b *testing.B) {
 	b.ReportAllocs()
 	for b.Loop() {
 		out.Reset()
-		program.Run(echoHost{}, keys, args, &out)
+		if err := program.Run(echoHost{}, keys, args, &out); err != nil {
+			b.Fatal(err)
+		}
 	}
 }

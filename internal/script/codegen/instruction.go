@@ -49,14 +49,22 @@ type Site struct {
 type sites struct {
 	lines    []int32
 	operands map[int][]Name
+	bytes    int // see Size
 }
 
 func (*sites) String() string       { return "sites" }
 func (*sites) Type() lua.LValueType { return lua.LTUserData }
 
+func sitesOf(proto *lua.FunctionProto) *sites {
+	return proto.Constants[len(proto.Constants)-1].(*sites)
+}
+
+// Size returns the bytes that the instructions and constants of a chunk and its inner functions take.
+func Size(chunk *lua.LFunction) int { return sitesOf(chunk.Proto).bytes }
+
 // SiteAt describes an instruction, given what gopher-lua reports as its line.
 func SiteAt(proto *lua.FunctionProto, pc int) Site {
-	all := proto.Constants[len(proto.Constants)-1].(*sites)
+	all := sitesOf(proto)
 	return Site{Instruction(proto.Code[pc]), proto.SourceName, int(all.lines[pc]), proto, all.operands[pc]}
 }
 
