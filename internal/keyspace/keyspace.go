@@ -27,6 +27,7 @@ func ShardOf(hash uint64) ShardID { return ShardID(hash) }
 type Keyspace struct {
 	shards    [Shards]Shard
 	databases []atomic.Pointer[Database]
+	cut       *Cut // changes only with the Gate held exclusively
 
 	Gate      *Gate
 	Pool      *mem.Pool
@@ -106,7 +107,7 @@ func (k *Keyspace) create(db int) *Database {
 
 // Flush empties a database at once, and frees its memory in the background. It needs the Gate exclusively.
 func (k *Keyspace) Flush(db int) {
-	if d := k.databases[db].Swap(nil); d != nil {
+	if d := k.databases[db].Swap(nil); d != nil && !k.cut.keep(d) {
 		k.Reclaimer.Later(d.Free)
 	}
 }

@@ -31,6 +31,7 @@ type Table struct {
 	root   atomic.Uint64
 	len    int
 	hashOf func(mem.Ref) uint64
+	frozen *Frozen
 }
 
 // Init readies a Table. hashOf returns the hash under which a record was inserted.
@@ -68,7 +69,9 @@ func (t *Table) Insert(heap *mem.Heap, hash uint64, r mem.Ref) {
 		s = t.segmentOf(hash)
 	}
 	s.insert(s.tagOf(hash), r)
-	t.len++
+	if t.len++; t.frozen != nil {
+		t.frozen.inserted(heap, hash, r)
+	}
 }
 
 // Replace notes that a record has moved.
@@ -76,10 +79,16 @@ func (t *Table) Replace(hash uint64, old, fresh mem.Ref) {
 	s := t.segmentOf(hash)
 	i, slot := s.locate(s.tagOf(hash), old)
 	s.bucket(i).refs[slot].Set(fresh)
+	if t.frozen != nil {
+		t.frozen.replaced(hash, old, fresh)
+	}
 }
 
-// Remove takes a record out of the table. It does not free or read it.
+// Remove takes a record out of the table. It does not free it.
 func (t *Table) Remove(heap *mem.Heap, hash uint64, r mem.Ref) {
+	if t.frozen != nil {
+		t.frozen.leaving(heap, hash, r)
+	}
 	s := t.segmentOf(hash)
 	s.remove(s.tagOf(hash), r)
 	if t.len--; t.len == 0 {

@@ -120,7 +120,7 @@ func (c *Cell) PutObject(t Type, o Object) {
 
 func (c *Cell) dropObject() {
 	if c.Form() == ObjectForm {
-		c.store.reclaimer.discard(c.Heap(), c.store.disown(c.objectIndex()))
+		c.store.discard(c.store.disown(c.objectIndex()))
 	}
 }
 
@@ -155,6 +155,7 @@ func (c *Cell) CopyFrom(source *Cell) {
 // MoveFrom gives the key the value, expiry and access time of another, existing key, and removes that.
 func (c *Cell) MoveFrom(source *Cell) {
 	if source.Form() == ObjectForm {
+		source.store.moveLoan(source.Object(), c)
 		c.PutObject(source.Type(), source.store.disown(source.objectIndex()))
 		c.SetExpireAt(source.ExpireAt())
 	} else {

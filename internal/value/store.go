@@ -18,6 +18,7 @@ type Store struct {
 
 	objects       []Object
 	vacantObjects []uint32
+	loans         map[Object]*Loan
 
 	expiringKeys  int
 	expirySeconds int64 // the sum over expiring keys
@@ -96,7 +97,7 @@ func (s *Store) CompactKeys(cursor uint64) (next uint64) {
 
 // CompactObject is Object.Compact for the i-th object. It reports false if there are not that many.
 func (s *Store) CompactObject(i int, cursor uint64) (next uint64, ok bool) {
-	if i < len(s.objects) && s.objects[i] != nil {
+	if i < len(s.objects) && s.objects[i] != nil && s.loanOf(s.objects[i]) == nil {
 		next = s.objects[i].Compact(s.heap, cursor)
 	}
 	return next, i < len(s.objects)

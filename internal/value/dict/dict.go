@@ -108,6 +108,12 @@ func (d *Dict) Remove(heap *mem.Heap, hash uint64, r Record) {
 	heap.Free(r)
 }
 
+// Freeze is table.Table.Freeze over the records.
+func (d *Dict) Freeze(visit func(Record)) value.Frozen { return d.table.Freeze(visit) }
+
+// WillChange must come before a record's tail is written or resized, unless the record is new.
+func (d *Dict) WillChange(heap *mem.Heap, hash uint64, r Record) { d.table.WillChange(heap, hash, r) }
+
 // Prefetch starts the lookup of a member. It goes in Hint.Probe, or on to Probe.PrefetchRecord.
 func (d *Dict) Prefetch(hash uint64) table.Probe { return d.table.PrefetchBucket(hash) }
 

@@ -23,6 +23,7 @@ type deque struct {
 	first      int // where the window starts
 	len        int
 	chunkBytes int
+	frozen     *frozen
 }
 
 func newDeque(heap *mem.Heap) *deque {
@@ -64,6 +65,7 @@ func (d *deque) chunkOf(heap *mem.Heap, parts ...part) chunk {
 // replace frees a chunk and puts another, which may be the zero chunk, in its place.
 func (d *deque) replace(heap *mem.Heap, c *chunk, with chunk) {
 	if c.ref != 0 {
+		d.willChange(heap, c)
 		heap.Free(c.ref)
 	}
 	d.len -= c.count
@@ -115,6 +117,7 @@ func (d *deque) push(heap *mem.Heap, end End, it *item) {
 		c = d.extend(heap, end, it.size)
 		at, _ = c.reserve(end, it.size, c.capacity)
 	}
+	d.willChange(heap, c)
 	it.encode((c.ref + mem.Ref(at)).Bytes(it.size))
 	d.len++
 }

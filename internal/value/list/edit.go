@@ -30,6 +30,9 @@ func (l List) Set(index int, text []byte) {
 		run = next
 	}
 	if old := firstSize(run); old == it.size {
+		if d := l.deque(); d != nil {
+			d.willChange(l.cell.Heap(), &d.chunks[i])
+		}
 		it.encode(run[:old])
 	} else {
 		l.edit(i, p.bytes()-rest.bytes(), old, &it, p.count)

@@ -29,7 +29,7 @@ func (s *Stream) Encoding() string { return "stream" }
 func (s *Stream) Clone(heap *mem.Heap) value.Object {
 	clone := *s
 	heap.Charge(mem.SizeOf[Stream]())
-	clone.chunks, clone.groups, clone.idempotence = s.chunks.clone(heap), nil, nil
+	clone.chunks, clone.groups, clone.idempotence, clone.frozen = s.chunks.clone(heap), nil, nil, nil
 	clone.chunks.ascend(ID{}, func(it *item[mem.Ref]) bool {
 		it.value = heap.Clone(it.value)
 		return true

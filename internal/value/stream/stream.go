@@ -28,6 +28,7 @@ type Stream struct {
 	tailBytes  int   // the size of its allocation
 	top        ID    // of the last entry
 	chunks     tree[mem.Ref]
+	frozen     *frozen
 
 	// MaxDeletedID is the greatest ID given to Delete.
 	MaxDeletedID ID
@@ -90,6 +91,7 @@ func (s *Stream) Append(heap *mem.Heap, id ID, fields [][]byte, limits Limits) {
 	if h := s.tail.header(); int(h.end)+room > s.tailBytes {
 		s.repack(heap, s.chunks.floor(MaxID), room+h.used()/2)
 	}
+	s.willChange(heap, s.tail.key)
 	h := s.tail.header()
 	s.chunkBytes -= int(h.end)
 	s.tail.add(last, id, fields, shared, room)
@@ -115,6 +117,7 @@ func (s *Stream) addChunk(heap *mem.Heap, id ID, fields [][]byte, bytes int) {
 func (s *Stream) setTail(c chunk) { s.tail, s.tailBytes = c, c.ref.Size() }
 
 func (s *Stream) repack(heap *mem.Heap, it *item[mem.Ref], room int) {
+	s.willChange(heap, it.key)
 	if it.value = repack(heap, it.value, room); it.key == s.tail.key {
 		s.setTail(chunkOf(it))
 	}

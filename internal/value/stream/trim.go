@@ -16,7 +16,7 @@ func (s *Stream) Delete(heap *mem.Heap, id ID) bool {
 	if after, _ := p.next(); after.before != id {
 		return false
 	}
-	if s.cut(c, p); c.header().live == 0 {
+	if s.cut(heap, c, p); c.header().live == 0 {
 		s.dropChunk(heap, c)
 	} else {
 		s.fit(heap, it)
@@ -27,7 +27,8 @@ func (s *Stream) Delete(heap *mem.Heap, id ID) bool {
 	return true
 }
 
-func (s *Stream) cut(c chunk, p place) {
+func (s *Stream) cut(heap *mem.Heap, c chunk, p place) {
+	s.willChange(heap, c.key)
 	h := c.header()
 	s.chunkBytes -= h.used()
 	c.cut(p)
@@ -39,6 +40,7 @@ func (s *Stream) cut(c chunk, p place) {
 }
 
 func (s *Stream) dropChunk(heap *mem.Heap, c chunk) {
+	s.willChange(heap, c.key)
 	s.length -= int(c.header().live)
 	s.chunkBytes -= c.header().used()
 	s.chunks.remove(heap, c.key)
@@ -123,7 +125,7 @@ func (s *Stream) trimChunk(heap *mem.Heap, it *item[mem.Ref], t *Trim) {
 		first := p.at == c.start().at
 		if !s.Unreference(heap, after.before, t.References) {
 			p = after
-		} else if s.cut(c, p); first {
+		} else if s.cut(heap, c, p); first {
 			p = after
 		}
 	}

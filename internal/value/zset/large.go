@@ -51,6 +51,7 @@ func (l *large) update(heap *mem.Heap, member []byte, score float64, mode Mode) 
 	if outcome != Changed {
 		return score, outcome
 	}
+	l.index.WillChange(heap, hash, r)
 	l.unlink(heap, r, old)
 	if size := scoreBytes(score); size == scoreBytes(old) {
 		putScore(dict.Tail(r).Bytes(size), score)
