@@ -1,3 +1,5 @@
+//go:build !purego
+
 package bitvec
 
 import "golang.org/x/sys/cpu"
