@@ -3,7 +3,9 @@
 package command
 
 import (
+	"github.com/redstartdb/redstart/internal/command/bitmapcmd"
 	"github.com/redstartdb/redstart/internal/command/conncmd"
+	"github.com/redstartdb/redstart/internal/command/hllcmd"
 	"github.com/redstartdb/redstart/internal/command/keycmd"
 	"github.com/redstartdb/redstart/internal/command/listcmd"
 	"github.com/redstartdb/redstart/internal/command/scriptcmd"
@@ -21,5 +23,7 @@ func Install(e *engine.Engine) error {
 	e.Table.Add(setcmd.Commands()...)
 	e.Table.Add(stringcmd.Commands()...)
 	scriptcmd.Install(e)
+	e.Table.Add(bitmapcmd.Commands()...)
+	e.Table.Add(hllcmd.Commands()...)
 	return nil
 }

@@ -39,12 +39,13 @@ const (
 )
 
 // Read opens argument i to read it. It fails if the key exists with another type than wanted.
-func (c *Call) Read(i int, want value.Type) (*Key, error) { return c.Open(i, ForRead).expect(want) }
+func (c *Call) Read(i int, want value.Type) (*Key, error) { return c.Open(i, ForRead).Expect(want) }
 
 // Write opens argument i to change it. It fails if the key exists with another type than wanted.
-func (c *Call) Write(i int, want value.Type) (*Key, error) { return c.Open(i, ForWrite).expect(want) }
+func (c *Call) Write(i int, want value.Type) (*Key, error) { return c.Open(i, ForWrite).Expect(want) }
 
-func (k *Key) expect(want value.Type) (*Key, error) {
+// Expect returns k, or fails if it exists with another type than wanted.
+func (k *Key) Expect(want value.Type) (*Key, error) {
 	if t := k.Type(); t != want && t != value.None && want != AnyType {
 		return nil, ErrWrongType
 	}

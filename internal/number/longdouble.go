@@ -27,6 +27,9 @@ const (
 	printedDecimals   = 17
 )
 
+// MaxLongDouble returns the largest finite number.
+func MaxLongDouble() LongDouble { return LongDouble{mant: 1<<64 - 1, exp: maxExp} }
+
 // IsInf reports whether x is infinite.
 func (x LongDouble) IsInf() bool { return x.exp > maxExp }
 

@@ -1,12 +1,19 @@
-// Package str is the string type.
+// Package str is the string type, which bitmaps and HyperLogLogs are too.
 //
-// A short string is packed as its bytes, or, if it is a canonical integer, as
-// that number in the fewest bytes (little-endian, two's complement). A long one is an Object.
+// A string has one of three shapes:
+//
+//	text     packed: its bytes
+//	integer  packed: the number that it spells, in 1 to 8 little-endian bytes
+//	large    an Object, for more than value.MaxPackedBytes; see large.go
+//
+// Text that was edited into a number stays text. Packed text grows through the
+// allocator's size classes, which are geometric, so appending is amortised in every shape.
 package str
 
 import (
 	"math/bits"
 
+	"github.com/redstartdb/redstart/internal/bitvec"
 	"github.com/redstartdb/redstart/internal/mem"
 	"github.com/redstartdb/redstart/internal/number"
 	"github.com/redstartdb/redstart/internal/value"
@@ -14,86 +21,174 @@ import (
 
 const (
 	textForm value.Form = iota
-	intForm
+	integerForm
 )
 
-// A String is a view of a key that holds a string or is missing.
+// A String is the value of a key that is a string, or missing and so empty.
+// Set, SetInt and Overwrite take a key of any type.
 type String struct{ cell *value.Cell }
 
-// Of returns the view of a key.
+// Of wraps a cell.
 func Of(cell *value.Cell) String { return String{cell} }
 
-// Digits is room for the text of a string that is stored as a number.
-type Digits [number.MaxIntLen + 1]byte
+func (s String) large() *large { return s.cell.Object().(*large) }
 
-// Bytes returns the string, which is valid until the key or digits changes.
-func (s String) Bytes(digits *Digits) []byte {
+// Element returns the string as it is kept. Its text is valid until the key changes.
+func (s String) Element() value.Element {
 	switch s.cell.Form() {
 	case textForm:
-		return s.cell.Packed()
-	case intForm:
-		return number.AppendInt(digits[:0], unpackInt(s.cell.Packed()))
+		return value.Element{Text: s.cell.Packed()}
+	case integerForm:
+		return value.IntElement(unpackInt(s.cell.Packed()))
 	}
-	l := s.cell.Object().(*long)
-	return l.data.Bytes(l.len)
+	return value.Element{Text: s.large().bytes()}
 }
 
-// Int returns the string as an integer, if it is one.
+// Bytes returns the text, for which it may use digits. It is valid until the key changes.
+func (s String) Bytes(digits *value.Digits) []byte { return s.Element().Bytes(digits) }
+
+// Len is the length in bytes.
+func (s String) Len() int { return len(s.Bytes(new(value.Digits))) }
+
+// Int returns the integer that the string spells in canonical form. A missing key is zero.
 func (s String) Int() (int64, bool) {
-	if s.cell.Form() == intForm {
-		return unpackInt(s.cell.Packed()), true
+	if !s.cell.Exists() {
+		return 0, true
 	}
-	return number.ParseInt(s.Bytes(nil))
+	return s.Element().Integer()
 }
 
-// Set replaces whatever the key holds, and its expiry.
+// Set replaces the value and the expiry, which is zero for none.
 func (s String) Set(text []byte, expireAt int64) {
 	if n, ok := number.ParseInt(text); ok {
 		s.SetInt(n, expireAt)
-	} else if len(text) <= value.MaxPackedBytes {
-		copy(s.cell.PutExpiring(value.String, textForm, len(text), expireAt), text)
 	} else {
-		s.cell.PutObject(value.String, newLong(s.cell.Heap(), text))
-		s.cell.SetExpireAt(expireAt)
+		copy(s.Overwrite(len(text), expireAt), text)
 	}
 }
 
-// SetInt is Set for an integer.
+// SetInt is Set for the text of an integer.
 func (s String) SetInt(n, expireAt int64) {
-	packed := s.cell.PutExpiring(value.String, intForm, bits.Len64(uint64(n^n>>63))/8+1, expireAt)
+	size := bits.Len64(uint64(n^n>>63))/8 + 1
+	packed := s.cell.PutExpiring(value.String, integerForm, size, expireAt)
 	for i := range packed {
-		packed[i], n = byte(n), n>>8
+		packed[i] = byte(n)
+		n >>= 8
 	}
 }
 
 func unpackInt(packed []byte) int64 {
-	n := int64(int8(packed[len(packed)-1]))
-	for i := len(packed) - 2; i >= 0; i-- {
+	last := len(packed) - 1
+	n := int64(int8(packed[last]))
+	for i := last - 1; i >= 0; i-- {
 		n = n<<8 | int64(packed[i])
 	}
 	return n
 }
 
-// A long is a string in an allocation of its own.
-type long struct {
-	data mem.Ref
-	len  int
+// Overwrite is Set for n bytes that the caller fills.
+func (s String) Overwrite(n int, expireAt int64) []byte {
+	if n <= value.MaxPackedBytes {
+		return s.cell.PutExpiring(value.String, textForm, n, expireAt)
+	}
+	l, ok := s.cell.Object().(*large)
+	if !ok || !l.reuse(n) {
+		l = newLarge(s.cell.Heap(), n)
+		s.cell.PutObject(value.String, l)
+	}
+	s.cell.SetExpireAt(expireAt)
+	return l.bytes()
 }
 
-func newLong(heap *mem.Heap, text []byte) *long {
-	l := &long{heap.Alloc(len(text)), len(text)}
-	copy(l.data.Bytes(l.len), text)
-	return l
+// Edit returns the whole text, for the caller to change the bytes in [from, to).
+// It first creates a missing key, and pads a string shorter than to with zeros.
+func (s String) Edit(from, to int) []byte {
+	text, l := s.editable(to)
+	if l != nil {
+		l.forgetCounts(from, to)
+	}
+	return text
 }
 
-func (l *long) Flat()                             {}
-func (l *long) Len() int                          { return l.len }
-func (l *long) Size() int                         { return l.data.Size() }
-func (l *long) Encoding() string                  { return "raw" }
-func (l *long) Clone(heap *mem.Heap) value.Object { return newLong(heap, l.data.Bytes(l.len)) }
-func (l *long) Free(heap *mem.Heap)               { heap.Free(l.data) }
+// editable makes the string text of at least n bytes. It also returns the Object, if there is one.
+func (s String) editable(n int) ([]byte, *large) {
+	switch {
+	case s.cell.Form() == value.ObjectForm:
+		l := s.large()
+		if n > l.length {
+			l.extend(s.cell.Heap(), n)
+		}
+		return l.bytes(), l
+	case s.cell.Form() == integerForm || !s.cell.Exists():
+		var digits value.Digits
+		text := s.Bytes(&digits)
+		copy(s.cell.Put(value.String, textForm, len(text)), text)
+	}
+	text := s.cell.Packed()
+	switch old := len(text); {
+	case n > value.MaxPackedBytes:
+		l := newPadded(s.cell.Heap(), text, n)
+		s.cell.PutObject(value.String, l)
+		return l.bytes(), l
+	case n > old:
+		text = s.cell.Splice(old, 0, n-old)
+		clear(text[old:])
+	}
+	return text, nil
+}
 
-func (l *long) Compact(heap *mem.Heap, _ uint64) uint64 {
-	l.data = heap.Relocate(l.data)
-	return 0
+// SetBit sets or clears a bit, padding the string as Edit does. It returns the
+// bit's old value, and whether the string is now any different.
+func (s String) SetBit(i int, set bool) (was, changed bool) {
+	at, mask := i>>3, byte(0x80>>(i&7))
+	grows := at >= s.Len()
+	text, l := s.editable(at + 1)
+	if was = text[at]&mask != 0; was == set {
+		return was, grows
+	}
+	text[at] ^= mask
+	if l != nil {
+		l.bitFlipped(at, set)
+	}
+	return was, true
+}
+
+// CountBits returns the number of set bits in [from, to), which lies within the string.
+func (s String) CountBits(from, to int) int {
+	if s.cell.Form() == value.ObjectForm {
+		return s.large().countBits(from, to)
+	}
+	return bitvec.CountRange(s.Bytes(new(value.Digits)), from, to)
+}
+
+// PrefetchByte starts loading a byte of a value, if that is a string which has it.
+func PrefetchByte(cell *value.Cell, at int) {
+	if cell.Type() != value.String {
+		return
+	}
+	if text := Of(cell).Element().Text; uint(at) < uint(len(text)) {
+		mem.PrefetchPointer(&text[at])
+	}
+}
+
+// Range turns the offsets of the first and last of n bytes or bits, which count from the
+// end if negative, into [from, to). As in Redis, an end before the beginning means the
+// beginning, unless the start too is negative and lies after it.
+func Range(start, end int64, n int) (from, to int) {
+	if end < start && start < 0 {
+		return 0, 0
+	}
+	return ClampRange(start, end, n)
+}
+
+// ClampRange is Range without its exception.
+func ClampRange(start, end int64, n int) (from, to int) {
+	index := func(i int64) int {
+		if i < 0 {
+			i += int64(n)
+		}
+		return int(min(max(i, 0), int64(n)))
+	}
+	from = index(start)
+	return from, max(from, min(index(end)+1, n))
 }
