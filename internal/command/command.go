@@ -10,6 +10,7 @@ import (
 	"github.com/redstartdb/redstart/internal/command/listcmd"
 	"github.com/redstartdb/redstart/internal/command/scriptcmd"
 	"github.com/redstartdb/redstart/internal/command/setcmd"
+	"github.com/redstartdb/redstart/internal/command/streamcmd"
 	"github.com/redstartdb/redstart/internal/command/stringcmd"
 	"github.com/redstartdb/redstart/internal/engine"
 )
@@ -21,6 +22,7 @@ func Install(e *engine.Engine) error {
 	e.Table.Add(keycmd.Commands()...)
 	e.Table.Add(listcmd.Commands()...)
 	e.Table.Add(setcmd.Commands()...)
+	e.Table.Add(streamcmd.Commands()...)
 	e.Table.Add(stringcmd.Commands()...)
 	scriptcmd.Install(e)
 	e.Table.Add(bitmapcmd.Commands()...)

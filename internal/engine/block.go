@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"container/list"
 	"context"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -21,6 +22,7 @@ type wait struct {
 	session  *Session
 	request  request
 	deadline time.Time // zero for never
+	pollAt   time.Time // likewise
 
 	// For a wait on keys. Its places in their queues change only with all of shards owned.
 	Block
@@ -51,6 +53,8 @@ type Block struct {
 	WakeIfGone bool
 	// TimeoutMillis is zero for never. At the timeout the reply is a null array.
 	TimeoutMillis int64
+	// PollMillis, unless zero, also runs the command again that often, for what time alone can change.
+	PollMillis int64
 }
 
 // CanBlock reports whether the command may wait: not in a transaction, a script or a replay.
@@ -72,6 +76,7 @@ func (c *Call) Block(b Block) error {
 	}
 	w := c.newWait(b.TimeoutMillis)
 	w.Block = b
+	w.schedulePoll()
 	w.request.addShards(&w.shards)
 	for i := b.FirstKey; i <= b.LastKey; i++ {
 		queue := c.Engine.waits[keyspace.ShardOf(w.request.hashes[i])].queueFor(c.DB, w.request.args[i])
@@ -135,6 +140,9 @@ func (s *Session) Deadline() time.Time {
 	if s.wait == nil {
 		return time.Time{}
 	}
+	if wt := s.wait; !wt.pollAt.IsZero() && (wt.deadline.IsZero() || wt.pollAt.Before(wt.deadline)) {
+		return wt.pollAt
+	}
 	return s.wait.deadline
 }
 
@@ -167,6 +175,9 @@ func (w *worker) abandon(wt *wait, reason error) {
 // resume takes the outcome of the session's wait, and reports false if there is none yet.
 func (w *worker) resume(s *Session) bool {
 	wt := s.wait
+	if !wt.pollAt.IsZero() && !time.Now().Before(wt.pollAt) {
+		w.poll(wt)
+	}
 	if !wt.done.Load() && (wt.deadline.IsZero() || time.Now().Before(wt.deadline)) {
 		return false
 	}
@@ -176,6 +187,30 @@ func (w *worker) resume(s *Session) bool {
 	}
 	s.position = max(s.position, wt.position)
 	return true
+}
+
+func (w *wait) schedulePoll() {
+	if w.PollMillis > 0 {
+		w.pollAt = time.Now().Add(time.Duration(w.PollMillis) * time.Millisecond)
+	}
+}
+
+// poll runs a blocked command again, unless a guard would keep a new one from running.
+func (w *worker) poll(wt *wait) {
+	if wt.schedulePoll(); w.passGate(false, keyspace.GiveUpIfBusy) != nil {
+		return
+	}
+	w.refresh()
+	c := w.push(wt.session, FromClient, &wt.request, &wt.reply)
+	refused := slices.ContainsFunc(w.engine.guards.Load().active, func(guard Guard) bool { return guard(c) != nil })
+	if w.pop(); refused {
+		return
+	}
+	w.held = wt.shards
+	if w.lockHeld(); !wt.done.Load() {
+		w.wake(wt)
+	}
+	w.finish(wt.session)
 }
 
 // endWait times the session's wait out unless it is over already.

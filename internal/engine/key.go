@@ -147,6 +147,17 @@ func (k *Key) Amended() {
 	k.countChange()
 }
 
+// Noted is Amended with an event. Unlike Changed it disturbs neither WATCH nor blocked clients.
+func (k *Key) Noted(class config.KeyspaceEvents, event string) {
+	k.Amended()
+	k.notify(Event{class, event})
+}
+
+// WakeWaiters runs the commands that are blocked on the key again, once this one is done.
+func (k *Key) WakeWaiters() {
+	k.Call.worker.markReady(k.Call.Engine.waits[keyspace.ShardOf(k.Hash())].find(k.DB, k.Name()))
+}
+
 // Remove deletes the key and announces that. It reports whether the key existed.
 func (k *Key) Remove() bool {
 	if !k.Exists() {
@@ -194,7 +205,7 @@ func (k *Key) announce(event Event) {
 		e.watches[id].keyChanged(k)
 	}
 	if len(e.waits[id].queues) > 0 {
-		k.Call.worker.markReady(e.waits[id].find(k.DB, k.Name()))
+		k.WakeWaiters()
 	}
 	if len(e.observers.Load().changed) > 0 {
 		if k.wasType == value.None && k.Exists() {

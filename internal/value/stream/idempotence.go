@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/redstartdb/redstart/internal/mem"
@@ -9,10 +10,13 @@ import (
 // Idempotence is a stream's settings and counts for idempotent additions.
 type Idempotence struct {
 	// DurationSeconds is how long a receipt is kept, from the time in its entry's ID.
-	// MaxSize is how many are kept per producer. Both are zero until first needed.
+	// MaxSize is how many are kept per producer.
 	DurationSeconds, MaxSize int
 	Added, Duplicates        uint64
 }
+
+// defaultIdempotence is Redis's, and takes no memory in a stream.
+var defaultIdempotence = Idempotence{DurationSeconds: 100, MaxSize: 100}
 
 // A Receipt ties a producer's own name for a message to the entry that it became.
 type Receipt struct {
@@ -30,7 +34,6 @@ type Producer struct {
 type idempotence struct {
 	Idempotence
 	producers map[string]*Producer
-	receipts  int
 	sweptAt   int64
 	bytes     int
 }
@@ -46,7 +49,7 @@ func (m *idempotence) charge(heap *mem.Heap, bytes int) {
 // Idempotence returns the settings and counts.
 func (s *Stream) Idempotence() Idempotence {
 	if s.idempotence == nil {
-		return Idempotence{}
+		return defaultIdempotence
 	}
 	return s.idempotence.Idempotence
 }
@@ -54,7 +57,7 @@ func (s *Stream) Idempotence() Idempotence {
 // EditIdempotence returns the settings and counts, to be changed.
 func (s *Stream) EditIdempotence(heap *mem.Heap) *Idempotence {
 	if s.idempotence == nil {
-		s.idempotence = &idempotence{producers: map[string]*Producer{}}
+		s.idempotence = &idempotence{Idempotence: defaultIdempotence, producers: map[string]*Producer{}}
 		s.idempotence.charge(heap, mem.SizeOf[idempotence]()+8*mapSlotBytes)
 	}
 	return &s.idempotence.Idempotence
@@ -68,12 +71,23 @@ func (s *Stream) Producers() []*Producer {
 	return sortedByName(s.idempotence.producers)
 }
 
-// Tracked returns the number of producers and of receipts.
-func (s *Stream) Tracked() (producers, receipts int) {
+// Tracked counts the receipts that have not had their time, and their producers.
+func (s *Stream) Tracked(now int64) (producers, receipts int) {
 	if s.idempotence == nil {
 		return 0, 0
 	}
-	return len(s.idempotence.producers), s.idempotence.receipts
+	expired := s.idempotence.expiredUpTo(now)
+	for _, p := range s.idempotence.producers {
+		if i := slices.IndexFunc(p.Receipts, func(r Receipt) bool { return r.ID.Ms > expired }); i >= 0 {
+			producers++
+			receipts += len(p.Receipts) - i
+		}
+	}
+	return producers, receipts
+}
+
+func (m *idempotence) expiredUpTo(now int64) (ms uint64) {
+	return uint64(max(now-1000*int64(m.DurationSeconds), 0))
 }
 
 // Recall returns the entry that a producer's message became, if there is a receipt for it.
@@ -101,17 +115,15 @@ func (s *Stream) Remember(heap *mem.Heap, producer []byte, r Receipt) {
 		p.Receipts = append(slices.Delete(p.Receipts, i, i+1), r)
 	} else {
 		p.Receipts = append(p.Receipts, r)
-		m.receipts++
 		m.charge(heap, r.goBytes())
 	}
 	p.byIID[r.IID] = r.ID
-	if m.MaxSize > 0 && len(p.Receipts) > m.MaxSize {
+	if len(p.Receipts) > m.MaxSize {
 		m.forgetOldest(heap, p)
 	}
 }
 
 func (m *idempotence) forgetOldest(heap *mem.Heap, p *Producer) {
-	m.receipts--
 	m.charge(heap, -p.Receipts[0].goBytes())
 	delete(p.byIID, p.Receipts[0].IID)
 	if p.Receipts[0], p.Receipts = (Receipt{}), p.Receipts[1:]; len(p.Receipts) == 0 {
@@ -124,15 +136,19 @@ func (m *idempotence) forgetOldest(heap *mem.Heap, p *Producer) {
 func (s *Stream) ExpireReceipts(heap *mem.Heap, now int64) {
 	if m := s.idempotence; m != nil && now/1000 != m.sweptAt/1000 {
 		m.sweptAt = now
-		m.forgetUpTo(heap, uint64(max(now-1000*int64(m.DurationSeconds), 0)))
+		m.forgetUpTo(heap, m.expiredUpTo(now))
 	}
 }
 
-// ForgetReceipts drops all receipts.
-func (s *Stream) ForgetReceipts(heap *mem.Heap) {
-	if s.idempotence != nil {
+// ConfigureIdempotence sets those settings that are not zero. If that changes any, it drops all receipts and reports true.
+func (s *Stream) ConfigureIdempotence(heap *mem.Heap, durationSeconds, maxSize int) (changed bool) {
+	settings := s.Idempotence()
+	settings.DurationSeconds, settings.MaxSize = cmp.Or(durationSeconds, settings.DurationSeconds), cmp.Or(maxSize, settings.MaxSize)
+	if changed = settings != s.Idempotence(); changed {
+		*s.EditIdempotence(heap) = settings
 		s.idempotence.forgetUpTo(heap, MaxID.Ms)
 	}
+	return changed
 }
 
 func (m *idempotence) forgetUpTo(heap *mem.Heap, ms uint64) {

@@ -80,6 +80,14 @@ func (g *Group) Ceiling(low ID) (p Pending, found bool) {
 	return p, false
 }
 
+// After returns the first pending entry beyond an ID, if there is one.
+func (g *Group) After(id ID) (p Pending, found bool) {
+	if next, ok := id.Next(); ok {
+		return g.Ceiling(next)
+	}
+	return p, false
+}
+
 // Oldest yields the pending entries, the released first and then by time of delivery.
 // Few groups ever need that order, so its index is built on the first call.
 func (g *Group) Oldest(heap *mem.Heap, yield func(Pending) bool) {

@@ -36,7 +36,7 @@ type Stream struct {
 	idempotence  *idempotence
 }
 
-// Of returns the stream in a cell that holds one, or nil for a missing key.
+// Of returns the stream in a cell, or nil if it holds none.
 func Of(c *value.Cell) *Stream {
 	s, _ := c.Object().(*Stream)
 	return s

@@ -102,17 +102,22 @@ func (m *machine) delete() {
 }
 
 func (m *machine) trim() {
-	trim := Trim{ByLength: true, MaxLen: max(0, len(m.entries)-m.IntN(pick(m.Rand, 3, 200))), Whole: m.IntN(2) == 0}
+	trim := Trim{ByLength: true, MaxLen: max(0, len(m.entries)-m.IntN(pick(m.Rand, 3, 200))), Approximate: m.IntN(2) == 0}
 	n := len(m.entries) - trim.MaxLen
-	for trim.Whole && n > 0 && n < len(m.entries) && m.entries[n].chunk == m.entries[n-1].chunk {
+	for trim.Approximate && n > 0 && n < len(m.entries) && m.entries[n].chunk == m.entries[n-1].chunk {
 		n--
 	}
 	if m.IntN(5) == 0 {
 		trim = Trim{MinID: m.someID()}
 		n, _ = slices.BinarySearchFunc(m.entries, trim.MinID, func(e modelEntry, id ID) int { return e.id.Compare(id) })
 	}
-	trim.References = pick(m.Rand, KeepReferences, DeleteReferences, OnlyAcknowledged)
-	m.shrinks(m.entries[n:], func() int { return m.s.Trim(m.heap, &trim) })
+	if !trim.Approximate {
+		trim.References = pick(m.Rand, KeepReferences, DeleteReferences, OnlyAcknowledged)
+	}
+	m.shrinks(m.entries[n:], func() int {
+		removed, _ := m.s.Trim(m.heap, &trim)
+		return removed
+	})
 }
 
 func (m *machine) checkRange(low, high ID) {
@@ -356,7 +361,7 @@ func TestReceipts(t *testing.T) {
 			_, found := s.Recall([]byte("p"), []byte{iid})
 			return !found
 		})
-		if _, receipts := s.Tracked(); string(got) != step.want || receipts != len(got) {
+		if _, receipts := s.Tracked(step.now); string(got) != step.want || receipts != len(got) {
 			t.Errorf("at %d: %d receipts, for %q; want %q", step.now, receipts, got, step.want)
 		}
 	}

@@ -77,34 +77,36 @@ func (s *Stream) Unreference(heap *mem.Heap, id ID, how References) bool {
 	return true
 }
 
-// A Trim says which of the oldest entries to remove: those before MinID, while there are more than MaxLen.
-// To trim by length alone, set ByLength.
+// A Trim says which of the oldest entries to remove: with ByLength those beyond MaxLen, or else those before MinID.
 type Trim struct {
-	ByLength   bool
-	MaxLen     int
-	MinID      ID
-	Whole      bool // remove whole chunks only
-	Limit      int  // stop at a chunk that could take the number removed beyond this; zero for no limit
+	ByLength bool
+	MaxLen   int
+	MinID    ID
+	// Approximate removes whole chunks only, provided that References is KeepReferences.
+	Approximate bool
+	// Limit stops at a chunk that could take the number removed beyond it. Zero is no limit.
+	Limit      int
 	References References
 }
 
-// Trim removes entries and returns how many.
-func (s *Stream) Trim(heap *mem.Heap, t *Trim) int {
-	before := s.length
+// Trim removes entries. It returns how many, and an ID that parts them from the later ones.
+func (s *Stream) Trim(heap *mem.Heap, t *Trim) (removed int, last ID) {
+	before, unexamined := s.length, t.References == KeepReferences
 	if before <= t.MaxLen {
-		return 0
+		return 0, last
 	}
 	for it := s.chunks.first(); it != nil && s.length > t.MaxLen; {
 		c := chunkOf(it)
-		live := int(c.header().live)
+		live, newest := int(c.header().live), c.header().newest
 		if t.Limit > 0 && before-s.length+live > t.Limit {
 			break
 		}
-		whole := s.length-live >= t.MaxLen && (t.ByLength || c.header().newest.Less(t.MinID))
-		if whole && t.References == KeepReferences {
+		whole := s.length-live >= t.MaxLen && (t.ByLength || newest.Less(t.MinID))
+		if whole && unexamined {
+			last = newest
 			s.dropChunk(heap, c)
-		} else if whole || !t.Whole {
-			s.trimChunk(heap, it, t)
+		} else if !t.Approximate || !unexamined {
+			s.trimChunk(heap, it, t, &last)
 		}
 		following, more := c.key.Next()
 		if !whole || !more {
@@ -112,20 +114,23 @@ func (s *Stream) Trim(heap *mem.Heap, t *Trim) int {
 		}
 		it = s.chunks.ceiling(following)
 	}
-	return before - s.length
+	return before - s.length, last
 }
 
-func (s *Stream) trimChunk(heap *mem.Heap, it *item[mem.Ref], t *Trim) {
+func (s *Stream) trimChunk(heap *mem.Heap, it *item[mem.Ref], t *Trim, last *ID) {
 	c := chunkOf(it)
 	for p := c.start(); p.at < c.end() && s.length > t.MaxLen; {
 		after, _ := p.next()
 		if !t.ByLength && !after.before.Less(t.MinID) {
 			break
 		}
-		first := p.at == c.start().at
 		if !s.Unreference(heap, after.before, t.References) {
 			p = after
-		} else if s.cut(heap, c, p); first {
+			continue
+		}
+		*last = after.before
+		// Cutting the first entry leaves the next where it is. Any other cut brings the next to p.
+		if s.cut(heap, c, p); c.start().at == after.at {
 			p = after
 		}
 	}
