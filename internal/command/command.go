@@ -5,6 +5,7 @@ package command
 import (
 	"github.com/redstartdb/redstart/internal/command/bitmapcmd"
 	"github.com/redstartdb/redstart/internal/command/conncmd"
+	"github.com/redstartdb/redstart/internal/command/geocmd"
 	"github.com/redstartdb/redstart/internal/command/hllcmd"
 	"github.com/redstartdb/redstart/internal/command/keycmd"
 	"github.com/redstartdb/redstart/internal/command/listcmd"
@@ -12,6 +13,7 @@ import (
 	"github.com/redstartdb/redstart/internal/command/setcmd"
 	"github.com/redstartdb/redstart/internal/command/streamcmd"
 	"github.com/redstartdb/redstart/internal/command/stringcmd"
+	"github.com/redstartdb/redstart/internal/command/zsetcmd"
 	"github.com/redstartdb/redstart/internal/engine"
 )
 
@@ -22,6 +24,8 @@ func Install(e *engine.Engine) error {
 	e.Table.Add(keycmd.Commands()...)
 	e.Table.Add(listcmd.Commands()...)
 	e.Table.Add(setcmd.Commands()...)
+	e.Table.Add(zsetcmd.Commands()...)
+	e.Table.Add(geocmd.Commands()...)
 	e.Table.Add(streamcmd.Commands()...)
 	e.Table.Add(stringcmd.Commands()...)
 	scriptcmd.Install(e)

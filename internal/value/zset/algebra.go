@@ -8,7 +8,7 @@ import (
 // A Plain is a set without scores. As an Input, each of its members scores 1.
 type Plain interface {
 	Len() int
-	Contains(member []byte) bool
+	Has(member []byte) bool
 	// All yields every member, which is valid only during the call.
 	All(yield func(member []byte) bool)
 }
@@ -101,8 +101,11 @@ func (b *Builder) Intersect(inputs []Input, aggregate Aggregate) {
 	b.intersect(inputs, aggregate, b.appendBatch)
 }
 
-// CountCommon counts the members of all inputs, up to a limit, and adds nothing to the Builder. It reorders the inputs.
+// CountCommon counts the members of all inputs, up to a limit unless that is zero, and adds nothing to the Builder. It reorders the inputs.
 func (b *Builder) CountCommon(inputs []Input, limit int) (count int) {
+	if limit == 0 {
+		limit = math.MaxInt
+	}
 	b.intersect(inputs, Sum, func(items []batchItem) bool {
 		count += len(items)
 		return count < limit
@@ -120,14 +123,10 @@ func (b *Builder) intersect(inputs []Input, aggregate Aggregate, consume func([]
 			if i > 1 {
 				inputs[i].lookUp(items)
 			}
-			kept := items[:0]
-			for _, item := range items {
-				if !math.IsNaN(item.other) {
-					item.score = aggregate.combine(item.score, aggregate.weigh(item.other, inputs[i].Weight))
-					kept = append(kept, item)
-				}
+			items = keep(items, true)
+			for j := range items {
+				items[j].score = aggregate.combine(items[j].score, aggregate.weigh(items[j].other, inputs[i].Weight))
 			}
-			items = kept
 		}
 		return consume(items)
 	})
@@ -150,7 +149,7 @@ func (b *Builder) Difference(inputs []Input) {
 	b.batch.scan(first, func(items []batchItem) bool {
 		for i := 0; i < len(others) && len(items) > 0; i++ {
 			others[i].lookUp(items)
-			items = slices.DeleteFunc(items, func(item batchItem) bool { return !math.IsNaN(item.other) })
+			items = keep(items, false)
 		}
 		return b.appendBatch(items)
 	})

@@ -107,7 +107,7 @@ func (in *Input) lookUp(items []batchItem) {
 	for i := range items {
 		score, found := 1.0, false
 		if in.Plain != nil {
-			found = in.Plain.Contains(items[i].member)
+			found = in.Plain.Has(items[i].member)
 		} else {
 			score, found = in.Sorted.Score(items[i].member)
 		}
@@ -132,4 +132,18 @@ func (l *large) lookUp(items []batchItem) {
 			item.other = scoreOf(r)
 		}
 	}
+}
+
+// keep returns the items that the last lookup found, or else those that it did not.
+func keep(items []batchItem, found bool) []batchItem {
+	n := 0
+	for i := range items {
+		if math.IsNaN(items[i].other) != found {
+			if n != i {
+				items[n] = items[i]
+			}
+			n++
+		}
+	}
+	return items[:n]
 }

@@ -65,6 +65,9 @@ func (b *Builder) append(hash uint64, member []byte, score float64) {
 	b.text = append(b.text, member...)
 }
 
+// AppendSpan is Append for a span of a set.
+func (b *Builder) AppendSpan(s Set, span Span) { s.Walk(span, false, b.appendAll) }
+
 func (b *Builder) appendAll(member []byte, score float64) bool {
 	b.Append(member, score)
 	return true

@@ -48,7 +48,7 @@ type plain model
 
 func (p plain) Len() int { return len(p) }
 
-func (p plain) Contains(member []byte) bool {
+func (p plain) Has(member []byte) bool {
 	_, ok := p[string(member)]
 	return ok
 }

@@ -80,7 +80,11 @@ func (t *tree) seekRecord(p *path, key uint64, record dict.Record) {
 
 // seekKey leads p past the elements whose keys are less than key, possibly to the end of a leaf.
 func (t *tree) seekKey(p *path, key uint64) {
-	p[0].index = t.descend(p, func(n *node) int { return n.below(key) }).below(key)
+	p[0].index = t.descendByKey(p, key).below(key)
+}
+
+func (t *tree) descendByKey(p *path, key uint64) *node {
+	return t.descend(p, func(n *node) int { return n.below(key) })
 }
 
 // seekMember is seekKey by members alone, which is meaningful if all scores are equal.

@@ -1,0 +1,106 @@
+package geocmd
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/redstartdb/redstart/internal/command/zsetcmd"
+	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/geo"
+	"github.com/redstartdb/redstart/internal/value"
+	"github.com/redstartdb/redstart/internal/value/zset"
+)
+
+// A match is a member in the area. It is valid until the set changes.
+type match struct {
+	member        []byte
+	score, metres float64
+}
+
+func (form searchForm) run(c *engine.Call) error {
+	key, event := 1, "georadiusstore"
+	if form.centre == noCentre && form.stores {
+		key, event = 2, "geosearchstore"
+	}
+	k, err := c.Read(key, value.ZSet)
+	if err != nil {
+		return err
+	}
+	q := query{Call: c, form: form, set: zset.Of(&k.Cell)}
+	if err := q.parse(key); err != nil {
+		return err
+	}
+	matches := q.arrange(q.find(make([]match, 0, 64)))
+	if q.destination == 0 {
+		q.reply(matches)
+		return nil
+	}
+	b := zset.NewBuilder()
+	defer b.Release()
+	for _, m := range matches {
+		if q.storeDistance {
+			m.score = m.metres / q.unit
+		}
+		b.Append(m.member, m.score)
+	}
+	zsetcmd.Store(c, q.destination, b, event)
+	return nil
+}
+
+// find appends the members in the area: all of them, or with ANY enough.
+func (q *query) find(matches []match) []match {
+	if q.set.Len() == 0 {
+		return matches
+	}
+	var ranges [geo.MaxRanges]geo.Range
+	area := q.area()
+	wantsMore := func() bool { return !q.anyWillDo || int64(len(matches)) < q.count }
+	for _, r := range area.Ranges(&ranges) {
+		if !wantsMore() {
+			break
+		}
+		span := zset.Span{From: q.set.CountBelowScore(r.Min, false), To: q.set.CountBelowScore(r.Max, false)}
+		q.set.Walk(span, false, func(member []byte, score float64) bool {
+			if metres, ok := area.Contains(geo.FromScore(score)); ok {
+				matches = append(matches, match{member, score, metres})
+			}
+			return wantsMore()
+		})
+	}
+	return matches
+}
+
+// arrange sorts matches and keeps as many as were asked for. A count without ANY means the nearest.
+func (q *query) arrange(matches []match) []match {
+	order := q.order
+	if order == 0 && q.count > 0 && !q.anyWillDo {
+		order = 1
+	}
+	if order != 0 {
+		slices.SortStableFunc(matches, func(a, b match) int { return order * cmp.Compare(a.metres, b.metres) })
+	}
+	if q.count > 0 {
+		return matches[:min(int64(len(matches)), q.count)]
+	}
+	return matches
+}
+
+func (q *query) reply(matches []match) {
+	extras := q.extras()
+	q.Reply.Array(len(matches))
+	for _, m := range matches {
+		if extras > 0 {
+			q.Reply.Array(1 + extras)
+		}
+		q.Reply.Bulk(m.member)
+		if q.withDistance {
+			replyDistance(q.Reply, m.metres/q.unit)
+		}
+		if q.withHash {
+			q.Reply.Int64(int64(m.score))
+		}
+		if q.withPoint {
+			replyPoint(q.Reply, geo.FromScore(m.score))
+		}
+	}
+}

@@ -1,0 +1,168 @@
+package zsetcmd
+
+import (
+	"math"
+
+	"github.com/redstartdb/redstart/internal/config"
+	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/value"
+	"github.com/redstartdb/redstart/internal/value/zset"
+)
+
+// An end is where elements are popped from.
+type end struct {
+	highest bool
+	name    string // of the plain command, and of the event
+}
+
+var (
+	lowest  = end{false, "zpopmin"}
+	highest = end{true, "zpopmax"}
+)
+
+func lenOf(k *engine.Key) int { return zset.Of(&k.Cell).Len() }
+
+// take moves count elements, which the set has, into a list.
+func (e end) take(k *engine.Key, count int, into list) {
+	if count == 0 {
+		return
+	}
+	s, span := zset.Of(&k.Cell), zset.Span{To: count}
+	if e.highest {
+		span = zset.Span{From: s.Len() - count, To: s.Len()}
+	}
+	s.Walk(span, e.highest, into.add)
+	s.RemoveSpan(span)
+	k.Call.Effect(e.name).Bytes(k.Name()).Int(int64(count))
+	k.Changed(config.EventSortedSet, e.name)
+}
+
+func (e end) pop(c *engine.Call) (err error) {
+	count := 1
+	if len(c.Args) > 3 {
+		return engine.ErrSyntax
+	}
+	if len(c.Args) == 3 {
+		if count, err = c.Count(2); err != nil {
+			return err
+		}
+	}
+	k, err := c.Write(1, value.ZSet)
+	if err != nil {
+		return err
+	}
+	if count = min(count, lenOf(k)); len(c.Args) == 3 {
+		e.take(k, count, startList(c.Reply, count, true))
+		return nil
+	}
+	c.Reply.Array(2 * count)
+	e.take(k, count, list{reply: c.Reply, withScores: true})
+	return nil
+}
+
+// firstExisting opens the first of some arguments that exists, or returns nil.
+func firstExisting(c *engine.Call, first, last int) (*engine.Key, error) {
+	for i := first; i <= last; i++ {
+		k, err := c.Write(i, value.ZSet)
+		if err != nil || k.Exists() {
+			return k, err
+		}
+		k.Close()
+	}
+	return nil, nil
+}
+
+func (e end) blockingPop(c *engine.Call) error {
+	last := len(c.Args) - 2
+	timeout, err := c.TimeoutSeconds(last + 1)
+	if err != nil {
+		return err
+	}
+	k, err := firstExisting(c, 1, last)
+	if err != nil {
+		return err
+	}
+	if k == nil {
+		return c.Block(engine.Block{FirstKey: 1, LastKey: last, Type: value.ZSet, TimeoutMillis: timeout})
+	}
+	c.Reply.Array(3)
+	c.Reply.Bulk(k.Name())
+	e.take(k, 1, list{reply: c.Reply, withScores: true})
+	return nil
+}
+
+// A multiPop is a parsed ZMPOP or BZMPOP.
+type multiPop struct {
+	engine.Block
+	end   end
+	count int64
+}
+
+// parseMultiPop reads the arguments from the number of keys on, which is at an index.
+func parseMultiPop(c *engine.Call, at int) (p multiPop, err error) {
+	keys, err := c.IntBetween(at, 1, math.MaxInt64, engine.Error("ERR numkeys should be greater than 0"))
+	if err != nil {
+		return p, err
+	}
+	if keys >= int64(len(c.Args)-at-1) {
+		return p, engine.ErrSyntax
+	}
+	p.FirstKey, p.LastKey, p.Type, p.count = at+1, at+int(keys), value.ZSet, 1
+	switch {
+	case c.Is(p.LastKey+1, "min"):
+		p.end = lowest
+	case c.Is(p.LastKey+1, "max"):
+		p.end = highest
+	default:
+		return p, engine.ErrSyntax
+	}
+	i := p.LastKey + 2
+	if i+1 < len(c.Args) && c.Is(i, "count") {
+		p.count, err = c.IntBetween(i+1, 1, math.MaxInt64, engine.Error("ERR count should be greater than 0"))
+		i += 2
+	}
+	if err == nil && i < len(c.Args) {
+		err = engine.ErrSyntax
+	}
+	return p, err
+}
+
+// try pops from the first key that exists, and reports whether the command is over.
+func (p *multiPop) try(c *engine.Call) (done bool, err error) {
+	k, err := firstExisting(c, p.FirstKey, p.LastKey)
+	if k == nil {
+		return err != nil, err
+	}
+	count := int(min(p.count, int64(lenOf(k))))
+	c.Reply.Array(2)
+	c.Reply.Bulk(k.Name())
+	c.Reply.Array(count)
+	p.end.take(k, count, list{reply: c.Reply, withScores: true, nested: true})
+	return true, nil
+}
+
+func zmpop(c *engine.Call) error {
+	p, err := parseMultiPop(c, 1)
+	if err != nil {
+		return err
+	}
+	if done, err := p.try(c); done {
+		return err
+	}
+	c.Reply.NullArray()
+	return nil
+}
+
+func bzmpop(c *engine.Call) error {
+	p, err := parseMultiPop(c, 2)
+	if err != nil {
+		return err
+	}
+	if p.TimeoutMillis, err = c.TimeoutSeconds(1); err != nil {
+		return err
+	}
+	if done, err := p.try(c); done {
+		return err
+	}
+	return c.Block(p.Block)
+}
