@@ -125,13 +125,23 @@ type list struct {
 	withScores, nested bool
 }
 
-// startList starts an array of n elements. Those with scores are pairs in RESP3, and flat in RESP2.
-func startList(reply *resp.Writer, n int, withScores bool) list {
-	if withScores && !reply.RESP3 {
-		n *= 2
-	}
-	reply.Array(n)
+// listOf returns the usual list, where elements with scores are pairs in RESP3 and flat in RESP2.
+func listOf(reply *resp.Writer, withScores bool) list {
 	return list{reply, withScores, withScores && reply.RESP3}
+}
+
+// startList starts an array of n elements.
+func startList(reply *resp.Writer, n int, withScores bool) list {
+	l := listOf(reply, withScores)
+	reply.Array(n * l.valuesEach())
+	return l
+}
+
+func (l list) valuesEach() int {
+	if l.withScores && !l.nested {
+		return 2
+	}
+	return 1
 }
 
 func (l list) add(member []byte, score float64) bool {

@@ -86,7 +86,7 @@ func randomMembers(c *engine.Call) error {
 	case count >= 0:
 		sampleDistinct(s, int(count), startList(c.Reply, int(count), withScores))
 	default:
-		return sampleRepeating(s, int(-count), startList(c.Reply, int(-count), withScores))
+		return sampleRepeating(c, s, int(-count), withScores)
 	}
 	return nil
 }
@@ -107,15 +107,7 @@ func sampleDistinct(s zset.Set, count int, into list) {
 	}
 }
 
-func sampleRepeating(s zset.Set, count int, into list) error {
-	const maxReplyBytes, leastElementBytes = 1 << 30, 6
-	if count > maxReplyBytes/leastElementBytes {
-		return engine.ErrReplyTooLarge
-	}
-	for start := len(into.reply.Buf); count > 0; count-- {
-		if visitRank(s, rand.IntN(s.Len()), into); len(into.reply.Buf)-start > maxReplyBytes {
-			return engine.ErrReplyTooLarge
-		}
-	}
-	return nil
+func sampleRepeating(c *engine.Call, s zset.Set, count int, withScores bool) error {
+	into := listOf(c.Reply, withScores)
+	return c.ReplyDraws(count, into.valuesEach(), func() { visitRank(s, rand.IntN(s.Len()), into) })
 }
