@@ -3,6 +3,7 @@ package keycmd
 import (
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/value"
+	"github.com/redstartdb/redstart/internal/value/set"
 	"github.com/redstartdb/redstart/internal/value/str"
 )
 
@@ -38,6 +39,9 @@ func encodingOf(cell *value.Cell) string {
 	const longestEmbedded = 44
 	if o := cell.Object(); o != nil {
 		return o.Encoding()
+	}
+	if cell.Type() == value.Set {
+		return set.Of(cell).Encoding()
 	}
 	if cell.Type() != value.String {
 		return "listpack"

@@ -45,14 +45,6 @@ func (l List) Len() int {
 	return p.count
 }
 
-// Encoding is the nearest name that Redis's OBJECT ENCODING has.
-func (l List) Encoding() string {
-	if d := l.deque(); d != nil {
-		return d.Encoding()
-	}
-	return "listpack"
-}
-
 // Push adds an item at an end.
 func (l List) Push(end End, text []byte) {
 	it := itemOf(text)
