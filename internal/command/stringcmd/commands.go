@@ -129,10 +129,8 @@ func counters() []*engine.Command {
 func replyValue(c *engine.Call, k *engine.Key) {
 	if k.Type() != value.String {
 		c.Reply.Null()
-	} else if e := str.Of(&k.Cell).Element(); e.IsInt {
-		c.Reply.BulkInt(e.Int)
 	} else {
-		c.Reply.Bulk(e.Text)
+		c.Reply.Bulk(str.Of(&k.Cell).Bytes(new(value.Digits)))
 	}
 }
 

@@ -33,29 +33,37 @@ func Of(cell *value.Cell) String { return String{cell} }
 
 func (s String) large() *large { return s.cell.Object().(*large) }
 
-// Element returns the string as it is kept. Its text is valid until the key changes.
-func (s String) Element() value.Element {
+// Bytes returns the text, for which it may use digits. It is valid until the key changes.
+func (s String) Bytes(digits *value.Digits) []byte {
 	switch s.cell.Form() {
 	case textForm:
-		return value.Element{Text: s.cell.Packed()}
+		return s.cell.Packed()
 	case integerForm:
-		return value.IntElement(unpackInt(s.cell.Packed()))
+		return number.AppendInt(digits[:0], unpackInt(s.cell.Packed()))
 	}
-	return value.Element{Text: s.large().bytes()}
+	return s.large().bytes()
 }
 
-// Bytes returns the text, for which it may use digits. It is valid until the key changes.
-func (s String) Bytes(digits *value.Digits) []byte { return s.Element().Bytes(digits) }
+// Element returns the string as it is kept, with text that is valid until the key changes.
+func (s String) Element() value.Element {
+	if s.cell.Form() == integerForm {
+		return value.IntElement(unpackInt(s.cell.Packed()))
+	}
+	return value.Element{Text: s.Bytes(nil)}
+}
 
 // Len is the length in bytes.
 func (s String) Len() int { return len(s.Bytes(new(value.Digits))) }
 
 // Int returns the integer that the string spells in canonical form. A missing key is zero.
 func (s String) Int() (int64, bool) {
+	if s.cell.Form() == integerForm {
+		return unpackInt(s.cell.Packed()), true
+	}
 	if !s.cell.Exists() {
 		return 0, true
 	}
-	return s.Element().Integer()
+	return number.ParseInt(s.Bytes(nil))
 }
 
 // Set replaces the value and the expiry, which is zero for none.
@@ -103,7 +111,7 @@ func (s String) Overwrite(n int, expireAt int64) []byte {
 // Edit returns the whole text, for the caller to change the bytes in [from, to).
 // It first creates a missing key, and pads a string shorter than to with zeros.
 func (s String) Edit(from, to int) []byte {
-	text, l := s.editable(to)
+	text, l, _ := s.editable(to)
 	if l != nil {
 		l.forgetCounts(from, to)
 	}
@@ -111,40 +119,39 @@ func (s String) Edit(from, to int) []byte {
 }
 
 // editable makes the string text of at least n bytes. It also returns the Object, if there is one.
-func (s String) editable(n int) ([]byte, *large) {
+func (s String) editable(n int) (text []byte, l *large, grew bool) {
 	switch {
 	case s.cell.Form() == value.ObjectForm:
-		l := s.large()
-		if n > l.length {
+		l = s.large()
+		if grew = n > l.length; grew {
 			l.extend(s.cell.Heap(), n)
 		}
-		return l.bytes(), l
+		return l.bytes(), l, grew
 	case s.cell.Form() == integerForm || !s.cell.Exists():
-		var digits value.Digits
-		text := s.Bytes(&digits)
-		copy(s.cell.Put(value.String, textForm, len(text)), text)
+		digits := s.Bytes(new(value.Digits))
+		copy(s.cell.Put(value.String, textForm, len(digits)), digits)
 	}
-	text := s.cell.Packed()
-	switch old := len(text); {
+	text = s.cell.Packed()
+	old := len(text)
+	switch {
 	case n > value.MaxPackedBytes:
-		l := newPadded(s.cell.Heap(), text, n)
+		l = newPadded(s.cell.Heap(), text, n)
 		s.cell.PutObject(value.String, l)
-		return l.bytes(), l
+		text = l.bytes()
 	case n > old:
 		text = s.cell.Splice(old, 0, n-old)
 		clear(text[old:])
 	}
-	return text, nil
+	return text, l, n > old
 }
 
 // SetBit sets or clears a bit, padding the string as Edit does. It returns the
 // bit's old value, and whether the string is now any different.
 func (s String) SetBit(i int, set bool) (was, changed bool) {
 	at, mask := i>>3, byte(0x80>>(i&7))
-	grows := at >= s.Len()
-	text, l := s.editable(at + 1)
+	text, l, grew := s.editable(at + 1)
 	if was = text[at]&mask != 0; was == set {
-		return was, grows
+		return was, grew
 	}
 	text[at] ^= mask
 	if l != nil {
@@ -163,10 +170,10 @@ func (s String) CountBits(from, to int) int {
 
 // PrefetchByte starts loading a byte of a value, if that is a string which has it.
 func PrefetchByte(cell *value.Cell, at int) {
-	if cell.Type() != value.String {
+	if cell.Type() != value.String || cell.Form() == integerForm {
 		return
 	}
-	if text := Of(cell).Element().Text; uint(at) < uint(len(text)) {
+	if text := Of(cell).Bytes(nil); uint(at) < uint(len(text)) {
 		mem.PrefetchPointer(&text[at])
 	}
 }
