@@ -9,12 +9,15 @@ import (
 	"github.com/redstartdb/redstart/internal/command/hllcmd"
 	"github.com/redstartdb/redstart/internal/command/keycmd"
 	"github.com/redstartdb/redstart/internal/command/listcmd"
+	"github.com/redstartdb/redstart/internal/command/pubsubcmd"
 	"github.com/redstartdb/redstart/internal/command/scriptcmd"
 	"github.com/redstartdb/redstart/internal/command/setcmd"
 	"github.com/redstartdb/redstart/internal/command/streamcmd"
 	"github.com/redstartdb/redstart/internal/command/stringcmd"
 	"github.com/redstartdb/redstart/internal/command/zsetcmd"
 	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/evict"
+	"github.com/redstartdb/redstart/internal/pubsub"
 )
 
 // Install gives an engine its commands.
@@ -31,5 +34,7 @@ func Install(e *engine.Engine) error {
 	scriptcmd.Install(e)
 	e.Table.Add(bitmapcmd.Commands()...)
 	e.Table.Add(hllcmd.Commands()...)
+	e.Table.Add(pubsubcmd.Commands(pubsub.New(e))...)
+	evict.New(e)
 	return nil
 }

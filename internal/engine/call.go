@@ -21,7 +21,7 @@ type Call struct {
 	Flags  Flags
 	Origin Origin
 
-	changed, describedEffects, blocked bool
+	changed, describedEffects, blocked, replyKept bool
 
 	worker   *worker
 	request  *request
@@ -53,7 +53,7 @@ func (w *worker) push(s *Session, origin Origin, r *request, reply *resp.Writer)
 	w.depth++
 	c.Session, c.Command, c.Args, c.Reply, c.request = s, r.command, r.args, reply, r
 	c.Settings, c.Now, c.DB, c.Origin, c.Flags = w.settings, w.now, s.DB, origin, 0
-	c.changed, c.describedEffects, c.blocked, c.firstKey = false, false, false, w.open
+	c.changed, c.describedEffects, c.blocked, c.replyKept, c.firstKey = false, false, false, false, w.open
 	if r.command != nil {
 		c.Flags = r.command.Flags
 	}

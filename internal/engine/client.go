@@ -3,6 +3,7 @@ package engine
 import (
 	"fmt"
 	"net"
+	"sync/atomic"
 
 	"github.com/redstartdb/redstart/internal/acl"
 )
@@ -19,35 +20,60 @@ type Client struct {
 	// Replica marks a connection from a replica, and Master the one to this server's master.
 	Replica, Master bool
 
-	// Subscriptions is nil until the client first subscribes.
+	// These change only with the gate held exclusively, so others may read them.
 	Subscriptions Subscriptions
 	Tracking      Tracking
 }
 
-// Subscriptions are what a client listens to.
-type Subscriptions interface {
-	Counts() (channels, patterns, shardChannels int)
-	// All yields each channel, shard channel and pattern.
-	All(yield func(name []byte, pattern bool) bool)
+// A SubscriptionKind says what a subscription names.
+type SubscriptionKind int
+
+// The kinds of subscription.
+const (
+	ToChannel SubscriptionKind = iota
+	ToPattern
+	ToShardChannel
+	SubscriptionKinds
+)
+
+// Subscriptions are the names that a client listens to, by kind.
+type Subscriptions [SubscriptionKinds]map[string]struct{}
+
+// Counts returns how many there are of each kind.
+func (s *Subscriptions) Counts() (channels, patterns, shardChannels int) {
+	return len(s[ToChannel]), len(s[ToPattern]), len(s[ToShardChannel])
 }
 
-// Tracking is the state of client-side caching that CLIENT LIST shows.
-type Tracking struct {
-	On, Broadcast, RedirectBroken bool
-	Redirect                      int64 // a client's ID, or zero
-}
-
-func (c *Client) subscriptionCounts() (channels, patterns, shardChannels int) {
-	if c.Subscriptions == nil {
-		return 0, 0, 0
+// All yields each channel, shard channel and pattern.
+func (s *Subscriptions) All(yield func(name []byte, pattern bool) bool) {
+	for kind, names := range s {
+		for name := range names {
+			if !yield([]byte(name), SubscriptionKind(kind) == ToPattern) {
+				return
+			}
+		}
 	}
-	return c.Subscriptions.Counts()
 }
 
 // Subscribed reports whether the client has any subscription.
 func (c *Client) Subscribed() bool {
-	channels, patterns, shardChannels := c.subscriptionCounts()
+	channels, patterns, shardChannels := c.Subscriptions.Counts()
 	return channels+patterns+shardChannels > 0
+}
+
+// Tracking is how a client wants to hear that keys it may have cached have changed.
+type Tracking struct {
+	TrackingOptions
+	// Caching is set by CLIENT CACHING, for the client's own next command.
+	Caching        bool
+	RedirectBroken atomic.Bool
+}
+
+// TrackingOptions are those of CLIENT TRACKING.
+type TrackingOptions struct {
+	On, Broadcast, OptIn, OptOut, NoLoop bool
+	Redirect                             int64 // the session that hears instead, or zero
+	Prefixes                             []string
 }
 
 // Type is the client's class: normal, master, replica or pubsub.
@@ -103,7 +129,8 @@ func (c *Call) Reset() {
 	s.Discard()
 	c.Select(0)
 	s.LogOut()
-	s.onReset, s.Name, s.Reply.RESP3 = nil, "", false
+	s.SetRESP3(false)
+	s.onReset, s.Name = nil, ""
 	s.Muted, s.SkipReplies, s.NoTouch, s.NoEvict = false, 0, false, false
 }
 
@@ -118,7 +145,7 @@ func (c *Call) Disconnect(s *Session) {
 // Describe returns the session's line in CLIENT LIST, without its line break.
 func (s *Session) Describe(now int64) string {
 	remote, local := s.Addresses()
-	channels, patterns, shardChannels := s.subscriptionCounts()
+	channels, patterns, shardChannels := s.Subscriptions.Counts()
 	queued, queuedBytes := s.Queued()
 	input, output, events := s.InputBytes.Load(), int64(0), "r"
 	if s.Out != nil && s.Out.Queued() > 0 {
@@ -149,7 +176,7 @@ func (s *Session) flagLetters() string {
 	var set []byte
 	for i, on := range [len(letters)]bool{
 		s.Monitoring, s.Replica, s.Master, s.Subscribed(), s.transaction != nil, s.Blocked() || s.Postponed(),
-		s.Tracking.On, s.Tracking.RedirectBroken, s.Tracking.Broadcast,
+		s.Tracking.On, s.Tracking.RedirectBroken.Load(), s.Tracking.Broadcast,
 		s.watchBroken.Load(), s.Quitting, s.onUnixSocket(), s.NoEvict, s.NoTouch,
 	} {
 		if on {

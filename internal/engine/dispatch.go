@@ -34,11 +34,13 @@ func (w *worker) dispatch(s *Session, r *request) bool {
 	default:
 		w.reject(c, err)
 	}
+	replyKept := c.replyKept
 	w.pop()
 	w.finish(s)
 	if s.Muted || s.SkipReplies > 0 {
-		s.SkipReplies = max(s.SkipReplies-1, 0)
-		s.Reply.Truncate(start)
+		if s.SkipReplies = max(s.SkipReplies-1, 0); !replyKept {
+			s.Reply.Truncate(start)
+		}
 	}
 	if s.Out != nil && s.Out.HasPushes() {
 		s.takePushes()

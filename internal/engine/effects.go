@@ -153,7 +153,7 @@ func (w *worker) commit(position uint64) uint64 {
 		position = w.appendRecord(position)
 	}
 	r.shards = r.shards[:0]
-	if len(w.pushes.pending) > 0 {
+	if w.pushes.waiting() {
 		w.deliverPushes(position)
 	}
 	return position

@@ -33,6 +33,9 @@ func (e *Engine) HoldExpiry() (release func()) {
 	return func() { e.expiryHolds.Add(-1) }
 }
 
+// ExpiryHeld reports whether the server must not delete keys on its own account.
+func (e *Engine) ExpiryHeld() bool { return e.expiryHolds.Load() > 0 }
+
 // SetActiveExpiry says whether keys that nobody asks for are expired too.
 func (e *Engine) SetActiveExpiry(on bool) { e.activeExpiry.Store(on) }
 

@@ -12,6 +12,8 @@ type Key struct {
 	value.Cell
 	Call *Call
 	DB   int
+	// Subkeys are the fields that an event concerns, if anyone could want them.
+	Subkeys []string
 
 	shard    *keyspace.Shard
 	part     *keyspace.Part
@@ -80,6 +82,7 @@ func (c *Call) open(db int, name []byte, hash uint64, intent Intent) *Key {
 	}
 	k, space := w.newKey(), c.Engine.Keyspace
 	k.Call, k.DB, k.shard, k.part, k.writable = c, db, space.Shard(id), &space.Database(db)[id], false
+	k.Subkeys = k.Subkeys[:0]
 	k.part.Open(&k.Cell, name, hash)
 	w.involve(k.shard)
 	if k.wasType = k.Type(); k.MayExpire() {
@@ -90,7 +93,7 @@ func (c *Call) open(db int, name []byte, hash uint64, intent Intent) *Key {
 	}
 	switch {
 	case k.Exists():
-		if intent&Touch != 0 && !c.Session.NoTouch {
+		if intent&Touch != 0 && !c.Session.NoTouch && (intent&Change != 0 || !w.access.OnlyChanges) {
 			k.SetAccess(w.access.Touched(k.Access()))
 		}
 		k.shard.Hits += int64(intent & CountHit)
@@ -139,6 +142,13 @@ func (k *Key) Replaced(class config.KeyspaceEvents, event string) {
 		}
 	}
 	k.Changed(class, event)
+}
+
+// NoteSubkey names a field that the key's next event concerns.
+func (k *Key) NoteSubkey(field []byte) {
+	if k.Call.Settings.NotifyKeyspaceEvents >= config.EventSubkeyspace {
+		k.Subkeys = append(k.Subkeys, string(field))
+	}
 }
 
 // Amended announces a change that only the journal need know of, such as an acknowledgement in a consumer group.
@@ -215,7 +225,7 @@ func (k *Key) announce(event Event) {
 			k.notify(Event{config.EventGeneric, "del"})
 		}
 	}
-	k.wasType = k.Type()
+	k.wasType, k.Subkeys = k.Type(), k.Subkeys[:0]
 }
 
 func (k *Key) notify(event Event) {

@@ -1,9 +1,12 @@
 package engine
 
+import "github.com/redstartdb/redstart/internal/resp"
+
 // A pushQueue holds messages for other clients until the command's effects are in the journal.
 type pushQueue struct {
-	bytes   []byte
+	staged  resp.Writer
 	pending []pendingPush
+	last    []func()
 }
 
 type pendingPush struct {
@@ -14,12 +17,30 @@ type pendingPush struct {
 // A Message is protocol text that Call.Push can send, valid until the command ends.
 type Message []byte
 
-// Stage copies protocol text so that it can be pushed to any number of sessions.
-func (c *Call) Stage(text []byte) Message {
-	q := &c.worker.pushes
-	q.bytes = append(q.bytes, text...)
-	return q.bytes[len(q.bytes)-len(text):]
+// Stage builds a message that can be pushed to any number of sessions that speak one protocol.
+func (c *Call) Stage(resp3 bool, write func(*resp.Writer)) Message {
+	w := &c.worker.pushes.staged
+	start := len(w.Buf)
+	w.RESP3 = resp3
+	write(w)
+	return w.Buf[start:]
 }
+
+// PushReply builds a message for one session and pushes it.
+func (c *Call) PushReply(to *Session, write func(*resp.Writer)) {
+	c.Push(to, c.Stage(to.RESP3(), write))
+}
+
+// DeliverHeldPushes puts the messages that have reached the session so far before the reply that follows.
+func (c *Call) DeliverHeldPushes() {
+	if s := c.Session; c.Origin == FromClient && s.Out != nil && s.Out.HasPushes() {
+		s.takePushes()
+		c.KeepReply()
+	}
+}
+
+// KeepReply sends the command's reply even under CLIENT REPLY OFF, as it is a push.
+func (c *Call) KeepReply() { c.replyKept = true }
 
 // Push sends a connected session a message that is not a reply. It goes out when
 // the command ends; to the command's own session, after the reply.
@@ -28,13 +49,23 @@ func (c *Call) Push(to *Session, message Message) {
 	q.pending = append(q.pending, pendingPush{to, message})
 }
 
+// BeforePushing runs work once the whole command, transaction or script is over. All it may do is push.
+func (c *Call) BeforePushing(work func()) { c.worker.pushes.last = append(c.worker.pushes.last, work) }
+
+func (q *pushQueue) waiting() bool { return len(q.pending)+len(q.last) > 0 }
+
 func (w *worker) deliverPushes(position uint64) {
 	q := &w.pushes
+	for _, work := range q.last {
+		work()
+	}
+	q.last = nil
 	w.engine.pushMu.Lock()
 	for _, p := range q.pending {
 		p.to.Out.Push(p.message, position)
 	}
 	w.engine.pushMu.Unlock()
 	clear(q.pending)
-	q.bytes, q.pending = q.bytes[:0], q.pending[:0]
+	q.staged.Reset()
+	q.pending = q.pending[:0]
 }

@@ -51,6 +51,9 @@ type Session struct {
 
 	Client
 
+	// OutOfMemory says whether memory was over the limit when the current command arrived.
+	OutOfMemory bool
+
 	// CreatedAt and ActiveAt are in Unix milliseconds.
 	CreatedAt, ActiveAt int64
 	LastCommand         *Command
@@ -58,6 +61,7 @@ type Session struct {
 	// The connection counts what it has read and sent, and the input that it holds.
 	BytesIn, BytesOut, InputBytes atomic.Int64
 
+	resp3       atomic.Bool
 	parser      resp.Parser
 	position    uint64 // of the journal, that the replies so far could reveal
 	transaction *transaction
@@ -68,6 +72,15 @@ type Session struct {
 	onClose     []func(*Call)
 	onReset     []func(*Call)
 }
+
+// SetRESP3 chooses the protocol of replies and pushes.
+func (s *Session) SetRESP3(on bool) {
+	s.Reply.RESP3 = on
+	s.resp3.Store(on)
+}
+
+// RESP3 reports the session's protocol, to any goroutine.
+func (s *Session) RESP3() bool { return s.resp3.Load() }
 
 // NewSession returns a session without a client, which may do everything.
 func (e *Engine) NewSession() *Session {

@@ -63,7 +63,7 @@ const maxKeptItems = 1 << 14
 
 func (w *worker) release() {
 	w.leaveGate()
-	if max(cap(w.window.args), len(w.keys), cap(w.record.buf)/64, cap(w.pushes.bytes)/64) <= maxKeptItems {
+	if max(cap(w.window.args), len(w.keys), cap(w.record.buf)/64, cap(w.pushes.staged.Buf)/64) <= maxKeptItems {
 		w.engine.workers.Put(w)
 	}
 }
@@ -128,6 +128,7 @@ func (w *worker) readSettings() {
 	if s := w.engine.Config.Load(); s != w.settings {
 		w.settings = s
 		w.access.Frequency = strings.HasSuffix(s.MaxMemoryPolicy, "-lfu")
+		w.access.OnlyChanges = strings.HasSuffix(s.MaxMemoryPolicy, "-lrm")
 		w.access.LogFactor, w.access.DecayMinutes = s.LFULogFactor, s.LFUDecayTime
 	}
 }

@@ -9,6 +9,8 @@ import "math/rand/v2"
 // counter that grows logarithmically and decays with time.
 type AccessClock struct {
 	Seconds int64
+	// OnlyChanges means that reading a key is no use of it.
+	OnlyChanges bool
 
 	Frequency    bool
 	LogFactor    int

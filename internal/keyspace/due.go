@@ -3,6 +3,7 @@ package keyspace
 import (
 	"math"
 	"math/bits"
+	"math/rand/v2"
 	"slices"
 	"sync/atomic"
 
@@ -69,14 +70,29 @@ func (p *Part) Sweep(now int64, scratch *[]value.Entry, visit func(value.Entry) 
 		p.endPass()
 		return false
 	}
-	*scratch = p.appendRange((*scratch)[:0], d.next)
+	p.visitRange(d.next, scratch, visit)
+	d.next++
+	return true
+}
+
+// SampleExpiring is Sweep for a random range among those that may hold a key that expires.
+func (p *Part) SampleExpiring(scratch *[]value.Entry, visit func(value.Entry) (deadline int64)) {
+	ranges, start := p.due.ranges, rand.Int()
+	for n := range ranges {
+		if i := (start + n) & (len(ranges) - 1); ranges[i] != Never {
+			p.visitRange(i, scratch, visit)
+			return
+		}
+	}
+}
+
+func (p *Part) visitRange(i int, scratch *[]value.Entry, visit func(value.Entry) (deadline int64)) {
+	*scratch = p.appendRange((*scratch)[:0], i)
 	deadline := int64(Never)
 	for _, entry := range *scratch {
 		deadline = min(deadline, visit(entry))
 	}
-	d.ranges[d.next] = deadline
-	d.next++
-	return true
+	p.due.ranges[i] = deadline
 }
 
 // appendRange appends the keys of a range, and perhaps a few of the next.

@@ -70,6 +70,7 @@ func New(databases, lanes int) (*Keyspace, error) {
 	for i := range k.shards {
 		k.shards[i].Heap = pool.NewHeap()
 	}
+	pool.Charge(mem.SizeOf[Keyspace]() + mem.SizeOf[mem.Pool]() + Shards*mem.SizeOf[mem.Heap]())
 	return k, nil
 }
 
@@ -101,13 +102,16 @@ func (k *Keyspace) create(db int) *Database {
 	for i := range d {
 		d[i].Init(k.shards[i].Heap, k.Reclaimer)
 	}
-	k.databases[db].CompareAndSwap(nil, d)
+	if k.databases[db].CompareAndSwap(nil, d) {
+		k.Pool.Charge(mem.SizeOf[Database]())
+	}
 	return k.databases[db].Load()
 }
 
 // Flush empties a database at once, and frees its memory in the background. It needs the Gate exclusively.
 func (k *Keyspace) Flush(db int) {
 	if d := k.databases[db].Swap(nil); d != nil && !k.cut.keep(d) {
+		k.Pool.Charge(-mem.SizeOf[Database]())
 		k.Reclaimer.Later(d.Free)
 	}
 }

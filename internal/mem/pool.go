@@ -43,6 +43,9 @@ func (p *Pool) Close() {
 // Used is the bytes allocated or charged. It is exact when every Heap has settled.
 func (p *Pool) Used() int64 { return p.usedBytes.Load() }
 
+// Charge is Heap.Charge for memory that belongs to no shard.
+func (p *Pool) Charge(bytes int) { p.usedBytes.Add(int64(bytes)) }
+
 // Held is the bytes of all pages that the Pool holds, whether allocated or not.
 func (p *Pool) Held() int64 { return p.spanBytes.Load() }
 

@@ -1,7 +1,11 @@
 // Package conncmd holds the commands on a client's own connection.
 package conncmd
 
-import "github.com/redstartdb/redstart/internal/engine"
+import (
+	"bytes"
+
+	"github.com/redstartdb/redstart/internal/engine"
+)
 
 // PingCommands declares PING, ECHO and QUIT.
 func PingCommands() []*engine.Command {
@@ -22,6 +26,11 @@ func PingCommands() []*engine.Command {
 }
 
 func ping(c *engine.Call) error {
+	if len(c.Args) <= 2 && c.Session.Subscribed() && !c.Reply.RESP3 {
+		// A subscriber expects only arrays.
+		c.Reply.Strings("pong", string(bytes.Join(c.Args[1:], nil)))
+		return nil
+	}
 	switch len(c.Args) {
 	case 1:
 		c.Reply.Status("PONG")
