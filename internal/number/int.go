@@ -1,9 +1,9 @@
 package number
 
 import (
+	"encoding/binary"
 	"math"
 	"math/bits"
-	"slices"
 )
 
 // MaxIntLen is the length of the longest int64 in decimal.
@@ -43,20 +43,27 @@ func AppendInt(dst []byte, n int64) []byte {
 	return AppendUint(dst, uint64(n))
 }
 
-// AppendUint appends n in decimal. Unlike strconv it writes the digits in place.
+// AppendUint appends n in decimal, eight digits at a time and without a branch
+// on their number. It may overwrite up to seven bytes of the capacity beyond them.
 func AppendUint(dst []byte, n uint64) []byte {
-	end := len(dst) + UintLen(n)
-	dst = slices.Grow(dst, MaxIntLen)[:end]
-	for ; n >= 100; n /= 100 {
-		pair := n % 100 * 2
-		end -= 2
-		dst[end], dst[end+1] = digitPairs[pair], digitPairs[pair+1]
+	const zeros = 0x3030303030303030
+	if n >= 1e8 {
+		return binary.LittleEndian.AppendUint64(AppendUint(dst, n/1e8), eightDigits(n%1e8)|zeros)
 	}
-	dst[end-1] = digitPairs[n*2+1]
-	if n >= 10 {
-		dst[end-2] = digitPairs[n*2]
-	}
-	return dst
+	digits := eightDigits(n)
+	leadingBits := bits.TrailingZeros64(digits|1<<56) & 56
+	dst = binary.LittleEndian.AppendUint64(dst, (digits|zeros)>>leadingBits)
+	return dst[:len(dst)-leadingBits>>3]
+}
+
+// eightDigits returns the digits of a number below 1e8, one per byte, the first in the lowest.
+// It halves the number three times, dividing all the parts with one multiplication.
+func eightDigits(n uint64) uint64 {
+	fours := n/1e4 | n%1e4<<32
+	high := fours * 10486 >> 20 & 0x0000007F_0000007F // each divided by 100
+	twos := high | (fours-100*high)<<16
+	high = twos * 103 >> 10 & 0x000F_000F_000F_000F // each divided by 10
+	return high | (twos-10*high)<<8
 }
 
 // IntLen is the number of bytes that AppendInt appends.
@@ -78,7 +85,3 @@ func UintLen(n uint64) int {
 
 var decimalSteps = [...]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9,
 	1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19}
-
-const digitPairs = "00010203040506070809101112131415161718192021222324252627282930313233343536373839" +
-	"40414243444546474849505152535455565758596061626364656667686970717273747576777879" +
-	"8081828384858687888990919293949596979899"

@@ -317,5 +317,12 @@ func AppendBulk[T string | []byte](dst []byte, text T) []byte {
 
 // AppendBulkInt appends an integer as a binary string.
 func AppendBulkInt(dst []byte, n int64) []byte {
-	return append(number.AppendInt(AppendHeader(dst, '$', number.IntLen(n)), n), '\r', '\n')
+	if uint64(n) >= 1e9 {
+		return append(number.AppendInt(AppendHeader(dst, '$', number.IntLen(n)), n), '\r', '\n')
+	}
+	// The length has one digit, which is filled in once it is known.
+	start := len(dst)
+	dst = number.AppendUint(append(dst, "$0\r\n"...), uint64(n))
+	dst[start+1] += byte(len(dst) - start - len("$0\r\n"))
+	return append(dst, '\r', '\n')
 }

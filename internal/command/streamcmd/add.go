@@ -164,9 +164,11 @@ func (a *addition) conclude(c *engine.Call, s *stream.Stream) {
 	}
 }
 
-func prefetchTail(cell *value.Cell, _ [][]byte, hint *value.Hint) (again bool) {
-	s := stream.Of(cell)
-	return s != nil && s.PrefetchTail(hint)
+func prefetchTail(cell *value.Cell, _ [][]byte, _ *value.Hint) (again bool) {
+	if s := stream.Of(cell); s != nil {
+		s.PrefetchTail()
+	}
+	return false
 }
 
 // counters are the arguments of XSETID.

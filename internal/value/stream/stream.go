@@ -22,13 +22,14 @@ type Stream struct {
 	// EntriesAdded counts all entries ever added.
 	EntriesAdded uint64
 
-	length     int
-	chunkBytes int   // the sum of header.used
-	tail       chunk // the last chunk, as in the index
-	tailBytes  int   // the size of its allocation
-	top        ID    // of the last entry
-	chunks     tree[mem.Ref]
-	frozen     *frozen
+	length      int
+	chunkBytes  int     // the sum of header.used
+	tail        chunk   // the last chunk, as in the index
+	tailBytes   int     // the size of its allocation
+	top         ID      // of the last entry
+	lastWritten mem.Ref // only a hint, for prefetching
+	chunks      tree[mem.Ref]
+	frozen      *frozen
 
 	// MaxDeletedID is the greatest ID given to Delete.
 	MaxDeletedID ID
@@ -98,7 +99,7 @@ func (s *Stream) Append(heap *mem.Heap, id ID, fields [][]byte, limits Limits) {
 	s.chunkBytes += int(h.end)
 	s.length++
 	s.EntriesAdded++
-	s.top, s.LastID = id, id
+	s.top, s.LastID, s.lastWritten = id, id, s.tail.end()
 }
 
 // addChunk closes the last chunk and starts another, which it expects to be about as large.
