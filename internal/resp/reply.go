@@ -1,6 +1,7 @@
 package resp
 
 import (
+	"encoding/binary"
 	"slices"
 
 	"github.com/redstartdb/redstart/internal/number"
@@ -125,6 +126,35 @@ func (w *Writer) Bulk(text []byte) {
 	}
 	w.Buf = AppendBulk(w.Buf, text)
 }
+
+// Bulks writes several binary strings. It copies a short one with a single
+// fixed-size move, and so may read the spare capacity after it.
+func (w *Writer) Bulks(texts [][]byte) {
+	const short, framing = 32, 7
+	for _, text := range texts {
+		start, n := len(w.Buf), len(text)
+		if w.Capture || n > short || cap(text) < short || cap(w.Buf)-start < short+framing {
+			w.Bulk(text)
+			continue
+		}
+		out := (*[short + framing]byte)(w.Buf[start : start+short+framing])
+		at := len("$0\r\n") + oneIf(n >= 10)
+		binary.LittleEndian.PutUint64(out[:], shortBulkHeaders[n])
+		content := [short]byte(text[:short])
+		*(*[short]byte)(out[at:]) = content
+		out[at+n], out[at+n+1] = '\r', '\n'
+		w.Buf = w.Buf[:start+at+n+2]
+	}
+}
+
+var shortBulkHeaders = func() (headers [64]uint64) {
+	for n := range headers {
+		var header [8]byte
+		AppendHeader(header[:0], '$', n)
+		headers[n] = binary.LittleEndian.Uint64(header[:])
+	}
+	return headers
+}()
 
 // String writes a binary string.
 func (w *Writer) String(text string) {

@@ -10,10 +10,13 @@ import (
 )
 
 func replyElements(c *engine.Call, l list.List, from list.End, skip, n int) {
-	l.Walk(from, skip, n, func(e value.Element) bool {
-		c.ReplyElement(e)
-		return true
-	})
+	var room [32][]byte
+	for r := l.Read(from, skip, n); r.Len() > 0; {
+		c.ReplyElement(r.Next())
+		if texts := r.ShortTexts(room[:]); len(texts) > 0 {
+			c.Reply.Bulks(texts)
+		}
+	}
 }
 
 func llen(c *engine.Call) error {

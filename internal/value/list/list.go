@@ -5,7 +5,6 @@
 package list
 
 import (
-	"github.com/redstartdb/redstart/internal/mem"
 	"github.com/redstartdb/redstart/internal/value"
 )
 
@@ -139,94 +138,4 @@ func (l List) locate(from End, n int) (i, within int) {
 		return d.locate(from, n)
 	}
 	return 0, n
-}
-
-// Walk yields n items, going inwards from the one that is skip away from an end. They must exist.
-func (l List) Walk(from End, skip, n int, yield func(value.Element) bool) {
-	if n == 0 {
-		return
-	}
-	i, skip := l.locate(from, skip)
-	for ; n > 0; i, skip = i+from.step(), 0 {
-		p := l.part(i)
-		p.drop(from, skip)
-		near, far := p.runs(from)
-		if n = walkRun(near, from, n, yield); n > 0 {
-			n = walkRun(far, from, n, yield)
-		}
-	}
-}
-
-// walkRun yields up to n items, and returns how many more are wanted.
-func walkRun(run []byte, from End, n int, yield func(value.Element) bool) int {
-	for ; n > 0 && len(run) > 0; n-- {
-		var encoded []byte
-		if encoded, run = take(run, from); !yield(decode(encoded)) {
-			return 0
-		}
-	}
-	return n
-}
-
-// All yields every item, from the left.
-func (l List) All(yield func(value.Element) bool) { l.Walk(Left, 0, l.Len(), yield) }
-
-// At returns the item that is n away from an end, which must exist.
-func (l List) At(from End, n int) (e value.Element) {
-	l.Walk(from, n, 1, func(found value.Element) bool {
-		e = found
-		return false
-	})
-	return e
-}
-
-// Find yields how far from an end each item equal to text is, among the first limit items.
-func (l List) Find(from End, text []byte, limit int, yield func(int) bool) {
-	if l.Len() == 0 {
-		return
-	}
-	it, n := itemOf(text), 0
-	check := func(encoded []byte) bool {
-		if n == limit || it.is(encoded) && !yield(n) {
-			return false
-		}
-		n++
-		return true
-	}
-	for i, _ := l.locate(from, 0); uint(i) < uint(l.parts()); i += from.step() {
-		if p := l.part(i); !p.encoded(from, check) {
-			return
-		}
-	}
-}
-
-// PrefetchEnd starts loading the memory on both sides of an end, where a push or a pop works.
-func (l List) PrefetchEnd(end End) {
-	const reach = mem.LineBytes / 2
-	i, _ := l.locate(end, 0)
-	p := l.part(i)
-	at := p.low.end
-	if end == Left {
-		if at = p.high.start; at == 0 {
-			at = p.low.start
-		}
-	}
-	mem.PrefetchBytes(p.buf[max(at-reach, 0):min(at+reach, len(p.buf))])
-}
-
-// PrefetchItems starts loading up to n bytes of the items at an end.
-func (l List) PrefetchItems(end End, n int) {
-	i, _ := l.locate(end, 0)
-	p := l.part(i)
-	near, far := p.runs(end)
-	for _, run := range [...][]byte{near, far} {
-		bytes := min(n, len(run))
-		if n -= bytes; bytes == 0 {
-			continue
-		}
-		if end == Right {
-			run = run[len(run)-bytes:]
-		}
-		mem.PrefetchBytes(run[:bytes])
-	}
 }

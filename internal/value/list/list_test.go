@@ -10,7 +10,6 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/redstartdb/redstart/internal/value"
 	"github.com/redstartdb/redstart/internal/value/valuetest"
 )
 
@@ -25,10 +24,12 @@ var (
 )
 
 func walk(l List, from End, skip, n int) (items []string) {
-	l.Walk(from, skip, n, func(e value.Element) bool {
-		items = append(items, string(e.Append(nil)))
-		return true
-	})
+	for r := l.Read(from, skip, n); r.Len() > 0; {
+		items = append(items, string(r.Next().Append(nil)))
+		for _, text := range r.ShortTexts(make([][]byte, 7)) {
+			items = append(items, string(text))
+		}
+	}
 	return items
 }
 
