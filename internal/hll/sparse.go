@@ -1,6 +1,9 @@
 package hll
 
-import "slices"
+import (
+	"encoding/binary"
+	"slices"
+)
 
 // The sparse encoding is a list of runs of equal registers. Lengths and ranks are stored less one.
 //
@@ -121,6 +124,10 @@ func (e *editor) makeDense() error {
 func (e *editor) seek(index int) (previous, found position, ok bool) {
 	runs := e.sketch[HeaderBytes:]
 	for previous, found = e.resume, e.resume; found.offset < len(runs); {
+		if seven, eight := measureRuns(runs[found.offset:]); found.first+eight <= index {
+			previous, found = position{found.offset + 7, found.first + seven}, position{found.offset + 8, found.first + eight}
+			continue
+		}
 		r, next := readRun(runs, found.offset)
 		if end := found.first + r.length; end <= index {
 			previous, found = found, position{next, end}
@@ -131,6 +138,22 @@ func (e *editor) seek(index int) (previous, found position, ok bool) {
 		}
 	}
 	return previous, found, false
+}
+
+// measureRuns returns how many registers the next seven and eight runs hold, if each is one byte; else too many.
+func measureRuns(runs []byte) (seven, eight int) {
+	const ones, evenBytes = 0x0101010101010101, 0x00ff00ff00ff00ff
+	if len(runs) < 8 {
+		return registerCount, registerCount
+	}
+	w := binary.LittleEndian.Uint64(runs)
+	ranked := w >> 7 & ones
+	if w>>6&ones&^ranked != 0 {
+		return registerCount, registerCount
+	}
+	lengths := w&(ones*(maxShortZeros-1)-ranked*(maxShortZeros-maxRankRun)) + ones
+	eight = int((lengths&evenBytes + lengths>>8&evenBytes) * 0x0001000100010001 >> 48)
+	return eight - int(lengths>>56), eight
 }
 
 // joinRuns joins neighbouring runs of one rank, starting at an offset.
