@@ -75,6 +75,7 @@ type Walker struct {
 
 // segmentByTags indexes the records of one segment, which are numbered from one.
 type segmentByTags struct {
+	present [1 << 16]uint8 // 1 where first is not zero; tag 0 counts as 1
 	first   [1 << 16]uint16
 	len     int
 	records [maxBuckets*bucketSlots + 1]struct {
@@ -150,7 +151,7 @@ func (w *Walker) joinSegment(wide segment, other *Table, from uint64, yield func
 		// A tag of s is one of wide, with some bits moved into the prefix.
 		high, shift := uint16(from<<wide.depth()>>48), uint(s.depth()-wide.depth())
 		for bucket := 0; bucket < s.buckets(); bucket += batchBuckets {
-			if !w.match(w.gather(s, bucket), high, shift, yield) {
+			if !w.match(s, bucket, high, shift, yield) {
 				return false
 			}
 		}
@@ -166,35 +167,61 @@ func (w *Walker) index(s segment) {
 			number++
 			record := &index.records[number]
 			record.ref, record.tag, record.next = w.refs[i], tag, index.first[tag]
-			index.first[tag] = number
+			index.first[tag], index.present[tag] = number, 1
 		}
 	}
-	index.len = int(number)
+	index.len, index.present[0] = int(number), index.present[1]
 }
 
 func (index *segmentByTags) clearIndex() {
 	for _, record := range index.records[1 : index.len+1] {
-		index.first[record.tag] = 0
+		index.first[record.tag], index.present[record.tag] = 0, 0
 	}
 }
 
-// match pairs the n gathered records with the indexed ones.
-func (w *Walker) match(n int, high uint16, shift uint, yield func(ours, theirs []mem.Ref) bool) bool {
-	index, hits := w.segmentByTags, 0
-	for i, tag := range w.tags[:n] {
-		number := index.first[max(high|tag>>shift, 1)]
-		w.tags[hits%BatchLen], w.refs[hits%BatchLen] = number, w.refs[i]
-		hits += int(-uint32(number) >> 31)
-	}
-	for i, number := range w.tags[:hits] {
-		for ; number != 0; number = index.records[number].next {
-			w.ours[w.pairs], w.theirs[w.pairs] = index.records[number].ref, w.refs[i]
+// match pairs the records of a few buckets, from one on, with the indexed ones.
+func (w *Walker) match(s segment, from int, high uint16, shift uint, yield func(ours, theirs []mem.Ref) bool) bool {
+	index, to := w.segmentByTags, min(from+batchBuckets, s.buckets())
+	s.bucketRef(to).PrefetchRange(batchBuckets * mem.LineBytes)
+	buckets := mem.Slice[bucket](s.bucketRef(from), to-from)
+	for _, place := range index.sift(&w.tags, buckets, high, shift) {
+		b, slot := &buckets[place/placesPerBucket], int(place%placesPerBucket)
+		tag := b.tag(slot)
+		if tag == 0 {
+			continue
+		}
+		for number := index.first[max(high|tag>>shift, 1)]; number != 0; number = index.records[number].next {
+			w.ours[w.pairs], w.theirs[w.pairs] = index.records[number].ref, b.refs[slot].Get()
 			if w.pairs++; w.pairs == BatchLen && !w.flush(yield) {
 				return false
 			}
 		}
 	}
 	return true
+}
+
+const placesPerBucket = 16
+
+// sift returns the places of the slots whose tags may be indexed. Most are not, so it reads nothing but tags.
+func (index *segmentByTags) sift(places *[BatchLen]uint16, buckets []bucket, high uint16, shift uint) []uint16 {
+	var hits uint
+	for i := range buckets {
+		b, place := &buckets[i], i*placesPerBucket
+		try := func(slot int) {
+			places[hits%BatchLen] = uint16(place + slot)
+			hits += uint(index.present[high|uint16(uint32(b.tag(slot))>>(shift&31))])
+		}
+		try(0) // Unrolled, as the compiler does not.
+		try(1)
+		try(2)
+		try(3)
+		try(4)
+		try(5)
+		try(6)
+		try(7)
+		try(8)
+	}
+	return places[:hits]
 }
 
 func (w *Walker) flush(yield func(ours, theirs []mem.Ref) bool) bool {
