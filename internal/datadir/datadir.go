@@ -48,6 +48,9 @@ func New(fsys vfs.FS, path string) *Dir {
 	return &Dir{fs: fsys, path: path, label: Label{Lineage: rand.Text()}}
 }
 
+// Path is where the directory is.
+func (d *Dir) Path() string { return d.path }
+
 func (d *Dir) inJournal(name string) string { return filepath.Join(d.path, journalName, name) }
 
 func (d *Dir) logDir(generation uint64) string {
@@ -103,11 +106,6 @@ func (d *Dir) OpenLog(snapshot Label, readOnly bool) (*journal.Log, journal.Repo
 		}
 	}
 	return log, report, err
-}
-
-// RepairLog is journal.Repair for the log that continues a snapshot.
-func (d *Dir) RepairLog(snapshot Label) (kept []string, err error) {
-	return journal.Repair(d.fs, d.logDir(snapshot.Generation), snapshot.Point)
 }
 
 // BeginLog starts a new generation of the log. It counts for nothing, and any

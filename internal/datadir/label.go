@@ -96,18 +96,20 @@ func Read(fsys vfs.FS, path string, read func(f vfs.File, size int64) error) err
 }
 
 // fingerprint identifies files by their sizes and both ends, where an RDB file has its time and checksum.
-func fingerprint(fsys vfs.FS, paths []string) (string, error) {
+// It also returns their total size.
+func fingerprint(fsys vfs.FS, paths []string) (_ string, total int64, _ error) {
 	const endBytes = 4096
 	sum := fnv.New64a()
 	for _, path := range paths {
 		err := Read(fsys, path, func(f vfs.File, size int64) error {
+			total += size
 			_, err := io.Copy(sum, io.MultiReader(strings.NewReader(strconv.FormatInt(size, 10)),
 				io.NewSectionReader(f, 0, endBytes), io.NewSectionReader(f, max(0, size-endBytes), endBytes)))
 			return err
 		})
 		if err != nil {
-			return "", err
+			return "", 0, err
 		}
 	}
-	return strconv.FormatUint(sum.Sum64(), 16), nil
+	return strconv.FormatUint(sum.Sum64(), 16), total, nil
 }

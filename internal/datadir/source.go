@@ -29,6 +29,7 @@ const (
 type Source struct {
 	Kind  Kind
 	Files []string
+	Bytes int64
 	Label Label
 
 	fingerprint string
@@ -67,7 +68,7 @@ func (d *Dir) Sources(settings *config.Settings) (sources []*Source, err error) 
 	}
 	for _, s := range sources {
 		if err == nil {
-			s.fingerprint, err = fingerprint(d.fs, s.Files)
+			s.fingerprint, s.Bytes, err = fingerprint(d.fs, s.Files)
 		}
 	}
 	return sources, err
@@ -98,6 +99,11 @@ func (d *Dir) Choose(settings *config.Settings) (*Source, error) {
 	if len(sources) == 0 && err == nil && !settings.AppendOnly && len(settings.Save) == 0 {
 		return &Source{}, nil
 	}
+	if _, err := d.fs.List(d.path); errors.Is(err, fs.ErrNotExist) {
+		if err := vfs.EnsureDir(d.fs, d.path); err != nil {
+			return nil, err
+		}
+	}
 	if err := d.Lock(); err != nil {
 		return nil, err
 	}
@@ -108,7 +114,7 @@ func (d *Dir) Choose(settings *config.Settings) (*Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	d.label.Generation = sources[0].Label.Generation
+	d.label.Generation, d.label.Supersedes = sources[0].Label.Generation, nil
 	if chosen.Label.Lineage != "" {
 		d.label.Lineage = chosen.Label.Lineage
 	}

@@ -75,7 +75,7 @@ const (
 
 func (x *expirer) run(ctx context.Context) {
 	e := x.engine
-	pace := newPacer(ctx)
+	pace := NewPacer(ctx)
 	x.visited, x.due = 0, 0
 	for range e.Keyspace.Databases() {
 		if d := e.Keyspace.Existing(x.db); d != nil && !x.sweepDatabase(d, pace) {
@@ -86,11 +86,11 @@ func (x *expirer) run(ctx context.Context) {
 }
 
 // sweepDatabase goes on to the last shard, and reports false if it had to stop before.
-func (x *expirer) sweepDatabase(d *keyspace.Database, pace *pacer) bool {
+func (x *expirer) sweepDatabase(d *keyspace.Database, pace *Pacer) bool {
 	e := x.engine
 	for now := e.Clock().UnixMilli(); ; {
 		for more := d[x.shard].MayBeDue(now); more; {
-			if !e.activeExpiry.Load() || e.expiryHolds.Load() > 0 || !pace.step() ||
+			if !e.activeExpiry.Load() || e.expiryHolds.Load() > 0 || !pace.Step() ||
 				pace.worked > minExpiryWork && x.due*minExpiryYield < x.visited {
 				return false
 			}

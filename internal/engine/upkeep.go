@@ -11,9 +11,9 @@ import (
 
 const upkeepInterval = 100 * time.Millisecond
 
-// A pacer cuts background work into slices with pauses between. Merely yielding
+// A Pacer cuts background work into slices with pauses between. Merely yielding
 // would not do: on one core, Go looks for network input only when it is idle.
-type pacer struct {
+type Pacer struct {
 	ctx        context.Context
 	sliceStart time.Time
 	worked     time.Duration // in finished slices
@@ -21,10 +21,11 @@ type pacer struct {
 
 const workSlice = 500 * time.Microsecond
 
-func newPacer(ctx context.Context) *pacer { return &pacer{ctx: ctx, sliceStart: time.Now()} }
+// NewPacer returns a Pacer for work that ends with ctx.
+func NewPacer(ctx context.Context) *Pacer { return &Pacer{ctx: ctx, sliceStart: time.Now()} }
 
-// step pauses if the slice is over, and reports false if the work must end.
-func (p *pacer) step() bool {
+// Step pauses if the slice is over, and reports false if the work must end.
+func (p *Pacer) Step() bool {
 	elapsed := time.Since(p.sliceStart)
 	if elapsed < workSlice {
 		return true
@@ -61,10 +62,10 @@ func (x *compactor) run(ctx context.Context) {
 
 // Compact empties sparse slabs, and returns how long it worked. It must not be called from a handler.
 func (e *Engine) Compact(ctx context.Context) time.Duration {
-	pace, space := newPacer(ctx), e.Keyspace
+	pace, space := NewPacer(ctx), e.Keyspace
 	inShard := func(id keyspace.ShardID, work func(*Call)) bool {
 		e.System(ShardByShard, func(c *Call) { c.Visit(id, func() { work(c) }) })
-		return pace.step()
+		return pace.Step()
 	}
 	space.Pool.BeginCompaction()
 	defer space.Pool.EndCompaction()

@@ -41,6 +41,9 @@ import (
 // FormatVersion is the version of the files that this package writes.
 const FormatVersion = 1
 
+// EntryOverhead is what an entry takes on disk besides its data.
+const EntryOverhead = frameHeaderSize
+
 const (
 	magic             = "REDSTART"
 	segmentHeaderSize = 48

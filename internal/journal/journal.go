@@ -26,7 +26,7 @@ const TickInterval = 500 * time.Millisecond
 const (
 	batchKeepBytes = 4 << 20
 	fullRetryDelay = 50 * time.Millisecond
-	// After this many batches in a row from a single lane, only one wait in this many yields.
+	// After this many batches in a row with a single waiter, only one wait in this many yields.
 	lonelyBatches = 8
 )
 
@@ -34,11 +34,12 @@ const (
 // a connection that needs its record written writes everyone's.
 type Journal struct {
 	Sequencer
-	log    atomic.Pointer[Log]
+	log    *Log
 	policy atomic.Int32
 	_      cacheLinePad
 
 	writes, syncs stage
+	waiters       atomic.Uint32 // since the last batch
 	lonely        atomic.Uint32
 	abandoned     atomic.Bool
 	buf           []byte // belongs to the leader of writes
@@ -79,23 +80,25 @@ func (s *stage) reach(position uint64, work func() (uint64, error)) error {
 	return nil
 }
 
-// New returns a journal that writes to log.
-func New(log *Log) *Journal {
-	j := &Journal{}
-	j.log.Store(log)
+// New returns a journal that writes to log, and whose positions are beyond after.
+func New(log *Log, after uint64) *Journal {
+	j := &Journal{log: log}
+	j.last.Store(after)
+	j.writes.done.Store(after)
+	j.syncs.done.Store(after)
 	j.writes.changed.L, j.syncs.changed.L = &j.writes.mu, &j.syncs.mu
 	return j
 }
 
 // Log returns the log that the journal writes to.
-func (j *Journal) Log() *Log { return j.log.Load() }
+func (j *Journal) Log() *Log { return j.log }
 
 // SetPolicy changes when the journal is synced.
 func (j *Journal) SetPolicy(policy SyncPolicy) { j.policy.Store(int32(policy)) }
 
 // Writable reports whether there is room for a write of about that many bytes.
 // The error satisfies vfs.IsFull, or the log has failed.
-func (j *Journal) Writable(bytes int) error { return j.Log().Writable(bytes) }
+func (j *Journal) Writable(bytes int) error { return j.log.Writable(bytes) }
 
 // Wait returns once the records up to position are as safe as the policy
 // demands. After an error, memory is ahead of the disk: no reply may leave.
@@ -103,6 +106,7 @@ func (j *Journal) Wait(position uint64) error {
 	if j.writes.done.Load() < position {
 		// Let the connections that are ready to run add their records first, so
 		// that one write serves them all. A lone client would only lose time.
+		j.waiters.Add(1)
 		if n := j.lonely.Load(); n < lonelyBatches || n%lonelyBatches == 0 {
 			runtime.Gosched()
 		}
@@ -134,7 +138,7 @@ func (j *Journal) Sync(position uint64) error {
 	}
 	return j.syncs.reach(position, func() (uint64, error) {
 		written := j.writes.done.Load()
-		return written, j.Log().Sync()
+		return written, j.log.Sync()
 	})
 }
 
@@ -146,15 +150,14 @@ func (j *Journal) writeBatch() (uint64, error) {
 	if j.buf = batch.Data; cap(j.buf) > batchKeepBytes {
 		j.buf = nil
 	}
-	if batch.Lanes > 1 {
+	if j.waiters.Swap(0) > 1 {
 		j.lonely.Store(0)
 	} else {
 		j.lonely.Add(1)
 	}
-	log := j.Log()
 	for {
-		err := log.Append(Entry{Kind: Effects, DB: batch.DB, Data: batch.Data})
-		if !vfs.IsFull(err) || log.Err() != nil || j.abandoned.Load() {
+		err := j.log.Append(Entry{Kind: Effects, DB: batch.DB, Data: batch.Data})
+		if !vfs.IsFull(err) || j.log.Err() != nil || j.abandoned.Load() {
 			return batch.Position, err
 		}
 		// Writes that were admitted outgrew the space allocated ahead. They
@@ -165,14 +168,14 @@ func (j *Journal) writeBatch() (uint64, error) {
 
 // Tick writes the records that nobody waits for, syncs as the policy says, and looks for room if the disk was full.
 func (j *Journal) Tick() error {
-	log, last := j.Log(), j.Last()
+	last := j.Last()
 	idle := j.Synced() == last
-	log.Reserve()
+	j.log.Reserve()
 	switch {
 	case SyncPolicy(j.policy.Load()) == SyncNever:
-		return errors.Join(j.Write(last), log.Err())
+		return errors.Join(j.Write(last), j.log.Err())
 	case idle:
-		return log.Seal()
+		return j.log.Seal()
 	default:
 		return j.Sync(last)
 	}
@@ -185,7 +188,7 @@ func (j *Journal) Cut() (Point, error) {
 		return Point{}, err
 	}
 	j.Reselect()
-	return j.Log().End(), nil
+	return j.log.End(), nil
 }
 
 // Abandon makes writes that wait for room on the disk fail, so that the server can stop.
@@ -195,7 +198,7 @@ func (j *Journal) Abandon() { j.abandoned.Store(true) }
 func (j *Journal) Close() error {
 	j.Abandon()
 	err := j.Sync(j.Last())
-	if closeErr := j.Log().Close(); err == nil {
+	if closeErr := j.log.Close(); err == nil {
 		err = closeErr
 	}
 	return err

@@ -24,7 +24,7 @@ func stream(t *testing.T, l *Log) (data []byte) {
 
 func TestOrderOfShardsAndLanesIsKept(t *testing.T) {
 	const writers, records = 8, 3000
-	j := New(open(t, vfs.NewSim(), Point{}))
+	j := New(open(t, vfs.NewSim(), Point{}), 0)
 	var gate sync.RWMutex
 	var shards [16]struct {
 		sync.Mutex
@@ -79,7 +79,7 @@ func TestOrderOfShardsAndLanesIsKept(t *testing.T) {
 }
 
 func TestDatabasesAreSelected(t *testing.T) {
-	j := New(open(t, vfs.NewSim(), Point{}))
+	j := New(open(t, vfs.NewSim(), Point{}), 0)
 	j.Append(0, 0, 3, 3, []byte("a"))
 	must(t, j.Wait(j.Append(0, 0, 3, 12, []byte("b"))))
 	j.Append(1, 0, 12, 12, []byte("c"))
@@ -95,7 +95,7 @@ func TestDatabasesAreSelected(t *testing.T) {
 
 func TestWaitKeepsItsPromise(t *testing.T) {
 	sim := vfs.NewSim()
-	j := New(open(t, sim, Point{}))
+	j := New(open(t, sim, Point{}), 0)
 	holds := func(fsys vfs.FS, record string) {
 		t.Helper()
 		if !bytes.HasSuffix(stream(t, open(t, fsys, Point{})), []byte(record)) {
@@ -120,7 +120,7 @@ func TestConnectionsOnOneCoreShareWritesAndSyncs(t *testing.T) {
 	sim := vfs.NewSim()
 	l, _, err := Open(sim, "/", Options{})
 	must(t, err)
-	j := New(l)
+	j := New(l, 0)
 	j.SetPolicy(SyncAlways)
 	var calls atomic.Int64
 	sim.SetFault(func(string, string) error { calls.Add(1); return nil })
@@ -143,7 +143,7 @@ func TestConnectionsOnOneCoreShareWritesAndSyncs(t *testing.T) {
 func TestFullDiskRefusesWritesUntilThereIsRoom(t *testing.T) {
 	sim := vfs.NewSim()
 	sim.SetCapacity(20_000)
-	j := New(open(t, sim, Point{}))
+	j := New(open(t, sim, Point{}), 0)
 	if err := j.Writable(1 << 20); !vfs.IsFull(err) {
 		t.Fatalf("a large write: %v", err)
 	}
@@ -172,7 +172,7 @@ func TestFullDiskRefusesWritesUntilThereIsRoom(t *testing.T) {
 func TestIOErrorIsFinal(t *testing.T) {
 	for _, failing := range []string{"writeat", "sync"} {
 		sim := vfs.NewSim()
-		j := New(open(t, sim, Point{}))
+		j := New(open(t, sim, Point{}), 0)
 		j.SetPolicy(SyncAlways)
 		sim.SetFault(func(op, _ string) error {
 			if op != failing {
@@ -195,7 +195,7 @@ var setCommand = []byte("*3\r\n$3\r\nSET\r\n$11\r\nkey:1234567\r\n$32\r\n0123456
 func TestWritingDoesNotAllocate(t *testing.T) {
 	l, _, err := Open(vfs.OS, t.TempDir(), Options{})
 	must(t, err)
-	j := New(l)
+	j := New(l, 0)
 	if n := testing.AllocsPerRun(500, func() { must(t, j.Wait(j.Append(0, 0, 0, 0, setCommand))) }); n > 0 {
 		t.Errorf("%v allocations a record", n)
 	}
@@ -206,7 +206,7 @@ func TestWritingDoesNotAllocate(t *testing.T) {
 func BenchmarkAppend(b *testing.B) {
 	l, _, err := Open(vfs.OS, b.TempDir(), Options{})
 	must(b, err)
-	j := New(l)
+	j := New(l, 0)
 	var lanes atomic.Int32
 	b.SetParallelism(max(1, 32/runtime.GOMAXPROCS(0)))
 	b.RunParallel(func(pb *testing.PB) {

@@ -110,7 +110,6 @@ type Batch struct {
 	Position uint64
 	DB       int // selected where Data starts
 	Data     []byte
-	Lanes    int // how many contributed
 }
 
 // Drain removes the records appended so far, and merges them into buf[:0] with
@@ -119,7 +118,6 @@ func (s *Sequencer) Drain(buf []byte) Batch {
 	batch := Batch{Position: s.last.Load(), DB: s.db, Data: buf[:0]}
 	s.raiseFloor(batch.Position + 1)
 	busy := s.busy.Swap(0)
-	batch.Lanes = bits.OnesCount64(busy)
 	s.order = s.order[:0]
 	for rest := busy; rest != 0; rest &= rest - 1 {
 		s.order = append(s.order, s.take(bits.TrailingZeros64(rest), batch.Position)...)

@@ -18,6 +18,7 @@ type large struct {
 	length   int
 	capacity int // whole blocks
 	zeroFrom int // the room is known to be zero from here on; never below length
+	frozen   *frozen
 }
 
 type tally uint16
@@ -68,7 +69,7 @@ func (l *large) tallies() []tally {
 
 // reuse makes the string n bytes of unspecified content, if they nearly fill its memory.
 func (l *large) reuse(n int) bool {
-	if n > l.capacity || n < l.capacity-l.capacity/8 {
+	if n > l.capacity || n < l.capacity-l.capacity/8 || l.frozen != nil {
 		return false
 	}
 	l.length, l.zeroFrom = n, max(l.zeroFrom, n)

@@ -113,6 +113,7 @@ func (s String) Overwrite(n int, expireAt int64) []byte {
 func (s String) Edit(from, to int) []byte {
 	text, l, _ := s.editable(to)
 	if l != nil {
+		l.willChange(from, to)
 		l.forgetCounts(from, to)
 	}
 	return text
@@ -153,10 +154,11 @@ func (s String) SetBit(i int, set bool) (was, changed bool) {
 	if was = text[at]&mask != 0; was == set {
 		return was, grew
 	}
-	text[at] ^= mask
 	if l != nil {
+		l.willChange(at, at+1)
 		l.bitFlipped(at, set)
 	}
+	text[at] ^= mask
 	return was, true
 }
 

@@ -1,0 +1,219 @@
+// Package persistcmd holds the commands that save data, wait for it to be safe, and stop the server.
+package persistcmd
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/redstartdb/redstart/internal/config"
+	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/persist"
+	"github.com/redstartdb/redstart/internal/resp"
+)
+
+type handlers struct {
+	*persist.Manager
+	shutdown func(context.Context, config.ShutdownFlags) error
+}
+
+// Install adds the commands. shutdown returns once the server is sure to stop, or says why it is not.
+func Install(e *engine.Engine, m *persist.Manager, shutdown func(context.Context, config.ShutdownFlags) error) {
+	h := handlers{m, shutdown}
+	const admin = engine.Admin | engine.NoScript | engine.NoAsyncLoading
+	e.Table.Add(engine.InGroup("server",
+		&engine.Command{Name: "save", Arity: 1, Flags: admin | engine.NoMulti, Run: h.save,
+			Summary: "Writes the dump file, and replies when it is on disk.", Complexity: "O(N) for N keys in all databases"},
+		&engine.Command{Name: "bgsave", Arity: -1, Flags: admin | engine.Exclusive, Run: h.saveInBackground, Syntax: "[SCHEDULE]",
+			Summary: "Starts writing the dump file.", Complexity: "O(1)"},
+		&engine.Command{Name: "bgrewriteaof", Arity: 1, Flags: admin, Run: h.compact,
+			Summary: "Starts compacting the journal.", Complexity: "O(1)"},
+		&engine.Command{Name: "lastsave", Arity: 1, Flags: engine.Loading | engine.Stale | engine.Fast, Run: h.lastSave,
+			Categories: "admin dangerous", Tips: "nondeterministic_output",
+			Summary: "Returns when the dump file was last written.", Complexity: "O(1)"},
+		&engine.Command{Name: "shutdown", Arity: -1, Run: h.stop, FlagsFor: shutdownFlags,
+			Flags:  engine.Admin | engine.NoScript | engine.Loading | engine.Stale | engine.NoMulti | engine.AllowBusy,
+			Syntax: "[NOSAVE | SAVE] [NOW] [FORCE] [ABORT]", Summary: "Saves as configured, and stops the server.", Complexity: "O(N) for N keys when saving"},
+	)...)
+	e.Table.Add(engine.InGroup("generic",
+		&engine.Command{Name: "waitaof", Arity: 4, Flags: engine.Blocking, Run: h.waitForSync, Categories: "connection",
+			Tips: "request_policy:all_shards response_policy:agg_min", Syntax: "numlocal numreplicas timeout",
+			Summary: "Waits until the connection's writes have been synced to disk.", Complexity: "O(1)"},
+	)...)
+	e.AddDebug(
+		&engine.Command{Name: "reload", Arity: -2, Run: h.reload, Syntax: "[NOSAVE]", Summary: "Saves the dump file, and replaces the data with its contents."},
+		&engine.Command{Name: "loadaof", Arity: 2, Run: h.reloadJournal, Summary: "Replaces the data with what a restart would load."},
+	)
+}
+
+// await replies OK once work, which needs the gate, is done.
+func await(c *engine.Call, work func(context.Context) error) error {
+	if !c.CanBlock() {
+		return engine.Error("ERR Command not allowed inside a transaction")
+	}
+	return c.Detach(func(ctx context.Context, reply *resp.Writer) error {
+		if err := work(ctx); err != nil {
+			return engine.Errorf("ERR %v", err)
+		}
+		reply.OK()
+		return nil
+	})
+}
+
+const errSaving engine.Error = "ERR Background save already in progress"
+
+func (h handlers) save(c *engine.Call) error {
+	if h.Saving() {
+		return errSaving
+	}
+	return await(c, h.Save)
+}
+
+func (h handlers) saveInBackground(c *engine.Call) error {
+	schedule := len(c.Args) == 2 && engine.Is(c.Args[1], "schedule")
+	if len(c.Args) > 1 && !schedule {
+		return engine.ErrSyntax
+	}
+	err := persist.ErrBusy
+	if c.Origin == engine.FromClient { // A snapshot must not hold half of a transaction.
+		err = h.BeginSave(c)
+	}
+	switch {
+	case err == nil:
+		c.Reply.Status("Background saving started")
+	case errors.Is(err, persist.ErrSaving) || h.Saving():
+		return errSaving
+	case schedule || c.Origin != engine.FromClient:
+		h.ScheduleSave()
+		c.Reply.Status("Background saving scheduled")
+	default:
+		return engine.Error("ERR Another child process is active (AOF?): can't BGSAVE right now. " +
+			"Use BGSAVE SCHEDULE in order to schedule a BGSAVE whenever possible.")
+	}
+	return nil
+}
+
+func (h handlers) compact(c *engine.Call) error {
+	switch err := h.BeginCompaction(); {
+	case errors.Is(err, persist.ErrCompacting):
+		return engine.Error("ERR Background append only file rewriting already in progress")
+	case err != nil || c.Origin != engine.FromClient:
+		c.Reply.Status("Background append only file rewriting scheduled")
+	default:
+		c.Reply.Status("Background append only file rewriting started")
+	}
+	return nil
+}
+
+func (h handlers) lastSave(c *engine.Call) error {
+	c.Reply.Int64(h.LastSave().Unix())
+	return nil
+}
+
+func (h handlers) reload(c *engine.Call) error {
+	for _, option := range c.Args[2:] {
+		if !engine.Is(option, "nosave") {
+			return engine.Error("ERR DEBUG RELOAD only supports the NOSAVE option.")
+		}
+	}
+	save := len(c.Args) == 2
+	return await(c, func(ctx context.Context) error { return h.ReloadDump(ctx, save) })
+}
+
+func (h handlers) reloadJournal(c *engine.Call) error { return await(c, h.ReloadJournal) }
+
+func parseShutdown(args [][]byte) (flags config.ShutdownFlags, abort bool, err error) {
+	for _, arg := range args[1:] {
+		switch {
+		case engine.Is(arg, "nosave"):
+			flags.NoSave = true
+		case engine.Is(arg, "save"):
+			flags.Save = true
+		case engine.Is(arg, "now"):
+			flags.Now = true
+		case engine.Is(arg, "force"):
+			flags.Force = true
+		case engine.Is(arg, "abort"):
+			abort = true
+		default:
+			err = engine.ErrSyntax
+		}
+	}
+	if flags.Save && flags.NoSave || abort && flags != (config.ShutdownFlags{}) {
+		err = engine.ErrSyntax
+	}
+	return flags, abort, err
+}
+
+// shutdownFlags lets only SHUTDOWN NOSAVE past a busy script, whose changes are half made.
+func shutdownFlags(c *engine.Call) engine.Flags {
+	if flags, _, _ := parseShutdown(c.Args); flags.NoSave {
+		return c.Flags
+	}
+	return c.Flags &^ engine.AllowBusy
+}
+
+func (h handlers) stop(c *engine.Call) error {
+	flags, abort, err := parseShutdown(c.Args)
+	switch {
+	case err != nil:
+		return err
+	case abort:
+		return engine.Error("ERR No shutdown in progress.")
+	case !c.CanBlock():
+		return engine.Error("ERR SHUTDOWN needs a connection")
+	}
+	return c.Detach(func(ctx context.Context, _ *resp.Writer) error {
+		// The server stops even if the client does not wait to see it.
+		if h.shutdown(context.WithoutCancel(ctx), flags) != nil {
+			return engine.Error("ERR Errors trying to SHUTDOWN. Check logs.")
+		}
+		<-ctx.Done()
+		return nil
+	})
+}
+
+// syncPollInterval is how often WAITAOF looks again at what it cannot bring about itself.
+const syncPollInterval = 20 * time.Millisecond
+
+func (h handlers) waitForSync(c *engine.Call) error {
+	local, err := c.IntBetween(1, 0, 1, nil)
+	if err != nil {
+		return err
+	}
+	replicas, err := c.Count(2)
+	if err != nil {
+		return err
+	}
+	timeout, err := c.TimeoutMillis(3)
+	if err != nil {
+		return err
+	}
+	if local > 0 && !c.Settings.AppendOnly {
+		return engine.Error("ERR WAITAOF cannot be used when numlocal is set but appendonly is disabled.")
+	}
+	position := c.Session.Position()
+	answer := func(reply *resp.Writer, force bool) (satisfied bool) {
+		synced := h.Sync(position, force && local > 0)
+		reply.Array(2)
+		reply.Flag(synced)
+		reply.Int(0)
+		return (synced || local == 0) && replicas == 0
+	}
+	start := c.Reply.Mark()
+	if answer(c.Reply, false) || !c.CanBlock() {
+		return nil
+	}
+	c.Reply.Truncate(start)
+	return c.Detach(func(ctx context.Context, reply *resp.Writer) error {
+		for start := time.Now(); !answer(reply, true); reply.Reset() {
+			if timeout > 0 && time.Since(start).Milliseconds() >= timeout || !engine.Sleep(ctx, syncPollInterval) {
+				break
+			}
+		}
+		if cause, ok := errors.AsType[engine.Error](context.Cause(ctx)); ok {
+			return cause
+		}
+		return nil
+	})
+}

@@ -1,0 +1,74 @@
+package persist
+
+import (
+	"errors"
+	"syscall"
+
+	"github.com/redstartdb/redstart/internal/engine"
+)
+
+const (
+	errLoading    engine.Error = "LOADING Redis is loading the dataset in memory"
+	errSaveFailed engine.Error = "MISCONF Redis is configured to save RDB snapshots, but it's currently unable to persist to disk. " +
+		"Commands that may modify the data set are disabled, because this instance is configured to report errors during writes " +
+		"if RDB snapshotting fails (stop-writes-on-bgsave-error option). Please check the Redis logs for details about the RDB error."
+)
+
+func refuseWhileLoading(c *engine.Call) error {
+	if c.Flags.Has(engine.Loading) {
+		return nil
+	}
+	return errLoading
+}
+
+// postponeWhileLoading keeps clients from the data for a moment, without an error.
+func postponeWhileLoading(c *engine.Call) error {
+	err := refuseWhileLoading(c)
+	if err != nil && c.CanBlock() {
+		return engine.ErrPostponed
+	}
+	return err
+}
+
+// updateGuard installs guardWrites only while it has something to guard. The running job calls it.
+func (m *Manager) updateGuard() {
+	if m.Journal() != nil || m.snapshot.Load() != nil || m.saveFailed.Load() {
+		m.engine.SetGuard(engine.GuardDisk, m.guardWrites)
+	} else {
+		m.engine.SetGuard(engine.GuardDisk, nil)
+	}
+}
+
+// guardWrites refuses a write that could not be stored, and postpones one that a snapshot has no room for.
+func (m *Manager) guardWrites(c *engine.Call) error {
+	if !c.Flags.Has(engine.Write | engine.MayReplicate) {
+		return nil
+	}
+	if s := m.snapshot.Load(); s != nil && c.CanBlock() && s.backlog.isFull() {
+		return engine.ErrPostponed
+	}
+	if !c.Flags.Has(engine.Write) {
+		return nil
+	}
+	if j := m.Journal(); j != nil {
+		bytes := 0
+		for _, arg := range c.Args {
+			bytes += len(arg)
+		}
+		if err := j.Writable(bytes); err != nil {
+			return journalRefusal(err)
+		}
+	}
+	if m.saveFailed.Load() && c.Settings.StopWritesOnBgsaveError && len(c.Settings.Save) > 0 {
+		return errSaveFailed
+	}
+	return nil
+}
+
+// journalRefusal gives the cause without the file's path.
+func journalRefusal(err error) error {
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		err = errno
+	}
+	return engine.Errorf("MISCONF Errors writing to the AOF file: %v", err)
+}

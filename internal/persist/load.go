@@ -1,0 +1,226 @@
+package persist
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/keyspace"
+	"github.com/redstartdb/redstart/internal/rdb"
+	"github.com/redstartdb/redstart/internal/rdb/rdbvalue"
+	"github.com/redstartdb/redstart/internal/table"
+	"github.com/redstartdb/redstart/internal/value"
+)
+
+// expiredKeys says what a load does with what is past its expiry. Commands that
+// are replayed afterwards ran while it was there, and so need it kept.
+type expiredKeys bool
+
+const (
+	keepExpired expiredKeys = true
+	dropExpired expiredKeys = false
+)
+
+const (
+	batchKeys  = 1024
+	batchBytes = 256 << 10
+	// A larger value is decoded as it is read, rather than held in a batch.
+	maxDeferredBytes = 1 << 20
+	maxLoadWorkers   = 8
+	// minKeyBytes is about the least that a key takes in a file, which bounds how many it can claim to have.
+	minKeyBytes = 8
+)
+
+// A loader reads an RDB file. It only finds where each key ends, and deals them out by
+// shard to workers, who decode and store them and so never want the same lock.
+type loader struct {
+	*job
+	expired   expiredKeys
+	workers   []loadWorker
+	err       atomic.Pointer[error]
+	claimable int64 // keys that the file has room for, and that no table has been sized for
+
+	libraries [][]byte
+	fields    map[string]string
+}
+
+type loadWorker struct {
+	filling     *loadBatch
+	full, empty chan *loadBatch
+}
+
+type loadBatch struct {
+	rdb.Batch
+	hashes []uint64
+	db     int // of its last key, and probably of all
+}
+
+// loadRDB adds the contents of an RDB file of at most size bytes, or of unknown size if that is zero.
+func (j *job) loadRDB(in *bufio.Reader, size int64, expired expiredKeys) error {
+	r, err := rdb.NewReader(in, size)
+	if err != nil {
+		return err
+	}
+	l := &loader{job: j, expired: expired, claimable: size / minKeyBytes, fields: map[string]string{},
+		workers: make([]loadWorker, min(runtime.GOMAXPROCS(0), maxLoadWorkers))}
+	var running sync.WaitGroup
+	for i := range l.workers {
+		const batches = 4
+		w := &l.workers[i]
+		*w = loadWorker{new(loadBatch), make(chan *loadBatch, batches), make(chan *loadBatch, batches)}
+		for range batches - 1 {
+			w.empty <- new(loadBatch)
+		}
+		running.Go(func() { l.work(w) })
+	}
+	l.stopFor(l.read(r))
+	for _, w := range l.workers {
+		w.full <- w.filling
+		close(w.full)
+	}
+	if running.Wait(); l.err.Load() != nil {
+		return *l.err.Load()
+	}
+	j.exclusive(func(c *engine.Call) { err = j.restoreServerState(c, l.libraries, l.fields) })
+	return err
+}
+
+func (j *job) restoreServerState(c *engine.Call, libraries [][]byte, fields map[string]string) error {
+	err := j.engine.Functions.SetLibraries(libraries)
+	for _, x := range j.extensions {
+		err = errors.Join(err, x.Load(c, fields))
+	}
+	return err
+}
+
+func (l *loader) stopFor(err error) {
+	if err != nil {
+		l.err.CompareAndSwap(nil, new(err))
+	}
+}
+
+func (l *loader) read(r *rdb.Reader) error {
+	for l.err.Load() == nil {
+		record, err := r.Next()
+		if err == io.EOF {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if databases := l.engine.Keyspace.Databases(); record.DB >= databases {
+			return fmt.Errorf("it uses database %d, and the setting databases is %d", record.DB, databases)
+		}
+		switch record.Kind {
+		case rdb.KindKey:
+			l.deal(r, record)
+		case rdb.KindResize:
+			l.reserve(record.DB, record.Keys)
+		case rdb.KindFunction:
+			l.libraries = append(l.libraries, bytes.Clone(record.Data))
+		case rdb.KindAux:
+			l.fields[string(record.Key)] = string(record.Data)
+		case rdb.KindModuleAux:
+			l.engine.Log.Warn("ignored a module's data outside the keyspace", "module", string(record.Key))
+		}
+	}
+	return nil
+}
+
+// reserve sizes a database's tables for the keys that the file announces.
+func (l *loader) reserve(db, keys int) {
+	keys = int(min(int64(keys), l.claimable))
+	l.claimable -= int64(keys)
+	if each := keys / keyspace.Shards; each > 0 {
+		each += 2 * int(math.Sqrt(float64(each))) // Shards differ by chance.
+		l.engine.System(engine.ShardByShard, func(c *engine.Call) {
+			c.VisitAll(func(id keyspace.ShardID) { l.engine.Keyspace.Database(db)[id].Reserve(each) })
+		})
+	}
+}
+
+func (l *loader) deal(r *rdb.Reader, record *rdb.Record) {
+	hash := table.Hash(record.Key)
+	w := &l.workers[int(keyspace.ShardOf(hash))*len(l.workers)/keyspace.Shards]
+	b := w.filling
+	if !r.Defer(&b.Batch, maxDeferredBytes) {
+		l.engine.System(engine.ShardByShard, func(c *engine.Call) { l.count(1, l.store(c, new(value.Cell), record, hash)) })
+		return
+	}
+	if b.hashes, b.db = append(b.hashes, hash), record.DB; b.Len() >= batchKeys || b.Size() >= batchBytes {
+		w.full <- b
+		w.filling = <-w.empty
+	}
+}
+
+func (l *loader) work(w *loadWorker) {
+	var cell value.Cell
+	for b := range w.full {
+		if b.Len() > 0 && l.err.Load() == nil {
+			l.engine.System(engine.ShardByShard, func(c *engine.Call) { l.storeBatch(c, &cell, b) })
+		}
+		b.Reset()
+		b.hashes = b.hashes[:0]
+		w.empty <- b
+	}
+}
+
+func (l *loader) storeBatch(c *engine.Call, cell *value.Cell, b *loadBatch) {
+	const lead = 12
+	d, stored := l.engine.Keyspace.Database(b.db), 0
+	for i, hash := range b.hashes {
+		if i+lead < len(b.hashes) {
+			d[keyspace.ShardOf(b.hashes[i+lead])].PrefetchBucket(b.hashes[i+lead])
+		}
+		stored += l.store(c, cell, b.Next(), hash)
+	}
+	l.count(b.Len(), stored)
+}
+
+func (l *loader) count(keys, stored int) {
+	l.progress.keys.Add(int64(stored))
+	l.progress.expired.Add(int64(keys - stored))
+}
+
+// store adds a key, and returns 1, or 0 if nothing of it is left.
+func (l *loader) store(c *engine.Call, cell *value.Cell, record *rdb.Record, hash uint64) int {
+	now := c.Now
+	if l.expired == keepExpired {
+		now = 0
+	}
+	if record.ExpireAt != 0 && record.ExpireAt < now {
+		return 0
+	}
+	id := keyspace.ShardOf(hash)
+	shard, part := l.engine.Keyspace.Shard(id), &l.engine.Keyspace.Database(record.DB)[id]
+	shard.Lock()
+	defer shard.Unlock()
+	if part.Open(cell, record.Key, hash); cell.Exists() {
+		l.stopFor(fmt.Errorf("%w: key %q occurs twice", rdb.ErrCorrupt, engine.Quotable(record.Key)))
+		return 0
+	}
+	part.NewAccess = accessOf(c.Access(), &record.Meta)
+	if l.stopFor(rdbvalue.Load(cell, &record.Value, record.ExpireAt, now)); !cell.Exists() {
+		return 0
+	}
+	if cell.MayExpire() {
+		part.NoteDeadline(hash, engine.Deadline(cell))
+	}
+	return 1
+}
+
+func accessOf(clock *keyspace.AccessClock, meta *rdb.Meta) uint32 {
+	switch {
+	case clock.Frequency && meta.Frequency >= 0:
+		return clock.WithFrequency(uint8(meta.Frequency))
+	case !clock.Frequency && meta.IdleSeconds >= 0:
+		return clock.WithIdle(meta.IdleSeconds)
+	}
+	return clock.Initial()
+}

@@ -1,0 +1,97 @@
+package persist
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/redstartdb/redstart/internal/config"
+	"github.com/redstartdb/redstart/internal/engine"
+)
+
+const (
+	scheduleInterval = 250 * time.Millisecond
+	// retryDelay is the rest after a job that failed.
+	retryDelay = 5 * time.Second
+)
+
+func (m *Manager) request(kind jobKind) {
+	m.update(func() { m.tallies[kind].scheduled = true })
+	m.Wake()
+}
+
+// Wake makes the Manager look for work now.
+func (m *Manager) Wake() {
+	select {
+	case m.kick <- struct{}{}:
+	default:
+	}
+}
+
+func (m *Manager) schedule(ctx context.Context) {
+	ticker := time.NewTicker(scheduleInterval)
+	defer ticker.Stop()
+	for m.ctx.Err() == nil {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		case <-m.kick:
+		}
+		m.runDueJob()
+	}
+}
+
+func (m *Manager) runDueJob() {
+	state, settings := m.current(), m.engine.Config.Load()
+	if state.job != nil || !state.loaded {
+		return
+	}
+	run := func(kind jobKind, work func(*job) error) {
+		if j := m.tryBegin(kind); j != nil {
+			_ = j.end(work(j)) // It is logged, and INFO shows it.
+		}
+	}
+	rested := func(kind jobKind) bool {
+		return state.tallies[kind].failures == 0 || m.engine.Clock().Sub(state.tallies[kind].endedAt) >= retryDelay
+	}
+	switch {
+	case state.tallies[compacting].scheduled:
+		run(compacting, (*job).rewrite)
+	case m.MustSwitch() && rested(compacting):
+		run(compacting, (*job).switchJournal)
+	case state.tallies[saving].scheduled || rested(saving) && m.saveIsDue(&state, settings):
+		run(saving, (*job).save)
+	case rested(compacting) && m.compactionIsDue(&state, settings):
+		run(compacting, (*job).compact)
+	}
+}
+
+func (m *Manager) saveIsDue(state *state, settings *config.Settings) bool {
+	if m.saveFailed.Load() && len(settings.Save) > 0 {
+		return true // Writes may be refused until a save succeeds, and then no rule would come due.
+	}
+	seconds := int64(m.engine.Clock().Sub(state.savedAt) / time.Second)
+	unsaved := int64(-1)
+	return slices.ContainsFunc(settings.Save, func(rule config.SavePoint) bool {
+		if seconds >= rule.Seconds && unsaved < 0 {
+			m.engine.System(engine.ShardByShard, func(c *engine.Call) { unsaved = changes(c) - state.savedChanges })
+		}
+		return seconds >= rule.Seconds && unsaved >= max(rule.Changes, 1)
+	})
+}
+
+func (m *Manager) compactionIsDue(state *state, settings *config.Settings) bool {
+	logBytes := m.logBytes(state)
+	return settings.AutoAOFRewritePercentage > 0 && logBytes > 0 && logBytes >= settings.AutoAOFRewriteMinSize &&
+		logBytes >= state.snapshotBytes/100*int64(settings.AutoAOFRewritePercentage)
+}
+
+// logBytes is how much log a restart would replay.
+func (m *Manager) logBytes(state *state) int64 {
+	j := m.Journal()
+	if j == nil || !state.live || j.Log().End().Index == state.snapshotEnd.Index {
+		return 0
+	}
+	return j.Log().SizeAfter(state.snapshotEnd.Index)
+}

@@ -1,0 +1,74 @@
+// Package rdbvalue converts between stored values and their form in RDB files and DUMP payloads.
+package rdbvalue
+
+import (
+	"github.com/redstartdb/redstart/internal/rdb"
+	"github.com/redstartdb/redstart/internal/value"
+	"github.com/redstartdb/redstart/internal/value/list"
+	"github.com/redstartdb/redstart/internal/value/set"
+	"github.com/redstartdb/redstart/internal/value/str"
+	"github.com/redstartdb/redstart/internal/value/stream"
+	"github.com/redstartdb/redstart/internal/value/zset"
+)
+
+// AppendKey appends an existing key as a record of a file, and returns the oldest version that can hold it.
+func AppendKey(dst []byte, cell *value.Cell) ([]byte, rdb.Version) {
+	enc, state := encodingOf(cell)
+	return appendValue(rdb.AppendKey(dst, enc, cell.Name(), cell.ExpireAt()), cell, enc, state), enc.Version()
+}
+
+// AppendDump appends the DUMP payload of an existing key.
+func AppendDump(dst []byte, cell *value.Cell) []byte {
+	enc, state := encodingOf(cell)
+	return rdb.AppendDumpFooter(appendValue(rdb.AppendDumpHeader(dst, enc), cell, enc, state), len(dst), enc.Version())
+}
+
+// encodingOf also returns the state of a stream, on which its encoding depends.
+func encodingOf(cell *value.Cell) (rdb.Encoding, *rdb.StreamState) {
+	switch cell.Type() {
+	case value.String:
+		return rdb.EncString, nil
+	case value.List:
+		return rdb.EncList, nil
+	case value.Set:
+		return rdb.EncSet, nil
+	case value.ZSet:
+		return rdb.EncSortedSet, nil
+	case value.Hash:
+		return rdb.EncHash, nil
+	}
+	state := stateOf(stream.Of(cell))
+	return state.Encoding(), state
+}
+
+func appendValue(dst []byte, cell *value.Cell, enc rdb.Encoding, state *rdb.StreamState) []byte {
+	switch enc {
+	case rdb.EncString:
+		dst = appendElement(dst, str.Of(cell).Element())
+	case rdb.EncList:
+		dst = rdb.AppendLength(dst, list.Of(cell).Len())
+		for item := range list.Of(cell).All {
+			dst = appendElement(dst, item)
+		}
+	case rdb.EncSet:
+		dst = rdb.AppendLength(dst, set.Of(cell).Len())
+		for member := range set.Of(cell).All {
+			dst = appendElement(dst, member)
+		}
+	case rdb.EncSortedSet:
+		dst = rdb.AppendLength(dst, zset.Of(cell).Len())
+		for member, score := range zset.Of(cell).All {
+			dst = rdb.AppendScored(dst, member, score)
+		}
+	default:
+		dst = rdb.AppendStream(dst, entriesOf(stream.Of(cell)), state)
+	}
+	return dst
+}
+
+func appendElement(dst []byte, e value.Element) []byte {
+	if e.IsInt {
+		return rdb.AppendInt(dst, e.Int)
+	}
+	return rdb.AppendString(dst, e.Text)
+}

@@ -1,0 +1,58 @@
+package rdbvalue
+
+import (
+	"fmt"
+
+	"github.com/redstartdb/redstart/internal/rdb"
+	"github.com/redstartdb/redstart/internal/value"
+	"github.com/redstartdb/redstart/internal/value/list"
+	"github.com/redstartdb/redstart/internal/value/set"
+	"github.com/redstartdb/redstart/internal/value/str"
+	"github.com/redstartdb/redstart/internal/value/zset"
+)
+
+// Load gives a missing key a value and an expiry, which is zero for none. It leaves out hash
+// fields that expired before now. The key stays missing after an error, or if a collection is empty.
+func Load(cell *value.Cell, v *rdb.Value, expireAt, now int64) error {
+	distinct := true
+	switch v.Type {
+	case rdb.String:
+		if v.Next() {
+			str.Of(cell).Set(v.Member, expireAt)
+		}
+	case rdb.List:
+		for v.Next() {
+			list.Of(cell).Push(list.Right, v.Member)
+		}
+	case rdb.Set:
+		for distinct && v.Next() {
+			distinct = set.Of(cell).Add(v.Member)
+		}
+	case rdb.SortedSet:
+		distinct = loadSortedSet(cell, v)
+	case rdb.Stream:
+		loadStream(cell, v)
+	}
+	err := v.Err()
+	if err == nil && !distinct {
+		err = fmt.Errorf("%w: key %.128q has a member twice", rdb.ErrCorrupt, cell.Name())
+	}
+	if err != nil || cell.IsEmptyCollection() {
+		cell.Delete()
+	} else if cell.Exists() {
+		cell.SetExpireAt(expireAt)
+	}
+	return err
+}
+
+func loadSortedSet(cell *value.Cell, v *rdb.Value) (distinct bool) {
+	b := zset.NewBuilder()
+	defer b.Release()
+	for v.Next() {
+		if !b.Add(v.Member, v.Score) {
+			return false
+		}
+	}
+	b.Store(cell)
+	return true
+}
