@@ -111,6 +111,9 @@ func Sleep(ctx context.Context, d time.Duration) bool {
 	}
 }
 
+// Interrupt tells the background tasks and any script to end, without waiting for them.
+func (e *Engine) Interrupt() { e.stop() }
+
 // Stop ends the background tasks.
 func (e *Engine) Stop() {
 	e.stop()

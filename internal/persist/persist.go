@@ -40,6 +40,7 @@ type Manager struct {
 	journal  atomic.Pointer[journal.Journal]
 	snapshot atomic.Pointer[snapshot]
 
+	closed     atomic.Pointer[journal.Journal] // by Stop
 	saveFailed atomic.Bool
 	progress   progress
 
@@ -107,10 +108,8 @@ func (m *Manager) Start() {
 // stored or acknowledged. It does not need the gate, which a script may hold.
 func (m *Manager) Stop() error {
 	m.stop()
-	if j := m.Journal(); j != nil {
-		if err := j.Close(); !errors.Is(err, journal.ErrClosed) {
-			return err
-		}
+	if j := m.Journal(); j != nil && m.closed.Swap(j) != j {
+		return j.Close()
 	}
 	return nil
 }

@@ -11,8 +11,11 @@ import (
 	"time"
 
 	"github.com/redstartdb/redstart/internal/command"
+	"github.com/redstartdb/redstart/internal/command/persistcmd"
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/persist"
+	"github.com/redstartdb/redstart/internal/vfs"
 )
 
 // Options are what a Server needs from its host.
@@ -21,11 +24,14 @@ type Options struct {
 	Log    *slog.Logger
 	// Clock is the time that data sees. It defaults to the system's.
 	Clock func() time.Time
+	// FS holds the data directory. It defaults to the system's.
+	FS vfs.FS
 }
 
 // A Server is a running Redstart.
 type Server struct {
-	Engine *engine.Engine
+	Engine      *engine.Engine
+	Persistence *persist.Manager
 
 	log       *slog.Logger
 	listeners []net.Listener
@@ -34,21 +40,30 @@ type Server struct {
 	mu     sync.Mutex
 	conns  map[*conn]struct{}
 	closed bool
+
+	endOnce sync.Once
+	done    chan struct{}
+	failure error
 }
 
-// Start listens and serves until Close.
+// Start listens, loads the data, and serves until Close.
 func Start(options Options) (*Server, error) {
 	if options.Clock == nil {
 		options.Clock = time.Now
+	}
+	if options.FS == nil {
+		options.FS = vfs.OS
 	}
 	e, err := engine.New(options.Config, options.Log, options.Clock)
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{Engine: e, log: options.Log, conns: map[*conn]struct{}{}}
+	s := &Server{Engine: e, log: options.Log, conns: map[*conn]struct{}{}, done: make(chan struct{})}
+	s.Persistence = persist.New(e, persist.Options{FS: options.FS, Fatal: s.end})
 	if err := command.Install(e); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
+	persistcmd.Install(e, s.Persistence, s.Shutdown)
 	if err := e.Seal(); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
@@ -57,15 +72,17 @@ func Start(options Options) (*Server, error) {
 	}
 	e.Start()
 	e.Every(sweepInterval, func(context.Context) { s.sweep() })
-	for _, l := range s.listeners {
-		s.running.Go(func() { s.accept(l) })
-		s.log.Info("ready to accept connections", "address", l.Addr().String())
+	s.Persistence.Start()
+	if err := s.load(); err != nil {
+		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
 }
 
-// Close ends every connection and frees all memory.
-func (s *Server) Close() (err error) {
+// Close syncs the journal, ends every connection and frees all memory. To save as well, call Shutdown first.
+func (s *Server) Close() error {
+	s.end(nil)
+	err := s.failure
 	for _, l := range s.listeners {
 		err = errors.Join(err, l.Close())
 	}
@@ -75,7 +92,8 @@ func (s *Server) Close() (err error) {
 		c.Abort()
 	}
 	s.mu.Unlock()
+	s.Engine.Interrupt()
 	s.running.Wait()
 	s.Engine.Close()
-	return err
+	return errors.Join(err, s.Persistence.Close())
 }

@@ -1,6 +1,7 @@
 package scriptcmd
 
 import (
+	"context"
 	"errors"
 	"strings"
 	"sync"
@@ -93,6 +94,17 @@ func (r *run) busyError() error {
 		return engine.Error("BUSY Redis is busy running a script. You can only call FUNCTION KILL or SHUTDOWN NOSAVE.")
 	}
 	return engine.Error("BUSY Redis is busy running a script. You can only call SCRIPT KILL or SHUTDOWN NOSAVE.")
+}
+
+// interruptAtEnd keeps a script from holding up a server that is stopping, and has stopped storing writes.
+func (r *run) interruptAtEnd(ctx context.Context) {
+	<-ctx.Done()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.program != nil {
+		r.busy, r.killed = true, true
+		r.program.Interrupt(string(errKilled))
+	}
 }
 
 func (r *run) kill(c *engine.Call, function bool) error {

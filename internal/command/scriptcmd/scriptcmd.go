@@ -30,6 +30,7 @@ func Install(e *engine.Engine) {
 		_, evictions := s.scripts.Usage()
 		info.Int("evicted_scripts", evictions)
 	})
+	e.Go(s.run.interruptAtEnd)
 	e.OnResetStats(s.scripts.ResetEvictions)
 }
 

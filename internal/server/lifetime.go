@@ -1,0 +1,58 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/redstartdb/redstart/internal/config"
+)
+
+// quietLoadTime is how long early clients wait for the data, before they are told that it is loading.
+const quietLoadTime = 250 * time.Millisecond
+
+// load recovers the data, and starts accepting connections.
+func (s *Server) load() error {
+	accept := sync.OnceFunc(func() {
+		for _, l := range s.listeners {
+			s.running.Go(func() { s.accept(l) })
+		}
+	})
+	defer time.AfterFunc(quietLoadTime, accept).Stop()
+	defer accept()
+	if err := s.Persistence.Recover(); err != nil {
+		if errors.Is(err, context.Canceled) {
+			return nil // By SHUTDOWN.
+		}
+		return err
+	}
+	for _, l := range s.listeners {
+		s.log.Info("ready to accept connections", "address", l.Addr().String())
+	}
+	return nil
+}
+
+// Shutdown saves as the flags and settings say, and closes Done. After an error the server goes on.
+func (s *Server) Shutdown(ctx context.Context, flags config.ShutdownFlags) error {
+	s.log.Info("shutting down")
+	if err := s.Persistence.PrepareToStop(ctx, flags); err != nil {
+		s.log.Error("cannot save, and so will not shut down", "error", err)
+		return err
+	}
+	s.end(nil)
+	return nil
+}
+
+// Done is closed after a Shutdown or a failure of the disk. The host must then call Close, which reports any failure.
+func (s *Server) Done() <-chan struct{} { return s.done }
+
+func (s *Server) end(failure error) {
+	s.endOnce.Do(func() {
+		s.failure = failure
+		if err := s.Persistence.Stop(); failure == nil {
+			s.failure = err
+		}
+		close(s.done)
+	})
+}
