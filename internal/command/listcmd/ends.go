@@ -1,8 +1,6 @@
 package listcmd
 
 import (
-	"math"
-
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/value"
@@ -79,22 +77,10 @@ func pop(c *engine.Call, s *side) (err error) {
 	return nil
 }
 
-// openFirst opens the first of the arguments from first to last that holds a list, and starts
-// a reply with its name. It returns nil if there is none.
-func openFirst(c *engine.Call, first, last int) (*engine.Key, error) {
-	for i := first; i <= last; i++ {
-		k, err := c.Write(i, value.List)
-		if err != nil {
-			return nil, err
-		}
-		if k.Exists() {
-			c.Reply.Array(2)
-			c.Reply.Bulk(k.Name())
-			return k, nil
-		}
-		k.Close()
-	}
-	return nil, nil
+// startPair starts the reply of a pop that had a choice of keys.
+func startPair(k *engine.Key) {
+	k.Call.Reply.Array(2)
+	k.Call.Reply.Bulk(k.Name())
 }
 
 func await(c *engine.Call, first, last int, timeoutMillis int64) error {
@@ -107,13 +93,14 @@ func blockingPop(c *engine.Call, s *side) error {
 	if err != nil {
 		return err
 	}
-	k, err := openFirst(c, 1, last)
+	k, err := c.WriteFirst(1, last, value.List)
 	if err != nil {
 		return err
 	}
 	if k == nil {
 		return await(c, 1, last, timeout)
 	}
+	startPair(k)
 	take(k, s, 1)
 	c.Effect(s.pop).Bytes(k.Name())
 	return nil
@@ -121,49 +108,31 @@ func blockingPop(c *engine.Call, s *side) error {
 
 // multiPop is LMPOP and BLMPOP, whose number of keys is argument at.
 func multiPop(c *engine.Call, at int) error {
-	last, s, count, err := parseMultiPop(c, at)
+	p, err := c.MultiPop(at, value.List, "left", "right")
+	blocking := c.Flags.Has(engine.Blocking)
+	if err == nil && blocking {
+		p.TimeoutMillis, err = c.TimeoutSeconds(1)
+	}
 	if err != nil {
 		return err
 	}
-	var timeout int64
-	blocking := c.Flags.Has(engine.Blocking)
-	if blocking {
-		if timeout, err = c.TimeoutSeconds(1); err != nil {
-			return err
-		}
+	s := left
+	if p.Back {
+		s = right
 	}
-	switch k, err := openFirst(c, at+1, last); {
+	switch k, err := c.WriteFirst(p.FirstKey, p.LastKey, value.List); {
 	case err != nil:
 		return err
 	case k != nil:
-		count = takeArray(k, s, count)
-		c.Effect(s.pop).Bytes(k.Name()).Int(int64(count))
+		startPair(k)
+		taken := takeArray(k, s, p.Count)
+		c.Effect(s.pop).Bytes(k.Name()).Int(int64(taken))
 	case blocking:
-		return await(c, at+1, last, timeout)
+		return c.Block(p.Block)
 	default:
 		c.Reply.NullArray()
 	}
 	return nil
-}
-
-func parseMultiPop(c *engine.Call, at int) (lastKey int, s *side, count int, err error) {
-	keys, err := c.IntBetween(at, 1, math.MaxInt64, engine.Error("ERR numkeys should be greater than 0"))
-	if err != nil {
-		return 0, nil, 0, err
-	}
-	lastKey = at + int(min(keys, int64(len(c.Args))))
-	if s, err = parseSide(c, lastKey+1); err != nil {
-		return 0, nil, 0, err
-	}
-	next, n := lastKey+2, int64(1)
-	if c.Is(next, "count") && next+1 < len(c.Args) {
-		n, err = c.IntBetween(next+1, 1, math.MaxInt64, engine.Error("ERR count should be greater than 0"))
-		next += 2
-	}
-	if err == nil && next < len(c.Args) {
-		err = engine.ErrSyntax
-	}
-	return lastKey, s, int(n), err
 }
 
 func rpoplpush(c *engine.Call) error { return move(c, right, left) }

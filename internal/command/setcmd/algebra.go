@@ -54,14 +54,14 @@ func combineAndStore(c *engine.Call, op set.Op) error {
 }
 
 func sintercard(c *engine.Call) error {
-	keys, err := c.IntBetween(1, 1, math.MaxInt64, engine.Error("ERR numkeys should be greater than 0"))
+	keys, err := c.KeyCount(1)
 	if err != nil {
 		return err
 	}
-	if keys > int64(len(c.Args)-2) {
+	if keys > len(c.Args)-2 {
 		return engine.Error("ERR Number of keys can't be greater than number of args")
 	}
-	end, limit := 2+int(keys), int64(0)
+	end, limit := 2+keys, int64(0)
 	for i := end; i < len(c.Args); i += 2 {
 		if !c.Is(i, "limit") || i+1 == len(c.Args) {
 			return engine.ErrSyntax

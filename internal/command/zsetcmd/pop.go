@@ -1,8 +1,6 @@
 package zsetcmd
 
 import (
-	"math"
-
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/value"
@@ -60,25 +58,13 @@ func (e end) pop(c *engine.Call) (err error) {
 	return nil
 }
 
-// firstExisting opens the first of some arguments that exists, or returns nil.
-func firstExisting(c *engine.Call, first, last int) (*engine.Key, error) {
-	for i := first; i <= last; i++ {
-		k, err := c.Write(i, value.ZSet)
-		if err != nil || k.Exists() {
-			return k, err
-		}
-		k.Close()
-	}
-	return nil, nil
-}
-
 func (e end) blockingPop(c *engine.Call) error {
 	last := len(c.Args) - 2
 	timeout, err := c.TimeoutSeconds(last + 1)
 	if err != nil {
 		return err
 	}
-	k, err := firstExisting(c, 1, last)
+	k, err := c.WriteFirst(1, last, value.ZSet)
 	if err != nil {
 		return err
 	}
@@ -93,47 +79,26 @@ func (e end) blockingPop(c *engine.Call) error {
 
 // A multiPop is a parsed ZMPOP or BZMPOP.
 type multiPop struct {
-	engine.Block
-	end   end
-	count int64
+	engine.MultiPop
+	end end
 }
 
 // parseMultiPop reads the arguments from the number of keys on, which is at an index.
 func parseMultiPop(c *engine.Call, at int) (p multiPop, err error) {
-	keys, err := c.IntBetween(at, 1, math.MaxInt64, engine.Error("ERR numkeys should be greater than 0"))
-	if err != nil {
-		return p, err
-	}
-	if keys >= int64(len(c.Args)-at-1) {
-		return p, engine.ErrSyntax
-	}
-	p.FirstKey, p.LastKey, p.Type, p.count = at+1, at+int(keys), value.ZSet, 1
-	switch {
-	case c.Is(p.LastKey+1, "min"):
-		p.end = lowest
-	case c.Is(p.LastKey+1, "max"):
+	p.MultiPop, err = c.MultiPop(at, value.ZSet, "min", "max")
+	if p.end = lowest; p.Back {
 		p.end = highest
-	default:
-		return p, engine.ErrSyntax
-	}
-	i := p.LastKey + 2
-	if i+1 < len(c.Args) && c.Is(i, "count") {
-		p.count, err = c.IntBetween(i+1, 1, math.MaxInt64, engine.Error("ERR count should be greater than 0"))
-		i += 2
-	}
-	if err == nil && i < len(c.Args) {
-		err = engine.ErrSyntax
 	}
 	return p, err
 }
 
 // try pops from the first key that exists, and reports whether the command is over.
 func (p *multiPop) try(c *engine.Call) (done bool, err error) {
-	k, err := firstExisting(c, p.FirstKey, p.LastKey)
+	k, err := c.WriteFirst(p.FirstKey, p.LastKey, value.ZSet)
 	if k == nil {
 		return err != nil, err
 	}
-	count := int(min(p.count, int64(lenOf(k))))
+	count := min(p.Count, lenOf(k))
 	c.Reply.Array(2)
 	c.Reply.Bulk(k.Name())
 	c.Reply.Array(count)
