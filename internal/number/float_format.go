@@ -8,8 +8,8 @@ import (
 // AppendFloat appends f as Redis prints a score: "3", "0.00001", "1.5e-7", "1e+19", "-inf".
 // The text reads back as the same float64.
 func AppendFloat(dst []byte, f float64) []byte {
-	if n := int64(f); float64(n) == f && n != 0 && math.Abs(f) <= 1<<62 {
-		return strconv.AppendInt(dst, n, 10)
+	if n, ok := AsInt(f); ok {
+		return AppendInt(dst, n)
 	}
 	if math.IsNaN(f) {
 		return append(dst, "nan"...)
@@ -26,6 +26,12 @@ func AppendFloat(dst []byte, f float64) []byte {
 	significand, scale := grisu2(f)
 	var buf [20]byte
 	return appendScaled(dst, strconv.AppendUint(buf[:0], significand, 10), scale)
+}
+
+// AsInt returns f as an integer, if AppendFloat prints it as one that is not zero.
+func AsInt(f float64) (n int64, ok bool) {
+	n = int64(f)
+	return n, float64(n) == f && n != 0 && math.Abs(f) <= 1<<62
 }
 
 // appendScaled lays out digits × 10^scale, in plain notation where Redis finds that short enough.

@@ -28,6 +28,12 @@ func ParseBound(text []byte) (float64, bool) {
 	if f, ok := parsePlainDecimal(text); ok {
 		return f, true
 	}
+	switch string(text) { // Most ranges have an open end.
+	case "+inf":
+		return math.Inf(1), true
+	case "-inf":
+		return math.Inf(-1), true
+	}
 	text, _, _ = bytes.Cut(text, []byte{0})
 	if len(text) == 0 {
 		return 0, true

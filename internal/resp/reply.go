@@ -177,9 +177,11 @@ func (w *Writer) BulkInt(n int64) {
 
 // Float writes a double, which in RESP2 is a binary string.
 func (w *Writer) Float(f float64) {
-	var digits [48]byte
-	switch {
+	switch n, isInt := number.AsInt(f); {
+	case !w.RESP3 && isInt:
+		w.BulkInt(n)
 	case !w.RESP3:
+		var digits [48]byte
 		w.Bulk(number.AppendFloat(digits[:0], f))
 	case w.Capture:
 		w.Tokens = append(w.Tokens, Token{Kind: ',', Float: f})

@@ -81,3 +81,8 @@ func keyOf(score float64) uint64 {
 	b := math.Float64bits(withoutNegativeZero(score))
 	return b ^ (uint64(int64(b)>>63) | 1<<63)
 }
+
+// scoreOfKey undoes keyOf.
+func scoreOfKey(key uint64) float64 {
+	return math.Float64frombits(key ^ (uint64(int64(^key)>>63) | 1<<63))
+}

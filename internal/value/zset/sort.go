@@ -105,20 +105,22 @@ func (c *scoreCoder) number(score float64) uint64 {
 }
 
 func (b *Builder) coderFor(items []sortItem) scoreCoder {
-	c := scoreCoder{least: math.MaxUint64}
-	c.integers = !slices.ContainsFunc(items, func(item sortItem) bool {
-		score := b.scores[item.index()]
-		return float64(int64(score)) != score || math.Abs(score) > 1<<62
-	})
-	first := c.number(b.scores[items[0].index()])
-	var most, varying uint64
+	scores := b.scores
+	first := keyOf(scores[items[0].index()])
+	least, most, varying, integers := first, first, uint64(0), true
 	for _, item := range items {
-		n := c.number(b.scores[item.index()])
-		c.least, most, varying = min(c.least, n), max(most, n), varying|(n^first)
+		score := scores[item.index()]
+		key := keyOf(score)
+		least, most, varying = min(least, key), max(most, key), varying|(key^first)
+		if float64(int64(score)) != score {
+			integers = false
+		}
 	}
-	if varying != 0 {
-		c.span = uint(bits.Len64(most - c.least))
-		c.width = c.span - uint(bits.TrailingZeros64(varying))
+	c := scoreCoder{integers: integers && most < keyOf(1<<62)}
+	c.least = c.number(scoreOfKey(least))
+	c.span = uint(bits.Len64(c.number(scoreOfKey(most)) - c.least))
+	if c.width = c.span; !c.integers && varying != 0 {
+		c.width -= uint(bits.TrailingZeros64(varying))
 	}
 	return c
 }
