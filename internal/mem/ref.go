@@ -31,6 +31,9 @@ const (
 	LineBytes = 64
 )
 
+// Checked reports whether this is a build in which misuse of memory shows.
+const Checked = checked
+
 // base is the start of the arena. It is set before the first Pool exists and never changes.
 var base unsafe.Pointer
 

@@ -11,6 +11,9 @@ import (
 )
 
 func (s *Server) listen(settings *config.Settings) error {
+	if len(s.listeners) > 0 {
+		return nil // The host has given one.
+	}
 	for _, bind := range settings.Bind {
 		host, optional := strings.CutPrefix(bind, "-")
 		network := "tcp4"
@@ -26,6 +29,13 @@ func (s *Server) listen(settings *config.Settings) error {
 		}
 	}
 	return nil
+}
+
+func (s *Server) closeListeners() (err error) {
+	for _, l := range s.listeners {
+		err = errors.Join(err, l.Close())
+	}
+	return err
 }
 
 func (s *Server) accept(l net.Listener) {

@@ -22,6 +22,8 @@ import (
 type Options struct {
 	Config *config.Store
 	Log    *slog.Logger
+	// Listener, if set, is served instead of the addresses that bind and port name. The Server closes it.
+	Listener net.Listener
 	// Clock is the time that data sees. It defaults to the system's.
 	Clock func() time.Time
 	// FS holds the data directory. It defaults to the system's.
@@ -54,12 +56,15 @@ func Start(options Options) (*Server, error) {
 	if options.FS == nil {
 		options.FS = vfs.OS
 	}
+	s := &Server{log: options.Log, conns: map[*conn]struct{}{}, done: make(chan struct{})}
+	if options.Listener != nil {
+		s.listeners = append(s.listeners, options.Listener)
+	}
 	e, err := engine.New(options.Config, options.Log, options.Clock)
 	if err != nil {
-		return nil, err
+		return nil, errors.Join(err, s.closeListeners())
 	}
-	s := &Server{Engine: e, log: options.Log, conns: map[*conn]struct{}{}, done: make(chan struct{})}
-	s.Persistence = persist.New(e, persist.Options{FS: options.FS, Fatal: s.end})
+	s.Engine, s.Persistence = e, persist.New(e, persist.Options{FS: options.FS, Fatal: s.end})
 	if err := command.Install(e); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
@@ -82,10 +87,7 @@ func Start(options Options) (*Server, error) {
 // Close syncs the journal, ends every connection and frees all memory. To save as well, call Shutdown first.
 func (s *Server) Close() error {
 	s.end(nil)
-	err := s.failure
-	for _, l := range s.listeners {
-		err = errors.Join(err, l.Close())
-	}
+	err := errors.Join(s.failure, s.closeListeners())
 	s.mu.Lock()
 	s.closed = true
 	for c := range s.conns {
