@@ -104,8 +104,12 @@ func xclaim(c *engine.Call) (err error) {
 	return nil
 }
 
-// attemptsPerClaim bounds how many pending entries XAUTOCLAIM examines.
-const attemptsPerClaim = 10
+const (
+	// attemptsPerClaim bounds how many pending entries XAUTOCLAIM examines.
+	attemptsPerClaim = 10
+	// absurdCount is a COUNT that Redis refuses on any machine, as it allocates for it in advance.
+	absurdCount = 1 << 43
+)
 
 func (cl *claim) parseScan(c *engine.Call) (from stream.ID, count int64, err error) {
 	const maxCount = math.MaxInt64 / 16
@@ -136,6 +140,9 @@ func xautoclaim(c *engine.Call) error {
 	}
 	if cl.group, err = openGroup(c, readAndChange); err != nil {
 		return err
+	}
+	if count >= absurdCount {
+		return engine.Error("ERR Insufficient memory, failed allocating transient memory, COUNT too high.")
 	}
 	cl.to = cl.consumer(c.Args[3])
 	var gone []stream.ID

@@ -41,8 +41,8 @@ const (
 )
 
 // parseIDList parses "IDS numids id..." at i, and returns the IDs as they were sent.
-func parseIDList(c *engine.Call, i int, badCount, tooFew error) ([][]byte, error) {
-	n, err := c.IntBetween(i+1, 1, math.MaxInt64, badCount)
+func parseIDList(c *engine.Call, i int, most int64, badCount, tooFew error) ([][]byte, error) {
+	n, err := c.IntBetween(i+1, 1, most, badCount)
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +57,7 @@ func parseDeletion(c *engine.Call, i int) (how stream.References, ids [][]byte, 
 		if given, ok := parseReferences(c.Args[i]); ok && !hasReferences {
 			how, hasReferences = given, true
 		} else if c.Is(i, "ids") && i+1 < len(c.Args) {
-			ids, err = parseIDList(c, i, engine.Error("ERR Number of IDs must be a positive integer"),
+			ids, err = parseIDList(c, i, math.MaxInt64, engine.Error("ERR Number of IDs must be a positive integer"),
 				engine.Error("ERR The `numids` parameter must match the number of arguments"))
 			i += 1 + len(ids)
 		} else {
@@ -75,13 +75,17 @@ func xackdel(c *engine.Call) error { return deleteListed(c, true) }
 
 // deleteListed deletes entries. With acknowledge, it is only for those pending in the group in argument 2.
 func deleteListed(c *engine.Call, acknowledge bool) error {
-	k, s, err := open(c, 1, engine.ForWrite)
+	intent, options := engine.ForWrite, 2
+	if acknowledge {
+		intent, options = readAndChange, 3
+	}
+	k, s, err := open(c, 1, intent)
 	if err != nil {
 		return err
 	}
-	g, options := group{key: k, stream: s}, 2
+	g := group{key: k, stream: s}
 	if acknowledge {
-		g.Group, options = s.Group(c.Args[2]), 3
+		g.Group = s.Group(c.Args[2])
 	}
 	how, texts, err := parseDeletion(c, options)
 	if err != nil {

@@ -64,12 +64,14 @@ func (a *addition) isRepeat(c *engine.Call, s *stream.Stream) bool {
 	if a.fromContent {
 		a.iid = contentIID(a.fields)
 	}
-	id, found := s.Recall(a.producer, a.iid)
-	if c.Session.Replay && a.given == bothParts {
+	if c.Session.Replay && a.given != noPart {
 		return !s.LastID.Less(a.id)
 	}
-	a.id = id
-	return found || c.Session.Replay && !s.LastID.IsZero()
+	id, found := s.Recall(a.producer, a.iid)
+	if a.id = id; c.Session.Replay && !found {
+		a.id = s.LastID
+	}
+	return !a.id.IsZero()
 }
 
 func remember(k *engine.Key, s *stream.Stream, producer, iid []byte, id stream.ID) {

@@ -48,7 +48,7 @@ func (r *release) parse(c *engine.Call) (err error) {
 	for i := 4; i < len(c.Args) && err == nil; i++ {
 		switch hasValue := i+1 < len(c.Args); {
 		case hasValue && c.Is(i, "ids"):
-			r.ids, err = parseIDList(c, i, engine.Error("ERR numids must be a positive integer"),
+			r.ids, err = parseIDList(c, i, math.MaxInt32, engine.Error("ERR numids must be a positive integer"),
 				engine.Error("ERR number of IDs doesn't match numids"))
 			i += 1 + len(r.ids)
 		case hasValue && c.Is(i, "retrycount"):
