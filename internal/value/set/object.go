@@ -13,6 +13,8 @@ import (
 const (
 	// minIDsPerBlock is the average below which ids are too sparse for the bitmap to get more blocks.
 	minIDsPerBlock = 4
+	// firstReview is how many members it takes to judge that.
+	firstReview = 128
 	// maxReviewed keeps a review short. Ids that fill all blocks densely enough are fewer.
 	maxReviewed = 2 * minIDsPerBlock * maxBlocks
 
@@ -35,7 +37,7 @@ type object struct {
 }
 
 func newObject(heap *mem.Heap) *object {
-	o := new(object)
+	o := &object{reviewIn: firstReview}
 	o.table.Init(heap, 0)
 	heap.Charge(mem.SizeOf[object]())
 	return o
@@ -101,7 +103,7 @@ func (o *object) addToTable(heap *mem.Heap, member []byte) bool {
 }
 
 // affordableBlocks is how many blocks a bitmap of n ids may have.
-func affordableBlocks(n int) int { return min(1+n/minIDsPerBlock, maxBlocks) }
+func affordableBlocks(n int) int { return min(n/minIDsPerBlock, maxBlocks) }
 
 // admits reports whether the bitmap has the block with a key, or may get it.
 func (o *object) admits(key uint32) bool {

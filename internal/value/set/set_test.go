@@ -217,7 +217,7 @@ func TestFormFollowsDensityInAnyOrder(t *testing.T) {
 		for range n {
 			s.Add(strconv.AppendInt(nil, r.Int64N(c.span), 10))
 		}
-		if o := s.object(); c.dense && o.table.Len() != 1 || !c.dense && len(o.ids.blocks) > 1 {
+		if o := s.object(); c.dense && o.table.Len() != 1 || !c.dense && len(o.ids.blocks) > 0 {
 			t.Errorf("ids below %d: %d in the table, %d blocks", c.span, o.table.Len(), len(o.ids.blocks))
 		}
 	}

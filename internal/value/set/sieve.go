@@ -119,37 +119,33 @@ func (s *sieve) siftBatch(batch []candidate, others []Set) []candidate {
 		if len(batch) == 0 {
 			break
 		}
-		if o := other.object(); o != nil && o.ids.len == 0 {
-			batch = s.siftByTable(batch, &o.table)
+		if o := other.object(); o != nil && o.table.Len() > 0 {
+			batch = s.siftByTable(batch, o)
 		} else {
-			batch = s.siftBySet(batch, other)
+			batch = slices.DeleteFunc(batch, func(c candidate) bool { return other.Has(c.text) != s.keepCommon })
 		}
 	}
 	return batch
 }
 
 // siftByTable overlaps the cache misses of a batch: first of all buckets, then of all records.
-func (s *sieve) siftByTable(batch []candidate, d *dict.Dict) []candidate {
+func (s *sieve) siftByTable(batch []candidate, o *object) []candidate {
 	for i := range batch {
-		s.probes[i] = d.Prefetch(batch[i].hash)
+		s.probes[i] = o.table.Prefetch(batch[i].hash)
 	}
 	for _, probe := range s.probes[:len(batch)] {
 		probe.PrefetchRecord(16)
 	}
 	kept := batch[:0]
 	for _, c := range batch {
-		if d.Find(c.hash, c.text) != 0 == s.keepCommon {
+		found := o.table.Find(c.hash, c.text) != 0
+		if !found && o.ids.len > 0 {
+			id, ok := parseID(c.text)
+			found = ok && o.ids.has(id)
+		}
+		if found == s.keepCommon {
 			kept = append(kept, c)
 		}
 	}
 	return kept
-}
-
-func (s *sieve) siftBySet(batch []candidate, other Set) []candidate {
-	if o := other.object(); o != nil && o.table.Len() > 0 {
-		for i := range batch {
-			o.table.Prefetch(batch[i].hash)
-		}
-	}
-	return slices.DeleteFunc(batch, func(c candidate) bool { return other.Has(c.text) != s.keepCommon })
 }

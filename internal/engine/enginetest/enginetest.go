@@ -1,0 +1,122 @@
+// Package enginetest runs commands on an engine without sockets, and records their effects.
+package enginetest
+
+import (
+	"log/slog"
+	"net"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/redstartdb/redstart/internal/config"
+	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/resp"
+)
+
+// An Engine has a clock that stands still. It is for one goroutine, and is closed when the test ends.
+type Engine struct {
+	*engine.Engine
+	t       testing.TB
+	journal journal
+}
+
+// New returns an engine that has the given commands and those of transactions.
+func New(t testing.TB, commands []*engine.Command) *Engine {
+	settings, err := config.Parse(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	e := &Engine{t: t}
+	if e.Engine, err = engine.New(settings, slog.New(slog.DiscardHandler), func() time.Time { return time.Unix(1, 0) }); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(e.Close)
+	e.Table.Add(append(commands, engine.TransactionCommands()...)...)
+	if err := e.Seal(); err != nil {
+		t.Fatal(err)
+	}
+	e.System(engine.WholeKeyspace, func(*engine.Call) { e.SetJournal(&e.journal) })
+	return e
+}
+
+// Effects returns, as Words, what the journal got since the last call.
+func (e *Engine) Effects() string {
+	words := Words(e.journal.effects)
+	e.journal.effects = e.journal.effects[:0]
+	return words
+}
+
+type journal struct {
+	effects []byte
+	records uint64
+}
+
+func (j *journal) Append(_ int, _ uint64, _, _ int, effects []byte) uint64 {
+	j.effects = append(j.effects, effects...)
+	j.records++
+	return j.records
+}
+
+func (j *journal) Wait(uint64) error { return nil }
+
+// Words returns the lines of RESP text, but for the lengths of strings, with spaces between them.
+func Words(text []byte) string {
+	var words []string
+	for word := range strings.FieldsSeq(string(text)) {
+		if word[0] != '$' || word == "$-1" {
+			words = append(words, word)
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+// Requests encodes commands that are separated by semicolons.
+func Requests(commands string) (requests []byte) {
+	for command := range strings.SplitSeq(commands, ";") {
+		requests = resp.AppendCommand(requests, strings.Fields(command)...)
+	}
+	return requests
+}
+
+// A Client is a session that may block.
+type Client struct {
+	*engine.Session
+	t testing.TB
+}
+
+type link struct{}
+
+func (link) Wake()                {}
+func (link) LocalAddr() net.Addr  { return nil }
+func (link) RemoteAddr() net.Addr { return nil }
+
+// Client returns a new client.
+func (e *Engine) Client() Client {
+	s := e.NewSession()
+	s.Link = link{}
+	e.t.Cleanup(s.Close)
+	return Client{s, e.t}
+}
+
+// Send runs requests until one blocks, and returns the replies, which are valid until the next call.
+// With no requests, it collects the reply of a blocked command that has been served.
+func (c Client) Send(requests []byte) []byte {
+	c.Reply.Reset()
+	for again := true; again; {
+		var used int
+		used, again = c.Feed(requests)
+		requests = requests[used:]
+	}
+	return c.Reply.Buf
+}
+
+// Do runs commands that are separated by semicolons, and returns their replies as Words.
+func (c Client) Do(commands string) string { return Words(c.Send(Requests(commands))) }
+
+// Expect fails the test unless Do returns want.
+func (c Client) Expect(commands, want string) {
+	c.t.Helper()
+	if got := c.Do(commands); got != want {
+		c.t.Errorf("%s: got %q, want %q", commands, got, want)
+	}
+}
