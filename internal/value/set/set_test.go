@@ -195,6 +195,35 @@ func TestAlgebra(t *testing.T) {
 	})
 }
 
+// randomSet returns a set of up to n ids from one block.
+func randomSet(cell *value.Cell, r *rand.Rand, n int) (Set, model) {
+	m := model{}
+	for range n {
+		member := strconv.Itoa(r.IntN(1 << lowBits))
+		m[member] = true
+		Of(cell).Add([]byte(member))
+	}
+	return Of(cell), m
+}
+
+func TestAlgebraOfBlocksOfEveryDensity(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		store, r := valuetest.New(t), rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
+		var sets []Set
+		var models []model
+		sizes := rapid.SliceOfN(rapid.SampledFrom([]int{600, 1900, 6000}), 2, 3).Draw(t, "sizes")
+		for i, n := range append(sizes, slices.Repeat([]int{2}, 30*rapid.IntRange(0, 1).Draw(t, "tail"))...) {
+			s, m := randomSet(store.Cell(strconv.Itoa(i)), r, n)
+			sets, models = append(sets, s), append(models, m)
+		}
+		for _, op := range []Op{Difference, Union, Intersection} {
+			var got []string
+			op.Each(sets, collect(&got))
+			combine(op, models).check(t, got)
+		}
+	})
+}
+
 func TestSmallIntegersAreSorted(t *testing.T) {
 	s := Of(valuetest.New(t).Cell("s"))
 	for member := range strings.FieldsSeq("5 -70000 3 9223372036854775807 -1") {
