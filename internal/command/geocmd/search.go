@@ -72,17 +72,31 @@ func (q *query) find(matches []match) []match {
 
 // arrange sorts matches and keeps as many as were asked for. A count without ANY means the nearest.
 func (q *query) arrange(matches []match) []match {
-	order := q.order
-	if order == 0 && q.count > 0 && !q.anyWillDo {
-		order = 1
-	}
-	if order != 0 {
-		slices.SortStableFunc(matches, func(a, b match) int { return order * cmp.Compare(a.metres, b.metres) })
-	}
+	order, count := q.order, len(matches)
 	if q.count > 0 {
-		return matches[:min(int64(len(matches)), q.count)]
+		count = int(min(int64(count), q.count))
 	}
-	return matches
+	if order == 0 && (q.count == 0 || q.anyWillDo) {
+		return matches[:count]
+	}
+	order = cmp.Or(order, 1)
+	return firstSorted(matches, count, func(a, b match) int { return order * cmp.Compare(a.metres, b.metres) })
+}
+
+// firstSorted returns the first count matches in order. It overwrites the others, and sorts only those that could be among them.
+func firstSorted(matches []match, count int, compare func(a, b match) int) []match {
+	best, trimmed := matches[:0], false
+	for _, m := range matches {
+		if trimmed && compare(m, best[count-1]) >= 0 {
+			continue
+		}
+		if best = append(best, m); len(best) == 2*count {
+			slices.SortStableFunc(best, compare)
+			best, trimmed = best[:count], true
+		}
+	}
+	slices.SortStableFunc(best, compare)
+	return best[:count]
 }
 
 func (q *query) reply(matches []match) {

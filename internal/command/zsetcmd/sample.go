@@ -57,13 +57,9 @@ func zrandmember(c *engine.Call) error {
 	if s.Len() == 0 {
 		c.Reply.Null()
 	} else {
-		visitRank(s, rand.IntN(s.Len()), list{reply: c.Reply})
+		list{reply: c.Reply}.add(s.Random())
 	}
 	return nil
-}
-
-func visitRank(s zset.Set, rank int, into list) {
-	s.Walk(zset.Span{From: rank, To: rank + 1}, false, into.add)
 }
 
 func randomMembers(c *engine.Call) error {
@@ -102,12 +98,12 @@ func sampleDistinct(s zset.Set, count int, into list) {
 	}
 	for i := range count {
 		chosen := i + rand.IntN(s.Len()-i)
-		visitRank(s, rankAt(chosen), into)
+		into.add(s.At(rankAt(chosen)))
 		moved[chosen] = rankAt(i)
 	}
 }
 
 func sampleRepeating(c *engine.Call, s zset.Set, count int, withScores bool) error {
 	into := listOf(c.Reply, withScores)
-	return c.ReplyDraws(count, into.valuesEach(), func() { visitRank(s, rand.IntN(s.Len()), into) })
+	return c.ReplyDraws(count, into.valuesEach(), func() { into.add(s.Random()) })
 }

@@ -45,6 +45,15 @@ func (a Aggregate) weigh(score, weight float64) float64 {
 	return float64(score * weight)
 }
 
+func (a Aggregate) weighAll(items []batchItem, weight float64) {
+	if a != Count && weight == 1 {
+		return
+	}
+	for i := range items {
+		items[i].score = zeroIfNaN(a.weigh(items[i].score, weight))
+	}
+}
+
 func (a Aggregate) combine(total, score float64) float64 {
 	switch {
 	case a == Sum || a == Count:
@@ -84,11 +93,11 @@ func (b *Builder) Union(inputs []Input, aggregate Aggregate) {
 		in := &inputs[i]
 		b.reserveSlots(b.Len() + in.len())
 		b.batch.scan(in, func(items []batchItem) bool {
+			aggregate.weighAll(items, in.Weight)
 			for i := range items {
 				item := &items[i]
-				score := zeroIfNaN(aggregate.weigh(item.score, in.Weight))
-				if total := b.findOrAppend(item.hash, item.member, score); total != nil {
-					*total = aggregate.combine(*total, score)
+				if total := b.findOrAppend(item.hash, item.member, item.score); total != nil {
+					*total = aggregate.combine(*total, item.score)
 				}
 			}
 			return true
@@ -116,9 +125,7 @@ func (b *Builder) CountCommon(inputs []Input, limit int) (count int) {
 func (b *Builder) intersect(inputs []Input, aggregate Aggregate, consume func([]batchItem) bool) {
 	sortByLen(inputs)
 	b.batch.scanPaired(inputs, func(items []batchItem) bool {
-		for i := range items {
-			items[i].score = zeroIfNaN(aggregate.weigh(items[i].score, inputs[0].Weight))
-		}
+		aggregate.weighAll(items, inputs[0].Weight)
 		for i := 1; i < len(inputs) && len(items) > 0; i++ {
 			if i > 1 {
 				inputs[i].lookUp(items)

@@ -79,6 +79,10 @@ func (n *node) notAfter(key uint64, member []byte) int {
 func (n *node) searchMembers(low, high int, member []byte, orEqual bool) int {
 	for low < high {
 		middle := (low + high) / 2
+		if high-low > 2 { // One of these is next.
+			n.records[(low+middle)/2].Get().Prefetch()
+			n.records[(middle+1+high)/2].Get().Prefetch()
+		}
 		if order := bytes.Compare(n.member(middle), member); order < 0 || order == 0 && orEqual {
 			low = middle + 1
 		} else {

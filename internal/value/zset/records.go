@@ -38,12 +38,11 @@ func recordBytes(member []byte, score float64) int {
 	return dict.HeadBytes(len(member)) + scoreBytes(score)
 }
 
-// putRecord writes a record and returns where it ends.
-func putRecord(r dict.Record, member []byte, score float64) mem.Ref {
+// putRecord writes a record, whose recordBytes reach from r to end.
+func putRecord(r dict.Record, end mem.Ref, member []byte, score float64) {
 	dict.PutMember(r, member)
-	tail, size := r+mem.Ref(dict.HeadBytes(len(member))), scoreBytes(score)
-	putScore(tail.Bytes(size), score)
-	return tail + mem.Ref(size)
+	tail := r + mem.Ref(dict.HeadBytes(len(member)))
+	putScore(tail.Bytes(int(end-tail)), score)
 }
 
 func (rs *records) size() int {
@@ -59,7 +58,7 @@ func (rs *records) add(heap *mem.Heap, member []byte, score float64) dict.Record
 	size := recordBytes(member, score)
 	r := heap.Alloc(size)
 	rs.ownBytes += mem.RoundUp(size)
-	putRecord(r, member, score)
+	putRecord(r, r+mem.Ref(size), member, score)
 	return r
 }
 
@@ -71,17 +70,19 @@ func (rs *records) load(heap *mem.Heap, b *Builder) {
 		}
 		return
 	}
-	size := 0
+	records, ends, size := b.records, b.ends, 0
 	for i, score := range b.scores {
-		size += dict.HeadBytes(b.ends[i+1]-b.ends[i]) + scoreBytes(score)
+		size += dict.HeadBytes(ends[i+1]-ends[i]) + scoreBytes(score)
+		records[i] = mem.Ref(size) // where it will end
 	}
-	rs.block = heap.Alloc(size)
-	at := rs.block
+	block, text := heap.Alloc(size), b.text
+	at := block
 	for i, score := range b.scores {
-		b.records[i] = at
-		at = putRecord(at, b.member(i), score)
+		end := block + records[i]
+		putRecord(at, end, text[ends[i]:ends[i+1]], score)
+		records[i], at = at, end
 	}
-	rs.drained, rs.blockEnd, rs.blockLen, rs.inUse = rs.block, at, b.Len(), b.Len()
+	rs.block, rs.drained, rs.blockEnd, rs.blockLen, rs.inUse = block, block, at, b.Len(), b.Len()
 }
 
 func (rs *records) free(heap *mem.Heap, r dict.Record) {

@@ -10,6 +10,7 @@ package zset
 import (
 	"bytes"
 	"math"
+	"math/rand/v2"
 
 	"github.com/redstartdb/redstart/internal/value"
 	"github.com/redstartdb/redstart/internal/value/dict"
@@ -121,6 +122,23 @@ func (s Set) Walk(span Span, reverse bool, visit Visitor) {
 // All yields every element, from the lowest.
 func (s Set) All(yield func(member []byte, score float64) bool) {
 	s.Walk(Span{0, s.Len()}, false, yield)
+}
+
+// At returns the element of a rank that the set has.
+func (s Set) At(rank int) (member []byte, score float64) {
+	s.Walk(Span{rank, rank + 1}, false, func(m []byte, f float64) bool {
+		member, score = m, f
+		return false
+	})
+	return member, score
+}
+
+// Random returns an element of a set that is not empty.
+func (s Set) Random() (member []byte, score float64) {
+	if l := s.large(); l != nil {
+		return elementOf(l.index.Random())
+	}
+	return s.At(rand.IntN(s.Len()))
 }
 
 // Scan visits a few elements from a cursor on, and returns the next cursor, which
