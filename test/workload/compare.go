@@ -22,11 +22,13 @@ const (
 	Seconds           // times, give or take the clock
 	Millis            // the same in milliseconds
 	StreamState       // all but times of delivery and the size of the index
+	Rounded           // fractions to 11 digits, as the last bits of trigonometry depend on Redis's C library
 )
 
 var checkNames = map[string]Check{
 	"ignored:": Ignored, "shape:": Shape, "unordered:": Unordered, "hashitems:": HashItems, "hashpairs:": HashPairs,
 	"scan:": Scan, "scanpairs:": ScanPairs, "seconds:": Seconds, "millis:": Millis, "streamstate:": StreamState,
+	"rounded:": Rounded,
 }
 
 func (c Check) scans() bool { return c == Scan || c == ScanPairs }
@@ -138,6 +140,8 @@ func (c Command) normalize(r *Reply) {
 		r.walk(func(r *Reply) { c.allowForClock(r, 1) })
 	case StreamState:
 		r.walk(normalizeStreamState)
+	case Rounded:
+		r.walk(roundFraction)
 	}
 }
 
@@ -152,6 +156,12 @@ func (r *Reply) walk(visit func(*Reply)) {
 func dropSignOfZero(r *Reply) {
 	if r.Text == "-0" {
 		r.Text = "0"
+	}
+}
+
+func roundFraction(r *Reply) {
+	if f, err := strconv.ParseFloat(r.Text, 64); err == nil && strings.Contains(r.Text, ".") {
+		r.Text = strconv.FormatFloat(f, 'g', 11, 64)
 	}
 }
 

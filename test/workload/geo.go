@@ -26,6 +26,9 @@ const (
 	geoExtras = " [WITHCOORD] [WITHDIST] [WITHHASH]"
 	geoOrder  = "(ASC|DESC|COUNT count|COUNT count (ASC|DESC))"
 
+	// Stored distances may differ in their last bits, so no other command gets to see them.
+	takeDistances = " ; rounded: ZRANGE 'distances' 0 -1 WITHSCORES ; DEL 'distances'"
+
 	anySearch = "((GEORADIUS|GEORADIUS_RO) geo anylon anylat distance " + unit +
 		"|(GEORADIUSBYMEMBER|GEORADIUSBYMEMBER_RO) geo member distance " + unit +
 		"|GEOSEARCH geo (FROMMEMBER member|FROMLONLAT anylon anylat) " + geoShape + ")"
@@ -45,8 +48,10 @@ var geoFamily = family{
 		4* unordered: ` + anySearch + geoExtras + `
 		4* ! ` + placesSearch + ` ` + geoOrder + geoExtras + `
 		shape: ` + anySearch + ` (COUNT count ANY|ANY) [ASC|DESC]` + geoExtras + `
-		! ` + placesSearch + ` [` + geoOrder + `] (STORE|STORE|STOREDIST) geo [WITHDIST]
-		2* GEOSEARCHSTORE geo places (FROMMEMBER member|FROMLONLAT lon lat) ` + geoShape + ` [` + geoOrder + `] [STOREDIST]
+		! ` + placesSearch + ` [` + geoOrder + `] STORE geo [WITHDIST]
+		! ` + placesSearch + ` [` + geoOrder + `] STOREDIST 'distances' [WITHDIST]` + takeDistances + `
+		2* GEOSEARCHSTORE geo places (FROMMEMBER member|FROMLONLAT lon lat) ` + geoShape + ` [` + geoOrder + `]
+		! GEOSEARCHSTORE 'distances' places (FROMMEMBER member|FROMLONLAT lon lat) ` + geoShape + ` [` + geoOrder + `] STOREDIST` + takeDistances + `
 		unordered: GEOSEARCH geo [FROMMEMBER member] [FROMLONLAT lon lat] [BYRADIUS distance KM] [BYBOX distance distance KM]
 	`),
 }
