@@ -3,27 +3,43 @@
 package command
 
 import (
+	"github.com/redstartdb/redstart/internal/command/aclcmd"
 	"github.com/redstartdb/redstart/internal/command/bitmapcmd"
+	"github.com/redstartdb/redstart/internal/command/clustercmd"
 	"github.com/redstartdb/redstart/internal/command/conncmd"
 	"github.com/redstartdb/redstart/internal/command/geocmd"
 	"github.com/redstartdb/redstart/internal/command/hllcmd"
+	"github.com/redstartdb/redstart/internal/command/infocmd"
 	"github.com/redstartdb/redstart/internal/command/keycmd"
 	"github.com/redstartdb/redstart/internal/command/listcmd"
 	"github.com/redstartdb/redstart/internal/command/pubsubcmd"
+	"github.com/redstartdb/redstart/internal/command/replcmd"
 	"github.com/redstartdb/redstart/internal/command/scriptcmd"
+	"github.com/redstartdb/redstart/internal/command/servercmd"
 	"github.com/redstartdb/redstart/internal/command/setcmd"
 	"github.com/redstartdb/redstart/internal/command/streamcmd"
 	"github.com/redstartdb/redstart/internal/command/stringcmd"
+	"github.com/redstartdb/redstart/internal/command/tablecmd"
+	"github.com/redstartdb/redstart/internal/command/tracecmd"
 	"github.com/redstartdb/redstart/internal/command/zsetcmd"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/evict"
 	"github.com/redstartdb/redstart/internal/pubsub"
+	"github.com/redstartdb/redstart/internal/tracking"
 )
 
 // Install gives an engine its commands.
 func Install(e *engine.Engine) error {
+	infocmd.Install(e)
 	e.Table.Add(engine.TransactionCommands()...)
 	e.Table.Add(conncmd.PingCommands()...)
+	e.Table.Add(conncmd.LoginCommands()...)
+	e.Table.Add(conncmd.ClientCommand(tracking.New(e).Subcommands()...), tablecmd.Command())
+	aclcmd.Install(e)
+	servercmd.Install(e)
+	tracecmd.Install(e)
+	replcmd.Install(e)
+	clustercmd.Install(e)
 	e.Table.Add(keycmd.Commands()...)
 	e.Table.Add(listcmd.Commands()...)
 	e.Table.Add(setcmd.Commands()...)

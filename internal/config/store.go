@@ -154,9 +154,8 @@ func (s *Settings) Match(patterns ...[]byte) []string {
 	return pairs
 }
 
-// Secret reports whether a value given for this name must be kept out of logs.
-// That includes unknown names, which may be misspelt secret ones.
-func Secret(name string) bool {
+// Secret reports whether a setting's value must be kept out of logs.
+func Secret(name string) (secret, known bool) {
 	def := table().lookup(name)
-	return def == nil || def.secret
+	return def != nil && def.secret, def != nil
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/redstartdb/redstart/internal/glob"
 	"github.com/redstartdb/redstart/internal/number"
@@ -12,6 +13,15 @@ import (
 
 // Is reports whether argument i exists and is the given word, in any letter case.
 func (c *Call) Is(i int, word string) bool { return i < len(c.Args) && Is(c.Args[i], word) }
+
+// Strings copies the arguments from i on.
+func (c *Call) Strings(i int) []string {
+	texts := make([]string, 0, len(c.Args)-i)
+	for _, arg := range c.Args[i:] {
+		texts = append(texts, string(arg))
+	}
+	return texts
+}
 
 // Int parses argument i as an integer.
 func (c *Call) Int(i int) (int64, error) {
@@ -71,6 +81,12 @@ func (c *Call) TimeoutMillis(i int) (int64, error) {
 		return 0, Error("ERR timeout is not an integer or out of range")
 	}
 	return c.checkTimeout(millis)
+}
+
+// Timeout converts milliseconds from TimeoutMillis, without overflow.
+func Timeout(millis int64) time.Duration {
+	const century = 100 * 365 * 24 * 3600 * 1000
+	return time.Duration(min(millis, century)) * time.Millisecond
 }
 
 const errTimeoutRange Error = "ERR timeout is out of range"
@@ -154,14 +170,24 @@ func Help() *Command {
 		Name: "help", Arity: 2, Flags: Loading | Stale, Complexity: "O(1)",
 		Summary: "Lists the subcommands.",
 		Run: func(c *Call) error {
-			parent := c.Command.Parent
-			c.Reply.Array(1 + 2*len(parent.Subcommands))
-			c.Reply.Status(strings.ToUpper(parent.Name) + " <subcommand> [<arg> [value] [opt] ...]. Subcommands are:")
-			for _, sub := range parent.Subcommands {
-				c.Reply.Status(strings.TrimSpace(strings.ToUpper(sub.Name) + " " + sub.Syntax))
-				c.Reply.Status("    " + sub.Summary)
-			}
+			c.ReplyHelp(c.Command.Parent.Name, c.Command.Parent.Subcommands)
 			return nil
 		},
 	}
+}
+
+// ReplyHelp lists the subcommands of a container.
+func (c *Call) ReplyHelp(container string, subcommands []*Command) {
+	c.Reply.Array(1 + 2*len(subcommands))
+	c.Reply.Status(strings.ToUpper(container) + " <subcommand> [<arg> [value] [opt] ...]. Subcommands are:")
+	for _, sub := range subcommands {
+		c.Reply.Status(strings.TrimSpace(strings.ToUpper(sub.Name) + " " + sub.Syntax))
+		c.Reply.Status("    " + sub.Summary)
+	}
+}
+
+// SubcommandSyntaxError is the error for a subcommand with too many or too few arguments for its form.
+func (c *Call) SubcommandSyntaxError() error {
+	return Errorf("ERR unknown subcommand or wrong number of arguments for '%s'. Try %s HELP.",
+		Quotable(c.Args[1]), strings.ToUpper(string(c.Args[0])))
 }

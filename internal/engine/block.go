@@ -94,9 +94,8 @@ func (c *Call) newWait(timeoutMillis int64) *wait {
 		w.request.args = append(w.request.args, bytes.Clone(arg))
 	}
 	new(requestMemory).findKeys(&w.request)
-	const century = 100 * 365 * 24 * 3600 * 1000
 	if timeoutMillis > 0 {
-		w.deadline = time.Now().Add(time.Duration(min(timeoutMillis, century)) * time.Millisecond)
+		w.deadline = time.Now().Add(Timeout(timeoutMillis))
 	}
 	c.Session.wait = w
 	c.Engine.Counters.BlockedClients.Add(1)

@@ -137,9 +137,12 @@ func (c *Call) Reset() {
 // Disconnect ends a client's connection: the caller's own after its reply, and
 // another's, for an Exclusive command, at once.
 func (c *Call) Disconnect(s *Session) {
-	if s.Quitting = s.Quitting || s == c.Session; s != c.Session {
-		s.Kill()
+	if s == c.Session {
+		s.Quitting = true
+		return
 	}
+	s.Kill()
+	c.Unblock(s, nil) // Or it could yet be handed an element that nobody will get.
 }
 
 // Describe returns the session's line in CLIENT LIST, without its line break.

@@ -108,3 +108,11 @@ func (cmd *Command) CheckArity(n int) error {
 func (cmd *Command) ArityError() error {
 	return Errorf("ERR wrong number of arguments for '%s' command", cmd.FullName)
 }
+
+// TipEveryNode is the Tips of a command that a cluster client should send to all nodes, and that must succeed on each.
+const TipEveryNode = "request_policy:all_nodes response_policy:all_succeeded"
+
+// SecretFrom is the Secret of a command whose arguments are secret from an index on.
+func SecretFrom(first int) func([][]byte, int) bool {
+	return func(_ [][]byte, i int) bool { return i >= first }
+}

@@ -41,13 +41,14 @@ type Engine struct {
 	watches      [keyspace.Shards]shardWatches
 	_            [mem.LineBytes]byte
 
-	Counters Counters
-	sessions registry
-	reports  reports
-	workers  sync.Pool
-	nextLane atomic.Int32
-	pushMu   sync.Mutex // gives all pushes one order
-	hooksMu  sync.Mutex // for changing guards and observers
+	Counters  Counters
+	sessions  registry
+	reports   reports
+	workers   sync.Pool
+	nextLane  atomic.Int32
+	pushMu    sync.Mutex // gives all pushes one order
+	compactMu sync.Mutex // allows one compaction at a time
+	hooksMu   sync.Mutex // for changing guards and observers
 
 	ctx   context.Context
 	stop  context.CancelFunc

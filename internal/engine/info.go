@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"crypto/rand"
+	"encoding/hex"
 	"strconv"
 	"time"
 )
@@ -84,4 +86,11 @@ func (e *Engine) NoteLatency(event string, took time.Duration) {
 	if threshold := e.Config.Load().LatencyMonitorThreshold; threshold > 0 && took >= threshold {
 		e.Spikes.Add(event, e.Clock(), took)
 	}
+}
+
+// RandomID returns 40 random hexadecimal digits, the form of Redis's run and replication IDs.
+func RandomID() string {
+	var id [20]byte
+	_, _ = rand.Read(id[:]) // It never fails.
+	return hex.EncodeToString(id[:])
 }

@@ -158,6 +158,13 @@ func (e *Engine) Sessions() []*Session {
 	return slices.SortedFunc(maps.Values(e.sessions.byID), func(a, b *Session) int { return cmp.Compare(a.ID, b.ID) })
 }
 
+// EachSession yields the connected sessions in no order. Meanwhile none can connect, close or be killed.
+func (e *Engine) EachSession(yield func(*Session) bool) {
+	e.sessions.mu.Lock()
+	defer e.sessions.mu.Unlock()
+	maps.Values(e.sessions.byID)(yield)
+}
+
 // SessionCount is the number of connected sessions.
 func (e *Engine) SessionCount() int {
 	e.sessions.mu.Lock()

@@ -14,7 +14,7 @@ import (
 
 // Counters are the figures that change too seldom to need a lane or a shard.
 type Counters struct {
-	BlockedClients atomic.Int64 // now, not since a reset
+	BlockedClients, WatchingClients atomic.Int64 // now, not since a reset
 
 	ExpiredKeys, EvictedKeys         atomic.Int64
 	ErrorReplies                     atomic.Int64
@@ -105,6 +105,24 @@ func (w *worker) countRejection(cmd *Command) {
 		l.statsOf(cmd.ID).Rejected++
 		l.mu.Unlock()
 	}
+}
+
+// FlushStats counts the commands that came before this one in its batch.
+func (c *Call) FlushStats() { c.worker.flushSamples() }
+
+// CommandsRun counts the calls of all commands.
+func (e *Engine) CommandsRun() (calls int64) {
+	for i := range e.lanes {
+		l := &e.lanes[i]
+		l.mu.Lock()
+		for _, stats := range l.commands {
+			if stats != nil {
+				calls += stats.Calls
+			}
+		}
+		l.mu.Unlock()
+	}
+	return calls
 }
 
 // CommandStats returns the figures of the commands that have any, by ID.

@@ -162,3 +162,13 @@ func (t *Table) Named(name []byte) *Command {
 	}
 	return cmd
 }
+
+// Names returns the full names of the commands and subcommands that pass a test.
+func (t *Table) Names(passes func(*Command) bool) (names []string) {
+	for _, cmd := range t.byID {
+		if passes(cmd) {
+			names = append(names, cmd.FullName)
+		}
+	}
+	return names
+}

@@ -67,6 +67,8 @@ func (e *Engine) Compact(ctx context.Context) time.Duration {
 		e.System(ShardByShard, func(c *Call) { c.Visit(id, func() { work(c) }) })
 		return pace.Step()
 	}
+	e.compactMu.Lock()
+	defer e.compactMu.Unlock()
 	space.Pool.BeginCompaction()
 	defer space.Pool.EndCompaction()
 	for shard := range keyspace.Shards {

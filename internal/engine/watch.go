@@ -63,7 +63,9 @@ func (w *shardWatches) add(s *Session, db int, cell *value.Cell, expired bool) {
 	}
 	if _, already := key.watchers[s]; !already {
 		key.watchers[s] = expired
-		s.watches = append(s.watches, key)
+		if s.watches = append(s.watches, key); len(s.watches) == 1 {
+			s.Engine.Counters.WatchingClients.Add(1)
+		}
 	}
 }
 
@@ -81,6 +83,7 @@ func (s *Session) unwatch() {
 		w.mu.Unlock()
 	}
 	s.watches = nil
+	s.Engine.Counters.WatchingClients.Add(-1)
 	s.watchBroken.Store(false)
 }
 

@@ -258,6 +258,12 @@ func (w *Writer) Push(n int) { w.aggregate('>', n) }
 // Attribute starts n pairs that describe the next value. It exists in RESP3 only.
 func (w *Writer) Attribute(n int) { w.aggregate('|', n) }
 
+// Field writes the key of a map's entry, and returns w for the value.
+func (w *Writer) Field(name string) *Writer {
+	w.String(name)
+	return w
+}
+
 // Strings writes an array of binary strings.
 func (w *Writer) Strings(texts ...string) {
 	w.Array(len(texts))

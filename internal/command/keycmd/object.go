@@ -31,11 +31,12 @@ func objectCommand() *engine.Command {
 }
 
 func objectEncoding(c *engine.Call, k *engine.Key) error {
-	c.Reply.String(encodingOf(&k.Cell))
+	c.Reply.String(Encoding(&k.Cell))
 	return nil
 }
 
-func encodingOf(cell *value.Cell) string {
+// Encoding names the Redis encoding that is nearest to how a value is stored.
+func Encoding(cell *value.Cell) string {
 	const longestEmbedded = 44
 	if o := cell.Object(); o != nil {
 		return o.Encoding()
