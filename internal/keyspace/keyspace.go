@@ -111,9 +111,13 @@ func (k *Keyspace) create(db int) *Database {
 // Flush empties a database at once, and frees its memory in the background. It needs the Gate exclusively.
 func (k *Keyspace) Flush(db int) {
 	if d := k.databases[db].Swap(nil); d != nil && !k.cut.keep(d) {
-		k.Pool.Charge(-mem.SizeOf[Database]())
-		k.Reclaimer.Later(d.Free)
+		k.discard(d)
 	}
+}
+
+func (k *Keyspace) discard(d *Database) {
+	k.Pool.Charge(-mem.SizeOf[Database]())
+	k.Reclaimer.Later(d.Free)
 }
 
 // Free frees the keys of a database that is no longer in a Keyspace.

@@ -107,6 +107,8 @@ func (j *job) replaceSnapshot() (err error) {
 		if fresh, err = j.dir.BeginLog(journal.Point{}); err != nil {
 			return err
 		}
+	} else if err := j.Journal().Writable(0); err != nil {
+		return err // The cut could wait for room, and would hold the gate meanwhile.
 	}
 	var s *snapshot
 	var end journal.Point

@@ -39,9 +39,7 @@ func (j *job) load(fill func() error) error {
 	if err := j.switchJournal(); err != nil {
 		return fmt.Errorf("cannot start the journal: %w", err)
 	}
-	j.exclusive(func(c *engine.Call) {
-		loaded := changes(c)
-		j.update(func() { j.savedChanges = loaded })
+	j.exclusive(func(*engine.Call) {
 		j.engine.SetGuard(engine.GuardLoading, nil)
 		j.engine.ResumePostponed()
 	})
@@ -178,6 +176,7 @@ func (m *Manager) ReloadDump(ctx context.Context, save bool) error {
 	return m.reload(ctx, postponeWhileLoading, prepare, func(j *job) error {
 		settings := j.engine.Config.Load()
 		j.progress.begin(0)
+		defer j.forgetChanges()
 		return j.loadFile(settings.Path(settings.DBFilename), dropExpired)
 	})
 }
@@ -237,5 +236,14 @@ func (j *job) loadDirectory() error {
 	if err != nil {
 		return err
 	}
+	defer j.forgetChanges()
 	return j.loadSource(source)
+}
+
+// forgetChanges keeps what was loaded from the directory from counting towards the save rules.
+func (j *job) forgetChanges() {
+	j.exclusive(func(c *engine.Call) {
+		loaded := changes(c)
+		j.update(func() { j.savedChanges = loaded })
+	})
 }

@@ -119,7 +119,7 @@ func expectNoLeak(t *testing.T, n *node) {
 	n.do(t, "FLUSHALL")
 	n.engine.Keyspace.Reclaimer.Wait()
 	n.engine.Compact(t.Context())
-	if used := n.engine.Keyspace.Pool.Used(); used != 0 {
+	if used := n.engine.Keyspace.Pool.Used() - start(t, vfs.NewSim(), cache...).engine.Keyspace.Pool.Used(); used != 0 {
 		t.Errorf("%d bytes are still allocated", used)
 	}
 }

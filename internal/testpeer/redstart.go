@@ -3,6 +3,7 @@ package testpeer
 import (
 	"os/exec"
 	"path/filepath"
+	"syscall"
 	"testing"
 )
 
@@ -22,4 +23,16 @@ func BuildRedstart(t testing.TB) string {
 func (p *Process) Output() string {
 	p.Kill()
 	return p.output.String()
+}
+
+// Terminate sends SIGTERM, and waits for the process to end.
+func (p *Process) Terminate() {
+	_ = p.cmd.Process.Signal(syscall.SIGTERM) // It may have exited already.
+	<-p.exited
+}
+
+// Wait waits for the process to end, and returns its exit status.
+func (p *Process) Wait() int {
+	<-p.exited
+	return p.cmd.ProcessState.ExitCode()
 }

@@ -1,0 +1,165 @@
+// Persistence measures what a snapshot costs a server under full write load, and
+// how long the server takes to restart. It needs Linux.
+//
+//	go run ./bench/persistence ./redstart redis-server "taskset -c 0 valkey-server"
+//
+// Memory is the proportional set size of the server and its children together.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/redstartdb/redstart/internal/client"
+)
+
+var (
+	items = flag.Int("n", 5_000_000, "keys, or members of the sorted set")
+	port  = flag.Int("port", 7379, "loopback port for the servers")
+	only  = flag.String("only", "", "run only this data set: keys or zset")
+)
+
+// A dataSet writes its i-th item.
+type dataSet struct {
+	name  string
+	write func(conn *client.Conn, i int)
+}
+
+var dataSets = []dataSet{
+	{"keys", func(conn *client.Conn, i int) {
+		conn.Send("SET", "key:"+strconv.Itoa(i), "v"+strconv.FormatUint(rand.Uint64()|1<<63, 16)+strconv.FormatUint(rand.Uint64()>>4|1<<59, 16))
+	}},
+	{"zset", func(conn *client.Conn, i int) {
+		conn.Send("ZADD", "board", strconv.Itoa(rand.IntN(1e9)), "player:"+strconv.Itoa(i))
+	}},
+}
+
+func main() {
+	flag.Parse()
+	fmt.Println("| Data | Server | At rest | Peak in BGSAVE | BGSAVE | Worst reply | Worst without | Restart |\n|---|---|---|---|---|---|---|---|")
+	for _, data := range dataSets {
+		for _, command := range flag.Args() {
+			if *only != "" && *only != data.name {
+				continue
+			}
+			if err := measure(data, strings.Fields(command)); err != nil {
+				fmt.Fprintln(os.Stderr, command+":", err)
+				os.Exit(1)
+			}
+		}
+	}
+}
+
+func measure(data dataSet, command []string) (err error) {
+	dir, err := os.MkdirTemp("", "persistence")
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	s, err := start(command, dir)
+	if err != nil {
+		return err
+	}
+	defer func() { s.kill() }()
+	if err := write(data, *items, func(i int) int { return i }, new(atomic.Bool)); err != nil {
+		return err
+	}
+	time.Sleep(2 * time.Second)
+	rest := s.memory()
+
+	var stop atomic.Bool
+	var load sync.WaitGroup
+	defer load.Wait()
+	defer stop.Store(true)
+	for range 8 {
+		load.Go(func() {
+			if err := write(data, 1<<62, func(int) int { return rand.IntN(*items) }, &stop); err != nil {
+				fmt.Fprintln(os.Stderr, "the load ended early:", err)
+			}
+		})
+	}
+	calm, err := s.watch(func() error { time.Sleep(2 * time.Second); return nil })
+	if err != nil {
+		return err
+	}
+	saving, err := s.watch(s.saveInBackground)
+	if stop.Store(true); err != nil {
+		return err
+	}
+	load.Wait()
+
+	s.kill()
+	began := time.Now()
+	if s, err = start(command, dir); err != nil {
+		return err
+	}
+	fmt.Printf("| %s | %s | %d MB | %.2fx | %.2f s | %.1f ms | %.1f ms | %.2f s |\n", data.name, s.name, rest>>20, float64(saving.peakBytes)/float64(rest),
+		saving.took.Seconds(), saving.worstReply.Seconds()*1e3, calm.worstReply.Seconds()*1e3, time.Since(began).Seconds())
+	return nil
+}
+
+// write sends up to n writes in pipelines, to the items that pick chooses.
+func write(data dataSet, n int, pick func(int) int, stop *atomic.Bool) error {
+	const depth = 32
+	conn, err := dial()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = conn.Close() }()
+	for i := 0; i < n && err == nil && !stop.Load(); i += depth {
+		count := min(depth, n-i)
+		for k := range count {
+			data.write(conn, pick(i+k))
+		}
+		for err = conn.Flush(); count > 0 && err == nil; count-- {
+			var reply client.Value
+			if reply, err = conn.Receive(); err == nil {
+				err = reply.Err()
+			}
+		}
+	}
+	return err
+}
+
+type observation struct {
+	took, worstReply time.Duration
+	peakBytes        int64
+}
+
+// watch samples memory and reply times while something happens.
+func (s *server) watch(happen func() error) (o observation, err error) {
+	probe, err := dial()
+	if err != nil {
+		return o, err
+	}
+	defer func() { _ = probe.Close() }()
+	var over atomic.Bool
+	var watchers sync.WaitGroup
+	var probeErr error
+	watchers.Go(func() {
+		for ; probeErr == nil && !over.Load(); time.Sleep(200 * time.Microsecond) {
+			began := time.Now()
+			_, probeErr = probe.Do("ZSCORE", "board", "player:1")
+			o.worstReply = max(o.worstReply, time.Since(began))
+		}
+	})
+	watchers.Go(func() {
+		for ; !over.Load(); time.Sleep(100 * time.Millisecond) {
+			o.peakBytes = max(o.peakBytes, s.memory())
+		}
+	})
+	began := time.Now()
+	err = happen()
+	o.took = time.Since(began)
+	over.Store(true)
+	watchers.Wait()
+	return o, errors.Join(err, probeErr)
+}

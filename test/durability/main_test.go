@@ -1,0 +1,77 @@
+package durability
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/redstartdb/redstart/internal/client"
+	"github.com/redstartdb/redstart/internal/testpeer"
+)
+
+// redstart is the server's program.
+var redstart string
+
+func TestMain(m *testing.M) { os.Exit(buildAndRun(m)) }
+
+func buildAndRun(m *testing.M) int {
+	dir, err := os.MkdirTemp("", "redstart")
+	if err != nil {
+		panic(err)
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	redstart = filepath.Join(dir, "redstart")
+	if output, err := exec.Command("go", "build", "-o", redstart, "github.com/redstartdb/redstart/cmd/redstart").CombinedOutput(); err != nil {
+		fmt.Printf("building the server: %v\n%s", err, output)
+		return 1
+	}
+	return m.Run()
+}
+
+func must(t *testing.T, err error) {
+	if t.Helper(); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// A server is a process with a connection to it.
+type server struct {
+	*testpeer.Process
+	t    *testing.T
+	conn *client.Conn
+}
+
+func start(t *testing.T, program, dir string, flags ...string) *server {
+	t.Helper()
+	s := &server{Process: testpeer.StartProgram(t, program, append([]string{"--dir", dir, "--enable-debug-command", "yes"}, flags...)...), t: t}
+	s.conn = s.dial()
+	return s
+}
+
+func (s *server) dial() *client.Conn {
+	conn, err := client.Dial(s.t.Context(), "tcp", s.Addr, nil)
+	must(s.t, err)
+	s.t.Cleanup(func() { _ = conn.Close() })
+	return conn
+}
+
+func (s *server) do(command string) client.Value {
+	s.t.Helper()
+	reply, err := s.conn.Do(strings.Fields(command)...)
+	must(s.t, err)
+	return reply
+}
+
+// await polls INFO persistence until it shows a line.
+func (s *server) await(line string) {
+	s.t.Helper()
+	for giveUp := time.Now().Add(time.Minute); !strings.Contains(s.do("INFO persistence").Text, "\n"+line+"\r"); time.Sleep(5 * time.Millisecond) {
+		if time.Now().After(giveUp) {
+			s.t.Fatalf("INFO never showed %s", line)
+		}
+	}
+}
