@@ -58,6 +58,8 @@ func (x *compactor) run(ctx context.Context) {
 		x.restUntil = time.Now().Add(compactionRest * worked)
 	}
 	mem.ReleaseIdle()
+	pace := NewPacer(ctx)
+	mem.MakeHuge(func() bool { return pace.Step() && pace.worked < upkeepInterval/4 })
 }
 
 // Compact empties sparse slabs, and returns how long it worked. It must not be called from a handler.

@@ -25,6 +25,7 @@ type span struct {
 	prev, next       spanID // in a bin of free runs, or in a class's list of slabs with room
 	owner            uint32 // a Pool's id; zero if free
 	state            spanState
+	dense            bool // counted in its chunks
 
 	// For slabs, under the class's lock.
 	draining       atomic.Bool
@@ -85,6 +86,7 @@ type pageArena struct {
 	free           [inUse][64]spanList
 	frontier       uint32 // the first page never used
 	committedPages uint32
+	chunks         []chunk
 	spanCount      spanID
 	spareSpans     spanList
 	dirtyPages     uint32
@@ -133,6 +135,7 @@ func (a *pageArena) commitThrough(page int) error {
 			return err
 		}
 	}
+	a.chunks = append(a.chunks, make([]chunk, pages/chunkPages-len(a.chunks))...)
 	a.committedPages = uint32(pages)
 	a.readableBytes.Store(uint64(pages-1) << pageShift)
 	return nil
@@ -163,7 +166,10 @@ func (a *pageArena) take(pages uint32, owner uint32, class uint8, zero bool) (id
 	if run.pages > pages {
 		a.linkRun(a.newSpan(), run.firstPage+pages, run.pages-pages, run.state)
 	}
-	*run = span{firstPage: run.firstPage, pages: pages, owner: owner, state: inUse}
+	*run = span{firstPage: run.firstPage, pages: pages, owner: owner, state: inUse, dense: !zero}
+	if run.dense {
+		a.forChunks(run, (*chunk).take)
+	}
 	a.idleDirtyPages = min(a.idleDirtyPages, a.dirtyPages)
 	marked := pages
 	if class == largeClass {
@@ -233,6 +239,9 @@ func (a *pageArena) give(id spanID) {
 
 // merge frees a span and joins it with neighbours in the same state.
 func (a *pageArena) merge(id spanID, state spanState) {
+	if id.get().dense {
+		a.forChunks(id.get(), (*chunk).give)
+	}
 	first, pages := id.get().firstPage, id.get().pages
 	for _, page := range [...]uint32{first - 1, first + pages} {
 		if page == 0 || page == a.frontier {
@@ -278,6 +287,7 @@ func (a *pageArena) releasePages(goal uint32) {
 			release(s.start()+Ref(at), min(stepBytes, s.bytes()-at))
 		}
 		a.mu.Lock()
+		a.forChunks(s, (*chunk).split)
 		a.merge(id, cleanRun)
 	}
 	a.idleDirtyPages = a.dirtyPages

@@ -4,6 +4,7 @@ package mem
 
 import (
 	"os"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -13,12 +14,18 @@ const (
 	maxArenaBytes = RefMask + 1
 )
 
-// reserve claims addresses without claiming memory.
+// reserve claims addresses, aligned for huge pages, without claiming memory.
 func reserve(bytes int) ([]byte, error) {
-	return unix.Mmap(-1, 0, bytes, unix.PROT_NONE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_NORESERVE)
+	start, err := unix.MmapPtr(-1, 0, nil, uintptr(bytes+chunkBytes), unix.PROT_NONE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_NORESERVE)
+	if err != nil {
+		return nil, err
+	}
+	return unsafe.Slice((*byte)(unsafe.Add(start, -uintptr(start)%chunkBytes)), bytes), nil
 }
 
-func unreserve(region []byte) { _ = unix.Munmap(region) } // It fails only for a bad range.
+func unreserve(region []byte) {
+	_ = unix.MunmapPtr(unsafe.Pointer(&region[0]), uintptr(len(region))) // It fails only for a bad range.
+}
 
 // commit makes the start of a reserved region usable.
 func commit(region []byte) error {
