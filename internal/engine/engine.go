@@ -36,6 +36,7 @@ type Engine struct {
 	expiryHolds  atomic.Int32
 	activeExpiry atomic.Bool
 	slowNanos    atomic.Int64
+	multicore    bool
 	lanes        []lane
 	waits        [keyspace.Shards]shardWaits
 	watches      [keyspace.Shards]shardWatches
@@ -74,6 +75,7 @@ func New(settings *config.Store, log *slog.Logger, clock func() time.Time) (*Eng
 	e := &Engine{Keyspace: space, Config: settings, Log: log, Clock: clock, Table: new(Table), lanes: make([]lane, lanes)}
 	e.Visible, e.ACL = e.Table, acl.New(e.aclCommands)
 	e.ctx, e.stop = context.WithCancel(context.Background())
+	e.multicore = runtime.GOMAXPROCS(0) > 1
 	e.guards.Store(new(guardList))
 	e.observers.Store(new(observerLists))
 	e.activeExpiry.Store(true)

@@ -95,7 +95,7 @@ func (s *Session) Feed(in []byte) (used int, again bool) {
 
 func (s *Session) stopped() bool { return s.Quitting || s.Parked() }
 
-// parseWindow fills the window, and starts loading the buckets of its keys.
+// parseWindow fills the window.
 func (w *worker) parseWindow(s *Session, in []byte) (size int, err error) {
 	win := &w.window
 	win.reset()
@@ -108,7 +108,6 @@ func (w *worker) parseWindow(s *Session, in []byte) (size int, err error) {
 	if s.Unauthenticated {
 		most = 1 // The next request may come under other limits.
 	}
-	db := s.Engine.Keyspace.Existing(s.DB)
 	for size < len(in) && len(win.requests) < most && len(win.keys) < windowKeys {
 		first, n := len(win.args), 0
 		if win.args, n, err = s.parser.Parse(in[size:], win.args); n == 0 {
@@ -122,7 +121,7 @@ func (w *worker) parseWindow(s *Session, in []byte) (size int, err error) {
 		r.args, r.end = slices.Clip(win.args[first:]), size
 		if r.command, r.err = commands.Resolve(r.args); r.err == nil {
 			win.findKeys(r)
-			w.prefetchBuckets(db, r)
+			win.notePrefetch(r)
 		}
 	}
 	return size, err
@@ -130,7 +129,7 @@ func (w *worker) parseWindow(s *Session, in []byte) (size int, err error) {
 
 // runWindow runs requests until one stops the session, and returns the bytes that those took.
 func (w *worker) runWindow(s *Session, size int) (done int) {
-	w.prefetchEntries(s)
+	w.prefetch(s)
 	w.tick = ticks.Now()
 	w.readClock()
 	for i := range w.window.requests {

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"slices"
+
 	"github.com/redstartdb/redstart/internal/keyspace"
 	"github.com/redstartdb/redstart/internal/mem"
 	"github.com/redstartdb/redstart/internal/table"
@@ -27,27 +29,37 @@ type deepPrefetch struct {
 	again   bool
 }
 
-func (w *worker) prefetchBuckets(db *keyspace.Database, r *request) {
-	win := &w.window
-	if db == nil || len(r.keys) == 0 || r.command.Flags.Has(NoPrefetch) {
+// notePrefetch adds a request's keys to those that the window will prefetch.
+func (win *window) notePrefetch(r *request) {
+	if len(r.keys) == 0 || r.command.Flags.Has(NoPrefetch) {
 		return
 	}
 	if r.command.Prefetch != nil {
 		win.deep = append(win.deep, deepPrefetch{request: r, probe: len(win.probes), again: true})
 	}
 	for _, i := range r.keys[:min(len(r.keys), maxProbes)] {
-		id := keyspace.ShardOf(r.hashes[i])
-		win.probes = append(win.probes, db[id].PrefetchBucket(r.hashes[i]))
-		mem.PrefetchForWrite(w.engine.Keyspace.Shard(id))
+		win.probes = append(win.probes, table.Probe(r.hashes[i]))
 	}
 }
 
-func (w *worker) prefetchEntries(s *Session) {
-	win := &w.window
-	if len(win.probes) < 2 {
+func (w *worker) prefetch(s *Session) {
+	win, space := &w.window, w.engine.Keyspace
+	db := space.Existing(s.DB)
+	if len(win.probes) < 2 || db == nil {
 		return
 	}
-	followProbes(win.probes)
+	// Each item of probes goes from a hash to a Probe to the address of an entry.
+	if w.engine.multicore {
+		for _, hash := range win.probes {
+			mem.PrefetchForWrite(space.Shard(keyspace.ShardOf(uint64(hash))))
+		}
+	}
+	for i, hash := range win.probes {
+		win.probes[i] = db[keyspace.ShardOf(uint64(hash))].Probe(uint64(hash))
+	}
+	for burst := range slices.Chunk(win.probes, table.MaxBurst) {
+		table.FollowAll(burst, entryPrefetch)
+	}
 	deep := win.deep[:0]
 	for _, d := range win.deep {
 		if entry := mem.Ref(win.probes[d.probe]); entry != 0 && !value.PrefetchPacked(entry) {
@@ -57,25 +69,9 @@ func (w *worker) prefetchEntries(s *Session) {
 	if len(deep) < 2 || w.passGate(false, keyspace.GiveUpIfBusy) != nil {
 		return
 	}
-	db := w.engine.Keyspace.Database(s.DB)
+	db = space.Database(s.DB) // Outside the gate it may have been flushed.
 	for round := 0; len(deep) > 0 && round < maxPrefetchRounds; round++ {
 		deep = w.prefetchRound(db, deep)
-	}
-}
-
-// followProbes starts loading the entry behind each probe, and replaces the probe with its address.
-func followProbes(probes []table.Probe) {
-	var displaced [windowKeys]uint16
-	n := 0
-	for i, probe := range probes {
-		entry, retry := probe.PrefetchRecord(entryPrefetch)
-		if probes[i] = table.Probe(entry); retry != 0 && n < len(displaced) {
-			probes[i], displaced[n] = retry, uint16(i)
-			n++
-		}
-	}
-	for _, i := range displaced[:n] {
-		probes[i] = table.Probe(probes[i].Follow(entryPrefetch))
 	}
 }
 

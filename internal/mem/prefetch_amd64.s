@@ -34,6 +34,8 @@ TEXT ·prefetchEach(SB), NOSPLIT, $0-40
 
 next:
 	MOVQ       (SI), DX
+	SHLQ       $24, DX
+	SHRQ       $24, DX
 	PREFETCHT0 (AX)(DX*1)
 	PREFETCHT0 (BX)(DX*1)
 	ADDQ       $8, SI

@@ -34,6 +34,7 @@ TEXT ·prefetchEach(SB), NOSPLIT, $0-40
 
 next:
 	MOVD.P 8(R2), R4
+	AND    $0xffffffffff, R4
 	ADD    R4, R0, R5
 	PRFM   (R5), PLDL1KEEP
 	ADD    R4, R1, R5

@@ -94,7 +94,10 @@ func (r Ref) PrefetchRange(n int) { prefetchRange(uintptr(base)+uintptr(r), uint
 
 // PrefetchEach prefetches the first n bytes, at most a line's worth, at each Ref.
 // Unlike PrefetchRange, it has no branch that depends on where they lie.
-func PrefetchEach(refs []Ref, n int) { prefetchEach(uintptr(base), uintptr(base)+uintptr(n-1), refs) }
+// Bits above those of a Ref are ignored.
+func PrefetchEach[T ~uint64](refs []T, n int) {
+	prefetchEach(uintptr(base), uintptr(base)+uintptr(n-1), unsafe.Slice((*Ref)(unsafe.Pointer(unsafe.SliceData(refs))), len(refs)))
+}
 
 // PrefetchBytes prefetches the lines that hold b.
 func PrefetchBytes(b []byte) {

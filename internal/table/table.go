@@ -98,56 +98,6 @@ func (t *Table) Remove(heap *mem.Heap, hash uint64, r mem.Ref) {
 	}
 }
 
-// PrefetchBucket starts loading the home bucket of a hash. It needs no lock.
-// The result is for PrefetchRecord, once the bucket has had time to arrive.
-func (t *Table) PrefetchBucket(hash uint64) Probe {
-	root := t.root.Load()
-	s := segment(root)
-	if d := directory(root); root&isDirectory != 0 {
-		at := d.ref() + mem.Ref(d.index(hash)*8)
-		if !at.Peekable() {
-			return 0
-		}
-		s = *mem.As[segment](at)
-	}
-	tag := s.tagOf(hash)
-	at := s.bucketRef(s.home(tag)) & mem.RefMask
-	at.Prefetch()
-	return Probe(at) | Probe(tag)<<48
-}
-
-// A Probe is a lookup that is under way: the address of a bucket, and a tag.
-type Probe uint64
-
-// PrefetchRecord starts loading the first n bytes of the record that p probably
-// leads to, and returns it. If there is none in this bucket but may be in the
-// next, it starts loading that, and returns a Probe to try again with. It needs
-// no lock, and without one its results are guesses.
-func (p Probe) PrefetchRecord(n int) (record mem.Ref, retry Probe) {
-	at := mem.Ref(p & mem.RefMask)
-	if !at.Peekable() {
-		return 0, 0
-	}
-	b := mem.As[bucket](at)
-	for m := b.matching(uint16(p >> 48)); m != 0; m &= m - 1 {
-		record = b.refs[bits.TrailingZeros32(m)].Get()
-		record.PrefetchRange(n)
-	}
-	if record != 0 || b.passed == 0 {
-		return record, 0
-	}
-	(at + mem.LineBytes).PrefetchRange(2 * mem.LineBytes)
-	return 0, p + mem.LineBytes
-}
-
-// Follow is PrefetchRecord through a few buckets, for when waiting for them is the lesser cost.
-func (p Probe) Follow(n int) (record mem.Ref) {
-	for tries := 0; tries < 3 && p != 0; tries++ {
-		record, p = p.PrefetchRecord(n)
-	}
-	return record
-}
-
 // Size is the bytes that the table takes, without its records.
 func (t *Table) Size() (bytes int) {
 	for s := range t.segments {

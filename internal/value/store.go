@@ -6,7 +6,7 @@ import (
 )
 
 // A Store holds the keys of one database in one shard. It is not safe for
-// concurrent use, but for PrefetchBucket.
+// concurrent use, but for Probe.
 type Store struct {
 	table     table.Table
 	heap      *mem.Heap
@@ -53,8 +53,11 @@ func (s *Store) countExpiry(old, fresh int64) {
 	s.expirySeconds += min(fresh, farFuture)/1000 - min(old, farFuture)/1000
 }
 
-// PrefetchBucket starts a lookup. It needs no lock.
-func (s *Store) PrefetchBucket(hash uint64) table.Probe { return s.table.PrefetchBucket(hash) }
+// Probe starts a lookup. It needs no lock.
+func (s *Store) Probe(hash uint64) table.Probe { return s.table.Probe(hash) }
+
+// PrefetchBucket starts loading the bucket of a hash. It needs no lock.
+func (s *Store) PrefetchBucket(hash uint64) { s.table.PrefetchBucket(hash) }
 
 // Open points c at a key. The key's bytes must outlive the use of c.
 func (s *Store) Open(c *Cell, key []byte, hash uint64) {
