@@ -8,6 +8,7 @@ import (
 	"github.com/redstartdb/redstart/internal/command/clustercmd"
 	"github.com/redstartdb/redstart/internal/command/conncmd"
 	"github.com/redstartdb/redstart/internal/command/geocmd"
+	"github.com/redstartdb/redstart/internal/command/hashcmd"
 	"github.com/redstartdb/redstart/internal/command/hllcmd"
 	"github.com/redstartdb/redstart/internal/command/infocmd"
 	"github.com/redstartdb/redstart/internal/command/keycmd"
@@ -41,6 +42,7 @@ func Install(e *engine.Engine) error {
 	replcmd.Install(e)
 	clustercmd.Install(e)
 	e.Table.Add(keycmd.Commands()...)
+	e.Table.Add(hashcmd.Commands()...)
 	e.Table.Add(listcmd.Commands()...)
 	e.Table.Add(setcmd.Commands()...)
 	e.Table.Add(zsetcmd.Commands()...)

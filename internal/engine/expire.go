@@ -7,14 +7,19 @@ import (
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/keyspace"
 	"github.com/redstartdb/redstart/internal/value"
+	"github.com/redstartdb/redstart/internal/value/hash"
 )
 
 // Deadline returns the earliest time at which something in a key expires.
 func Deadline(cell *value.Cell) int64 {
-	if at := cell.ExpireAt(); at != 0 {
-		return at
+	deadline := int64(keyspace.Never)
+	if cell.FieldsExpire() {
+		deadline = hash.Of(cell).Deadline()
 	}
-	return keyspace.Never
+	if at := cell.ExpireAt(); at != 0 {
+		return min(at, deadline)
+	}
+	return deadline
 }
 
 // Expired reports whether a key met on a walk is past its expiry.
@@ -66,11 +71,14 @@ type expirer struct {
 	entries []value.Entry
 
 	visited, due int
+	// fieldsLeft is set when a pass over a shard left a hash unfinished.
+	fieldsLeft bool
 }
 
 const (
 	minExpiryWork  = 2 * time.Millisecond
 	minExpiryYield = 16 // one in this many visited keys must be due for the work to go on
+	fieldsPerVisit = 512
 )
 
 func (x *expirer) run(ctx context.Context) {
@@ -95,6 +103,9 @@ func (x *expirer) sweepDatabase(d *keyspace.Database, pace *Pacer) bool {
 				return false
 			}
 			e.System(ShardByShard, func(c *Call) { c.Visit(x.shard, func() { more = x.sweepRange(c) }) })
+			if !more {
+				more, x.fieldsLeft = x.fieldsLeft, false
+			}
 		}
 		if x.shard++; x.shard == 0 {
 			return true
@@ -115,6 +126,9 @@ func (x *expirer) sweepRange(c *Call) bool {
 		defer k.Close()
 		if !k.Exists() && c.Engine.expiryHolds.Load() > 0 {
 			return c.Now // It may only be hidden.
+		}
+		if expired := k.ExpireDueFields(fieldsPerVisit); expired == fieldsPerVisit {
+			x.due, x.fieldsLeft = x.due+expired, true
 		}
 		return Deadline(&k.Cell)
 	})

@@ -17,6 +17,7 @@ type Counters struct {
 	BlockedClients, WatchingClients atomic.Int64 // now, not since a reset
 
 	ExpiredKeys, EvictedKeys         atomic.Int64
+	ExpiredFields                    atomic.Int64
 	ErrorReplies                     atomic.Int64
 	Connections, RejectedConnections atomic.Int64
 	// BytesIn and BytesOut, added to those of the connected sessions, make the totals.
@@ -195,6 +196,7 @@ func (c *Call) ResetStats() {
 	}
 	c.VisitAll(func(id keyspace.ShardID) { e.Keyspace.Shard(id).Hits, e.Keyspace.Shard(id).Misses = 0, 0 })
 	e.Counters.ExpiredKeys.Store(0)
+	e.Counters.ExpiredFields.Store(0)
 	e.Counters.EvictedKeys.Store(0)
 	e.Counters.ErrorReplies.Store(0)
 	e.Counters.Connections.Store(0)

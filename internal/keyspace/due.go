@@ -63,6 +63,9 @@ func (p *Part) MayBeDue(now int64) bool {
 // visited nothing, at the end of each pass over the ranges.
 func (p *Part) Sweep(now int64, scratch *[]value.Entry, visit func(value.Entry) (deadline int64)) bool {
 	d := &p.due
+	if len(d.ranges) > 0 && len(d.ranges)*keysPerRange < p.Len() {
+		d.resize(p.Len()) // Or a visit that notes a deadline would, under the sweep.
+	}
 	for d.next < len(d.ranges) && d.ranges[d.next] >= now {
 		d.next++
 	}

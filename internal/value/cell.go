@@ -41,7 +41,12 @@ func (c *Cell) Heap() *mem.Heap { return c.store.heap }
 func (c *Cell) Exists() bool { return c.meta != 0 }
 
 // Type is None for a missing key.
-func (c *Cell) Type() Type { return Type(c.meta & typeMask) }
+func (c *Cell) Type() Type {
+	if c.FieldsExpire() {
+		return Hash
+	}
+	return Type(c.meta & typeMask)
+}
 
 // Form is zero for a missing key.
 func (c *Cell) Form() Form { return c.meta.form() }
@@ -98,6 +103,7 @@ func (c *Cell) Put(t Type, f Form, n int) []byte { return c.PutExpiring(t, f, n,
 
 // PutExpiring is Put and SetExpireAt in one step.
 func (c *Cell) PutExpiring(t Type, f Form, n int, expireAt int64) []byte {
+	c.SetFieldsExpire(false)
 	c.dropObject()
 	c.reshape(kindOf(t, f), expireAt, 0, c.valueLen, n)
 	return c.Packed()
@@ -133,6 +139,7 @@ func (c *Cell) Delete() {
 }
 
 func (c *Cell) removeEntry() {
+	c.SetFieldsExpire(false)
 	c.store.countExpiry(c.ExpireAt(), 0)
 	c.store.table.Remove(c.Heap(), c.hash, c.entry)
 	c.Heap().Free(c.entry)
@@ -150,6 +157,7 @@ func (c *Cell) CopyFrom(source *Cell) {
 		copy(c.Put(source.Type(), source.Form(), source.valueLen), source.Packed())
 	}
 	c.SetExpireAt(source.ExpireAt())
+	c.SetFieldsExpire(source.FieldsExpire())
 }
 
 // MoveFrom gives the key the value, expiry and access time of another, existing key, and removes that.
@@ -158,6 +166,7 @@ func (c *Cell) MoveFrom(source *Cell) {
 		source.store.moveLoan(source.Object(), c)
 		c.PutObject(source.Type(), source.store.disown(source.objectIndex()))
 		c.SetExpireAt(source.ExpireAt())
+		c.SetFieldsExpire(source.FieldsExpire())
 	} else {
 		c.CopyFrom(source)
 	}
@@ -179,7 +188,26 @@ func (c *Cell) ExpireAt() int64 {
 }
 
 // MayExpire reports whether anything in the key has an expiry.
-func (c *Cell) MayExpire() bool { return c.meta&hasExpiry != 0 }
+func (c *Cell) MayExpire() bool { return c.meta&hasExpiry != 0 || c.FieldsExpire() }
+
+// FieldsExpire reports whether the key is a hash in which some field has an expiry.
+func (c *Cell) FieldsExpire() bool { return c.meta&typeMask == expiringHash }
+
+// SetFieldsExpire sets what FieldsExpire reports, until the value is replaced.
+func (c *Cell) SetFieldsExpire(expire bool) {
+	if expire != c.FieldsExpire() {
+		c.flipFieldsExpire()
+	}
+}
+
+func (c *Cell) flipFieldsExpire() {
+	if c.meta ^= expiringHash ^ meta(Hash); c.FieldsExpire() {
+		c.store.expiringHashes++
+	} else {
+		c.store.expiringHashes--
+	}
+	mem.As[header](c.entry).meta = c.meta
+}
 
 // SetExpireAt sets the expiry of an existing key; zero removes it.
 func (c *Cell) SetExpireAt(at int64) {

@@ -23,6 +23,14 @@ func (e Element) Bytes(digits *Digits) []byte {
 	return e.Text
 }
 
+// Len is the length of the element's text.
+func (e Element) Len() int {
+	if e.IsInt {
+		return number.IntLen(e.Int)
+	}
+	return len(e.Text)
+}
+
 // Append appends the element's text.
 func (e Element) Append(dst []byte) []byte {
 	if e.IsInt {

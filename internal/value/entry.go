@@ -31,6 +31,9 @@ const (
 	isWide    meta = 1 << 6
 	markBit   meta = 1 << 7
 
+	// expiringHash stands in for the type of a hash in which some field has an expiry.
+	expiringHash = typeMask
+
 	narrowHeaderBytes = 6
 	wideHeaderBytes   = 10
 	narrowExpiryBytes = 6

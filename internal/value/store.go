@@ -20,8 +20,9 @@ type Store struct {
 	vacantObjects []uint32
 	loans         map[Object]*Loan
 
-	expiringKeys  int
-	expirySeconds int64 // the sum over expiring keys
+	expiringKeys   int
+	expirySeconds  int64 // the sum over expiring keys
+	expiringHashes int
 }
 
 // Init readies a Store.
@@ -41,6 +42,9 @@ func (s *Store) TableSize() int { return s.table.Size() }
 
 // Expiring returns the number of keys with an expiry, and the sum of those in Unix seconds.
 func (s *Store) Expiring() (keys int, sumSeconds int64) { return s.expiringKeys, s.expirySeconds }
+
+// ExpiringHashes returns the number of hashes in which some field has an expiry.
+func (s *Store) ExpiringHashes() int { return s.expiringHashes }
 
 func (s *Store) countExpiry(old, fresh int64) {
 	const farFuture = 1 << 43 // keeps the sum from overflowing
@@ -117,7 +121,7 @@ func (s *Store) Free(heap *mem.Heap) {
 		heap.Free(entry)
 	}
 	s.table.Free(heap)
-	s.objects, s.vacantObjects, s.expiringKeys, s.expirySeconds = nil, nil, 0, 0
+	s.objects, s.vacantObjects, s.expiringKeys, s.expirySeconds, s.expiringHashes = nil, nil, 0, 0, 0
 }
 
 func (s *Store) adopt(o Object) (index uint32) {

@@ -3,6 +3,7 @@ package keycmd
 import (
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/value"
+	"github.com/redstartdb/redstart/internal/value/hash"
 	"github.com/redstartdb/redstart/internal/value/set"
 	"github.com/redstartdb/redstart/internal/value/str"
 )
@@ -43,6 +44,9 @@ func Encoding(cell *value.Cell) string {
 	}
 	if cell.Type() == value.Set {
 		return set.Of(cell).Encoding()
+	}
+	if cell.Type() == value.Hash {
+		return hash.Of(cell).Encoding()
 	}
 	if cell.Type() != value.String {
 		return "listpack"

@@ -4,6 +4,7 @@ package rdbvalue
 import (
 	"github.com/redstartdb/redstart/internal/rdb"
 	"github.com/redstartdb/redstart/internal/value"
+	"github.com/redstartdb/redstart/internal/value/hash"
 	"github.com/redstartdb/redstart/internal/value/list"
 	"github.com/redstartdb/redstart/internal/value/set"
 	"github.com/redstartdb/redstart/internal/value/str"
@@ -35,6 +36,9 @@ func encodingOf(cell *value.Cell) (rdb.Encoding, *rdb.StreamState) {
 	case value.ZSet:
 		return rdb.EncSortedSet, nil
 	case value.Hash:
+		if cell.FieldsExpire() {
+			return rdb.EncHashTTL, nil
+		}
 		return rdb.EncHash, nil
 	}
 	state := stateOf(stream.Of(cell))
@@ -60,10 +64,31 @@ func appendValue(dst []byte, cell *value.Cell, enc rdb.Encoding, state *rdb.Stre
 		for member, score := range zset.Of(cell).All {
 			dst = rdb.AppendScored(dst, member, score)
 		}
+	case rdb.EncHash, rdb.EncHashTTL:
+		dst = appendCount(dst, enc, hash.Of(cell).Len())
+		for name, content := range hash.Of(cell).All {
+			dst = appendField(dst, enc, name, content)
+		}
 	default:
 		dst = rdb.AppendStream(dst, entriesOf(stream.Of(cell)), state)
 	}
 	return dst
+}
+
+// appendCount opens a value of n elements.
+func appendCount(dst []byte, enc rdb.Encoding, n int) []byte {
+	if enc == rdb.EncHashTTL {
+		return rdb.AppendHashTTLHeader(dst, n)
+	}
+	return rdb.AppendLength(dst, n)
+}
+
+func appendField(dst []byte, enc rdb.Encoding, name []byte, content hash.Content) []byte {
+	var digits value.Digits
+	if enc == rdb.EncHashTTL {
+		return rdb.AppendFieldTTL(dst, name, content.Value().Bytes(&digits), content.ExpireAt())
+	}
+	return rdb.AppendField(dst, name, content.Value().Bytes(&digits))
 }
 
 func appendElement(dst []byte, e value.Element) []byte {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/redstartdb/redstart/internal/rdb"
 	"github.com/redstartdb/redstart/internal/value"
+	"github.com/redstartdb/redstart/internal/value/hash"
 	"github.com/redstartdb/redstart/internal/value/list"
 	"github.com/redstartdb/redstart/internal/value/set"
 	"github.com/redstartdb/redstart/internal/value/str"
@@ -30,6 +31,8 @@ func Load(cell *value.Cell, v *rdb.Value, expireAt, now int64) error {
 		}
 	case rdb.SortedSet:
 		distinct = loadSortedSet(cell, v)
+	case rdb.Hash:
+		distinct = loadHash(cell, v, now)
 	case rdb.Stream:
 		loadStream(cell, v)
 	}
@@ -43,6 +46,17 @@ func Load(cell *value.Cell, v *rdb.Value, expireAt, now int64) error {
 		cell.SetExpireAt(expireAt)
 	}
 	return err
+}
+
+func loadHash(cell *value.Cell, v *rdb.Value, now int64) (distinct bool) {
+	b := hash.NewBuilder(cell)
+	defer b.Finish()
+	for v.Next() {
+		if due := v.ExpireAt != 0 && v.ExpireAt < now; !due && !b.Add(v.Member, v.Data, v.ExpireAt) {
+			return false
+		}
+	}
+	return true
 }
 
 func loadSortedSet(cell *value.Cell, v *rdb.Value) (distinct bool) {

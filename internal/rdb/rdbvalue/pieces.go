@@ -4,6 +4,7 @@ import (
 	"github.com/redstartdb/redstart/internal/mem"
 	"github.com/redstartdb/redstart/internal/rdb"
 	"github.com/redstartdb/redstart/internal/value"
+	"github.com/redstartdb/redstart/internal/value/hash"
 	"github.com/redstartdb/redstart/internal/value/list"
 	"github.com/redstartdb/redstart/internal/value/set"
 	"github.com/redstartdb/redstart/internal/value/str"
@@ -32,13 +33,15 @@ func BeginPieces(dst []byte, cell *value.Cell) (*Pieces, rdb.Version) {
 		p.Frozen = set.Freeze(cell, addElement)
 	case rdb.EncSortedSet:
 		p.Frozen = zset.Freeze(cell, func(member []byte, score float64) { p.Buf = rdb.AppendScored(p.Buf, member, score) })
+	case rdb.EncHash, rdb.EncHashTTL:
+		p.Frozen = hash.Freeze(cell, func(name []byte, content hash.Content) { p.Buf = appendField(p.Buf, enc, name, content) })
 	default:
 		s, f := stream.Of(cell), &frozenStream{pieces: p, state: state}
 		f.Frozen = s.Freeze(func(e stream.Entry) { f.node.Add(rdb.StreamID(e.ID), f.fields.Of(e)) })
 		p.Frozen = f
 		count, _ = s.Index()
 	}
-	p.Buf = rdb.AppendLength(rdb.AppendKey(dst, enc, cell.Name(), cell.ExpireAt()), count)
+	p.Buf = appendCount(rdb.AppendKey(dst, enc, cell.Name(), cell.ExpireAt()), enc, count)
 	return p, enc.Version()
 }
 
