@@ -19,7 +19,7 @@ const (
 
 // An addition is a parsed XADD.
 type addition struct {
-	trimming
+	trim trimming
 	origin
 	mustExist bool
 	id        stream.ID
@@ -50,7 +50,7 @@ func (a *addition) parse(c *engine.Call) error {
 		}
 		a.fields = c.Args[i+1:]
 	}
-	switch err := a.trimming.finish(c); {
+	switch err := a.trim.finish(c); {
 	case err != nil:
 		return err
 	case len(a.fields) == 0 || len(a.fields)%2 != 0:
@@ -73,7 +73,7 @@ func (a *addition) parseOption(c *engine.Call, i int) (taken int, err error) {
 	if word := c.Args[i]; len(word) == 0 || word[0] < 'A' {
 		return 0, nil
 	}
-	if taken, err = a.trimming.parseOption(c, i); taken > 0 {
+	if taken, err = a.trim.parseOption(c, i); taken > 0 {
 		return taken, err
 	}
 	if c.Is(i, "nomkstream") {
@@ -149,7 +149,7 @@ func xadd(c *engine.Call) error {
 		remember(k, s, a.producer, a.iid, a.id)
 	}
 	k.Changed(config.EventStream, "xadd")
-	a.trimming.run(k, s)
+	a.trim.run(k, s)
 	a.conclude(c, s)
 	return nil
 }
@@ -159,7 +159,7 @@ func (a *addition) conclude(c *engine.Call, s *stream.Stream) {
 	writeID(c.Reply, a.id)
 	if r := c.Effect("XADD"); r != nil {
 		a.origin.record(r.Bytes(c.Args[1]))
-		a.trimming.record(r, s)
+		a.trim.record(r, s)
 		recordID(r, a.id).Bytes(a.fields...)
 	}
 }
