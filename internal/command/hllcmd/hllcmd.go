@@ -107,7 +107,9 @@ func pfcount(c *engine.Call) error {
 		return err
 	}
 	count, fresh := hll.Cached(sketch)
-	if !fresh && k.Exists() {
+	if !k.Exists() {
+		count = 0
+	} else if !fresh {
 		if count, err = hll.Count(sketch); err != nil {
 			return errCorrupt
 		}

@@ -44,6 +44,25 @@ const (
 	withValue   = expiries | comparisons | increments | optLowerBound | optUpperBound
 )
 
+// rivals returns the options that may not come before this one, itself aside.
+func (opt option) rivals() option {
+	switch {
+	case opt == optPersist:
+		return lifetimes | optENX
+	case opt == optENX:
+		return optPersist
+	case opt&lifetimes != 0:
+		return lifetimes
+	case opt&(optNX|optXX) != 0:
+		return optNX | optXX
+	case opt&comparisons != 0:
+		return conditions
+	case opt&increments != 0:
+		return increments
+	}
+	return 0
+}
+
 // keywords are in the order of the options' bits.
 var keywords = [...]string{
 	"ex", "px", "nx", "xx", "get", "exat", "pxat", "keepttl", "persist", "ifeq", "ifne", "ifdeq", "ifdne",
@@ -90,13 +109,8 @@ func (o *options) add(c *engine.Call, i int, allowed option) (opt option, last i
 	if opt&withValue != 0 {
 		i++
 	}
-	for _, rivals := range [...]option{lifetimes, conditions, increments, optPersist | optENX} {
-		if opt&rivals != 0 && o.has(rivals&^opt) {
-			opt = 0
-		}
-	}
 	switch {
-	case opt == 0 || i == len(c.Args):
+	case opt == 0 || i == len(c.Args) || o.has(opt.rivals()&^opt):
 		return 0, i, engine.ErrSyntax
 	case opt&expiries != 0:
 		o.expiry = i
@@ -120,12 +134,12 @@ func (o *options) expireAt(c *engine.Call) (int64, error) {
 	return c.ExpireAt(o.expiry, unit, 1)
 }
 
-// holds reports whether a key meets the condition among the options, if there is one.
+// holds reports whether a key meets the conditions among the options.
 func (o *options) holds(c *engine.Call, k *engine.Key) (bool, error) {
 	switch {
 	case !k.Exists():
 		return !o.has(optXX | optIfEq | optIfDigestEq), nil
-	case !o.has(comparisons):
+	case o.has(optNX) || !o.has(comparisons):
 		return !o.has(optNX), nil
 	case k.Type() != value.String:
 		return false, engine.ErrWrongType

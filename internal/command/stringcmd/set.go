@@ -167,9 +167,7 @@ func msetex(c *engine.Call) error {
 	holds := !o.has(conditions) || allExist(c, 2, end, o.has(optXX))
 	for i := 2; holds && i < end; i += 2 {
 		k := c.Open(i, engine.ForWrite)
-		if !removeIfDue(k, expireAt) {
-			o.store(k, c.Args[i+1], expireAt)
-		}
+		o.store(k, c.Args[i+1], expireAt)
 		k.Close()
 	}
 	c.Reply.Flag(holds)
