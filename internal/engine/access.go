@@ -11,7 +11,7 @@ import (
 var groupCategories = map[string]acl.Category{
 	"string": acl.String, "bitmap": acl.Bitmap, "hyperloglog": acl.HyperLogLog, "hash": acl.Hash, "list": acl.List,
 	"set": acl.Set, "sorted-set": acl.SortedSet, "geo": acl.Geo, "stream": acl.Stream, "search": acl.Search,
-	"connection": acl.Connection, "transactions": acl.Transaction, "scripting": acl.Scripting,
+	"generic": acl.Keyspace, "connection": acl.Connection, "transactions": acl.Transaction, "scripting": acl.Scripting,
 }
 
 var flagCategories = map[Flags]acl.Category{
@@ -21,17 +21,17 @@ var flagCategories = map[Flags]acl.Category{
 // ACLCategories returns the categories that the command declares or that its group and flags imply.
 func (cmd *Command) ACLCategories() acl.Category {
 	var all acl.Category
-	if cmd.Subcommands == nil || cmd.Run != nil {
-		all = groupCategories[cmd.Group]
+	for name := range strings.FieldsSeq(cmd.Categories) {
+		category, _ := acl.CategoryNamed(name) // A test compares the outcome with Redis's.
+		all |= category
+	}
+	if cmd.Run != nil && all&^acl.Dangerous == 0 {
+		all |= groupCategories[cmd.Group]
 	}
 	for flag, category := range flagCategories {
 		if cmd.Flags.Has(flag) && (flag != ReadOnly || all&acl.Scripting == 0) {
 			all |= category
 		}
-	}
-	for name := range strings.FieldsSeq(cmd.Categories) {
-		category, _ := acl.CategoryNamed(name) // A test compares the outcome with Redis's.
-		all |= category
 	}
 	if all&acl.Fast == 0 {
 		all |= acl.Slow

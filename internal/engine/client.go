@@ -12,8 +12,6 @@ import (
 type Client struct {
 	User                              *acl.User
 	Name, LibraryName, LibraryVersion string
-	// Descriptor is the number of the socket, or zero if it has none.
-	Descriptor int
 
 	NoEvict    bool
 	Monitoring bool
@@ -155,6 +153,10 @@ func (s *Session) Describe(now int64) string {
 		output, events = s.Out.Queued(), "rw"
 	}
 	command, redirect, protocol := "NULL", int64(-1), 2
+	descriptor := -1
+	if socket, ok := s.Link.(interface{ Descriptor() int }); ok {
+		descriptor = socket.Descriptor()
+	}
 	if s.LastCommand != nil {
 		command = s.LastCommand.FullName
 	}
@@ -168,7 +170,7 @@ func (s *Session) Describe(now int64) string {
 	return fmt.Sprintf("id=%d addr=%s laddr=%s fd=%d name=%s age=%d idle=%d flags=%s db=%d sub=%d psub=%d ssub=%d multi=%d watch=%d "+
 		"qbuf=%d qbuf-free=0 argv-mem=0 multi-mem=%d rbs=0 rbp=0 obl=0 oll=0 omem=%d tot-mem=%d events=%s cmd=%s user=%s "+
 		"redir=%d resp=%d lib-name=%s lib-ver=%s io-thread=0 tot-net-in=%d tot-net-out=%d tot-cmds=%d",
-		s.ID, remote, local, s.Descriptor, s.Name, (now-s.CreatedAt)/1000, max(now-s.ActiveAt, 0)/1000, s.flagLetters(), s.DB,
+		s.ID, remote, local, descriptor, s.Name, (now-s.CreatedAt)/1000, max(now-s.ActiveAt, 0)/1000, s.flagLetters(), s.DB,
 		channels, patterns, shardChannels, queued, len(s.watches),
 		max(input-int64(queuedBytes), 0), queuedBytes, output, input+output, events, command, s.User.Name(),
 		redirect, protocol, s.LibraryName, s.LibraryVersion, s.BytesIn.Load(), s.BytesOut.Load(), s.Commands)

@@ -10,7 +10,7 @@ type Command struct {
 	Keys  []KeySpec
 
 	// Group is the family that COMMAND DOCS names, such as "string" or "sorted-set".
-	// Subcommands inherit it. It implies the family's ACL category.
+	// Subcommands inherit it. It implies the family's ACL category, unless Categories names another.
 	Group string
 	// Categories lists ACL categories, such as "keyspace dangerous", beyond those that Group and Flags imply.
 	Categories string

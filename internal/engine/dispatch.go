@@ -16,9 +16,6 @@ func (w *worker) dispatch(s *Session, r *request) bool {
 	start := s.Reply.Mark()
 	queueing := s.transaction != nil && !c.Flags.Has(Immediate)
 	err := w.admit(c, queueing)
-	if w.gate != outside {
-		s.LastCommand, s.ActiveAt = r.command, w.now
-	}
 	switch {
 	case err == nil && queueing:
 		s.transaction.queue(c)
@@ -67,6 +64,9 @@ func (w *worker) admit(c *Call, queueing bool) error {
 		}
 		w.refresh()
 		c.Now, c.Settings = w.now, w.settings
+		if busy == nil {
+			c.Session.LastCommand, c.Session.ActiveAt = r.command, w.now
+		}
 		switch {
 		case r.err != nil:
 			return r.err

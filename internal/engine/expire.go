@@ -102,7 +102,11 @@ func (x *expirer) sweepDatabase(d *keyspace.Database, pace *Pacer) bool {
 				pace.worked > minExpiryWork && x.due*minExpiryYield < x.visited {
 				return false
 			}
-			e.System(ShardByShard, func(c *Call) { c.Visit(x.shard, func() { more = x.sweepRange(c) }) })
+			e.System(ShardByShard, func(c *Call) {
+				start := time.Now()
+				c.Visit(x.shard, func() { more = x.sweepRange(c) })
+				e.NoteLatency("expire-cycle", time.Since(start))
+			})
 			if !more {
 				more, x.fieldsLeft = x.fieldsLeft, false
 			}

@@ -52,6 +52,9 @@ func newConn(e *engine.Engine, socket net.Conn) *conn {
 
 // Setting a deadline fails only on a closed socket, which the next read or write reports.
 
+// Descriptor is the number that CLIENT LIST shows.
+func (c *conn) Descriptor() int { return int(c.fd) }
+
 // Wake implements engine.Link.
 func (c *conn) Wake() { _ = c.SetReadDeadline(longAgo) }
 
@@ -82,6 +85,7 @@ func (c *conn) WriteAll(chunks net.Buffers) error {
 }
 
 func (c *conn) serve() {
+	c.turnAwayStranger()
 	readPlain := c.readPlain
 	for c.ended == nil {
 		// The deadline is set before the session is looked at, so that no Wake is lost.

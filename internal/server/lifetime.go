@@ -15,9 +15,9 @@ const quietLoadTime = 250 * time.Millisecond
 // load recovers the data, and starts accepting connections.
 func (s *Server) load() error {
 	accept := sync.OnceFunc(func() {
-		for _, l := range s.listeners {
-			s.running.Go(func() { s.accept(l) })
-		}
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.startAccepting()
 	})
 	defer time.AfterFunc(quietLoadTime, accept).Stop()
 	defer accept()
@@ -27,6 +27,8 @@ func (s *Server) load() error {
 		}
 		return err
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	for _, l := range s.listeners {
 		s.log.Info("ready to accept connections", "address", l.Addr().String())
 	}

@@ -3,16 +3,31 @@ package server
 import (
 	"errors"
 	"net"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/redstartdb/redstart/internal/config"
+	"github.com/redstartdb/redstart/internal/engine"
 )
 
+// listen opens the listeners, and keeps them in step with the settings.
 func (s *Server) listen(settings *config.Settings) error {
+	s.Engine.Config.OnChange(s.relisten)
 	if len(s.listeners) > 0 {
 		return nil // The host has given one.
+	}
+	err := s.openListeners(settings)
+	if err == nil && len(s.listeners) == 0 {
+		return errors.New("the settings of port and bind leave nothing to listen on")
+	}
+	return err
+}
+
+func (s *Server) openListeners(settings *config.Settings) error {
+	if settings.Port == 0 {
+		return nil
 	}
 	for _, bind := range settings.Bind {
 		host, optional := strings.CutPrefix(bind, "-")
@@ -31,11 +46,41 @@ func (s *Server) listen(settings *config.Settings) error {
 	return nil
 }
 
+// relisten follows a change of port or bind. The old listeners close first, as the new ones may overlap them.
+func (s *Server) relisten(old, next *config.Settings) (err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed || old.Port == next.Port && slices.Equal(old.Bind, next.Bind) {
+		return nil
+	}
+	reopen := func(settings *config.Settings) error {
+		return errors.Join(s.closeListeners(), s.openListeners(settings))
+	}
+	if err = reopen(next); err != nil {
+		problem := "Unable to listen on this port. Check server logs."
+		if old.Port == next.Port {
+			problem = "Failed to bind to specified addresses."
+		}
+		s.log.Warn("cannot change the listeners", "error", errors.Join(err, reopen(old)))
+		err = engine.Error(problem)
+	}
+	s.startAccepting()
+	return err
+}
+
+// closeListeners and startAccepting need mu once clients may be connected.
 func (s *Server) closeListeners() (err error) {
 	for _, l := range s.listeners {
 		err = errors.Join(err, l.Close())
 	}
+	s.listeners = nil
 	return err
+}
+
+func (s *Server) startAccepting() {
+	for _, l := range s.listeners {
+		s.running.Go(func() { s.accept(l) })
+	}
 }
 
 func (s *Server) accept(l net.Listener) {

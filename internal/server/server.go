@@ -87,8 +87,8 @@ func Start(options Options) (*Server, error) {
 // Close syncs the journal, ends every connection and frees all memory. To save as well, call Shutdown first.
 func (s *Server) Close() error {
 	s.end(nil)
-	err := errors.Join(s.failure, s.closeListeners())
 	s.mu.Lock()
+	err := errors.Join(s.failure, s.closeListeners())
 	s.closed = true
 	for c := range s.conns {
 		c.Abort()

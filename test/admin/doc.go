@@ -1,0 +1,2 @@
+// Package admin tests, through sockets, the commands that administer a server and guard it.
+package admin
