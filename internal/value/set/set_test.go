@@ -195,11 +195,11 @@ func TestAlgebra(t *testing.T) {
 	})
 }
 
-// randomSet returns a set of up to n ids from one block.
+// randomSet returns a set of up to n ids from one block, and for a large n, none or up to twice as many from the next.
 func randomSet(cell *value.Cell, r *rand.Rand, n int) (Set, model) {
 	m := model{}
-	for range n {
-		member := strconv.Itoa(r.IntN(1 << lowBits))
+	for i := range n + n/100*r.IntN(3)*100 {
+		member := strconv.Itoa(min(i/n, 1)<<lowBits + r.IntN(1<<lowBits))
 		m[member] = true
 		Of(cell).Add([]byte(member))
 	}
@@ -211,7 +211,7 @@ func TestAlgebraOfBlocksOfEveryDensity(t *testing.T) {
 		store, r := valuetest.New(t), rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
 		var sets []Set
 		var models []model
-		sizes := rapid.SliceOfN(rapid.SampledFrom([]int{600, 1900, 6000}), 2, 3).Draw(t, "sizes")
+		sizes := rapid.SliceOfN(rapid.SampledFrom([]int{600, 1500, 1900, 2500}), 2, 3).Draw(t, "sizes")
 		for i, n := range append(sizes, slices.Repeat([]int{2}, 30*rapid.IntRange(0, 1).Draw(t, "tail"))...) {
 			s, m := randomSet(store.Cell(strconv.Itoa(i)), r, n)
 			sets, models = append(sets, s), append(models, m)
