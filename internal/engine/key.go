@@ -133,6 +133,12 @@ func (k *Key) Changed(class config.KeyspaceEvents, event string) {
 	k.announce(Event{class, event})
 }
 
+// ChangedElements is Changed for what counts as n changes towards a save rule, instead of one.
+func (k *Key) ChangedElements(n int, class config.KeyspaceEvents, event string) {
+	k.Changed(class, event)
+	k.shard.Changes += int64(n - 1)
+}
+
 // Replaced is Changed for a command that overwrote the whole value, whatever it was.
 func (k *Key) Replaced(class config.KeyspaceEvents, event string) {
 	if k.wasType != value.None && len(k.Call.Engine.observers.Load().changed) > 0 {

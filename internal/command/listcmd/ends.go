@@ -27,7 +27,7 @@ func push(c *engine.Call, s *side, create bool) error {
 		for _, element := range c.Args[2:] {
 			l.Push(s.end, element)
 		}
-		k.Changed(config.EventList, s.push)
+		k.ChangedElements(len(c.Args)-2, config.EventList, s.push)
 	}
 	c.Reply.Int(l.Len())
 	return nil
@@ -41,7 +41,7 @@ func take(k *engine.Key, s *side, n int) {
 	l := list.Of(&k.Cell)
 	replyElements(k.Call, l, s.end, 0, n)
 	l.Drop(s.end, n)
-	k.Changed(config.EventList, s.pop)
+	k.ChangedElements(n, config.EventList, s.pop)
 }
 
 // takeArray is take for up to n elements, as an array. It returns how many there were.
@@ -182,7 +182,7 @@ func moveFrom(source *engine.Key, from, to *side) (err error) {
 	element := list.Of(&source.Cell).At(from.end, 0).Append(room[:0])
 	list.Of(&source.Cell).Drop(from.end, 1)
 	list.Of(&destination.Cell).Push(to.end, element)
-	destination.Changed(config.EventList, to.push)
+	destination.ChangedElements(0, config.EventList, to.push) // A move counts once.
 	source.Changed(config.EventList, from.pop)
 	c.Reply.Bulk(element)
 	c.Effect("LMOVE").Bytes(c.Args[1], c.Args[2]).String(from.word).String(to.word)

@@ -124,7 +124,7 @@ func ltrim(c *engine.Call) error {
 		length := l.Len()
 		before, n := b.within(length)
 		l.Trim(before, length-before-n)
-		k.Changed(config.EventList, "ltrim") // As on Redis, even if nothing went.
+		k.ChangedElements(length-n, config.EventList, "ltrim") // As on Redis, even if nothing went.
 	}
 	c.Reply.OK()
 	return nil
@@ -187,7 +187,7 @@ func lrem(c *engine.Call) error {
 	}
 	removed := list.Of(&k.Cell).Remove(from, c.Args[3], orNoLimit(limit))
 	if removed > 0 {
-		k.Changed(config.EventList, "lrem")
+		k.ChangedElements(removed, config.EventList, "lrem")
 	}
 	c.Reply.Int(removed)
 	return nil

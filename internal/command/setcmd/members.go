@@ -29,7 +29,7 @@ func changeMembers(c *engine.Call, change func(set.Set, []byte) bool, event stri
 		}
 	}
 	if changed > 0 {
-		k.Changed(config.EventSet, event)
+		k.ChangedElements(changed, config.EventSet, event)
 	}
 	c.Reply.Int(changed)
 	return nil

@@ -67,7 +67,7 @@ func spop(c *engine.Call) (err error) {
 		pop(c, s, count)
 	}
 	if count > 0 {
-		k.Changed(config.EventSet, "spop")
+		k.ChangedElements(count, config.EventSet, "spop")
 	}
 	return nil
 }

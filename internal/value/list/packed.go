@@ -11,9 +11,10 @@ import (
 //	count:2 | low.start:2 | low.end:2 | high.start:2 | high.end:2 | buffer
 //
 // So a capped feed or a queue goes round in its entry, and no item moves.
+const packedForm value.Form = 0
+
 const (
-	packedForm  value.Form = 0
-	headerBytes            = 10
+	headerBytes = 10
 
 	// maxPartBytes bounds a packed list, and a chunk of more than one item.
 	maxPartBytes = 8 << 10
