@@ -177,8 +177,3 @@ func quote(name []byte) []byte {
 func errNoGroup(c *engine.Call) error {
 	return engine.Errorf("NOGROUP No such consumer group '%s' for key name '%s'", quote(c.Args[3]), quote(c.Args[2]))
 }
-
-func errSubcommandSyntax(c *engine.Call) error {
-	return engine.Errorf("ERR unknown subcommand or wrong number of arguments for '%s'. Try %s HELP.",
-		engine.Quotable(c.Args[1]), bytes.ToUpper(c.Args[0]))
-}

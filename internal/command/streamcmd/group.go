@@ -22,7 +22,7 @@ func parsePlace(c *engine.Call, creating bool) (entriesRead int64, makeStream bo
 				err = engine.Error("ERR value for ENTRIESREAD must be positive or -1")
 			}
 		default:
-			err = errSubcommandSyntax(c)
+			err = c.SubcommandSyntaxError()
 		}
 	}
 	return entriesRead, makeStream, err
@@ -51,7 +51,7 @@ func xgroupCreate(c *engine.Call) error {
 		return err
 	}
 	if len(c.Args) > 8 {
-		return errSubcommandSyntax(c)
+		return c.SubcommandSyntaxError()
 	}
 	var id stream.ID
 	if string(c.Args[4]) != "$" {
@@ -84,7 +84,7 @@ func xgroupSetID(c *engine.Call) error {
 		return err
 	}
 	if len(c.Args) > 7 {
-		return errSubcommandSyntax(c)
+		return c.SubcommandSyntaxError()
 	}
 	id := g.stream.LastID
 	if string(c.Args[4]) != "$" {

@@ -9,18 +9,6 @@ import (
 // A report writes the named values of a map.
 type report struct{ *resp.Writer }
 
-func (r report) text(name, text string) {
-	r.String(name)
-	r.String(text)
-}
-
-func (r report) count(name string, n int) { r.number(name, int64(n)) }
-
-func (r report) number(name string, n int64) {
-	r.String(name)
-	r.Int64(n)
-}
-
 func (r report) numberIfKnown(name string, n int64, known bool) {
 	if r.String(name); known {
 		r.Int64(n)
@@ -30,8 +18,7 @@ func (r report) numberIfKnown(name string, n int64, known bool) {
 }
 
 func (r report) id(name string, id stream.ID) {
-	r.String(name)
-	writeID(r.Writer, id)
+	writeID(r.Field(name), id)
 }
 
 func (r report) entry(name string, s *stream.Stream, id stream.ID) {
@@ -58,7 +45,7 @@ func parseDetail(c *engine.Call) (int, error) {
 		}
 		return unlimitedIfZero(count), err
 	}
-	return 0, errSubcommandSyntax(c)
+	return 0, c.SubcommandSyntaxError()
 }
 
 func xinfoStream(c *engine.Call) error {
@@ -73,7 +60,7 @@ func xinfoStream(c *engine.Call) error {
 	r := report{c.Reply}
 	if limit == 0 {
 		r.counters(s, c.Now, 3)
-		r.count("groups", s.GroupCount())
+		r.Field("groups").Int(s.GroupCount())
 		r.entry("first-entry", s, s.FirstID())
 		r.entry("last-entry", s, s.TopID())
 		return nil
@@ -95,19 +82,19 @@ func (r report) counters(s *stream.Stream, now int64, more int) {
 	producers, receipts := s.Tracked(now)
 	idempotence := s.Idempotence()
 	r.Map(13 + more)
-	r.count("length", s.Len())
-	r.count("radix-tree-keys", chunks)
-	r.count("radix-tree-nodes", nodes)
+	r.Field("length").Int(s.Len())
+	r.Field("radix-tree-keys").Int(chunks)
+	r.Field("radix-tree-nodes").Int(nodes)
 	r.id("last-generated-id", s.LastID)
 	r.id("max-deleted-entry-id", s.MaxDeletedID)
-	r.number("entries-added", int64(s.EntriesAdded))
+	r.Field("entries-added").Int64(int64(s.EntriesAdded))
 	r.id("recorded-first-entry-id", s.FirstID())
-	r.count("idmp-duration", idempotence.DurationSeconds)
-	r.count("idmp-maxsize", idempotence.MaxSize)
-	r.count("pids-tracked", producers)
-	r.count("iids-tracked", receipts)
-	r.number("iids-added", int64(idempotence.Added))
-	r.number("iids-duplicates", int64(idempotence.Duplicates))
+	r.Field("idmp-duration").Int(idempotence.DurationSeconds)
+	r.Field("idmp-maxsize").Int(idempotence.MaxSize)
+	r.Field("pids-tracked").Int(producers)
+	r.Field("iids-tracked").Int(receipts)
+	r.Field("iids-added").Int64(int64(idempotence.Added))
+	r.Field("iids-duplicates").Int64(int64(idempotence.Duplicates))
 }
 
 // place writes three pairs on how far a group has come.
@@ -120,19 +107,19 @@ func (r report) place(s *stream.Stream, g *stream.Group) {
 
 func (r report) groupInFull(s *stream.Stream, g *stream.Group, limit int) {
 	r.Map(8)
-	r.text("name", g.Name)
+	r.Field("name").String(g.Name)
 	r.place(s, g)
-	r.count("pel-count", g.PendingCount())
-	r.count("nacked-count", g.ReleasedCount())
+	r.Field("pel-count").Int(g.PendingCount())
+	r.Field("nacked-count").Int(g.ReleasedCount())
 	r.pending(g, nil, min(g.PendingCount(), limit))
 	r.String("consumers")
 	r.Array(g.ConsumerCount())
 	for _, consumer := range g.Consumers() {
 		r.Map(5)
-		r.text("name", consumer.Name)
-		r.number("seen-time", consumer.SeenAt)
-		r.number("active-time", consumer.ActiveAt)
-		r.count("pel-count", consumer.PendingCount())
+		r.Field("name").String(consumer.Name)
+		r.Field("seen-time").Int64(consumer.SeenAt)
+		r.Field("active-time").Int64(consumer.ActiveAt)
+		r.Field("pel-count").Int(consumer.PendingCount())
 		r.pending(g, consumer, min(consumer.PendingCount(), limit))
 	}
 }
@@ -164,9 +151,9 @@ func xinfoGroups(c *engine.Call) error {
 	r.Array(s.GroupCount())
 	for _, g := range s.Groups() {
 		r.Map(6)
-		r.text("name", g.Name)
-		r.count("consumers", g.ConsumerCount())
-		r.count("pending", g.PendingCount())
+		r.Field("name").String(g.Name)
+		r.Field("consumers").Int(g.ConsumerCount())
+		r.Field("pending").Int(g.PendingCount())
 		r.place(s, g)
 	}
 	return nil
@@ -189,10 +176,10 @@ func xinfoConsumers(c *engine.Call) error {
 			inactive = c.Now - inactive
 		}
 		r.Map(4)
-		r.text("name", consumer.Name)
-		r.count("pending", consumer.PendingCount())
-		r.number("idle", max(c.Now-consumer.SeenAt, 0))
-		r.number("inactive", inactive)
+		r.Field("name").String(consumer.Name)
+		r.Field("pending").Int(consumer.PendingCount())
+		r.Field("idle").Int64(max(c.Now-consumer.SeenAt, 0))
+		r.Field("inactive").Int64(inactive)
 	}
 	return nil
 }
