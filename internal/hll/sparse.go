@@ -134,7 +134,7 @@ func (e *editor) seek(index int) (previous, found position, ok bool) {
 		} else if previous == found && found.offset > 0 {
 			found, previous = position{}, position{} // The run to resume from has grown over the register.
 		} else {
-			return previous, found, end <= registerCount
+			return previous, found, r.length <= registerCount
 		}
 	}
 	return previous, found, false

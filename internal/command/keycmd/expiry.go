@@ -110,7 +110,7 @@ func timeToLive(c *engine.Call, unit engine.ExpiryUnit) error {
 		if !unit.Absolute {
 			millis = max(millis-c.Now, 0)
 		}
-		c.Reply.Int64((millis + unit.Millis/2) / unit.Millis)
+		c.Reply.Int64(millis/unit.Millis + 2*(millis%unit.Millis)/unit.Millis) // Rounded, without overflow.
 	}
 	return nil
 }
