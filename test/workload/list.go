@@ -7,7 +7,7 @@ func init() {
 	})
 }
 
-// LSET gets no index beyond 32 bits: Redis cuts those short, and may replace some other element.
+// LSET is not spoiled: Redis cuts an index down to 32 bits, and may replace some other element.
 var listFamily = family{
 	readBack: parseForms(`LRANGE =anykey 0 -1`),
 	forms: parseForms(`
@@ -18,7 +18,7 @@ var listFamily = family{
 		LLEN list
 		2* LINDEX list index
 		2* LRANGE list index index
-		2* LSET list (small|small|-1|-2|-7|100|-300|2147483647|'1x') element
+		2* ! LSET list (index|index|index|index|2147483647|'1x') element
 		3* LINSERT list (BEFORE|AFTER) member element
 		2* LREM list index element
 		LTRIM list index index
