@@ -7,6 +7,7 @@ import (
 	"github.com/redstartdb/redstart/internal/command/bitmapcmd"
 	"github.com/redstartdb/redstart/internal/command/clustercmd"
 	"github.com/redstartdb/redstart/internal/command/conncmd"
+	"github.com/redstartdb/redstart/internal/command/dumpcmd"
 	"github.com/redstartdb/redstart/internal/command/geocmd"
 	"github.com/redstartdb/redstart/internal/command/hashcmd"
 	"github.com/redstartdb/redstart/internal/command/hllcmd"
@@ -43,6 +44,7 @@ func Install(e *engine.Engine) error {
 	clustercmd.Install(e)
 	e.Table.Add(keycmd.Commands()...)
 	e.Table.Add(hashcmd.Commands()...)
+	dumpcmd.Install(e)
 	e.Table.Add(listcmd.Commands()...)
 	e.Table.Add(setcmd.Commands()...)
 	e.Table.Add(zsetcmd.Commands()...)

@@ -10,8 +10,6 @@ import (
 
 const (
 	errFieldsTwice engine.Error = "ERR FIELDS keyword specified multiple times"
-	errNoFields    engine.Error = "ERR missing FIELDS argument"
-	errFewFields   engine.Error = "ERR wrong number of arguments"
 
 	// maxExpireAt is the latest expiry that Redis's commands accept.
 	maxExpireAt = 1<<46 - 1
@@ -35,8 +33,8 @@ func openListed(c *engine.Call, intent engine.Intent) (*engine.Key, [][]byte, er
 
 // parseList returns the arguments that the FIELDS at i lists, width for each field.
 func parseList(c *engine.Call, i, width int, badCount error) ([][]byte, error) {
-	if i+2 >= len(c.Args) {
-		return nil, errFewFields
+	if i+1 == len(c.Args) {
+		return nil, c.Command.ArityError()
 	}
 	n, err := c.IntBetween(i+1, 1, math.MaxInt32, badCount)
 	if err != nil {
@@ -45,7 +43,7 @@ func parseList(c *engine.Call, i, width int, badCount error) ([][]byte, error) {
 	if rest := c.Args[i+2:]; int(n)*width <= len(rest) {
 		return rest[:int(n)*width], nil
 	}
-	return nil, errFewFields
+	return nil, engine.Error("ERR wrong number of arguments")
 }
 
 func parseExpireAt(c *engine.Call, i int, unit engine.ExpiryUnit) (int64, error) {
@@ -118,7 +116,7 @@ func parseConditional(c *engine.Call) (names [][]byte, cond condition, err error
 	}
 	switch {
 	case err == nil && names == nil:
-		err = errNoFields
+		err = engine.Error("ERR missing FIELDS argument")
 	case err == nil && conflict:
 		err = engine.Error("ERR Multiple condition flags specified")
 	}
@@ -174,8 +172,5 @@ func (d *dialect) parse(c *engine.Call) (o options, err error) {
 			i += 1 + len(o.list)
 		}
 	}
-	if err == nil && o.list == nil {
-		err = errNoFields
-	}
-	return o, err
+	return o, err // The arity leaves no way to do without FIELDS.
 }

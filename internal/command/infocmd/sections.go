@@ -97,6 +97,7 @@ func (m *meter) stats(c *engine.Call, info *engine.Info) {
 	info.Float("instantaneous_input_kbps", float64(perSecond.bytesIn)/1024)
 	info.Float("instantaneous_output_kbps", float64(perSecond.bytesOut)/1024)
 	info.Int64("rejected_connections", e.Counters.RejectedConnections.Load())
+	info.Int64("expired_subkeys", e.Counters.ExpiredFields.Load())
 	info.Int64("expired_keys", e.Counters.ExpiredKeys.Load())
 	info.Int64("evicted_keys", e.Counters.EvictedKeys.Load())
 	info.Int64("keyspace_hits", hits)
@@ -165,6 +166,7 @@ func percentile(s *engine.CommandStats, p float64) time.Duration {
 type databaseLoad struct {
 	db, keys, expiring, tableBytes int
 	expirySeconds                  int64 // the sum of the Unix times of expiry
+	expiringHashes                 int
 }
 
 // measureDatabases returns the databases that have keys.
@@ -180,6 +182,7 @@ func measureDatabases(c *engine.Call) (loads []databaseLoad) {
 				load.keys += part.Len()
 				load.tableBytes += part.TableSize()
 				load.expiring += expiring
+				load.expiringHashes += part.ExpiringHashes()
 				load.expirySeconds += seconds
 			}
 		})
@@ -193,6 +196,6 @@ func measureDatabases(c *engine.Call) (loads []databaseLoad) {
 func keyspaceInfo(c *engine.Call, info *engine.Info) {
 	for _, d := range measureDatabases(c) {
 		averageTTL := max(d.expirySeconds/int64(max(d.expiring, 1))*1000-c.Now, 0)
-		info.Text("db"+strconv.Itoa(d.db), fmt.Sprintf("keys=%d,expires=%d,avg_ttl=%d", d.keys, d.expiring, averageTTL))
+		info.Text("db"+strconv.Itoa(d.db), fmt.Sprintf("keys=%d,expires=%d,avg_ttl=%d,subexpiry=%d", d.keys, d.expiring, averageTTL, d.expiringHashes))
 	}
 }
