@@ -116,7 +116,9 @@ func (r *runtime) call(L *lua.LState, raise bool) int {
 		result = errorTable("ERR " + mistake)
 	} else {
 		r.reply.Reset()
+		r.vm.InHost = true
 		r.host.Call(r.args, &r.reply)
+		r.vm.InHost = false
 		replies := replyReader{reply: &r.reply}
 		result, failed = replies.value(), r.reply.Tokens[0].Kind == '-'
 		if cap(r.reply.Buf)+cap(r.reply.Tokens) > maxIdleBytes {

@@ -171,19 +171,20 @@ func TestTablesMatchAModel(t *testing.T) {
 func TestExcessIsAnError(t *testing.T) {
 	var cache Cache
 	for source, want := range map[string]string{
-		"return " + strings.Repeat("{", 1e6):                                     "too many syntax levels",
-		"return 1" + strings.Repeat("+1", 1e6):                                   "too complex",
-		"return a" + strings.Repeat(".a", 1e6):                                   "too complex",
-		"return ('a'):rep(300000):find(('a?'):rep(300000))":                      "pattern too complex",
-		"return ('abc'):rep(2^30)":                                               "not enough memory",
-		"cjson.decode_max_depth(2^30) return cjson.decode(('['):rep(1e6))":       "too many nested",
-		"cjson.encode_max_depth(2^30) local t={} t.t=t return cjson.encode(t)":   "excessive nesting",
-		"local t={} t[1],t[2]=t,t return t":                                      "reached lua stack limit",
-		"return setmetatable({},{__index=function(t,k) return t[k]+1 end}).x":    "stack overflow",
-		"local function f() coroutine.wrap(f)() end f()":                         "C stack overflow",
-		"local function f(...) return 1+f(1,...) end f()":                        "stack overflow",
-		"local function f() table.sort({1,2},f) end f()":                         "C stack overflow",
-		"local t=setmetatable({},{__concat=function(a) return a..1 end}) t=t..1": "stack overflow",
+		"return " + strings.Repeat("{", 1e6):                                   "too many syntax levels",
+		"return 1" + strings.Repeat("+1", 1e6):                                 "too complex",
+		"return a" + strings.Repeat(".a", 1e6):                                 "too complex",
+		"return ('a'):rep(300000):find(('a?'):rep(300000))":                    "pattern too complex",
+		"return ('abc'):rep(2^30)":                                             "not enough memory",
+		"cjson.decode_max_depth(2^30) return cjson.decode(('['):rep(1e6))":     "too many nested",
+		"cjson.encode_max_depth(2^30) local t={} t.t=t return cjson.encode(t)": "excessive nesting",
+		"local t={} t[1],t[2]=t,t return t":                                    "reached lua stack limit",
+		"return setmetatable({},{__index=function(t,k) return t[k]+1 end}).x":  "stack overflow",
+		"local function f() coroutine.wrap(f)() end f()":                       "C stack overflow",
+		"local function f(...) return 1+f(1,...) end f()":                      "stack overflow",
+		"local f local function g() local " + strings.Repeat("a,", 150) + "a return 1+f() end function f() return g() end f()": "-ERR ",
+		"local function f() table.sort({1,2},f) end f()":                                                                       "C stack overflow",
+		"local t=setmetatable({},{__concat=function(a) return a..1 end}) t=t..1":                                               "stack overflow",
 	} {
 		if got := eval(&cache, source); !strings.Contains(got, want) {
 			t.Errorf("%.80s gave %.200q, want %q", source, got, want)

@@ -99,10 +99,11 @@ func asError(thread *lua.LState, cause any) *Error {
 	if err, ok := cause.(*Error); ok {
 		return err
 	}
-	if cause != "lua callstack overflow" { // gopher-lua's words
-		panic(cause)
+	if cause == "lua callstack overflow" { // gopher-lua's words
+		return newError(thread, lua.LString(prefix(nearestSite(thread))+"stack overflow"))
 	}
-	return newError(thread, lua.LString(prefix(nearestSite(thread))+"stack overflow"))
+	// The machine can trip over itself, as when its stack fills in a tail call. Only the thread is lost.
+	return &Error{Value: lua.LString(fmt.Sprint("the Lua machine failed: ", cause))}
 }
 
 // explainFault receives the errors of gopher-lua's instructions, and raises what Lua 5.1 says in their place.

@@ -39,6 +39,9 @@ const (
 
 // A VM compiles and runs chunks.
 type VM struct {
+	// InHost is set while a library function is inside the server. A panic from there is not the script's error.
+	InHost bool
+
 	root        *lua.LState // lends its settings and metatables to threads; runs nothing
 	idle        []*lua.LState
 	nesting     int
@@ -189,6 +192,9 @@ func (vm *VM) nest(L *lua.LState, cost int) {
 // try calls the function at the bottom of an otherwise idle thread with the values above it.
 func (vm *VM) try(thread *lua.LState, results int) (err *Error) {
 	defer func(nesting int) {
+		if vm.InHost {
+			return
+		}
 		if cause := recover(); cause != nil {
 			vm.nesting, err = nesting, asError(thread, cause)
 		}
