@@ -45,11 +45,12 @@ func (r *runtime) basicLibrary() *lua.LTable {
 
 func (r *runtime) redisLibrary() *lua.LTable {
 	t := interp.Functions{
-		"call":          func(L *lua.LState) int { return r.call(L, true) },
-		"pcall":         func(L *lua.LState) int { return r.call(L, false) },
+		"call":          r.caller(true, true),
+		"pcall":         r.caller(false, true),
 		"acl_check_cmd": r.checkPermission, "set_repl": setReplication, "setresp": r.setProtocol,
 		"error_reply": errorReply, "status_reply": statusReply, "sha1hex": sha1hex,
 	}.AddTo(r.basicLibrary())
+	r.vm.SetQuiet(t.RawGetString("call"), r.caller(true, false))
 	t.RawSetString("REPL_NONE", lua.LNumber(0))
 	t.RawSetString("REPL_AOF", lua.LNumber(toJournal))
 	t.RawSetString("REPL_SLAVE", lua.LNumber(toReplicas))
@@ -109,27 +110,38 @@ func appendExact(dst []byte, n float64) []byte {
 	return number.AppendFloat(dst, n)
 }
 
-func (r *runtime) call(L *lua.LState, raise bool) int {
-	var result lua.LValue
-	failed := true
-	if mistake := r.collectArgs(L); mistake != "" {
-		result = errorTable("ERR " + mistake)
-	} else {
-		r.reply.Reset()
-		r.vm.InHost = true
-		r.host.Call(r.args, &r.reply)
-		r.vm.InHost = false
-		replies := replyReader{reply: &r.reply}
-		result, failed = replies.value(), r.reply.Tokens[0].Kind == '-'
-		if cap(r.reply.Buf)+cap(r.reply.Tokens) > maxIdleBytes {
-			r.reply.Buf, r.reply.Tokens = nil, nil
+// caller returns redis.call if errors are raised, and otherwise redis.pcall.
+func (r *runtime) caller(raise, wantResult bool) lua.LGFunction {
+	return func(L *lua.LState) int {
+		result, failed := r.call(L, wantResult)
+		if failed && raise {
+			interp.Throw(L, result)
 		}
+		if !wantResult {
+			return 0
+		}
+		L.Push(result)
+		return 1
 	}
-	if failed && raise {
-		interp.Throw(L, result)
+}
+
+// call runs a command. Its result is nil if that is neither wanted nor an error.
+func (r *runtime) call(L *lua.LState, wantResult bool) (result lua.LValue, failed bool) {
+	if mistake := r.collectArgs(L); mistake != "" {
+		return errorTable("ERR " + mistake), true
 	}
-	L.Push(result)
-	return 1
+	r.reply.Reset()
+	r.vm.InHost = true
+	r.host.Call(r.args, &r.reply)
+	r.vm.InHost = false
+	if failed = r.reply.Tokens[0].Kind == '-'; failed || wantResult {
+		replies := replyReader{reply: &r.reply}
+		result = replies.value()
+	}
+	if cap(r.reply.Buf)+cap(r.reply.Tokens) > maxIdleBytes {
+		r.reply.Buf, r.reply.Tokens = nil, nil
+	}
+	return result, failed
 }
 
 func (r *runtime) checkPermission(L *lua.LState) int {

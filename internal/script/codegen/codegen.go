@@ -36,6 +36,8 @@ type Operators struct {
 	// Poll is called by every function and every round of a loop, so that a script
 	// can be stopped although straight-line code checks nothing.
 	Poll *lua.LFunction
+	// Quiet maps a function to a cheaper one to call where the results are not used.
+	Quiet map[lua.LValue]lua.LValue
 }
 
 // An Environment is what a chunk is compiled against.

@@ -266,8 +266,12 @@ func (f *function) jumpIfLogical(when bool, e *syntax.Binary, jumps []int) []int
 
 // call emits a call whose results start at the first free register.
 func (f *function) call(op int, e *syntax.Call, want int) {
-	base := f.push(e.Callee)
-	name := f.nameOf(e.Callee)
+	base, name := f.reserve(1), f.nameOf(e.Callee)
+	if quiet := f.Operators.Quiet[f.valueOf(e.Callee)]; quiet != nil && want == 0 && e.Method == "" {
+		f.load(base, quiet)
+	} else {
+		f.evaluate(e.Callee, base)
+	}
 	if e.Method != "" {
 		self := f.reserve(1)
 		f.emit(lua.OP_MOVE, self, base, 0)

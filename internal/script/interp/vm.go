@@ -61,7 +61,7 @@ func New() *VM {
 	})}
 	vm.operators = codegen.Operators{
 		Concat: Func(vm.concat), Modulo: Func(modulo), Power: Func(power), SetIndex: Func(setIndex),
-		Settle: Func(settle), ForValue: Func(forValue),
+		Settle: Func(settle), ForValue: Func(forValue), Quiet: map[lua.LValue]lua.LValue{},
 		Poll: Func(func(L *lua.LState) int { vm.Poll(L); return 0 }),
 	}
 	return vm
@@ -69,6 +69,9 @@ func New() *VM {
 
 // Func makes a Lua value of a Go function.
 func Func(fn lua.LGFunction) *lua.LFunction { return &lua.LFunction{IsG: true, GFunction: fn} }
+
+// SetQuiet names a twin of fn that need not build its results. Compiled code calls it where they are not used.
+func (vm *VM) SetQuiet(fn lua.LValue, twin lua.LGFunction) { vm.operators.Quiet[fn] = Func(twin) }
 
 // SetStringMethods makes methods the table in which s:name() looks.
 func (vm *VM) SetStringMethods(methods *lua.LTable) {
