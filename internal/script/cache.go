@@ -99,7 +99,8 @@ func (c *Cache) evict() {
 func (c *Cache) count(script *cached, n int) {
 	c.usage.Programs += n
 	c.usage.SourceBytes += n * len(script.source)
-	c.usage.CodeBytes += n * codegen.Size(script.body)
+	top, inner := codegen.Size(script.body)
+	c.usage.CodeBytes += n * (top + inner)
 }
 
 func (c *Cache) use(script *cached) *Program {

@@ -2,7 +2,6 @@ package script
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 
@@ -61,7 +60,7 @@ func (r *runtime) loadLibrary(source string, options LoadOptions) (*Library, err
 	if err != nil {
 		return nil, err
 	}
-	loading := &registration{runtime: r, library: &Library{Name: header.name, Source: source}}
+	loading := &registration{runtime: r, library: &Library{Name: header.name, Source: source}, taken: map[string]bool{}}
 	redis := interp.Functions{"register_function": loading.register}.AddTo(r.basicLibrary())
 	globals := interp.Strict(tagged("redis", interp.Strict(redis)))
 	body, err := r.vm.Compile(header.code, "user_function", globals, false)
@@ -71,7 +70,8 @@ func (r *runtime) loadLibrary(source string, options LoadOptions) (*Library, err
 	if !options.Trusted {
 		defer r.limitTime()()
 	}
-	r.logger, loading.library.codeBytes = options.Logger, codegen.Size(body)
+	r.logger = options.Logger
+	_, loading.library.codeBytes = codegen.Size(body) // The top level runs once and is not kept.
 	_, failure := r.vm.Run(body)
 	r.logger, loading.over = nil, true
 	if failure != nil {
@@ -102,6 +102,7 @@ func (r *runtime) limitTime() (lift func()) {
 type registration struct {
 	runtime *runtime
 	library *Library
+	taken   map[string]bool // names in lower case
 	over    bool
 }
 
@@ -124,10 +125,11 @@ func (reg *registration) register(L *lua.LState) int {
 	if !validName.MatchString(function.Name) {
 		throw(L, badName)
 	}
-	if slices.ContainsFunc(reg.library.Functions, func(p *Program) bool { return strings.EqualFold(p.Name, function.Name) }) {
+	if reg.taken[strings.ToLower(function.Name)] {
 		throw(L, "Function already exists in the library")
 	}
-	function.runtime = reg.runtime
+	reg.taken[strings.ToLower(function.Name)] = true
+	function.runtime, function.library = reg.runtime, reg.library.Name
 	reg.library.Functions = append(reg.library.Functions, function)
 	return 0
 }

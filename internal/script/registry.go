@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync/atomic"
+	"sync"
 )
 
 // A Library is a source that has registered functions. It does not change.
@@ -35,52 +35,59 @@ type LoadOptions struct {
 }
 
 // A Registry holds libraries of functions. The zero value is empty. Reading is safe at any time; the
-// caller must keep Load, Delete and running functions apart from each other, as they share a Lua state.
+// caller must keep changes and running functions apart from each other, as they share a Lua state.
 type Registry struct {
-	current atomic.Pointer[catalog]
+	mu sync.Mutex // held to change the catalog, and by readers
+	catalog
 }
 
-// A catalog is replaced as a whole, so a load that fails changes nothing.
 type catalog struct {
-	runtime   *runtime
+	runtime   *runtime // made on first use
 	libraries map[string]*Library
 	functions map[string]*Program // by name in lower case
+	usage     Usage
 }
 
-func (r *Registry) catalog() catalog {
-	if c := r.current.Load(); c != nil {
-		return *c
-	}
-	return catalog{}
+func newCatalog(r *runtime) catalog {
+	return catalog{runtime: r, libraries: map[string]*Library{}, functions: map[string]*Program{}}
 }
 
-func (c catalog) clone() *catalog {
-	if c.runtime == nil {
-		return &catalog{newFunctionRuntime(), map[string]*Library{}, map[string]*Program{}}
-	}
-	return &catalog{c.runtime, maps.Clone(c.libraries), maps.Clone(c.functions)}
+func (c *catalog) count(library *Library, n int) {
+	c.usage.Programs += n * len(library.Functions)
+	c.usage.SourceBytes += n * len(library.Source)
+	c.usage.CodeBytes += n * library.codeBytes
 }
 
-func (c *catalog) remove(name string) {
-	if library := c.libraries[name]; library != nil {
-		delete(c.libraries, name)
-		for _, function := range library.Functions {
-			delete(c.functions, strings.ToLower(function.Name))
-		}
-	}
-}
-
-func (c *catalog) add(library *Library) error {
-	if c.libraries[library.Name] != nil {
-		return errorf("Library %s already exists", library.Name)
-	}
+func (c *catalog) add(library *Library) {
 	c.libraries[library.Name] = library
 	for _, function := range library.Functions {
-		key := strings.ToLower(function.Name)
-		if c.functions[key] != nil {
+		c.functions[strings.ToLower(function.Name)] = function
+	}
+	c.count(library, 1)
+}
+
+func (c *catalog) remove(name string) (existed bool) {
+	library := c.libraries[name]
+	if library == nil {
+		return false
+	}
+	delete(c.libraries, name)
+	for _, function := range library.Functions {
+		delete(c.functions, strings.ToLower(function.Name))
+	}
+	c.count(library, -1)
+	return true
+}
+
+// collision says which of a library's names is taken, by other than the libraries that are leaving.
+func (c *catalog) collision(library *Library, leaving map[string]*Library) error {
+	if c.libraries[library.Name] != nil && leaving[library.Name] == nil {
+		return errorf("Library %s already exists", library.Name)
+	}
+	for _, function := range library.Functions {
+		if other := c.functions[strings.ToLower(function.Name)]; other != nil && leaving[other.library] == nil {
 			return errorf("Function %s already exists", function.Name)
 		}
-		c.functions[key] = function
 	}
 	return nil
 }
@@ -91,7 +98,7 @@ func (r *Registry) Load(source []byte, options LoadOptions) (name string, err er
 	if err != nil {
 		return "", err
 	}
-	if options.Policy == Append && r.catalog().libraries[header.name] != nil {
+	if options.Policy == Append && r.libraries[header.name] != nil {
 		return "", errorf("Library '%s' already exists", header.name)
 	}
 	return header.name, r.Restore([][]byte{source}, options)
@@ -99,64 +106,73 @@ func (r *Registry) Load(source []byte, options LoadOptions) (name string, err er
 
 // Restore loads all of the sources or none. Without sources, Flush just empties the registry.
 func (r *Registry) Restore(sources [][]byte, options LoadOptions) error {
-	var base catalog
-	if options.Policy != Flush {
-		base = r.catalog()
+	base := r.catalog
+	if base.runtime == nil || options.Policy == Flush {
+		base = newCatalog(newFunctionRuntime())
 	}
-	next := base.clone()
-	var loaded []*Library
+	loaded := newCatalog(base.runtime)
 	for _, source := range sources {
-		library, err := next.runtime.loadLibrary(string(source), options)
+		library, err := base.runtime.loadLibrary(string(source), options)
+		if err == nil {
+			err = loaded.collision(library, nil)
+		}
 		if err != nil {
 			return err
 		}
-		if options.Policy == Replace {
-			next.remove(library.Name)
-		}
-		loaded = append(loaded, library)
+		loaded.add(library)
 	}
-	for _, library := range loaded {
-		if err := next.add(library); err != nil {
+	var leaving map[string]*Library
+	if options.Policy == Replace {
+		leaving = loaded.libraries
+	}
+	for _, library := range loaded.sorted() {
+		if err := base.collision(library, leaving); err != nil {
 			return err
 		}
 	}
-	r.current.Store(next)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.catalog = base
+	for name := range leaving {
+		r.remove(name)
+	}
+	for _, library := range loaded.libraries {
+		r.add(library)
+	}
 	return nil
 }
 
 // Delete removes a library and reports whether it existed.
 func (r *Registry) Delete(name string) bool {
-	current := r.catalog()
-	if current.libraries[name] == nil {
-		return false
-	}
-	next := current.clone()
-	next.remove(name)
-	r.current.Store(next)
-	return true
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.remove(name)
 }
 
 // Find returns the function with a name, in any letter case, or nil.
 func (r *Registry) Find(name []byte) *Program {
-	functions := r.catalog().functions
-	if function := functions[string(name)]; function != nil {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if function := r.functions[string(name)]; function != nil {
 		return function
 	}
-	return functions[string(bytes.ToLower(name))]
+	return r.functions[string(bytes.ToLower(name))]
 }
 
 // Libraries returns the libraries in the order of their names.
 func (r *Registry) Libraries() []*Library {
-	return slices.SortedFunc(maps.Values(r.catalog().libraries), func(a, b *Library) int { return strings.Compare(a.Name, b.Name) })
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.sorted()
+}
+
+func (c *catalog) sorted() []*Library {
+	return slices.SortedFunc(maps.Values(c.libraries), func(a, b *Library) int { return strings.Compare(a.Name, b.Name) })
 }
 
 // Usage measures the functions, and says how many libraries they are in.
 func (r *Registry) Usage() (usage Usage, libraries int) {
-	current := r.catalog()
-	for _, library := range current.libraries {
-		usage.Programs += len(library.Functions)
-		usage.SourceBytes += len(library.Source)
-		usage.CodeBytes += library.codeBytes
-	}
-	return usage, len(current.libraries)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.usage, len(r.libraries)
 }

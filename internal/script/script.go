@@ -93,6 +93,7 @@ type Program struct {
 	Name        string // a function's name, or a script's SHA-1 in hexadecimal
 	Flags       Flags
 	Description *string
+	library     string // that a function is in
 	runtime     *runtime
 	body        *lua.LFunction
 }

@@ -21,7 +21,7 @@ func (s *scripting) functionCommand() *engine.Command {
 		Name: "function", Arity: -2, Summary: "Manages libraries of Lua functions.", Complexity: "That of the subcommand",
 		Subcommands: []*engine.Command{
 			{Name: "delete", Arity: 3, Flags: changes, Run: s.deleteLibrary, Syntax: "library-name", Tips: everyShard,
-				Summary: "Removes a library and its functions.", Complexity: "O(N) for N functions in all"},
+				Summary: "Removes a library and its functions.", Complexity: "O(N) for N functions in the library"},
 			{Name: "dump", Arity: 2, Flags: engine.NoScript, Run: s.dumpLibraries,
 				Summary: "Returns all libraries in the form that FUNCTION RESTORE reads.", Complexity: "O(N) for N bytes of source"},
 			{Name: "flush", Arity: -2, Flags: changes, Run: s.flushLibraries, Syntax: "[ASYNC | SYNC]", Tips: everyShard,
@@ -39,7 +39,7 @@ func (s *scripting) functionCommand() *engine.Command {
 				Summary: "Adds the libraries that FUNCTION DUMP returned.", Complexity: "O(N) for N bytes of source"},
 			{Name: "stats", Arity: 2, Flags: busy, Run: s.functionStats,
 				Tips:    "nondeterministic_output request_policy:all_shards response_policy:special",
-				Summary: "Shows the running function and counts the loaded ones.", Complexity: "O(N) for N libraries"},
+				Summary: "Shows the running function and counts the loaded ones.", Complexity: "O(1)"},
 			engine.Help(),
 		},
 	}

@@ -20,9 +20,6 @@ import (
 const (
 	maxRegisters = 250
 	maxUpvalues  = 60
-
-	instructionBytes = 16 // with its two entries in the tables of lines
-	constantBytes    = 16
 )
 
 // Operators are the functions that generated code calls in place of instructions.
@@ -53,7 +50,7 @@ type Environment struct {
 type unit struct {
 	Environment
 	source string
-	bytes  int
+	bytes  int // of the functions that are finished
 	// known holds the variables that always have one value. They need no register and no upvalue.
 	known map[*syntax.Var]lua.LValue
 }
@@ -101,8 +98,8 @@ func (u *unit) compile(tree *syntax.Function, isChunk bool) *function {
 	f.statements(tree.Body)
 	f.emit(lua.OP_RETURN, 0, 1, 0)
 	f.proto.NumUpvalues = uint8(len(f.upvalues))
-	u.bytes += instructionBytes*f.pc() + constantBytes*len(f.proto.Constants)
 	f.proto.Constants = append(f.proto.Constants, &sites{f.sites.lines, f.sites.operands, u.bytes})
+	u.bytes += ownBytes(f.proto)
 	return f
 }
 

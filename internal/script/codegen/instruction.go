@@ -47,9 +47,9 @@ type Site struct {
 // sites travels with a prototype as its last constant. The prototype's own table
 // of lines holds program counters instead, as gopher-lua reveals them no other way.
 type sites struct {
-	lines    []int32
-	operands map[int][]Name
-	bytes    int // see Size
+	lines      []int32
+	operands   map[int][]Name
+	innerBytes int // of a chunk; see Size
 }
 
 func (*sites) String() string       { return "sites" }
@@ -60,7 +60,17 @@ func sitesOf(proto *lua.FunctionProto) *sites {
 }
 
 // Size returns the bytes that the instructions and constants of a chunk and its inner functions take.
-func Size(chunk *lua.LFunction) int { return sitesOf(chunk.Proto).bytes }
+func Size(chunk *lua.LFunction) (top, inner int) {
+	return ownBytes(chunk.Proto), sitesOf(chunk.Proto).innerBytes
+}
+
+func ownBytes(proto *lua.FunctionProto) int {
+	const (
+		instructionBytes = 16 // with its entries in the two tables of lines
+		constantBytes    = 16
+	)
+	return instructionBytes*len(proto.Code) + constantBytes*len(proto.Constants)
+}
 
 // SiteAt describes an instruction, given what gopher-lua reports as its line.
 func SiteAt(proto *lua.FunctionProto, pc int) Site {

@@ -17,12 +17,16 @@ func (lib *library) stringFunctions() interp.Functions {
 		"lower": lib.changeCase('A'), "upper": lib.changeCase('a'),
 		"format": lib.format,
 		"find":   lib.find, "match": lib.match, "gmatch": lib.gmatch, "gfind": lib.gmatch, "gsub": lib.gsub,
-		"dump": func(L *lua.LState) int {
-			interp.FunctionArg(L, 1)
-			interp.Errorf(L, "unable to dump given function")
-			return 0
-		},
+		"dump": dump,
 	}
+}
+
+// dump gives only the signature that starts Lua's bytecode, which Redis refuses to load too.
+func dump(L *lua.LState) int {
+	if interp.FunctionArg(L, 1).IsG {
+		interp.Errorf(L, "unable to dump given function")
+	}
+	return pushString(L, "\x1bLuaQ")
 }
 
 // fromStart turns a position that may count from the end of s into one that counts from 1.
