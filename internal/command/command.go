@@ -19,6 +19,7 @@ import (
 	"github.com/redstartdb/redstart/internal/command/scriptcmd"
 	"github.com/redstartdb/redstart/internal/command/servercmd"
 	"github.com/redstartdb/redstart/internal/command/setcmd"
+	"github.com/redstartdb/redstart/internal/command/sortcmd"
 	"github.com/redstartdb/redstart/internal/command/streamcmd"
 	"github.com/redstartdb/redstart/internal/command/stringcmd"
 	"github.com/redstartdb/redstart/internal/command/tablecmd"
@@ -43,6 +44,7 @@ func Install(e *engine.Engine) error {
 	replcmd.Install(e)
 	clustercmd.Install(e)
 	e.Table.Add(keycmd.Commands()...)
+	e.Table.Add(sortcmd.Commands()...)
 	e.Table.Add(hashcmd.Commands()...)
 	dumpcmd.Install(e)
 	e.Table.Add(listcmd.Commands()...)

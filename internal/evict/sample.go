@@ -146,7 +146,8 @@ func (s *sampler) offer(fresh candidate, name []byte) {
 		if fresh.score <= list[0].score {
 			return
 		}
-		fresh.name, list = list[0].name, list[:copy(list, list[1:])]
+		fresh.name = list[0].name
+		list = list[:copy(list, list[1:])]
 	} else if len(list) < cap(list) {
 		fresh.name = list[:len(list)+1][len(list)].name
 	}

@@ -1,0 +1,98 @@
+package command_test
+
+import (
+	"log/slog"
+	"math/rand/v2"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/redstartdb/redstart/internal/command"
+	"github.com/redstartdb/redstart/internal/config"
+	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/mem"
+	"github.com/redstartdb/redstart/internal/resp"
+)
+
+func newEngine(t testing.TB) *engine.Engine {
+	settings, err := config.Parse(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	e, err := engine.New(settings, slog.New(slog.DiscardHandler), time.Now)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(e.Close)
+	if err := command.Install(e); err != nil {
+		t.Fatal(err)
+	}
+	if err := e.Seal(); err != nil {
+		t.Fatal(err)
+	}
+	return e
+}
+
+// requests encodes a command n times, with each # replaced by a number from next.
+func requests(template string, n int, next func(i int) int) (wire []byte) {
+	for i := range n {
+		wire = resp.AppendCommand(wire, strings.Fields(strings.ReplaceAll(template, "#", strconv.Itoa(next(i))))...)
+	}
+	return wire
+}
+
+func inOrder(i int) int { return i }
+
+func feed(t testing.TB, s *engine.Session, wire []byte) {
+	for len(wire) > 0 {
+		used, _ := s.Feed(wire)
+		if wire = wire[used:]; s.Reply.Buf[0] == '-' {
+			t.Fatalf("%.100s", s.Reply.Buf)
+		}
+		s.Reply.Reset()
+	}
+}
+
+func TestEverydayCommandsOnExistingKeysDoNotAllocate(t *testing.T) {
+	if mem.Checked {
+		t.Skip("the race detector makes sync.Pool drop items")
+	}
+	s := newEngine(t).NewSession()
+	for _, template := range []string{
+		"SET key:# value", "SET key:# value EX 100", "GET key:#", "INCR hits:#",
+		"HSET user:# name Ann", "HSET big field:# value", "ZINCRBY small:# 1.5 member", "ZINCRBY board 3 player:#",
+	} {
+		wire := requests(template, 2000, inOrder)
+		feed(t, s, wire)
+		if n := testing.AllocsPerRun(10, func() { feed(t, s, wire) }); n != 0 {
+			t.Errorf("2000 of %q made %v allocations", template, n)
+		}
+	}
+}
+
+// BenchmarkWithoutSockets shows how the engine scales: compare its figures under -cpu 1,2.
+func BenchmarkWithoutSockets(b *testing.B) {
+	const keys, pipeline, batches = 2_000_000, 32, 1 << 15
+	set := "SET key:# " + strings.Repeat("v", 32)
+	e := newEngine(b)
+	feed(b, e.NewSession(), requests(set, keys, inOrder))
+	rng := rand.New(rand.NewPCG(1, 1))
+	for _, template := range []string{"GET key:#", set} {
+		var wires [batches][]byte
+		for i := range wires {
+			wires[i] = requests(template, pipeline, func(int) int { return rng.IntN(keys) })
+		}
+		b.Run(template[:3], func(b *testing.B) {
+			var clients atomic.Int64
+			b.RunParallel(func(pb *testing.PB) {
+				s := e.NewSession()
+				for i := clients.Add(1) * 7919; pb.Next(); i++ {
+					feed(b, s, wires[i%batches])
+				}
+			})
+			b.ReportMetric(float64(b.N)*pipeline/b.Elapsed().Seconds(), "commands/s")
+		})
+	}
+}
