@@ -32,8 +32,7 @@ func (b *Builder) Add(name, text []byte, expireAt int64) bool {
 	if b.cell.Exists() {
 		return Of(b.cell).Set(name, text, expireAt)
 	}
-	var d draft
-	d.init(value.Element{Text: text}, expireAt)
+	d := draftOf(value.Element{Text: text}, expireAt)
 	if b.count == maxPackedFields || !b.packed.takes(name, &d, 1+len(name)+d.size) {
 		b.store()
 		return Of(b.cell).Set(name, text, expireAt)

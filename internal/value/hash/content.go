@@ -107,18 +107,17 @@ type draft struct {
 	size     int
 }
 
-func (d *draft) init(v value.Element, expireAt int64) {
-	d.expireAt = expireAt
+func draftOf(v value.Element, expireAt int64) draft {
+	size := 0
 	if n, ok := v.Integer(); ok && uint64(n) < intLimit {
-		d.value, d.size = value.IntElement(n), 1+(bits.Len64(uint64(n)>>4)+7)/8
-	} else if v.IsInt {
-		d.value, d.size = v, 1+v.Len()
+		v, size = value.IntElement(n), 1+(bits.Len64(uint64(n)>>4)+7)/8
 	} else {
-		d.value, d.size = v, framingOf(len(v.Text))+len(v.Text)
+		size = framingOf(v.Len()) + v.Len()
 	}
 	if expireAt != 0 {
-		d.size += expiryBytes
+		size += expiryBytes
 	}
+	return draft{v, expireAt, size}
 }
 
 func framingOf(textBytes int) int {

@@ -54,8 +54,7 @@ func (f *Field) ExpireAt() int64 {
 
 // Set gives the field a value, which must not point into the hash, and an expiry, which is zero for none.
 func (f *Field) Set(v value.Element, expireAt int64) {
-	var d draft
-	d.init(v, expireAt)
+	d := draftOf(v, expireAt)
 	hadExpiry := f.ExpireAt() != 0
 	if f.large != nil || !f.setPacked(&d) {
 		f.setLarge(&d)

@@ -24,8 +24,7 @@ func enlarge(cell *value.Cell, n int) *large {
 	l := newLarge(heap)
 	l.fields.Init(heap, n)
 	for name, c := range packed(cell.Packed()).all {
-		var d draft
-		d.init(c.Value(), c.ExpireAt())
+		d := draftOf(c.Value(), c.ExpireAt())
 		l.add(heap, dict.Hash(name), name, &d)
 	}
 	cell.PutObject(value.Hash, l)
