@@ -30,7 +30,8 @@ func (st *Store) Load() *Settings { return st.current.Load() }
 
 // OnChange registers a function that applies a change before it is published,
 // or refuses it with an error. If a later function refuses, it is called again
-// with its arguments swapped. It must not change the Store.
+// with its arguments swapped. It must not change the Store. CONFIG SET calls it
+// with the whole keyspace locked.
 func (st *Store) OnChange(apply func(old, next *Settings) error) {
 	st.mu.Lock()
 	defer st.mu.Unlock()

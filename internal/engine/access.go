@@ -119,7 +119,7 @@ func (c *Call) MayReadEveryKey() bool {
 // accessScratch is the memory of a worker's access checks.
 type accessScratch struct {
 	request acl.Request
-	keys    []KeyUse
+	keys    KeyUses
 }
 
 func (w *worker) aclRequest(cmd *Command, args [][]byte) *acl.Request {
@@ -135,8 +135,8 @@ func (w *worker) aclRequest(cmd *Command, args [][]byte) *acl.Request {
 		req.Channels, req.Patterns = args[1:], cmd.Name == "psubscribe"
 	}
 	// Arguments that make no sense are the handler's to refuse.
-	w.permission.keys, _ = cmd.KeyUses(args, w.permission.keys[:0])
-	for _, use := range w.permission.keys {
+	w.permission.keys.Find(cmd, args)
+	for _, use := range w.permission.keys.All {
 		key := acl.Key{Name: args[use.Index]}
 		if use.Flags&Access != 0 {
 			key.Access |= acl.ReadAccess
@@ -155,18 +155,19 @@ type KeyUse struct {
 	Flags KeyFlags
 }
 
-// KeyUses is KeyIndexes with each key's flags, and without channels. A key that
-// only FindKeys can find has the flags of the last KeySpec.
-func (cmd *Command) KeyUses(args [][]byte, dst []KeyUse) (_ []KeyUse, ok bool) {
-	if len(cmd.Keys) == 0 {
-		return dst, true
-	}
+// KeyUses lists the keys of a request, in memory that it reuses.
+type KeyUses struct {
+	All     []KeyUse
+	indexes []int
+}
+
+// Find is Command.KeyIndexes with each key's flags, and without channels. A key
+// that only FindKeys can find has the flags of the last KeySpec.
+func (u *KeyUses) Find(cmd *Command, args [][]byte) (ok bool) {
+	u.All = u.All[:0]
 	last := len(cmd.Keys) - 1
-	indexes, ok := []int{cmd.soleKey}, true
-	if cmd.soleKey == 0 {
-		indexes, ok = cmd.KeyIndexes(args, nil)
-	}
-	for _, index := range indexes {
+	u.indexes, ok = cmd.KeyIndexes(args, u.indexes[:0])
+	for _, index := range u.indexes {
 		flags := cmd.Keys[last].Flags
 		for i := range cmd.Keys[:last] {
 			var room [4]int
@@ -179,8 +180,8 @@ func (cmd *Command) KeyUses(args [][]byte, dst []KeyUse) (_ []KeyUse, ok bool) {
 			flags = cmd.KeyFlagsFor(args)
 		}
 		if flags&NotKey == 0 {
-			dst = append(dst, KeyUse{index, flags &^ (VariableFlags | Incomplete)})
+			u.All = append(u.All, KeyUse{index, flags &^ (VariableFlags | Incomplete)})
 		}
 	}
-	return dst, ok
+	return ok
 }

@@ -154,6 +154,15 @@ func TestRewriteKeepsUsersAndPasswords(t *testing.T) {
 	c.expect("AUTH u p; PING", "PONG")
 }
 
+func TestFailedConfigSetKeepsThePassword(t *testing.T) {
+	addr := redstarttest.Run(t).Addr()
+	_, port, _ := net.SplitHostPort(redstarttest.Run(t).Addr())
+	dial(t, addr).expect("ACL SETUSER default >p; CONFIG SET requirepass q port "+port, "Unable to listen")
+	c := dial(t, addr)
+	c.expect("PING", "NOAUTH")
+	c.expect("AUTH p", "+OK")
+}
+
 func TestQueuedCommandIsCheckedAgain(t *testing.T) {
 	c := dial(t, redstarttest.Run(t).Addr())
 	c.expect("MULTI; ACL SETUSER default resetkeys; GET k; EXEC", "no permission to touch the specified keys")

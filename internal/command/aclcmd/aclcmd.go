@@ -6,13 +6,10 @@ import (
 	"github.com/redstartdb/redstart/internal/engine"
 )
 
-// Install adds ACL, and makes the users follow the settings that concern them.
+// Install adds ACL, and makes new users follow acl-pubsub-default.
 func Install(e *engine.Engine) {
-	e.Config.OnChange(func(old, next *config.Settings) error {
+	e.Config.OnChange(func(_, next *config.Settings) error {
 		e.ACL.GrantChannelsByDefault(next.ACLPubSubDefault == "allchannels")
-		if next.RequirePass != old.RequirePass {
-			e.ACL.RequirePassword(next.RequirePass)
-		}
 		return nil
 	})
 	const (

@@ -49,7 +49,8 @@ func setConfig(c *engine.Call) error {
 	if err := c.Engine.Config.SetByClient(c.Session.Local(), pairs...); err != nil {
 		return engine.Errorf("ERR %v", err)
 	}
-	// The setting may be unchanged while ACL SETUSER has changed the password.
+	// This is not left to OnChange, which could not undo it, nor see a password
+	// being set again after ACL SETUSER had replaced it.
 	for pair := range slices.Chunk(pairs, 2) {
 		if engine.Is([]byte(pair[0]), "requirepass") {
 			c.Engine.ACL.RequirePassword(pair[1])

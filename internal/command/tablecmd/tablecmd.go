@@ -100,15 +100,15 @@ func getKeys(c *engine.Call) error {
 	case err != nil:
 		return engine.Error("ERR Invalid number of arguments specified for command")
 	}
-	uses, ok := cmd.KeyUses(args, nil)
-	if !ok {
-		uses = nil
+	var uses engine.KeyUses
+	if !uses.Find(cmd, args) {
+		uses.All = nil
 	}
-	if len(uses) == 0 && !cmd.Flags.Has(engine.NoMandatoryKeys) {
+	if len(uses.All) == 0 && !cmd.Flags.Has(engine.NoMandatoryKeys) {
 		return engine.Error("ERR Invalid arguments specified for command")
 	}
-	c.Reply.Array(len(uses))
-	for _, use := range uses {
+	c.Reply.Array(len(uses.All))
+	for _, use := range uses.All {
 		if c.Command.Name == "getkeys" {
 			c.Reply.Bulk(args[use.Index])
 			continue
