@@ -87,8 +87,8 @@ type Client struct {
 type link struct{}
 
 func (link) Wake()                {}
-func (link) LocalAddr() net.Addr  { return nil }
-func (link) RemoteAddr() net.Addr { return nil }
+func (link) LocalAddr() net.Addr  { return new(net.TCPAddr) }
+func (link) RemoteAddr() net.Addr { return new(net.TCPAddr) }
 
 // Client returns a new client.
 func (e *Engine) Client() Client {
