@@ -73,7 +73,7 @@ var fixtures = []struct {
 	{name: "stream of Redis 5", value: "\x0f\x01" + str(id57) + lp(10, oneRow) + "\x01\x05\x07" +
 		"\x01\x01g\x05\x07\x01" + id57 + time9 + "\x02\x01\x01c" + time9 + "\x01" + id57,
 		want: []element{{ID: StreamID{5, 7}, Fields: []string{"f", "v"}}},
-		state: &StreamState{Length: 1, LastID: StreamID{5, 7}, FirstID: StreamID{5, 7}, EntriesAdded: 1, Groups: []Group{{
+		state: &StreamState{Length: 1, LastID: StreamID{5, 7}, FirstID: StreamID{5, 7}, EntriesAdded: 1, Uncounted: true, Groups: []Group{{
 			Name: "g", LastID: StreamID{5, 7}, EntriesRead: -1,
 			Pending: []Pending{{StreamID{5, 7}, 9, 2, 0}}, Consumers: []Consumer{{"c", 9, 9}},
 		}}}},

@@ -26,6 +26,8 @@ type StreamState struct {
 	EntriesAdded uint64
 	Groups       []Group // with distinct names
 	IDMP         IDMP
+	// Uncounted is set on reading an encoding that does not record how many entries groups have read.
+	Uncounted bool
 }
 
 // A Group is a consumer group.
@@ -122,7 +124,7 @@ func readNamed[T any](s *source, what string, read func(name string) T) []T {
 }
 
 func readStreamState(s *source, enc Encoding) *StreamState {
-	st := &StreamState{Length: s.length(), LastID: s.id()}
+	st := &StreamState{Length: s.length(), LastID: s.id(), Uncounted: enc < encStreamV2}
 	st.EntriesAdded = st.Length
 	if enc >= encStreamV2 {
 		st.FirstID, st.MaxDeletedID, st.EntriesAdded = s.id(), s.id(), s.length()

@@ -72,7 +72,11 @@ func loadStream(cell *value.Cell, v *rdb.Value) {
 	}
 	s.MaxDeletedID, s.EntriesAdded = stream.ID(state.MaxDeletedID), state.EntriesAdded
 	for i := range state.Groups {
-		loadGroup(heap, s, &state.Groups[i])
+		group := &state.Groups[i]
+		if state.Uncounted {
+			group.EntriesRead = s.AddedUpTo(stream.ID(group.LastID))
+		}
+		loadGroup(heap, s, group)
 	}
 	defaults, idmp := s.Idempotence(), &state.IDMP
 	idempotence := stream.Idempotence{

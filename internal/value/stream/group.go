@@ -159,7 +159,7 @@ func (s *Stream) Unread(g *Group, yield func(Entry) bool) {
 		if !g.LastID.Less(first) && s.countsExactly(g) {
 			g.EntriesRead++
 		} else if s.EntriesAdded > 0 {
-			g.EntriesRead = s.addedUpTo(e.ID, first)
+			g.EntriesRead = s.AddedUpTo(e.ID)
 		}
 		g.LastID = e.ID
 		return yield(e)
@@ -171,11 +171,12 @@ func (s *Stream) countsExactly(g *Group) bool {
 	return g.EntriesRead != Unknown && (s.MaxDeletedID.IsZero() || s.MaxDeletedID.Less(g.LastID))
 }
 
-// addedUpTo returns how many entries were ever added up to an ID. That can be
-// known only at the two ends of the stream, which must have entries.
-func (s *Stream) addedUpTo(id, first ID) int64 {
-	added := int64(s.EntriesAdded)
+// AddedUpTo returns how many entries were ever added up to an ID. That is Unknown but at the two ends of the stream.
+func (s *Stream) AddedUpTo(id ID) int64 {
+	added, first := int64(s.EntriesAdded), s.FirstID()
 	switch {
+	case added == 0, s.length == 0 && !s.LastID.Less(id):
+		return added
 	case !id.IsZero() && id.Less(s.MaxDeletedID), s.LastID.Less(id):
 		return Unknown
 	case id == s.LastID:
@@ -197,7 +198,7 @@ func (s *Stream) Lag(g *Group) (lag int64, known bool) {
 	case g.LastID.Less(first) && s.MaxDeletedID.Less(first):
 		return int64(s.length), true
 	case !s.countsExactly(g):
-		read = s.addedUpTo(g.LastID, first)
+		read = s.AddedUpTo(g.LastID)
 	}
 	return int64(s.EntriesAdded) - read, read != Unknown
 }
