@@ -130,7 +130,7 @@ func (k kind) list(c *engine.Call) error {
 	case 3:
 		filter.Match(c.Args[2])
 	default:
-		return engine.Errorf("ERR unknown subcommand or wrong number of arguments for '%s'. Try PUBSUB HELP.", c.Args[1])
+		return c.SubcommandSyntaxError()
 	}
 	c.Reply.Strings(slices.DeleteFunc(k.hub.Names(k.of), func(name string) bool { return !filter.Matches([]byte(name)) })...)
 	return nil

@@ -74,13 +74,9 @@ func (s *scripting) deleteLibrary(c *engine.Call) error {
 	return nil
 }
 
-func subcommandSyntaxError(c *engine.Call) error {
-	return engine.Errorf("ERR unknown subcommand or wrong number of arguments for '%s'. Try FUNCTION HELP.", c.Args[1])
-}
-
 func (s *scripting) flushLibraries(c *engine.Call) error {
 	if len(c.Args) > 3 {
-		return subcommandSyntaxError(c)
+		return c.SubcommandSyntaxError()
 	}
 	if !flushMode(c) {
 		return engine.Error("ERR FUNCTION FLUSH only supports SYNC|ASYNC option")
@@ -101,7 +97,7 @@ func (s *scripting) restoreLibraries(c *engine.Call) error {
 	policy := script.Append
 	switch {
 	case len(c.Args) > 4:
-		return subcommandSyntaxError(c)
+		return c.SubcommandSyntaxError()
 	case c.Is(3, "replace"):
 		policy = script.Replace
 	case c.Is(3, "flush"):
