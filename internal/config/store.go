@@ -89,11 +89,19 @@ func (st *Store) set(pairs []string, permit func(*setting) error) error {
 		}
 	}
 	if err := st.apply(old, next); err != nil {
+		if refusal, ok := errors.AsType[Refusal](err); ok {
+			names = []string{refusal.Setting}
+		}
 		return setFailed(strings.Join(names, "', '"), err)
 	}
 	st.current.Store(next)
 	return nil
 }
+
+// Refusal is an error from an OnChange function that knows which setting is at fault.
+type Refusal struct{ Setting, Reason string }
+
+func (r Refusal) Error() string { return r.Reason }
 
 func setFailed(name string, err error) error {
 	return fmt.Errorf("CONFIG SET failed (possibly related to argument '%s') - %w", name, err)

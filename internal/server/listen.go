@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/redstartdb/redstart/internal/config"
-	"github.com/redstartdb/redstart/internal/engine"
 )
 
 // listen opens the listeners, and keeps them in step with the settings.
@@ -57,12 +56,12 @@ func (s *Server) relisten(old, next *config.Settings) (err error) {
 		return errors.Join(s.closeListeners(), s.openListeners(settings))
 	}
 	if err = reopen(next); err != nil {
-		problem := "Unable to listen on this port. Check server logs."
+		refusal := config.Refusal{Setting: "port", Reason: "Unable to listen on this port. Check server logs."}
 		if old.Port == next.Port {
-			problem = "Failed to bind to specified addresses."
+			refusal = config.Refusal{Setting: "bind", Reason: "Failed to bind to specified addresses."}
 		}
 		s.log.Warn("cannot change the listeners", "error", errors.Join(err, reopen(old)))
-		err = engine.Error(problem)
+		err = refusal
 	}
 	s.startAccepting()
 	return err
