@@ -199,7 +199,7 @@ func (o *options) setFields(k *engine.Key) {
 		if o.untimed {
 			expireAt = f.ExpireAt()
 		}
-		f.Set(value.Element{Text: o.list[i+1]}, expireAt)
+		f.Set(o.list[i+1], expireAt)
 		k.NoteSubkey(o.list[i])
 	}
 	k.Changed(config.EventHash, "hset")

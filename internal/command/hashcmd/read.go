@@ -21,8 +21,10 @@ func readFields(c *engine.Call) (hash.Hash, error) {
 func replyValue(c *engine.Call, content hash.Content) {
 	if content == nil {
 		c.Reply.Null()
+	} else if text, n, isInt := content.Parts(); isInt {
+		c.Reply.BulkInt(n)
 	} else {
-		c.ReplyElement(content.Value())
+		c.Reply.Bulk(text)
 	}
 }
 
@@ -94,7 +96,7 @@ func list(c *engine.Call, names, values bool) error {
 			c.Reply.Bulk(name)
 		}
 		if values {
-			c.ReplyElement(content.Value())
+			replyValue(c, content)
 		}
 	}
 	return nil

@@ -60,7 +60,7 @@ func hsetnx(c *engine.Call) error {
 		return err
 	}
 	if c.Reply.Flag(!f.Exists()); !f.Exists() {
-		f.Set(value.Element{Text: c.Args[3]}, 0)
+		f.Set(c.Args[3], 0)
 		fieldChanged(k, "hset")
 	}
 	return nil
@@ -78,7 +78,7 @@ func hincrby(c *engine.Call) error {
 	}
 	old, ok := int64(0), true
 	if f.Exists() {
-		old, ok = f.Value().Integer()
+		old, ok = f.Int()
 	}
 	sum := old + increment
 	switch {
@@ -87,7 +87,7 @@ func hincrby(c *engine.Call) error {
 	case sum < old != (increment < 0):
 		return engine.ErrOverflow
 	}
-	f.Set(value.IntElement(sum), f.ExpireAt())
+	f.SetInt(sum, f.ExpireAt())
 	fieldChanged(k, "hincrby")
 	c.Reply.Int64(sum)
 	return nil
@@ -118,7 +118,7 @@ func hincrbyfloat(c *engine.Call) error {
 		return engine.Error("ERR increment would produce NaN or Infinity")
 	}
 	text := number.AppendLongDouble(make([]byte, 0, 64), sum)
-	f.Set(value.Element{Text: text}, f.ExpireAt())
+	f.Set(text, f.ExpireAt())
 	// Another machine might round otherwise.
 	c.Effect("HSETEX").Bytes(c.Args[1]).String("KEEPTTL").String("FIELDS").Int(1).Bytes(c.Args[2], text)
 	fieldChanged(k, "hincrbyfloat")

@@ -32,7 +32,8 @@ func (b *Builder) Add(name, text []byte, expireAt int64) bool {
 	if b.cell.Exists() {
 		return Of(b.cell).Set(name, text, expireAt)
 	}
-	d := draftOf(value.Element{Text: text}, expireAt)
+	d := draft{text: text, expireAt: expireAt}
+	d.measure()
 	if b.count == maxPackedFields || !b.packed.takes(name, &d, 1+len(name)+d.size) {
 		b.store()
 		return Of(b.cell).Set(name, text, expireAt)

@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/bits"
 
+	"github.com/redstartdb/redstart/internal/number"
 	"github.com/redstartdb/redstart/internal/value"
 )
 
@@ -82,42 +83,63 @@ func (c Content) DueBefore(now int64) bool { return c[0] == expiryTag && c.Expir
 
 // Value returns the field's value.
 func (c Content) Value() value.Element {
+	text, n, isInt := c.Parts()
+	return value.Element{Text: text, Int: n, IsInt: isInt}
+}
+
+// Parts is Value for hot paths: the compiler keeps these in registers, but not an Element.
+func (c Content) Parts() (text []byte, n int64, isInt bool) {
 	if c[0] == expiryTag {
 		c = c[expiryBytes:]
 	}
 	switch tag := c[0]; {
 	case tag < expiryTag:
-		return value.Element{Text: c[1:]}
+		return c[1:], 0, false
 	case tag == mediumTag:
-		return value.Element{Text: c[mediumFraming:]}
+		return c[mediumFraming:], 0, false
 	case tag == longTag:
-		return value.Element{Text: c[longFraming:]}
+		return c[longFraming:], 0, false
 	}
-	var high int64
 	for i := len(c) - 1; i > 0; i-- {
-		high = high<<8 | int64(c[i])
+		n = n<<8 | int64(c[i])
 	}
-	return value.IntElement(high<<4 | int64(c[0]&15))
+	return nil, n<<4 | int64(c[0]&15), true
 }
 
-// A draft is a Content that is ready to be written.
+// Int returns the value if it spells an integer.
+func (c Content) Int() (int64, bool) {
+	text, n, isInt := c.Parts()
+	if isInt {
+		return n, true
+	}
+	return number.ParseInt(text)
+}
+
+// A draft is a Content that is about to be written.
 type draft struct {
-	value    value.Element
+	text     []byte
+	n        int64
+	isInt    bool
 	expireAt int64
-	size     int
+	size     int // set by measure
 }
 
-func draftOf(v value.Element, expireAt int64) draft {
-	size := 0
-	if n, ok := v.Integer(); ok && uint64(n) < intLimit {
-		v, size = value.IntElement(n), 1+(bits.Len64(uint64(n)>>4)+7)/8
-	} else {
-		size = framingOf(v.Len()) + v.Len()
+// measure picks the form of the value, and works out the size.
+func (d *draft) measure() {
+	if !d.isInt {
+		d.n, d.isInt = number.ParseInt(d.text)
 	}
-	if expireAt != 0 {
-		size += expiryBytes
+	switch {
+	case !d.isInt:
+		d.size = framingOf(len(d.text)) + len(d.text)
+	case uint64(d.n) >= intLimit:
+		d.size = 1 + number.IntLen(d.n)
+	default:
+		d.size = 1 + (bits.Len64(uint64(d.n)>>4)+7)/8
 	}
-	return draft{v, expireAt, size}
+	if d.expireAt != 0 {
+		d.size += expiryBytes
+	}
 }
 
 func framingOf(textBytes int) int {
@@ -136,12 +158,12 @@ func (d *draft) write(dst Content) {
 		dst.putExpireAt(d.expireAt)
 		dst = dst[expiryBytes:]
 	}
-	switch n := d.value.Int; {
-	case !d.value.IsInt:
-		writeText(dst, d.value.Text)
+	switch n := d.n; {
+	case !d.isInt:
+		writeText(dst, d.text)
 	case uint64(n) >= intLimit:
 		var digits value.Digits
-		writeText(dst, d.value.Bytes(&digits))
+		writeText(dst, number.AppendInt(digits[:0], n))
 	default:
 		dst[0] = intTag | byte(len(dst)-1)<<4 | byte(n)&15
 		for i := 1; i < len(dst); i++ {

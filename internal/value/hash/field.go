@@ -53,13 +53,18 @@ func (f *Field) ExpireAt() int64 {
 }
 
 // Set gives the field a value, which must not point into the hash, and an expiry, which is zero for none.
-func (f *Field) Set(v value.Element, expireAt int64) {
-	d := draftOf(v, expireAt)
+func (f *Field) Set(text []byte, expireAt int64) { f.set(&draft{text: text, expireAt: expireAt}) }
+
+// SetInt is Set for the text that spells n.
+func (f *Field) SetInt(n, expireAt int64) { f.set(&draft{n: n, isInt: true, expireAt: expireAt}) }
+
+func (f *Field) set(d *draft) {
+	d.measure()
 	hadExpiry := f.ExpireAt() != 0
-	if f.large != nil || !f.setPacked(&d) {
-		f.setLarge(&d)
+	if f.large != nil || !f.setPacked(d) {
+		f.setLarge(d)
 	}
-	if expireAt != 0 {
+	if d.expireAt != 0 {
 		f.cell.SetFieldsExpire(true)
 	} else if hadExpiry {
 		f.lostExpiry()
@@ -98,7 +103,9 @@ func (f *Field) SetExpireAt(at int64) {
 	switch {
 	case at == 0 || f.ExpireAt() == 0:
 		var room [2 * maxShortBytes]byte
-		f.Set(Content(append(room[:0], f.Content...)).Value(), at)
+		d := draft{expireAt: at}
+		d.text, d.n, d.isInt = Content(append(room[:0], f.Content...)).Parts()
+		f.set(&d)
 	case f.large == nil:
 		f.putExpireAt(at)
 	default:

@@ -86,7 +86,7 @@ func (h Hash) Set(name, text []byte, expireAt int64) (added bool) {
 	var f Field
 	h.Open(&f, name)
 	added = !f.Exists()
-	f.Set(value.Element{Text: text}, expireAt)
+	f.Set(text, expireAt)
 	return added
 }
 
@@ -110,7 +110,12 @@ func (h Hash) All(yield func(name []byte, c Content) bool) {
 		}
 		return
 	}
-	for name, c := range packed(h.cell.Packed()).all {
+	p := packed(h.cell.Packed())
+	if !h.cell.FieldsExpire() {
+		p.all(yield)
+		return
+	}
+	for name, c := range p.all {
 		if !c.DueBefore(h.now) && !yield(name, c) {
 			return
 		}

@@ -95,7 +95,7 @@ func (m *machine) SetInt(t *rapid.T) {
 	name, n := m.pick(t), rapid.Int64().Draw(t, "n")
 	var f Field
 	Of(m.cell).Open(&f, []byte(name))
-	f.Set(value.IntElement(n), f.ExpireAt())
+	f.SetInt(n, f.ExpireAt())
 	m.note(name, entry{fmt.Sprint(n), m.fields[name].expireAt})
 }
 

@@ -24,7 +24,9 @@ func enlarge(cell *value.Cell, n int) *large {
 	l := newLarge(heap)
 	l.fields.Init(heap, n)
 	for name, c := range packed(cell.Packed()).all {
-		d := draftOf(c.Value(), c.ExpireAt())
+		d := draft{expireAt: c.ExpireAt()}
+		d.text, d.n, d.isInt = c.Parts()
+		d.measure()
 		l.add(heap, dict.Hash(name), name, &d)
 	}
 	cell.PutObject(value.Hash, l)

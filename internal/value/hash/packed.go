@@ -98,7 +98,7 @@ func (p packed) deadline() int64 {
 
 // takes reports whether p may stay packed when it grows by some bytes to hold a field.
 func (p packed) takes(name []byte, d *draft, growth int) bool {
-	if len(name) <= maxShortBytes && len(d.value.Text) <= maxShortBytes {
+	if len(name) <= maxShortBytes && len(d.text) <= maxShortBytes {
 		return len(p)+growth <= value.MaxPackedBytes
 	}
 	return len(name) < shortWordTag && len(p)+growth <= maxLooseBytes
