@@ -163,8 +163,8 @@ func (c *Call) Access() *keyspace.AccessClock { return &c.worker.access }
 // AllDatabases stands for every database in Flush.
 const AllDatabases = -1
 
-// Flush empties a database, for an Exclusive command. The memory is freed in the background.
-func (c *Call) Flush(db int) {
+// Flush empties a database, for an Exclusive command.
+func (c *Call) Flush(db int, inBackground bool) {
 	for _, o := range c.Engine.observers.Load().flushing {
 		o.Flushing(c, db)
 	}
@@ -178,7 +178,7 @@ func (c *Call) Flush(db int) {
 				c.Engine.Keyspace.Shard(keyspace.ShardID(id)).Changes += int64(d[id].Len())
 			}
 			c.databaseReplaced(db, d, nil)
-			c.Engine.Keyspace.Flush(db)
+			c.Engine.Keyspace.Flush(db, inBackground)
 		}
 	}
 	c.ChangedServer()

@@ -13,9 +13,12 @@ const errNoMulti Error = "ERR Command not allowed inside a transaction"
 // dispatch runs, queues or refuses one request. It reports false if the request was postponed instead.
 func (w *worker) dispatch(s *Session, r *request) bool {
 	c := w.push(s, FromClient, r, &s.Reply)
-	start := s.Reply.Mark()
 	queueing := s.transaction != nil && !c.Flags.Has(Immediate)
 	err := w.admit(c, queueing)
+	if s.Out != nil && s.Out.HasPushes() {
+		s.takePushes()
+	}
+	start := s.Reply.Mark()
 	switch {
 	case err == nil && queueing:
 		s.transaction.queue(c)
@@ -38,9 +41,6 @@ func (w *worker) dispatch(s *Session, r *request) bool {
 		if s.SkipReplies = max(s.SkipReplies-1, 0); !replyKept {
 			s.Reply.Truncate(start)
 		}
-	}
-	if s.Out != nil && s.Out.HasPushes() {
-		s.takePushes()
 	}
 	return true
 }

@@ -31,14 +31,6 @@ func (c *Call) PushReply(to *Session, write func(*resp.Writer)) {
 	c.Push(to, c.Stage(to.RESP3(), write))
 }
 
-// DeliverHeldPushes puts the messages that have reached the session so far before the reply that follows.
-func (c *Call) DeliverHeldPushes() {
-	if s := c.Session; c.Origin == FromClient && s.Out != nil && s.Out.HasPushes() {
-		s.takePushes()
-		c.KeepReply()
-	}
-}
-
 // KeepReply sends the command's reply even under CLIENT REPLY OFF, as it is a push.
 func (c *Call) KeepReply() { c.replyKept = true }
 

@@ -135,6 +135,9 @@ func (w *worker) wake(wt *wait) {
 	if _, err := w.runNested(wt.session, FromWake, wt.session.DB, &wt.request, 0, &wt.reply); err != nil {
 		wt.reply.Error(err.Error())
 	}
+	if !wt.again && wt.session.Out != nil {
+		wt.session.Out.Hold() // Until the session has sent this reply.
+	}
 	if wt.position = w.commit(0); !wt.again {
 		wt.complete()
 	}

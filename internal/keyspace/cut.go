@@ -57,7 +57,7 @@ func (c *Cut) keep(d *Database) bool {
 // End needs the Gate exclusively, every key marked and every value.Loan returned.
 func (c *Cut) End() {
 	for _, d := range c.flushed {
-		c.space.discard(d)
+		c.space.discard(d, true)
 	}
 	c.space.cut = nil
 }

@@ -108,16 +108,30 @@ func (k *Keyspace) create(db int) *Database {
 	return k.databases[db].Load()
 }
 
-// Flush empties a database at once, and frees its memory in the background. It needs the Gate exclusively.
-func (k *Keyspace) Flush(db int) {
+// Flush empties a database at once, and frees its memory then or in the background. It needs the Gate exclusively.
+func (k *Keyspace) Flush(db int, inBackground bool) {
 	if d := k.databases[db].Swap(nil); d != nil && !k.cut.keep(d) {
-		k.discard(d)
+		k.discard(d, inBackground)
 	}
 }
 
-func (k *Keyspace) discard(d *Database) {
+func (k *Keyspace) discard(d *Database, inBackground bool) {
 	k.Pool.Charge(-mem.SizeOf[Database]())
-	k.Reclaimer.Later(d.Free)
+	if inBackground {
+		k.Reclaimer.Later(d.Len(), d.Free)
+		return
+	}
+	heap := k.Pool.NewHeap()
+	d.Free(heap)
+	heap.Flush()
+}
+
+// Len is the number of keys. Every shard must be owned.
+func (d *Database) Len() (keys int) {
+	for i := range d {
+		keys += d[i].Len()
+	}
+	return keys
 }
 
 // Free frees the keys of a database that is no longer in a Keyspace.

@@ -221,7 +221,7 @@ func (m *Manager) reload(ctx context.Context, guard engine.Guard, prepare, fill 
 func (j *job) refill(fill func(*job) error) (err error) {
 	j.update(func() { j.loaded = false })
 	j.exclusive(func(c *engine.Call) {
-		c.Flush(engine.AllDatabases)
+		c.Flush(engine.AllDatabases, true)
 		err = j.restoreServerState(c, nil, nil)
 	})
 	if err != nil {

@@ -104,7 +104,7 @@ func (c *Cell) Put(t Type, f Form, n int) []byte { return c.PutExpiring(t, f, n,
 // PutExpiring is Put and SetExpireAt in one step.
 func (c *Cell) PutExpiring(t Type, f Form, n int, expireAt int64) []byte {
 	c.SetFieldsExpire(false)
-	c.dropObject()
+	c.dropObject(maxDeletedAtOnce)
 	c.reshape(kindOf(t, f), expireAt, 0, c.valueLen, n)
 	return c.Packed()
 }
@@ -124,16 +124,21 @@ func (c *Cell) PutObject(t Type, o Object) {
 	binary.LittleEndian.PutUint32(index, c.store.adopt(o))
 }
 
-func (c *Cell) dropObject() {
+func (c *Cell) dropObject(maxAtOnce int) {
 	if c.Form() == ObjectForm {
-		c.store.discard(c.store.disown(c.objectIndex()))
+		c.store.discard(c.store.disown(c.objectIndex()), maxAtOnce)
 	}
 }
 
 // Delete removes the key if it exists.
-func (c *Cell) Delete() {
+func (c *Cell) Delete() { c.delete(maxDeletedAtOnce) }
+
+// Unlink is Delete, but leaves all but the smallest values to be freed in the background.
+func (c *Cell) Unlink() { c.delete(maxUnlinkedAtOnce) }
+
+func (c *Cell) delete(maxAtOnce int) {
 	if c.Exists() {
-		c.dropObject()
+		c.dropObject(maxAtOnce)
 		c.removeEntry()
 	}
 }

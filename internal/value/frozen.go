@@ -54,7 +54,7 @@ func (l *Loan) Heap() *mem.Heap { return l.store.heap }
 // Return ends the Loan, and frees the Object if no key has it any more.
 func (l *Loan) Return() {
 	if delete(l.store.loans, l.object); l.dropped {
-		l.store.reclaimer.discard(l.store.heap, l.object)
+		l.store.reclaimer.discard(l.store.heap, l.object, maxDeletedAtOnce)
 	}
 }
 
@@ -66,11 +66,11 @@ func (s *Store) loanOf(o Object) *Loan {
 }
 
 // discard frees an Object that has lost its key, unless it is on Loan.
-func (s *Store) discard(o Object) {
+func (s *Store) discard(o Object, maxAtOnce int) {
 	if l := s.loanOf(o); l != nil {
 		l.dropped = true
 	} else {
-		s.reclaimer.discard(s.heap, o)
+		s.reclaimer.discard(s.heap, o, maxAtOnce)
 	}
 }
 

@@ -2,22 +2,31 @@ package value
 
 import (
 	"sync"
-	"sync/atomic"
 
 	"github.com/redstartdb/redstart/internal/mem"
 )
 
-// maxElementsFreedAtOnce keeps a deletion under about a millisecond.
-const maxElementsFreedAtOnce = 64 << 10
+// How many elements a value may have and still be freed at once: when it is
+// deleted or replaced, which then takes under a millisecond, and when it is unlinked.
+const (
+	maxDeletedAtOnce  = 16 << 10
+	maxUnlinkedAtOnce = 64
+)
 
 // A Reclaimer frees large values on a goroutine of its own, so that deleting one holds no lock for long.
 type Reclaimer struct {
 	heap *mem.Heap
-	done atomic.Int64
 
-	mu    sync.Mutex
-	idle  sync.Cond
-	queue []func(*mem.Heap) // its first job is the one under way
+	mu      sync.Mutex
+	idle    sync.Cond
+	queue   []job // the first is under way
+	pending int
+	done    int64
+}
+
+type job struct {
+	values int
+	free   func(*mem.Heap)
 }
 
 // NewReclaimer returns a Reclaimer for memory from pool.
@@ -27,12 +36,12 @@ func NewReclaimer(pool *mem.Pool) *Reclaimer {
 	return r
 }
 
-func (r *Reclaimer) discard(heap *mem.Heap, o Object) {
-	if o.Len() <= maxElementsFreedAtOnce || isFlat(o) {
+func (r *Reclaimer) discard(heap *mem.Heap, o Object, maxAtOnce int) {
+	if o.Len() <= maxAtOnce || isFlat(o) {
 		o.Free(heap)
 		return
 	}
-	r.Later(o.Free)
+	r.Later(1, o.Free)
 }
 
 // Flat marks an Object that is a few allocations however long it is, and so is quick to free.
@@ -43,11 +52,12 @@ func isFlat(o Object) bool {
 	return flat
 }
 
-// Later runs free in the background.
-func (r *Reclaimer) Later(free func(*mem.Heap)) {
+// Later runs free, which frees that many values, in the background.
+func (r *Reclaimer) Later(values int, free func(*mem.Heap)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.queue = append(r.queue, free); len(r.queue) == 1 {
+	r.pending += values
+	if r.queue = append(r.queue, job{values, free}); len(r.queue) == 1 {
 		go r.run()
 	}
 }
@@ -56,22 +66,22 @@ func (r *Reclaimer) run() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for len(r.queue) > 0 {
-		free := r.queue[0]
+		next := r.queue[0]
 		r.mu.Unlock()
-		free(r.heap)
+		next.free(r.heap)
 		r.heap.Flush()
-		r.done.Add(1)
 		r.mu.Lock()
-		r.queue[0], r.queue = nil, r.queue[1:]
+		r.pending, r.done = r.pending-next.values, r.done+int64(next.values)
+		r.queue[0], r.queue = job{}, r.queue[1:]
 	}
 	r.idle.Broadcast()
 }
 
-// Jobs returns how many jobs are waiting and how many have been done.
+// Jobs returns how many values are waiting and how many have been freed.
 func (r *Reclaimer) Jobs() (pending int, done int64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return len(r.queue), r.done.Load()
+	return r.pending, r.done
 }
 
 // Wait returns when nothing is left to free.

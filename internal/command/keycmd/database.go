@@ -87,7 +87,7 @@ func flush(c *engine.Call, db int) error {
 	if len(c.Args) > 2 || len(c.Args) == 2 && !async && !c.Is(1, "sync") {
 		return engine.ErrSyntax
 	}
-	c.Flush(db)
+	c.Flush(db, async || c.CanBlock())
 	reclaimer := c.Engine.Keyspace.Reclaimer
 	if !async && c.CanBlock() {
 		return c.Detach(func(_ context.Context, reply *resp.Writer) error {

@@ -5,21 +5,26 @@ import (
 
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/value"
 )
 
 const errSameObject engine.Error = "ERR source and destination objects are the same"
 
-func del(c *engine.Call) error {
-	removed := 0
-	for i := 1; i < len(c.Args); i++ {
-		k := c.Open(i, engine.Change)
-		if k.Remove() {
-			removed++
+func deleteEach(remove func(*value.Cell)) func(*engine.Call) error {
+	return func(c *engine.Call) error {
+		removed := 0
+		for i := 1; i < len(c.Args); i++ {
+			k := c.Open(i, engine.Change)
+			if k.Exists() {
+				remove(&k.Cell)
+				k.Changed(config.EventGeneric, "del")
+				removed++
+			}
+			k.Close()
 		}
-		k.Close()
+		c.Reply.Int(removed)
+		return nil
 	}
-	c.Reply.Int(removed)
-	return nil
 }
 
 func countExisting(intent engine.Intent) func(*engine.Call) error {

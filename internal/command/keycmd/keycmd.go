@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/value"
 )
 
 const (
@@ -22,13 +23,13 @@ func Commands() []*engine.Command {
 func keyCommands() []*engine.Command {
 	source := engine.OneKey(1, engine.RW|engine.Access|engine.Delete)
 	return []*engine.Command{{
-		Name: "del", Syntax: "key [key ...]", Arity: -2, Run: del,
+		Name: "del", Syntax: "key [key ...]", Arity: -2, Run: deleteEach((*value.Cell).Delete),
 		Flags: engine.Write, Keys: engine.KeyRange(1, -1, 1, engine.RM|engine.Delete), Tips: summed,
 		Summary: "Deletes keys. Large values are freed in the background.", Complexity: "O(N) for N keys",
 	}, {
-		Name: "unlink", Syntax: "key [key ...]", Arity: -2, Run: del,
+		Name: "unlink", Syntax: "key [key ...]", Arity: -2, Run: deleteEach((*value.Cell).Unlink),
 		Flags: writes, Keys: engine.KeyRange(1, -1, 1, engine.RM|engine.Delete), Tips: summed,
-		Summary: "The same as DEL.", Complexity: "O(N) for N keys",
+		Summary: "Deletes keys, and frees all but small values in the background.", Complexity: "O(N) for N keys",
 	}, {
 		Name: "exists", Syntax: "key [key ...]", Arity: -2, Run: countExisting(engine.CountHit),
 		Flags: reads, Keys: engine.KeyRange(1, -1, 1, engine.RO), Tips: summed,

@@ -89,7 +89,6 @@ func (k kind) subscribe(c *engine.Call) error {
 }
 
 func (k kind) unsubscribe(c *engine.Call) error {
-	c.DeliverHeldPushes()
 	names := c.Args[1:]
 	if len(names) == 0 {
 		for _, name := range slices.Sorted(maps.Keys(c.Session.Subscriptions[k.of])) {
