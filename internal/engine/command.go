@@ -44,7 +44,7 @@ type Command struct {
 	ID       int // counts from zero over commands and subcommands
 	Parent   *Command
 	FullName string // as in "config|get"
-	soleKey  int    // the index of the only key, or zero
+	soleKey  [1]int // the index of the only key, or zero
 }
 
 // Flags describe a command. Those up to NoAsyncLoading have Redis's meanings, and COMMAND shows them.

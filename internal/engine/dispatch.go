@@ -169,7 +169,9 @@ func (w *worker) account(c *Call, elapsed time.Duration, failed bool) {
 
 // finish makes a command's changes known, and unlocks its shards.
 func (w *worker) finish(s *Session) {
-	s.position = w.commit(s.position)
+	if w.hasUncommitted() {
+		s.position = w.commit(s.position)
+	}
 	if len(w.ready) == 0 {
 		w.unlock()
 		return

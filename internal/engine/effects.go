@@ -142,6 +142,10 @@ func (r *Record) involve(shard *keyspace.Shard) {
 	}
 }
 
+func (w *worker) hasUncommitted() bool {
+	return len(w.record.shards)+w.record.effects > 0 || w.pushes.waiting()
+}
+
 // commit appends the effects to the journal, after the given position, and then
 // delivers the pushes. It returns the position that the command's reply could reveal.
 func (w *worker) commit(position uint64) uint64 {

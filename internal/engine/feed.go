@@ -27,6 +27,8 @@ type request struct {
 	keysUnknown bool
 	err         error // why it cannot run
 	end         int   // its offset in the input
+
+	soleHash [2]uint64 // backs hashes if the only key is the first argument
 }
 
 // A window holds the requests that are parsed and prefetched together.
@@ -49,13 +51,15 @@ func (m *requestMemory) reset() { m.args, m.hashes, m.keys = m.args[:0], m.hashe
 
 // findKeys finds and hashes the keys of a request.
 func (m *requestMemory) findKeys(r *request) {
+	if r.command.soleKey[0] == 1 {
+		r.soleHash[1] = table.Hash(r.args[1])
+		r.keys, r.hashes, r.keysUnknown = r.command.soleKey[:], r.soleHash[:], false
+		return
+	}
 	firstKey, firstHash := len(m.keys), len(m.hashes)
 	var ok bool
 	m.keys, ok = r.command.KeyIndexes(r.args, m.keys)
 	r.keys, r.keysUnknown = m.keys[firstKey:], !ok
-	if len(r.keys) == 0 {
-		return
-	}
 	for _, i := range r.keys {
 		for len(m.hashes) <= firstHash+i {
 			m.hashes = append(m.hashes, 0)
@@ -108,7 +112,7 @@ func (w *worker) parseWindow(s *Session, in []byte) (size int, err error) {
 	if s.Unauthenticated {
 		most = 1 // The next request may come under other limits.
 	}
-	for size < len(in) && len(win.requests) < most && len(win.keys) < windowKeys {
+	for size < len(in) && len(win.requests) < most && len(win.probes) < windowKeys {
 		first, n := len(win.args), 0
 		if win.args, n, err = s.parser.Parse(in[size:], win.args); n == 0 {
 			break
@@ -116,13 +120,15 @@ func (w *worker) parseWindow(s *Session, in []byte) (size int, err error) {
 		if size += n; len(win.args) == first {
 			continue
 		}
-		win.requests = append(win.requests, request{})
+		win.requests = win.requests[:len(win.requests)+1]
 		r := &win.requests[len(win.requests)-1]
 		r.args, r.end = slices.Clip(win.args[first:]), size
-		if r.command, r.err = commands.Resolve(r.args); r.err == nil {
-			win.findKeys(r)
-			win.notePrefetch(r)
+		if r.command, r.err = commands.Resolve(r.args); r.err != nil {
+			r.keys, r.hashes, r.keysUnknown = nil, nil, false
+			continue
 		}
+		win.findKeys(r)
+		win.notePrefetch(r)
 	}
 	return size, err
 }

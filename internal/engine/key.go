@@ -81,7 +81,11 @@ func (c *Call) open(db int, name []byte, hash uint64, intent Intent) *Key {
 		panic("engine: " + c.Command.FullName + " opens a key that it does not declare")
 	}
 	k, space := w.newKey(), c.Engine.Keyspace
-	k.Call, k.DB, k.shard, k.part, k.writable = c, db, space.Shard(id), &space.Database(db)[id], false
+	database := space.Existing(db)
+	if database == nil {
+		database = space.Database(db)
+	}
+	k.Call, k.DB, k.shard, k.part, k.writable = c, db, space.Shard(id), &database[id], false
 	k.Subkeys = k.Subkeys[:0]
 	k.part.Open(&k.Cell, name, hash)
 	w.involve(k.shard)

@@ -104,9 +104,6 @@ func (s *KeySpec) start(args [][]byte) int {
 // KeyIndexes appends the indexes of the keys in args, which have a valid arity.
 // It reports false if the arguments make no sense.
 func (cmd *Command) KeyIndexes(args [][]byte, dst []int) (_ []int, ok bool) {
-	if cmd.soleKey != 0 {
-		return append(dst, cmd.soleKey), true
-	}
 	if cmd.FindKeys != nil {
 		return cmd.FindKeys(args, dst)
 	}

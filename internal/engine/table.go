@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"encoding/binary"
 	"fmt"
 	"strings"
 )
@@ -14,9 +15,21 @@ type Table struct {
 }
 
 type tableSlot struct {
-	prefix  uint64 // the first eight bytes of name
-	name    string
-	command *Command
+	// word is that of the name in lower case, and caseBits are those in which the upper case differs.
+	word, caseBits uint64
+	name           string
+	command        *Command
+}
+
+// wordOf packs a name into a number, which differs for all names of one length up to eight.
+func wordOf(name []byte) uint64 {
+	switch n := len(name); {
+	case n >= 4:
+		return uint64(binary.LittleEndian.Uint32(name))<<32 | uint64(binary.LittleEndian.Uint32(name[n-4:]))
+	case n > 0:
+		return uint64(name[0])<<16 | uint64(name[n/2])<<8 | uint64(name[n-1])
+	}
+	return 0
 }
 
 var lowerCase = func() (lower [256]byte) {
@@ -67,29 +80,33 @@ func (t *Table) adopt(cmd *Command, subcommands []*Command) {
 }
 
 func (t *Table) enrol(cmd *Command, fullName string) {
-	cmd.ID, cmd.FullName, cmd.soleKey = len(t.byID), fullName, cmd.findSoleKey()
+	cmd.ID, cmd.FullName, cmd.soleKey[0] = len(t.byID), fullName, cmd.findSoleKey()
 	t.byID = append(t.byID, cmd)
 }
 
 // bind gives a command a name, if that is free.
 func (t *Table) bind(name string, cmd *Command) bool {
-	slot, prefix := t.slotOf([]byte(name))
+	slot := t.slotOf([]byte(name))
 	if slot.command != nil {
 		return false
 	}
-	*slot = tableSlot{prefix, name, cmd}
+	lower, caseBits := []byte(name), make([]byte, len(name))
+	for i, c := range lower {
+		if lower[i] = lowerCase[c]; lower[i] >= 'a' && lower[i] <= 'z' {
+			caseBits[i] = 'a' - 'A'
+		}
+	}
+	*slot = tableSlot{wordOf(lower), wordOf(caseBits), name, cmd}
 	return true
 }
 
 // slotOf returns the slot that has the name, or else the unused one where it would go.
-func (t *Table) slotOf(name []byte) (_ *tableSlot, prefix uint64) {
-	for _, c := range name[:min(len(name), 8)] {
-		prefix = prefix<<8 | uint64(lowerCase[c])
-	}
-	for i := (prefix + uint64(len(name))) * 0x9E3779B97F4A7C15 >> 54; ; i++ {
+func (t *Table) slotOf(name []byte) *tableSlot {
+	word := wordOf(name)
+	for i := (word | 0x2020202020202020) * 0x9E3779B97F4A7C15 >> 54; ; i++ {
 		slot := &t.slots[i%tableSlots]
-		if slot.name == "" || slot.prefix == prefix && len(slot.name) == len(name) && (len(name) <= 8 || Is(name, slot.name)) {
-			return slot, prefix
+		if word|slot.caseBits == slot.word && len(slot.name) == len(name) && (len(name) <= 8 || Is(name, slot.name)) || slot.name == "" {
+			return slot
 		}
 	}
 }
@@ -97,7 +114,7 @@ func (t *Table) slotOf(name []byte) (_ *tableSlot, prefix uint64) {
 // Renamed returns a Table in which a command has another name, or none if that is empty.
 func (t *Table) Renamed(from, to string) (*Table, error) {
 	renamed := *t
-	slot, _ := renamed.slotOf([]byte(from))
+	slot := renamed.slotOf([]byte(from))
 	cmd := slot.command
 	if slot.command = nil; cmd == nil {
 		return nil, fmt.Errorf("there is no command %q to rename", from)
@@ -113,8 +130,7 @@ func (t *Table) All() []*Command { return t.byID }
 
 // Lookup returns a command, or nil.
 func (t *Table) Lookup(name []byte) *Command {
-	slot, _ := t.slotOf(name)
-	return slot.command
+	return t.slotOf(name).command
 }
 
 // Subcommand returns a subcommand, or nil.

@@ -70,7 +70,15 @@ func (w *worker) release() {
 
 // passGate enters the gate or takes it exclusively, unless the worker already has.
 func (w *worker) passGate(alone bool, patience keyspace.Patience) error {
-	if alone && w.gate == exclusive || !alone && w.gate == inside {
+	if w.gate == inside && !alone {
+		return nil
+	}
+	return w.changeGate(alone, patience)
+}
+
+func (w *worker) changeGate(alone bool, patience keyspace.Patience) error {
+	if w.gate == exclusive && alone {
+		w.readSettings()
 		return nil
 	}
 	w.leaveGate()
@@ -84,6 +92,7 @@ func (w *worker) passGate(alone bool, patience keyspace.Patience) error {
 		w.gate = state
 	}
 	w.tick = ticks.Now() // Waiting is not the command's time.
+	w.readSettings()     // Commands change them only while holding the gate exclusively.
 	return err
 }
 
@@ -136,11 +145,9 @@ func (w *worker) readSettings() {
 // maxClockAgeTicks is at most a quarter of a millisecond, on counters of 1 GHz or more.
 const maxClockAgeTicks = 250_000
 
-// refresh keeps the time and the settings current without reading the clock for each command.
+// refresh keeps the time current without reading the clock for each command.
 func (w *worker) refresh() {
 	if uint64(w.tick-w.nowAt) > maxClockAgeTicks {
 		w.readClock()
-	} else if w.engine.Config.Load() != w.settings {
-		w.readSettings()
 	}
 }

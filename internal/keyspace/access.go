@@ -34,8 +34,12 @@ func (a *AccessClock) Initial() uint32 {
 // Touched returns the bits of a key that has just been used.
 func (a *AccessClock) Touched(access uint32) uint32 {
 	if !a.Frequency {
-		return a.WithIdle(0)
+		return uint32(a.Seconds)
 	}
+	return a.counted(access)
+}
+
+func (a *AccessClock) counted(access uint32) uint32 {
 	count := a.FrequencyOf(access)
 	if count < 255 && rand.IntN(max(int(count)-newKeyFrequency, 0)*a.LogFactor+1) == 0 {
 		count++

@@ -56,3 +56,18 @@ func (b *bucket) prefetchRecords() {
 		b.refs[slot].Get().PrefetchRange(mem.LineBytes / 4)
 	}
 }
+
+// first returns the first record that has the tag, or zero. It has no branch
+// that depends on the bucket, so what follows need not wait for that to load.
+func (b *bucket) first(tag uint16) mem.Ref {
+	const ones, highs = 0x0001_0001_0001_0001, 0x8000_8000_8000_8000
+	x := binary.LittleEndian.Uint64(b.tags[0:]) ^ uint64(tag)*ones
+	y := binary.LittleEndian.Uint64(b.tags[8:]) ^ uint64(tag)*ones
+	inX, inY := uint(bits.TrailingZeros64((x-ones)&^x&highs)), uint(bits.TrailingZeros64((y-ones)&^y&highs))
+	slot := min((inX+inY&-(inX>>6))>>4, bucketSlots-1) // With no match in the first eight, the last.
+	r := b.refs[slot].Get()
+	if binary.LittleEndian.Uint16(b.tags[slot*2:]) != tag {
+		r = 0
+	}
+	return r
+}

@@ -1,10 +1,6 @@
 package table
 
-import (
-	"math/bits"
-
-	"github.com/redstartdb/redstart/internal/mem"
-)
+import "github.com/redstartdb/redstart/internal/mem"
 
 // A Probe is a lookup that is under way: the address of a bucket, and a tag in
 // the top 16 bits. Probes need no lock, and without one what they find is a guess.
@@ -40,14 +36,9 @@ func (p Probe) step() (record mem.Ref, further bool) {
 		return 0, false
 	}
 	b := mem.As[bucket](p.bucket())
-	m := b.matching(uint16(p >> 48))
-	// No branch depends on the bucket, so the next Probe's need not wait for it.
-	record = b.refs[bits.TrailingZeros32(m|1<<(bucketSlots-1))].Get()
+	record = b.first(uint16(p >> 48))
 	passed := b.passed
-	if m == 0 {
-		record = 0
-	}
-	if m != 0 {
+	if record != 0 {
 		passed = 0
 	}
 	return record, passed != 0

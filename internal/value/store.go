@@ -66,7 +66,11 @@ func (s *Store) PrefetchBucket(hash uint64) { s.table.PrefetchBucket(hash) }
 // Open points c at a key. The key's bytes must outlive the use of c.
 func (s *Store) Open(c *Cell, key []byte, hash uint64) {
 	c.store, c.key, c.hash = s, key, hash
-	if entry := s.table.Find(hash, func(r mem.Ref) bool { return string(keyOf(r)) == string(key) }); entry != 0 {
+	entry := s.table.Likely(hash)
+	if entry == 0 || !table.SameKey(keyOf(entry), key) {
+		entry = s.table.Find(hash, func(r mem.Ref) bool { return table.SameKey(keyOf(r), key) })
+	}
+	if entry != 0 {
 		c.load(entry)
 	} else {
 		c.Hide()
