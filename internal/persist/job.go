@@ -108,7 +108,7 @@ func (j *job) end(err error) error {
 		t.endedAt, t.took = j.engine.Clock(), time.Since(j.started)
 	})
 	<-j.slot
-	j.Wake()
+	j.wake()
 	return err
 }
 

@@ -151,15 +151,15 @@ func (m *Manager) Switch(ctx context.Context) error {
 	return j.end(j.switchJournal())
 }
 
-// MustSwitch reports whether the journal is not as appendonly says.
-func (m *Manager) MustSwitch() bool {
+// mustSwitch reports whether the journal is not as appendonly says.
+func (m *Manager) mustSwitch() bool {
 	state := m.current()
 	return state.loaded && state.live != m.engine.Config.Load().AppendOnly
 }
 
 func (j *job) switchJournal() error {
 	switch {
-	case !j.MustSwitch():
+	case !j.mustSwitch():
 		return nil
 	case j.current().live:
 		return j.detach()

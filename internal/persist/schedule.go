@@ -17,11 +17,11 @@ const (
 
 func (m *Manager) request(kind jobKind) {
 	m.update(func() { m.tallies[kind].scheduled = true })
-	m.Wake()
+	m.wake()
 }
 
-// Wake makes the Manager look for work now.
-func (m *Manager) Wake() {
+// wake makes the scheduler look for work now.
+func (m *Manager) wake() {
 	select {
 	case m.kick <- struct{}{}:
 	default:
@@ -58,7 +58,7 @@ func (m *Manager) runDueJob() {
 	switch {
 	case state.tallies[compacting].scheduled:
 		run(compacting, (*job).rewrite)
-	case m.MustSwitch() && rested(compacting):
+	case m.mustSwitch() && rested(compacting):
 		run(compacting, (*job).switchJournal)
 	case state.tallies[saving].scheduled || rested(saving) && m.saveIsDue(&state, settings):
 		run(saving, (*job).save)

@@ -17,7 +17,7 @@ type handlers struct {
 	shutdown func(context.Context, config.ShutdownFlags) error
 }
 
-// Install adds the commands. shutdown returns once the server is sure to stop, or says why it is not.
+// Install adds the commands to an engine that has CONFIG. shutdown returns once the server is sure to stop, or says why it is not.
 func Install(e *engine.Engine, m *persist.Manager, shutdown func(context.Context, config.ShutdownFlags) error) {
 	h := handlers{m, shutdown}
 	const admin = engine.Admin | engine.NoScript | engine.NoAsyncLoading
@@ -40,6 +40,8 @@ func Install(e *engine.Engine, m *persist.Manager, shutdown func(context.Context
 			Tips: "request_policy:all_shards response_policy:agg_min", Syntax: "numlocal numreplicas timeout",
 			Summary: "Waits until the connection's writes have been synced to disk.", Complexity: "O(1)"},
 	)...)
+	set := e.Table.Lookup([]byte("config")).Subcommand([]byte("set"))
+	set.Run = h.switchingJournal(set.Run)
 	e.AddDebug(
 		&engine.Command{Name: "reload", Arity: -2, Run: h.reload, Syntax: "[NOSAVE]", Summary: "Saves the dump file, and replaces the data with its contents."},
 		&engine.Command{Name: "loadaof", Arity: 2, Run: h.reloadJournal, Summary: "Replaces the data with what a restart would load."},
@@ -58,6 +60,18 @@ func await(c *engine.Call, work func(context.Context) error) error {
 		reply.OK()
 		return nil
 	})
+}
+
+// switchingJournal makes a change of appendonly take effect before the handler's reply leaves.
+func (h handlers) switchingJournal(run func(*engine.Call) error) func(*engine.Call) error {
+	return func(c *engine.Call) error {
+		was, start := c.Engine.Config.Load().AppendOnly, c.Reply.Mark()
+		if err := run(c); err != nil || c.Engine.Config.Load().AppendOnly == was || !c.CanBlock() {
+			return err
+		}
+		c.Reply.Truncate(start)
+		return await(c, h.Switch)
+	}
 }
 
 const errSaving engine.Error = "ERR Background save already in progress"
