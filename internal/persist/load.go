@@ -8,6 +8,7 @@ import (
 	"io"
 	"math"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -172,13 +173,16 @@ func (l *loader) work(w *loadWorker) {
 }
 
 func (l *loader) storeBatch(c *engine.Call, cell *value.Cell, b *loadBatch) {
-	const lead = 12
 	d, stored := l.engine.Keyspace.Database(b.db), 0
-	for i, hash := range b.hashes {
-		if i+lead < len(b.hashes) {
-			d[keyspace.ShardOf(b.hashes[i+lead])].PrefetchBucket(b.hashes[i+lead])
+	var probes [64]table.Probe
+	for hashes := range slices.Chunk(b.hashes, len(probes)) {
+		for i, hash := range hashes {
+			probes[i] = d[keyspace.ShardOf(hash)].Probe(hash)
 		}
-		stored += l.store(c, cell, b.Next(), hash)
+		table.FollowAll(probes[:len(hashes)], 1)
+		for _, hash := range hashes {
+			stored += l.store(c, cell, b.Next(), hash)
+		}
 	}
 	l.count(b.Len(), stored)
 }

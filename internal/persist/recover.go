@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime/debug"
 
 	"github.com/redstartdb/redstart/internal/datadir"
 	"github.com/redstartdb/redstart/internal/engine"
@@ -13,7 +14,10 @@ import (
 	"github.com/redstartdb/redstart/internal/vfs"
 )
 
-const readBytes = 256 << 10
+const (
+	readBytes      = 256 << 10
+	largeLoadBytes = 8 << 20
+)
 
 // Recover loads the directory's data and starts the journal. After an error the
 // directory holds what it held, and the server must stop.
@@ -34,6 +38,9 @@ func (j *job) load(fill func() error) error {
 	defer j.progress.startedAt.Store(0)
 	if err := fill(); err != nil {
 		return err
+	}
+	if j.progress.bytes.Load() > largeLoadBytes {
+		j.engine.Go(func(context.Context) { debug.FreeOSMemory() }) // An idle server would keep its scratch memory for minutes.
 	}
 	j.update(func() { j.loaded = true })
 	if err := j.switchJournal(); err != nil {

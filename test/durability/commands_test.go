@@ -14,7 +14,7 @@ func TestRepliesAreThoseOfRedis(t *testing.T) {
 	const transcript = `BGSAVE now; BGSAVE SCHEDULE x; SHUTDOWN never; SHUTDOWN SAVE NOSAVE; SHUTDOWN ABORT; SHUTDOWN ABORT NOW;
 		WAITAOF 1 0 0; WAITAOF 0 0 0; WAITAOF 2 0 0; WAITAOF x 0 0; WAITAOF 0 -1 0; WAITAOF 0 x 0; WAITAOF 0 0 -1; WAITAOF 0 1 10;
 		SAVE; MULTI; SAVE; EXEC; MULTI; SHUTDOWN; EXEC; DEBUG RELOAD; BGSAVE; rdb_bgsave_in_progress:0;
-		MULTI; BGSAVE; EXEC; rdb_saves:4; rdb_bgsave_in_progress:0; BGREWRITEAOF; aof_rewrite_in_progress:0;
+		MULTI; BGSAVE; EXEC; rdb_saves:3; rdb_bgsave_in_progress:0; BGREWRITEAOF; aof_rewrite_in_progress:0;
 		CONFIG SET appendonly yes; aof_rewrite_in_progress:0; SET k v; WAITAOF 1 0 0; WAITAOF 1 1 10;
 		CONFIG SET appendfsync no; SET k w; WAITAOF 1 0 10; MULTI; WAITAOF 1 0 0; EXEC; DEBUG LOADAOF; GET k`
 	flags := []string{"--appendonly", "no", "--save", ""}

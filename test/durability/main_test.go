@@ -43,6 +43,8 @@ type server struct {
 	*testpeer.Process
 	t    *testing.T
 	conn *client.Conn
+	// likeValkey leaves out of its contents what Valkey does not have.
+	likeValkey bool
 }
 
 func start(t *testing.T, program, dir string, flags ...string) *server {
@@ -69,7 +71,7 @@ func (s *server) do(command string) client.Value {
 // await polls INFO persistence until it shows a line.
 func (s *server) await(line string) {
 	s.t.Helper()
-	for giveUp := time.Now().Add(time.Minute); !strings.Contains(s.do("INFO persistence").Text, "\n"+line+"\r"); time.Sleep(5 * time.Millisecond) {
+	for giveUp := time.Now().Add(20 * time.Second); !strings.Contains(s.do("INFO persistence").Text, "\n"+line+"\r"); time.Sleep(5 * time.Millisecond) {
 		if time.Now().After(giveUp) {
 			s.t.Fatalf("INFO never showed %s", line)
 		}

@@ -37,7 +37,9 @@ func (s *server) loadLibrary() {
 
 func (s *server) contents() workload.Contents {
 	contents, err := workload.ReadAll(s.Addr)
-	must(s.t, err)
+	if must(s.t, err); s.likeValkey {
+		return contents.WithoutIdempotence()
+	}
 	return contents
 }
 
@@ -101,10 +103,12 @@ func TestMovingIn(t *testing.T) {
 					must(t, os.CopyFS(copied, os.DirFS(dir)))
 					want = start(t, peer.Program(t, "server"), copied, flags...).contents()
 				}
-				s := start(t, redstart, dir)
-				s.expect(want)
-				s.Kill()
-				start(t, redstart, dir).expect(want)
+				for range 2 { // The second start is from the journal.
+					s := start(t, redstart, dir)
+					s.likeValkey = peer == testpeer.Valkey
+					s.expect(want)
+					s.Kill()
+				}
 			})
 		}
 	}
@@ -145,11 +149,8 @@ func TestMovingOut(t *testing.T) {
 			t.Fatalf("%v: %s", err, output)
 		}
 		moved := start(t, peer.Program(t, "server"), dir, "--save", "")
-		if peer == testpeer.Redis {
-			moved.expect(s.contents())
-		} else if moved.do("ZCARD huge:z").Int != 5000 {
-			t.Error("the data is lost")
-		}
+		s.likeValkey = peer == testpeer.Valkey
+		moved.expect(s.contents())
 	}
 	moveTo(testpeer.Valkey)
 	if data, err := os.ReadFile(file); err != nil || !strings.HasPrefix(string(data), "REDIS0011") {

@@ -116,6 +116,29 @@ func (c Contents) AllowForClock() Contents {
 	return c
 }
 
+// WithoutIdempotence drops what only Redis says of streams, for a comparison with Valkey.
+func (c Contents) WithoutIdempotence() Contents {
+	for q, reply := range c {
+		if q.command == "XINFO" {
+			c[q] = withoutFields(reply, "idmp-duration", "idmp-maxsize", "pids-tracked", "iids-tracked", "iids-added", "iids-duplicates", "nacked-count")
+		}
+	}
+	return c
+}
+
+func withoutFields(r Reply, names ...string) Reply {
+	var kept []Reply
+	for i := 0; i < len(r.Items); i++ {
+		if slices.Contains(names, r.Items[i].Text) {
+			i++
+		} else {
+			kept = append(kept, withoutFields(r.Items[i], names...))
+		}
+	}
+	r.Items = kept
+	return r
+}
+
 // Diff describes one difference between the data wanted, c, and got, or returns "" if there is none.
 // When stream entries were delivered and consumers seen may differ by two minutes.
 func (c Contents) Diff(got Contents) string {

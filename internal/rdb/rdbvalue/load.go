@@ -63,10 +63,10 @@ func loadSortedSet(cell *value.Cell, v *rdb.Value) (distinct bool) {
 	b := zset.NewBuilder()
 	defer b.Release()
 	for v.Next() {
-		if !b.Add(v.Member, v.Score) {
-			return false
-		}
+		b.Append(v.Member, v.Score)
 	}
-	b.Store(cell)
-	return true
+	if distinct = b.Distinct(); distinct {
+		b.Store(cell)
+	}
+	return distinct
 }

@@ -14,8 +14,6 @@ import (
 // at once, several times faster than Update can. Input that is already sorted,
 // either way, is not sorted again. It copies members, so the set that they come
 // from may be the one that it replaces.
-//
-// Fill it with Append or with Add, not both.
 type Builder struct {
 	// These have a value for each element.
 	hashes []uint64
@@ -24,7 +22,7 @@ type Builder struct {
 
 	text []byte
 
-	// slots is an open-addressed index of the elements, for Add and Union. A slot
+	// slots is an open-addressed index of the elements, for Distinct and Union. A slot
 	// holds an element's number plus one under len(slots)-1, and hash bits above.
 	slots []uint32
 
@@ -55,10 +53,13 @@ func (b *Builder) Len() int { return len(b.scores) }
 
 func (b *Builder) member(i int) []byte { return b.text[b.ends[i]:b.ends[i+1]] }
 
-// Append adds a member that is known to differ from all the others.
+// Append adds a member, which must differ from all the others. Where that is not known, ask Distinct.
 func (b *Builder) Append(member []byte, score float64) { b.append(dict.Hash(member), member, score) }
 
 func (b *Builder) append(hash uint64, member []byte, score float64) {
+	if n := len(b.hashes); n == cap(b.hashes) { // Left to append, large slices would grow by only a quarter.
+		b.hashes, b.scores, b.ends, b.text = slices.Grow(b.hashes, n), slices.Grow(b.scores, n), slices.Grow(b.ends, n), slices.Grow(b.text, len(b.text))
+	}
 	b.hashes = append(b.hashes, hash)
 	b.scores = append(b.scores, score)
 	b.ends = append(b.ends, len(b.text)+len(member))
@@ -73,18 +74,35 @@ func (b *Builder) appendAll(member []byte, score float64) bool {
 	return true
 }
 
-// Add adds a member, unless it is there already, and reports whether it did.
-func (b *Builder) Add(member []byte, score float64) bool {
-	b.reserveSlots(b.Len() + 1)
-	return b.findOrAppend(dict.Hash(member), member, score) == nil
+// Distinct reports whether the members that were appended all differ.
+func (b *Builder) Distinct() bool {
+	const lead = 16
+	b.slots = resized(b.slots, slotsFor(b.Len()))
+	clear(b.slots)
+	mask := uint32(len(b.slots) - 1)
+	for i, hash := range b.hashes {
+		if i+lead < len(b.hashes) {
+			mem.PrefetchPointer(&b.slots[b.homeSlot(b.hashes[i+lead])])
+		}
+		at, tag := b.homeSlot(hash), uint32(hash)&^mask
+		for ; b.slots[at] != 0; at = (at + 1) & mask {
+			if number := b.slots[at] ^ tag; number <= mask && string(b.member(int(number-1))) == string(b.member(i)) {
+				return false
+			}
+		}
+		b.slots[at] = tag | uint32(i+1)
+	}
+	return true
 }
+
+func slotsFor(n int) int { return 1 << bits.Len(uint(2*max(n, 8)-1)) }
 
 // reserveSlots makes the index large enough for n elements.
 func (b *Builder) reserveSlots(n int) {
 	if 2*n <= len(b.slots) {
 		return
 	}
-	b.slots = resized(b.slots, max(1<<bits.Len(uint(2*n-1)), 16))
+	b.slots = resized(b.slots, slotsFor(n))
 	clear(b.slots)
 	mask := uint32(len(b.slots) - 1)
 	for i, hash := range b.hashes {

@@ -32,12 +32,17 @@ func TestBuilderTakesAnyOrder(t *testing.T) {
 		default:
 			src.Shuffle(len(pairs), func(i, j int) { pairs[i], pairs[j] = pairs[j], pairs[i] })
 		}
-		for i, p := range pairs {
-			if !b.Add([]byte(p.member), p.score) || b.Add([]byte(pairs[i/2].member), 7) {
-				t.Fatalf("Add misjudged whether a member is new")
+		for _, p := range pairs {
+			b.Append([]byte(p.member), p.score)
+		}
+		if !b.Distinct() {
+			t.Fatalf("distinct members were taken for equal")
+		}
+		if b.Store(cell); len(pairs) > 0 {
+			if b.Append([]byte(pairs[len(pairs)/2].member), 7); b.Distinct() {
+				t.Fatalf("a repeated member went unnoticed")
 			}
 		}
-		b.Store(cell)
 		verify(t, Of(cell), m)
 		verifyQueries(t, Of(cell), m, src)
 	})
