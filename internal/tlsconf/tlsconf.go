@@ -1,0 +1,149 @@
+// Package tlsconf turns the tls-* settings into configurations for crypto/tls.
+// Each call reads the files again, which is how certificates are replaced.
+package tlsconf
+
+import (
+	"cmp"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/redstartdb/redstart/internal/config"
+)
+
+var clientAuth = map[string]tls.ClientAuthType{
+	"yes": tls.RequireAndVerifyClientCert, "optional": tls.VerifyClientCertIfGiven, "no": tls.NoClientCert,
+}
+
+// Incoming is the configuration of the TLS port, or nil if that is off.
+func Incoming(s *config.Settings) (*tls.Config, error) {
+	if s.TLSPort == 0 {
+		return nil, nil
+	}
+	c, err := common(s, s.TLSCertFile, s.TLSKeyFile)
+	if err != nil {
+		return nil, err
+	}
+	c.ClientAuth, c.ClientCAs = clientAuth[s.TLSAuthClients], c.RootCAs
+	switch {
+	case c.Certificates == nil:
+		return nil, errors.New("tls-port needs tls-cert-file and tls-key-file")
+	case c.ClientCAs == nil && c.ClientAuth != tls.NoClientCert:
+		return nil, errors.New("checking clients' certificates needs tls-ca-cert-file or tls-ca-cert-dir; or set tls-auth-clients to no")
+	}
+	return c, nil
+}
+
+// Outgoing is the configuration for reaching another server, or nil if tls-replication is off.
+//
+// As on Redis, any certificate from the configured authorities will do, whatever
+// its name. With none configured the system's are used, and then it must name host.
+func Outgoing(s *config.Settings, host string) (*tls.Config, error) {
+	if !s.TLSReplication {
+		return nil, nil
+	}
+	c, err := common(s, cmp.Or(s.TLSClientCertFile, s.TLSCertFile), cmp.Or(s.TLSClientKeyFile, s.TLSKeyFile))
+	if err != nil {
+		return nil, err
+	}
+	if c.ServerName = host; c.RootCAs != nil {
+		c.InsecureSkipVerify = true // It is the only way to leave the name out of the check.
+		c.VerifyConnection = func(state tls.ConnectionState) error { return verifyChain(state.PeerCertificates, c.RootCAs) }
+	}
+	return c, nil
+}
+
+func verifyChain(chain []*x509.Certificate, roots *x509.CertPool) error {
+	options := x509.VerifyOptions{Roots: roots, Intermediates: x509.NewCertPool()}
+	for _, certificate := range chain[1:] {
+		options.Intermediates.AddCert(certificate)
+	}
+	_, err := chain[0].Verify(options)
+	return err
+}
+
+func common(s *config.Settings, certFile, keyFile string) (c *tls.Config, err error) {
+	c = new(tls.Config)
+	if c.MinVersion, c.MaxVersion, err = versions(s.TLSProtocols); err != nil {
+		return nil, err
+	}
+	if certFile != "" || keyFile != "" {
+		pair, err := tls.LoadX509KeyPair(s.Path(certFile), s.Path(keyFile))
+		if err != nil {
+			return nil, fmt.Errorf("loading the certificate %q with the key %q: %w", certFile, keyFile, err)
+		}
+		c.Certificates = []tls.Certificate{pair}
+	}
+	c.RootCAs, err = authorities(s)
+	return c, err
+}
+
+var versionsByName = map[string]uint16{
+	"tlsv1": tls.VersionTLS10, "tlsv1.1": tls.VersionTLS11, "tlsv1.2": tls.VersionTLS12, "tlsv1.3": tls.VersionTLS13,
+}
+
+func versions(names []string) (lowest, highest uint16, err error) {
+	if len(names) == 0 {
+		return tls.VersionTLS12, tls.VersionTLS13, nil
+	}
+	var allowed []uint16
+	for _, name := range names {
+		version, ok := versionsByName[strings.ToLower(name)]
+		if !ok {
+			return 0, 0, fmt.Errorf("tls-protocols: %q is not one of TLSv1, TLSv1.1, TLSv1.2 and TLSv1.3", name)
+		}
+		allowed = append(allowed, version)
+	}
+	slices.Sort(allowed)
+	allowed = slices.Compact(allowed)
+	if lowest, highest = allowed[0], allowed[len(allowed)-1]; int(highest-lowest) >= len(allowed) {
+		return 0, 0, errors.New("tls-protocols: the versions must have no gap between them")
+	}
+	return lowest, highest, nil
+}
+
+// authorities returns nil if the settings name none.
+func authorities(s *config.Settings) (*x509.CertPool, error) {
+	if s.TLSCACertFile == "" && s.TLSCACertDir == "" {
+		return nil, nil
+	}
+	pool := x509.NewCertPool()
+	if s.TLSCACertFile != "" {
+		text, err := os.ReadFile(s.Path(s.TLSCACertFile))
+		if err != nil {
+			return nil, fmt.Errorf("tls-ca-cert-file: %w", err)
+		}
+		if !pool.AppendCertsFromPEM(text) {
+			return nil, fmt.Errorf("tls-ca-cert-file: %q holds no certificate in PEM", s.TLSCACertFile)
+		}
+	}
+	if s.TLSCACertDir != "" {
+		if err := addDirectory(pool, s.Path(s.TLSCACertDir)); err != nil {
+			return nil, fmt.Errorf("tls-ca-cert-dir: %w", err)
+		}
+	}
+	return pool, nil
+}
+
+// addDirectory skips whatever is not a readable certificate, as such directories hold other things too.
+func addDirectory(pool *x509.CertPool, dir string) error {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return err
+	}
+	found := false
+	for _, entry := range entries {
+		if text, err := os.ReadFile(filepath.Join(dir, entry.Name())); err == nil && pool.AppendCertsFromPEM(text) {
+			found = true
+		}
+	}
+	if !found {
+		return fmt.Errorf("%q holds no certificate in PEM", dir)
+	}
+	return nil
+}
