@@ -1,7 +1,7 @@
 // Persistence measures what a snapshot costs a server under full write load, and
 // how long the server takes to restart. It needs Linux.
 //
-//	go run ./bench/persistence ./redstart redis-server "taskset -c 0 valkey-server"
+//	go run ./bench/persistence ./redstart redis-server valkey-server
 //
 // Memory is the proportional set size of the server and its children together.
 package main
@@ -13,17 +13,17 @@ import (
 	"math/rand/v2"
 	"os"
 	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/redstartdb/redstart/bench/internal/rig"
 	"github.com/redstartdb/redstart/internal/client"
 )
 
 var (
 	items = flag.Int("n", 5_000_000, "keys, or members of the sorted set")
-	port  = flag.Int("port", 7379, "loopback port for the servers")
+	cpus  = flag.String("cpus", "", "cores to pin the servers to, as taskset lists them")
 	only  = flag.String("only", "", "run only this data set: keys or zset")
 )
 
@@ -46,34 +46,35 @@ func main() {
 	flag.Parse()
 	fmt.Println("| Data | Server | At rest | Peak in BGSAVE | BGSAVE | Worst reply | Worst without | Restart |\n|---|---|---|---|---|---|---|---|")
 	for _, data := range dataSets {
-		for _, command := range flag.Args() {
+		for _, program := range flag.Args() {
 			if *only != "" && *only != data.name {
 				continue
 			}
-			if err := measure(data, strings.Fields(command)); err != nil {
-				fmt.Fprintln(os.Stderr, command+":", err)
+			if err := measure(data, program); err != nil {
+				fmt.Fprintln(os.Stderr, program+":", err)
 				os.Exit(1)
 			}
 		}
 	}
 }
 
-func measure(data dataSet, command []string) (err error) {
+func measure(data dataSet, program string) (err error) {
 	dir, err := os.MkdirTemp("", "persistence")
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	s, err := start(command, dir)
+	options := rig.Options{CPUs: *cpus, Dir: dir}
+	s, err := rig.Start(program, options)
 	if err != nil {
 		return err
 	}
-	defer func() { s.kill() }()
-	if err := write(data, *items, func(i int) int { return i }, new(atomic.Bool)); err != nil {
+	defer s.Stop()
+	if err := write(s, data, *items, func(i int) int { return i }, new(atomic.Bool)); err != nil {
 		return err
 	}
 	time.Sleep(2 * time.Second)
-	rest := s.memory()
+	rest := s.Proportional()
 
 	var stop atomic.Bool
 	var load sync.WaitGroup
@@ -81,35 +82,37 @@ func measure(data dataSet, command []string) (err error) {
 	defer stop.Store(true)
 	for range 8 {
 		load.Go(func() {
-			if err := write(data, 1<<62, func(int) int { return rand.IntN(*items) }, &stop); err != nil {
+			if err := write(s, data, 1<<62, func(int) int { return rand.IntN(*items) }, &stop); err != nil {
 				fmt.Fprintln(os.Stderr, "the load ended early:", err)
 			}
 		})
 	}
-	calm, err := s.watch(func() error { time.Sleep(2 * time.Second); return nil })
+	calm, err := watch(s, func() error { time.Sleep(2 * time.Second); return nil })
 	if err != nil {
 		return err
 	}
-	saving, err := s.watch(s.saveInBackground)
+	saving, err := watch(s, func() error { return saveInBackground(s) })
 	if stop.Store(true); err != nil {
 		return err
 	}
 	load.Wait()
 
-	s.kill()
+	s.Stop()
 	began := time.Now()
-	if s, err = start(command, dir); err != nil {
+	restarted, err := rig.Start(program, options)
+	if err != nil {
 		return err
 	}
-	fmt.Printf("| %s | %s | %d MB | %.2fx | %.2f s | %.1f ms | %.1f ms | %.2f s |\n", data.name, s.name, rest>>20, float64(saving.peakBytes)/float64(rest),
+	defer restarted.Stop()
+	fmt.Printf("| %s | %s | %d MB | %.2fx | %.2f s | %.1f ms | %.1f ms | %.2f s |\n", data.name, s.Name, rest>>20, float64(saving.peakBytes)/float64(rest),
 		saving.took.Seconds(), saving.worstReply.Seconds()*1e3, calm.worstReply.Seconds()*1e3, time.Since(began).Seconds())
 	return nil
 }
 
 // write sends up to n writes in pipelines, to the items that pick chooses.
-func write(data dataSet, n int, pick func(int) int, stop *atomic.Bool) error {
+func write(s *rig.Server, data dataSet, n int, pick func(int) int, stop *atomic.Bool) error {
 	const depth = 32
-	conn, err := dial()
+	conn, err := s.Dial()
 	if err != nil {
 		return err
 	}
@@ -135,8 +138,8 @@ type observation struct {
 }
 
 // watch samples memory and reply times while something happens.
-func (s *server) watch(happen func() error) (o observation, err error) {
-	probe, err := dial()
+func watch(s *rig.Server, happen func() error) (o observation, err error) {
+	probe, err := s.Dial()
 	if err != nil {
 		return o, err
 	}
@@ -153,7 +156,7 @@ func (s *server) watch(happen func() error) (o observation, err error) {
 	})
 	watchers.Go(func() {
 		for ; !over.Load(); time.Sleep(100 * time.Millisecond) {
-			o.peakBytes = max(o.peakBytes, s.memory())
+			o.peakBytes = max(o.peakBytes, s.Proportional())
 		}
 	})
 	began := time.Now()
@@ -162,4 +165,19 @@ func (s *server) watch(happen func() error) (o observation, err error) {
 	over.Store(true)
 	watchers.Wait()
 	return o, errors.Join(err, probeErr)
+}
+
+func saveInBackground(s *rig.Server) error {
+	_, err := s.Do("BGSAVE")
+	for running := "1"; running == "1" && err == nil; running, err = s.Info("persistence", "rdb_bgsave_in_progress") {
+		time.Sleep(10 * time.Millisecond)
+	}
+	if err != nil {
+		return err
+	}
+	status, err := s.Info("persistence", "rdb_last_bgsave_status")
+	if status == "err" {
+		return errors.New("BGSAVE failed")
+	}
+	return err
 }
