@@ -34,6 +34,9 @@ func (w *worker) dispatch(s *Session, r *request) bool {
 	default:
 		w.reject(c, err)
 	}
+	if s.Replay {
+		s.noteApplied(r)
+	}
 	replyKept := c.replyKept
 	w.pop()
 	w.finish(s)
@@ -59,7 +62,7 @@ func (w *worker) admit(c *Call, queueing bool) error {
 	}
 	for alone := !queueing && (c.Flags.Has(Exclusive) || r.keysUnknown); ; alone = true {
 		busy := w.passGate(alone, keyspace.GiveUpIfBusy)
-		if busy != nil && c.Flags.Has(AllowBusy) && len(r.keys) > 0 {
+		if busy != nil && (c.Session.Replay || c.Flags.Has(AllowBusy) && len(r.keys) > 0) {
 			busy = w.passGate(alone, keyspace.WaitIfBusy)
 		}
 		w.refresh()
@@ -109,6 +112,7 @@ func (r *request) addShards(set *keyspace.ShardSet) {
 
 func (w *worker) reject(c *Call, err error) {
 	w.countRejection(c.Command)
+	c.failed(err)
 	if t := c.Session.transaction; t != nil {
 		t.failed = true
 	}
@@ -140,6 +144,7 @@ func (w *worker) run(c *Call) error {
 	err := c.Command.Run(c)
 	if err != nil {
 		c.Reply.Truncate(start)
+		c.failed(err)
 	}
 	if c.changed && !c.describedEffects {
 		w.recordAsSent(c)

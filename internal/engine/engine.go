@@ -35,6 +35,7 @@ type Engine struct {
 	observers    atomic.Pointer[observerLists]
 	expiryHolds  atomic.Int32
 	activeExpiry atomic.Bool
+	relaying     atomic.Bool
 	slowNanos    atomic.Int64
 	multicore    bool
 	lanes        []lane

@@ -84,13 +84,14 @@ func (s *Session) Feed(in []byte) (used int, again bool) {
 		if size == 0 && protocolErr == nil {
 			return used, false
 		}
-		if done := w.runWindow(s, size); done < size || s.stopped() || len(s.Reply.Buf) >= replyFlushBytes {
+		done := w.runWindow(s, size)
+		if s.fed += int64(done); done < size || s.stopped() || len(s.Reply.Buf) >= replyFlushBytes {
 			s.parser.Reset()
 			return used + done, !s.stopped()
 		}
 		if used += size; protocolErr != nil {
 			w.replyError(&s.Reply, protocolErr)
-			s.Quitting = true
+			s.Quitting, s.Failure = true, protocolErr
 		}
 		w.leaveGate()
 	}

@@ -49,7 +49,7 @@ func (e *Engine) SetGuard(slot GuardSlot, guard Guard) {
 
 func (c *Call) askGuards() error {
 	if c.Session.Replay {
-		return nil
+		return c.Session.Failure
 	}
 	if s := c.Session; s.Unauthenticated || !s.User.Unrestricted() {
 		if err := c.checkAccess(); err != nil {

@@ -39,6 +39,7 @@ type Session struct {
 
 	// Replay marks effects from the journal or a primary. No guard is asked, nothing expires and nothing blocks.
 	Replay bool
+	Progress
 	// Unauthenticated applies the small limits on requests.
 	Unauthenticated bool
 	// NoTouch keeps commands from counting as a use of their keys.

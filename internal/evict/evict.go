@@ -42,8 +42,9 @@ func (l *Limiter) follow(settings *config.Settings) {
 	}
 }
 
+// over is never true on a replica, which must hold whatever its master does.
 func (l *Limiter) over(settings *config.Settings) bool {
-	return settings.MaxMemory > 0 && l.engine.Keyspace.Pool.Used() > settings.MaxMemory
+	return settings.MaxMemory > 0 && settings.ReplicaOf.Host == "" && l.engine.Keyspace.Pool.Used() > settings.MaxMemory
 }
 
 func (l *Limiter) guard(c *engine.Call) error {

@@ -36,6 +36,7 @@ type Journal struct {
 	Sequencer
 	log    *Log
 	policy atomic.Int32
+	tap    atomic.Pointer[Tap]
 	_      cacheLinePad
 
 	writes, syncs stage
@@ -80,7 +81,14 @@ func (s *stage) reach(position uint64, work func() (uint64, error)) error {
 	return nil
 }
 
+// A Tap sees each batch, in order, once it is the last entry of log. The batch's Data is valid until it returns.
+type Tap func(batch Batch, log *Log)
+
+// SetTap sets or, with nil, removes the tap. Call it when every record has been written.
+func (j *Journal) SetTap(tap Tap) { j.tap.Store(&tap) }
+
 // New returns a journal that writes to log, and whose positions are beyond after.
+// With a nil log it serves only its tap, and offers only Append, Wait, Write and Cut.
 func New(log *Log, after uint64) *Journal {
 	j := &Journal{log: log}
 	j.last.Store(after)
@@ -155,15 +163,26 @@ func (j *Journal) writeBatch() (uint64, error) {
 	} else {
 		j.lonely.Add(1)
 	}
-	for {
+	if err := j.store(batch); err != nil {
+		return 0, err
+	}
+	if tap := j.tap.Load(); tap != nil && *tap != nil {
+		(*tap)(batch, j.log)
+	}
+	return batch.Position, nil
+}
+
+func (j *Journal) store(batch Batch) error {
+	for j.log != nil {
 		err := j.log.Append(Entry{Kind: Effects, DB: batch.DB, Data: batch.Data})
 		if !vfs.IsFull(err) || j.log.Err() != nil || j.abandoned.Load() {
-			return batch.Position, err
+			return err
 		}
 		// Writes that were admitted outgrew the space allocated ahead. They
 		// have run and cannot be refused, so their replies wait for room.
 		time.Sleep(fullRetryDelay)
 	}
+	return nil
 }
 
 // Tick writes the records that nobody waits for, syncs as the policy says, and looks for room if the disk was full.
@@ -187,7 +206,9 @@ func (j *Journal) Cut() (Point, error) {
 	if err := j.Write(j.Last()); err != nil {
 		return Point{}, err
 	}
-	j.Reselect()
+	if j.Reselect(); j.log == nil {
+		return Point{}, nil
+	}
 	return j.log.End(), nil
 }
 

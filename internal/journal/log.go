@@ -43,6 +43,8 @@ const (
 type Log struct {
 	refusal atomic.Pointer[error] // why Writable says no
 	_       cacheLinePad
+	// kept is one more than the stream offset from which on Trim removes nothing, or zero.
+	kept atomic.Uint64
 
 	fs      vfs.FS
 	dir     string

@@ -99,6 +99,9 @@ func (l *Log) Trim(index uint64) error {
 	}
 	n := 0
 	for err == nil && n+1 < len(l.segments) && l.segments[n].file == nil && l.segments[n+1].start().Index <= index {
+		if kept := l.kept.Load(); kept != 0 && l.segments[n+1].start().Offset >= kept {
+			break
+		}
 		n++
 	}
 	old := l.segments[:n]

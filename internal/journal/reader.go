@@ -40,6 +40,9 @@ func (p *Pin) Release() {
 	delete(p.log.pins, p)
 }
 
+// KeepFrom is a pin by stream offset, of which a log has one. It takes no lock. The largest offset ends it.
+func (l *Log) KeepFrom(offset uint64) { l.kept.Store(offset + 1) }
+
 // A Reader follows a log, and pins what it has yet to read. It is for one goroutine.
 type Reader struct {
 	log     *Log

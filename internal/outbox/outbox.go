@@ -125,6 +125,7 @@ func (o *Outbox) Send(replies []byte, position uint64) error {
 		o.dropHeld()
 		o.enqueue(held)
 	}
+	o.idle.Broadcast()
 	if o.aborted {
 		return net.ErrClosed
 	}
@@ -207,6 +208,17 @@ func (o *Outbox) Drain(bytes int64) bool {
 	return !o.aborted
 }
 
+// Handover waits until the replies that the owner is building have been sent, and
+// returns the socket, for a stream that is all that the connection gets from then on.
+func (o *Outbox) Handover() Socket {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for (o.holding || o.writing) && !o.aborted {
+		o.idle.Wait()
+	}
+	return o.socket
+}
+
 // Abort drops what is queued and ends the connection.
 func (o *Outbox) Abort() {
 	o.mu.Lock()
@@ -219,5 +231,6 @@ func (o *Outbox) abort() {
 		o.aborted, o.queue = true, nil
 		o.dropHeld()
 		o.socket.Abort()
+		o.idle.Broadcast()
 	}
 }

@@ -64,7 +64,7 @@ func (m *Manager) info(c *engine.Call, info *engine.Info) {
 
 func (m *Manager) dumpInfo(c *engine.Call, state *state, info *engine.Info) {
 	t := &state.tallies[saving]
-	info.Int64("rdb_changes_since_last_save", changes(c)-state.savedChanges)
+	info.Int64("rdb_changes_since_last_save", Changes(c)-state.savedChanges)
 	info.Flag("rdb_bgsave_in_progress", state.runs(saving) || state.job == nil && t.scheduled)
 	info.Int64("rdb_last_save_time", state.savedAt.Unix())
 	info.Text("rdb_last_bgsave_status", status(!m.saveFailed.Load()))

@@ -137,8 +137,8 @@ func (j *job) visit(id keyspace.ShardID, work func()) {
 	}
 }
 
-// changes counts all changes to the data so far.
-func changes(c *engine.Call) (n int64) {
+// Changes counts all changes to the data so far.
+func Changes(c *engine.Call) (n int64) {
 	c.VisitAll(func(id keyspace.ShardID) { n += c.Engine.Keyspace.Shard(id).Changes })
 	return n
 }

@@ -14,10 +14,10 @@ import (
 
 // attach sends the engine's effects to a log. It needs the gate exclusively.
 func (j *job) attach(log *journal.Log) {
-	fresh := journal.New(log, j.position)
+	fresh := journal.New(log, j.flushEffects())
 	fresh.SetPolicy(syncPolicy(j.engine.Config.Load()))
 	j.journal.Store(fresh)
-	j.engine.SetJournal(fresh)
+	j.connect(fresh)
 	j.updateGuard()
 }
 
@@ -33,10 +33,9 @@ func (j *job) detach() error {
 			j.fail(err) // It stays attached, so that nothing unwritten is acknowledged.
 			return
 		}
-		j.position = old.Last()
 		j.update(func() { j.live = false })
 		j.journal.Store(nil)
-		j.engine.SetJournal(nil)
+		j.connect(nil)
 		j.updateGuard()
 	})
 	return err

@@ -29,6 +29,10 @@ const (
 	dropExpired expiredKeys = false
 )
 
+// HistoryField names the replication history that a snapshot is part of. Commands may
+// follow such a snapshot, so its keys are loaded even if they have expired.
+const HistoryField = "repl-id"
+
 const (
 	batchKeys  = 1024
 	batchBytes = 256 << 10
@@ -37,6 +41,8 @@ const (
 	maxLoadWorkers   = 8
 	// minKeyBytes is about the least that a key takes in a file, which bounds how many it can claim to have.
 	minKeyBytes = 8
+	// streamClaimableKeys is that bound for a stream, whose size is not known.
+	streamClaimableKeys = 8 << 20
 )
 
 // A loader reads an RDB file. It only finds where each key ends, and deals them out by
@@ -48,6 +54,7 @@ type loader struct {
 	err       atomic.Pointer[error]
 	claimable int64 // keys that the file has room for, and that no table has been sized for
 
+	dealt     bool // whether any key has gone to a worker
 	libraries [][]byte
 	fields    map[string]string
 }
@@ -71,6 +78,9 @@ func (j *job) loadRDB(in *bufio.Reader, size int64, expired expiredKeys) error {
 	}
 	l := &loader{job: j, expired: expired, claimable: size / minKeyBytes, fields: map[string]string{},
 		workers: make([]loadWorker, min(runtime.GOMAXPROCS(0), maxLoadWorkers))}
+	if size == 0 {
+		l.claimable = streamClaimableKeys
+	}
 	var running sync.WaitGroup
 	for i := range l.workers {
 		const batches = 4
@@ -127,6 +137,9 @@ func (l *loader) read(r *rdb.Reader) error {
 			l.libraries = append(l.libraries, bytes.Clone(record.Data))
 		case rdb.KindAux:
 			l.fields[string(record.Key)] = string(record.Data)
+			if string(record.Key) == HistoryField && !l.dealt {
+				l.expired = keepExpired
+			}
 		case rdb.KindModuleAux:
 			l.engine.Log.Warn("ignored a module's data outside the keyspace", "module", string(record.Key))
 		}
@@ -147,6 +160,7 @@ func (l *loader) reserve(db, keys int) {
 }
 
 func (l *loader) deal(r *rdb.Reader, record *rdb.Record) {
+	l.dealt = true
 	hash := table.Hash(record.Key)
 	w := &l.workers[int(keyspace.ShardOf(hash))*len(l.workers)/keyspace.Shards]
 	b := w.filling

@@ -38,7 +38,10 @@ type Manager struct {
 
 	// These change with the gate held exclusively.
 	journal  atomic.Pointer[journal.Journal]
+	effects  atomic.Pointer[journal.Journal]
 	snapshot atomic.Pointer[snapshot]
+	tap      journal.Tap
+	position uint64 // the last of earlier journals
 
 	closed     atomic.Pointer[journal.Journal] // by Stop
 	saveFailed atomic.Bool
@@ -49,7 +52,6 @@ type Manager struct {
 
 	// These belong to the running job.
 	dir        *datadir.Dir
-	position   uint64 // the last of earlier journals
 	extensions []Extension
 
 	mu sync.Mutex
@@ -78,6 +80,8 @@ type Extension struct {
 	// Load gets the fields of a snapshot after its keys, with the gate held exclusively.
 	// It replaces all of the extension's state.
 	Load func(c *engine.Call, fields map[string]string) error
+	// Loaded, if set, runs when a load is complete and before clients see the data, with the gate held exclusively.
+	Loaded func(*engine.Call)
 }
 
 // New returns the Manager of an engine, which answers LOADING until Recover has succeeded.

@@ -46,7 +46,12 @@ func (j *job) load(fill func() error) error {
 	if err := j.switchJournal(); err != nil {
 		return fmt.Errorf("cannot start the journal: %w", err)
 	}
-	j.exclusive(func(*engine.Call) {
+	j.exclusive(func(c *engine.Call) {
+		for _, x := range j.extensions {
+			if x.Loaded != nil {
+				x.Loaded(c)
+			}
+		}
 		j.engine.SetGuard(engine.GuardLoading, nil)
 		j.engine.ResumePostponed()
 	})
@@ -200,10 +205,10 @@ func (m *Manager) reload(ctx context.Context, guard engine.Guard, prepare, fill 
 		return err
 	}
 	defer j.engine.HoldExpiry()()
-	j.exclusive(func(*engine.Call) {
+	j.exclusive(func(c *engine.Call) {
 		if !j.current().loaded {
 			err = errNotLoaded
-		} else if prepare != nil {
+		} else if err = ctx.Err(); err == nil && prepare != nil {
 			err = prepare(j)
 		}
 		if err == nil {
@@ -211,6 +216,7 @@ func (m *Manager) reload(ctx context.Context, guard engine.Guard, prepare, fill 
 		}
 		if err == nil {
 			j.engine.SetGuard(engine.GuardLoading, guard)
+			err = j.restoreServerState(c, nil, nil) // It tells extensions at once that the data is going.
 		}
 	})
 	if err != nil {
@@ -250,7 +256,7 @@ func (j *job) loadDirectory() error {
 // forgetChanges keeps what was loaded from the directory from counting towards the save rules.
 func (j *job) forgetChanges() {
 	j.exclusive(func(c *engine.Call) {
-		loaded := changes(c)
+		loaded := Changes(c)
 		j.update(func() { j.savedChanges = loaded })
 	})
 }

@@ -75,7 +75,7 @@ func (m *Manager) saveIsDue(state *state, settings *config.Settings) bool {
 	unsaved := int64(-1)
 	return slices.ContainsFunc(settings.Save, func(rule config.SavePoint) bool {
 		if seconds >= rule.Seconds && unsaved < 0 {
-			m.engine.System(engine.ShardByShard, func(c *engine.Call) { unsaved = changes(c) - state.savedChanges })
+			m.engine.System(engine.ShardByShard, func(c *engine.Call) { unsaved = Changes(c) - state.savedChanges })
 		}
 		return seconds >= rule.Seconds && unsaved >= max(rule.Changes, 1)
 	})

@@ -119,7 +119,7 @@ func (o *output) write(p []byte) {
 
 // newSnapshot takes the cut. It needs the gate exclusively, and must be followed by close.
 func (j *job) newSnapshot(c *engine.Call) *snapshot {
-	s := &snapshot{job: j, cut: j.engine.Keyspace.BeginCut(), changes: changes(c), appendAccess: accessAppender(c)}
+	s := &snapshot{job: j, cut: j.engine.Keyspace.BeginCut(), changes: Changes(c), appendAccess: accessAppender(c)}
 	fields := []string{"redis-ver", version.Redis, "redstart-ver", version.Number, "ctime", strconv.FormatInt(c.Now/1000, 10)}
 	for _, x := range j.extensions {
 		fields = append(fields, x.Save(c)...)

@@ -113,10 +113,13 @@ func pfcount(c *engine.Call) error {
 		if count, err = hll.Count(sketch); err != nil {
 			return errCorrupt
 		}
-		// The format keeps the count in the string, where GET shows it: so this is a write.
-		k.WillChange()
-		hll.SetCached(str.Of(&k.Cell).Edit(0, hll.HeaderBytes), count)
-		k.Changed(0, "pfcount")
+		// The format keeps the count in the string, where GET shows it: so this is a write,
+		// which a server that must change nothing on its own account does without.
+		if c.Session.Replay || !c.Engine.ExpiryHeld() {
+			k.WillChange()
+			hll.SetCached(str.Of(&k.Cell).Edit(0, hll.HeaderBytes), count)
+			k.Changed(0, "pfcount")
+		}
 	}
 	c.Reply.Int64(int64(count))
 	return nil

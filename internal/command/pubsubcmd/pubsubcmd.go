@@ -66,7 +66,12 @@ func Commands(hub *pubsub.Hub) []*engine.Command {
 
 func publish(send func(c *engine.Call, channel, payload []byte) int) func(*engine.Call) error {
 	return func(c *engine.Call) error {
-		c.Reply.Int(send(c, c.Args[1], c.Args[2]))
+		receivers := 0
+		if s := c.Session; !s.Replay || s.Master { // A message in the journal is no news after a restart.
+			receivers = send(c, c.Args[1], c.Args[2])
+		}
+		c.Relay()
+		c.Reply.Int(receivers)
 		return nil
 	}
 }
