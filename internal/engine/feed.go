@@ -6,6 +6,7 @@ import (
 
 	"github.com/redstartdb/redstart/internal/table"
 	"github.com/redstartdb/redstart/internal/ticks"
+	"github.com/redstartdb/redstart/internal/value"
 )
 
 const (
@@ -27,6 +28,7 @@ type request struct {
 	keysUnknown bool
 	err         error // why it cannot run
 	end         int   // its offset in the input
+	firstGuess  int   // in the window
 
 	soleHash [2]uint64 // backs hashes if the only key is the first argument
 }
@@ -36,8 +38,9 @@ type window struct {
 	requests     []request
 	requestArray [windowRequests]request
 	requestMemory
-	probes []table.Probe
-	deep   []deepPrefetch
+	probes    []table.Probe
+	guesses   []value.Guess // parallel to probes
+	deepArray [windowRequests]deepPrefetch
 }
 
 // requestMemory backs the slices of requests. If it grows, earlier requests keep the old arrays.
@@ -104,7 +107,7 @@ func (s *Session) stopped() bool { return s.Quitting || s.Parked() }
 func (w *worker) parseWindow(s *Session, in []byte) (size int, err error) {
 	win := &w.window
 	win.reset()
-	win.requests, win.probes, win.deep = win.requestArray[:0], win.probes[:0], win.deep[:0]
+	win.requests, win.probes = win.requestArray[:0], win.probes[:0]
 	commands, most := s.Engine.Visible, windowRequests
 	s.parser.MaxBulkBytes, s.parser.Unauthenticated = int(s.Engine.Config.Load().ProtoMaxBulkLen), s.Unauthenticated
 	if s.Replay {

@@ -17,6 +17,7 @@ type Key struct {
 
 	shard    *keyspace.Shard
 	part     *keyspace.Part
+	noted    int64      // a deadline that the part knows of, or zero
 	wasType  value.Type // before the changes that have not been announced yet
 	writable bool
 }
@@ -57,14 +58,14 @@ func (k *Key) Expect(want value.Type) (*Key, error) {
 // Open opens argument i, whatever its type.
 func (c *Call) Open(i int, intent Intent) *Key {
 	if hashes := c.request.hashes; i < len(hashes) && hashes[i] != 0 {
-		return c.open(c.DB, c.Args[i], hashes[i], intent)
+		return c.open(c.DB, c.Args[i], hashes[i], c.worker.window.guess(c.request, i), intent)
 	}
 	return c.OpenNamed(c.DB, c.Args[i], intent)
 }
 
 // OpenNamed opens a key in any database. Its shard must be owned, and name must stay valid meanwhile.
 func (c *Call) OpenNamed(db int, name []byte, intent Intent) *Key {
-	return c.open(db, name, table.Hash(name), intent)
+	return c.open(db, name, table.Hash(name), value.Guess{}, intent)
 }
 
 func (w *worker) newKey() *Key {
@@ -75,7 +76,7 @@ func (w *worker) newKey() *Key {
 	return w.keys[w.open-1]
 }
 
-func (c *Call) open(db int, name []byte, hash uint64, intent Intent) *Key {
+func (c *Call) open(db int, name []byte, hash uint64, guess value.Guess, intent Intent) *Key {
 	w, id := c.worker, keyspace.ShardOf(hash)
 	if !w.owns(id) {
 		panic("engine: " + c.Command.FullName + " opens a key that it does not declare")
@@ -87,9 +88,10 @@ func (c *Call) open(db int, name []byte, hash uint64, intent Intent) *Key {
 	}
 	k.Call, k.DB, k.shard, k.part, k.writable = c, db, space.Shard(id), &database[id], false
 	k.Subkeys = k.Subkeys[:0]
-	k.part.Open(&k.Cell, name, hash)
+	k.part.OpenGuessing(&k.Cell, name, hash, guess)
 	w.involve(k.shard)
-	if k.wasType = k.Type(); k.MayExpire() {
+	if k.wasType, k.noted = k.Type(), 0; k.MayExpire() {
+		k.noted = k.ExpireAt()
 		k.expire(intent&Change != 0)
 	}
 	if intent&Change != 0 {
@@ -218,7 +220,10 @@ func (k *Key) announce(event Event) {
 	if emptied {
 		k.Delete()
 	} else if k.MayExpire() {
-		k.part.NoteDeadline(k.Hash(), Deadline(&k.Cell))
+		if at := Deadline(&k.Cell); at < k.noted || k.noted == 0 {
+			k.part.NoteDeadline(k.Hash(), at)
+			k.noted = at
+		}
 	}
 	k.countChange()
 	if e.watches[id].count.Load() > 0 {

@@ -12,11 +12,12 @@ import (
 // A lookup is a chain of cache misses: bucket, entry, and for a collection its
 // own bucket, record and tree nodes. Run one at a time, they are most of a
 // command's cost. So each link is requested for all commands of a window before
-// any is waited for. It is only ever a hint: running a command repeats its lookups.
+// any is waited for. That takes no lock that anyone would wait for, so it only ever
+// gives hints: running a command checks or repeats its lookups.
 
 const (
 	maxProbes         = 1024 // more would push the first out of the cache again
-	maxPrefetchRounds = 12
+	maxPrefetchRounds = 8
 	entryPrefetch     = mem.LineBytes - 8
 	recordPrefetch    = mem.LineBytes / 2
 )
@@ -24,96 +25,135 @@ const (
 // A deepPrefetch is a request whose command prefetches within the value.
 type deepPrefetch struct {
 	request *request
-	probe   int // the index of its first key's probe
 	hint    value.Hint
 	again   bool
 }
 
 // notePrefetch adds a request's keys to those that the window will prefetch.
 func (win *window) notePrefetch(r *request) {
-	if len(r.keys) == 0 || r.command.Flags.Has(NoPrefetch) {
+	r.firstGuess = len(win.probes)
+	if r.command.Flags.Has(NoPrefetch) {
 		return
-	}
-	if r.command.Prefetch != nil {
-		win.deep = append(win.deep, deepPrefetch{request: r, probe: len(win.probes), again: true})
 	}
 	for _, i := range r.keys[:min(len(r.keys), maxProbes)] {
 		win.probes = append(win.probes, table.Probe(r.hashes[i]))
 	}
 }
 
+// guess returns what prefetching found for argument i of one of the window's requests.
+func (win *window) guess(r *request, i int) value.Guess {
+	if n := uint(r.firstGuess + i - 1); n < uint(len(win.guesses)) {
+		return win.guesses[n] // Right if the keys are the first arguments, and harmless if not.
+	}
+	return value.Guess{}
+}
+
 func (w *worker) prefetch(s *Session) {
-	win, space := &w.window, w.engine.Keyspace
-	db := space.Existing(s.DB)
+	win := &w.window
+	win.guesses = win.guesses[:0]
+	db := w.engine.Keyspace.Existing(s.DB)
 	if len(win.probes) < 2 || db == nil {
 		return
 	}
-	// Each item of probes goes from a hash to a Probe to the address of an entry.
-	if w.engine.multicore {
-		for _, hash := range win.probes {
-			mem.PrefetchForWrite(space.Shard(keyspace.ShardOf(uint64(hash))))
+	w.prefetchEntries(db)
+	deep := win.deepArray[:0]
+	for i := range win.requests {
+		r := &win.requests[i]
+		if len(r.keys) == 0 || r.command.Prefetch == nil {
+			continue
 		}
-	}
-	for i, hash := range win.probes {
-		win.probes[i] = db[keyspace.ShardOf(uint64(hash))].Probe(uint64(hash))
-	}
-	for burst := range slices.Chunk(win.probes, table.MaxBurst) {
-		table.FollowAll(burst, entryPrefetch)
-	}
-	deep := win.deep[:0]
-	for _, d := range win.deep {
-		if entry := mem.Ref(win.probes[d.probe]); entry != 0 && !value.PrefetchPacked(entry) {
-			deep = append(deep, d)
+		if entry := win.guesses[r.firstGuess].Entry; entry != 0 && !value.PrefetchPacked(entry) {
+			deep = deep[:len(deep)+1]
+			d := &deep[len(deep)-1]
+			d.request, d.hint = r, value.Hint{}
 		}
 	}
 	if len(deep) < 2 || w.passGate(false, keyspace.GiveUpIfBusy) != nil {
 		return
 	}
-	db = space.Database(s.DB) // Outside the gate it may have been flushed.
+	db = w.engine.Keyspace.Database(s.DB) // Outside the gate it may have been flushed.
 	for round := 0; len(deep) > 0 && round < maxPrefetchRounds; round++ {
-		deep = w.prefetchRound(db, deep)
+		w.prefetchStage(db, deep)
+		deep = win.followHints(deep)
 	}
 }
 
-// prefetchRound takes each request one stage further, and returns those that have more.
-func (w *worker) prefetchRound(db *keyspace.Database, deep []deepPrefetch) []deepPrefetch {
+// prefetchEntries turns each item of probes from a hash into a Probe, and that into a Guess.
+func (w *worker) prefetchEntries(db *keyspace.Database) {
+	win := &w.window
+	win.guesses = slices.Grow(win.guesses, len(win.probes))[:len(win.probes)]
+	if w.engine.multicore {
+		for _, hash := range win.probes {
+			mem.PrefetchForWrite(w.engine.Keyspace.Shard(keyspace.ShardOf(uint64(hash))))
+		}
+	}
+	for i, hash := range win.probes {
+		win.probes[i] = db[keyspace.ShardOf(uint64(hash))].Probe(uint64(hash), &win.guesses[i])
+	}
+	for burst := range slices.Chunk(win.probes, table.MaxBurst) {
+		table.FollowAll(burst, entryPrefetch)
+	}
+	for i, entry := range win.probes {
+		win.guesses[i].Entry = mem.Ref(entry)
+	}
+}
+
+// prefetchStage takes each request one stage further, unless its shard is busy.
+func (w *worker) prefetchStage(db *keyspace.Database, deep []deepPrefetch) {
 	k := w.newKey()
 	var locked *keyspace.Shard
 	var opened uint64
-	more := 0
 	for i := range deep {
 		d := &deep[i]
-		if d.hint.Probe != 0 {
-			d.hint.Record, d.hint.Probe = d.hint.Probe.Follow(recordPrefetch), 0
-		} else {
-			key := d.request.keys[0]
-			hash := d.request.hashes[key]
-			if shard := w.engine.Keyspace.Shard(keyspace.ShardOf(hash)); shard != locked {
-				if locked != nil {
-					locked.Unlock()
-				}
-				if locked, opened = nil, 0; !shard.TryLock() {
-					continue
-				}
-				locked = shard
+		r := d.request
+		hash := r.hashes[r.keys[0]]
+		if shard := w.engine.Keyspace.Shard(keyspace.ShardOf(hash)); shard != locked {
+			if locked != nil {
+				locked.Unlock()
 			}
-			if opened != hash {
-				db[keyspace.ShardOf(hash)].Open(&k.Cell, d.request.args[key], hash)
-				opened = hash
+			if locked, opened, d.again = nil, 0, false; !shard.TryLock() {
+				continue
 			}
-			d.again = k.Exists() && d.request.command.Prefetch(&k.Cell, d.request.args, &d.hint)
-			d.hint.Stage++
+			locked = shard
 		}
-		if d.again || d.hint.Probe != 0 {
-			if more != i {
-				deep[more] = *d
-			}
-			more++
+		if opened != hash {
+			db[keyspace.ShardOf(hash)].OpenGuessing(&k.Cell, r.args[r.keys[0]], hash, w.window.guesses[r.firstGuess])
+			opened = hash
 		}
+		d.again = k.Exists() && r.command.Prefetch(&k.Cell, r.args, &d.hint)
+		d.hint.Stage++
 	}
 	if locked != nil {
 		locked.Unlock()
 	}
 	w.open--
-	return deep[:more]
+}
+
+// followHints loads what a stage has asked for, and returns the requests that want another.
+func (win *window) followHints(deep []deepPrefetch) []deepPrefetch {
+	var lineArray [2 * windowRequests]mem.Ref
+	lines, probes := lineArray[:0], win.probes[:0]
+	for i := range deep {
+		hint := &deep[i].hint
+		if hint.Lines[0] != 0 {
+			lines, hint.Lines[0] = append(lines, hint.Lines[0], hint.Lines[1]), 0
+		}
+		if hint.Probe != 0 {
+			probes = append(probes, hint.Probe)
+		}
+	}
+	mem.PrefetchEach(lines, 1)
+	if len(probes) > 0 {
+		table.FollowAll(probes, recordPrefetch)
+	}
+	more := deep[:0]
+	for i := range deep {
+		if hint := &deep[i].hint; hint.Probe != 0 {
+			hint.Record, hint.Probe, probes = mem.Ref(probes[0]), 0, probes[1:]
+		}
+		if deep[i].again {
+			more = append(more, deep[i])
+		}
+	}
+	return more
 }

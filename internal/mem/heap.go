@@ -33,7 +33,9 @@ func (h *Heap) Alloc(n int) Ref {
 	if h.cached[class] == 0 {
 		h.refill(class)
 	}
-	return h.pop(class)
+	r := h.pop(class)
+	Ref(h.cached[class] & RefMask).Prefetch() // The next one may have been idle for long.
+	return r
 }
 
 // AllocZeroed returns n bytes that are zero, through RoundUp(n). The pages of a

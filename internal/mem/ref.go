@@ -69,6 +69,9 @@ func StringBytes(s string) []byte { return unsafe.Slice(unsafe.StringData(s), le
 // Address returns where b starts, for a raw system call. b must be on the Go heap and kept alive meanwhile.
 func Address(b []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(b))) }
 
+// RefOf returns where b starts, for bytes that lie in the arena.
+func RefOf(b []byte) Ref { return Ref(Address(b) - uintptr(base)) }
+
 // A PackedRef is a Ref as it is stored.
 type PackedRef [RefBytes]byte
 

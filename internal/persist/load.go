@@ -191,7 +191,7 @@ func (l *loader) storeBatch(c *engine.Call, cell *value.Cell, b *loadBatch) {
 	var probes [64]table.Probe
 	for hashes := range slices.Chunk(b.hashes, len(probes)) {
 		for i, hash := range hashes {
-			probes[i] = d[keyspace.ShardOf(hash)].Probe(hash)
+			probes[i] = d[keyspace.ShardOf(hash)].Probe(hash, new(value.Guess))
 		}
 		table.FollowAll(probes[:len(hashes)], 1)
 		for _, hash := range hashes {

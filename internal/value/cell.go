@@ -147,6 +147,7 @@ func (c *Cell) removeEntry() {
 	c.SetFieldsExpire(false)
 	c.store.countExpiry(c.ExpireAt(), 0)
 	c.store.table.Remove(c.Heap(), c.hash, c.entry)
+	c.store.version.Add(1)
 	c.Heap().Free(c.entry)
 	c.Hide()
 }
@@ -279,9 +280,11 @@ func (c *Cell) reshape(kind meta, expireAt int64, at, remove, add int) {
 	case old == 0:
 		c.SetAccess(c.store.NewAccess)
 		c.store.table.Insert(c.Heap(), c.hash, c.entry)
+		c.store.version.Add(1)
 	case old != c.entry:
 		mem.As[header](c.entry).access = mem.As[header](old).access
 		c.store.table.Replace(c.hash, old, c.entry)
+		c.store.version.Add(1)
 		c.Heap().Free(old)
 	}
 }

@@ -1,6 +1,9 @@
 package value
 
 import (
+	"math/rand/v2"
+	"sync/atomic"
+
 	"github.com/redstartdb/redstart/internal/mem"
 	"github.com/redstartdb/redstart/internal/table"
 )
@@ -8,7 +11,9 @@ import (
 // A Store holds the keys of one database in one shard. It is not safe for
 // concurrent use, but for Probe.
 type Store struct {
-	table     table.Table
+	table table.Table
+	// version rises after each change to the table. It starts at random, so no two Stores share one.
+	version   atomic.Uint64
 	heap      *mem.Heap
 	reclaimer *Reclaimer
 
@@ -29,13 +34,17 @@ type Store struct {
 func (s *Store) Init(heap *mem.Heap, reclaimer *Reclaimer) {
 	s.heap, s.reclaimer = heap, reclaimer
 	s.table.Init(hashOf)
+	s.version.Store(rand.Uint64())
 }
 
 // Len is the number of keys.
 func (s *Store) Len() int { return s.table.Len() }
 
 // Reserve sizes an empty Store for n keys.
-func (s *Store) Reserve(n int) { s.table.Reserve(s.heap, n) }
+func (s *Store) Reserve(n int) {
+	s.table.Reserve(s.heap, n)
+	s.version.Add(1)
+}
 
 // TableSize is the bytes that the table takes, without the entries.
 func (s *Store) TableSize() int { return s.table.Size() }
@@ -57,16 +66,32 @@ func (s *Store) countExpiry(old, fresh int64) {
 	s.expirySeconds += min(fresh, farFuture)/1000 - min(old, farFuture)/1000
 }
 
-// Probe starts a lookup. It needs no lock.
-func (s *Store) Probe(hash uint64) table.Probe { return s.table.Probe(hash) }
+// A Guess is the entry that a Probe led to. If the Store still has the version
+// that it had before the Probe, nothing changed under that, and the entry is one of its own.
+type Guess struct {
+	Entry   mem.Ref
+	version uint64
+}
+
+// Probe starts a lookup, whose result goes in the Guess. It needs no lock.
+func (s *Store) Probe(hash uint64, g *Guess) table.Probe {
+	g.version = s.version.Load()
+	return s.table.Probe(hash)
+}
 
 // PrefetchBucket starts loading the bucket of a hash. It needs no lock.
 func (s *Store) PrefetchBucket(hash uint64) { s.table.PrefetchBucket(hash) }
 
 // Open points c at a key. The key's bytes must outlive the use of c.
-func (s *Store) Open(c *Cell, key []byte, hash uint64) {
+func (s *Store) Open(c *Cell, key []byte, hash uint64) { s.OpenGuessing(c, key, hash, Guess{}) }
+
+// OpenGuessing is Open, and saves the lookup if the Guess is right.
+func (s *Store) OpenGuessing(c *Cell, key []byte, hash uint64, g Guess) {
 	c.store, c.key, c.hash = s, key, hash
-	entry := s.table.Likely(hash)
+	entry := g.Entry
+	if g.version != s.version.Load() {
+		entry = s.table.Likely(hash)
+	}
 	if entry == 0 || !table.SameKey(keyOf(entry), key) {
 		entry = s.table.Find(hash, func(r mem.Ref) bool { return table.SameKey(keyOf(r), key) })
 	}
@@ -103,6 +128,7 @@ func (s *Store) UnmarkAll() { s.marked ^= markBit }
 
 // CompactKeys is table.Table.Compact over the entries.
 func (s *Store) CompactKeys(cursor uint64) (next uint64) {
+	defer s.version.Add(1)
 	return s.table.Compact(s.heap, cursor, s.heap.Relocate)
 }
 
@@ -125,6 +151,7 @@ func (s *Store) Free(heap *mem.Heap) {
 		heap.Free(entry)
 	}
 	s.table.Free(heap)
+	s.version.Add(1)
 	s.objects, s.vacantObjects, s.expiringKeys, s.expirySeconds, s.expiringHashes = nil, nil, 0, 0, 0
 }
 

@@ -78,4 +78,24 @@ type Hint struct {
 	Probe  table.Probe
 	Record mem.Ref
 	Word   uint64 // for the type's own use
+	// Lines are loaded after the stage, together with those of the other commands.
+	Lines [2]mem.Ref
+}
+
+// Want asks for the first and last of some bytes of a value.
+func (h *Hint) Want(b []byte) {
+	if len(b) > 0 {
+		h.Lines = [2]mem.Ref{mem.RefOf(b), mem.RefOf(b) + mem.Ref(len(b)-1)}
+	}
+}
+
+// ProbeMembers starts the lookups of every step-th of the first few members, and makes the first the Hint's Probe.
+func (h *Hint) ProbeMembers(t *table.Table, members [][]byte, step int) {
+	const most = 16
+	if len(members) > 0 {
+		h.Probe = t.Probe(table.Hash(members[0]))
+	}
+	for i := step; i < min(len(members), most*step); i += step {
+		t.PrefetchBucket(table.Hash(members[i]))
+	}
 }

@@ -23,9 +23,9 @@ func parseOffset(c *engine.Call, text []byte, unit int) (int, error) {
 	return int(n), nil
 }
 
-func prefetchBit(cell *value.Cell, args [][]byte, _ *value.Hint) (again bool) {
+func prefetchBit(cell *value.Cell, args [][]byte, hint *value.Hint) (again bool) {
 	offset, _ := number.ParseInt(args[2])
-	str.PrefetchByte(cell, int(offset>>3))
+	str.PrefetchByte(cell, int(offset>>3), hint)
 	return false
 }
 

@@ -7,9 +7,9 @@ import (
 )
 
 func prefetchEnd(end list.End) func(*value.Cell, [][]byte, *value.Hint) bool {
-	return func(cell *value.Cell, _ [][]byte, _ *value.Hint) bool {
+	return func(cell *value.Cell, _ [][]byte, hint *value.Hint) bool {
 		if cell.Type() == value.List {
-			list.Of(cell).PrefetchEnd(end)
+			list.Of(cell).PrefetchEnd(end, hint)
 		}
 		return false
 	}
@@ -23,9 +23,9 @@ func trimmedEnd(args [][]byte) list.End {
 	return list.Left
 }
 
-func prefetchTrim(cell *value.Cell, args [][]byte, _ *value.Hint) bool {
+func prefetchTrim(cell *value.Cell, args [][]byte, hint *value.Hint) bool {
 	if cell.Type() == value.List {
-		list.Of(cell).PrefetchEnd(trimmedEnd(args))
+		list.Of(cell).PrefetchEnd(trimmedEnd(args), hint)
 	}
 	return false
 }

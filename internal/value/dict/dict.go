@@ -119,12 +119,7 @@ func (d *Dict) Prefetch(hash uint64) table.Probe { return d.table.PrefetchBucket
 
 // PrefetchMembers starts the lookups of every step-th of the first few members, and leaves the first in hint.
 func (d *Dict) PrefetchMembers(hint *value.Hint, members [][]byte, step int) {
-	const most = 16
-	for i := 0; i < min(len(members), most*step); i += step {
-		if probe := d.Prefetch(Hash(members[i])); i == 0 {
-			hint.Probe = probe
-		}
-	}
+	hint.ProbeMembers(&d.table, members, step)
 }
 
 // All yields every record, prefetched. The Dict must not change meanwhile.

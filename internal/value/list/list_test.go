@@ -125,7 +125,7 @@ func (m *machine) CloneAndCompact(*rapid.T) {
 func (m *machine) Check(t *rapid.T) {
 	l := m.list()
 	for _, end := range []End{Left, Right} {
-		l.PrefetchEnd(end)
+		l.PrefetchEnd(end, new(value.Hint))
 		l.PrefetchItems(end, 100)
 	}
 	if !slices.Equal(walk(l, Left, 0, l.Len()), m.model) || l.cell.Exists() && l.cell.IsEmptyCollection() != (len(m.model) == 0) {

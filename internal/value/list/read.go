@@ -100,7 +100,7 @@ func (l List) Find(from End, text []byte, limit int, yield func(int) bool) {
 }
 
 // PrefetchEnd starts loading the memory on both sides of an end, where a push or a pop works.
-func (l List) PrefetchEnd(end End) {
+func (l List) PrefetchEnd(end End, hint *value.Hint) {
 	const reach = mem.LineBytes / 2
 	i, _ := l.locate(end, 0)
 	p := l.part(i)
@@ -110,7 +110,7 @@ func (l List) PrefetchEnd(end End) {
 			at = p.low.start
 		}
 	}
-	mem.PrefetchBytes(p.buf[max(at-reach, 0):min(at+reach, len(p.buf))])
+	hint.Want(p.buf[max(at-reach, 0):min(at+reach, len(p.buf))])
 }
 
 // PrefetchItems starts loading up to n bytes of the items at an end.

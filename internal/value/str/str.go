@@ -14,7 +14,6 @@ import (
 	"math/bits"
 
 	"github.com/redstartdb/redstart/internal/bitvec"
-	"github.com/redstartdb/redstart/internal/mem"
 	"github.com/redstartdb/redstart/internal/number"
 	"github.com/redstartdb/redstart/internal/value"
 )
@@ -171,12 +170,12 @@ func (s String) CountBits(from, to int) int {
 }
 
 // PrefetchByte starts loading a byte of a value, if that is a string which has it.
-func PrefetchByte(cell *value.Cell, at int) {
+func PrefetchByte(cell *value.Cell, at int, hint *value.Hint) {
 	if cell.Type() != value.String || cell.Form() == integerForm {
 		return
 	}
 	if text := Of(cell).Bytes(nil); uint(at) < uint(len(text)) {
-		mem.PrefetchPointer(&text[at])
+		hint.Want(text[at : at+1])
 	}
 }
 

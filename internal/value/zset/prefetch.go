@@ -3,7 +3,6 @@ package zset
 import (
 	"github.com/redstartdb/redstart/internal/mem"
 	"github.com/redstartdb/redstart/internal/value"
-	"github.com/redstartdb/redstart/internal/value/dict"
 )
 
 // These methods are stages of prefetching: index, record, leaf, and the records
@@ -12,17 +11,12 @@ import (
 // PrefetchMembers starts the lookups of every step-th of the first few members.
 // The first goes on to its record through hint.Probe.
 func (s Set) PrefetchMembers(hint *value.Hint, members [][]byte, step int) bool {
-	const most = 16
 	l := s.large()
 	if l == nil {
 		mem.PrefetchBytes(s.cell.Packed())
 		return false
 	}
-	for i := 0; i < min(len(members), most*step); i += step {
-		if probe := l.index.PrefetchBucket(dict.Hash(members[i])); i == 0 {
-			hint.Probe = probe
-		}
-	}
+	hint.ProbeMembers(&l.index, members, step)
 	return true
 }
 
