@@ -1,7 +1,6 @@
 package clients
 
 import (
-	"fmt"
 	"strconv"
 	"testing"
 
@@ -11,7 +10,7 @@ import (
 )
 
 // onEachServer runs work on the server and its peers, without persistence, and reports each one's CPU time for an operation.
-func onEachServer(b *testing.B, work func(*testing.B, *testpeer.Process, *redis.Client)) {
+func onEachServer(b *testing.B, work func(*testing.B, *testpeer.Process)) {
 	for _, server := range []struct{ name, program string }{
 		{"redstart", testpeer.BuildRedstart(b)},
 		{"redis", testpeer.Redis.Program(b, "server")},
@@ -23,7 +22,7 @@ func onEachServer(b *testing.B, work func(*testing.B, *testpeer.Process, *redis.
 			defer func() { check(b, client.Close()) }()
 			before := cpuSeconds(b, client)
 			b.ResetTimer()
-			work(b, process, client)
+			work(b, process)
 			b.ReportMetric((cpuSeconds(b, client)-before)*1e9/float64(b.N), "server-cpu-ns/op")
 		})
 	}
@@ -39,28 +38,9 @@ func cpuSeconds(b *testing.B, client *redis.Client) (total float64) {
 	return total
 }
 
-func BenchmarkRateLimiter(b *testing.B) {
-	const users = 100_000
-	for _, depth := range []int{1, 32} {
-		b.Run(fmt.Sprint("pipeline=", depth), func(b *testing.B) {
-			onEachServer(b, func(b *testing.B, _ *testpeer.Process, client *redis.Client) {
-				ctx, pipeline := b.Context(), client.Pipeline()
-				check(b, tokenBucket.Load(ctx, client).Err())
-				for i := range b.N {
-					tokenBucket.EvalSha(ctx, pipeline, []string{fmt.Sprint("limit:", i%users)}, 100, 1)
-					if pipeline.Len() == depth || i == b.N-1 {
-						_, err := pipeline.Exec(ctx)
-						check(b, err)
-					}
-				}
-			})
-		})
-	}
-}
-
 // BenchmarkBullMQ adds and completes a job in each operation. Its times include the start of Node.js, so use -benchtime 20000x.
 func BenchmarkBullMQ(b *testing.B) {
-	onEachServer(b, func(b *testing.B, server *testpeer.Process, _ *redis.Client) {
+	onEachServer(b, func(b *testing.B, server *testpeer.Process) {
 		runBullMQ(b, server, "throughput.js", strconv.Itoa(b.N))
 	})
 }

@@ -2,7 +2,7 @@
 //
 // Run .ci/install-clients first; a test whose queue is not installed is skipped.
 // With -redis the same tests run against Redis, to show that they expect what it does.
-// The benchmarks run scripted workloads on the server and on both peers:
+// The benchmark runs BullMQ jobs on the server and on both peers:
 //
 //	go test ./test/clients -run '^$' -bench .
 package clients

@@ -44,10 +44,13 @@ type Server struct {
 }
 
 // Build compiles cmd/redstart into dir, and returns the program's path.
-func Build(dir string) (string, error) {
-	program := filepath.Join(dir, "redstart")
-	if output, err := exec.Command("go", "build", "-o", program, "github.com/redstartdb/redstart/cmd/redstart").CombinedOutput(); err != nil {
-		return "", fmt.Errorf("building the server: %w\n%s", err, output)
+func Build(dir string) (string, error) { return BuildPackage(dir, "cmd/redstart") }
+
+// BuildPackage is Build for any main package of this module.
+func BuildPackage(dir, path string) (string, error) {
+	program := filepath.Join(dir, filepath.Base(path))
+	if output, err := exec.Command("go", "build", "-o", program, "github.com/redstartdb/redstart/"+path).CombinedOutput(); err != nil {
+		return "", fmt.Errorf("building %s: %w\n%s", path, err, output)
 	}
 	return program, nil
 }

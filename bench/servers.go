@@ -1,0 +1,116 @@
+package main
+
+import (
+	"fmt"
+	"os/exec"
+	"regexp"
+
+	"github.com/redstartdb/redstart/bench/internal/rig"
+	"github.com/redstartdb/redstart/internal/client"
+)
+
+// A contender is a server program.
+type contender struct{ name, program string }
+
+var peerVersion = regexp.MustCompile(`^(\w+) server v=(\S+)`)
+
+func (b *bench) enlist(program string, peers []string) (err error) {
+	if program == "" {
+		if program, err = rig.Build(b.dir); err != nil {
+			return err
+		}
+	}
+	b.contenders = []contender{{"Redstart", program}}
+	for _, program := range peers {
+		version, err := exec.Command(program, "--version").Output()
+		if err != nil {
+			return fmt.Errorf("%s --version: %w", program, err)
+		}
+		peer := contender{program, program}
+		if match := peerVersion.FindStringSubmatch(string(version)); match != nil {
+			peer.name = match[1] + " " + match[2]
+		}
+		b.contenders = append(b.contenders, peer)
+	}
+	return nil
+}
+
+// A server is a running contender, and the way that the load reaches it.
+type server struct {
+	*rig.Server
+	dial func() (*client.Conn, error)
+}
+
+func (b *bench) start(c contender, flags ...string) (*server, error) {
+	s, err := rig.Start(c.program, rig.Options{CPUs: b.serverCPUs, Flags: flags})
+	if err != nil {
+		return nil, err
+	}
+	s.Name = c.name
+	return &server{s, s.Dial}, nil
+}
+
+// A field is one server of each contender, in their order.
+type field []*server
+
+// withField starts every contender in the given way, and stops them after work.
+func (b *bench) withField(start func(contender) (*server, error), work func(field) error) error {
+	var f field
+	for _, c := range b.contenders {
+		s, err := start(c)
+		if err != nil {
+			return err
+		}
+		defer s.Stop()
+		f = append(f, s)
+	}
+	return work(f)
+}
+
+// withFlags is the plain way to start a contender.
+func (b *bench) withFlags(flags ...string) func(contender) (*server, error) {
+	return func(c contender) (*server, error) { return b.start(c, flags...) }
+}
+
+// A fill is a step that is run a number of times, to load data.
+type fill struct {
+	times int
+	step  string
+}
+
+// load sends the fills to every server, over one connection each, so that they hold the same data.
+func (f field) load(fills ...fill) error {
+	const stepsAtOnce = 100_000 // This bounds the client's memory.
+	for _, fill := range fills {
+		g, err := newGenerator(fill.step, loading)
+		if err != nil {
+			return err
+		}
+		for left := fill.times; left > 0; left -= stepsAtOnce {
+			work := g.encode(min(left, stepsAtOnce))
+			for _, s := range f {
+				if _, err := s.send(work); err != nil {
+					return fmt.Errorf("%s: %s: %w", s.Name, fill.step, err)
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// send runs work on connections of its own.
+func (s *server) send(work workload) (tally, error) {
+	d, err := s.connect(shape{conns: len(work)})
+	if err != nil {
+		return tally{}, err
+	}
+	defer d.close()
+	return d.drive(work)
+}
+
+func (f field) resident() (bytes []float64) {
+	for _, s := range f {
+		bytes = append(bytes, float64(s.Resident()))
+	}
+	return bytes
+}
