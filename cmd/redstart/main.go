@@ -24,6 +24,9 @@ func run(args []string) error {
 	if len(args) > 0 && args[0] == "check" {
 		return check(args[1:])
 	}
+	if len(args) > 0 && args[0] == "recover-group" {
+		return recoverGroup(args[1:])
+	}
 	settings, err := config.Parse(args)
 	if err != nil {
 		return err

@@ -56,7 +56,9 @@ func Install(e *engine.Engine) error {
 	scriptcmd.Install(e)
 	e.Table.Add(bitmapcmd.Commands()...)
 	e.Table.Add(hllcmd.Commands()...)
-	e.Table.Add(pubsubcmd.Commands(pubsub.New(e))...)
+	hub := pubsub.New(e)
+	e.Publish = hub.Publish
+	e.Table.Add(pubsubcmd.Commands(hub)...)
 	evict.New(e)
 	return nil
 }

@@ -100,6 +100,14 @@ type Settings struct {
 	MinReplicasToWrite    int           `conf:"min-replicas-to-write,min-slaves-to-write=0" is:"0..2147483647" doc:"Refuse writes with fewer healthy replicas than this."`
 	MinReplicasMaxLag     time.Duration `conf:"min-replicas-max-lag,min-slaves-max-lag=10" is:"s 0..2147483647" doc:"Longest silence of a replica that counts as healthy."`
 
+	Group                string        `section:"Group" conf:"group=" is:"fixed" doc:"The members of the group as host:port, separated by commas, this server among them."`
+	GroupAddress         string        `conf:"group-address=" is:"fixed" doc:"Which of those is this server, if its port and network interfaces do not tell."`
+	GroupName            string        `conf:"group-name=redstart" is:"fixed" doc:"The service name that Sentinel clients ask for."`
+	GroupSecret          string        `conf:"group-secret=" is:"secret fixed" doc:"Secret of at least 16 characters by which members know each other."`
+	GroupTLS             bool          `conf:"group-tls=no" is:"fixed" doc:"Members know each other by their tls-cert-file instead."`
+	GroupListenPort      int           `conf:"group-listen-port=0" is:"0..65535 fixed" doc:"Where to listen for members, if something forwards the port plus 10000 there."`
+	GroupElectionTimeout time.Duration `conf:"group-election-timeout=500" is:"ms 100..60000 fixed" doc:"Silence after which a leader is replaced. An election starts within twice this."`
+
 	LogLevel                       string        `section:"Observation" conf:"loglevel=notice" is:"debug|verbose|notice|warning|nothing" doc:"The least important messages to log."`
 	LogFile                        string        `conf:"logfile=" is:"fixed" doc:"File to log to. Empty means standard output."`
 	LogFormat                      string        `conf:"log-format=legacy" is:"legacy|logfmt|json" doc:"Form of log lines. legacy is the same as logfmt."`

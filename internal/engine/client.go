@@ -15,6 +15,8 @@ type Client struct {
 
 	NoEvict    bool
 	Monitoring bool
+	// ReadsFollower is set by READONLY: the client accepts a follower's data, which may be behind.
+	ReadsFollower bool
 	// Replica marks a connection from a replica, and Master the one to this server's master.
 	Replica, Master bool
 
@@ -128,7 +130,7 @@ func (c *Call) Reset() {
 	c.Select(0)
 	s.LogOut()
 	s.SetRESP3(false)
-	s.onReset, s.Name = nil, ""
+	s.onReset, s.Name, s.ReadsFollower = nil, "", false
 	s.Muted, s.SkipReplies, s.NoTouch, s.NoEvict = false, 0, false, false
 }
 
@@ -177,12 +179,12 @@ func (s *Session) Describe(now int64) string {
 }
 
 func (s *Session) flagLetters() string {
-	const letters = "OSMPxbtRBdcUeT"
+	const letters = "OSMPxbtRBdcUreT"
 	var set []byte
 	for i, on := range [len(letters)]bool{
 		s.Monitoring, s.Replica, s.Master, s.Subscribed(), s.transaction != nil, s.Blocked() || s.Postponed(),
 		s.Tracking.On, s.Tracking.RedirectBroken.Load(), s.Tracking.Broadcast,
-		s.watchBroken.Load(), s.Quitting, s.onUnixSocket(), s.NoEvict, s.NoTouch,
+		s.watchBroken.Load(), s.Quitting, s.onUnixSocket(), s.ReadsFollower, s.NoEvict, s.NoTouch,
 	} {
 		if on {
 			set = append(set, letters[i])

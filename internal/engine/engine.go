@@ -27,8 +27,10 @@ type Engine struct {
 	Table, Visible *Table
 	// Functions is set along with the FUNCTION command.
 	Functions Functions
-	ACL       *acl.Registry
-	Spikes    observe.Spikes
+	// Publish sends a message to a channel's listeners on this server. It is set along with PUBLISH.
+	Publish func(c *Call, channel, payload []byte) (receivers int)
+	ACL     *acl.Registry
+	Spikes  observe.Spikes
 
 	journal      atomic.Pointer[Journal]
 	guards       atomic.Pointer[guardList]

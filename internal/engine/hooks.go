@@ -20,6 +20,7 @@ type GuardSlot int
 // when EXEC runs a command or a blocked one wakes.
 const (
 	GuardCluster GuardSlot = iota
+	GuardGroup
 	GuardMemory
 	GuardDisk
 	GuardReplication

@@ -61,6 +61,9 @@ func (e *Engine) AddInfo(section string, fill func(*Call, *Info)) {
 	e.reports.info[section] = append(e.reports.info[section], fill)
 }
 
+// ClearInfo takes back all that has been added to a section.
+func (e *Engine) ClearInfo(section string) { delete(e.reports.info, section) }
+
 // Info returns a section of INFO, for a Roaming command.
 func (c *Call) Info(section string) (info Info) {
 	for _, fill := range c.Engine.reports.info[section] {

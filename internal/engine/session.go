@@ -102,6 +102,9 @@ func (e *Engine) Connect(link Link, socket outbox.Socket) *Session {
 // Position is the place in the journal that must be safe before the replies so far may leave.
 func (s *Session) Position() uint64 { return s.position }
 
+// Reveal keeps the replies so far from leaving before a position is safe.
+func (s *Session) Reveal(position uint64) { s.position = max(s.position, position) }
+
 // OnClose registers work for when the session ends. It runs with the gate held exclusively.
 func (s *Session) OnClose(work func(*Call)) { s.onClose = append(s.onClose, work) }
 

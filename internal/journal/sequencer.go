@@ -99,6 +99,19 @@ func (s *Sequencer) Append(laneID int, after uint64, db, endDB int, effects []by
 // Last returns a position at or after that of every record appended so far.
 func (s *Sequencer) Last() uint64 { return s.last.Load() }
 
+// StartAfter makes an unused Sequencer's positions lie beyond a given one.
+func (s *Sequencer) StartAfter(position uint64) {
+	s.last.Store(position)
+	s.floor.Store(position + 1)
+}
+
+// Advance takes a position that has no record, after that of every record so far.
+func (s *Sequencer) Advance() uint64 { return s.last.Add(1) }
+
+// Upcoming returns a position that no finished Drain has covered, and that the next
+// covers if Advance comes first. Unlike Advance, it moves no cache line between cores.
+func (s *Sequencer) Upcoming() uint64 { return s.floor.Load() }
+
 func (s *Sequencer) raiseFloor(to uint64) {
 	for floor := s.floor.Load(); floor < to && !s.floor.CompareAndSwap(floor, to); {
 		floor = s.floor.Load()

@@ -62,6 +62,13 @@ func (o *Outbox) Overran() bool {
 	return o.overran
 }
 
+// Position is what the pushes so far could reveal.
+func (o *Outbox) Position() uint64 {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.position
+}
+
 // Hold keeps pushes back until Send, so that none overtakes a reply that the owner is about to build.
 func (o *Outbox) Hold() {
 	o.mu.Lock()
@@ -177,7 +184,7 @@ func (o *Outbox) write() {
 		}
 		o.mu.Unlock()
 		err := o.await(position)
-		if err == nil {
+		if err == nil && !o.hasAborted() {
 			err = o.socket.WriteAll(append(scratch[:0], batch[:n]...))
 		}
 		o.mu.Lock()
@@ -188,6 +195,12 @@ func (o *Outbox) write() {
 	}
 	o.writing = false
 	o.idle.Broadcast()
+}
+
+func (o *Outbox) hasAborted() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.aborted
 }
 
 func (o *Outbox) recycle(done [][]byte) {

@@ -51,11 +51,7 @@ func (m *Manager) guardWrites(c *engine.Call) error {
 		return nil
 	}
 	if j := m.Journal(); j != nil {
-		bytes := 0
-		for _, arg := range c.Args {
-			bytes += len(arg)
-		}
-		if err := j.Writable(bytes); err != nil {
+		if err := j.Writable(requestBytes(c)); err != nil {
 			return journalRefusal(err)
 		}
 	}
@@ -63,6 +59,21 @@ func (m *Manager) guardWrites(c *engine.Call) error {
 		return errSaveFailed
 	}
 	return nil
+}
+
+// CheckRoom refuses a write that a Delegate's log has no room for.
+func CheckRoom(c *engine.Call, log interface{ Writable(bytes int) error }) error {
+	if err := log.Writable(requestBytes(c)); err != nil {
+		return journalRefusal(err)
+	}
+	return nil
+}
+
+func requestBytes(c *engine.Call) (bytes int) {
+	for _, arg := range c.Args {
+		bytes += len(arg)
+	}
+	return bytes
 }
 
 // journalRefusal gives the cause without the file's path.

@@ -78,7 +78,7 @@ func (m *Manager) dumpInfo(c *engine.Call, state *state, info *engine.Info) {
 
 func (m *Manager) journalInfo(c *engine.Call, state *state, info *engine.Info) {
 	t, j := &state.tallies[compacting], m.Journal()
-	wanted := t.scheduled || state.loaded && c.Settings.AppendOnly && !state.live
+	wanted := t.scheduled || state.loaded && m.wantsJournal() && !state.live
 	running := state.runs(compacting) || state.job == nil && wanted && t.failures == 0
 	info.Flag("aof_enabled", c.Settings.AppendOnly)
 	info.Flag("aof_rewrite_in_progress", running)

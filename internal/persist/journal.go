@@ -76,7 +76,11 @@ func (m *Manager) ScheduleCompaction() { m.request(compacting) }
 
 // rewrite compacts the journal. Without one, the dump file is what a restart would load, so it writes that.
 func (j *job) rewrite() error {
-	if j.engine.Config.Load().AppendOnly {
+	if j.delegate != nil {
+		j.delegate.Compact()
+		return nil
+	}
+	if j.wantsJournal() {
 		return j.compact()
 	}
 	if err := j.detach(); err != nil {
@@ -153,7 +157,7 @@ func (m *Manager) Switch(ctx context.Context) error {
 // mustSwitch reports whether the journal is not as appendonly says.
 func (m *Manager) mustSwitch() bool {
 	state := m.current()
-	return state.loaded && state.live != m.engine.Config.Load().AppendOnly
+	return state.loaded && state.live != m.wantsJournal()
 }
 
 func (j *job) switchJournal() error {

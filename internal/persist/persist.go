@@ -31,10 +31,11 @@ type Options struct {
 
 // A Manager is the persistence of one engine.
 type Manager struct {
-	engine  *engine.Engine
-	options Options
-	ctx     context.Context // ends at Stop
-	stop    context.CancelFunc
+	engine   *engine.Engine
+	options  Options
+	delegate Delegate
+	ctx      context.Context // ends at Stop
+	stop     context.CancelFunc
 
 	// These change with the gate held exclusively.
 	journal  atomic.Pointer[journal.Journal]
@@ -147,6 +148,9 @@ func (m *Manager) current() state {
 }
 
 func (m *Manager) settingsChanged(old, next *config.Settings) error {
+	if next.Dir != old.Dir && m.delegate != nil {
+		return errDelegated
+	}
 	if next.Dir != old.Dir && (next.AppendOnly || m.Journal() != nil) {
 		return errors.New("the journal is in use; set appendonly to no first")
 	}

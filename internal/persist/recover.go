@@ -103,7 +103,7 @@ func (r progressReader) Read(p []byte) (int, error) {
 
 func (j *job) loadJournal(source *datadir.Source) error {
 	// Opening the log removes files, so it comes after the checksum has vouched for the label.
-	end, readOnly := source.Label.Point, !j.engine.Config.Load().AppendOnly
+	end, readOnly := source.Label.Point, !j.wantsJournal()
 	if err := j.loadFile(source.Files[0], keepExpired); err != nil {
 		return err
 	}
@@ -200,6 +200,9 @@ func (m *Manager) ReloadJournal(ctx context.Context) error {
 
 // reload empties the keyspace and fills it again. Prepare, if not nil, runs first, once the data stands still.
 func (m *Manager) reload(ctx context.Context, guard engine.Guard, prepare, fill func(*job) error) error {
+	if m.delegate != nil {
+		return errDelegated
+	}
 	j, err := m.begin(ctx, loading)
 	if err != nil {
 		return err

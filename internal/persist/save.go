@@ -117,7 +117,7 @@ func (m *Manager) Stream(ctx context.Context, w io.Writer, atCut func(*engine.Ca
 func (m *Manager) PrepareToStop(ctx context.Context, flags config.ShutdownFlags) error {
 	settings, state := m.engine.Config.Load(), m.current()
 	wantsDump := flags.Save || !flags.NoSave && len(settings.Save) > 0
-	wantsJournal := settings.AppendOnly && !state.live && !flags.NoSave
+	wantsJournal := m.wantsJournal() && !state.live && !flags.NoSave
 	if !state.loaded || !wantsDump && !wantsJournal {
 		return nil
 	}

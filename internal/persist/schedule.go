@@ -62,7 +62,7 @@ func (m *Manager) runDueJob() {
 		run(compacting, (*job).switchJournal)
 	case state.tallies[saving].scheduled || rested(saving) && m.saveIsDue(&state, settings):
 		run(saving, (*job).save)
-	case rested(compacting) && m.compactionIsDue(&state, settings):
+	case rested(compacting) && CompactionIsDue(settings, state.snapshotBytes, m.logBytes(&state)):
 		run(compacting, (*job).compact)
 	}
 }
@@ -81,10 +81,10 @@ func (m *Manager) saveIsDue(state *state, settings *config.Settings) bool {
 	})
 }
 
-func (m *Manager) compactionIsDue(state *state, settings *config.Settings) bool {
-	logBytes := m.logBytes(state)
+// CompactionIsDue reports whether the settings call for a new snapshot, given the old one and the log after it.
+func CompactionIsDue(settings *config.Settings, snapshotBytes, logBytes int64) bool {
 	return settings.AutoAOFRewritePercentage > 0 && logBytes > 0 && logBytes >= settings.AutoAOFRewriteMinSize &&
-		logBytes >= state.snapshotBytes/100*int64(settings.AutoAOFRewritePercentage)
+		logBytes >= snapshotBytes/100*int64(settings.AutoAOFRewritePercentage)
 }
 
 // logBytes is how much log a restart would replay.

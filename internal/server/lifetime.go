@@ -21,7 +21,7 @@ func (s *Server) load() error {
 	})
 	defer time.AfterFunc(quietLoadTime, accept).Stop()
 	defer accept()
-	if err := s.Persistence.Recover(); err != nil {
+	if err := s.recover(); err != nil {
 		if errors.Is(err, context.Canceled) {
 			return nil // By SHUTDOWN.
 		}
@@ -38,6 +38,9 @@ func (s *Server) load() error {
 // Shutdown saves as the flags and settings say, and closes Done. After an error the server goes on.
 func (s *Server) Shutdown(ctx context.Context, flags config.ShutdownFlags) error {
 	s.log.Info("shutting down")
+	if s.Group != nil && !flags.Now {
+		s.Group.Resign(ctx)
+	}
 	if err := s.Persistence.PrepareToStop(ctx, flags); err != nil {
 		s.log.Error("cannot save, and so will not shut down", "error", err)
 		return err

@@ -14,6 +14,7 @@ import (
 	"github.com/redstartdb/redstart/internal/command/persistcmd"
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/group"
 	"github.com/redstartdb/redstart/internal/persist"
 	"github.com/redstartdb/redstart/internal/vfs"
 )
@@ -34,6 +35,8 @@ type Options struct {
 type Server struct {
 	Engine      *engine.Engine
 	Persistence *persist.Manager
+	// Group is nil unless the server is a member of one.
+	Group *group.Member
 
 	log       *slog.Logger
 	listeners []net.Listener
@@ -69,6 +72,9 @@ func Start(options Options) (*Server, error) {
 		return nil, errors.Join(err, s.Close())
 	}
 	persistcmd.Install(e, s.Persistence, s.Shutdown)
+	if err := s.openGroup(options.FS); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
 	if err := e.Seal(); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
@@ -97,5 +103,8 @@ func (s *Server) Close() error {
 	s.Engine.Interrupt()
 	s.running.Wait()
 	s.Engine.Close()
+	if s.Group != nil {
+		err = errors.Join(err, s.Group.Close())
+	}
 	return errors.Join(err, s.Persistence.Close())
 }

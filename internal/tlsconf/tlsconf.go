@@ -52,10 +52,29 @@ func Outgoing(s *config.Settings, host string) (*tls.Config, error) {
 		return nil, err
 	}
 	if c.ServerName = host; c.RootCAs != nil {
-		c.InsecureSkipVerify = true // It is the only way to leave the name out of the check.
-		c.VerifyConnection = func(state tls.ConnectionState) error { return verifyChain(state.PeerCertificates, c.RootCAs) }
+		acceptAnyName(c)
 	}
 	return c, nil
+}
+
+// Mutual is the configuration of both ends of a link between members of a group.
+// Each accepts any certificate from the configured authorities.
+func Mutual(s *config.Settings) (*tls.Config, error) {
+	c, err := common(s, s.TLSCertFile, s.TLSKeyFile)
+	if err != nil {
+		return nil, err
+	}
+	if c.Certificates == nil || c.RootCAs == nil {
+		return nil, errors.New("group-tls needs tls-cert-file, tls-key-file, and tls-ca-cert-file or tls-ca-cert-dir")
+	}
+	c.ClientAuth, c.ClientCAs = tls.RequireAndVerifyClientCert, c.RootCAs
+	acceptAnyName(c)
+	return c, nil
+}
+
+func acceptAnyName(c *tls.Config) {
+	c.InsecureSkipVerify = true // It is the only way to leave the name out of the check.
+	c.VerifyConnection = func(state tls.ConnectionState) error { return verifyChain(state.PeerCertificates, c.RootCAs) }
 }
 
 func verifyChain(chain []*x509.Certificate, roots *x509.CertPool) error {

@@ -1,0 +1,26 @@
+package server
+
+import (
+	"github.com/redstartdb/redstart/internal/group"
+	"github.com/redstartdb/redstart/internal/group/groupcmd"
+	"github.com/redstartdb/redstart/internal/vfs"
+)
+
+// openGroup makes the server a member of a group, if the settings name one.
+func (s *Server) openGroup(fsys vfs.FS) (err error) {
+	if settings := s.Engine.Config.Load(); settings.Group == "" {
+		return group.RefuseMembersDirectory(fsys, settings.Dir)
+	}
+	if s.Group, err = group.Open(s.Engine, s.Persistence, group.Options{FS: fsys, Fatal: s.end}); err == nil {
+		groupcmd.Install(s.Engine, s.Group)
+	}
+	return err
+}
+
+// recover loads the data, or starts the member that will.
+func (s *Server) recover() error {
+	if s.Group != nil {
+		return s.Group.Start()
+	}
+	return s.Persistence.Recover()
+}
