@@ -122,5 +122,5 @@ func (m *Member) replay(entries []*pb.Entry) error {
 // over at short notice. While it is not, it accepts no more entries, which slows the leader down.
 func (m *Member) keepsUp() bool {
 	applied := m.applied.Load()
-	return !m.current.Load() || applied >= m.status.Applicable || m.serving.Load() != nil || m.store.Recent(applied+1)
+	return !m.current.Load() || applied >= m.status.Applicable || m.Leading() || m.store.Recent(applied+1)
 }

@@ -47,7 +47,7 @@ func (m *Member) guard(c *engine.Call) error {
 
 func (m *Member) guardFollower(c *engine.Call) error {
 	view, write := m.View(), c.Flags.Has(engine.Write)
-	changingRole := view.Leader.ID == view.Self.ID || m.serving.Load() != nil
+	changingRole := view.Leader.ID == view.Self.ID || m.Leading()
 	switch {
 	case changingRole && c.CanBlock():
 		return engine.ErrPostponed

@@ -32,14 +32,12 @@ type Reign struct {
 	safe    atomic.Uint64
 	over    atomic.Bool
 	ended   chan struct{}
-	onEnd   []func(*engine.Call) // guarded by the gate
 
 	// The member's lock guards the rest.
 	protocol          *consensus.Reign
 	wanted, submitted uint64
 	rounds            []round
 	next              chan struct{} // of the round to come
-	tap               func(effects []byte)
 }
 
 // A round is the replies up to a position. Its channel is closed when they may leave, or never will.
@@ -55,6 +53,11 @@ func (m *Member) Reign() *Reign {
 	}
 	return nil
 }
+
+// Leading reports whether the engine's effects go to the group's log. It stands still for a command
+// inside the gate, and a new view is announced as it changes. It outlasts a Reign by a moment,
+// in which effects are accepted but never acknowledged.
+func (m *Member) Leading() bool { return m.serving.Load() != nil }
 
 // claim starts a reign, if the member can. It needs the member's lock.
 func (m *Member) claim() *Reign {
@@ -90,9 +93,6 @@ func (r *Reign) serve(ctx context.Context) {
 // depose makes the member a follower again, whose clients have seen nothing but committed data.
 func (r *Reign) depose(c *engine.Call) {
 	m := r.member
-	for _, work := range r.onEnd {
-		work(c)
-	}
 	m.mu.Lock()
 	committed := len(r.drain().Data) == 0 && r.protocol.Committed()
 	m.applied.Store(r.protocol.Index)
@@ -139,19 +139,6 @@ func (r *Reign) Wait(position uint64) error {
 
 // Barrier returns once the effects so far are committed, and a majority has confirmed that the member still leads.
 func (r *Reign) Barrier() error { return r.Wait(r.records.Advance()) }
-
-// OnEnd registers work for when the member stops taking writes. Both need the gate exclusively.
-func (r *Reign) OnEnd(work func(*engine.Call)) { r.onEnd = append(r.onEnd, work) }
-
-// Tap shows the effects of the commands from now on to tap, in order and before they are committed.
-// Each batch opens with a SELECT, and may be kept but not changed. The tap must not block or call
-// the Member; a nil one ends it. Tap needs the gate exclusively.
-func (r *Reign) Tap(tap func(effects []byte)) {
-	r.cut()
-	r.member.mu.Lock()
-	defer r.member.mu.Unlock()
-	r.tap = tap
-}
 
 // cut submits all effects so far, and returns the position and the entry that they end at. It needs the gate exclusively.
 func (r *Reign) cut() (position, index uint64) {
@@ -215,9 +202,6 @@ func (r *Reign) drain() journal.Batch {
 
 func (r *Reign) submit() {
 	batch := r.drain()
-	if r.tap != nil && len(batch.Data) > 0 {
-		r.tap(batch.Data)
-	}
 	r.member.node.Submit(r.protocol, batch.Position, batch.Data)
 	r.rounds = append(r.rounds, round{batch.Position, r.next})
 	r.submitted, r.next = batch.Position, make(chan struct{})
