@@ -127,6 +127,9 @@ func (p *pair) run(episode workload.Episode) *difference {
 		}
 	}
 	if i := workload.FirstDifference(commands, want.replies, got.replies); i >= 0 {
+		if slices.Contains(commands[i].Args, workload.LastDump) && want.replies[i].Text == "ERR Bad data format" {
+			return nil // Redis 8.8 cannot restore its own dump of a stream whose last chunk was emptied by XDEL and XTRIM.
+		}
 		return &difference{commands[:i+1], commands[i].Name(), workload.Contrast(want.replies[i], got.replies[i])}
 	}
 	if detail := want.contents.AllowForClock().Diff(got.contents); detail != "" {

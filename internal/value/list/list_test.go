@@ -10,6 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/redstartdb/redstart/internal/value"
 	"github.com/redstartdb/redstart/internal/value/valuetest"
 )
 
