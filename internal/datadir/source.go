@@ -31,6 +31,8 @@ type Source struct {
 	Files []string
 	Bytes int64
 	Label Label
+	// Rival is other data that may be newer, and that the setting appendonly decided against.
+	Rival *Source
 
 	fingerprint string
 }
@@ -142,7 +144,7 @@ func choose(sources []*Source, settings *config.Settings) (*Source, error) {
 		if log.Kind == Dump {
 			dump, log = log, dump
 		}
-		switch {
+		switch dump.Rival, log.Rival = log, dump; {
 		case !settings.Explicit("appendonly"):
 			advice = fmt.Sprintf("start with --appendonly yes to load %s, or --appendonly no to load %s", log, dump)
 		case settings.AppendOnly:

@@ -62,6 +62,9 @@ func (j *job) loadSource(source *datadir.Source) (err error) {
 	if source.Kind == datadir.Empty {
 		return nil
 	}
+	if source.Rival != nil {
+		j.engine.Log.Warn("the setting appendonly decides which data is loaded", "loading", source.String(), "ignoring", source.Rival.String())
+	}
 	j.progress.begin(source.Bytes)
 	switch source.Kind {
 	case datadir.Journal:
