@@ -15,6 +15,7 @@ import (
 
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/server"
+	"github.com/redstartdb/redstart/internal/vfs"
 )
 
 // Options configure a Server. The zero value gives one on a free loopback port that stores nothing.
@@ -54,8 +55,13 @@ func Start(options Options) (*Server, error) {
 	if err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
+	files := vfs.OS
+	if !settings.Load().Explicit("dir") {
+		files = vfs.NewSimWith(settings.Load().Dir) // Nothing in the working directory is loaded or overwritten.
+	}
 	s, err := server.Start(server.Options{
 		Config:   settings,
+		FS:       files,
 		Listener: listener,
 		Log:      cmp.Or(options.Logger, slog.New(slog.DiscardHandler)),
 		Clock:    options.Clock,

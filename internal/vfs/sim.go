@@ -56,6 +56,16 @@ func NewSim() *Sim {
 	return &Sim{names: root, durable: maps.Clone(root), locked: map[string]bool{}}
 }
 
+// NewSimWith is NewSim with an empty directory already at a path.
+func NewSimWith(dir string) *Sim {
+	s := NewSim()
+	for ; s.names[dir] == nil; dir = filepath.Dir(dir) {
+		s.names[dir] = &node{isDir: true}
+	}
+	s.durable = maps.Clone(s.names)
+	return s
+}
+
 // SetFault installs a fault, or with nil removes it.
 func (s *Sim) SetFault(fault Fault) {
 	s.mu.Lock()
