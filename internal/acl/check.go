@@ -99,6 +99,24 @@ func (u *User) MayReadEveryKey(req *Request) bool {
 	})
 }
 
+// MayAccessPrefixes reports whether the user may run the request with access
+// to every key that starts with one of the prefixes, as a search index needs.
+func (u *User) MayAccessPrefixes(req *Request, prefixes []string, access Access) bool {
+	return slices.ContainsFunc(u.rules.Load().selectors, func(s *selector) bool {
+		return s.check(req).Reason == Allowed &&
+			!slices.ContainsFunc(prefixes, func(prefix string) bool { return !s.allowsPrefix(prefix, access) })
+	})
+}
+
+// allowsPrefix looks for a pattern that matches the prefix and ends with a star. One that
+// is escaped or in brackets would not match a longer name as well.
+func (s *selector) allowsPrefix(prefix string, access Access) bool {
+	return s.allKeys || slices.ContainsFunc(s.keys, func(k keyPattern) bool {
+		return k.access&access == access && bytes.HasSuffix(k.pattern, []byte("*")) && (len(k.pattern) == 1 ||
+			glob.Match(k.pattern, []byte(prefix)) && glob.Match(k.pattern, []byte(prefix+"\x00")))
+	})
+}
+
 // MayListen reports whether the user may stay subscribed to a channel, or to a
 // pattern of channels.
 func (u *User) MayListen(channel []byte, pattern bool) bool {

@@ -116,6 +116,12 @@ func (c *Call) MayReadEveryKey() bool {
 	return s.Replay || s.User.Unrestricted() || s.User.MayReadEveryKey(c.worker.aclRequest(c.Command, c.Args))
 }
 
+// MayAccessPrefixes reports whether the command may use every key that starts with one of the prefixes.
+func (c *Call) MayAccessPrefixes(prefixes []string, access acl.Access) bool {
+	s := c.Session
+	return s.Replay || s.User.Unrestricted() || s.User.MayAccessPrefixes(c.worker.aclRequest(c.Command, c.Args), prefixes, access)
+}
+
 // accessScratch is the memory of a worker's access checks.
 type accessScratch struct {
 	request acl.Request

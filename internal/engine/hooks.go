@@ -27,6 +27,7 @@ const (
 	GuardSubscribed
 	GuardLoading
 	GuardPause
+	GuardSearch
 	guardSlots
 )
 

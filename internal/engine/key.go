@@ -14,6 +14,8 @@ type Key struct {
 	DB   int
 	// Subkeys are the fields that an event concerns, if anyone could want them.
 	Subkeys []string
+	// SubkeyBits has the SubkeyBit of each. It is zero if the event may concern any field.
+	SubkeyBits uint64
 
 	shard    *keyspace.Shard
 	part     *keyspace.Part
@@ -87,7 +89,7 @@ func (c *Call) open(db int, name []byte, hash uint64, guess value.Guess, intent 
 		database = space.Database(db)
 	}
 	k.Call, k.DB, k.shard, k.part, k.writable = c, db, space.Shard(id), &database[id], false
-	k.Subkeys = k.Subkeys[:0]
+	k.Subkeys, k.SubkeyBits = k.Subkeys[:0], 0
 	k.part.OpenGuessing(&k.Cell, name, hash, guess)
 	w.involve(k.shard)
 	if k.wasType, k.noted = k.Type(), 0; k.MayExpire() {
@@ -156,8 +158,27 @@ func (k *Key) Replaced(class config.KeyspaceEvents, event string) {
 	k.Changed(class, event)
 }
 
-// NoteSubkey names a field that the key's next event concerns.
+// NoteSubkey names a field that the key's next event concerns. Name all that changed, or none.
 func (k *Key) NoteSubkey(field []byte) {
+	if len(k.Call.Engine.observers.Load().changed) > 0 {
+		k.noteSubkey(field)
+	}
+}
+
+// SubkeyBit returns one bit for a field's name. Many names share each.
+func SubkeyBit(field []byte) uint64 {
+	n := len(field)
+	if n > 0 {
+		n += 7*int(field[0]) + 3*int(field[n-1])
+	}
+	return 1 << (n & 63)
+}
+
+// WasType is the key's type before the change that is being announced.
+func (k *Key) WasType() value.Type { return k.wasType }
+
+func (k *Key) noteSubkey(field []byte) {
+	k.SubkeyBits |= SubkeyBit(field)
 	if k.Call.Settings.NotifyKeyspaceEvents >= config.EventSubkeyspace {
 		k.Subkeys = append(k.Subkeys, string(field))
 	}
@@ -237,10 +258,11 @@ func (k *Key) announce(event Event) {
 			k.notify(Event{config.EventNew, "new"})
 		}
 		if k.notify(event); emptied {
+			k.wasType = value.None
 			k.notify(Event{config.EventGeneric, "del"})
 		}
 	}
-	k.wasType, k.Subkeys = k.Type(), k.Subkeys[:0]
+	k.wasType, k.Subkeys, k.SubkeyBits = k.Type(), k.Subkeys[:0], 0
 }
 
 func (k *Key) notify(event Event) {

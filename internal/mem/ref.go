@@ -66,6 +66,9 @@ func String(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b))
 // StringBytes views s as bytes, which must not be changed.
 func StringBytes(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }
 
+// BytesOf views a T, which must hold no Go pointers, as bytes.
+func BytesOf[T any](p *T) []byte { return unsafe.Slice((*byte)(unsafe.Pointer(p)), SizeOf[T]()) }
+
 // Address returns where b starts, for a raw system call. b must be on the Go heap and kept alive meanwhile.
 func Address(b []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(b))) }
 

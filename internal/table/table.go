@@ -34,7 +34,8 @@ func (t *Table) Init(hashOf func(mem.Ref) uint64) { t.hashOf = hashOf }
 // Len is the number of records.
 func (t *Table) Len() int { return t.len }
 
-// Find returns the record with this hash that match accepts, or zero.
+// Find returns the record with this hash that match accepts, or zero. It goes by
+// the top 16 bits, and one more for each doubling of the segments.
 func (t *Table) Find(hash uint64, match func(mem.Ref) bool) mem.Ref {
 	s := t.segmentOf(hash)
 	if s == 0 {

@@ -105,6 +105,9 @@ func (s *Store) OpenGuessing(c *Cell, key []byte, hash uint64, g Guess) {
 // An Entry is a key met on a walk. It is valid until that key changes.
 type Entry = mem.Ref
 
+// Find returns a key that match accepts, or zero. Only the top bits of the hash need be right (see table.Table.Find).
+func (s *Store) Find(hash uint64, match func(Entry) bool) Entry { return s.table.Find(hash, match) }
+
 // Peek points c at an entry, for reading only: its name points into the entry, and it has no hash.
 func (s *Store) Peek(c *Cell, e Entry) {
 	c.store, c.key, c.hash = s, keyOf(e), 0

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/redstartdb/redstart/internal/mem"
+	"github.com/redstartdb/redstart/internal/roaring"
 	"github.com/redstartdb/redstart/internal/value"
 )
 
@@ -24,8 +25,8 @@ func (op Op) Each(sets []Set, visit func(value.Element)) {
 	if op.sifts(sets) {
 		op.sift(sets, output{
 			member: func(e value.Element) bool { visit(e); return true },
-			block: func(v view) bool {
-				return v.each(0, func(id int64) bool { visit(value.IntElement(id)); return true })
+			block: func(v roaring.View) bool {
+				return v.Each(0, func(id int64) bool { visit(value.IntElement(id)); return true })
 			},
 		})
 		return
@@ -59,7 +60,7 @@ func CountCommon(sets []Set, limit int) int {
 	n := 0
 	Intersection.sift(sets, output{
 		member: func(value.Element) bool { n++; return n < limit },
-		block:  func(v view) bool { n += v.len; return n < limit },
+		block:  func(v roaring.View) bool { n += v.Len; return n < limit },
 	})
 	return min(n, limit)
 }
@@ -97,7 +98,7 @@ func (op Op) build(heap *mem.Heap, sets []Set) *object {
 	result := newObject(heap)
 	op.sift(sets, output{
 		member: func(e value.Element) bool { result.addElement(heap, e); return true },
-		block:  func(v view) bool { result.ids.put(heap, v); return true },
+		block:  func(v roaring.View) bool { result.ids.put(heap, v); return true },
 	})
 	return result
 }
@@ -116,20 +117,20 @@ func subtract(heap *mem.Heap, from Set, others []Set) *object {
 // unite merges the bitmaps first, block by block, and then adds the other members one by one.
 func unite(heap *mem.Heap, sets []Set) *object {
 	result := newObject(heap)
-	var views []view
+	var views []roaring.View
 	for _, s := range sets {
 		if o := s.object(); o != nil {
 			views = slices.AppendSeq(views, o.ids.views)
 		}
 	}
-	slices.SortFunc(views, func(a, b view) int { return cmp.Compare(a.key, b.key) })
+	slices.SortFunc(views, func(a, b roaring.View) int { return cmp.Compare(a.Key, b.Key) })
 	room := sieves.Get().(*sieve)
 	for len(views) > 0 {
 		n := 1
-		for n < len(views) && views[n].key == views[0].key {
+		for n < len(views) && views[n].Key == views[0].Key {
 			n++
 		}
-		result.ids.put(heap, room.merge(views[:n]))
+		result.ids.put(heap, room.blocks.Merge(views[:n]))
 		views = views[n:]
 	}
 	sieves.Put(room)

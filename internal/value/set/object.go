@@ -217,7 +217,7 @@ func (o *object) prefetch(hint *value.Hint, members [][]byte) {
 	for _, member := range members[:min(len(members), most)] {
 		if id, ok := parseID(member); ok {
 			if i, found := o.ids.search(keyOf(id)); found {
-				o.ids.blocks[i].prefetch(uint16(id))
+				o.ids.blocks[i].Prefetch(uint16(id))
 			}
 		}
 	}

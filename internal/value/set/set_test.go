@@ -12,6 +12,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/redstartdb/redstart/internal/roaring"
 	"github.com/redstartdb/redstart/internal/value"
 	"github.com/redstartdb/redstart/internal/value/valuetest"
 )
@@ -199,7 +200,7 @@ func TestAlgebra(t *testing.T) {
 func randomSet(cell *value.Cell, r *rand.Rand, n int) (Set, model) {
 	m := model{}
 	for i := range n + n/100*r.IntN(3)*100 {
-		member := strconv.Itoa(min(i/n, 1)<<lowBits + r.IntN(1<<lowBits))
+		member := strconv.Itoa(min(i/n, 1)<<roaring.LowBits + r.IntN(1<<roaring.LowBits))
 		m[member] = true
 		Of(cell).Add([]byte(member))
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/redstartdb/redstart/internal/roaring"
 	"github.com/redstartdb/redstart/internal/table"
 	"github.com/redstartdb/redstart/internal/value"
 	"github.com/redstartdb/redstart/internal/value/dict"
@@ -14,18 +15,14 @@ const batchLen = 128
 
 // An output takes results until it returns false. All blocks come before any member.
 type output struct {
-	block  func(view) bool
+	block  func(roaring.View) bool
 	member func(value.Element) bool
 }
 
 // A sieve passes the members of one set that are in all of some others, or in none of them.
 type sieve struct {
 	keepCommon bool
-
-	// For whole blocks.
-	lows  [maxArrayLen]uint16
-	bits  words
-	marks words // all zero between uses
+	blocks     roaring.Sieve
 
 	// For members, which are looked up in batches.
 	others  []Set
@@ -53,6 +50,22 @@ func (s *sieve) run(source Set, others []Set, keepCommon bool, out output) {
 	}
 	s.flush()
 	s.others, s.yield = nil, nil
+}
+
+func (s *sieve) siftBitmap(ids *bitmap, others []Set, yield func(roaring.View) bool) bool {
+	for v := range ids.views {
+		for i := 0; i < len(others) && v.Len > 0; i++ {
+			var other roaring.View
+			if o := others[i].object(); o != nil {
+				other = o.ids.view(v.Key)
+			}
+			v = s.blocks.Sift(v, other, s.keepCommon)
+		}
+		if v.Len > 0 && !yield(v) {
+			return false
+		}
+	}
+	return true
 }
 
 // add queues a member. It reports false once the output has had enough.
