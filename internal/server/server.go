@@ -12,6 +12,7 @@ import (
 
 	"github.com/redstartdb/redstart/internal/command"
 	"github.com/redstartdb/redstart/internal/command/persistcmd"
+	"github.com/redstartdb/redstart/internal/command/searchcmd"
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/group"
@@ -75,6 +76,7 @@ func Start(options Options) (*Server, error) {
 	if err := s.openGroup(options.FS); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
+	searchcmd.Install(e, s.Persistence)
 	if err := e.Seal(); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}

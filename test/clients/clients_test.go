@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"reflect"
+	"strings"
 	"testing"
 	"time"
 
@@ -26,14 +27,20 @@ func TestClients(t *testing.T) {
 		program = testpeer.BuildRedstart(t)
 	}
 	for name, test := range map[string]func(*testing.T, *testpeer.Process){
-		"go-redis/RESP2": func(t *testing.T, server *testpeer.Process) { testGoRedis(t, server, 2) },
-		"go-redis/RESP3": func(t *testing.T, server *testpeer.Process) { testGoRedis(t, server, 3) },
-		"rueidis":        testRueidis,
-		"BullMQ":         testBullMQ,
-		"Sidekiq":        testSidekiq,
-		"Celery":         testCelery,
+		"go-redis/RESP2":        func(t *testing.T, server *testpeer.Process) { testGoRedis(t, server, 2) },
+		"go-redis/RESP3":        func(t *testing.T, server *testpeer.Process) { testGoRedis(t, server, 3) },
+		"go-redis/search/RESP2": func(t *testing.T, server *testpeer.Process) { testGoRedisSearch(t, server, 2) },
+		"go-redis/search/RESP3": func(t *testing.T, server *testpeer.Process) { testGoRedisSearch(t, server, 3) },
+		"node-redis/search":     testNodeRedisSearch,
+		"rueidis":               testRueidis,
+		"BullMQ":                testBullMQ,
+		"Sidekiq":               testSidekiq,
+		"Celery":                testCelery,
 	} {
 		t.Run(name, func(t *testing.T) {
+			if *onRedis && strings.Contains(name, "/search") {
+				t.Skip("Redis has search only as a module")
+			}
 			t.Parallel()
 			test(t, testpeer.StartProgram(t, program))
 		})

@@ -19,9 +19,9 @@ func Install(e *engine.Engine) {
 		Name: "lolwut", Syntax: "[VERSION version]", Arity: -1, Flags: engine.ReadOnly | engine.Fast, Run: lolwut,
 		Summary: "Draws a bird and names the version.", Complexity: "O(1)",
 	}, &engine.Command{
-		Name: "module", Arity: -2, Summary: "Answers questions about modules, of which there are none.", Subcommands: []*engine.Command{{
+		Name: "module", Arity: -2, Summary: "Answers questions about modules. None can be loaded.", Subcommands: []*engine.Command{{
 			Name: "list", Arity: 2, Flags: engine.Admin | engine.NoScript, Tips: "nondeterministic_output_order", Run: listModules,
-			Summary: "Returns an empty list.", Complexity: "O(1)",
+			Summary: "Lists the built-in search as a module, which is how clients look for it.", Complexity: "O(1)",
 		}, engine.Help()},
 	})...)
 }
@@ -54,6 +54,13 @@ func lolwut(c *engine.Call) error {
 }
 
 func listModules(c *engine.Call) error {
-	c.Reply.Array(0)
+	const searchVersion = 80800 // as Redis 8.8.0 numbers its own
+	w := c.Reply
+	w.Array(1)
+	w.Map(4)
+	w.Field("name").String("search")
+	w.Field("ver").Int(searchVersion)
+	w.Field("path").String("")
+	w.Field("args").Array(0)
 	return nil
 }
