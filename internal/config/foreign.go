@@ -2,7 +2,7 @@ package config
 
 // row declares a setting that has no field, with the conf and is tags that the
 // field would have. The is tag also gives the type: bool, words for a list, or
-// a range or bytes for a number. A number marked percent may be like "10%".
+// a range or bytes for a number.
 type row struct{ conf, is string }
 
 // group is a set of Redis's or Valkey's settings that Redstart does not act on.
@@ -50,7 +50,6 @@ var meaningless = []group{
 		{"hz=10", "0..2147483647"},
 		{"disable-thp=yes", "bool fixed"},
 		{"maxmemory-eviction-tenacity=10", "0..100"},
-		{"maxmemory-clients=0", "bytes percent"},
 		{"lazyexpire-nested-arbitrary-keys=yes", "bool hidden"},
 		{"import-mode=no", "bool"},
 	}},
@@ -80,7 +79,7 @@ var meaningless = []group{
 		{"tls-dh-params-file=", ""},
 		{"tls-auto-reload-interval=0", "0..2147483647"},
 	}},
-	{"Redstart stays in the foreground and logs to standard output or a file. Leave the rest to a service manager.", []row{
+	{"Redstart stays in the foreground and logs to standard output or a file. It tells systemd when it is ready, whatever supervised says. Leave the rest to a service manager.", []row{
 		{"daemonize=no", "bool fixed"},
 		{"supervised=no", "upstart|systemd|auto|no fixed"},
 		{"syslog-enabled=no", "bool fixed"},

@@ -55,11 +55,13 @@ type Settings struct {
 	ClientOutputBufferLimit OutputLimits `conf:"client-output-buffer-limit=normal 0 0 0 slave 256mb 64mb 60 pubsub 32mb 8mb 60" doc:"For each class of client: the unsent bytes that close it at once, then the bytes and seconds that close it in time. 0 means no limit."`
 	TrackingTableMaxKeys    int          `conf:"tracking-table-max-keys=1000000" doc:"Most keys remembered for client-side caching. 0 means no limit."`
 
-	MaxMemory        int64  `section:"Memory" conf:"maxmemory=0" is:"bytes" doc:"Memory for data, beyond which the policy applies. 0 means none is set."`
-	MaxMemoryPolicy  string `conf:"maxmemory-policy=noeviction" is:"volatile-lru|volatile-lfu|volatile-random|volatile-ttl|volatile-lrm|allkeys-lru|allkeys-lfu|allkeys-random|allkeys-lrm|noeviction" doc:"Which keys to evict at maxmemory. With noeviction, writes are refused instead."`
-	MaxMemorySamples int    `conf:"maxmemory-samples=5" is:"1..64" doc:"Keys compared for each eviction."`
-	LFULogFactor     int    `conf:"lfu-log-factor=10" is:"0..2147483647" doc:"The higher, the more uses it takes to raise a key's frequency."`
-	LFUDecayTime     int    `conf:"lfu-decay-time=1" is:"0..2147483647" doc:"Idle minutes that lower a key's frequency by one. 0 means never."`
+	MaxMemory         int64  `section:"Memory" conf:"maxmemory=0" is:"bytes" doc:"Memory for data, beyond which the policy applies. 0 means none is set."`
+	MaxMemoryPolicy   string `conf:"maxmemory-policy=noeviction" is:"volatile-lru|volatile-lfu|volatile-random|volatile-ttl|volatile-lrm|allkeys-lru|allkeys-lfu|allkeys-random|allkeys-lrm|noeviction" doc:"Which keys to evict at maxmemory. With noeviction, writes are refused instead."`
+	MaxMemorySamples  int    `conf:"maxmemory-samples=5" is:"1..64" doc:"Keys compared for each eviction."`
+	MaxMemoryClients  Share  `conf:"maxmemory-clients=0" doc:"Memory for all clients' buffers, as a size or a percentage of maxmemory, beyond which the largest are closed. 0 leaves only the bound that max-resident-memory implies."`
+	MaxResidentMemory int64  `conf:"max-resident-memory=0" is:"bytes" doc:"Memory that the whole process must stay within. 0 means the limit of its container or machine."`
+	LFULogFactor      int    `conf:"lfu-log-factor=10" is:"0..2147483647" doc:"The higher, the more uses it takes to raise a key's frequency."`
+	LFUDecayTime      int    `conf:"lfu-decay-time=1" is:"0..2147483647" doc:"Idle minutes that lower a key's frequency by one. 0 means never."`
 
 	StreamNodeMaxEntries int            `section:"Data" conf:"stream-node-max-entries=100" doc:"Most entries in a chunk of a stream, the unit of approximate trimming. 0 means no limit."`
 	StreamNodeMaxBytes   int            `conf:"stream-node-max-bytes=4096" is:"bytes" doc:"Most bytes in a chunk of a stream. 0 means no limit."`
@@ -112,6 +114,8 @@ type Settings struct {
 	LogFile                        string        `conf:"logfile=" is:"fixed" doc:"File to log to. Empty means standard output."`
 	LogFormat                      string        `conf:"log-format=legacy" is:"legacy|logfmt|json" doc:"Form of log lines. legacy is the same as logfmt."`
 	PidFile                        string        `conf:"pidfile=" is:"fixed" doc:"File that holds the process id while the server runs."`
+	HTTPAddr                       string        `conf:"http-addr=" is:"fixed" doc:"Address, such as 127.0.0.1:9121, for metrics, health and readiness over HTTP. It asks for no password."`
+	HTTPPprof                      bool          `conf:"http-pprof=no" is:"protected" doc:"Serve Go's profiles on http-addr too."`
 	SlowlogLogSlowerThan           time.Duration `conf:"slowlog-log-slower-than,commandlog-execution-slower-than=10000" is:"us -1.." doc:"Commands that run this long enter SLOWLOG. -1 turns it off."`
 	SlowlogMaxLen                  int           `conf:"slowlog-max-len,commandlog-slow-execution-max-len=128" doc:"Entries that SLOWLOG keeps."`
 	SlowlogEntryMaxArgc            int           `conf:"slowlog-entry-max-argc=32" is:"2..2147483647" doc:"Arguments kept in a SLOWLOG entry."`

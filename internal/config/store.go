@@ -22,6 +22,7 @@ type Store struct {
 
 	mu       sync.Mutex // orders changes and rewrites
 	watchers []func(old, next *Settings) error
+	setting  []string          // the names in the change that the watchers are called for
 	included map[*setting]bool // the settings that included files give
 }
 
@@ -36,6 +37,11 @@ func (st *Store) OnChange(apply func(old, next *Settings) error) {
 	st.mu.Lock()
 	defer st.mu.Unlock()
 	st.watchers = append(st.watchers, apply)
+}
+
+// IsSetting tells an OnChange function whether a name with the prefix is being set, even to the value that it has.
+func (st *Store) IsSetting(prefix string) bool {
+	return slices.ContainsFunc(st.setting, func(name string) bool { return strings.HasPrefix(name, prefix) })
 }
 
 // Set changes settings, given as name, value, name, value..., on behalf of the
@@ -83,6 +89,7 @@ func (st *Store) set(pairs []string, permit func(*setting) error) error {
 	defer st.mu.Unlock()
 	old := st.Load()
 	next := old.clone()
+	st.setting = names
 	for i, name := range names {
 		if err := table().lookup(name).assign(next, pairs[2*i+1]); err != nil {
 			return setFailed(name, err)

@@ -23,10 +23,10 @@ type setting struct {
 	field int // index into Settings, or -1
 	typ   reflect.Type
 
-	choices        []string
-	min, max       int64
-	unit           time.Duration
-	bytes, percent bool
+	choices  []string
+	min, max int64
+	unit     time.Duration
+	bytes    bool
 
 	fixed, protected, secret, hidden, refused bool
 }
@@ -35,7 +35,7 @@ func (d *setting) inert() bool { return d.field < 0 }
 
 // takesWords reports whether the value is a list, which a file need not quote.
 func (d *setting) takesWords() bool {
-	return d.typ.Kind() == reflect.Slice || d.typ.Kind() == reflect.Struct
+	return d.typ.Kind() == reflect.Slice || d.typ.Kind() == reflect.Struct && d.typ != reflect.TypeFor[Share]()
 }
 
 type settingTable struct {
@@ -99,8 +99,6 @@ func (d *setting) narrow(word string) {
 		d.secret = true
 	case "hidden":
 		d.hidden = true
-	case "percent":
-		d.percent = true
 	case "bytes":
 		d.bytes, numeric = true, true
 	case "s", "ms", "us":
@@ -204,17 +202,8 @@ func errChoices(choices []string) error {
 }
 
 func (d *setting) parseNumber(field reflect.Value, text string) (string, error) {
-	if digits, ok := strings.CutSuffix(text, "%"); ok && d.percent {
-		if n, ok := parseInteger(digits); !ok || n < 0 || n > 100 {
-			return "", errors.New("percentage argument must be less or equal to 100")
-		}
-		return text, nil
-	}
 	parse, problem := parseInteger, "argument couldn't be parsed into an integer"
-	switch {
-	case d.percent:
-		parse, problem = ParseBytes, "argument must be a memory or percent value"
-	case d.bytes:
+	if d.bytes {
 		parse, problem = ParseBytes, "argument must be a memory value"
 	}
 	n, ok := parse(text)

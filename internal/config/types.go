@@ -164,6 +164,32 @@ func (o OutputLimits) String() string {
 	return fmt.Sprintf("normal %v slave %v pubsub %v", o.Normal, o.Replica, o.PubSub)
 }
 
+// Share is a size, or a percentage of another.
+type Share struct{ bytes, percent int64 }
+
+// Of returns the size, given the one that a percentage refers to.
+func (s Share) Of(whole int64) int64 { return s.bytes + whole/100*s.percent }
+
+func (s *Share) parse(text string) error {
+	var ok bool
+	*s = Share{}
+	if digits, isPercent := strings.CutSuffix(text, "%"); isPercent {
+		if s.percent, ok = parseInteger(digits); !ok || s.percent < 0 || s.percent > 100 {
+			return errors.New("percentage argument must be less or equal to 100")
+		}
+	} else if s.bytes, ok = ParseBytes(text); !ok {
+		return errors.New("argument must be a memory or percent value")
+	}
+	return nil
+}
+
+func (s Share) String() string {
+	if s.percent > 0 {
+		return fmt.Sprint(s.percent, "%")
+	}
+	return fmt.Sprint(s.bytes)
+}
+
 // Percentiles are figures from 0 to 100.
 type Percentiles []float64
 

@@ -110,7 +110,21 @@ func (r *request) addShards(set *keyspace.ShardSet) {
 	}
 }
 
+// dropHTTP ends a connection that a web page has pointed at the server, before the request's body can run as commands.
+func (c *Call) dropHTTP() {
+	if s := c.Session; s.Out != nil && (c.Is(0, "post") || c.Is(0, "host:")) {
+		c.Engine.warnOfHTTP.Do(func() {
+			c.Engine.Log.Warn("dropping HTTP sent to the data port; this is logged once", "address", s.Link.RemoteAddr().String())
+		})
+		s.Quitting = true
+		s.Kill()
+	}
+}
+
 func (w *worker) reject(c *Call, err error) {
+	if c.Command == nil {
+		c.dropHTTP()
+	}
 	w.countRejection(c.Command)
 	c.failed(err)
 	if t := c.Session.transaction; t != nil {

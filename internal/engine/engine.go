@@ -13,6 +13,7 @@ import (
 	"github.com/redstartdb/redstart/internal/keyspace"
 	"github.com/redstartdb/redstart/internal/mem"
 	"github.com/redstartdb/redstart/internal/observe"
+	"github.com/redstartdb/redstart/internal/sysmem"
 	"github.com/redstartdb/redstart/internal/ticks"
 )
 
@@ -31,6 +32,8 @@ type Engine struct {
 	Publish func(c *Call, channel, payload []byte) (receivers int)
 	ACL     *acl.Registry
 	Spikes  observe.Spikes
+	// Memory tells how near the process is to the limit of its container or machine.
+	Memory *sysmem.Gauge
 
 	journal      atomic.Pointer[Journal]
 	guards       atomic.Pointer[guardList]
@@ -53,6 +56,8 @@ type Engine struct {
 	pushMu    sync.Mutex // gives all pushes one order
 	compactMu sync.Mutex // allows one compaction at a time
 	hooksMu   sync.Mutex // for changing guards and observers
+
+	warnOfHTTP sync.Once
 
 	ctx   context.Context
 	stop  context.CancelFunc
@@ -77,6 +82,9 @@ func New(settings *config.Store, log *slog.Logger, clock func() time.Time) (*Eng
 	}
 	e := &Engine{Keyspace: space, Config: settings, Log: log, Clock: clock, Table: new(Table), lanes: make([]lane, lanes)}
 	e.Visible, e.ACL = e.Table, acl.New(e.aclCommands)
+	e.Memory = sysmem.NewGauge(
+		func() int64 { return settings.Load().MaxResidentMemory },
+		func() int64 { return max(space.Pool.Held(), space.Pool.Used()) })
 	e.ctx, e.stop = context.WithCancel(context.Background())
 	e.multicore = runtime.GOMAXPROCS(0) > 1
 	e.guards.Store(new(guardList))

@@ -20,6 +20,8 @@ type Counters struct {
 	ExpiredFields                    atomic.Int64
 	ErrorReplies                     atomic.Int64
 	Connections, RejectedConnections atomic.Int64
+	// These count the clients that were closed for their own buffers, and for those of all.
+	InputOverruns, OutputOverruns, EvictedClients atomic.Int64
 	// BytesIn and BytesOut, added to those of the connected sessions, make the totals.
 	BytesIn, BytesOut atomic.Int64
 
@@ -201,6 +203,9 @@ func (c *Call) ResetStats() {
 	e.Counters.ErrorReplies.Store(0)
 	e.Counters.Connections.Store(0)
 	e.Counters.RejectedConnections.Store(0)
+	e.Counters.InputOverruns.Store(0)
+	e.Counters.OutputOverruns.Store(0)
+	e.Counters.EvictedClients.Store(0)
 	e.ACL.Log.ResetTotals()
 	for _, reset := range e.reports.resets {
 		reset()

@@ -148,8 +148,12 @@ func runTransaction(c *Call) error {
 	c.Reply.Array(len(t.requests))
 	for i := range t.requests {
 		c.worker.readSettings()
+		start := c.Reply.Mark()
 		if _, err := c.worker.runNested(s, FromTransaction, s.DB, &t.requests[i], 0, c.Reply); err != nil {
 			c.Reply.Error(err.Error())
+		}
+		if !c.Reply.MayTake(0) {
+			c.Reply.Truncate(start) // The client is gone, but a transaction runs to its end.
 		}
 	}
 	return nil

@@ -1,4 +1,5 @@
 // Package evict keeps memory within maxmemory, by evicting keys or refusing writes.
+// With none set, it refuses writes before the system would kill the process.
 package evict
 
 import (
@@ -20,23 +21,31 @@ const maxEvictionTime = time.Millisecond
 type Limiter struct {
 	engine   *engine.Engine
 	samplers sync.Pool
+	ceiling  ceiling
 }
 
-// New returns a Limiter, which guards the engine while maxmemory is set.
+// New returns a Limiter, which guards the engine while maxmemory is set or the system's memory is short.
 func New(e *engine.Engine) *Limiter {
 	l := &Limiter{engine: e, samplers: sync.Pool{New: func() any { return new(sampler) }}}
+	l.ceiling.near.Store(isNear(e.Memory.Last()))
 	l.follow(e.Config.Load())
 	e.Config.OnChange(func(_, next *config.Settings) error {
 		l.follow(next)
 		return nil
 	})
-	e.Every(100*time.Millisecond, l.catchUp)
+	e.Every(100*time.Millisecond, func(ctx context.Context) {
+		l.watchCeiling()
+		l.catchUp(ctx)
+	})
+	e.Every(5*time.Second, func(context.Context) { e.Memory.ReadLimit() })
 	return l
 }
 
 func (l *Limiter) follow(settings *config.Settings) {
 	if settings.MaxMemory > 0 {
 		l.engine.SetGuard(engine.GuardMemory, l.guard)
+	} else if l.ceiling.near.Load() {
+		l.engine.SetGuard(engine.GuardMemory, l.guardCeiling)
 	} else {
 		l.engine.SetGuard(engine.GuardMemory, nil)
 	}
@@ -53,6 +62,11 @@ func (l *Limiter) guard(c *engine.Call) error {
 		// Commands that are allowed while a script is busy may be outside the gate.
 		s.OutOfMemory = l.over(c.Settings) && (c.Flags.Has(engine.AllowBusy) || !l.makeRoom(c))
 	}
+	return refuseIfOutOfMemory(c)
+}
+
+func refuseIfOutOfMemory(c *engine.Call) error {
+	s := c.Session
 	if !s.OutOfMemory {
 		return nil
 	}

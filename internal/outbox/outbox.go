@@ -18,6 +18,8 @@ type Socket interface {
 	TryWrite(p []byte) (int, error)
 	// WriteAll writes everything.
 	WriteAll(chunks net.Buffers) error
+	// MayHold is asked before the queue grows by added bytes to total. If it says no, the Outbox aborts.
+	MayHold(total, added int64) bool
 	// Abort closes the socket, and makes the connection end.
 	Abort()
 }
@@ -28,7 +30,6 @@ type Outbox struct {
 	await  func(position uint64) error
 
 	queuedBytes atomic.Int64 // in held, in queue or being written
-	limitBytes  atomic.Int64
 	hasHeld     atomic.Bool
 
 	mu       sync.Mutex
@@ -39,7 +40,6 @@ type Outbox struct {
 	position uint64 // what held and queue could reveal
 	writing  bool
 	aborted  bool
-	overran  bool
 }
 
 // New returns an Outbox. await returns once the journal holds a position.
@@ -51,16 +51,6 @@ func New(socket Socket, await func(position uint64) error) *Outbox {
 
 // Queued is the number of bytes that have not reached the socket yet.
 func (o *Outbox) Queued() int64 { return o.queuedBytes.Load() }
-
-// SetLimit makes the Outbox abort when more than that many bytes are queued. Zero is no limit.
-func (o *Outbox) SetLimit(bytes int64) { o.limitBytes.Store(bytes) }
-
-// Overran reports whether the limit was the reason to abort.
-func (o *Outbox) Overran() bool {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.overran
-}
 
 // Position is what the pushes so far could reveal.
 func (o *Outbox) Position() uint64 {
@@ -141,8 +131,7 @@ func (o *Outbox) Send(replies []byte, position uint64) error {
 
 // admit counts n more bytes, and reports whether the connection may have them.
 func (o *Outbox) admit(n int) bool {
-	if limit := o.limitBytes.Load(); !o.aborted && o.queuedBytes.Add(int64(n)) > limit && limit > 0 {
-		o.overran = true
+	if !o.aborted && !o.socket.MayHold(o.queuedBytes.Add(int64(n)), int64(n)) {
 		o.abort()
 	}
 	return !o.aborted

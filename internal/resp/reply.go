@@ -17,6 +17,11 @@ type Writer struct {
 	// scripts. Buf then holds only the bytes of their strings.
 	Capture bool
 	Tokens  []Token
+
+	// MayGrow, if set, is asked before the replies grow large. Once it has said
+	// no, Overflowed is set and strings are left out: the replies must be dropped.
+	MayGrow    func(bytes int) bool
+	Overflowed bool
 }
 
 // A Token is one captured value. The elements of an aggregate follow it.
@@ -42,8 +47,30 @@ func (w *Writer) Mark() Mark { return Mark{len(w.Buf), len(w.Tokens)} }
 // Truncate drops what was written since m.
 func (w *Writer) Truncate(m Mark) { w.Buf, w.Tokens = w.Buf[:m.bytes], w.Tokens[:m.tokens] }
 
-// Grow makes room for n more bytes at once.
-func (w *Writer) Grow(n int) { w.Buf = slices.Grow(w.Buf, n) }
+// Grow makes room for n more bytes at once, and reports false if MayGrow forbids that.
+func (w *Writer) Grow(n int) bool { return cap(w.Buf)-len(w.Buf) >= n && !w.Overflowed || w.grow(n) }
+
+func (w *Writer) grow(n int) bool {
+	if !w.MayTake(n) {
+		return false
+	}
+	w.Buf = doubled(w.Buf, n)
+	return true
+}
+
+// doubled keeps the copying of a long reply linear and small.
+func doubled(buf []byte, n int) []byte { return slices.Grow(buf, max(n, min(len(buf), 64<<20))) }
+
+// LargeReplyBytes is the size beyond which MayGrow is asked.
+const LargeReplyBytes = 64 << 10
+
+// MayTake reports whether the replies may be n bytes longer than they are.
+func (w *Writer) MayTake(n int) bool {
+	if size := len(w.Buf) + n; size > LargeReplyBytes && w.MayGrow != nil && !w.Overflowed {
+		w.Overflowed = !w.MayGrow(size)
+	}
+	return !w.Overflowed
+}
 
 func captureText[T string | []byte](w *Writer, kind byte, text T) {
 	w.Tokens = append(w.Tokens, Token{Kind: kind, start: len(w.Buf), end: len(w.Buf) + len(text)})
@@ -120,11 +147,13 @@ func oneIf(b bool) int {
 
 // Bulk writes a binary string.
 func (w *Writer) Bulk(text []byte) {
-	if w.Capture {
+	switch {
+	case !w.Grow(len(text) + bulkFraming):
+	case w.Capture:
 		captureText(w, '$', text)
-		return
+	default:
+		w.Buf = AppendBulk(w.Buf, text)
 	}
-	w.Buf = AppendBulk(w.Buf, text)
 }
 
 // Bulks writes several binary strings. It copies a short one with a single
@@ -158,11 +187,13 @@ var shortBulkHeaders = func() (headers [64]uint64) {
 
 // String writes a binary string.
 func (w *Writer) String(text string) {
-	if w.Capture {
+	switch {
+	case !w.Grow(len(text) + bulkFraming):
+	case w.Capture:
 		captureText(w, '$', text)
-		return
+	default:
+		w.Buf = AppendBulk(w.Buf, text)
 	}
-	w.Buf = AppendBulk(w.Buf, text)
 }
 
 // BulkInt writes an integer as a binary string.
@@ -221,8 +252,9 @@ func (w *Writer) Verbatim(format, text string) {
 		captureText(w, '=', format+":"+text)
 	default:
 		start := len(w.Buf)
-		w.String(format + ":" + text)
-		w.Buf[start] = '='
+		if w.String(format + ":" + text); len(w.Buf) > start {
+			w.Buf[start] = '='
+		}
 	}
 }
 
@@ -329,13 +361,13 @@ func AppendHeader(dst []byte, kind byte, n int) []byte {
 	return append(number.AppendInt(append(dst, kind), int64(n)), '\r', '\n')
 }
 
+const bulkFraming = 1 + number.MaxIntLen + 4
+
 // AppendBulk appends a binary string.
 func AppendBulk[T string | []byte](dst []byte, text T) []byte {
-	const framing = 1 + number.MaxIntLen + 4
 	n := uint(len(text))
-	if cap(dst)-len(dst) < len(text)+framing {
-		// Doubling keeps the copying of a long reply linear and small.
-		dst = slices.Grow(dst, max(len(text)+framing, min(len(dst), 64<<20)))
+	if cap(dst)-len(dst) < len(text)+bulkFraming {
+		dst = doubled(dst, len(text)+bulkFraming)
 	}
 	switch {
 	case n < 10:

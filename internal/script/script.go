@@ -27,6 +27,8 @@ type Host interface {
 	Call(args [][]byte, reply *resp.Writer)
 	// Permits reports whether the user may run a command. The error is a whole error reply.
 	Permits(args [][]byte) (bool, error)
+	// Fits reports whether there is memory for a large string or reply.
+	Fits(bytes int) bool
 	Logger
 }
 
@@ -97,6 +99,8 @@ type Program struct {
 	runtime     *runtime
 	body        *lua.LFunction
 }
+
+func (r *runtime) fits(bytes int) bool { return r.host == nil || r.host.Fits(bytes) }
 
 // IsFunction tells a function from a script.
 func (p *Program) IsFunction() bool { return p.runtime.keys == nil }
@@ -169,6 +173,7 @@ type runtime struct {
 func newRuntime(extend func(r *runtime, globals, redis *lua.LTable)) *runtime {
 	globals := interp.NewTable(0, 0)
 	r := &runtime{vm: interp.New(), globals: interp.Strict(globals), reply: resp.Writer{Capture: true}}
+	r.vm.Fits, r.reply.MayGrow = r.fits, r.fits
 	lualib.Open(r.vm, globals, r.globals)
 	redis := r.redisLibrary()
 	extend(r, globals, redis)

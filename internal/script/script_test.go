@@ -289,3 +289,5 @@ func BenchmarkRateLimiter(b *testing.B) {
 		}
 	}
 }
+
+func (echoHost) Fits(int) bool { return true }

@@ -1,6 +1,8 @@
 package server
 
 import (
+	"context"
+	"crypto/tls"
 	"errors"
 	"io"
 	"net"
@@ -10,6 +12,7 @@ import (
 	"time"
 
 	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/logging"
 )
 
 // A conn moves bytes between a socket and its session.
@@ -19,9 +22,12 @@ import (
 // command's timeout and, set to the past, as the way to wake the goroutine.
 type conn struct {
 	net.Conn
-	raw     syscall.RawConn // nil unless the socket is a plain descriptor
-	fd      uintptr         // valid until serve closes the socket
+	raw     syscall.RawConn
+	fd      uintptr // valid until serve closes the socket
+	cipher  *cipher // nil without TLS
+	server  *Server
 	session *engine.Session
+	limits  limits
 
 	input    input
 	deadline time.Time
@@ -39,15 +45,20 @@ var longAgo = time.Unix(1, 0)
 // lingerTime is how long a connection that has ended may take to read its last replies.
 const lingerTime = 10 * time.Second
 
-func newConn(e *engine.Engine, socket net.Conn) *conn {
-	c := &conn{Conn: socket}
-	if plain, ok := socket.(syscall.Conn); ok {
-		if raw, err := plain.SyscallConn(); err == nil && raw.Control(func(fd uintptr) { c.fd = fd }) == nil {
-			c.raw = raw
-		}
+func newConn(s *Server, socket net.Conn, tlsConfig *tls.Config) (c *conn, err error) {
+	c = &conn{Conn: socket, server: s}
+	if c.raw, err = socket.(syscall.Conn).SyscallConn(); err != nil {
+		return nil, err
 	}
-	c.session = e.Connect(c, c)
-	return c
+	if err = c.raw.Control(func(fd uintptr) { c.fd = fd }); err != nil {
+		return nil, err
+	}
+	if tlsConfig != nil {
+		c.cipher = newCipher(socket, c.fd, tlsConfig)
+	}
+	c.session = s.Engine.Connect(c, c)
+	c.session.Reply.MayGrow = c.mayBuild
+	return c, nil
 }
 
 // Setting a deadline fails only on a closed socket, which the next read or write reports.
@@ -65,28 +76,35 @@ func (c *conn) Abort() {
 }
 
 // TryWrite implements outbox.Socket.
-func (c *conn) TryWrite(p []byte) (int, error) {
-	if c.raw == nil {
-		return 0, nil
-	}
-	n, err := send(c.fd, p)
-	if err == syscall.EAGAIN {
-		return 0, nil
+func (c *conn) TryWrite(p []byte) (n int, err error) {
+	if c.cipher == nil {
+		n, err = trySend(c.fd, p)
+	} else {
+		n, err = c.cipher.tryWrite(p)
 	}
 	c.session.BytesOut.Add(int64(n))
 	return n, err
 }
 
 // WriteAll implements outbox.Socket.
-func (c *conn) WriteAll(chunks net.Buffers) error {
-	n, err := chunks.WriteTo(c.Conn)
+func (c *conn) WriteAll(chunks net.Buffers) (err error) {
+	var n int64
+	if c.cipher == nil {
+		n, err = chunks.WriteTo(c.Conn)
+	} else {
+		n, err = c.cipher.writeAll(chunks)
+	}
 	c.session.BytesOut.Add(n)
 	return err
 }
 
 func (c *conn) serve() {
-	c.turnAwayStranger()
-	readPlain := c.readPlain
+	if c.cipher != nil {
+		if c.ended = c.cipher.handshake(); c.ended != nil {
+			c.server.log.Log(context.Background(), logging.Verbose, "a TLS handshake failed", "address", c.RemoteAddr().String(), "error", c.ended)
+		}
+	}
+	readReady := c.readReady
 	for c.ended == nil {
 		// The deadline is set before the session is looked at, so that no Wake is lost.
 		c.deadline = c.session.Deadline()
@@ -94,13 +112,9 @@ func (c *conn) serve() {
 		if c.runInput(); !c.canGoOnReading() {
 			continue
 		}
-		var err error
-		if c.raw != nil {
-			err = c.raw.Read(readPlain)
-		} else {
-			err = c.readStream()
-		}
-		if err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
+		if c.timedOut() {
+			c.Abort()
+		} else if err := c.raw.Read(readReady); err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
 			c.ended = err
 		}
 	}
@@ -116,33 +130,32 @@ func (c *conn) close() {
 		c.session.Out.Abort()
 		c.Abort()
 	}
-	c.session.Out.Drain(0)
+	if complete := c.session.Out.Drain(0); c.cipher != nil {
+		c.cipher.end(complete)
+	}
 	_ = c.Close() // There is nobody left to tell.
 }
 
-func (c *conn) readStream() error {
-	for c.canGoOnReading() {
-		n, err := c.Read(c.input.space())
-		if c.received(n); err != nil {
-			return err
-		}
+func (c *conn) receive(fd uintptr, p []byte) (int, error) {
+	if c.cipher != nil {
+		return c.cipher.receive(p)
 	}
-	return nil
+	return receive(fd, p)
 }
 
 // readsToConfirm is how many of a connection's first reads are always followed by one that finds the socket empty.
 const readsToConfirm = 4
 
-// readPlain is the callback of RawConn.Read, which waits for new data when it returns false.
+// readReady is the callback of RawConn.Read, which waits for new data when it returns false.
 //
 // After a short read the socket is almost surely empty, and reading again just to
 // be told so would cost a third system call for each request. The exception is an
 // end of stream that arrived with the data. Short-lived connections, where that
 // is common, always read again; for the others confirmOpen does, a moment later.
-func (c *conn) readPlain(fd uintptr) (done bool) {
+func (c *conn) readReady(fd uintptr) (done bool) {
 	for c.canGoOnReading() {
 		space := c.input.space()
-		n, err := receive(fd, space)
+		n, err := c.receive(fd, space)
 		switch {
 		case err == syscall.EAGAIN:
 			c.input.advance(0)
@@ -176,13 +189,7 @@ func (c *conn) received(n int) {
 	c.runInput()
 }
 
-var (
-	errQuit         = errors.New("the session ended")
-	errTooMuchInput = errors.New("the client went over client-query-buffer-limit")
-)
-
-// maxInputBeforeAuth is the input that an unauthenticated client may have waiting.
-const maxInputBeforeAuth = 1 << 20
+var errQuit = errors.New("the session ended")
 
 // runInput runs the requests that have arrived, and sends their replies.
 func (c *conn) runInput() {
@@ -194,28 +201,17 @@ func (c *conn) runInput() {
 		var used int
 		used, again = s.Feed(c.input.bytes())
 		c.input.advance(used)
+		c.noteReplies()
 		c.ended = s.Out.Send(s.Reply.Buf, s.Position())
 		if cap(s.Reply.Buf) <= maxPooledReplyBytes {
 			*replies = s.Reply.Buf[:0]
 		}
 		s.Reply.Buf = nil
 		replyBuffers.Put(replies)
+		c.server.boundBuffersIfDue()
 	}
 	if s.Quitting || c.aborted.Load() {
 		c.ended = errQuit
 	}
 	c.checkInputLimit()
-}
-
-func (c *conn) checkInputLimit() {
-	s := c.session
-	_, queued := s.Queued()
-	waiting := int64(len(c.input.bytes()) + queued)
-	if waiting != s.InputBytes.Load() {
-		s.InputBytes.Store(waiting)
-	}
-	if waiting > maxInputBeforeAuth && (s.Unauthenticated || waiting > s.Engine.Config.Load().ClientQueryBufferLimit) {
-		s.Engine.Log.Warn("closing a client", "address", c.RemoteAddr().String(), "reason", errTooMuchInput)
-		c.ended = errTooMuchInput
-	}
 }

@@ -17,7 +17,9 @@ func (s *Server) load() error {
 	accept := sync.OnceFunc(func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.startAccepting()
+		for _, d := range s.doors() {
+			s.startAccepting(d)
+		}
 	})
 	defer time.AfterFunc(quietLoadTime, accept).Stop()
 	defer accept()
@@ -29,8 +31,10 @@ func (s *Server) load() error {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, l := range s.listeners {
-		s.log.Info("ready to accept connections", "address", l.Addr().String())
+	for _, d := range s.doors() {
+		for _, l := range d.listeners {
+			s.log.Info("ready to accept connections", "address", l.Addr().String(), "tls", d.secure)
+		}
 	}
 	return nil
 }

@@ -2,30 +2,53 @@ package server
 
 import (
 	"errors"
+	"fmt"
+	"io/fs"
 	"net"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/redstartdb/redstart/internal/config"
+	"github.com/redstartdb/redstart/internal/tlsconf"
 )
+
+// A door is the listeners that one setting opens. They change only with Server.mu held once clients may be connected.
+type door struct {
+	setting   string
+	secure    bool
+	listeners []net.Listener
+}
+
+func (s *Server) doors() []*door { return []*door{&s.plain, &s.secure, &s.unix} }
 
 // listen opens the listeners, and keeps them in step with the settings.
 func (s *Server) listen(settings *config.Settings) error {
-	s.Engine.Config.OnChange(s.relisten)
-	if len(s.listeners) > 0 {
-		return nil // The host has given one.
+	s.Engine.Config.OnChange(s.reloadTLS)
+	s.Engine.Config.OnChange(func(old, next *config.Settings) error { return s.relisten(&s.plain, old, next) })
+	s.Engine.Config.OnChange(func(old, next *config.Settings) error { return s.relisten(&s.secure, old, next) })
+	err := errors.Join(s.loadTLS(settings), s.secure.openTCP(settings), s.unix.openUnix(settings))
+	if s.plain.listeners == nil { // Or the host has given one.
+		err = errors.Join(err, s.plain.openTCP(settings))
 	}
-	err := s.openListeners(settings)
-	if err == nil && len(s.listeners) == 0 {
-		return errors.New("the settings of port and bind leave nothing to listen on")
+	if err == nil && !slices.ContainsFunc(s.doors(), func(d *door) bool { return d.listeners != nil }) {
+		return errors.New("the settings of bind, port, tls-port and unixsocket leave nothing to listen on")
 	}
 	return err
 }
 
-func (s *Server) openListeners(settings *config.Settings) error {
-	if settings.Port == 0 {
+func (d *door) port(settings *config.Settings) int {
+	if d.secure {
+		return settings.TLSPort
+	}
+	return settings.Port
+}
+
+func (d *door) openTCP(settings *config.Settings) error {
+	if d.port(settings) == 0 {
 		return nil
 	}
 	for _, bind := range settings.Bind {
@@ -34,93 +57,122 @@ func (s *Server) openListeners(settings *config.Settings) error {
 		if strings.Contains(host, ":") {
 			network = "tcp6"
 		}
-		host = strings.TrimSuffix(host, "*")
-		l, err := net.Listen(network, net.JoinHostPort(host, strconv.Itoa(settings.Port)))
+		l, err := net.Listen(network, net.JoinHostPort(strings.TrimSuffix(host, "*"), strconv.Itoa(d.port(settings))))
 		if err == nil {
-			s.listeners = append(s.listeners, l)
-		} else if !optional {
+			d.listeners = append(d.listeners, l)
+		} else if !optional || errors.Is(err, syscall.EADDRINUSE) {
 			return err
 		}
 	}
 	return nil
 }
 
-// relisten follows a change of port or bind. The old listeners close first, as the new ones may overlap them.
-func (s *Server) relisten(old, next *config.Settings) (err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.closed || old.Port == next.Port && slices.Equal(old.Bind, next.Bind) {
+func (d *door) openUnix(settings *config.Settings) error {
+	path := settings.Path(settings.UnixSocket)
+	if path == "" {
 		return nil
 	}
-	reopen := func(settings *config.Settings) error {
-		return errors.Join(s.closeListeners(), s.openListeners(settings))
+	if isAbandonedSocket(path) {
+		_ = os.Remove(path) // If it stays, Listen says so.
 	}
-	if err = reopen(next); err != nil {
-		refusal := config.Refusal{Setting: "port", Reason: "Unable to listen on this port. Check server logs."}
-		if old.Port == next.Port {
-			refusal = config.Refusal{Setting: "bind", Reason: "Failed to bind to specified addresses."}
-		}
-		s.log.Warn("cannot change the listeners", "error", errors.Join(err, reopen(old)))
-		err = refusal
+	l, err := net.Listen("unix", path)
+	if err != nil {
+		return fmt.Errorf("unixsocket: %w", err)
 	}
-	s.startAccepting()
-	return err
+	if d.listeners = append(d.listeners, l); settings.UnixSocketPerm == 0 {
+		return nil
+	}
+	return os.Chmod(path, fs.FileMode(settings.UnixSocketPerm))
 }
 
-// closeListeners and startAccepting need mu once clients may be connected.
-func (s *Server) closeListeners() (err error) {
-	for _, l := range s.listeners {
+// isAbandonedSocket reports whether path is what a killed server leaves behind.
+func isAbandonedSocket(path string) bool {
+	if info, err := os.Lstat(path); err != nil || info.Mode().Type() != fs.ModeSocket {
+		return false
+	}
+	probe, err := net.Dial("unix", path)
+	if err == nil {
+		_ = probe.Close() // Nothing was written.
+	}
+	return errors.Is(err, syscall.ECONNREFUSED)
+}
+
+func (d *door) close() (err error) {
+	for _, l := range d.listeners {
 		err = errors.Join(err, l.Close())
 	}
-	s.listeners = nil
+	d.listeners = nil
 	return err
 }
 
-func (s *Server) startAccepting() {
-	for _, l := range s.listeners {
-		s.running.Go(func() { s.accept(l) })
+func (s *Server) closeListeners() (err error) {
+	for _, d := range s.doors() {
+		err = errors.Join(err, d.close())
+	}
+	return err
+}
+
+// relisten follows a change of a port or of bind. The old listeners close first, as the new ones may overlap them.
+func (s *Server) relisten(d *door, old, next *config.Settings) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	samePort := d.port(old) == d.port(next)
+	if s.closed || samePort && slices.Equal(old.Bind, next.Bind) {
+		return nil
+	}
+	defer s.startAccepting(d)
+	err := errors.Join(d.close(), d.openTCP(next))
+	if err == nil {
+		return nil
+	}
+	s.log.Warn("cannot change the listeners", "error", errors.Join(err, d.close(), d.openTCP(old)))
+	if samePort {
+		return config.Refusal{Setting: "bind", Reason: "Failed to bind to specified addresses."}
+	}
+	return config.Refusal{Setting: d.setting, Reason: "Unable to listen on this port. Check server logs."}
+}
+
+func (s *Server) loadTLS(settings *config.Settings) error {
+	if _, err := tlsconf.Outgoing(settings, ""); err != nil {
+		return err
+	}
+	incoming, err := tlsconf.Incoming(settings)
+	if incoming != nil {
+		s.tls.Store(incoming)
+	}
+	return err
+}
+
+// reloadTLS reads the certificates again when any tls-* setting is set, even to the value that it had.
+func (s *Server) reloadTLS(_, next *config.Settings) error {
+	if !s.Engine.Config.IsSetting("tls-") {
+		return nil
+	}
+	if err := s.loadTLS(next); err != nil {
+		s.log.Warn("cannot change the TLS settings", "error", err)
+		return errTLSSettings
+	}
+	return nil
+}
+
+func (s *Server) startAccepting(d *door) {
+	for _, l := range d.listeners {
+		s.running.Go(func() { s.accept(l, d.secure) })
 	}
 }
 
-func (s *Server) accept(l net.Listener) {
+func (s *Server) accept(l net.Listener, secure bool) {
 	for {
 		socket, err := l.Accept()
 		if errors.Is(err, net.ErrClosed) {
 			return
 		}
+		if err == nil {
+			err = s.admit(socket, secure)
+		}
 		if err != nil {
 			s.log.Warn("cannot accept a connection", "error", err)
 			time.Sleep(100 * time.Millisecond) // Descriptors may have run out.
-			continue
 		}
-		s.serve(socket)
-	}
-}
-
-func (s *Server) serve(socket net.Conn) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.closed {
-		_ = socket.Close() // Nothing was written.
-		return
-	}
-	c := newConn(s.Engine, socket)
-	s.conns[c] = struct{}{}
-	s.running.Go(func() {
-		c.serve()
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		delete(s.conns, c)
-	})
-}
-
-const sweepInterval = 100 * time.Millisecond
-
-// sweep does the periodic checks on each connection.
-func (s *Server) sweep() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for c := range s.conns {
-		c.confirmOpen()
 	}
 }

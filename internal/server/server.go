@@ -4,10 +4,13 @@ package server
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"log/slog"
 	"net"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/redstartdb/redstart/internal/command"
@@ -17,6 +20,7 @@ import (
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/group"
 	"github.com/redstartdb/redstart/internal/persist"
+	"github.com/redstartdb/redstart/internal/status"
 	"github.com/redstartdb/redstart/internal/vfs"
 )
 
@@ -24,12 +28,14 @@ import (
 type Options struct {
 	Config *config.Store
 	Log    *slog.Logger
-	// Listener, if set, is served instead of the addresses that bind and port name. The Server closes it.
+	// Listener, if set, is served instead of the TCP addresses that bind and port name. The Server closes it.
 	Listener net.Listener
 	// Clock is the time that data sees. It defaults to the system's.
 	Clock func() time.Time
 	// FS holds the data directory. It defaults to the system's.
 	FS vfs.FS
+	// OwnsProcess lets the Server steer Go's garbage collector.
+	OwnsProcess bool
 }
 
 // A Server is a running Redstart.
@@ -39,9 +45,12 @@ type Server struct {
 	// Group is nil unless the server is a member of one.
 	Group *group.Member
 
-	log       *slog.Logger
-	listeners []net.Listener
-	running   sync.WaitGroup // accept loops and connections
+	log                 *slog.Logger
+	plain, secure, unix door
+	tls                 atomic.Pointer[tls.Config]
+	http                *status.Server
+	buffers             bufferBudget
+	running             sync.WaitGroup // accept loops and connections
 
 	mu     sync.Mutex
 	conns  map[*conn]struct{}
@@ -50,6 +59,9 @@ type Server struct {
 	endOnce sync.Once
 	done    chan struct{}
 	failure error
+
+	closeOnce sync.Once
+	closeErr  error
 }
 
 // Start listens, loads the data, and serves until Close.
@@ -61,8 +73,12 @@ func Start(options Options) (*Server, error) {
 		options.FS = vfs.OS
 	}
 	s := &Server{log: options.Log, conns: map[*conn]struct{}{}, done: make(chan struct{})}
+	s.plain, s.secure, s.unix = door{setting: "port"}, door{setting: "tls-port", secure: true}, door{setting: "unixsocket"}
 	if options.Listener != nil {
-		s.listeners = append(s.listeners, options.Listener)
+		s.plain.listeners = []net.Listener{options.Listener}
+	}
+	if ignored := options.Config.Load().Ignored(); len(ignored) > 0 {
+		s.log.Warn("some settings have no meaning here and are ignored", "settings", strings.Join(ignored, " "))
 	}
 	e, err := engine.New(options.Config, options.Log, options.Clock)
 	if err != nil {
@@ -80,11 +96,13 @@ func Start(options Options) (*Server, error) {
 	if err := e.Seal(); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
-	if err := s.listen(options.Config.Load()); err != nil {
+	if err := errors.Join(s.fitMaxClients(), s.listen(options.Config.Load()), s.serveHTTP(options.Config.Load().HTTPAddr)); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
-	e.Start()
-	e.Every(sweepInterval, func(context.Context) { s.sweep() })
+	if e.Start(); options.OwnsProcess {
+		e.Go(e.Memory.SteerCollector)
+	}
+	e.Every(sweepInterval, func(context.Context) { s.sweep(time.Now()) })
 	s.Persistence.Start()
 	if err := s.load(); err != nil {
 		return nil, errors.Join(err, s.Close())
@@ -94,6 +112,11 @@ func Start(options Options) (*Server, error) {
 
 // Close syncs the journal, ends every connection and frees all memory. To save as well, call Shutdown first.
 func (s *Server) Close() error {
+	s.closeOnce.Do(func() { s.closeErr = s.close() })
+	return s.closeErr
+}
+
+func (s *Server) close() error {
 	s.end(nil)
 	s.mu.Lock()
 	err := errors.Join(s.failure, s.closeListeners())
@@ -103,6 +126,9 @@ func (s *Server) Close() error {
 	}
 	s.mu.Unlock()
 	s.Engine.Interrupt()
+	if s.http != nil {
+		err = errors.Join(err, s.http.Close())
+	}
 	s.running.Wait()
 	s.Engine.Close()
 	if s.Group != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/redstartdb/redstart/internal/keyspace"
 	"github.com/redstartdb/redstart/internal/mem"
 	"github.com/redstartdb/redstart/internal/resp"
+	"github.com/redstartdb/redstart/internal/sysmem"
 )
 
 func (m *meter) memoryCommand() *engine.Command {
@@ -46,7 +47,7 @@ func (m *meter) measureMemory(c *engine.Call) memoryLoad {
 	metrics.Read(goHeap)
 	l := memoryLoad{
 		used: space.Pool.Used(), held: space.Pool.Held(), clients: measureClients(c.Engine).bytes,
-		goHeap: int64(goHeap[0].Value.Uint64()), resident: residentBytes(), databases: measureDatabases(c),
+		goHeap: int64(goHeap[0].Value.Uint64()), resident: sysmem.Resident(), databases: measureDatabases(c),
 	}
 	l.peak = m.peak(l.used)
 	for _, d := range l.databases {
@@ -75,7 +76,8 @@ func (m *meter) memory(c *engine.Call, info *engine.Info) {
 	info.Int64("used_memory_go_heap", l.goHeap)
 	info.Int64("allocator_allocated", l.used)
 	info.Int64("allocator_active", l.held)
-	info.Bytes("total_system_memory", systemBytes())
+	info.Bytes("total_system_memory", sysmem.Machine())
+	info.Bytes("max_resident_memory", c.Engine.Memory.Last().Limit)
 	info.Bytes("maxmemory", c.Settings.MaxMemory)
 	info.Text("maxmemory_policy", c.Settings.MaxMemoryPolicy)
 	info.Float("allocator_frag_ratio", ratio(l.held, l.used))

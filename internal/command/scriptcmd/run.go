@@ -30,6 +30,7 @@ type run struct {
 	busy, killed  bool
 	watchdog      *time.Timer
 	watchedPeriod time.Duration // zero while the watchdog is not set
+	memory        memoryWatch
 }
 
 func (r *run) execute(c *engine.Call, program *script.Program, keys int) error {
@@ -52,6 +53,9 @@ func (r *run) begin(c *engine.Call, program *script.Program) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.program, r.call, r.startTick, r.wrote = program, c, ticks.Now(), false
+	if !r.memory.set {
+		r.setMemoryWatch()
+	}
 	if period := c.Settings.BusyReplyThreshold; period != r.watchedPeriod {
 		if r.watchedPeriod = period; r.watchdog == nil {
 			r.watchdog = time.AfterFunc(period, r.watch)
@@ -164,6 +168,10 @@ func (r *run) callAdmitted(cmd *engine.Command, args [][]byte, reply *resp.Write
 		return errKilled
 	}
 	admitted, err := r.call.RunForScript(cmd, args, waived, reply)
+	if reply.Overflowed {
+		reply.Reset()
+		reply.Overflowed, err = false, engine.ErrReplyTooLarge
+	}
 	if firstWrite && !admitted {
 		r.setWrote(false)
 	}

@@ -41,6 +41,8 @@ const (
 type VM struct {
 	// InHost is set while a library function is inside the server. A panic from there is not the script's error.
 	InHost bool
+	// Fits, if set, is asked before a large string is built.
+	Fits func(bytes int) bool
 
 	root        *lua.LState // lends its settings and metatables to threads; runs nothing
 	idle        []*lua.LState
@@ -59,6 +61,7 @@ func New() *VM {
 		SkipOpenLibs: true, CallStackSize: maxFrames, MinimizeStackMemory: true,
 		RegistrySize: initialSlots, RegistryMaxSize: maxSlots, RegistryGrowStep: slotsGrowth,
 	})}
+	vm.root.G.Registry.RawSetString(vmKey, &lua.LUserData{Value: vm})
 	vm.operators = codegen.Operators{
 		Concat: Func(vm.concat), Modulo: Func(modulo), Power: Func(power), SetIndex: Func(setIndex),
 		Settle: Func(settle), ForValue: Func(forValue), Quiet: map[lua.LValue]lua.LValue{},
@@ -266,7 +269,15 @@ func (vm *VM) takeString(buffer []byte) lua.LValue {
 
 // CheckSize raises an error if a string of that length would be too long.
 func CheckSize(L *lua.LState, length int) {
-	if length > MaxString {
+	const large = 1 << 20
+	if length > large && (length > MaxString || !vmOf(L).fits(length)) {
 		Failf(L, "not enough memory")
 	}
 }
+
+// vmKey is where the registry, which scripts cannot reach, holds the VM.
+const vmKey = "vm"
+
+func vmOf(L *lua.LState) *VM { return L.G.Registry.RawGetString(vmKey).(*lua.LUserData).Value.(*VM) }
+
+func (vm *VM) fits(bytes int) bool { return vm.Fits == nil || vm.Fits(bytes) }

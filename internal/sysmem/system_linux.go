@@ -1,4 +1,4 @@
-package infocmd
+package sysmem
 
 import (
 	"fmt"
@@ -7,17 +7,19 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// residentBytes is the memory that the process occupies, or zero if the system does not say.
-func residentBytes() int64 {
+// Resident is the memory that the process occupies, or zero if the system does not say.
+func Resident() int64 {
 	var mappedPages, residentPages int64
 	text, _ := os.ReadFile("/proc/self/statm")
 	_, _ = fmt.Sscan(string(text), &mappedPages, &residentPages)
 	return residentPages * int64(os.Getpagesize())
 }
 
-// systemBytes is the machine's memory, or zero if the system does not say.
-func systemBytes() int64 {
+// Machine is the machine's memory, or zero if the system does not say.
+func Machine() int64 {
 	var system unix.Sysinfo_t
 	_ = unix.Sysinfo(&system)
 	return int64(system.Totalram) * int64(system.Unit)
 }
+
+func occupied(int64) int64 { return Resident() }

@@ -1,0 +1,221 @@
+package server
+
+import (
+	"cmp"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/redstartdb/redstart/internal/config"
+	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/resp"
+)
+
+// A class is what the limits need to know of a session, in a form that other goroutines can read.
+type class uint32
+
+const (
+	subscriber class = 1 << iota
+	replica
+	spared // by maxmemory-clients
+)
+
+func classOf(s *engine.Session) (c class) {
+	if s.Replica {
+		c = replica | spared
+	} else if s.Subscribed() {
+		c = subscriber
+	}
+	if s.NoEvict {
+		c |= spared
+	}
+	return c
+}
+
+// limits is a connection's standing with the limits.
+type limits struct {
+	class         atomic.Uint32
+	replyBytes    atomic.Int64 // of a large reply that is being built
+	overSoftSince atomic.Int64 // Unix nanoseconds, or zero
+	timedOutAt    atomic.Int64 // the traffic, plus one, at which the sweep found it idle for too long
+
+	// These are the sweep's.
+	lastTraffic int64
+	quietSince  time.Time
+}
+
+func (c *conn) is(wanted class) bool { return class(c.limits.class.Load())&wanted != 0 }
+
+// noteReplies comes between building replies and sending them.
+func (c *conn) noteReplies() {
+	if now := uint32(classOf(c.session)); now != c.limits.class.Load() {
+		c.limits.class.Store(now)
+	}
+	if len(c.session.Reply.Buf) > resp.LargeReplyBytes || c.limits.replyBytes.Load() != 0 {
+		c.mayBuild(len(c.session.Reply.Buf))
+		c.limits.replyBytes.Store(0) // The outbox counts them from here on.
+	}
+}
+
+func (c *conn) outputLimit() config.OutputLimit {
+	limits := &c.server.Engine.Config.Load().ClientOutputBufferLimit
+	switch {
+	case c.is(replica):
+		return limits.Replica
+	case c.is(subscriber):
+		return limits.PubSub
+	}
+	return limits.Normal
+}
+
+// MayHold implements outbox.Socket.
+func (c *conn) MayHold(total, added int64) bool {
+	c.server.buffers.grew(added)
+	limit, since := c.outputLimit(), &c.limits.overSoftSince
+	over := limit.HardBytes > 0 && total >= limit.HardBytes
+	if limit.SoftBytes > 0 && total >= limit.SoftBytes {
+		now := time.Now().UnixNano()
+		since.CompareAndSwap(0, now)
+		over = over || time.Duration(now-since.Load()) > limit.SoftFor
+	} else if since.Load() != 0 {
+		since.Store(0)
+	}
+	if over {
+		c.noteClosing("client-output-buffer-limit", total, &c.server.Engine.Counters.OutputOverruns)
+	}
+	return !over
+}
+
+// mayBuild is asked before a reply grows large. If it says no, the connection has been ended.
+func (c *conn) mayBuild(bytes int) bool {
+	added := int64(bytes) - c.limits.replyBytes.Swap(int64(bytes))
+	if !c.aborted.Load() && !c.MayHold(c.session.Out.Queued()+int64(bytes), max(added, 0)) {
+		c.session.Kill()
+	}
+	c.server.boundBuffersIfDue()
+	return !c.aborted.Load()
+}
+
+// maxInputBeforeAuth is the input that an unauthenticated client may have waiting.
+const maxInputBeforeAuth = 1 << 20
+
+func (c *conn) checkInputLimit() {
+	s := c.session
+	_, queued := s.Queued()
+	waiting, before := int64(len(c.input.bytes())+queued), s.InputBytes.Load()
+	if waiting == before {
+		return
+	}
+	s.InputBytes.Store(waiting)
+	if waiting > maxInputBeforeAuth && (s.Unauthenticated || waiting > s.Engine.Config.Load().ClientQueryBufferLimit) {
+		c.noteClosing("client-query-buffer-limit", waiting, &s.Engine.Counters.InputOverruns)
+		c.ended = errQuit
+	} else if waiting > max(before, minReadBytes) { // Less is left to the sweep.
+		c.server.buffers.grew(waiting - before)
+		c.server.boundBuffersIfDue()
+	}
+}
+
+func (c *conn) noteClosing(limit string, bytes int64, counter *atomic.Int64) {
+	counter.Add(1)
+	c.server.log.Warn("closing a client that is over a limit", "limit", limit, "id", c.session.ID, "address", c.RemoteAddr().String(), "bytes", bytes)
+}
+
+// A bufferBudget says when to add up all clients' buffers: once they may have grown by a good share of the
+// bound. Whoever finds that due does it, so they cannot outrun the check, and shrinking need not be counted.
+type bufferBudget struct {
+	bytesUntilCheck atomic.Int64
+	due             atomic.Bool
+}
+
+func (b *bufferBudget) grew(bytes int64) {
+	if b.bytesUntilCheck.Add(-bytes) < 0 {
+		b.due.Store(true)
+	}
+}
+
+func (s *Server) boundBuffersIfDue() {
+	if s.buffers.due.Load() {
+		s.lockAndBoundBuffers()
+	}
+}
+
+func (s *Server) lockAndBoundBuffers() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.buffers.due.Load() {
+		s.boundBuffers()
+	}
+}
+
+// boundBuffers needs mu.
+func (s *Server) boundBuffers() {
+	room := s.closeLargest(s.Engine.Memory.Last().ClientBytes(), 0, "max-resident-memory")
+	settings := s.Engine.Config.Load()
+	if bound := settings.MaxMemoryClients.Of(settings.MaxMemory); bound > 0 {
+		room = min(room, s.closeLargest(bound, spared, "maxmemory-clients"))
+	}
+	s.buffers.bytesUntilCheck.Store(room)
+	s.buffers.due.Store(false)
+}
+
+// closeLargest closes connections until the rest hold no more than bound. It returns how much they may grow unchecked.
+func (s *Server) closeLargest(bound int64, except class, limit string) (room int64) {
+	type holder struct {
+		*conn
+		bytes int64
+	}
+	var holders []holder
+	var total int64
+	for c := range s.conns {
+		bytes := c.session.InputBytes.Load() + c.session.Out.Queued() + c.limits.replyBytes.Load()
+		if bytes > 0 && !c.aborted.Load() && !c.is(except) {
+			holders, total = append(holders, holder{c, bytes}), total+bytes
+		}
+	}
+	if total > bound {
+		slices.SortFunc(holders, func(a, b holder) int { return cmp.Compare(b.bytes, a.bytes) })
+	}
+	for ; total > bound; holders = holders[1:] {
+		holders[0].noteClosing(limit, holders[0].bytes, &s.Engine.Counters.EvictedClients)
+		holders[0].session.Kill()
+		total -= holders[0].bytes
+	}
+	return max(bound-total, bound/32)
+}
+
+const sweepInterval = 100 * time.Millisecond
+
+// sweep does the periodic checks on each connection.
+func (s *Server) sweep(now time.Time) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	timeout := s.Engine.Config.Load().Timeout
+	for c := range s.conns {
+		c.confirmOpen()
+		c.checkQuiet(now, timeout)
+		if c.limits.overSoftSince.Load() != 0 && !c.aborted.Load() && !c.MayHold(c.session.Out.Queued(), 0) {
+			c.session.Kill()
+		}
+	}
+	s.boundBuffers()
+}
+
+func (c *conn) traffic() int64 { return c.session.BytesIn.Load() + c.session.BytesOut.Load() }
+
+// checkQuiet wakes a connection that has been silent for the timeout. Only its own goroutine can tell if it has a reason.
+func (c *conn) checkQuiet(now time.Time, timeout time.Duration) {
+	l := &c.limits
+	if traffic := c.traffic(); traffic != l.lastTraffic || l.quietSince.IsZero() {
+		l.lastTraffic, l.quietSince = traffic, now
+	} else if timeout > 0 && now.Sub(l.quietSince) > timeout {
+		l.quietSince = now
+		l.timedOutAt.Store(traffic + 1)
+		c.Wake()
+	}
+}
+
+func (c *conn) timedOut() bool {
+	s := c.session
+	return c.limits.timedOutAt.Swap(0) == c.traffic()+1 && !c.is(subscriber|replica) && !s.Monitoring && !s.Parked()
+}
