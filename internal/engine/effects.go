@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/redstartdb/redstart/internal/journal"
@@ -72,32 +73,44 @@ func (w *worker) effect(db int, name string) *Record {
 		return nil
 	}
 	r := &w.record
+	r.next(db)
+	r.header = len(r.buf)
+	r.buf = append(r.buf, shortHeader...)
+	return r.String(name)
+}
+
+// next ends the latest effect, if any, and makes way for one in db.
+func (r *Record) next(db int) {
 	if r.effects == 0 {
 		r.buf, r.db, r.endDB = append(r.buf[:0], multi...), db, db
 	} else if r.closeEffect(); db != r.endDB {
 		r.buf, r.endDB = resp.AppendBulkInt(append(r.buf, "*2\r\n$6\r\nSELECT\r\n"...), int64(db)), db
 	}
 	r.effects++
-	r.header, r.args = len(r.buf), 0
-	r.buf = append(r.buf, shortHeader...)
-	return r.String(name)
+	r.args = 0
 }
 
 func (r *Record) closeEffect() {
-	if r.args < 10 {
+	switch {
+	case r.args == 0: // It came whole.
+	case r.args < 10:
 		r.buf[r.header+1] = '0' + byte(r.args)
-		return
+	default:
+		var header [number.MaxIntLen + 4]byte
+		r.buf = slices.Replace(r.buf, r.header, r.header+len(shortHeader), resp.AppendHeader(header[:0], '*', r.args)...)
 	}
-	var header [number.MaxIntLen + 4]byte
-	r.buf = slices.Replace(r.buf, r.header, r.header+len(shortHeader), resp.AppendHeader(header[:0], '*', r.args)...)
 }
 
 func (w *worker) recordAsSent(c *Call) {
-	cmd := c.Command
-	if cmd.Parent != nil {
-		cmd = cmd.Parent
+	if w.engine.journal.Load() == nil {
+		return
 	}
-	w.effect(c.DB, cmd.Name).Bytes(c.Args[1:]...)
+	if wire := c.request.wire; wire != nil && &c.Args[0] == &c.request.args[0] {
+		w.record.next(c.DB)
+		w.record.buf = append(w.record.buf, wire...)
+		return
+	}
+	w.effect(c.DB, cmp.Or(c.Command.Parent, c.Command).Name).Bytes(c.Args[1:]...)
 }
 
 // Bytes adds arguments.

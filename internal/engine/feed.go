@@ -22,6 +22,7 @@ const (
 type request struct {
 	command *Command
 	args    [][]byte
+	wire    []byte   // the request as it came, if the journal could take it so
 	hashes  []uint64 // parallel to args; zero where the argument is not known to be a key
 	keys    []int    // indexes into args
 	// keysUnknown means that the arguments make no sense. The handler will say why.
@@ -126,7 +127,10 @@ func (w *worker) parseWindow(s *Session, in []byte) (size int, err error) {
 		}
 		win.requests = win.requests[:len(win.requests)+1]
 		r := &win.requests[len(win.requests)-1]
-		r.args, r.end = slices.Clip(win.args[first:]), size
+		r.args, r.end, r.wire = slices.Clip(win.args[first:]), size, nil
+		if s.parser.Strict && commands == s.Engine.Table {
+			r.wire = in[size-n : size]
+		}
 		if r.command, r.err = commands.Resolve(r.args); r.err != nil {
 			r.keys, r.hashes, r.keysUnknown = nil, nil, false
 			continue

@@ -89,7 +89,7 @@ func (t *transaction) queue(c *Call) {
 		t.args = append(t.args, slices.Clip(t.bytes[len(t.bytes)-len(arg):]))
 	}
 	r := *c.request
-	r.args = slices.Clip(t.args[firstArg:])
+	r.args, r.wire = slices.Clip(t.args[firstArg:]), nil
 	t.hashes, t.keys = append(t.hashes, r.hashes...), append(t.keys, r.keys...)
 	r.hashes, r.keys = t.hashes[len(t.hashes)-len(r.hashes):], t.keys[len(t.keys)-len(r.keys):]
 	t.requests = append(t.requests, r)

@@ -3,6 +3,7 @@ package resp
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math"
 
 	"github.com/redstartdb/redstart/internal/number"
@@ -25,6 +26,10 @@ type Parser struct {
 	MaxBulkBytes    int
 	Unauthenticated bool // apply the small limits
 
+	// Strict says whether the last request was exactly what AppendCommand makes of its
+	// arguments. Like Redis, the Parser does not insist on what stands in place of a line break.
+	Strict bool
+
 	// How far an incomplete request has been checked, so that one arriving in many reads costs linear time.
 	checkedBytes, missingArgs int
 }
@@ -41,6 +46,7 @@ func (p *Parser) Parse(in []byte, args [][]byte) (_ [][]byte, size int, err erro
 		return args, 0, nil
 	}
 	if in[0] != '*' {
+		p.Strict = false
 		return parseInline(in, args)
 	}
 	if p.checkedBytes > 0 {
@@ -60,6 +66,7 @@ func (p *Parser) Parse(in []byte, args [][]byte) (_ [][]byte, size int, err erro
 	case count > maxArgsBeforeAuth && p.Unauthenticated:
 		return args, 0, ProtocolError("unauthenticated multibulk length")
 	}
+	p.Strict = in[at-1] == '\n'
 	all, size, err := p.bulks(in, at, int(count), args, true)
 	if size == 0 {
 		return args, 0, err
@@ -69,31 +76,30 @@ func (p *Parser) Parse(in []byte, args [][]byte) (_ [][]byte, size int, err erro
 
 // bulks reads count bulk strings from offset at, and returns the offset after them or zero.
 func (p *Parser) bulks(in []byte, at, count int, args [][]byte, keep bool) ([][]byte, int, error) {
-	limit := uint64(p.MaxBulkBytes)
-	if p.Unauthenticated {
-		limit = maxBulkBytesBeforeAuth
-	}
 	for ; count > 0; count-- {
-		var length int64
-		var start int
-		// Most lengths have one or two digits.
-		if h := in[at:]; len(h) >= 5 && h[2] == '\r' && h[1]-'0' <= 9 {
-			length, start = int64(h[1]-'0'), at+4
-		} else if len(h) >= 5 && h[3] == '\r' && h[1]-'1' <= 8 && h[2]-'0' <= 9 {
-			length, start = int64(h[1]-'0')*10+int64(h[2]-'0'), at+5
-		} else if length, start = lengthLine(in, at); start == 0 {
-			if len(h) > maxLineBytes {
-				return args, 0, ProtocolError("too big bulk count string")
+		var header uint64
+		if at+8 <= len(in) {
+			header = binary.LittleEndian.Uint64(in[at:])
+		}
+		// Most lengths have one or two digits, and are within every limit.
+		var start, length int
+		if first, second := byte(header>>8)-'0', byte(header>>16)-'0'; header&0xffff00ff == '$'|crlf<<16 && first <= 9 {
+			start, length = at+4, int(first)
+		} else if header&0xffff0000ff == '$'|crlf<<24 && first-1 <= 8 && second <= 9 {
+			start, length = at+5, int(first)*10+int(second)
+		} else {
+			var err error
+			if start, length, err = p.bulkHeader(in, at); err != nil {
+				return args, 0, err
 			}
+		}
+		if start == 0 || length > len(in)-start-2 {
 			break
 		}
-		if in[at] != '$' || uint64(length) > limit {
-			return args, 0, p.badBulk(in[at], length)
+		end := start + length
+		if binary.LittleEndian.Uint16(in[end:]) != crlf {
+			p.Strict = false
 		}
-		if int(length) > len(in)-start-2 {
-			break
-		}
-		end := start + int(length)
 		if keep {
 			args = append(args, in[start:end:end])
 		}
@@ -106,14 +112,25 @@ func (p *Parser) bulks(in []byte, at, count int, args [][]byte, keep bool) ([][]
 	return args, at, nil
 }
 
-func (p *Parser) badBulk(marker byte, length int64) error {
+const crlf = '\r' | '\n'<<8
+
+// bulkHeader reads the length at offset at, and returns where the string starts, or zero if the line is incomplete.
+func (p *Parser) bulkHeader(in []byte, at int) (start, length int, err error) {
+	n, start := lengthLine(in, at)
 	switch {
-	case marker != '$':
-		return ProtocolError("expected '$', got '" + string([]byte{marker}) + "'")
-	case length < 0 || length == notANumber || length > int64(p.MaxBulkBytes):
-		return ProtocolError("invalid bulk length")
+	case start == 0 && len(in)-at > maxLineBytes:
+		err = ProtocolError("too big bulk count string")
+	case start == 0:
+	case in[at] != '$':
+		err = ProtocolError("expected '$', got '" + string(in[at:at+1]) + "'")
+	case n < 0 || n == notANumber || n > int64(p.MaxBulkBytes):
+		err = ProtocolError("invalid bulk length")
+	case n > maxBulkBytesBeforeAuth && p.Unauthenticated:
+		err = ProtocolError("unauthenticated bulk length")
+	case in[start-1] != '\n':
+		p.Strict = false
 	}
-	return ProtocolError("unauthenticated bulk length")
+	return start, int(n), err
 }
 
 // notANumber is over every limit.

@@ -20,6 +20,9 @@ func parseAll(in string, step int) string {
 			if size == 0 {
 				break
 			}
+			if p.Strict && len(args) > 0 && string(AppendCommand(nil, args...)) != in[start:start+size] {
+				panic("a sloppy request counts as strict")
+			}
 			fmt.Fprintf(&out, "%q", args)
 			start += size
 		}
@@ -29,15 +32,16 @@ func parseAll(in string, step int) string {
 
 var requests = map[string]string{
 	"*2\r\n$3\r\nGET\r\n$10\r\n0123456789\r\n*1\r\n$0\r\n\r\n": `["GET" "0123456789"][""]`,
-	"*0\r\n*-1\r\n\r\n":                      `[][][]`,
-	"SET k \"a\\x41\\n\" 'it\\'s'\r\nPING\n": `["SET" "k" "aA\n" "it's"]["PING"]`,
-	"SET \"k\"x\r\n":                         "ERR Protocol error: unbalanced quotes in request",
-	"*x\r\n":                                 "ERR Protocol error: invalid multibulk length",
-	"*3000000000\r\n":                        "ERR Protocol error: invalid multibulk length",
-	"*1\r\n+OK\r\n":                          "ERR Protocol error: expected '$', got '+'",
-	"*1\r\n$-1\r\n":                          "ERR Protocol error: invalid bulk length",
-	"*1\r\n$1001\r\n":                        "ERR Protocol error: invalid bulk length",
-	"*2000000000\r\n$1\r\na\r\n":             "",
+	"*0\r\n*-1\r\n\r\n":                                  `[][][]`,
+	"SET k \"a\\x41\\n\" 'it\\'s'\r\nPING\n":             `["SET" "k" "aA\n" "it's"]["PING"]`,
+	"SET \"k\"x\r\n":                                     "ERR Protocol error: unbalanced quotes in request",
+	"*1\r\n$4\r\nPINGxx*1\rx$1\r\na\r\n*1\r\n$1\rxb\r\n": `["PING"]["a"]["b"]`,
+	"*x\r\n":                     "ERR Protocol error: invalid multibulk length",
+	"*3000000000\r\n":            "ERR Protocol error: invalid multibulk length",
+	"*1\r\n+OK\r\n":              "ERR Protocol error: expected '$', got '+'",
+	"*1\r\n$-1\r\n":              "ERR Protocol error: invalid bulk length",
+	"*1\r\n$1001\r\n":            "ERR Protocol error: invalid bulk length",
+	"*2000000000\r\n$1\r\na\r\n": "",
 }
 
 func TestParse(t *testing.T) {

@@ -80,7 +80,9 @@ func (o *options) store(k *engine.Key, text []byte, expireAt int64) {
 	if o.has(expiries) {
 		k.Changed(config.EventGeneric, "expire")
 	}
-	recordSet(k, text)
+	if o.given != 0 {
+		recordSet(k, text)
+	}
 }
 
 // recordSet gives the journal a key's new string, with the expiry that it now has.

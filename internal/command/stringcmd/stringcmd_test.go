@@ -128,12 +128,12 @@ func TestEffectsNeedNoClock(t *testing.T) {
 		{"PSETEX k 1 v", "SET k v PXAT 1001"},
 		{"MSETEX 2 k 1 l 2 EX 1", "MULTI", "SET k 1 PXAT 2000", "SET l 2 PXAT 2000", "EXEC"},
 		{"GETDEL k", "DEL k"},
-		{"SETBIT k 0 0", "setbit k 0 0"},
+		{"SETBIT k 0 0", "SETBIT k 0 0"},
 		{"SETBIT k 1 0"},
-		{"BITFIELD k OVERFLOW FAIL SET u1 99 2", "bitfield k OVERFLOW FAIL SET u1 99 2"},
-		{"PFADD h a", "pfadd h a"},
+		{"BITFIELD k OVERFLOW FAIL SET u1 99 2", "BITFIELD k OVERFLOW FAIL SET u1 99 2"},
+		{"PFADD h a", "PFADD h a"},
 		{"PFADD h a"},
-		{"PFCOUNT h", "pfcount h"},
+		{"PFCOUNT h", "PFCOUNT h"},
 		{"PFCOUNT h"},
 	} {
 		journal.text = ""

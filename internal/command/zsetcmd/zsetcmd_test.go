@@ -30,7 +30,7 @@ func TestBlockedPopsAreServedInOrderAndJournaledAsPlainPops(t *testing.T) {
 			t.Errorf("a waiter got %q, want %q", got, want)
 		}
 	}
-	if got, want := e.Effects(), "*8 zadd z 1 a 2 b 3 c *3 zpopmax z 1 *3 zpopmin z 2"; got != want {
+	if got, want := e.Effects(), "*8 ZADD z 1 a 2 b 3 c *3 zpopmax z 1 *3 zpopmin z 2"; got != want {
 		t.Errorf("the journal got %q, want %q", got, want)
 	}
 }
