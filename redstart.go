@@ -7,13 +7,17 @@ package redstart
 
 import (
 	"cmp"
+	"context"
 	"errors"
+	"io"
 	"log/slog"
 	"net"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/redstartdb/redstart/internal/config"
+	"github.com/redstartdb/redstart/internal/logging"
 	"github.com/redstartdb/redstart/internal/server"
 	"github.com/redstartdb/redstart/internal/vfs"
 )
@@ -26,7 +30,7 @@ type Options struct {
 	Dir string
 	// Args are further settings, as the redstart command takes them: {"--maxmemory", "1gb"}.
 	Args []string
-	// Logger gets the server's log. By default nothing is logged.
+	// Logger gets the server's log. Without one, nothing is logged unless Args name a logfile.
 	Logger *slog.Logger
 	// Clock is the time that data sees, for expiry and stream ids. It defaults to time.Now.
 	Clock func() time.Time
@@ -36,6 +40,7 @@ type Options struct {
 type Server struct {
 	server *server.Server
 	addr   string
+	close  func() error
 }
 
 // Start starts a Server. When it returns, stored data has been loaded.
@@ -44,36 +49,59 @@ func Start(options Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	addr := listener.Addr().(*net.TCPAddr)
-	args := []string{"--bind", addr.IP.String(), "--port", strconv.Itoa(addr.Port)}
-	if options.Dir == "" {
-		args = append(args, "--save", "", "--appendonly", "no")
-	} else {
-		args = append(args, "--dir", options.Dir)
-	}
-	settings, err := config.Parse(append(args, options.Args...))
+	parts, err := options.resolve(listener)
 	if err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
-	files := vfs.OS
-	if !settings.Load().Explicit("dir") {
-		files = vfs.NewSimWith(settings.Load().Dir) // Nothing in the working directory is loaded or overwritten.
-	}
-	s, err := server.Start(server.Options{
-		Config:   settings,
-		FS:       files,
-		Listener: listener,
-		Log:      cmp.Or(options.Logger, slog.New(slog.DiscardHandler)),
-		Clock:    options.Clock,
-	})
+	running, err := server.Start(parts)
 	if err != nil {
 		return nil, err
 	}
-	return &Server{s, addr.String()}, nil
+	s := &Server{server: running, addr: listener.Addr().String()}
+	s.close = sync.OnceValue(s.saveAndClose)
+	go func() {
+		<-running.Done()
+		_ = running.Close() // Close reports the error again.
+	}()
+	return s, nil
+}
+
+func (o Options) resolve(listener net.Listener) (parts server.Options, err error) {
+	addr := listener.Addr().(*net.TCPAddr)
+	args := []string{"--bind", addr.IP.String(), "--port", strconv.Itoa(addr.Port)}
+	if o.Dir == "" {
+		args = append(args, "--save", "", "--appendonly", "no")
+	} else {
+		args = append(args, "--dir", o.Dir)
+	}
+	parts = server.Options{Listener: listener, Log: o.Logger, Clock: o.Clock}
+	if parts.Config, err = config.Parse(append(args, o.Args...)); err != nil {
+		return parts, err
+	}
+	if settings := parts.Config.Load(); !settings.Explicit("dir") {
+		parts.FS = vfs.NewSimWith(settings.Dir) // Nothing in the working directory is loaded or overwritten.
+	}
+	if parts.Log == nil {
+		parts.Log, err = logging.New(parts.Config, io.Discard)
+	}
+	return parts, err
 }
 
 // Addr is the address that clients connect to.
 func (s *Server) Addr() string { return s.addr }
 
-// Close ends all connections, makes the data durable if there is a Dir, and frees all memory.
-func (s *Server) Close() error { return s.server.Close() }
+// Done is closed when the Server stops: by Close, by a client's SHUTDOWN, or because its disk has failed, which Close then reports.
+func (s *Server) Done() <-chan struct{} { return s.server.Done() }
+
+// Close ends all connections and frees all memory. With a Dir, it first syncs the
+// journal and, if there are save rules, writes a snapshot. It may be called again, from any goroutine.
+func (s *Server) Close() error { return s.close() }
+
+func (s *Server) saveAndClose() (err error) {
+	select {
+	case <-s.Done():
+	default:
+		err = s.server.Shutdown(context.Background(), config.ShutdownFlags{})
+	}
+	return errors.Join(err, s.server.Close())
+}

@@ -30,7 +30,7 @@ const usage = `Redstart is a Redis-compatible data-structure server.
 Usage:
   redstart [FILE] [--SETTING VALUE...]...   serve, with settings from a redis.conf and then the flags
   redstart check [--repair] DIR             verify a data directory
-  redstart recover-group ...                restart a group that has lost its majority
+  redstart recover-group DIR                restart a group that has lost its majority
   redstart --version
 
 Examples:
