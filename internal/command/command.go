@@ -15,7 +15,6 @@ import (
 	"github.com/redstartdb/redstart/internal/command/keycmd"
 	"github.com/redstartdb/redstart/internal/command/listcmd"
 	"github.com/redstartdb/redstart/internal/command/pubsubcmd"
-	"github.com/redstartdb/redstart/internal/command/replcmd"
 	"github.com/redstartdb/redstart/internal/command/scriptcmd"
 	"github.com/redstartdb/redstart/internal/command/servercmd"
 	"github.com/redstartdb/redstart/internal/command/setcmd"
@@ -41,7 +40,6 @@ func Install(e *engine.Engine) error {
 	aclcmd.Install(e)
 	servercmd.Install(e)
 	tracecmd.Install(e)
-	replcmd.Install(e)
 	clustercmd.Install(e)
 	e.Table.Add(keycmd.Commands()...)
 	e.Table.Add(sortcmd.Commands()...)

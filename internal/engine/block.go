@@ -36,6 +36,7 @@ type wait struct {
 	// The outcome. The session reads it once done is set.
 	reply    resp.Writer
 	position uint64
+	last     bool // the connection ends after the reply
 	done     atomic.Bool
 }
 
@@ -155,6 +156,14 @@ func (c *Call) Unblock(s *Session, reason error) bool {
 	return true
 }
 
+// Dismiss is Unblock that also ends the connection, once it has been told the reason.
+func (c *Call) Dismiss(s *Session, reason error) {
+	if s.Blocked() {
+		s.wait.last = true
+		c.worker.abandon(s.wait, reason)
+	}
+}
+
 // abandon ends a wait whose shards are owned.
 func (w *worker) abandon(wt *wait, reason error) {
 	if wt.cancel != nil {
@@ -184,7 +193,7 @@ func (w *worker) resume(s *Session) bool {
 	if !s.Muted {
 		s.Reply.Buf = append(s.Reply.Buf, wt.reply.Buf...)
 	}
-	s.position = max(s.position, wt.position)
+	s.position, s.Quitting = max(s.position, wt.position), s.Quitting || wt.last
 	return true
 }
 

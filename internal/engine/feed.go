@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/redstartdb/redstart/internal/keyspace"
 	"github.com/redstartdb/redstart/internal/table"
 	"github.com/redstartdb/redstart/internal/ticks"
 	"github.com/redstartdb/redstart/internal/value"
@@ -95,7 +96,11 @@ func (s *Session) Feed(in []byte) (used int, again bool) {
 		}
 		if used += size; protocolErr != nil {
 			w.replyError(&s.Reply, protocolErr)
-			s.Quitting, s.Failure = true, protocolErr
+			s.Quitting = true
+			if s.Replay {
+				_ = w.passGate(false, keyspace.WaitIfBusy) // The patient are never refused.
+				s.Halt(protocolErr)
+			}
 		}
 		w.leaveGate()
 	}

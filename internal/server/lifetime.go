@@ -45,7 +45,8 @@ func (s *Server) Shutdown(ctx context.Context, flags config.ShutdownFlags) error
 	if s.Group != nil && !flags.Now {
 		s.Group.Resign(ctx)
 	}
-	if err := s.Persistence.PrepareToStop(ctx, flags); err != nil {
+	save := func() error { return s.Persistence.PrepareToStop(ctx, flags) }
+	if err := s.Replication.Leave(ctx, flags, save); err != nil {
 		s.log.Error("cannot save, and so will not shut down", "error", err)
 		return err
 	}

@@ -15,11 +15,13 @@ import (
 
 	"github.com/redstartdb/redstart/internal/command"
 	"github.com/redstartdb/redstart/internal/command/persistcmd"
+	"github.com/redstartdb/redstart/internal/command/replcmd"
 	"github.com/redstartdb/redstart/internal/command/searchcmd"
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/group"
 	"github.com/redstartdb/redstart/internal/persist"
+	"github.com/redstartdb/redstart/internal/replica"
 	"github.com/redstartdb/redstart/internal/status"
 	"github.com/redstartdb/redstart/internal/vfs"
 )
@@ -43,7 +45,8 @@ type Server struct {
 	Engine      *engine.Engine
 	Persistence *persist.Manager
 	// Group is nil unless the server is a member of one.
-	Group *group.Member
+	Group       *group.Member
+	Replication *replica.Node
 
 	log                 *slog.Logger
 	plain, secure, unix door
@@ -88,6 +91,8 @@ func Start(options Options) (*Server, error) {
 	if err := command.Install(e); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
+	s.Replication = replica.New(e, s.Persistence)
+	replcmd.Install(e, s.Replication, s.Persistence)
 	persistcmd.Install(e, s.Persistence, s.Shutdown)
 	if err := s.openGroup(options.FS); err != nil {
 		return nil, errors.Join(err, s.Close())
@@ -104,6 +109,9 @@ func Start(options Options) (*Server, error) {
 	}
 	e.Every(sweepInterval, func(context.Context) { s.sweep(time.Now()) })
 	s.Persistence.Start()
+	if s.Group == nil {
+		s.Replication.Start()
+	}
 	if err := s.load(); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}

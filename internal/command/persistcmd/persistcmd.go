@@ -1,10 +1,9 @@
-// Package persistcmd holds the commands that save data, wait for it to be safe, and stop the server.
+// Package persistcmd holds the commands that save data and stop the server.
 package persistcmd
 
 import (
 	"context"
 	"errors"
-	"time"
 
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
@@ -34,11 +33,6 @@ func Install(e *engine.Engine, m *persist.Manager, shutdown func(context.Context
 		&engine.Command{Name: "shutdown", Arity: -1, Run: h.stop, FlagsFor: shutdownFlags,
 			Flags:  engine.Admin | engine.NoScript | engine.Loading | engine.Stale | engine.NoMulti | engine.AllowBusy,
 			Syntax: "[NOSAVE | SAVE] [NOW] [FORCE] [ABORT]", Summary: "Saves as configured, and stops the server.", Complexity: "O(N) for N keys when saving"},
-	)...)
-	e.Table.Add(engine.InGroup("generic",
-		&engine.Command{Name: "waitaof", Arity: 4, Flags: engine.Blocking, Run: h.waitForSync, Categories: "connection",
-			Tips: "request_policy:all_shards response_policy:agg_min", Syntax: "numlocal numreplicas timeout",
-			Summary: "Waits until the connection's writes have been synced to disk.", Complexity: "O(1)"},
 	)...)
 	set := e.Table.Lookup([]byte("config")).Subcommand([]byte("set"))
 	set.Run = h.switchingJournal(set.Run)
@@ -183,51 +177,6 @@ func (h handlers) stop(c *engine.Call) error {
 			return engine.Error("ERR Errors trying to SHUTDOWN. Check logs.")
 		}
 		<-ctx.Done()
-		return nil
-	})
-}
-
-// syncPollInterval is how often WAITAOF looks again at what it cannot bring about itself.
-const syncPollInterval = 20 * time.Millisecond
-
-func (h handlers) waitForSync(c *engine.Call) error {
-	local, err := c.IntBetween(1, 0, 1, nil)
-	if err != nil {
-		return err
-	}
-	replicas, err := c.Count(2)
-	if err != nil {
-		return err
-	}
-	timeout, err := c.TimeoutMillis(3)
-	if err != nil {
-		return err
-	}
-	if local > 0 && !c.Settings.AppendOnly {
-		return engine.Error("ERR WAITAOF cannot be used when numlocal is set but appendonly is disabled.")
-	}
-	position := c.Session.Position()
-	answer := func(reply *resp.Writer, force bool) (satisfied bool) {
-		synced := h.Sync(position, force && local > 0)
-		reply.Array(2)
-		reply.Flag(synced)
-		reply.Int(0)
-		return (synced || local == 0) && replicas == 0
-	}
-	start := c.Reply.Mark()
-	if answer(c.Reply, false) || !c.CanBlock() {
-		return nil
-	}
-	c.Reply.Truncate(start)
-	return c.Detach(func(ctx context.Context, reply *resp.Writer) error {
-		for start := time.Now(); !answer(reply, true); reply.Reset() {
-			if timeout > 0 && time.Since(start).Milliseconds() >= timeout || !engine.Sleep(ctx, syncPollInterval) {
-				break
-			}
-		}
-		if cause, ok := errors.AsType[engine.Error](context.Cause(ctx)); ok {
-			return cause
-		}
 		return nil
 	})
 }

@@ -1,0 +1,25 @@
+// Package replica speaks Redis's replication protocol, as a master and as a replica.
+//
+// # The stream
+//
+// A history is a stream of effects with an id. An offset counts its bytes, and
+// the same id and offset mean the same data on every server (history.go). A master's stream is
+// its journal, which it taps; a replica's is its master's bytes, once applied. Either
+// way the recent part is in a backlog, from which each replica is sent the rest
+// at its own pace, or from the journal's files if it is far behind (backlog.go, cursor.go).
+//
+// A replica's own journal is not the stream: it records what the commands did
+// there, and after each run of them a note of the offset, so that a restart can resume.
+//
+// # The parts
+//
+//	node.go                        the role, and all that follows from it
+//	serve.go, snapshot.go          the master's end of a link
+//	link.go, receive.go, apply.go  the replica's end
+//	wait.go, failover.go           what waits for replicas to catch up
+//
+// # Locks
+//
+// The order is the engine's gate, Node.mu, backlog.mu. The role and the history
+// change only with the gate held exclusively as well, so no command sees a change halfway.
+package replica

@@ -1,0 +1,125 @@
+package replica
+
+import (
+	"context"
+	"time"
+
+	"github.com/redstartdb/redstart/internal/config"
+	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/keyspace"
+)
+
+// A Safety is how a replica has a write.
+type Safety int
+
+// The safeties.
+const (
+	Applied Safety = iota
+	Synced
+)
+
+// Following reports whether the server is a replica.
+func (n *Node) Following() bool { return n.conditions.Load().following }
+
+// Holders counts the replicas that have the journal's records up to a position.
+// The channel is closed when the count may have changed.
+func (n *Node) Holders(position uint64, safety Safety) (count int, news <-chan struct{}) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	offset, sent := n.backlog.offsetOf(position)
+	for _, r := range n.replicas {
+		if sent && r.state == online && (safety == Applied && r.acked >= offset || r.synced >= offset) {
+			count++
+		}
+	}
+	return count, n.news
+}
+
+// Hurry asks replicas to acknowledge the records up to a position without delay. It must not be called from a handler.
+func (n *Node) Hurry(position uint64) {
+	n.flush()
+	var ask bool
+	n.locked(func() {
+		offset, _ := n.backlog.offsetOf(position)
+		if ask = len(n.replicas) > 0 && n.askedAt < offset; ask {
+			n.askedAt = n.backlog.End()
+		}
+	})
+	if ask {
+		n.emit("REPLCONF", "GETACK", "*")
+	}
+}
+
+// pauseStream lets a request for acknowledgements be the last thing in the stream. It needs the gate exclusively.
+func (n *Node) pauseStream(c *engine.Call) {
+	if n.reconcile(); len(n.replicas) > 0 {
+		record(c, "REPLCONF", "GETACK", "*")
+	}
+}
+
+// await waits until done, which runs with mu locked after each acknowledgement, is true, and reports false if ctx ends first.
+func (n *Node) await(ctx context.Context, done func() bool) bool {
+	for {
+		var finished bool
+		var news <-chan struct{}
+		if n.locked(func() { finished, news = done(), n.news }); finished {
+			return true
+		}
+		select {
+		case <-news:
+		case <-time.After(tickInterval): // A replica may have left.
+		case <-ctx.Done():
+			return false
+		}
+	}
+}
+
+// Leave runs prepare, the last step before the server stops. On a master it first
+// pauses writes and lets replicas catch up, and afterwards notes where the stream
+// has ended, so that they can resume. If prepare fails the server goes on.
+func (n *Node) Leave(ctx context.Context, flags config.ShutdownFlags, prepare func() error) error {
+	var tapped bool
+	if n.locked(func() { tapped = n.tapped }); !tapped || n.scriptIsBusy() {
+		return prepare()
+	}
+	n.exclusively(func(c *engine.Call) {
+		if n.leaving = true; n.tapped {
+			n.pauseStream(c)
+		}
+	})
+	if n.flush(); !flags.Now {
+		ctx, cancel := context.WithTimeout(ctx, n.engine.Config.Load().ShutdownTimeout)
+		defer cancel()
+		if !n.await(ctx, n.allCaughtUp) {
+			n.engine.Log.Warn("stopping before every replica has caught up")
+		}
+	}
+	err := prepare()
+	n.exclusively(func(*engine.Call) {
+		n.leaving, n.sealed = err == nil, err == nil
+		p, ok := n.here()
+		if n.reconcile(); ok && n.sealed {
+			n.noteInJournal(p)
+		}
+	})
+	return err
+}
+
+func (n *Node) scriptIsBusy() bool {
+	gate := n.engine.Keyspace.Gate
+	if gate.Enter(0, keyspace.GiveUpIfBusy) != nil {
+		return true
+	}
+	gate.Leave(0)
+	return false
+}
+
+func (n *Node) allCaughtUp() bool {
+	end := n.backlog.End()
+	for _, r := range n.replicas {
+		if r.state == online && !r.legacy && r.acked < end {
+			return false
+		}
+	}
+	return true
+}
