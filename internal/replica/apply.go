@@ -234,3 +234,4 @@ func (a *applier) RemoteAddr() net.Addr           { return a.conn.RemoteAddr() }
 func (a *applier) TryWrite(p []byte) (int, error) { return len(p), nil }
 func (a *applier) WriteAll(net.Buffers) error     { return nil }
 func (a *applier) Abort()                         { a.hangUp() }
+func (a *applier) MayHold(_, _ int64) bool        { return true }

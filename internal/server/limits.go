@@ -16,13 +16,13 @@ type class uint32
 
 const (
 	subscriber class = 1 << iota
-	replica
+	replicaClass
 	spared // by maxmemory-clients
 )
 
 func classOf(s *engine.Session) (c class) {
 	if s.Replica {
-		c = replica | spared
+		c = replicaClass | spared
 	} else if s.Subscribed() {
 		c = subscriber
 	}
@@ -60,7 +60,7 @@ func (c *conn) noteReplies() {
 func (c *conn) outputLimit() config.OutputLimit {
 	limits := &c.server.Engine.Config.Load().ClientOutputBufferLimit
 	switch {
-	case c.is(replica):
+	case c.is(replicaClass):
 		return limits.Replica
 	case c.is(subscriber):
 		return limits.PubSub
@@ -217,5 +217,5 @@ func (c *conn) checkQuiet(now time.Time, timeout time.Duration) {
 
 func (c *conn) timedOut() bool {
 	s := c.session
-	return c.limits.timedOutAt.Swap(0) == c.traffic()+1 && !c.is(subscriber|replica) && !s.Monitoring && !s.Parked()
+	return c.limits.timedOutAt.Swap(0) == c.traffic()+1 && !c.is(subscriber|replicaClass) && !s.Monitoring && !s.Parked()
 }
