@@ -89,9 +89,7 @@ func (s *session) surveyKeys(ctx context.Context, size measure) error {
 	defer stop()
 	defer s.closeOnCancel(ctx)()
 	// The total is only an estimate, as keys come and go, so the bar stops one short of it until the end.
-	bar := progressbar.NewOptions64(max(total.Int, 1), progressbar.OptionSetWriter(os.Stderr),
-		progressbar.OptionSetVisibility(isTerminal(os.Stderr)), progressbar.OptionSetDescription("Scanning"),
-		progressbar.OptionShowCount(), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
+	bar := newProgressBar(total.Int, "Scanning")
 	found := survey{types: map[string]*typeSurvey{}}
 	err = s.scan(ctx, func(keys client.Value) error {
 		if err := found.add(s.conn, keys.Strings(), size); err != nil {
@@ -174,4 +172,11 @@ func (found *survey) print(out *console) {
 		out.printf("%d %ss with %d %s (%05.2f%% of keys, avg size %.2f)\n",
 			kind.keys, name, kind.total, kind.unit, share, float64(kind.total)/float64(kind.keys))
 	}
+}
+
+// newProgressBar returns a bar on standard error, which shows only on a terminal.
+func newProgressBar(total int64, description string) *progressbar.ProgressBar {
+	return progressbar.NewOptions64(max(total, 1), progressbar.OptionSetWriter(os.Stderr),
+		progressbar.OptionSetVisibility(isTerminal(os.Stderr)), progressbar.OptionSetDescription(description),
+		progressbar.OptionShowCount(), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
 }

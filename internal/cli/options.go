@@ -39,6 +39,7 @@ type options struct {
 
 	mode                  mode
 	scriptPath, pattern   string
+	clusterJob            string
 	scanCount, memSamples int
 	pipeTimeout           time.Duration
 	version               bool
@@ -64,6 +65,9 @@ func parseOptions(args []string, toTerminal bool) (*options, error) {
 		return nil, err
 	}
 	o.command = flags.Args()
+	if o.clusterJob != "" {
+		return o, o.parseClusterArguments(flags)
+	}
 	if o.protocol == 0 && (o.format.style == styleJSON || o.format.style == styleQuotedJSON) {
 		o.protocol = 3
 	}
@@ -137,6 +141,10 @@ func (o *options) commandFlags(f *flag.FlagSet) {
 func (o *options) modeFlags(f *flag.FlagSet) {
 	f.Func("eval", "run the Lua script in `file`; arguments are: key ... , arg ...", func(path string) error {
 		o.mode, o.scriptPath = (*session).evalFile, path
+		return nil
+	})
+	f.Func("cluster", "manage a Redstart cluster; `job` is one of: "+clusterJobList(), func(job string) error {
+		o.mode, o.clusterJob = (*session).manageCluster, job
 		return nil
 	})
 	modeFlag := func(name string, m mode, usage string) { f.BoolFunc(name, usage, set(&o.mode, m)) }

@@ -55,7 +55,7 @@ func Install(e *engine.Engine) error {
 	e.Table.Add(bitmapcmd.Commands()...)
 	e.Table.Add(hllcmd.Commands()...)
 	hub := pubsub.New(e)
-	e.Publish = hub.Publish
+	e.Publish, e.EndShardSubscription = hub.Publish, hub.EndShardSubscription
 	e.Table.Add(pubsubcmd.Commands(hub)...)
 	evict.New(e)
 	return nil

@@ -104,7 +104,7 @@ func TestBadFiles(t *testing.T) {
 		"include a.conf":            "includes itself",
 		"include absent.conf":       "no such file",
 		"tls-key-file-pass hunter2": "not supported",
-		"cluster-enabled yes":       "not supported",
+		"tls-ciphers HIGH":          "not supported",
 		"dbfilename ../x":           "can't be a path",
 		"p\x00o\x00":                "UTF-16",
 		"# a\rrequirepass hunter2":  "CR alone",

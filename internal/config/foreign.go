@@ -199,9 +199,6 @@ var meaningless = []group{
 // refused settings accept only their default, as ignoring another value would
 // leave the server less protected, or other than its operator believes.
 var refused = []group{
-	{"Redstart cannot join a Redis Cluster.", []row{
-		{"cluster-enabled=no", "bool fixed"},
-	}},
 	{"Go chooses the cipher suites. Restrict tls-protocols instead.", []row{
 		{"tls-ciphers=", ""},
 		{"tls-ciphersuites=", ""},

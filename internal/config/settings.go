@@ -109,6 +109,7 @@ type Settings struct {
 	GroupTLS             bool          `conf:"group-tls=no" is:"fixed" doc:"Members know each other by their tls-cert-file instead."`
 	GroupListenPort      int           `conf:"group-listen-port=0" is:"0..65535 fixed" doc:"Where to listen for members, if something forwards the port plus 10000 there."`
 	GroupElectionTimeout time.Duration `conf:"group-election-timeout=500" is:"ms 100..60000 fixed" doc:"Silence after which a leader is replaced. An election starts within twice this."`
+	ClusterEnabled       bool          `conf:"cluster-enabled=no" is:"fixed" doc:"The group serves a share of the hash slots, as part of a cluster. It needs group."`
 
 	LogLevel                       string        `section:"Observation" conf:"loglevel=notice" is:"debug|verbose|notice|warning|nothing" doc:"The least important messages to log."`
 	LogFile                        string        `conf:"logfile=" is:"fixed" doc:"File to log to. Empty means standard output."`
@@ -182,4 +183,12 @@ func (s *Settings) Ignored() []string {
 		}
 	}
 	return names
+}
+
+// Mode is what INFO and HELLO call the way in which the server runs.
+func (s *Settings) Mode() string {
+	if s.ClusterEnabled {
+		return "cluster"
+	}
+	return "standalone"
 }

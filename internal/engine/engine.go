@@ -30,8 +30,12 @@ type Engine struct {
 	Functions Functions
 	// Publish sends a message to a channel's listeners on this server. It is set along with PUBLISH.
 	Publish func(c *Call, channel, payload []byte) (receivers int)
-	ACL     *acl.Registry
-	Spikes  observe.Spikes
+	// EndShardSubscription unsubscribes a session and tells it so, for an exclusive call. It is set likewise.
+	EndShardSubscription func(c *Call, s *Session, channel string)
+	// IsForeign is set in cluster mode. See Call.Foreign.
+	IsForeign func(name []byte) bool
+	ACL       *acl.Registry
+	Spikes    observe.Spikes
 	// Memory tells how near the process is to the limit of its container or machine.
 	Memory *sysmem.Gauge
 

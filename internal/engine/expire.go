@@ -79,6 +79,8 @@ const (
 	minExpiryWork  = 2 * time.Millisecond
 	minExpiryYield = 16 // one in this many visited keys must be due for the work to go on
 	fieldsPerVisit = 512
+
+	foreignRecheckMillis = 1000
 )
 
 func (x *expirer) run(ctx context.Context) {
@@ -124,6 +126,9 @@ func (x *expirer) sweepRange(c *Call) bool {
 		x.visited++
 		if part.Peek(&cell, entry); Deadline(&cell) >= c.Now {
 			return Deadline(&cell)
+		}
+		if c.Foreign(&cell) {
+			return c.Now + foreignRecheckMillis
 		}
 		x.due++
 		k := c.OpenEntry(x.db, &cell, 0)

@@ -127,6 +127,9 @@ func (t *transaction) lock(w *worker, s *Session) bool {
 }
 
 func abortedBy(reason error) error {
+	if _, asItIs := reason.(RoutingError); asItIs {
+		return reason
+	}
 	return Error("EXECABORT Transaction discarded because of: " + strings.TrimPrefix(reason.Error(), "ERR "))
 }
 

@@ -83,7 +83,7 @@ func (s *sampler) evictOne(c *engine.Call, p policy) bool {
 func evict(c *engine.Call, p policy, victim candidate) (evicted bool) {
 	c.Visit(victim.shard, func() {
 		k := c.OpenNamed(victim.db, victim.name, 0)
-		if !k.Exists() || p.onlyExpiring && k.ExpireAt() == 0 || p.score(c.Access(), &k.Cell) < victim.score {
+		if !k.Exists() || c.Foreign(&k.Cell) || p.onlyExpiring && k.ExpireAt() == 0 || p.score(c.Access(), &k.Cell) < victim.score {
 			return
 		}
 		k.Drop(config.EventEvicted, "evicted")
@@ -112,7 +112,7 @@ func (s *sampler) sample(c *engine.Call, p policy, wanted int) (seen int) {
 func (s *sampler) samplePart(c *engine.Call, p policy, part *keyspace.Part, where candidate, wanted int) (seen int) {
 	var cell value.Cell
 	consider := func(entry value.Entry) int64 {
-		if part.Peek(&cell, entry); !p.onlyExpiring || cell.ExpireAt() != 0 {
+		if part.Peek(&cell, entry); (!p.onlyExpiring || cell.ExpireAt() != 0) && !c.Foreign(&cell) {
 			seen++
 			where.score = p.score(c.Access(), &cell)
 			s.offer(where, cell.Name())

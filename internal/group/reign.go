@@ -38,6 +38,7 @@ type Reign struct {
 	wanted, submitted uint64
 	rounds            []round
 	next              chan struct{} // of the round to come
+	tap               func(effects []byte)
 }
 
 // A round is the replies up to a position. Its channel is closed when they may leave, or never will.
@@ -140,6 +141,16 @@ func (r *Reign) Wait(position uint64) error {
 // Barrier returns once the effects so far are committed, and a majority has confirmed that the member still leads.
 func (r *Reign) Barrier() error { return r.Wait(r.records.Advance()) }
 
+// Tap shows the effects of the commands from now on to tap, in order and before they are committed.
+// A batch may be kept but not changed. The tap must not block or call the Member; a nil one ends it.
+// Tap needs the gate exclusively.
+func (r *Reign) Tap(tap func(effects []byte)) {
+	r.cut()
+	r.member.mu.Lock()
+	defer r.member.mu.Unlock()
+	r.tap = tap
+}
+
 // cut submits all effects so far, and returns the position and the entry that they end at. It needs the gate exclusively.
 func (r *Reign) cut() (position, index uint64) {
 	position = r.records.Advance()
@@ -202,6 +213,9 @@ func (r *Reign) drain() journal.Batch {
 
 func (r *Reign) submit() {
 	batch := r.drain()
+	if r.tap != nil && len(batch.Data) > 0 {
+		r.tap(batch.Data)
+	}
 	r.member.node.Submit(r.protocol, batch.Position, batch.Data)
 	r.rounds = append(r.rounds, round{batch.Position, r.next})
 	r.submitted, r.next = batch.Position, make(chan struct{})

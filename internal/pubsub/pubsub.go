@@ -85,6 +85,17 @@ func (h *Hub) Unsubscribe(s *engine.Session, kind engine.SubscriptionKind, name 
 	}
 }
 
+// EndShardSubscription removes a subscription that the session has not asked to end, and tells it so.
+func (h *Hub) EndShardSubscription(c *engine.Call, s *engine.Session, channel string) {
+	h.Unsubscribe(s, engine.ToShardChannel, channel)
+	c.PushReply(s, func(w *resp.Writer) {
+		w.Push(3)
+		w.String("sunsubscribe")
+		w.String(channel)
+		w.Int(len(s.Subscriptions[engine.ToShardChannel]))
+	})
+}
+
 func (h *Hub) forget(s *engine.Session, kind engine.SubscriptionKind) {
 	for name := range s.Subscriptions[kind] {
 		h.Unsubscribe(s, kind, name)

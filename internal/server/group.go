@@ -1,6 +1,9 @@
 package server
 
 import (
+	"errors"
+
+	"github.com/redstartdb/redstart/internal/cluster"
 	"github.com/redstartdb/redstart/internal/group"
 	"github.com/redstartdb/redstart/internal/group/groupcmd"
 	"github.com/redstartdb/redstart/internal/vfs"
@@ -8,13 +11,21 @@ import (
 
 // openGroup makes the server a member of a group, if the settings name one.
 func (s *Server) openGroup(fsys vfs.FS) (err error) {
-	if settings := s.Engine.Config.Load(); settings.Group == "" {
+	if settings := s.Engine.Config.Load(); settings.Group == "" && settings.ClusterEnabled {
+		return errors.New("cluster-enabled needs group, which may list this server alone: a cluster is made of groups, and Redstart cannot join a Redis Cluster")
+	} else if settings.Group == "" {
 		return group.RefuseMembersDirectory(fsys, settings.Dir)
 	}
-	if s.Group, err = group.Open(s.Engine, s.Persistence, group.Options{FS: fsys, Fatal: s.end}); err == nil {
-		groupcmd.Install(s.Engine, s.Group)
+	if s.Group, err = group.Open(s.Engine, s.Persistence, group.Options{FS: fsys, Fatal: s.end}); err != nil {
+		return err
 	}
-	return err
+	groupcmd.Install(s.Engine, s.Group)
+	if s.Engine.Config.Load().ClusterEnabled {
+		cluster.Open(s.Engine, s.Group)
+	} else {
+		cluster.RefuseState(s.Group, s.end)
+	}
+	return nil
 }
 
 // recover loads the data, or starts the member that will.

@@ -29,7 +29,7 @@ func (m *meter) server(c *engine.Call, info *engine.Info) {
 	info.Text("redis_version", version.Redis)
 	info.Text("redstart_version", version.Number)
 	info.Text("redis_build_id", "redstart-"+version.Number)
-	info.Text("redis_mode", "standalone")
+	info.Text("redis_mode", c.Settings.Mode())
 	info.Text("os", unix.ByteSliceToString(system.Sysname[:])+" "+unix.ByteSliceToString(system.Release[:])+" "+unix.ByteSliceToString(system.Machine[:]))
 	info.Int("arch_bits", bits.UintSize)
 	info.Text("go_version", runtime.Version())

@@ -76,7 +76,7 @@ func (s *keyScan) step(c *engine.Call, id keyspace.ShardID) {
 	var cell value.Cell
 	for _, entry := range entries {
 		switch part.Peek(&cell, entry); {
-		case !s.Matches(cell.Name()):
+		case !s.Matches(cell.Name()), c.Foreign(&cell):
 		case c.Expired(&cell):
 			c.OpenEntry(c.DB, &cell, 0).Close()
 		case s.typeName == nil || engine.Is(s.typeName, cell.Type().String()):
@@ -97,7 +97,7 @@ func keys(c *engine.Call) error {
 			return
 		}
 		for entry := range part.All {
-			if part.Peek(&cell, entry); s.Matches(cell.Name()) && !c.Expired(&cell) {
+			if part.Peek(&cell, entry); s.Matches(cell.Name()) && !c.Expired(&cell) && !c.Foreign(&cell) {
 				c.Reply.Bulk(cell.Name())
 				s.found++
 			}
@@ -110,11 +110,16 @@ func keys(c *engine.Call) error {
 func randomKey(c *engine.Call) error {
 	// Where expired keys are only hidden, all may be; then one of those has to do.
 	const maxHidden = 100
+	// Where nearly all keys are foreign, the search has to end somewhere.
+	const maxForeign = 10000
 	var cell value.Cell
-	for size, hidden := databaseSize(c), 0; size > 0; {
+	for size, hidden, foreign := databaseSize(c), 0, 0; size > 0 && foreign < maxForeign; {
 		part := partHolding(c, rand.IntN(size))
 		before := part.Len()
-		part.Peek(&cell, part.Random())
+		if part.Peek(&cell, part.Random()); c.Foreign(&cell) {
+			foreign++
+			continue
+		}
 		k := c.OpenEntry(c.DB, &cell, 0)
 		if part.Len() < before {
 			size--

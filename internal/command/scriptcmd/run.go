@@ -20,6 +20,7 @@ const errKilled engine.Error = "ERR Script killed by user with SCRIPT KILL..."
 type run struct {
 	*scripting
 	readOnly bool
+	slot     slotLimit
 
 	// The script's own goroutine takes mu only to write these; the watchdog and the KILL commands also to read.
 	mu            sync.Mutex
@@ -37,6 +38,9 @@ func (r *run) execute(c *engine.Call, program *script.Program, keys int) error {
 	onlyReads := c.Command.Flags.Has(engine.ReadOnly)
 	if onlyReads && !program.Flags.Has(script.NoWrites|script.Undeclared) {
 		return engine.Error("ERR Can not execute a script with write flag using *_ro command.")
+	}
+	if err := r.slot.reset(c, program.Flags, c.Args[3:3+keys]); err != nil {
+		return err
 	}
 	r.readOnly = onlyReads || program.Flags.Has(script.NoWrites)
 	r.begin(c, program)
@@ -153,7 +157,7 @@ func (r *run) admit(args [][]byte) (*engine.Command, error) {
 	case r.readOnly && cmd.Flags.Has(engine.Write|engine.MayReplicate):
 		return cmd, engine.Error("ERR Write commands are not allowed from read-only scripts.")
 	default:
-		return cmd, nil
+		return cmd, r.slot.admit(cmd, args)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/slot"
 )
 
 // Commands declares SORT and SORT_RO.
@@ -91,10 +92,10 @@ func parseOptions(c *engine.Call) (o options, err error) {
 			if o.by = c.Args[i+1]; starIn(o.by) < 0 {
 				o.unsorted = true
 			} else {
-				err = checkAccess(c, "BY")
+				err = checkAccess(c, "BY", o.by)
 			}
 		case c.Is(i, "get"):
-			o.gets, err = append(o.gets, c.Args[i+1]), checkAccess(c, "GET")
+			o.gets, err = append(o.gets, c.Args[i+1]), checkAccess(c, "GET", c.Args[i+1])
 		default:
 			err = engine.ErrSyntax
 		}
@@ -102,7 +103,12 @@ func parseOptions(c *engine.Call) (o options, err error) {
 	return o, err
 }
 
-func checkAccess(c *engine.Call, option string) error {
+func checkAccess(c *engine.Call, option string, pattern []byte) error {
+	if c.Settings.ClusterEnabled && !c.Session.Replay && string(pattern) != "#" {
+		if s, fixed := slot.OfPattern(pattern); !fixed || s != slot.Of(c.Args[1]) {
+			return engine.Errorf("ERR %s option of SORT denied in Cluster mode when keys formed by the pattern may be in different slots.", option)
+		}
+	}
 	if c.MayReadEveryKey() {
 		return nil
 	}
