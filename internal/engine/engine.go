@@ -35,7 +35,9 @@ type Engine struct {
 	// IsForeign is set in cluster mode. See Call.Foreign.
 	IsForeign func(name []byte) bool
 	ACL       *acl.Registry
-	Spikes    observe.Spikes
+	// Follower is set on a member of a group that does not lead it.
+	Follower atomic.Bool
+	Spikes   observe.Spikes
 	// Memory tells how near the process is to the limit of its container or machine.
 	Memory *sysmem.Gauge
 

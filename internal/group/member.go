@@ -108,6 +108,7 @@ func Open(e *engine.Engine, p *persist.Manager, options Options) (m *Member, err
 	m.state.Store(new(map[string]string))
 	p.Extend(persist.Extension{Save: m.saveState, Load: m.loadState})
 	m.releaseExpiry = e.HoldExpiry()
+	e.Follower.Store(true)
 	e.SetGuard(engine.GuardGroup, m.guard)
 	return m, nil
 }

@@ -50,6 +50,7 @@ func (m *Member) announce(c *engine.Call) {
 	old := m.View()
 	next := m.nextView(old)
 	m.view.Store(next)
+	m.engine.Follower.Store(!m.Leading())
 	m.logChanges(old, next)
 	for _, work := range m.onView {
 		work(c, old, next)

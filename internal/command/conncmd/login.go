@@ -128,7 +128,7 @@ func describeServer(c *engine.Call) {
 	if w.RESP3 {
 		protocol = 3
 	}
-	if c.Settings.ReplicaOf.Host != "" {
+	if c.Settings.ReplicaOf.Host != "" || c.Engine.Follower.Load() {
 		role = "replica"
 	}
 	w.Map(7)

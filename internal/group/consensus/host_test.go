@@ -1,6 +1,7 @@
 package consensus
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"log/slog"
@@ -28,7 +29,7 @@ type host struct {
 	writes  []*pb.Message
 	// opsLeft, if positive, counts down the changes to files until the machine dies.
 	opsLeft int
-	dying   bool
+	remains *vfs.Sim // its disk at that moment
 
 	data        string
 	applied     uint64
@@ -50,8 +51,10 @@ func (h *host) boot() {
 		if slices.Contains([]string{"open", "readat", "size", "close", "list"}, op) {
 			return nil
 		}
-		if h.opsLeft--; h.opsLeft == 0 || h.dying {
-			h.dying = true
+		if h.opsLeft--; h.opsLeft == 0 {
+			h.remains = h.fs.AfterKill()
+		}
+		if h.remains != nil {
 			return errDying
 		}
 		return nil
@@ -65,9 +68,9 @@ func (h *host) boot() {
 }
 
 func (h *host) crash() {
-	fs := h.fs.AfterKill()
+	fs := cmp.Or(h.remains, h.fs).AfterKill()
 	if h.chance(0.7) {
-		fs = h.fs.AfterPowerCut(h.random.Uint64())
+		fs = fs.AfterPowerCut(h.random.Uint64())
 	}
 	*h = host{world: h.world, address: h.address, fs: fs}
 	h.counts["crashes"]++
@@ -77,7 +80,7 @@ func (h *host) running() bool { return h.node != nil && !h.paused }
 
 // survives reports whether the host is still up after work that may have met its death.
 func (h *host) survives(err error) bool {
-	if h.dying {
+	if h.remains != nil {
 		h.crash()
 		return false
 	}
