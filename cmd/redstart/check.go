@@ -8,6 +8,7 @@ import (
 
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/datadir"
+	"github.com/redstartdb/redstart/internal/group"
 	"github.com/redstartdb/redstart/internal/vfs"
 )
 
@@ -22,6 +23,9 @@ func check(args []string) error {
 	}
 	settings, err := config.Parse(append([]string{"--dir"}, args...))
 	if err != nil {
+		return err
+	}
+	if err := group.RefuseMembersDirectory(vfs.OS, settings.Load().Dir, "it verifies its files whenever it starts"); err != nil {
 		return err
 	}
 	return datadir.New(vfs.OS, settings.Load().Dir).Check(settings.Load(), repair,

@@ -289,11 +289,11 @@ func (m *Member) keepDisk(ctx context.Context) {
 	}
 }
 
-// RefuseMembersDirectory keeps a single server from a member's directory, where it would miss the group's data.
-func RefuseMembersDirectory(fsys vfs.FS, dir string) error {
+// RefuseMembersDirectory is for what knows only a single server's files, and would miss the group's data.
+func RefuseMembersDirectory(fsys vfs.FS, dir, advice string) error {
 	joined, err := consensus.Joined(fsys, dir)
 	if joined && err == nil {
-		err = fmt.Errorf("%s is the directory of a member of a group: start with --group", dir)
+		err = fmt.Errorf("%s is the directory of a member of a group: %s", dir, advice)
 	}
 	return err
 }

@@ -14,7 +14,7 @@ func (s *Server) openGroup(fsys vfs.FS) (err error) {
 	if settings := s.Engine.Config.Load(); settings.Group == "" && settings.ClusterEnabled {
 		return errors.New("cluster-enabled needs group, which may list this server alone: a cluster is made of groups, and Redstart cannot join a Redis Cluster")
 	} else if settings.Group == "" {
-		return group.RefuseMembersDirectory(fsys, settings.Dir)
+		return group.RefuseMembersDirectory(fsys, settings.Dir, "start with --group")
 	}
 	if s.Group, err = group.Open(s.Engine, s.Persistence, group.Options{FS: fsys, Fatal: s.end}); err != nil {
 		return err
