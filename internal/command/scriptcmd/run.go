@@ -109,6 +109,9 @@ func (r *run) interruptAtEnd(ctx context.Context) {
 	<-ctx.Done()
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if r.watchdog != nil {
+		r.watchdog.Stop() // Or it would keep the whole engine in memory until it fires.
+	}
 	if r.program != nil {
 		r.busy, r.killed = true, true
 		r.program.Interrupt(string(errKilled))
