@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/redstartdb/redstart/internal/keyspace"
+	"github.com/redstartdb/redstart/internal/mem"
 )
 
 // runsTransaction marks a call of EXEC inside MULTI, which locks the shards of what was queued.
@@ -16,6 +17,7 @@ type transaction struct {
 	requests []request
 	requestMemory
 	bytes  []byte
+	size   int   // of all that it holds, in bytes
 	flags  Flags // of any queued command
 	common Flags // of every queued command
 	shards keyspace.ShardSet
@@ -60,19 +62,19 @@ func discardTransaction(c *Call) error {
 	return nil
 }
 
-// Queued returns the number of commands since MULTI, or -1 outside a transaction, and their bytes.
+// Queued returns the number of commands since MULTI, or -1 outside a transaction, and the memory they take.
 func (s *Session) Queued() (commands, bytes int) {
 	if s.transaction == nil {
 		return -1, 0
 	}
-	return len(s.transaction.requests), len(s.transaction.bytes)
+	return len(s.transaction.requests), s.transaction.size
 }
 
 // Discard ends the session's transaction, if any, and its watches.
 func (s *Session) Discard() {
 	s.unwatch()
 	t := s.transaction
-	if s.transaction = nil; t != nil && max(cap(t.args), cap(t.bytes)/64) <= maxKeptItems {
+	if s.transaction = nil; t != nil && t.size/256 <= maxKeptItems {
 		t.reset()
 		*t = transaction{requests: t.requests[:0], requestMemory: t.requestMemory, bytes: t.bytes[:0]}
 		transactions.Put(t)
@@ -83,15 +85,12 @@ func (t *transaction) queue(c *Call) {
 	if t.failed {
 		return
 	}
-	firstArg := len(t.args)
-	for _, arg := range c.Args {
-		t.bytes = append(t.bytes, arg...)
-		t.args = append(t.args, slices.Clip(t.bytes[len(t.bytes)-len(arg):]))
-	}
 	r := *c.request
-	r.args, r.wire = slices.Clip(t.args[firstArg:]), nil
-	t.hashes, t.keys = append(t.hashes, r.hashes...), append(t.keys, r.keys...)
-	r.hashes, r.keys = t.hashes[len(t.hashes)-len(r.hashes):], t.keys[len(t.keys)-len(r.keys):]
+	r.args, r.hashes, r.keys, r.wire = keep(t, &t.args, c.Args), keep(t, &t.hashes, r.hashes), keep(t, &t.keys, r.keys), nil
+	for i, arg := range r.args {
+		r.args[i] = keep(t, &t.bytes, arg)
+	}
+	t.size += mem.SizeOf[request]()
 	t.requests = append(t.requests, r)
 	r.addShards(&t.shards)
 	t.flags |= c.Flags
@@ -100,6 +99,16 @@ func (t *transaction) queue(c *Call) {
 	if r.keysUnknown || c.Flags.Has(Roaming) || c.Command.Name == "select" {
 		t.flags |= Exclusive
 	}
+}
+
+// keep copies items to the end of a block. A full block is left to what points into it, rather than copied.
+func keep[T any](t *transaction, block *[]T, items []T) []T {
+	if cap(*block)-len(*block) < len(items) {
+		*block = make([]T, 0, max(len(items), min(2*cap(*block)+64, maxKeptItems)))
+	}
+	t.size += len(items) * mem.SizeOf[T]()
+	*block = append(*block, items...)
+	return slices.Clip((*block)[len(*block)-len(items):])
 }
 
 // transactionFlags lets guards judge EXEC by what it will run.

@@ -2,7 +2,6 @@ package resp
 
 import (
 	"encoding/binary"
-	"slices"
 
 	"github.com/redstartdb/redstart/internal/number"
 )
@@ -59,7 +58,9 @@ func (w *Writer) grow(n int) bool {
 }
 
 // doubled keeps the copying of a long reply linear and small.
-func doubled(buf []byte, n int) []byte { return slices.Grow(buf, max(n, min(len(buf), 64<<20))) }
+func doubled(buf []byte, n int) []byte {
+	return append(make([]byte, 0, len(buf)+max(n, len(buf))), buf...)
+}
 
 // LargeReplyBytes is the size beyond which MayGrow is asked.
 const LargeReplyBytes = 64 << 10
@@ -148,7 +149,7 @@ func oneIf(b bool) int {
 // Bulk writes a binary string.
 func (w *Writer) Bulk(text []byte) {
 	switch {
-	case !w.Grow(len(text) + bulkFraming):
+	case !w.Grow(len(text) + BulkFraming):
 	case w.Capture:
 		captureText(w, '$', text)
 	default:
@@ -188,7 +189,7 @@ var shortBulkHeaders = func() (headers [64]uint64) {
 // String writes a binary string.
 func (w *Writer) String(text string) {
 	switch {
-	case !w.Grow(len(text) + bulkFraming):
+	case !w.Grow(len(text) + BulkFraming):
 	case w.Capture:
 		captureText(w, '$', text)
 	default:
@@ -361,13 +362,14 @@ func AppendHeader(dst []byte, kind byte, n int) []byte {
 	return append(number.AppendInt(append(dst, kind), int64(n)), '\r', '\n')
 }
 
-const bulkFraming = 1 + number.MaxIntLen + 4
+// BulkFraming is the most that a binary string takes beyond its text.
+const BulkFraming = 1 + number.MaxIntLen + 4
 
 // AppendBulk appends a binary string.
 func AppendBulk[T string | []byte](dst []byte, text T) []byte {
 	n := uint(len(text))
-	if cap(dst)-len(dst) < len(text)+bulkFraming {
-		dst = doubled(dst, len(text)+bulkFraming)
+	if cap(dst)-len(dst) < len(text)+BulkFraming {
+		dst = doubled(dst, len(text)+BulkFraming)
 	}
 	switch {
 	case n < 10:

@@ -1,7 +1,6 @@
 package server
 
 import (
-	"slices"
 	"sync"
 )
 
@@ -32,15 +31,19 @@ func (in *input) space() []byte {
 	switch waiting := in.bytes(); {
 	case in.buf == nil:
 		in.buf = inputBuffers.Get().(*[inputBytes]byte)[:0]
-	case cap(in.buf)-len(in.buf) >= minReadBytes:
-	case len(waiting) <= cap(in.buf)/2:
-		in.buf, in.start = append(in.buf[:0], waiting...), 0
-	default:
-		grown := append(slices.Grow([]byte(nil), 2*cap(in.buf)), waiting...)
+	case in.mustGrow():
+		grown := append(make([]byte, 0, 2*cap(in.buf)), waiting...)
 		in.drop()
 		in.buf = grown
+	case cap(in.buf)-len(in.buf) < minReadBytes:
+		in.buf, in.start = append(in.buf[:0], waiting...), 0
 	}
 	return in.buf[len(in.buf):cap(in.buf)]
+}
+
+// mustGrow reports whether space would make a larger buffer.
+func (in *input) mustGrow() bool {
+	return cap(in.buf)-len(in.buf) < minReadBytes && len(in.bytes()) > cap(in.buf)/2
 }
 
 func (in *input) filled(n int) { in.buf = in.buf[:len(in.buf)+n] }

@@ -92,7 +92,9 @@ func (c *conn) mayBuild(bytes int) bool {
 	if !c.aborted.Load() && !c.MayHold(c.session.Out.Queued()+int64(bytes), max(added, 0)) {
 		c.session.Kill()
 	}
-	c.server.boundBuffersIfDue()
+	if c.server.boundBuffersIfDue(); added > 0 && !c.aborted.Load() {
+		c.server.Engine.Memory.ClearWay(int64(bytes))
+	}
 	return !c.aborted.Load()
 }
 
@@ -112,7 +114,9 @@ func (c *conn) checkInputLimit() {
 		c.ended = errQuit
 	} else if waiting > max(before, minReadBytes) { // Less is left to the sweep.
 		c.server.buffers.grew(waiting - before)
-		c.server.boundBuffersIfDue()
+		if c.server.boundBuffersIfDue(); c.input.mustGrow() {
+			s.Engine.Memory.ClearWay(waiting)
+		}
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"context"
 	"runtime/debug"
 	"runtime/metrics"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -43,6 +44,7 @@ type Gauge struct {
 
 	systemLimit atomic.Int64
 	last        atomic.Pointer[Reading]
+	clearing    sync.Mutex
 }
 
 // NewGauge returns a Gauge. The configured limit, unless it is zero, applies as well as the system's.
@@ -77,6 +79,20 @@ func (g *Gauge) Measure() *Reading {
 	return r
 }
 
+// ClearWay comes before that many bytes of Go's heap are taken. If they may not fit, it frees
+// the garbage first: large buffers are made faster than the collector can keep up with.
+func (g *Gauge) ClearWay(bytes int64) {
+	if bytes < g.Last().Limit/256 {
+		return
+	}
+	g.clearing.Lock()
+	defer g.clearing.Unlock()
+	if r := g.Measure(); r.Resident+bytes+r.ClientBytes() > r.share(buffersPercent) && r.Resident-r.Data > r.ClientBytes() {
+		debug.FreeOSMemory()
+		g.Measure()
+	}
+}
+
 // SteerCollector keeps Go's own heap within what the data leaves, until ctx ends.
 // That concerns the whole process, so only a main program should call it. A lower GOMEMLIMIT stays in force.
 func (g *Gauge) SteerCollector(ctx context.Context) {
@@ -86,7 +102,7 @@ func (g *Gauge) SteerCollector(ctx context.Context) {
 	for current := given; ; {
 		// A limit near the live heap would have the collector run without pause.
 		r, live := g.Last(), runtimeBytes("/gc/heap/live:bytes")
-		limit := min(given, max(r.share(collectorPercent)-r.Data, live+live/8+r.Limit/32))
+		limit := min(given, max((r.share(collectorPercent)-r.Data)*3/4, live+live/8+r.Limit/32))
 		if max(limit-current, current-limit) > r.Limit/128 { // Setting it stops every goroutine.
 			debug.SetMemoryLimit(limit)
 			current = limit

@@ -3,6 +3,7 @@ package stringcmd
 import (
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/lcs"
+	"github.com/redstartdb/redstart/internal/resp"
 	"github.com/redstartdb/redstart/internal/value"
 	"github.com/redstartdb/redstart/internal/value/str"
 )
@@ -17,12 +18,29 @@ func get(c *engine.Call) error {
 
 func mget(c *engine.Call) error {
 	c.Reply.Array(len(c.Args) - 1)
-	for i := 1; i < len(c.Args); i++ {
+	const hugeReplyBytes = 1 << 20
+	for i, sized := 1, false; i < len(c.Args); i++ {
+		if !sized && len(c.Reply.Buf) > hugeReplyBytes {
+			// The rest is then copied once, or refused before any of it is.
+			sized, _ = true, c.Reply.Grow(replyBytesFrom(c, i))
+		}
 		k := c.Open(i, engine.ForRead)
 		replyValue(c, k)
 		k.Close()
 	}
 	return nil
+}
+
+// replyBytesFrom is a bound on what MGET writes for its keys from the argument first on.
+func replyBytesFrom(c *engine.Call, first int) (bytes int) {
+	for i := first; i < len(c.Args); i++ {
+		k := c.Open(i, 0)
+		if bytes += resp.BulkFraming; k.Exists() && k.Type() == value.String {
+			bytes += str.Of(&k.Cell).Len()
+		}
+		k.Close()
+	}
+	return bytes
 }
 
 func strlen(c *engine.Call) error {
