@@ -152,6 +152,9 @@ func (n *Node) command(ctx context.Context, o order) (*slotmap.Map, error) {
 	for m := own.Map; m != nil; {
 		director := n.membersOf(m, m.Director)
 		decided, err := ask[*slotmap.Map](ctx, n, director, orderService, o)
+		if err == nil { // So that what the operator asks next shows the order.
+			_, _ = ask[*slotmap.Map](ctx, n, n.ownRoster().Addresses(), exchangeService, decided)
+		}
 		if !errors.Is(err, errNotDirector) {
 			return decided, err
 		}
