@@ -19,7 +19,7 @@ const (
 	answerTimeout = time.Second
 	// leaderTimeout is how long a group gets to answer, which allows for an election.
 	leaderTimeout = 5 * time.Second
-	// pollInterval is how often the director is asked for news that it may have failed to bring.
+	// pollInterval is how often a group without slots asks the director for news. It may have been removed, and then is told none.
 	pollInterval = time.Second
 )
 
@@ -109,9 +109,10 @@ func (x *exchanger) run(ctx context.Context, s state) {
 	if s.directs() {
 		own.epoch = s.Map.Epoch
 	}
+	idle := len(s.Map.Owners.Of(s.Group)) == 0
 	for _, r := range s.Map.Groups {
 		if r.ID != s.Group {
-			x.inform(ctx, r, own, r.ID == s.Map.Director)
+			x.inform(ctx, r, own, idle && r.ID == s.Map.Director)
 		}
 	}
 }
@@ -133,7 +134,7 @@ func (x *exchanger) renewRoster(s state) bool {
 }
 
 // inform starts an exchange if one is due. A group that does not answer holds up no other.
-func (x *exchanger) inform(ctx context.Context, r slotmap.Roster, own news, directs bool) {
+func (x *exchanger) inform(ctx context.Context, r slotmap.Roster, own news, poll bool) {
 	p := x.peers[r.ID]
 	if p == nil {
 		p = new(peer)
@@ -142,7 +143,7 @@ func (x *exchanger) inform(ctx context.Context, r slotmap.Roster, own news, dire
 	if !p.busy.CompareAndSwap(false, true) {
 		return
 	}
-	if p.told == own && (!directs || time.Since(p.tried) < pollInterval) {
+	if p.told == own && (!poll || time.Since(p.tried) < pollInterval) {
 		p.busy.Store(false)
 		return
 	}

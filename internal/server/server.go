@@ -94,10 +94,10 @@ func Start(options Options) (*Server, error) {
 	s.Replication = replica.New(e, s.Persistence)
 	replcmd.Install(e, s.Replication, s.Persistence)
 	persistcmd.Install(e, s.Persistence, s.Shutdown)
+	searchcmd.Install(e, s.Persistence)
 	if err := s.openGroup(options.FS); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
-	searchcmd.Install(e, s.Persistence)
 	if err := e.Seal(); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}

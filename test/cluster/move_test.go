@@ -6,7 +6,6 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"testing"
 	"time"
 
@@ -151,7 +150,7 @@ func testEveryCommandWhileMoving(t *testing.T, p programs) {
 	check(t, do(t, owner.Dial(), "EVAL", "for i = 0, 29999 do redis.call('DEL', '{c}' .. i) end", "0").Err())
 	want, err := workload.ReadAll(single.Addr)
 	check(t, err)
-	got, err := workload.ReadAll(owner.Addr)
+	got, err := workload.ReadDatabases(owner.Addr, 1)
 	check(t, err)
 	if diff := want.AllowForClock().Diff(got); diff != "" {
 		t.Error(diff)
@@ -183,21 +182,19 @@ func testLostDirector(t *testing.T, p programs) {
 	c := p.start(t, 1, 1, 1)
 	director, from, to := c.groups[0].Leader(), c.groups[1].Leader(), c.groups[2].Leader()
 	fill(t, from, "{c}", 1000)
-	from.Signal(syscall.SIGSTOP)
+	c.groups[0].Cut(from, director) // The director can still call the source, but not be called.
 	check(t, c.order(slotOf("c"), slotOf("c"), c.groups[2]).Err())
-	awaitText(t, to, "FLUSHALL", "TRYAGAIN") // It knows of the move.
-	director.Kill()
-	from.Signal(syscall.SIGCONT)
-	to.Kill() // A new leader tells the other groups what it knows.
-	c.groups[2].StartAll()
 	awaitText(t, from, "GET {c}7", "TRYAGAIN")
 	awaitText(t, to, "GET {c}7", "TRYAGAIN")
 	expect(t, to.Try("KEYS *"), "[]")
+	expectText(t, to.Try("FLUSHALL").Text, "TRYAGAIN")
+	director.Kill()
 
 	// The source's promise outlasts a crash.
 	from.Kill()
 	c.groups[1].StartAll()
 	expectText(t, from.Try("SET {c}7 late").Text, "TRYAGAIN")
+	c.groups[0].Heal()
 	director.Start()
 	c.settle()
 	expect(t, to.Try("GET {c}7"), "7")

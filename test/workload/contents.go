@@ -33,7 +33,10 @@ func checked(check Check, args ...string) Command { return Command{Args: args, C
 
 // ReadAll returns the data of a server that nobody is writing to: in every database,
 // each key's type, value and expiry, the expiry of hash fields, and the state of consumer groups.
-func ReadAll(addr string) (Contents, error) {
+func ReadAll(addr string) (Contents, error) { return ReadDatabases(addr, databases) }
+
+// ReadDatabases is ReadAll for only that many databases, as a server in a cluster has but one.
+func ReadDatabases(addr string, databases int) (Contents, error) {
 	client, err := Dial(addr)
 	if err != nil {
 		return nil, err

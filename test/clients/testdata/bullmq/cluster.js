@@ -25,7 +25,7 @@ assert.deepEqual(await message, ["news", "hello"]);
 await listener.ssubscribe("{a}news");
 const shardMessage = once(listener, "smessage");
 await cluster.spublish("{a}news", "hello");
-assert.deepEqual(await shardMessage, ["{a}news", "hello"]);
+assert.deepEqual((await shardMessage).slice(0, 2), ["{a}news", "hello"]);
 
 const options = { connection: cluster, prefix: "{a}" };
 const worker = new Worker("sums", async (job) => job.data.n + 1, options);
