@@ -70,6 +70,7 @@ func (a *applier) attach(ctx context.Context, have place, o offer) error {
 	s.Master, s.User, s.DB = true, acl.Superuser(), o.db
 	a.session, a.stored = s, progress{o.offset, n.noteInJournal(o.place)}
 	l.applier, l.state, l.changedAt, l.lastError = a, connected, time.Now(), nil
+	l.afresh = false
 	n.reconcile()
 	n.engine.Log.Info("following the master", "master", l.master.Address(), "resumed", !o.full, "offset", o.offset)
 	return nil

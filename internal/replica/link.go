@@ -50,6 +50,8 @@ type link struct {
 	lastError error
 	// stopped means that trying again would fail in the same way, at a cost to the master.
 	stopped bool
+	// afresh means that an earlier link has stopped, and resuming would lead to the same command.
+	afresh bool
 }
 
 func (n *Node) newLink(master config.HostPort) *link {
@@ -99,11 +101,11 @@ func (l *link) run(ctx context.Context) {
 			if l.state, stopped = idle, l.stopped; !stopped {
 				l.report(err)
 			}
+			if l.changedAt.After(started) {
+				delay = 0 // It has been up.
+			}
 		})
 		n.linkFailed(l)
-		if time.Since(started) > maxRetryDelay {
-			delay = 0
-		}
 		delay = min(max(2*delay, minRetryDelay), maxRetryDelay)
 	}
 }
@@ -221,7 +223,7 @@ type offer struct {
 func (l *link) ask(conn *client.Conn) (have place, _ offer, _ error) {
 	n, request := l.node, []string{"PSYNC", "?", "-1"}
 	n.locked(func() {
-		if have = (place{n.id, n.backlog.End(), n.db}); n.active {
+		if have = (place{n.id, n.backlog.End(), n.db}); n.active && !l.afresh {
 			request = []string{"PSYNC", have.id, strconv.FormatInt(have.offset+1, 10)}
 		}
 		if n.failover != nil {

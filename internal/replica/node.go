@@ -118,8 +118,10 @@ func (n *Node) changeMaster(c *engine.Call, master config.HostPort) error {
 	if err := n.engine.Config.Set("replicaof", master.String()); err != nil {
 		return engine.Errorf("ERR %v", err)
 	}
+	var afresh bool
 	if n.link != nil {
 		n.link.end()
+		afresh = n.link.stopped || n.link.afresh
 	} else {
 		dismissBlocked(c)
 	}
@@ -128,6 +130,7 @@ func (n *Node) changeMaster(c *engine.Call, master config.HostPort) error {
 		n.engine.Log.Info("now a master", "id", n.id, "offset", n.backlog.End())
 	} else {
 		n.link = n.newLink(master)
+		n.link.afresh = afresh
 		n.engine.Log.Info("now a replica", "master", master.Address())
 	}
 	n.reconcile()

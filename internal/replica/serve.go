@@ -28,8 +28,8 @@ type Introduction struct {
 	TakesMark bool
 	// TakesNewID means that a resumed stream may come with another id.
 	TakesNewID bool
-	// SnapshotOnly asks for no stream, and FunctionsOnly also for no keys.
-	SnapshotOnly, FunctionsOnly bool
+	// These ask for no stream, and for a snapshot without keys or, besides, without functions.
+	SnapshotOnly, NoKeys, NoFunctions bool
 }
 
 // A Request asks for the stream.
@@ -109,7 +109,7 @@ func (n *Node) Serve(c *engine.Call, request Request) error {
 		return err
 	}
 	r := n.caller(s)
-	if r.FunctionsOnly && !r.TakesMark {
+	if r.NoKeys && !r.TakesMark {
 		return engine.Error("ERR Filtered replica requires EOF capability")
 	}
 	if !n.active && !r.SnapshotOnly {

@@ -61,14 +61,9 @@ func (r *replica) sendSnapshot(ctx context.Context) error {
 	return r.goOnline(ctx)
 }
 
-func (r *replica) writeSnapshot(ctx context.Context, w io.Writer, atCut func(place)) error {
+func (r *replica) writeSnapshot(ctx context.Context, w io.Writer, atCut func(place)) (err error) {
 	n := r.node
-	if r.FunctionsOnly {
-		atCut(place{})
-		_, err := w.Write(n.functionsFile())
-		return err
-	}
-	return n.store.Stream(ctx, w, func(*engine.Call) ([]string, error) {
+	cut := func(*engine.Call) ([]string, error) {
 		n.mu.Lock()
 		defer n.mu.Unlock()
 		p, ok := n.here()
@@ -81,16 +76,27 @@ func (r *replica) writeSnapshot(ctx context.Context, w io.Writer, atCut func(pla
 		r.state = copying
 		atCut(p)
 		return nil, nil
-	})
-}
-
-func (n *Node) functionsFile() []byte {
-	var body []byte
-	n.engine.System(engine.ShardByShard, func(*engine.Call) {
-		for _, source := range n.engine.Functions.Libraries() {
-			body = rdb.AppendFunction(body, source)
+	}
+	if !r.NoKeys {
+		return n.store.Stream(ctx, w, cut)
+	}
+	var libraries [][]byte
+	n.engine.System(engine.WholeKeyspace, func(c *engine.Call) {
+		if _, err = cut(c); !r.NoFunctions {
+			libraries = n.engine.Functions.Libraries()
 		}
 	})
+	if err == nil {
+		_, err = w.Write(fileWithoutKeys(libraries))
+	}
+	return err
+}
+
+func fileWithoutKeys(libraries [][]byte) []byte {
+	var body []byte
+	for _, source := range libraries {
+		body = rdb.AppendFunction(body, source)
+	}
 	var digest rdb.Digest
 	digest.Add(body)
 	return rdb.AppendTrailer(append(rdb.AppendHeader(nil, rdb.BaseVersion), body...), rdb.BaseVersion, digest)

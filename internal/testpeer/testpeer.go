@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -77,7 +78,11 @@ func StartProgram(t testing.TB, program string, flags ...string) *Process {
 	p := &Process{Port: FreePort(t), Dir: t.TempDir(), exited: make(chan struct{})}
 	port := strconv.Itoa(p.Port)
 	p.Addr = net.JoinHostPort("127.0.0.1", port)
-	p.cmd = exec.Command(program, append([]string{"--bind", "127.0.0.1", "--port", port, "--dir", p.Dir}, flags...)...)
+	at := 0
+	if len(flags) > 0 && !strings.HasPrefix(flags[0], "--") {
+		at = 1 // A configuration file must come first.
+	}
+	p.cmd = exec.Command(program, slices.Concat(flags[:at], []string{"--bind", "127.0.0.1", "--port", port, "--dir", p.Dir}, flags[at:])...)
 	p.cmd.Stdout, p.cmd.Stderr = &p.output, &p.output
 	if err := p.cmd.Start(); err != nil {
 		t.Fatal(err)

@@ -190,10 +190,15 @@ func (c Command) normalizeScan(r *Reply) {
 	r.Items[1].Items = sortGroups(found, width, true)
 }
 
+// isDelivery recognises a pending or claimed entry, which starts with its id, and ends with its time and count of deliveries.
+func isDelivery(items []Reply) bool {
+	n := len(items)
+	return (n == 3 || n == 4) && strings.Contains(items[0].Text, "-") && items[n-2].Kind == ':' && items[n-1].Kind == ':'
+}
+
 func normalizeStreamState(r *Reply) {
 	items, n := r.Items, len(r.Items)
-	// A pending or claimed entry starts with its id, and ends with its time and count of deliveries.
-	if (n == 3 || n == 4) && strings.Contains(items[0].Text, "-") && items[n-2].Kind == ':' && items[n-1].Kind == ':' {
+	if isDelivery(items) {
 		items[n-2].slack = clockSlackMillis
 	}
 	for i := 0; i+1 < n; i += 2 {

@@ -194,3 +194,34 @@ func Contrast(want, got Reply) string {
 	}
 	return fmt.Sprintf("  want%s %s\n  got%s  %s", path, excerpt(w), path, excerpt(g))
 }
+
+// AllowForPeerMaster leaves out of streams what the replicas of Redis and Valkey are not always told: consumers that have
+// no entries, when the others were active, when and how often entries were delivered. It also drops what Valkey keeps or works out differently.
+func (c Contents) AllowForPeerMaster() Contents {
+	for q, reply := range c {
+		if q.command == "XINFO" {
+			c[q] = withoutUnreplicated(reply)
+		}
+	}
+	return c
+}
+
+var unreplicatedFields = strings.Fields("seen-time active-time lag nacked-count idmp-duration idmp-maxsize pids-tracked iids-tracked iids-added iids-duplicates")
+
+func withoutUnreplicated(r Reply) Reply {
+	items := r.Items
+	if isDelivery(items) {
+		items = items[:len(items)-2]
+	}
+	r.Items = nil
+	for i := 0; i < len(items); i++ {
+		item := items[i]
+		idleConsumer := len(item.Items) == 10 && item.Items[2].Text == "seen-time" && item.Items[7].Text == "0"
+		if slices.Contains(unreplicatedFields, item.Text) {
+			i++
+		} else if !idleConsumer {
+			r.Items = append(r.Items, withoutUnreplicated(item))
+		}
+	}
+	return r
+}

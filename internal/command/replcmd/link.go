@@ -1,8 +1,6 @@
 package replcmd
 
 import (
-	"strings"
-
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/replica"
 )
@@ -76,10 +74,10 @@ func introduce(c *engine.Call, i int, about *replica.Introduction) error {
 		about.SnapshotOnly = only == 1
 		return err
 	case c.Is(i, "rdb-filter-only"):
-		if !strings.EqualFold(value, "functions") {
+		about.NoKeys, about.NoFunctions = true, !c.Is(i+1, "functions")
+		if about.NoFunctions && value != "" {
 			return engine.Errorf("ERR Unsupported rdb-filter-only option: %s", engine.Quotable(c.Args[i+1]))
 		}
-		about.SnapshotOnly, about.FunctionsOnly = true, true
 	case c.Is(i, "rdb-no-compress"), c.Is(i, "rdb-no-checksum"):
 		_, err := c.IntBetween(i+1, 0, 1, nil) // They allow what they name, and do not demand it.
 		return err

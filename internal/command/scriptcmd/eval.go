@@ -49,7 +49,7 @@ func declaredBy(find func(name []byte) *script.Program) func([]byte) script.Flag
 // callFlags lets the guards judge a program that declares its needs before it starts.
 func callFlags(flags engine.Flags, declared script.Flags) engine.Flags {
 	if declared.Has(script.Undeclared) {
-		return flags
+		return flags &^ engine.Stale
 	}
 	flags &^= engine.MayReplicate
 	if !declared.Has(script.AllowStale) {

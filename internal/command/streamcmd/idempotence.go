@@ -37,10 +37,9 @@ func (o *origin) parseOption(c *engine.Call, i int) (taken int, err error) {
 	return taken, nil
 }
 
+// record spells out an IID that came from the content, as Redis would derive another.
 func (o *origin) record(r *engine.Record) {
-	if o.fromContent {
-		r.String("IDMPAUTO").Bytes(o.producer)
-	} else if o.producer != nil {
+	if o.producer != nil {
 		r.String("IDMP").Bytes(o.producer, o.iid)
 	}
 }
