@@ -27,11 +27,10 @@ var (
 
 // An outcome is what was measured on one server.
 type outcome struct {
-	name         string
-	micros       []float64 // for each question: the median, as the client sees it
-	answers      []int64
-	bytesEach    float64
-	plain, index []float64 // for each kind of write: the server's CPU nanoseconds
+	name      string
+	micros    []float64 // for each question: the median, as the client sees it
+	answers   []int64
+	bytesEach float64
 }
 
 func main() {
@@ -49,7 +48,12 @@ func main() {
 		}
 		outcomes = append(outcomes, o)
 	}
-	if err := report(outcomes); err != nil {
+	plain, plainErr := timeWrites(flag.Arg(0))
+	indexed, indexedErr := timeWrites(flag.Arg(0), createIndex)
+	if err := errors.Join(plainErr, indexedErr); err != nil {
+		log.Fatal(err)
+	}
+	if err := report(outcomes, plain, indexed); err != nil {
 		log.Fatal(err)
 	}
 }
@@ -61,14 +65,7 @@ func measure(program string, indexed bool) (o outcome, err error) {
 	}
 	defer s.Stop()
 	b := &bench{Server: s}
-	if o.name = s.Name; indexed {
-		o.plain = b.timeWrites()
-		b.do("FLUSHALL", "SYNC")
-		b.do(createIndex...)
-		o.index = b.timeWrites()
-		b.do("FT.DROPINDEX", "customers")
-		b.do("FLUSHALL", "SYNC")
-	}
+	o.name = s.Name
 	b.each(newRecord)
 	before := b.settledMemory()
 	if indexed {
@@ -114,21 +111,32 @@ func (b *bench) timeQuestion(ask func(*bench, string) int64) (medianMicros float
 	return times[len(times)/2].Seconds() * 1e6, answers
 }
 
-func (b *bench) timeWrites() (nanos []float64) {
+// timeWrites returns the CPU nanoseconds of each kind of write, on a fresh server.
+func timeWrites(program string, setUp ...command) (nanos []float64, err error) {
+	s, err := rig.Start(program, rig.Options{CPUs: *cpus})
+	if err != nil {
+		return nil, err
+	}
+	defer s.Stop()
+	b := &bench{Server: s}
+	b.pipeline(setUp...)
 	for _, w := range writes {
 		before := b.CPU()
 		b.each(w.commands)
 		nanos = append(nanos, float64(b.CPU()-before)/float64(*records))
 	}
-	return nanos
+	return nanos, b.err
 }
 
-func report(outcomes []outcome) error {
+func report(outcomes []outcome, plain, indexed []float64) error {
 	text := fmt.Sprintf("%d records\t", *records)
 	for _, o := range outcomes {
 		text += o.name + "\t"
 	}
-	text += "ratio\t\n"
+	if len(outcomes) > 1 {
+		text += "ratio\t"
+	}
+	text += "\n"
 	row := func(name string, figure func(outcome) float64) {
 		text += name + "\t"
 		var figures []float64
@@ -147,8 +155,7 @@ func report(outcomes []outcome) error {
 	row("bytes a record", func(o outcome) float64 { return o.bytesEach })
 	text += "\nHSET, CPU ns\tplain\tindexed\tspeed kept\t\n"
 	for i, w := range writes {
-		plain, index := outcomes[0].plain[i], outcomes[0].index[i]
-		text += fmt.Sprintf("%s\t%.0f\t%.0f\t%.0f%%\t\n", w.name, plain, index, 100*plain/index)
+		text += fmt.Sprintf("%s\t%.0f\t%.0f\t%.0f%%\t\n", w.name, plain[i], indexed[i], 100*plain[i]/indexed[i])
 	}
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	_, err := table.Write([]byte(text))

@@ -108,33 +108,41 @@ func storeMatches(city string) command {
 	return command{"SINTERSTORE", "matches", "age:20", "city:" + city, "sex:female"}
 }
 
-// The two ways to ask a question return the same number.
-var questions = []struct {
+// The two ways to ask a question, which may be about a city, return the same number.
+type question struct {
 	name            string
 	byIndex, bySets func(b *bench, city string) int64
-}{{
-	"count of three facets",
-	func(b *bench, city string) int64 {
-		return b.do("FT.SEARCH", "customers", queryFor(city), "LIMIT", "0", "0").At(0).Int
+}
+
+// counting is the question of how many records match. A # stands for the city.
+func counting(name, query, sets string) question {
+	return question{"count by " + name, func(b *bench, city string) int64 {
+		return b.do("FT.SEARCH", "customers", strings.ReplaceAll(query, "#", city), "LIMIT", "0", "0").At(0).Int
+	}, func(b *bench, city string) int64 {
+		return b.do(strings.Fields("SINTERCARD 3 " + strings.ReplaceAll(sets, "#", city))...).Int
+	}}
+}
+
+var questions = []question{
+	counting("age, plan and sex", "@age:[20 29] @plan:{plus} @sex:{female}", "age:20 plan:plus sex:female"),
+	counting("city, plan and sex", "@city:{#} @plan:{plus} @sex:{female}", "city:# plan:plus sex:female"),
+	counting("age, city and sex", queryFor("#"), "age:20 city:# sex:female"),
+	{
+		"first page and total",
+		func(b *bench, city string) int64 { return b.do("FT.SEARCH", "customers", queryFor(city)).At(0).Int },
+		func(b *bench, city string) int64 { return pageBySets(b, city, command{"SRANDMEMBER", "matches", "10"}) },
+	}, {
+		"first page by age",
+		func(b *bench, city string) int64 {
+			return b.do("FT.SEARCH", "customers", queryFor(city), "SORTBY", "age").At(0).Int
+		},
+		func(b *bench, city string) int64 {
+			return pageBySets(b, city, strings.Fields("SORT matches BY customer:*->age LIMIT 0 10"))
+		},
+	}, {
+		"sidebar of five fields", sidebarByIndex, sidebarBySets,
 	},
-	func(b *bench, city string) int64 {
-		return b.do("SINTERCARD", "3", "age:20", "city:"+city, "sex:female").Int
-	},
-}, {
-	"first page and total",
-	func(b *bench, city string) int64 { return b.do("FT.SEARCH", "customers", queryFor(city)).At(0).Int },
-	func(b *bench, city string) int64 { return pageBySets(b, city, command{"SRANDMEMBER", "matches", "10"}) },
-}, {
-	"first page by age",
-	func(b *bench, city string) int64 {
-		return b.do("FT.SEARCH", "customers", queryFor(city), "SORTBY", "age").At(0).Int
-	},
-	func(b *bench, city string) int64 {
-		return pageBySets(b, city, strings.Fields("SORT matches BY customer:*->age LIMIT 0 10"))
-	},
-}, {
-	"sidebar of five fields", sidebarByIndex, sidebarBySets,
-}}
+}
 
 func pageBySets(b *bench, city string, pick command) int64 {
 	replies := b.pipeline(storeMatches(city), pick)

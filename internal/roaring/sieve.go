@@ -59,42 +59,16 @@ func (s *Sieve) siftByBits(v View, other *Words) View {
 	return s.viewOfBits(v.Key)
 }
 
-// flip inverts a word of another set if the sieve keeps what is not in it.
-func (s *Sieve) flip() uint64 {
-	if s.keepCommon {
-		return 0
-	}
-	return ^uint64(0)
-}
-
 func (s *Sieve) siftLows(v View, other *Words) View {
-	n := keepLows(&s.lows, v.Lows, other, s.flip())
-	return View{Key: v.Key, Len: n, Lows: s.lows[:n]}
-}
-
-// keepLows copies the lows whose bit in w^flip is set to dst, which may hold them already, and returns how many.
-func keepLows(dst *[MaxArrayLen]uint16, lows []uint16, w *Words, flip uint64) int {
-	var n uint
-	for _, low := range lows {
-		dst[n%MaxArrayLen] = low
-		n += uint((w[low/64] ^ flip) >> (low % 64) & 1)
+	var wanted uint64
+	if s.keepCommon {
+		wanted = 1
 	}
-	return int(n)
+	return s.Between(v, &Packed{Words: other[:]}, wanted, wanted)
 }
 
 func (s *Sieve) viewOfBits(key uint32) View {
 	return View{Key: key, Len: bitvec.Count(mem.BytesOf(&s.bits)), Bits: &s.bits}
-}
-
-// Filter returns the ids of v that a test passes, which it has for both shapes. Each
-// writes those of src that pass to dst, which may be src. keepLows returns how many.
-func (s *Sieve) Filter(v View, keepLows func(dst, src []uint16) int, keepBits func(dst, src *Words)) View {
-	if v.Bits == nil {
-		n := keepLows(s.lows[:], v.Lows)
-		return View{Key: v.Key, Len: n, Lows: s.lows[:n]}
-	}
-	keepBits(&s.bits, v.Bits)
-	return s.viewOfBits(v.Key)
 }
 
 // Keep returns a copy of v that lies in the Sieve.

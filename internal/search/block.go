@@ -61,7 +61,7 @@ type fieldColumn struct {
 func (p *partition) blockOf(id docID) *block { return p.blocks[id/blockDocs] }
 
 func (p *partition) fingerprintOf(id docID) fingerprint {
-	return fingerprint(p.blockOf(id).fingerprints.at(id.low()))
+	return fingerprint(p.blockOf(id).fingerprints.At(id.low()))
 }
 
 // add returns a new document, which is hidden.
@@ -75,7 +75,7 @@ func (p *partition) add(f fingerprint, fields int) docID {
 	b := p.blocks[p.firstRoom]
 	low := uint16(b.vacant - 1)
 	if b.vacant != 0 {
-		b.vacant = uint32(b.fingerprints.at(low))
+		b.vacant = uint32(b.fingerprints.At(low))
 	} else {
 		if b.issued == b.fingerprints.len {
 			b.grow(p.heap, fields)
@@ -85,14 +85,14 @@ func (p *partition) add(f fingerprint, fields int) docID {
 	}
 	b.docs++
 	b.hidden++
-	b.fingerprints.put(low, uint64(f))
+	b.fingerprints.Put(low, uint64(f))
 	return docID(p.firstRoom*blockDocs) | docID(low)
 }
 
 // remove forgets a document that is hidden and has no deadline.
 func (p *partition) remove(id docID) {
 	b := p.blockOf(id)
-	b.fingerprints.put(id.low(), uint64(b.vacant))
+	b.fingerprints.Put(id.low(), uint64(b.vacant))
 	b.vacant = uint32(id.low()) + 1
 	b.hidden--
 	if b.docs--; b.docs == 0 {

@@ -82,7 +82,7 @@ func (t *Catalog) replace(name string, fresh ...*Index) {
 	}
 	t.indexes.Store(new(slices.Concat(old[:i], fresh, old[end:])))
 	if len(old) == 0 {
-		t.stopObserving = t.engine.Observe(&engine.Observer{Changed: t.keyChanged, Flushing: t.flushing, Swapping: t.swapping})
+		t.stopObserving = t.engine.Observe(&engine.Observer{Changing: t.keyChanging, Changed: t.keyChanged, Flushing: t.flushing, Swapping: t.swapping})
 	} else if len(t.All()) == 0 {
 		t.stopObserving()
 	}
@@ -124,6 +124,12 @@ func (t *Catalog) finishBuild(c *engine.Call, x *Index) {
 	if !x.ready {
 		x.finishBuild(c)
 		t.reviewBuilds()
+	}
+}
+
+func (t *Catalog) keyChanging(k *engine.Key) {
+	for _, x := range t.All() {
+		x.keyChanging(k)
 	}
 }
 

@@ -31,7 +31,7 @@ func (b *block) deadlineOf(low uint16) deadline {
 	if b.deadlines.len == 0 {
 		return deadline{}
 	}
-	code := b.deadlines.at(low)
+	code := b.deadlines.At(low)
 	return deadline{int64(code >> 1), code&1 != 0}
 }
 

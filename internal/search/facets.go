@@ -53,7 +53,7 @@ func (t *tally) add(c *fieldColumn, d *dictionary, lows []uint16) {
 		t.addCodes(c, int(c.ceiling)+1, lows)
 	default:
 		for _, low := range lows {
-			if code := c.at(low); code == 0 {
+			if code := c.At(low); code == 0 {
 				t.byCode[0]++
 			} else {
 				t.byNumber[c.notation.decode(code)]++

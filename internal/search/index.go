@@ -80,6 +80,18 @@ func (x *Index) free() {
 	x.space.Pool.Charge(-indexBytes)
 }
 
+// keyChanging starts loading a key's slot while the command does its own work.
+func (x *Index) keyChanging(k *engine.Key) {
+	if x.covers(k.Name()) {
+		f := fingerprintOf(k.Hash())
+		x.partitionOf(k.Hash()).shards[f.shard()].prefetch(f)
+	}
+}
+
+func (x *Index) partitionOf(keyHash uint64) *partition {
+	return &x.partitions[keyspace.ShardOf(keyHash)%partitions]
+}
+
 // keyChanged follows a change to a key that is or was a hash.
 func (x *Index) keyChanged(k *engine.Key) {
 	if !x.covers(k.Name()) || !x.ready && table.Position(k.Hash()) >= x.cursors[keyspace.ShardOf(k.Hash())] {
@@ -94,7 +106,7 @@ func (x *Index) keyChanged(k *engine.Key) {
 
 // update adds, changes or removes the document of a key whose shard is owned. With settle, the memory counts at once.
 func (x *Index) update(cell *value.Cell, keyHash uint64, indexed bool, changed uint64, settle bool) {
-	p, f := &x.partitions[keyspace.ShardOf(keyHash)%partitions], fingerprintOf(keyHash)
+	p, f := x.partitionOf(keyHash), fingerprintOf(keyHash)
 	keys := &p.shards[f.shard()]
 	p.Lock()
 	var id docID
@@ -139,6 +151,11 @@ func (x *Index) read(p *partition, id docID, cell *value.Cell, now int64, change
 		changed = anyField
 	}
 	for i, bit := range x.subkeyBits {
+		if changed&bit != 0 {
+			b.fields[i].prefetch(low)
+		}
+	}
+	for i, bit := range x.subkeyBits {
 		if changed&bit == 0 {
 			continue
 		}
@@ -165,7 +182,7 @@ func (x *Index) setField(p *partition, id docID, field int, content hash.Content
 			p.replaced++
 		}
 	case content == nil:
-		c.put(id.low(), 0)
+		c.Put(id.low(), 0)
 	default:
 		f, ok := numberIn(content.Value())
 		if !ok {

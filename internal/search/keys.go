@@ -2,6 +2,7 @@ package search
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/redstartdb/redstart/internal/keyspace"
 	"github.com/redstartdb/redstart/internal/mem"
@@ -62,15 +63,27 @@ func (t *keyTable) after(i int) int {
 	return i + 1
 }
 
-// slotOf returns the slot of the document that goes by a fingerprint, or nil.
-func (t *keyTable) slotOf(p *partition, f fingerprint) *uint32 {
-	if t.len == 0 {
-		return nil
+func (t *keyTable) prefetch(f fingerprint) { (t.ref + mem.Ref(4*t.home(f))).Prefetch() }
+
+// nextMatch returns the first slot from i on that a fingerprint may have, or -1.
+func (t *keyTable) nextMatch(f fingerprint, i int) int {
+	for check := t.check(f); t.len > 0 && t.slots[i] != emptySlot; i = t.after(i) {
+		if slot := t.slots[i]; slot&^t.idMask == check && slot != erasedSlot {
+			return i
+		}
 	}
-	for i, check := t.home(f), t.check(f); t.slots[i] != emptySlot; i = t.after(i) {
-		if slot := t.slots[i]; slot&^t.idMask == check && slot != erasedSlot && p.fingerprintOf(t.idIn(slot)) == f {
+	return -1
+}
+
+// slotOf returns the slot of the document that goes by a fingerprint, or nil. If
+// there is sure to be one, a sole match needs no look at the document, which saves a cache miss.
+func (t *keyTable) slotOf(p *partition, f fingerprint, sure bool) *uint32 {
+	for i := t.nextMatch(f, t.home(f)); i >= 0; {
+		next := t.nextMatch(f, t.after(i))
+		if sure && next < 0 || p.fingerprintOf(t.idIn(t.slots[i])) == f {
 			return &t.slots[i]
 		}
+		i = next
 	}
 	return nil
 }
@@ -80,13 +93,13 @@ func (t *keyTable) find(p *partition, f fingerprint, name []byte) docID {
 	if id, isTwin := t.twins[string(name)]; isTwin {
 		return id
 	}
-	return t.idIn(*t.slotOf(p, f))
+	return t.idIn(*t.slotOf(p, f, true))
 }
 
 func twinBytes(name string) int { return len(name) + 2*mapEntryBytes }
 
 func (t *keyTable) add(p *partition, f fingerprint, name []byte, id docID) {
-	if t.slotOf(p, f) != nil {
+	if t.slotOf(p, f, false) != nil {
 		if t.twins == nil {
 			t.twins, t.twinNames = map[string]docID{}, map[docID]string{}
 		}
@@ -119,7 +132,7 @@ func (t *keyTable) remove(p *partition, f fingerprint, id docID) {
 		p.heap.Charge(-twinBytes(name))
 		return
 	}
-	*t.slotOf(p, f) = erasedSlot
+	*t.slotOf(p, f, true) = erasedSlot
 	if t.len--; t.len < len(t.slots)/4-minSlots {
 		t.resize(p)
 	}
@@ -133,9 +146,16 @@ func (t *keyTable) resize(p *partition) {
 	t.ref = p.heap.AllocZeroed(4 * n)
 	t.slots, t.len, t.used = mem.Slice[uint32](t.ref, n), 0, 0
 	t.idMask = 1<<bits.Len(uint(2*len(p.blocks)*blockDocs)) - 1
-	for _, slot := range old.slots {
-		if slot >= firstID {
-			t.insert(p.fingerprintOf(old.idIn(slot)), old.idIn(slot))
+	for slots := range slices.Chunk(old.slots, 128) {
+		for _, slot := range slots {
+			if id := old.idIn(slot); slot >= firstID {
+				p.blockOf(id).fingerprints.prefetch(id.low())
+			}
+		}
+		for _, slot := range slots {
+			if id := old.idIn(slot); slot >= firstID {
+				t.insert(p.fingerprintOf(id), id)
+			}
 		}
 	}
 	if old.slots != nil {

@@ -75,7 +75,7 @@ func (c *fieldColumn) inRange(s *roaring.Sieve, v roaring.View, low, high float6
 	if first >= end {
 		return roaring.View{}
 	}
-	return c.between(s, v, first, end-1)
+	return s.Between(v, &c.Packed, first, end-1)
 }
 
 // firstCode finds where a test of numbers turns true, which may be just past the column's codes.

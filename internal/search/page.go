@@ -47,7 +47,7 @@ func (m *Matcher) SortedPage(skip, count, field int, descending bool) (page []Do
 			v = c.before(m.sieve(0), v, cutoff.value.Number, descending)
 		}
 		for _, low := range v.LowsIn(m.lows[:]) {
-			r := ranked{b.first + Doc(low), m.index.valueOf(field, c, c.at(low))}
+			r := ranked{b.first + Doc(low), m.index.valueOf(field, c, c.At(low))}
 			if cutoff := top.Cutoff(); cutoff == nil || aggregate.Compare(&r.value, &cutoff.value, descending) < 0 {
 				top.Add(r)
 			}
@@ -71,7 +71,7 @@ func (c *fieldColumn) before(s *roaring.Sieve, v roaring.View, f float64, descen
 // Value returns a field of a document: its number, or its whole text.
 func (x *Index) Value(doc Doc, field int) aggregate.Value {
 	c := &x.partitions[doc.partition()].blockOf(doc.id()).fields[field]
-	return x.valueOf(field, c, c.at(doc.id().low()))
+	return x.valueOf(field, c, c.At(doc.id().low()))
 }
 
 func (x *Index) valueOf(field int, c *fieldColumn, code uint64) aggregate.Value {

@@ -22,7 +22,7 @@ type note struct {
 func (p *postings) lagging() bool { return p.stale || len(p.notes) > 0 }
 
 func (c *fieldColumn) setPhrase(heap *mem.Heap, low uint16, code uint32) (replaced bool) {
-	old := uint32(c.at(low))
+	old := uint32(c.At(low))
 	if old == code {
 		return false
 	}
@@ -55,7 +55,7 @@ func (c *fieldColumn) settle(heap *mem.Heap, d *dictionary) {
 		p.edit(heap, d.byCode[n.old], n.low, false)
 	}
 	for _, n := range p.notes {
-		p.edit(heap, d.byCode[c.at(n.low)], n.low, true)
+		p.edit(heap, d.byCode[c.At(n.low)], n.low, true)
 	}
 	p.dropNotes(heap)
 }
@@ -89,7 +89,7 @@ func (p *postings) store(heap *mem.Heap, t *tag, docs roaring.Block) {
 func (c *fieldColumn) rebuild(heap *mem.Heap, d *dictionary) {
 	var tags []*tag
 	for i := range c.len {
-		for _, t := range d.byCode[c.at(uint16(i))].tags {
+		for _, t := range d.byCode[c.At(uint16(i))].tags {
 			if t.count++; t.count == 1 {
 				tags = append(tags, t)
 			}
@@ -101,7 +101,7 @@ func (c *fieldColumn) rebuild(heap *mem.Heap, d *dictionary) {
 	}
 	lows := make([]uint16, start)
 	for i := range c.len {
-		for _, t := range d.byCode[c.at(uint16(i))].tags {
+		for _, t := range d.byCode[c.At(uint16(i))].tags {
 			lows[t.count] = uint16(i)
 			t.count++
 		}

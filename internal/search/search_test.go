@@ -46,7 +46,7 @@ func TestColumnsKeepAndCompareAnyNumbers(t *testing.T) {
 			all.Len, all.Lows = all.Len+1, append(all.Lows, uint16(i+1))
 		}
 		for i, f := range numbers {
-			if got := c.notation.decode(c.at(uint16(i + 1))); got != f {
+			if got := c.notation.decode(c.At(uint16(i + 1))); got != f {
 				t.Fatalf("%v became %v", f, got)
 			}
 			if numbers[0] <= f && f <= numbers[1] {

@@ -24,7 +24,7 @@ type conn struct {
 	t *testing.T
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
