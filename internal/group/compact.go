@@ -66,7 +66,7 @@ func (m *Member) compact(ctx context.Context) error {
 	}
 	draft, err := m.draft(ctx, func() error {
 		if reign, index = m.serving.Load(), m.applied.Load(); reign != nil {
-			position, index = reign.cut()
+			position, index = reign.submit()
 		} else if index == 0 {
 			return errNoData
 		}

@@ -21,14 +21,22 @@ const replayBytes = 1 << 20
 type follower struct {
 	// applied is the last entry that the data holds, or zero if it must be loaded from the snapshot.
 	applied atomic.Uint64
+	// read is beyond applied while the assembler, which belongs to keepData, holds part of a round.
+	read      atomic.Uint64
+	assembler consensus.Assembler
 	// current means that the data has caught up with a leader since it was loaded.
 	current atomic.Bool
 	// replaying is held while the data is in the middle of an entry.
 	replaying sync.Mutex
 }
 
+func (f *follower) dataIsAt(index uint64) {
+	f.applied.Store(index)
+	f.read.Store(index)
+}
+
 func (f *follower) forgetData() {
-	f.applied.Store(0)
+	f.dataIsAt(0)
 	f.current.Store(false)
 }
 
@@ -46,7 +54,7 @@ func (m *Member) keepData(ctx context.Context) {
 		var reign *Reign
 		var upTo uint64
 		if !m.await(ctx, func() bool {
-			if upTo = m.status.Applicable; upTo > m.applied.Load() {
+			if upTo = m.status.Applicable; upTo > m.read.Load() {
 				return true
 			}
 			m.noteCaughtUp()
@@ -73,7 +81,7 @@ func (m *Member) noteCaughtUp() {
 
 // follow brings the data nearer to an entry.
 func (m *Member) follow(ctx context.Context, upTo uint64) error {
-	entries, err := m.store.Entries(m.applied.Load()+1, upTo+1, replayBytes)
+	entries, err := m.store.Entries(m.read.Load()+1, upTo+1, replayBytes)
 	if errors.Is(err, raft.ErrCompacted) {
 		return m.restore(ctx)
 	} else if err != nil {
@@ -84,6 +92,7 @@ func (m *Member) follow(ctx context.Context, upTo uint64) error {
 
 func (m *Member) restore(ctx context.Context) error {
 	m.forgetData()
+	m.assembler = consensus.Assembler{}
 	snapshot, f, err := m.store.OpenSnapshot()
 	if err != nil {
 		return err
@@ -92,7 +101,7 @@ func (m *Member) restore(ctx context.Context) error {
 		return fmt.Errorf("its snapshot: %w", err)
 	}
 	m.engine.Log.Info("loaded the group's snapshot", "entry", snapshot.Index, "bytes", snapshot.Bytes)
-	m.applied.Store(snapshot.Index)
+	m.dataIsAt(snapshot.Index)
 	return nil
 }
 
@@ -104,7 +113,8 @@ func (m *Member) replay(entries []*pb.Entry) error {
 	s.Follow()
 	s.Master = m.current.Load() // Only then are published messages news.
 	for _, e := range entries {
-		for effects := consensus.Effects(e); len(effects) > 0; {
+		effects, whole := m.assembler.Add(e)
+		for len(effects) > 0 {
 			used, _ := s.Feed(effects)
 			if effects = effects[used:]; used == 0 {
 				s.Halt(errors.New("a command is incomplete"))
@@ -113,7 +123,9 @@ func (m *Member) replay(entries []*pb.Entry) error {
 				return fmt.Errorf("entry %d: %w", e.GetIndex(), s.Failure)
 			}
 		}
-		m.applied.Store(e.GetIndex())
+		if m.read.Store(e.GetIndex()); whole {
+			m.applied.Store(e.GetIndex())
+		}
 	}
 	return nil
 }
@@ -121,6 +133,6 @@ func (m *Member) replay(entries []*pb.Entry) error {
 // keepsUp reports whether the data is near enough to the end of the log for the member to take
 // over at short notice. While it is not, it accepts no more entries, which slows the leader down.
 func (m *Member) keepsUp() bool {
-	applied := m.applied.Load()
-	return !m.current.Load() || applied >= m.status.Applicable || m.Leading() || m.store.Recent(applied+1)
+	read := m.read.Load()
+	return !m.current.Load() || read >= m.status.Applicable || m.Leading() || m.store.Recent(read+1)
 }

@@ -123,7 +123,7 @@ func (m *Member) found(ctx context.Context, peers []Peer) error {
 		if err := n.Found(engine.RandomID(), peers, draft); err != nil {
 			return err
 		}
-		m.applied.Store(n.Status().Applicable)
+		m.dataIsAt(n.Status().Applicable)
 		m.engine.Log.Info("founded the group", "bytes", draft.Bytes)
 		return nil
 	})

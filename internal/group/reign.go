@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/redstartdb/redstart/internal/engine"
@@ -31,17 +32,19 @@ type Reign struct {
 	member  *Member
 	safe    atomic.Uint64
 	over    atomic.Bool
-	ended   chan struct{}
+	isDue   signal
+
+	submitting sync.Mutex // is taken before the member's lock, which is not held while effects are copied
+	tap        func(effects []byte)
 
 	// The member's lock guards the rest.
 	protocol          *consensus.Reign
 	wanted, submitted uint64
 	rounds            []round
 	next              chan struct{} // of the round to come
-	tap               func(effects []byte)
 }
 
-// A round is the replies up to a position. Its channel is closed when they may leave, or never will.
+// A round is the replies up to a position. Its channel is closed when they may leave, or the reign is over.
 type round struct {
 	position uint64
 	settled  chan struct{}
@@ -66,14 +69,14 @@ func (m *Member) claim() *Reign {
 	if protocol == nil {
 		return nil
 	}
-	r := &Reign{member: m, protocol: protocol, submitted: m.position, ended: make(chan struct{}), next: make(chan struct{})}
+	r := &Reign{member: m, protocol: protocol, submitted: m.position, isDue: make(signal, 1), next: make(chan struct{})}
 	r.records.StartAfter(m.position)
 	r.safe.Store(m.position)
 	m.reign = r
 	return r
 }
 
-// serve lets clients write until the reign is over.
+// serve lets clients write, and submits their rounds, until the reign is over.
 func (r *Reign) serve(ctx context.Context) {
 	m := r.member
 	m.engine.System(engine.WholeKeyspace, func(c *engine.Call) {
@@ -84,19 +87,26 @@ func (r *Reign) serve(ctx context.Context) {
 		m.current.Store(true)
 		m.announce(c)
 	})
-	select {
-	case <-r.ended:
-		m.engine.System(engine.WholeKeyspace, r.depose)
-	case <-ctx.Done():
+	for r.isDue.wait(ctx) {
+		m.mu.Lock()
+		due := r.due()
+		m.mu.Unlock()
+		if r.over.Load() {
+			m.engine.System(engine.WholeKeyspace, r.depose)
+			return
+		} else if due {
+			r.submit()
+		}
 	}
 }
 
 // depose makes the member a follower again, whose clients have seen nothing but committed data.
 func (r *Reign) depose(c *engine.Call) {
 	m := r.member
+	unsubmitted := r.drain()
 	m.mu.Lock()
-	committed := len(r.drain().Data) == 0 && r.protocol.Committed()
-	m.applied.Store(r.protocol.Index)
+	committed := len(unsubmitted.Data) == 0 && r.protocol.Committed()
+	m.dataIsAt(r.protocol.Index)
 	m.position = r.records.Advance()
 	m.mu.Unlock()
 	for _, s := range m.engine.Sessions() {
@@ -130,8 +140,11 @@ func (r *Reign) Append(lane int, after uint64, db, endDB int, effects []byte) ui
 
 // Wait implements engine.Journal.
 func (r *Reign) Wait(position uint64) error {
-	if r.safe.Load() < position {
-		if <-r.roundOf(position); r.safe.Load() < position {
+	for r.safe.Load() < position {
+		settled := r.roundOf(position)
+		if settled != nil {
+			<-settled
+		} else if r.safe.Load() < position {
 			return ErrOutcomeUnknown
 		}
 	}
@@ -145,56 +158,39 @@ func (r *Reign) Barrier() error { return r.Wait(r.records.Advance()) }
 // A batch may be kept but not changed. The tap must not block or call the Member; a nil one ends it.
 // Tap needs the gate exclusively.
 func (r *Reign) Tap(tap func(effects []byte)) {
-	r.cut()
-	r.member.mu.Lock()
-	defer r.member.mu.Unlock()
+	r.submit()
+	r.submitting.Lock()
+	defer r.submitting.Unlock()
 	r.tap = tap
 }
 
-// cut submits all effects so far, and returns the position and the entry that they end at. It needs the gate exclusively.
-func (r *Reign) cut() (position, index uint64) {
-	position = r.records.Advance()
-	r.member.drive(func(*consensus.Node) {
-		if r == r.member.reign {
-			r.submit()
-		}
-		index = r.protocol.Index
-	})
-	return position, index
-}
-
-// roundOf sees that a position is submitted, and returns a channel that is closed when it is settled.
+// roundOf sees that a position is submitted, and returns the channel of the earliest round
+// that may cover it. It returns nil if the position is safe or never will be.
 func (r *Reign) roundOf(position uint64) <-chan struct{} {
-	m := r.member
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if r.want(position); r == m.reign && r.due() {
-		m.proceed()
-	}
+	r.member.mu.Lock()
+	defer r.member.mu.Unlock()
 	if r.over.Load() || position <= r.safe.Load() {
-		return closed
+		return nil
 	}
 	if i := slices.IndexFunc(r.rounds, func(round round) bool { return round.position >= position }); i >= 0 {
 		return r.rounds[i].settled
 	}
+	r.want(position)
 	return r.next
 }
 
-var closed = func() chan struct{} {
-	c := make(chan struct{})
-	close(c)
-	return c
-}()
+// want, due, proceed and end need the member's lock.
 
-func (r *Reign) want(position uint64) { r.wanted = max(r.wanted, position) }
+func (r *Reign) want(position uint64) {
+	if r.wanted = max(r.wanted, position); r.due() {
+		r.isDue.raise()
+	}
+}
 
 func (r *Reign) due() bool { return r.wanted > r.submitted && r.protocol.Pending() < maxRounds }
 
-// proceed starts a round if one is due, and lets go the replies of those that have been answered.
+// proceed lets go the replies of the rounds that have been answered.
 func (r *Reign) proceed() {
-	if r.due() && !r.protocol.Over {
-		r.submit()
-	}
 	r.safe.Store(r.protocol.Safe)
 	for len(r.rounds) > 0 && r.rounds[0].position <= r.protocol.Safe {
 		close(r.rounds[0].settled)
@@ -202,23 +198,9 @@ func (r *Reign) proceed() {
 	}
 	if r.protocol.Over {
 		r.end()
+	} else if r.due() {
+		r.isDue.raise()
 	}
-}
-
-func (r *Reign) drain() journal.Batch {
-	r.records.Advance()
-	r.records.Reselect() // Any entry may be the first that a follower replays.
-	return r.records.Drain(nil)
-}
-
-func (r *Reign) submit() {
-	batch := r.drain()
-	if r.tap != nil && len(batch.Data) > 0 {
-		r.tap(batch.Data)
-	}
-	r.member.node.Submit(r.protocol, batch.Position, batch.Data)
-	r.rounds = append(r.rounds, round{batch.Position, r.next})
-	r.submitted, r.next = batch.Position, make(chan struct{})
 }
 
 func (r *Reign) end() {
@@ -228,5 +210,29 @@ func (r *Reign) end() {
 		close(round.settled)
 	}
 	close(r.next)
-	close(r.ended)
+	r.isDue.raise()
+}
+
+// submit starts a round with all effects so far, and returns the position and the entry that they end at.
+func (r *Reign) submit() (position, index uint64) {
+	r.submitting.Lock()
+	defer r.submitting.Unlock()
+	batch := r.drain()
+	if r.tap != nil && len(batch.Data) > 0 {
+		r.tap(batch.Data)
+	}
+	r.member.drive(func(n *consensus.Node) {
+		n.Submit(r.protocol, batch.Position, batch.Data)
+		if index = r.protocol.Index; !r.over.Load() {
+			r.rounds = append(r.rounds, round{batch.Position, r.next})
+			r.submitted, r.next = batch.Position, make(chan struct{})
+		}
+	})
+	return batch.Position, index
+}
+
+func (r *Reign) drain() journal.Batch {
+	r.records.Advance()
+	r.records.Reselect() // Any round may be the first that a follower replays.
+	return r.records.Drain(nil)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"math"
 	"time"
 
 	pb "go.etcd.io/raft/v3/raftpb"
@@ -22,15 +21,16 @@ const (
 	// snapshotService takes a frame with a MsgSnap, a frame with the file's size, and the file. It answers with an empty frame.
 	snapshotService = "snapshot"
 
-	laneMessages    = 512
-	laneWriteBytes  = 256 << 10
-	keptBufferBytes = 4 << 20
+	laneMessages   = 512
+	laneWriteBytes = 256 << 10
+	// maxMessageBytes is well beyond what the protocol puts in one.
+	maxMessageBytes = 16 << 20
 	snapshotSilence = 30 * time.Second
 	// A connection is given up after this many election timeouts without a sign of life.
 	silentTimeouts = 4
 )
 
-// A lane is a connection to a member. Entries have one of their own, so that a large one holds up no heartbeat.
+// A lane is a connection to a member. Entries have one of their own, so that a backlog of them holds up no heartbeat.
 type lane struct {
 	laneID
 	queue chan *pb.Message
@@ -105,9 +105,6 @@ func (m *Member) feedLane(ctx context.Context, c *link.Conn, l *lane, message *p
 		if _, err := c.Write(buf); err != nil {
 			return
 		}
-		if cap(buf) > keptBufferBytes {
-			buf = nil
-		}
 		select {
 		case message = <-l.queue:
 		case <-ctx.Done():
@@ -123,7 +120,7 @@ func appendMessage(dst []byte, message *pb.Message) []byte {
 }
 
 func readMessage(c *link.Conn) (*pb.Message, error) {
-	frame, err := c.ReadFrame(math.MaxInt)
+	frame, err := c.ReadFrame(maxMessageBytes)
 	if err != nil {
 		return nil, err
 	}

@@ -211,6 +211,9 @@ func testEveryCommand(t *testing.T, g *grouptest.Group) {
 			leader.Try("BGREWRITEAOF")
 		}
 	}
+	large := strings.Repeat("spans entries ", 400_000)
+	_, err = leader.Dial().Do("SET", "large", large)
+	must(t, err)
 	g.StartAll()
 	checkSameData(t, g)
 }

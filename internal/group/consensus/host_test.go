@@ -2,6 +2,7 @@ package consensus
 
 import (
 	"cmp"
+	"encoding/binary"
 	"errors"
 	"io"
 	"log/slog"
@@ -26,17 +27,20 @@ type host struct {
 	store   *Store
 	node    *Node // nil while it is down
 	paused  bool
-	writes  []*pb.Message
+	// stalled stops its clock, and readOnly its writers.
+	stalled, readOnly bool
+	writes            []*pb.Message
 	// opsLeft, if positive, counts down the changes to files until the machine dies.
 	opsLeft int
 	remains *vfs.Sim // its disk at that moment
 
-	data        string
-	applied     uint64
-	reign       *Reign
-	position    uint64
-	unsubmitted []byte
-	replies     []reply
+	data          string
+	applied, last uint64 // the entries that the data and the assembler have
+	assembler     Assembler
+	reign         *Reign
+	position      uint64
+	unsubmitted   []byte
+	replies       []reply
 }
 
 // A reply is held until its position is safe.
@@ -138,9 +142,9 @@ func (h *host) keepData() {
 			h.applied = 0
 			h.counts["rebuilds"]++
 		}
-		h.reign, h.unsubmitted, h.replies = nil, nil, nil
+		h.last, h.reign, h.unsubmitted, h.replies = h.applied, nil, nil, nil
 	case h.reign != nil:
-	case h.applied < upTo:
+	case h.last < upTo:
 		h.follow(upTo)
 	default:
 		if h.reign = h.node.Claim(h.applied, h.position); h.reign != nil {
@@ -150,16 +154,20 @@ func (h *host) keepData() {
 }
 
 func (h *host) follow(upTo uint64) {
-	entries, err := h.store.Entries(h.applied+1, upTo+1, uint64(h.random.IntN(4000)))
+	entries, err := h.store.Entries(h.last+1, upTo+1, uint64(h.random.IntN(4000)))
 	if errors.Is(err, raft.ErrCompacted) {
 		h.data, h.applied = h.read(h.store.OpenSnapshot()), h.store.SnapshotIndex()
+		h.last, h.assembler = h.applied, Assembler{}
 		h.agree(h.applied, h.data)
 		return
 	}
 	h.must(err)
 	for _, e := range entries {
-		h.data, h.applied = h.data+string(Effects(e)), e.GetIndex()
-		h.agree(h.applied, h.data)
+		effects, whole := h.assembler.Add(e)
+		if h.last = e.GetIndex(); whole {
+			h.data, h.applied = h.data+string(effects), h.last
+			h.agree(h.applied, h.data)
+		}
 	}
 }
 
@@ -168,8 +176,8 @@ func (h *host) serve() {
 	if h.reign == nil {
 		return
 	}
-	if h.chance(0.4) {
-		effect := []byte{byte(h.random.Uint32()), byte(h.random.Uint32()), byte(h.random.Uint32())}
+	if !h.readOnly && h.chance(0.4) {
+		effect := binary.LittleEndian.AppendUint64(nil, h.random.Uint64())[:2+h.random.IntN(7)]
 		h.data, h.unsubmitted = h.data+string(effect), append(h.unsubmitted, effect...)
 	}
 	h.replies = append(h.replies, reply{h.position + 1, h.data, len(h.shown)})

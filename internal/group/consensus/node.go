@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 
 	"go.etcd.io/raft/v3"
 	pb "go.etcd.io/raft/v3/raftpb"
@@ -19,7 +20,9 @@ const (
 	heartbeatTicks   = 3
 	messageBytes     = 1 << 20
 	inflightMessages = 128
-	inflightBytes    = 32 << 20
+	inflightBytes    = 16 << 20
+	// Raft reads committed entries a message at a time. After this many, other work gets its turn.
+	appliesAtOnce = 16
 )
 
 // ErrNotLeader refuses what only a leader in its Reign can do. Nothing has happened.
@@ -46,11 +49,12 @@ type Output struct {
 
 // A Node is one member's part in the protocol. It is for one goroutine at a time.
 type Node struct {
-	store  *Store
-	log    *slog.Logger
-	raft   *raft.RawNode
-	status Status
-	output Output
+	store   *Store
+	log     *slog.Logger
+	raft    *raft.RawNode
+	status  Status
+	output  Output
+	applies []*pb.Message
 
 	ticks    uint64
 	heardAt  map[uint64]uint64 // the tick of each member's last message
@@ -187,43 +191,55 @@ func (n *Node) respond(done *pb.Message) {
 
 // advance collects what Raft has to say.
 func (n *Node) advance() {
-	for n.output.Err == nil && n.raft.HasReady() {
-		ready := n.raft.Ready()
-		if ready.SoftState != nil {
-			n.status.Leader = ready.Lead
+	for applied := 0; n.output.Err == nil; applied++ {
+		for n.raft.HasReady() {
+			n.take(n.raft.Ready())
 		}
-		if ready.HardState != nil {
-			n.status.Term, n.status.Commit = ready.GetTerm(), ready.GetCommit()
+		if len(n.applies) == 0 || applied == appliesAtOnce {
+			return
 		}
-		if ready.Snapshot != nil {
-			m, _ := parseManifest(ready.Snapshot) // StepSnapshot made it.
-			n.status.Roster, n.status.Last, n.restored = m.Roster, m.Snapshot.Index, m.Snapshot.File
-		}
-		if len(ready.Entries) > 0 {
-			n.status.Last = ready.Entries[len(ready.Entries)-1].GetIndex()
-		}
-		n.settle(ready.ReadStates)
-		for _, m := range ready.Messages {
-			n.route(m)
+		n.output.Err = n.apply(n.applies[0])
+		n.applies = slices.Delete(n.applies, 0, 1)
+	}
+}
+
+func (n *Node) take(ready raft.Ready) {
+	if ready.SoftState != nil {
+		n.status.Leader = ready.Lead
+	}
+	if ready.HardState != nil {
+		n.status.Term, n.status.Commit = ready.GetTerm(), ready.GetCommit()
+	}
+	if ready.Snapshot != nil {
+		m, _ := parseManifest(ready.Snapshot) // StepSnapshot made it.
+		n.status.Roster, n.status.Last, n.restored = m.Roster, m.Snapshot.Index, m.Snapshot.File
+	}
+	if len(ready.Entries) > 0 {
+		n.status.Last = ready.Entries[len(ready.Entries)-1].GetIndex()
+	}
+	n.settle(ready.ReadStates)
+	for _, m := range ready.Messages {
+		switch m.GetTo() {
+		case raft.LocalAppendThread:
+			n.output.Writes = append(n.output.Writes, m)
+		case raft.LocalApplyThread:
+			n.applies = append(n.applies, m)
+		default:
+			n.output.Messages = append(n.output.Messages, m)
 		}
 	}
 }
 
-func (n *Node) route(m *pb.Message) {
-	switch m.GetTo() {
-	case raft.LocalAppendThread:
-		n.output.Writes = append(n.output.Writes, m)
-	case raft.LocalApplyThread:
-		for _, e := range m.Entries {
-			if e.GetType() == pb.EntryConfChange && e.GetIndex() > n.status.Roster.Index {
-				if n.output.Err = n.applyChange(e); n.output.Err != nil {
-					return
-				}
+// apply passes committed entries, and acts on those that change the roster.
+func (n *Node) apply(committed *pb.Message) error {
+	for _, e := range committed.Entries {
+		if e.GetType() == pb.EntryConfChange && e.GetIndex() > n.status.Roster.Index {
+			if err := n.applyChange(e); err != nil {
+				return err
 			}
-			n.status.Applicable = e.GetIndex()
 		}
-		n.respond(m)
-	default:
-		n.output.Messages = append(n.output.Messages, m)
+		n.status.Applicable = max(n.status.Applicable, e.GetIndex())
 	}
+	n.respond(committed)
+	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"go.etcd.io/raft/v3"
+	pb "go.etcd.io/raft/v3/raftpb"
 )
 
 // A Reign is a stretch of one term in which the host executes commands ahead of
@@ -30,7 +31,7 @@ type Reign struct {
 
 type round struct {
 	position uint64
-	index    uint64 // of its effects; zero if it has none
+	index    uint64 // where its effects end; zero if it has none
 }
 
 // Pending is the number of rounds that await an answer.
@@ -60,14 +61,21 @@ func (n *Node) Submit(r *Reign, position uint64, effects []byte) {
 	case len(effects) == 0:
 		r.rounds = append(r.rounds, round{position: position})
 		n.confirm(position)
-	case n.raft.Propose(effects) != nil:
-		r.dropped = true
-		n.endReign()
 	default:
-		r.Index = n.status.Last + 1
-		r.rounds = append(r.rounds, round{position, r.Index})
+		n.proposeEffects(position, cutIntoPieces(effects))
 	}
 	n.advance()
+}
+
+func (n *Node) proposeEffects(position uint64, pieces []*pb.Entry) {
+	r := n.reign
+	if n.raft.Step(&pb.Message{Type: pb.MsgProp.Enum(), From: new(n.status.ID), Entries: pieces}) != nil {
+		r.dropped = true
+		n.endReign()
+		return
+	}
+	r.Index = n.status.Last + uint64(len(pieces))
+	r.rounds = append(r.rounds, round{position, r.Index})
 }
 
 func (n *Node) confirm(position uint64) {

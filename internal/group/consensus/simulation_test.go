@@ -30,7 +30,7 @@ const (
 
 // A world is a group with its network, disks and clients, all driven by one seed.
 //
-// Messages are lost, doubled, delayed and cut off in one direction or both. Hosts pause,
+// Messages are lost, doubled, delayed and cut off in one direction or both. Clocks stop. Hosts pause,
 // die at any file operation, and lose what was not synced. One at a time may lose its
 // whole disk. Meanwhile members are added and removed, and leaders hand over.
 type world struct {
@@ -151,7 +151,9 @@ func (w *world) step(clients bool) {
 }
 
 func (h *host) tick() {
-	h.node.Tick()
+	if !h.stalled {
+		h.node.Tick()
+	}
 	if h.collect(); h.reign != nil && len(h.replies) > 0 && h.replies[len(h.replies)-1].position > h.position {
 		h.submit()
 	}
@@ -170,7 +172,7 @@ func (w *world) injectFault() {
 	if leader := w.leader(); leader != nil && w.chance(0.5) {
 		victim = leader
 	}
-	switch w.random.IntN(10) {
+	switch w.random.IntN(13) {
 	case 0:
 		if victim.node != nil {
 			victim.crash()
@@ -182,23 +184,37 @@ func (w *world) injectFault() {
 	case 2:
 		victim.paused = victim.node != nil
 	case 3:
-		for _, other := range w.hosts {
-			w.cut[[2]*host{victim, other}], w.cut[[2]*host{other, victim}] = true, true
-		}
+		w.isolate(victim)
 	case 4:
 		w.cut[[2]*host{victim, w.anyHost()}] = true
 	case 5:
 		w.loss, w.delay = w.random.Float64()/4, w.random.IntN(6)
 	case 6:
 		clear(w.cut)
+	case 7: // A leader that goes on answering reads, and never notices that it is alone.
+		w.isolate(victim)
+		victim.stalled, victim.readOnly = true, true
+	case 8:
+		for _, h := range w.hosts {
+			if h.node != nil {
+				h.crash()
+			}
+		}
+		w.revive()
 	default:
 		w.revive()
 	}
 }
 
+func (w *world) isolate(h *host) {
+	for _, other := range w.hosts {
+		w.cut[[2]*host{h, other}], w.cut[[2]*host{other, h}] = true, true
+	}
+}
+
 func (w *world) revive() {
 	for _, h := range w.hosts {
-		if h.paused, h.opsLeft = false, 0; h.node == nil {
+		if h.paused, h.stalled, h.readOnly, h.opsLeft = false, false, false, 0; h.node == nil {
 			h.boot()
 		}
 	}
@@ -315,6 +331,8 @@ func (w *world) runEpoch(leader *host) *host {
 
 func simulate(t *testing.T, seed uint64) *world {
 	cryptotest.SetGlobalRandom(t, seed) // Raft draws its timeouts from there.
+	defer func(bytes int) { pieceBytes = bytes }(pieceBytes)
+	pieceBytes = 6
 	w := &world{t: t, random: rand.New(rand.NewPCG(seed, 0)),
 		homes: map[uint64]*host{}, cut: map[[2]*host]bool{}, applied: map[uint64]string{}, counts: map[string]int{}}
 	var peers []Peer

@@ -187,7 +187,14 @@ func (s *Store) removeLog(dir string) error {
 func (s *Store) Writable(bytes int) error { return s.log.Load().Writable(bytes) }
 
 // Upkeep looks for room on a disk that was full, and records how far the log is synced.
+// If the log has not grown since the last call, it also frees the entries in memory.
 func (s *Store) Upkeep() {
+	s.mu.Lock()
+	if s.idleAt == s.last {
+		s.recent, s.recentSize = nil, 0
+	}
+	s.idleAt = s.last
+	s.mu.Unlock()
 	if log := s.log.Load(); log != nil {
 		log.Reserve()
 		_ = log.Seal() // The next Write reports a failed log.

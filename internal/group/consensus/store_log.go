@@ -25,6 +25,7 @@ type index struct {
 	terms      []termStart
 	recent     []*pb.Entry // ends at last
 	recentSize int
+	idleAt     uint64 // what last was at the latest Upkeep
 }
 
 // A termStart is the first known entry of a term.
@@ -83,19 +84,11 @@ func scan(log *journal.Log, after uint64, visit func(journal.Entry) bool) error 
 	}
 }
 
-// Effects returns the commands in an entry, if it has any.
-func Effects(e *pb.Entry) []byte {
-	if e.GetType() != pb.EntryNormal {
-		return nil
-	}
-	return e.Data
-}
-
-// On disk, a Control entry is a change of membership or, if empty, the start of a term.
+// On disk, a Control entry is a change of membership or, if empty, an entry without effects.
 
 func toJournal(e *pb.Entry) journal.Entry {
 	kind := journal.Control
-	if len(Effects(e)) > 0 {
+	if len(effectsOf(e)) > 0 {
 		kind = journal.Effects
 	}
 	return journal.Entry{Index: e.GetIndex(), Term: e.GetTerm(), Kind: kind, Data: e.Data}
