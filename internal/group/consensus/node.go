@@ -18,7 +18,6 @@ const ElectionTicks = 25
 
 const (
 	heartbeatTicks   = 3
-	messageBytes     = 1 << 20
 	inflightMessages = 128
 	inflightBytes    = 16 << 20
 	// Raft reads committed entries a message at a time. After this many, other work gets its turn.
@@ -80,7 +79,7 @@ func (n *Node) start() (err error) {
 	n.raft, err = raft.NewRawNode(&raft.Config{
 		ID: saved.ID, Storage: n.store, Applied: saved.Snapshot.Index, Logger: raftLogger{n.log},
 		ElectionTick: ElectionTicks, HeartbeatTick: heartbeatTicks,
-		MaxSizePerMsg: messageBytes, MaxInflightMsgs: inflightMessages, MaxInflightBytes: inflightBytes,
+		MaxSizePerMsg: uint64(pieceBytes), MaxInflightMsgs: inflightMessages, MaxInflightBytes: inflightBytes,
 		AsyncStorageWrites: true, CheckQuorum: true, PreVote: true, DisableProposalForwarding: true, StepDownOnRemoval: true,
 	})
 	if err == nil {

@@ -11,7 +11,7 @@ import (
 // effects are cut into entries of exactly pieceBytes, and a last one that is shorter
 // or empty. They count only together: pieces that a new term interrupts are dropped.
 
-// pieceBytes is part of the log's format. Only the simulation changes it.
+// pieceBytes is part of the log's format, and also the size of a full message. Only the simulation changes it.
 var pieceBytes = 1 << 20
 
 func cutIntoPieces(effects []byte) (entries []*pb.Entry) {

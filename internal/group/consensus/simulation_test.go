@@ -332,7 +332,7 @@ func (w *world) runEpoch(leader *host) *host {
 func simulate(t *testing.T, seed uint64) *world {
 	cryptotest.SetGlobalRandom(t, seed) // Raft draws its timeouts from there.
 	defer func(bytes int) { pieceBytes = bytes }(pieceBytes)
-	pieceBytes = 6
+	pieceBytes = []int{3, 6, pieceBytes}[seed%3]
 	w := &world{t: t, random: rand.New(rand.NewPCG(seed, 0)),
 		homes: map[uint64]*host{}, cut: map[[2]*host]bool{}, applied: map[uint64]string{}, counts: map[string]int{}}
 	var peers []Peer
