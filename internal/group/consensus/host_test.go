@@ -164,6 +164,9 @@ func (h *host) follow(upTo uint64) {
 	h.must(err)
 	for _, e := range entries {
 		effects, whole := h.assembler.Add(e)
+		if !h.submitted[string(effects)] {
+			h.t.Fatalf("step %d: entry %d ends part of a round", h.now, e.GetIndex())
+		}
 		if h.last = e.GetIndex(); whole {
 			h.data, h.applied = h.data+string(effects), h.last
 			h.agree(h.applied, h.data)
@@ -188,6 +191,7 @@ func (h *host) serve() {
 
 func (h *host) submit() {
 	h.position++
+	h.submitted[string(h.unsubmitted)] = true
 	h.node.Submit(h.reign, h.position, h.unsubmitted)
 	h.unsubmitted = nil
 	h.collect()

@@ -44,9 +44,10 @@ type world struct {
 	loss   float64
 	delay  int
 
-	shown   string            // the most data that any reply has shown
-	applied map[uint64]string // the data after each entry
-	counts  map[string]int
+	shown     string            // the most data that any reply has shown
+	applied   map[uint64]string // the data after each entry
+	counts    map[string]int
+	submitted map[string]bool // the effects of each round
 }
 
 type parcel struct {
@@ -334,7 +335,8 @@ func simulate(t *testing.T, seed uint64) *world {
 	defer func(bytes int) { pieceBytes = bytes }(pieceBytes)
 	pieceBytes = []int{3, 6, pieceBytes}[seed%3]
 	w := &world{t: t, random: rand.New(rand.NewPCG(seed, 0)),
-		homes: map[uint64]*host{}, cut: map[[2]*host]bool{}, applied: map[uint64]string{}, counts: map[string]int{}}
+		homes: map[uint64]*host{}, cut: map[[2]*host]bool{}, applied: map[uint64]string{}, counts: map[string]int{},
+		submitted: map[string]bool{"": true}}
 	var peers []Peer
 	for range smallestGroup + 2*(seed%2) {
 		h := w.addHost()
