@@ -3,6 +3,7 @@ package searchcmd_test
 import (
 	"fmt"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 
@@ -161,5 +162,32 @@ func TestUnusedTagsAreForgotten(t *testing.T) {
 		})...)
 		eventually(t, "the dictionary is swept", func() bool { return n.usedMemory() < empty+300_000 })
 		n.compare(g, 5)
+	}
+}
+
+func TestReplicasKeepTheirOwnIndexes(t *testing.T) {
+	primary, replica, g := start(t, t.TempDir()), start(t, t.TempDir()), newGenerator(6, 30)
+	replica.do("FT.CREATE old SCHEMA t TAG")
+	primary.do(createIndex)
+	primary.send(repeat(200, g.fill)...)
+	replica.do("REPLICAOF " + strings.Replace(primary.server.Addr(), ":", " ", 1))
+	eventually(t, "the full sync ends", func() bool { return show(replica.send(split("FT._LIST"))[0]) == "[i]" })
+	for round := range 30 {
+		if round == 15 {
+			primary.do("FT.DROPINDEX i")
+			primary.do(strings.Replace(createIndex, "SCHEMA", "SCHEMA extra TAG", 1))
+		}
+		primary.send(repeat(50, g.write)...)
+		primary.do("SET round " + strconv.Itoa(round))
+		eventually(t, "the replica catches up", func() bool { return replica.do("GET round").Text == strconv.Itoa(round) })
+		// Its clock runs ahead, so it hides what the primary goes on changing.
+		replica.millis.Store(primary.millis.Add(5) + 20)
+		if replica.compare(g, 3) == 0 {
+			t.Fatal("the replica has no records")
+		}
+	}
+	replica.replay("FT.TAGVALS i extra => []")
+	if got := replica.send(split("FT.DROPINDEX i"))[0].Text; !strings.HasPrefix(got, "READONLY") {
+		t.Errorf("a replica answered %q", got)
 	}
 }
