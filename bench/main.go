@@ -82,6 +82,8 @@ func main() {
 
 func (b *bench) run(program string, peers []string, chosen *regexp.Regexp) (err error) {
 	switch {
+	case runtime.GOOS != "linux":
+		return errors.New("the servers' CPU time and memory can be read only on Linux")
 	case b.rounds < 1 || b.sweepDepth < 1 || b.scale <= 0 || b.round < 0:
 		return errors.New("-rounds, -round, -scale and -sweep-depth must be positive")
 	case b.write && (b.wanted.String() != "" || len(peers) == 0):

@@ -118,7 +118,7 @@ func (b *bench) measure(f field, r row) ([]float64, error) {
 	}
 	steps, err := b.warmUp(runners, g)
 	for round := 0; round < b.rounds && err == nil; round++ {
-		_, err = takeTurns(runners, g.encode(steps), round)
+		_, err = takeTurns(runners, g.encode(steps), round, cpuClockLag)
 	}
 	if err != nil {
 		return nil, err
@@ -141,7 +141,7 @@ func (b *bench) measure(f field, r row) ([]float64, error) {
 // warmUp runs ever more steps, and returns how many fill a round on the slowest server.
 func (b *bench) warmUp(runners []runner, g *generator) (int, error) {
 	for steps, first := 1, true; ; first = false {
-		slowest, err := takeTurns(runners, g.encode(steps), 0)
+		slowest, err := takeTurns(runners, g.encode(steps), 0, 0)
 		if err != nil || !first && slowest > b.round/4 {
 			return max(1, int(float64(steps)*float64(b.round)/float64(slowest))), err
 		}
@@ -151,8 +151,11 @@ func (b *bench) warmUp(runners []runner, g *generator) (int, error) {
 	}
 }
 
+// A running thread's CPU clock lags by up to a tick. It is exact once the server has had this long to fall idle.
+const cpuClockLag = 500 * time.Microsecond
+
 // takeTurns runs work on each server, starting with another in each round, and returns the most CPU time that one took.
-func takeTurns(runners []runner, work workload, round int) (slowest time.Duration, err error) {
+func takeTurns(runners []runner, work workload, round int, pause time.Duration) (slowest time.Duration, err error) {
 	for turn := range runners {
 		i := (turn + round) % len(runners)
 		run := &runners[i]
@@ -161,6 +164,7 @@ func takeTurns(runners []runner, work workload, round int) (slowest time.Duratio
 		}
 		before := run.CPU()
 		t, err := run.driver.drive(work)
+		time.Sleep(pause)
 		took := run.CPU() - before
 		if i > 0 && isUnknownCommand(err) {
 			run.driver = nil
@@ -168,9 +172,6 @@ func takeTurns(runners []runner, work workload, round int) (slowest time.Duratio
 		}
 		if err != nil {
 			return 0, fmt.Errorf("%s: %w", run.Name, err)
-		}
-		if took <= 0 {
-			return 0, errors.New("the server's CPU time cannot be read on this system")
 		}
 		run.received.add(t)
 		run.rates = append(run.rates, float64(t.replies)/took.Seconds())
