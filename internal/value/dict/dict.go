@@ -81,12 +81,23 @@ func (d *Dict) Find(hash uint64, member []byte) Record {
 
 // Add adds a member that is not there, with a tail for the caller to fill.
 func (d *Dict) Add(heap *mem.Heap, hash uint64, member []byte, tailBytes int) Record {
-	head := HeadBytes(len(member))
-	r := heap.Alloc(head + tailBytes)
-	PutMember(r, member)
-	d.recordBytes += mem.RoundUp(head + tailBytes)
+	r := d.NewRecord(heap, member, tailBytes)
 	d.table.Insert(heap, hash, r)
 	return r
+}
+
+// NewRecord is Add, but the record must then be given to Load.
+func (d *Dict) NewRecord(heap *mem.Heap, member []byte, tailBytes int) Record {
+	size := HeadBytes(len(member)) + tailBytes
+	r := heap.Alloc(size)
+	PutMember(r, member)
+	d.recordBytes += mem.RoundUp(size)
+	return r
+}
+
+// Load fills an empty Dict with new records, whose members are distinct.
+func (d *Dict) Load(heap *mem.Heap, hashes []uint64, records []Record) {
+	d.table.Load(heap, hashes, records)
 }
 
 // ResizeTail gives a record a tail of another size, of which the first keepBytes

@@ -22,7 +22,7 @@ const (
 // Each visits the members of the combination of sets, which it may reorder. If
 // they are all integers and come from packed sets, they are in ascending order.
 func (op Op) Each(sets []Set, visit func(value.Element)) {
-	if op.sifts(sets) {
+	if op.sifts(sets) && !op.merges(sets) {
 		op.sift(sets, output{
 			member: func(e value.Element) bool { visit(e); return true },
 			block: func(v roaring.View) bool {
@@ -31,38 +31,42 @@ func (op Op) Each(sets []Set, visit func(value.Element)) {
 		})
 		return
 	}
-	heap := sets[0].cell.Heap()
-	result := op.build(heap, sets)
-	result.inPackedOrder(visit)
-	result.Free(heap)
+	r := op.build(sets[0].cell.Heap(), sets)
+	r.each(visit)
+	r.release()
 }
 
 // Store replaces whatever is under dst, which may be one of sets, with their
 // combination, and returns its length. If that is zero it leaves dst alone.
 func (op Op) Store(dst *value.Cell, sets []Set) int {
-	result := op.build(dst.Heap(), sets)
-	n := result.Len()
-	if n > maxPackedInts {
-		dst.PutObject(value.Set, result)
-		return n
-	}
+	r := op.build(dst.Heap(), sets)
+	n := r.len()
 	if n > 0 {
-		Of(dst).Clear()
-		var digits value.Digits
-		result.inPackedOrder(func(e value.Element) { Of(dst).Add(e.Bytes(&digits)) })
+		r.store(dst)
 	}
-	result.Free(dst.Heap())
+	r.release()
 	return n
 }
 
 // CountCommon returns the length of the intersection of sets, which it may reorder, or limit if that is less.
 func CountCommon(sets []Set, limit int) int {
+	if Intersection.merges(sets) {
+		r := Intersection.build(sets[0].cell.Heap(), sets)
+		defer r.release()
+		return min(r.len(), limit)
+	}
 	n := 0
 	Intersection.sift(sets, output{
 		member: func(value.Element) bool { n++; return n < limit },
 		block:  func(v roaring.View) bool { n += v.Len; return n < limit },
 	})
 	return min(n, limit)
+}
+
+// merges reports whether to combine the sets as sorted lists. Each merge of a union passes all that came before, so only a few are merged.
+func (op Op) merges(sets []Set) bool {
+	const maxUnited = 16
+	return (op != Union || len(sets) <= maxUnited) && !slices.ContainsFunc(sets, func(s Set) bool { return s.cell.Form() != intsForm })
 }
 
 // sifts reports whether to look each member of one set up in the others. A
@@ -88,41 +92,96 @@ func (op Op) sift(sets []Set, out output) {
 	sieves.Put(s)
 }
 
-func (op Op) build(heap *mem.Heap, sets []Set) *object {
-	if op == Union {
-		return unite(heap, sets)
+func (op Op) build(heap *mem.Heap, sets []Set) *result {
+	r := newResult(heap)
+	switch {
+	case op.merges(sets):
+		r.merge(op, sets)
+		return r
+	case op == Union:
+		r.unite(sets)
+	case op.sifts(sets):
+		op.sift(sets, output{
+			member: r.add,
+			block:  func(v roaring.View) bool { r.object().ids.put(heap, v); return true },
+		})
+	default:
+		r.subtract(sets[0], sets[1:])
 	}
-	if !op.sifts(sets) {
-		return subtract(heap, sets[0], sets[1:])
-	}
-	result := newObject(heap)
-	op.sift(sets, output{
-		member: func(e value.Element) bool { result.addElement(heap, e); return true },
-		block:  func(v roaring.View) bool { result.ids.put(heap, v); return true },
-	})
-	return result
+	r.arrange()
+	return r
 }
 
-func subtract(heap *mem.Heap, from Set, others []Set) *object {
-	result := unite(heap, []Set{from})
+// merge combines packed integers.
+func (r *result) merge(op Op, sets []Set) {
+	r.ints = sets[0].ints().appendTo(r.ints)
+	for _, s := range sets[1:] {
+		a, b := r.ints, s.ints().appendTo(r.operand[:0])
+		r.ints, r.operand, r.spare = op.mergeInto(r.spare[:0], a, b), b, a
+	}
+}
+
+// mergeInto writes each step's integer whether it is wanted or not, which saves a branch that could not be predicted.
+func (op Op) mergeInto(dst, a, b []int64) []int64 {
+	// Indexed by whether the integer is in a, plus twice whether it is in b.
+	wanted := [...][4]int{Intersection: {3: 1}, Difference: {1: 1}, Union: {0, 1, 1, 1}}[op]
+	dst = slices.Grow(dst, len(a)+len(b))[:len(a)+len(b)]
+	i, j, n := 0, 0, 0
+	for i < len(a) && j < len(b) {
+		x, y := a[i], b[j]
+		inA, inB := oneIf(x <= y), oneIf(y <= x)
+		dst[n] = min(x, y)
+		i, j, n = i+inA, j+inB, n+wanted[(inA+2*inB)&3]
+	}
+	return append(append(dst[:n], a[i:][:wanted[1]*(len(a)-i)]...), b[j:][:wanted[2]*(len(b)-j)]...)
+}
+
+func oneIf(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+func (r *result) subtract(from Set, others []Set) {
+	r.unite([]Set{from})
+	o := r.settle()
 	var digits value.Digits
 	for _, other := range others {
 		for member := range other.All {
-			result.remove(heap, member.Bytes(&digits))
+			o.remove(r.heap, member.Bytes(&digits))
 		}
 	}
-	return result
 }
 
 // unite merges the bitmaps first, block by block, and then adds the other members one by one.
-func unite(heap *mem.Heap, sets []Set) *object {
-	result := newObject(heap)
+func (r *result) unite(sets []Set) {
 	var views []roaring.View
+	others := 0
 	for _, s := range sets {
+		others += s.Len()
 		if o := s.object(); o != nil {
-			views = slices.AppendSeq(views, o.ids.views)
+			views, others = slices.AppendSeq(views, o.ids.views), others-o.ids.len
 		}
 	}
+	if len(views) > 0 {
+		r.uniteBlocks(views)
+	}
+	r.expectRepeats(others)
+	for _, s := range sets {
+		if o := s.object(); o != nil {
+			o.table.All(func(record mem.Ref) bool { return r.add(elementOf(record)) })
+		} else {
+			s.All(r.add)
+		}
+	}
+	slices.Sort(r.ints)
+	if r.ints = slices.Compact(r.ints); len(views) > 0 {
+		r.ints = slices.DeleteFunc(r.ints, func(n int64) bool { return r.large.ids.has(n) })
+	}
+}
+
+func (r *result) uniteBlocks(views []roaring.View) {
 	slices.SortFunc(views, func(a, b roaring.View) int { return cmp.Compare(a.Key, b.Key) })
 	room := sieves.Get().(*sieve)
 	for len(views) > 0 {
@@ -130,43 +189,8 @@ func unite(heap *mem.Heap, sets []Set) *object {
 		for n < len(views) && views[n].Key == views[0].Key {
 			n++
 		}
-		result.ids.put(heap, room.blocks.Merge(views[:n]))
+		r.object().ids.put(r.heap, room.blocks.Merge(views[:n]))
 		views = views[n:]
 	}
 	sieves.Put(room)
-	for _, s := range sets {
-		s.outsideBitmap(func(e value.Element) bool { result.addElement(heap, e); return true })
-	}
-	return result
-}
-
-// outsideBitmap yields the members that are packed or in the table.
-func (s Set) outsideBitmap(yield func(value.Element) bool) {
-	if o := s.object(); o != nil {
-		o.table.All(func(r mem.Ref) bool { return yield(elementOf(r)) })
-	} else {
-		s.All(yield)
-	}
-}
-
-// inPackedOrder visits every member, in ascending order if they could be packed as integers.
-func (o *object) inPackedOrder(visit func(value.Element)) {
-	if o.table.Len() > 0 && o.Len() <= maxPackedInts {
-		ints := make([]int64, 0, maxPackedInts)
-		o.all(func(e value.Element) bool {
-			n, ok := e.Integer()
-			if ok {
-				ints = append(ints, n)
-			}
-			return ok
-		})
-		if len(ints) == o.Len() {
-			slices.Sort(ints)
-			for _, n := range ints {
-				visit(value.IntElement(n))
-			}
-			return
-		}
-	}
-	o.all(func(e value.Element) bool { visit(e); return true })
 }

@@ -53,9 +53,14 @@ func (p packedInts) at(i int) int64 {
 }
 
 func (p packedInts) put(i int, n int64) {
-	var full [8]byte
-	binary.LittleEndian.PutUint64(full[:], uint64(n))
-	copy(p[1+i*p.width():], full[:p.width()])
+	switch p.width() {
+	case 2:
+		binary.LittleEndian.PutUint16(p[1+2*i:], uint16(n))
+	case 4:
+		binary.LittleEndian.PutUint32(p[1+4*i:], uint32(n))
+	default:
+		binary.LittleEndian.PutUint64(p[1+8*i:], uint64(n))
+	}
 }
 
 // search returns where n is or belongs.
@@ -79,6 +84,23 @@ func (p packedInts) all(yield func(value.Element) bool) {
 		if !yield(value.IntElement(p.at(i))) {
 			return
 		}
+	}
+}
+
+func (p packedInts) appendTo(dst []int64) []int64 {
+	for i := range p.len() {
+		dst = append(dst, p.at(i))
+	}
+	return dst
+}
+
+// putInts replaces the set with some integers, in ascending order.
+func (s Set) putInts(ints []int64) {
+	width := max(widthOf(ints[0]), widthOf(ints[len(ints)-1]))
+	p := packedInts(s.cell.Put(value.Set, intsForm, 1+len(ints)*width))
+	p[0] = byte(width)
+	for i, n := range ints {
+		p.put(i, n)
 	}
 }
 
@@ -165,6 +187,11 @@ func (p packedTexts) all(yield func(value.Element) bool) {
 	}
 }
 
+// with appends a member, and leaves the count to the caller.
+func (p packedTexts) with(member []byte) packedTexts {
+	return append(append(p, byte(len(member))), member...)
+}
+
 func (s Set) appendText(member []byte) {
 	if s.cell.Form() == intsForm || s.Len() == 0 {
 		s.spellOut()
@@ -178,11 +205,10 @@ func (s Set) appendText(member []byte) {
 
 // spellOut changes packed integers, of which there may be none, to packed texts.
 func (s Set) spellOut() {
-	texts := append(make([]byte, 0, 64), byte(s.Len()))
+	texts := append(make(packedTexts, 0, 64), byte(s.Len()))
 	var digits value.Digits
 	for member := range s.ints().all {
-		text := member.Bytes(&digits)
-		texts = append(append(texts, byte(len(text))), text...)
+		texts = texts.with(member.Bytes(&digits))
 	}
 	copy(s.cell.Put(value.Set, textsForm, len(texts)), texts)
 }
