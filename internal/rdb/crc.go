@@ -21,6 +21,11 @@ var crcTables = func() (t [16][256]uint64) {
 }()
 
 func updateCRC(sum uint64, p []byte) uint64 {
+	sum, done := foldCRC(sum, p)
+	return updateCRCPortable(sum, p[done:])
+}
+
+func updateCRCPortable(sum uint64, p []byte) uint64 {
 	t := &crcTables
 	for ; len(p) >= 16; p = p[16:] {
 		// The second half does not depend on sum, so it overlaps with the previous round.

@@ -4,7 +4,8 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
-	"strconv"
+
+	"github.com/redstartdb/redstart/internal/number"
 )
 
 // AppendHeader opens a file. The version must be at least that of every encoding in it. A writer
@@ -77,6 +78,9 @@ func appendTime(dst []byte, ms int64) []byte {
 
 // AppendString appends a string, uncompressed.
 func AppendString[S ~string | ~[]byte](dst []byte, s S) []byte {
+	if len(s) < 1<<6 { // This saves a call.
+		return append(append(dst, byte(len(s))), s...)
+	}
 	return append(AppendLength(dst, len(s)), s...)
 }
 
@@ -90,8 +94,7 @@ func AppendInt(dst []byte, n int64) []byte {
 	case int64(int32(n)):
 		return binary.LittleEndian.AppendUint32(append(dst, strInt32), uint32(n))
 	}
-	var digits [20]byte
-	return AppendString(dst, strconv.AppendInt(digits[:0], n, 10))
+	return number.AppendInt(append(dst, byte(number.IntLen(n))), n)
 }
 
 // AppendScored appends a member of a sorted set.

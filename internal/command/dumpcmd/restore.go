@@ -3,6 +3,7 @@ package dumpcmd
 import (
 	"errors"
 	"math"
+	"sync"
 
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
@@ -12,11 +13,19 @@ import (
 	"github.com/redstartdb/redstart/internal/value"
 )
 
+var payloads = sync.Pool{New: func() any { return new([]byte) }}
+
 func dump(c *engine.Call) error {
-	if k := c.Open(1, engine.ForRead); k.Exists() {
-		c.Reply.Bulk(rdbvalue.AppendDump(nil, &k.Cell))
-	} else {
+	k := c.Open(1, engine.ForRead)
+	if !k.Exists() {
 		c.Reply.Null()
+		return nil
+	}
+	const maxKeptBytes = 4 << 20
+	payload := payloads.Get().(*[]byte)
+	*payload = rdbvalue.AppendDump((*payload)[:0], &k.Cell)
+	if c.Reply.Bulk(*payload); cap(*payload) <= maxKeptBytes {
+		payloads.Put(payload)
 	}
 	return nil
 }

@@ -50,10 +50,7 @@ func appendValue(dst []byte, cell *value.Cell, enc rdb.Encoding, state *rdb.Stre
 	case rdb.EncString:
 		dst = appendElement(dst, str.Of(cell).Element())
 	case rdb.EncList:
-		dst = rdb.AppendLength(dst, list.Of(cell).Len())
-		for item := range list.Of(cell).All {
-			dst = appendElement(dst, item)
-		}
+		dst = appendList(dst, list.Of(cell))
 	case rdb.EncSet:
 		dst = rdb.AppendLength(dst, set.Of(cell).Len())
 		for member := range set.Of(cell).All {
@@ -71,6 +68,21 @@ func appendValue(dst []byte, cell *value.Cell, enc rdb.Encoding, state *rdb.Stre
 		}
 	default:
 		dst = rdb.AppendStream(dst, entriesOf(stream.Of(cell)), state)
+	}
+	return dst
+}
+
+func appendList(dst []byte, l list.List) []byte {
+	dst = rdb.AppendLength(dst, l.Len())
+	var room [32][]byte
+	for r := l.Read(list.Left, 0, l.Len()); r.Len() > 0; {
+		texts := r.ShortTexts(room[:])
+		for _, text := range texts {
+			dst = rdb.AppendString(dst, text)
+		}
+		if len(texts) == 0 {
+			dst = appendElement(dst, r.Next())
+		}
 	}
 	return dst
 }
