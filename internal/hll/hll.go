@@ -13,9 +13,12 @@
 package hll
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"math/bits"
+
+	"github.com/redstartdb/redstart/internal/bitvec"
 )
 
 const (
@@ -82,7 +85,7 @@ func Count(sketch []byte) (uint64, error) {
 
 // A Union gathers several sketches. The zero value is empty.
 type Union struct {
-	ranks [registerCount]uint8
+	ranks ranks
 	dense bool // whether any sketch was
 }
 
@@ -103,18 +106,11 @@ func (u *Union) Add(sketch []byte) error {
 
 // Count estimates the number of distinct elements in all the sketches.
 func (u *Union) Count() uint64 {
-	// Neighbours often have the same rank: separate counters keep them from waiting for each other.
-	var lanes [4][256]uint16
-	for i := 0; i < registerCount; i += 4 {
-		four := binary.LittleEndian.Uint32(u.ranks[i:])
-		lanes[0][uint8(four)]++
-		lanes[1][uint8(four>>8)]++
-		lanes[2][uint8(four>>16)]++
-		lanes[3][four>>24]++
-	}
+	// Only the lowest twenty or so ranks occur, and a vector pass for each beats one pass that counts them all.
 	var h histogram
-	for rank := range h {
-		h[rank] = int(lanes[0][rank] + lanes[1][rank] + lanes[2][rank] + lanes[3][rank])
+	for rank, left := 0, registerCount; left > 0; rank++ {
+		h[rank] = bytes.Count(u.ranks[:], []byte{byte(rank)})
+		left -= h[rank]
 	}
 	return h.estimate()
 }
@@ -123,17 +119,20 @@ func (u *Union) Count() uint64 {
 func (u *Union) Store(sketch []byte, maxSparseBytes int) ([]byte, error) {
 	sketch[staleAt] |= staleBit
 	e := editor{sketch: sketch, maxSparseBytes: maxSparseBytes}
-	for i := 0; i < registerCount && !u.dense && !IsDense(e.sketch); i++ {
-		if rank := u.ranks[i]; rank > 0 {
-			if _, err := e.raise(i, rank); err != nil {
-				return nil, err
-			}
+	for i := u.nextInUse(0); i >= 0 && !u.dense && !IsDense(e.sketch); i = u.nextInUse(i + 1) {
+		if _, err := e.raise(i, u.ranks[i]); err != nil {
+			return nil, err
 		}
 	}
 	if u.dense || IsDense(e.sketch) {
 		return u.packDense(e.sketch), nil
 	}
 	return e.sketch, nil
+}
+
+// nextInUse returns the first register from i on that is not zero, or -1.
+func (u *Union) nextInUse(i int) int {
+	return bitvec.Index(u.ranks[:], 8*i, 8*registerCount, true) >> 3
 }
 
 // murmur64A is Appleby's MurmurHash64A, with the seed that the format prescribes.
