@@ -46,16 +46,27 @@ type Area struct {
 	centre                Point
 	halfWidth, halfHeight float64 // metres
 	box                   bool
+
+	cosLatitude  float64 // of the centre
+	maxHaversine float64 // a little over that of halfWidth
 }
 
 // Circle returns the area within a radius, in metres, of a valid point.
-func Circle(centre Point, radius float64) Area { return Area{centre, radius, radius, false} }
+func Circle(centre Point, radius float64) Area { return newArea(centre, radius, radius, false) }
 
 // Box returns the area of a width and height, in metres, around a valid point.
-func Box(centre Point, width, height float64) Area { return Area{centre, width / 2, height / 2, true} }
+func Box(centre Point, width, height float64) Area { return newArea(centre, width/2, height/2, true) }
+
+func newArea(centre Point, halfWidth, halfHeight float64, box bool) Area {
+	sine := math.Sin(min(halfWidth/earthRadiusMetres, math.Pi) / 2)
+	return Area{centre, halfWidth, halfHeight, box, math.Cos(radians(centre.Latitude)), sine * sine * (1 + 1e-9)}
+}
 
 // Contains reports whether p is in the area, and if so how many metres from its centre.
-func (a Area) Contains(p Point) (metres float64, ok bool) {
+func (a *Area) Contains(p Point) (metres float64, ok bool) {
+	if a.surelyLacks(p) {
+		return 0, false
+	}
 	if !a.box {
 		metres = Distance(a.centre, p)
 		return metres, metres <= a.halfWidth
@@ -64,6 +75,19 @@ func (a Area) Contains(p Point) (metres float64, ok bool) {
 		return 0, false
 	}
 	return Distance(a.centre, p), true
+}
+
+// surelyLacks rules out most of the points that Ranges covers in vain, by lower bounds that need no trigonometry.
+func (a *Area) surelyLacks(p Point) bool {
+	sineAtLeast := func(x float64) float64 { return max(x-x*x*x*(1.0/6), 0) }
+	north := math.Abs(radians(p.Latitude) - radians(a.centre.Latitude))
+	across := sineAtLeast(math.Abs(radians(p.Longitude)-radians(a.centre.Longitude)) / 2)
+	cosine := max(a.cosLatitude-north, 0)
+	if a.box {
+		return cosine*cosine*across*across > a.maxHaversine
+	}
+	along := sineAtLeast(north / 2)
+	return along*along+a.cosLatitude*cosine*across*across > a.maxHaversine
 }
 
 // A Range is the scores from Min up to, but not including, Max.
@@ -79,7 +103,7 @@ var searchOrder = [MaxRanges]struct{ east, north int }{
 
 // Ranges returns distinct ranges of scores that cover the area, in the order to search
 // them. They cover more besides: filter with Contains. The result reuses buf.
-func (a Area) Ranges(buf *[MaxRanges]Range) []Range {
+func (a *Area) Ranges(buf *[MaxRanges]Range) []Range {
 	low, high := a.bounds()
 	middle := cellAt(a.centre, a.level(), MaxLatitude)
 	if middle.level > 1 && !middle.neighboursReach(low, high) {
@@ -109,7 +133,7 @@ func (c cell) neighboursReach(low, high Point) bool {
 }
 
 // bounds returns the corners of the coordinates around the area, which is widest on its poleward side.
-func (a Area) bounds() (low, high Point) {
+func (a *Area) bounds() (low, high Point) {
 	c := a.centre
 	north := a.halfHeight / earthRadiusMetres / radiansInDegree
 	east := a.halfWidth / earthRadiusMetres / math.Cos(radians(math.Abs(c.Latitude)+north)) / radiansInDegree
@@ -117,7 +141,7 @@ func (a Area) bounds() (low, high Point) {
 }
 
 // level estimates the finest grid whose cells are as large as the area. Cells narrow toward the poles.
-func (a Area) level() int {
+func (a *Area) level() int {
 	reach := a.halfWidth
 	if a.box {
 		reach = math.Hypot(a.halfWidth, a.halfHeight)

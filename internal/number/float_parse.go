@@ -161,3 +161,9 @@ func cutDigits(text []byte, hex bool) (digits, rest []byte) {
 	}
 	return text[:n], text[n:]
 }
+
+// OrderedBits maps numbers to integers in the same order. Both zeros map to one.
+func OrderedBits(f float64) uint64 {
+	bits := math.Float64bits(f + 0)
+	return bits ^ (uint64(int64(bits)>>63) | 1<<63)
+}

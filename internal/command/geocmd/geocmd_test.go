@@ -1,29 +1,10 @@
 package geocmd
 
 import (
-	"cmp"
-	"slices"
 	"testing"
-
-	"pgregory.net/rapid"
 
 	"github.com/redstartdb/redstart/internal/engine/enginetest"
 )
-
-func TestFirstSortedMatchesAFullSort(t *testing.T) {
-	byDistance := func(a, b match) int { return cmp.Compare(a.metres, b.metres) }
-	rapid.Check(t, func(t *rapid.T) {
-		var matches []match
-		for i, metres := range rapid.SliceOfN(rapid.IntRange(0, 30), 1, 100).Draw(t, "distances") {
-			matches = append(matches, match{score: float64(i), metres: float64(metres)})
-		}
-		count := rapid.IntRange(1, len(matches)).Draw(t, "count")
-		want := slices.SortedStableFunc(slices.Values(matches), byDistance)[:count]
-		if got := firstSorted(matches, count, byDistance); !slices.EqualFunc(got, want, func(a, b match) bool { return a.score == b.score }) {
-			t.Fatalf("got %v, want %v", got, want)
-		}
-	})
-}
 
 func TestTheLastDestinationIsLockedAndStored(t *testing.T) {
 	c := enginetest.New(t, Commands()).Client()

@@ -2,11 +2,11 @@ package geocmd
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/redstartdb/redstart/internal/command/zsetcmd"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/geo"
+	"github.com/redstartdb/redstart/internal/topk"
 	"github.com/redstartdb/redstart/internal/value"
 	"github.com/redstartdb/redstart/internal/value/zset"
 )
@@ -80,23 +80,7 @@ func (q *query) arrange(matches []match) []match {
 		return matches[:count]
 	}
 	order = cmp.Or(order, 1)
-	return firstSorted(matches, count, func(a, b match) int { return order * cmp.Compare(a.metres, b.metres) })
-}
-
-// firstSorted returns the first count matches in order. It overwrites the others, and sorts only those that could be among them.
-func firstSorted(matches []match, count int, compare func(a, b match) int) []match {
-	best, trimmed := matches[:0], false
-	for _, m := range matches {
-		if trimmed && compare(m, best[count-1]) >= 0 {
-			continue
-		}
-		if best = append(best, m); len(best) == 2*count {
-			slices.SortStableFunc(best, compare)
-			best, trimmed = best[:count], true
-		}
-	}
-	slices.SortStableFunc(best, compare)
-	return best[:count]
+	return topk.First(matches, count, func(a, b match) int { return order * cmp.Compare(a.metres, b.metres) })
 }
 
 func (q *query) reply(matches []match) {

@@ -3,31 +3,47 @@ package sortcmd
 import (
 	"bytes"
 	"cmp"
+	"encoding/binary"
 	"slices"
+	"sync"
 
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/number"
+	"github.com/redstartdb/redstart/internal/topk"
 	"github.com/redstartdb/redstart/internal/value"
 	"github.com/redstartdb/redstart/internal/value/list"
 	"github.com/redstartdb/redstart/internal/value/set"
-	"github.com/redstartdb/redstart/internal/value/str"
 	"github.com/redstartdb/redstart/internal/value/zset"
 )
 
 // A sorter holds copies of what it sorts, as looking up a pattern may expire any key.
 type sorter struct {
 	options
-	call  *engine.Call
-	items []item
-	texts []byte
-	name  []byte
+	call    *engine.Call
+	items   []item
+	order   []entry
+	results []text
+	texts   []byte
+	name    []byte
 }
 
-type item struct {
-	element, weight text // the weight is for ALPHA
-	score           float64
-	place           int
+var sorters = sync.Pool{New: func() any { return new(sorter) }}
+
+func (s *sorter) release() {
+	const maxKept = 1 << 16
+	if max(cap(s.items), cap(s.results), cap(s.texts)/64) <= maxKept {
+		*s = sorter{items: s.items[:0], order: s.order[:0], results: s.results[:0], texts: s.texts[:0]}
+		sorters.Put(s)
+	}
+}
+
+type item struct{ element, weight text }
+
+// An entry stands for an item in the sort. Items whose keys differ are in the order of those.
+type entry struct {
+	key   uint64
+	place int // in items
 }
 
 // A text lies in sorter.texts.
@@ -49,7 +65,9 @@ func (s *sorter) bytes(t text) []byte {
 }
 
 func sort(c *engine.Call) (err error) {
-	s := sorter{call: c}
+	s := sorters.Get().(*sorter)
+	defer s.release()
+	s.call = c
 	if s.options, err = parseOptions(c); err != nil {
 		return err
 	}
@@ -60,20 +78,20 @@ func sort(c *engine.Call) (err error) {
 	if err := s.load(&source.Cell); err != nil {
 		return err
 	}
+	from, to := 0, len(s.order)
+	if !s.unsorted || source.Type() == value.Set {
+		from, to = s.window(len(s.order))
+	}
 	if !s.unsorted {
 		if err := s.weigh(); err != nil {
 			return err
 		}
-		slices.SortFunc(s.items, s.compare)
+		s.sortFirst(to)
 	}
-	if !s.unsorted || source.Type() == value.Set {
-		from, to := s.window(len(s.items))
-		s.items = s.items[from:to]
-	}
-	if results := s.results(); s.destination != 0 {
-		s.store(results)
+	if s.fetch(s.order[from:to]); s.destination != 0 {
+		s.store(s.results)
 	} else {
-		s.reply(results)
+		s.reply(s.results)
 	}
 	return nil
 }
@@ -81,7 +99,8 @@ func sort(c *engine.Call) (err error) {
 // load copies the elements. Of a list or sorted set that keeps its own order, it takes only those wanted.
 func (s *sorter) load(cell *value.Cell) error {
 	add := func(e value.Element) bool {
-		s.items = append(s.items, item{element: s.keep(e), place: len(s.items)})
+		s.order = append(s.order, entry{place: len(s.items)})
+		s.items = append(s.items, item{element: s.keep(e)})
 		return true
 	}
 	wanted := func(n int) (from, to int) {
@@ -120,86 +139,110 @@ func (s *sorter) load(cell *value.Cell) error {
 	return nil
 }
 
+// weigh gives each item its weight, and each entry its key.
 func (s *sorter) weigh() error {
+	by := pattern{itself: true}
+	if s.by != nil {
+		by = parsePattern(s.by)
+	}
 	for i := range s.items {
 		it := &s.items[i]
-		if it.weight = it.element; s.by != nil {
-			it.weight = s.lookUp(s.by, it.element)
+		it.weight = s.lookUp(&by, it.element)
+		if !s.alpha {
+			score, ok := 0.0, true
+			if it.weight != missing {
+				score, ok = number.ParseFloat(s.bytes(it.weight))
+			}
+			if !ok {
+				return engine.Error("ERR One or more scores can't be converted into double")
+			}
+			s.order[i].key = number.OrderedBits(score)
+		} else if s.destination == 0 && it.weight != missing {
+			it.weight.end = it.weight.start + len(untilNUL(s.bytes(it.weight)))
 		}
-		if s.alpha || it.weight == missing {
-			continue
-		}
-		var ok bool
-		if it.score, ok = number.ParseFloat(s.bytes(it.weight)); !ok {
-			return engine.Error("ERR One or more scores can't be converted into double")
-		}
+	}
+	if s.alpha {
+		s.keyByText()
 	}
 	return nil
 }
 
+// keyByText takes as keys the eight bytes after those that all the weights start with.
+func (s *sorter) keyByText() {
+	var common []byte
+	for i, it := range s.items {
+		if weight := s.bytes(it.weight); i == 0 {
+			common = weight
+		} else if !bytes.HasPrefix(weight, common) {
+			n := 0
+			for n < len(weight) && weight[n] == common[n] {
+				n++
+			}
+			common = common[:n]
+		}
+	}
+	for i, it := range s.items {
+		var key [8]byte
+		copy(key[:], s.bytes(it.weight)[len(common):])
+		s.order[i].key = binary.BigEndian.Uint64(key[:])
+	}
+}
+
 func untilNUL(b []byte) []byte {
-	b, _, _ = bytes.Cut(b, []byte{0})
+	if end := bytes.IndexByte(b, 0); end >= 0 {
+		return b[:end]
+	}
 	return b
 }
 
-func (s *sorter) compare(a, b item) (order int) {
+// sortFirst puts the first n entries in their places.
+func (s *sorter) sortFirst(n int) {
+	switch {
+	case n > len(s.order)/8:
+		slices.SortFunc(s.order, s.compare)
+	case n > 0:
+		topk.First(s.order, n, s.compare)
+	}
+}
+
+func (s *sorter) compare(a, b entry) int {
+	order := cmp.Compare(a.key, b.key)
+	if order == 0 {
+		order = s.breakTie(&s.items[a.place], &s.items[b.place])
+	}
+	switch {
+	case order == 0:
+		return a.place - b.place
+	case s.descending:
+		return -order
+	}
+	return order
+}
+
+func (s *sorter) breakTie(a, b *item) int {
 	switch {
 	case !s.alpha:
-		if order = cmp.Compare(a.score, b.score); order == 0 {
-			order = bytes.Compare(s.bytes(a.element), s.bytes(b.element))
-		}
+		return bytes.Compare(s.bytes(a.element), s.bytes(b.element))
 	case a.weight == missing || b.weight == missing:
-		order = cmp.Compare(min(a.weight.start, 0), min(b.weight.start, 0))
-	case s.destination != 0:
-		order = bytes.Compare(s.bytes(a.weight), s.bytes(b.weight))
-	default:
-		order = bytes.Compare(untilNUL(s.bytes(a.weight)), untilNUL(s.bytes(b.weight)))
+		return cmp.Compare(min(a.weight.start, 0), min(b.weight.start, 0))
 	}
-	if s.descending {
-		order = -order
-	}
-	return cmp.Or(order, a.place-b.place)
+	return bytes.Compare(s.bytes(a.weight), s.bytes(b.weight))
 }
 
-func starIn(pattern []byte) int { return bytes.IndexByte(untilNUL(pattern), '*') }
-
-// lookUp returns the string, or after "->" the hash field, that a pattern names for an element.
-func (s *sorter) lookUp(pattern []byte, element text) text {
-	if string(untilNUL(pattern)) == "#" {
-		return element
+// fetch finds what the reply has for each entry.
+func (s *sorter) fetch(entries []entry) {
+	gets := append(make([]pattern, 0, 4), pattern{itself: true})
+	if s.gets != nil {
+		gets = gets[:0]
 	}
-	star := starIn(pattern)
-	if star < 0 {
-		return missing
+	for _, text := range s.gets {
+		gets = append(gets, parsePattern(text))
 	}
-	suffix, field := pattern[star+1:], []byte(nil)
-	if visible := untilNUL(suffix); bytes.Contains(visible[:max(len(visible)-1, 0)], []byte("->")) {
-		suffix, field, _ = bytes.Cut(suffix, []byte("->"))
-	}
-	s.name = append(append(append(s.name[:0], pattern[:star]...), s.bytes(element)...), suffix...)
-	k := s.call.OpenNamed(s.call.DB, s.name, engine.ForRead)
-	defer k.Close()
-	if field == nil && k.Type() == value.String {
-		return s.keep(str.Of(&k.Cell).Element())
-	}
-	if field != nil && k.Type() == value.Hash {
-		if content := k.Fields().Get(field); content != nil {
-			return s.keep(content.Value())
+	for _, e := range entries {
+		for i := range gets {
+			s.results = append(s.results, s.lookUp(&gets[i], s.items[e.place].element))
 		}
 	}
-	return missing
-}
-
-func (s *sorter) results() (results []text) {
-	for _, it := range s.items {
-		if s.gets == nil {
-			results = append(results, it.element)
-		}
-		for _, pattern := range s.gets {
-			results = append(results, s.lookUp(pattern, it.element))
-		}
-	}
-	return results
 }
 
 func (s *sorter) reply(results []text) {

@@ -3,6 +3,8 @@ package zset
 import (
 	"encoding/binary"
 	"math"
+
+	"github.com/redstartdb/redstart/internal/number"
 )
 
 // A stored score is little-endian, and its low two bits give its size:
@@ -77,10 +79,7 @@ func readScore(b []byte) float64 {
 func withoutNegativeZero(score float64) float64 { return score + 0 }
 
 // keyOf maps scores to integers in the same order. No score maps to noKey, or just below it.
-func keyOf(score float64) uint64 {
-	b := math.Float64bits(withoutNegativeZero(score))
-	return b ^ (uint64(int64(b)>>63) | 1<<63)
-}
+func keyOf(score float64) uint64 { return number.OrderedBits(score) }
 
 // scoreOfKey undoes keyOf.
 func scoreOfKey(key uint64) float64 {
