@@ -24,7 +24,7 @@ func (k *Key) ExpireFields(names [][]byte, step int) {
 }
 
 func (k *Key) expireNamedFields(names [][]byte, step int) {
-	if len(names) == 0 || !k.mayExpireFields() {
+	if len(names) == 0 || !k.mayExpireFields() || !k.Fields().MayHideFields() {
 		return
 	}
 	x := fieldExpiry{key: k}
@@ -41,7 +41,7 @@ func (k *Key) expireNamedFields(names [][]byte, step int) {
 
 // ExpireDueFields is ExpireFields for at most limit of any fields. It returns how many it deleted.
 func (k *Key) ExpireDueFields(limit int) int {
-	if !k.FieldsExpire() || !k.mayExpireFields() {
+	if !k.Fields().HidesFields() || !k.mayExpireFields() {
 		return 0
 	}
 	x := fieldExpiry{key: k}
@@ -52,7 +52,7 @@ func (k *Key) ExpireDueFields(limit int) int {
 }
 
 func (k *Key) mayExpireFields() bool {
-	return (k.writable || !k.Call.Engine.ExpiryHeld()) && k.Fields().HidesFields()
+	return !k.Call.Session.Replay && (k.writable || !k.Call.Engine.ExpiryHeld())
 }
 
 // A fieldExpiry makes one effect and one event of the fields that expire together.

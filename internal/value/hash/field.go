@@ -67,7 +67,7 @@ func (f *Field) set(d *draft) {
 	if d.expireAt != 0 {
 		f.cell.SetFieldsExpire(true)
 	} else if hadExpiry {
-		f.lostExpiry()
+		Of(f.cell).noteLostExpiry()
 	}
 }
 
@@ -124,8 +124,6 @@ func (f *Field) Delete() {
 		removeField(f.cell, f.at, f.contentAt+len(f.Content))
 	}
 	if hadExpiry {
-		f.lostExpiry()
+		Of(f.cell).noteLostExpiry()
 	}
 }
-
-func (f *Field) lostExpiry() { f.cell.SetFieldsExpire(Of(f.cell).Deadline() != Never) }

@@ -163,6 +163,20 @@ func (h Hash) Deadline() int64 {
 // HidesFields reports whether some field is due.
 func (h Hash) HidesFields() bool { return h.cell.FieldsExpire() && h.Deadline() < h.now }
 
+// MayHideFields is HidesFields in constant time, and so errs towards true.
+func (h Hash) MayHideFields() bool {
+	return h.cell.FieldsExpire() && (h.large() == nil || h.HidesFields())
+}
+
+// noteLostExpiry follows the loss of some field's expiry, which may have been the last.
+func (h Hash) noteLostExpiry() {
+	if l := h.large(); l != nil {
+		h.cell.SetFieldsExpire(l.queue.len > 0)
+	} else {
+		h.cell.SetFieldsExpire(packed(h.cell.Packed()).hasExpiry())
+	}
+}
+
 // RemoveDue removes at most limit of the fields that At hides, and shows each to visit first.
 func (h Hash) RemoveDue(limit int, visit func(name []byte)) (removed int) {
 	if l := h.large(); l != nil {
@@ -175,7 +189,7 @@ func (h Hash) RemoveDue(limit int, visit func(name []byte)) (removed int) {
 		removed = removeDue(h.cell, h.now, limit, visit)
 	}
 	if removed > 0 {
-		h.cell.SetFieldsExpire(h.Deadline() != Never)
+		h.noteLostExpiry()
 	}
 	return removed
 }

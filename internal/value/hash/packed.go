@@ -51,7 +51,15 @@ func (p packed) find(wanted []byte) (at, content, end int) {
 	last := len(wanted) - 1
 	for at = firstField; at < len(p); at = end {
 		name, content := p.nameAt(at)
-		end = content + contentSize(p[content:])
+		// Each step waits for the last, so a short text is spared even the table of sizes.
+		if end = content; p[end] == expiryTag {
+			end += expiryBytes
+		}
+		if tag := int(p[end]); tag < expiryTag {
+			end += 1 + tag
+		} else {
+			end += contentSize(p[end:])
+		}
 		// Names often differ only in their last byte.
 		if len(name) == len(wanted) && (last < 0 || name[last] == wanted[last] && string(name) == string(wanted)) {
 			return at, content, end
@@ -84,6 +92,15 @@ func (p packed) count() (n int) {
 		n++
 	}
 	return n
+}
+
+func (p packed) hasExpiry() bool {
+	for _, c := range p.all {
+		if c.ExpireAt() != 0 {
+			return true
+		}
+	}
+	return false
 }
 
 func (p packed) deadline() int64 {
