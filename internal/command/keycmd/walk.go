@@ -113,17 +113,17 @@ func randomKey(c *engine.Call) error {
 	// Where nearly all keys are foreign, the search has to end somewhere.
 	const maxForeign = 10000
 	var cell value.Cell
-	for size, hidden, foreign := databaseSize(c), 0, 0; size > 0 && foreign < maxForeign; {
-		part := partHolding(c, rand.IntN(size))
+	for part, hidden, foreign := randomPart(c), 0, 0; part != nil && foreign < maxForeign; part = randomPart(c) {
 		before := part.Len()
 		if part.Peek(&cell, part.Random()); c.Foreign(&cell) {
 			foreign++
 			continue
 		}
 		k := c.OpenEntry(c.DB, &cell, 0)
-		if part.Len() < before {
-			size--
-		} else if hidden++; k.Exists() || hidden == maxHidden {
+		if part.Len() == before && !k.Exists() {
+			hidden++
+		}
+		if k.Exists() || hidden == maxHidden {
 			c.Reply.Bulk(k.Name())
 			return nil
 		}
@@ -133,9 +133,20 @@ func randomKey(c *engine.Call) error {
 	return nil
 }
 
-// partHolding returns the part of the database that has the n-th key.
-func partHolding(c *engine.Call, n int) *keyspace.Part {
-	d := c.Engine.Keyspace.Database(c.DB)
+// randomPart picks a part of the database about in proportion to its keys, or nil if there are none.
+func randomPart(c *engine.Call) *keyspace.Part {
+	const evenFrom = 32 // Parts this large are of much the same size.
+	if part := c.Part(c.DB, keyspace.ShardID(rand.IntN(keyspace.Shards))); part != nil && part.Len() >= evenFrom {
+		return part
+	}
+	d, size := c.Engine.Keyspace.Existing(c.DB), 0
+	for id := 0; d != nil && id < len(d); id++ {
+		size += d[id].Len()
+	}
+	if size == 0 {
+		return nil
+	}
+	n := rand.IntN(size)
 	id := 0
 	for ; n >= d[id].Len(); id++ {
 		n -= d[id].Len()
