@@ -16,6 +16,9 @@ type Heap struct {
 	// Per class, a list of free objects, linked through their first bytes. The
 	// count is in the bits above the Ref.
 	cached [cachedClasses]uint64
+
+	// Pause, if set, is called with no lock held after every few kilobytes allocated or freed.
+	Pause func()
 }
 
 const oneCached = RefMask + 1
@@ -168,7 +171,9 @@ func (h *Heap) Charge(bytes int) {
 func (h *Heap) Settle() {
 	if h.unsettledBytes != 0 {
 		h.pool.usedBytes.Add(int64(h.unsettledBytes))
-		h.unsettledBytes = 0
+		if h.unsettledBytes = 0; h.Pause != nil {
+			h.Pause()
+		}
 	}
 }
 

@@ -2,6 +2,8 @@ package value
 
 import (
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/redstartdb/redstart/internal/mem"
 )
@@ -15,7 +17,9 @@ const (
 
 // A Reclaimer frees large values on a goroutine of its own, so that deleting one holds no lock for long.
 type Reclaimer struct {
-	heap *mem.Heap
+	heap       *mem.Heap
+	sliceStart time.Time
+	waiters    atomic.Int32
 
 	mu      sync.Mutex
 	idle    sync.Cond
@@ -32,8 +36,18 @@ type job struct {
 // NewReclaimer returns a Reclaimer for memory from pool.
 func NewReclaimer(pool *mem.Pool) *Reclaimer {
 	r := &Reclaimer{heap: pool.NewHeap()}
-	r.idle.L = &r.mu
+	r.idle.L, r.heap.Pause = &r.mu, r.pause
 	return r
+}
+
+// pause cuts the work into slices, unless someone waits for its end. Merely
+// yielding would not do: on one core, Go looks for network input only when it is idle.
+func (r *Reclaimer) pause() {
+	const workSlice, rest = 500 * time.Microsecond, 100 * time.Microsecond
+	if time.Since(r.sliceStart) > workSlice && r.waiters.Load() == 0 {
+		time.Sleep(rest)
+		r.sliceStart = time.Now()
+	}
 }
 
 func (r *Reclaimer) discard(heap *mem.Heap, o Object, maxAtOnce int) {
@@ -63,6 +77,7 @@ func (r *Reclaimer) Later(values int, free func(*mem.Heap)) {
 }
 
 func (r *Reclaimer) run() {
+	r.sliceStart = time.Now()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for len(r.queue) > 0 {
@@ -86,6 +101,8 @@ func (r *Reclaimer) Jobs() (pending int, done int64) {
 
 // Wait returns when nothing is left to free.
 func (r *Reclaimer) Wait() {
+	r.waiters.Add(1)
+	defer r.waiters.Add(-1)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for len(r.queue) > 0 {
