@@ -69,18 +69,18 @@ var families = []family{{
 		EXPIRETIME $r
 		PEXPIRETIME $r`,
 }, {
-	name: "bitmap", sizes: []size{{"small", 20_000, 1024}, {"large", 16, 8 * million}},
-	load: "BITFIELD k:{i} SET,u32,{any:$size},{any:4000000000}*16 SET u1 $size 1",
+	name: "bitmap", element: "{#*8+3}", sizes: []size{{"small", 20_000, 128}, {"large", 16, million}},
+	load: "SET k:{i} {text:$size}",
 	steps: `
-		GETBIT $r $n
+		GETBIT $r $a
 		BITCOUNT $r
-		BITCOUNT range: BITCOUNT $r $n -1 BIT
-		BITPOS $r 1 $n -1 BIT
-		BITFIELD_RO $r GET u8 $n
+		BITCOUNT range: BITCOUNT $r $a -1 BIT
+		BITPOS $r 1 $a -1 BIT
+		BITFIELD_RO $r GET u8 $a
 		BITOP XOR $d $r $r
 		BITOP NOT: BITOP NOT $d $r
-		SETBIT $r $n {any:2}
-		BITFIELD $r INCRBY u8 $n 1 GET i16 {any:$size}`,
+		SETBIT $r $a {any:2}
+		BITFIELD $r INCRBY u8 $a 1 GET i16 $a`,
 }, {
 	name: "hyperloglog", element: "user:{#}", sizes: []size{{"small", 4000, 30}, {"large", 32, 5000}},
 	load: "PFADD k:{i/$size} $new:{i/$size}",

@@ -80,22 +80,32 @@ type fill struct {
 
 // load sends the fills to every server, over one connection each, so that they hold the same data.
 func (f field) load(fills ...fill) error {
-	const stepsAtOnce = 100_000 // This bounds the client's memory.
 	for _, fill := range fills {
 		g, err := newGenerator(fill.step, loading)
-		if err != nil {
-			return err
+		if err == nil {
+			_, err = f.feed(g, fill.times)
 		}
-		for left := fill.times; left > 0; left -= stepsAtOnce {
-			work := g.encode(min(left, stepsAtOnce))
-			for _, s := range f {
-				if _, err := s.send(work); err != nil {
-					return fmt.Errorf("%s: %s: %w", s.Name, fill.step, err)
-				}
-			}
+		if err != nil {
+			return fmt.Errorf("%s: %w", fill.step, err)
 		}
 	}
 	return nil
+}
+
+// feed sends steps to every server, untimed, and counts all their replies.
+func (f field) feed(g *generator, steps int) (total tally, err error) {
+	const stepsAtOnce = 100_000 // This bounds the client's memory.
+	for ; steps > 0; steps -= stepsAtOnce {
+		work := g.encode(min(steps, stepsAtOnce))
+		for _, s := range f {
+			t, err := s.send(work)
+			if err != nil {
+				return total, fmt.Errorf("%s: %w", s.Name, err)
+			}
+			total.add(t)
+		}
+	}
+	return total, nil
 }
 
 // send runs work on connections of its own.

@@ -11,7 +11,7 @@ package main
 //	{float:N}  is a fraction below N, with all its digits
 //	{text:N}   is N random letters
 //
-// A number may be followed by %N or /N, then by +N, and then by |uuid, |id64 or |padded,
+// A number may be followed by %N, /N or *N, then by +N, and then by |uuid, |id64 or |padded,
 // which write it as a UUID, as a sparse 63-bit id, or with six digits.
 // The word "a,b*3" stands for "a b a b a b", and "@name" for literals["@name"].
 
@@ -45,7 +45,7 @@ type generator struct {
 }
 
 var (
-	placeholder  = regexp.MustCompile(`\{(\w+)(?::(\d+))?(?:([%/])(\d+))?(?:\+(\d+))?(?:\|(\w+))?\}`)
+	placeholder  = regexp.MustCompile(`\{(\w+)(?::(\d+))?(?:([%/*])(\d+))?(?:\+(\d+))?(?:\|(\w+))?\}`)
 	repeatedWord = regexp.MustCompile(`^(.+)\*(\d+)$`)
 )
 
@@ -130,6 +130,8 @@ func (g *generator) piece(source string, n int, operator string, operand, offset
 			x %= operand
 		case "/":
 			x /= operand
+		case "*":
+			x *= operand
 		}
 		return write(dst, uint64(x+offset))
 	}
