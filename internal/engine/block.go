@@ -31,7 +31,10 @@ type wait struct {
 	again  bool // its last run blocked again
 
 	// For a detached command.
-	cancel context.CancelCauseFunc
+	cancel  context.CancelCauseFunc
+	certain bool // nothing that clients do cancels it
+
+	muted bool // by CLIENT REPLY; only the session's goroutine looks
 
 	// The outcome. The session reads it once done is set.
 	reply    resp.Writer
@@ -122,6 +125,13 @@ func (c *Call) Detach(finish func(ctx context.Context, reply *resp.Writer) error
 	return nil
 }
 
+// DetachToEnd is Detach for a command that Redis runs without blocking: its context ends only with the server.
+func (c *Call) DetachToEnd(finish func(ctx context.Context, reply *resp.Writer) error) error {
+	err := c.Detach(finish)
+	c.Session.wait.certain = true
+	return err
+}
+
 // complete hands the outcome to the session.
 func (w *wait) complete() {
 	for _, p := range w.places {
@@ -149,7 +159,7 @@ func (s *Session) Deadline() time.Time {
 // Unblock ends another session's wait with an error, or as a timeout if that is
 // nil. It is for Exclusive commands, and reports whether the session was blocked.
 func (c *Call) Unblock(s *Session, reason error) bool {
-	if !s.Blocked() {
+	if !s.Blocked() || s.wait.certain {
 		return false
 	}
 	c.worker.abandon(s.wait, reason)
@@ -167,7 +177,9 @@ func (c *Call) Dismiss(s *Session, reason error) {
 // abandon ends a wait whose shards are owned.
 func (w *worker) abandon(wt *wait, reason error) {
 	if wt.cancel != nil {
-		wt.cancel(reason)
+		if !wt.certain {
+			wt.cancel(reason)
+		}
 		return
 	}
 	if reason != nil {
@@ -190,7 +202,7 @@ func (w *worker) resume(s *Session) bool {
 		return false
 	}
 	w.endWait(s)
-	if !s.Muted {
+	if !wt.muted {
 		s.Reply.Buf = append(s.Reply.Buf, wt.reply.Buf...)
 	}
 	s.position, s.Quitting = max(s.position, wt.position), s.Quitting || wt.last

@@ -27,9 +27,11 @@ func (w *worker) dispatch(s *Session, r *request) bool {
 		if err = w.run(c); err != nil {
 			w.replyError(c.Reply, err)
 		}
-	case err == ErrPostponed:
+	case err == ErrPostponed || err == ErrDelayed:
+		s.delayed = err == ErrDelayed
 		s.postponed.Store(true)
 		w.pop()
+		w.finish(s) // An earlier guard may have evicted keys.
 		return false
 	default:
 		w.reject(c, err)
@@ -43,6 +45,9 @@ func (w *worker) dispatch(s *Session, r *request) bool {
 	if s.Muted || s.SkipReplies > 0 {
 		if s.SkipReplies = max(s.SkipReplies-1, 0); !replyKept {
 			s.Reply.Truncate(start)
+		}
+		if s.wait != nil {
+			s.wait.muted = true
 		}
 	}
 	return true
@@ -71,6 +76,8 @@ func (w *worker) admit(c *Call, queueing bool) error {
 			c.Session.LastCommand, c.Session.ActiveAt = r.command, w.now
 		}
 		switch {
+		case c.Session.disconnected.Load():
+			return ErrPostponed // for good, as its connection is ending
 		case r.err != nil:
 			return r.err
 		case busy != nil && !c.Flags.Has(AllowBusy):

@@ -85,6 +85,7 @@ func (s *Session) Feed(in []byte) (used int, again bool) {
 		return 0, false
 	}
 	for !s.stopped() {
+		s.delayed = false
 		size, protocolErr := w.parseWindow(s, in[used:])
 		if size == 0 && protocolErr == nil {
 			return used, false

@@ -34,6 +34,9 @@ const (
 // ErrPostponed, from a Guard, parks a client's command until Engine.ResumePostponed.
 var ErrPostponed = errors.New("postponed")
 
+// ErrDelayed is ErrPostponed for a moment, where Redis would run the command at once. See Session.Delayed.
+var ErrDelayed = errors.New("delayed")
+
 type guardList struct {
 	bySlot [guardSlots]Guard
 	active []Guard

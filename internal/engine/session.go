@@ -62,16 +62,18 @@ type Session struct {
 	// The connection counts what it has read and sent, and the input that it holds.
 	BytesIn, BytesOut, InputBytes atomic.Int64
 
-	resp3       atomic.Bool
-	parser      resp.Parser
-	position    uint64 // of the journal, that the replies so far could reveal
-	transaction *transaction
-	watches     []*watchedKey
-	watchBroken atomic.Bool
-	wait        *wait
-	postponed   atomic.Bool
-	onClose     []func(*Call)
-	onReset     []func(*Call)
+	resp3        atomic.Bool
+	parser       resp.Parser
+	position     uint64 // of the journal, that the replies so far could reveal
+	transaction  *transaction
+	watches      []*watchedKey
+	watchBroken  atomic.Bool
+	wait         *wait
+	postponed    atomic.Bool
+	delayed      bool        // by ErrDelayed, until Feed goes on
+	disconnected atomic.Bool // by another client's command
+	onClose      []func(*Call)
+	onReset      []func(*Call)
 }
 
 // SetRESP3 chooses the protocol of replies and pushes.
@@ -188,6 +190,10 @@ func (s *Session) Postponed() bool { return s.postponed.Load() }
 
 // Parked reports whether the session waits for something other than input, or has yet to learn that its wait is over.
 func (s *Session) Parked() bool { return s.wait != nil || s.postponed.Load() }
+
+// Delayed reports whether the session waits for the server's own work, where Redis would not. If
+// its input ends meanwhile, the client is still owed the rest of its commands. It is for the session's goroutine.
+func (s *Session) Delayed() bool { return s.delayed || s.wait != nil && s.wait.certain }
 
 // ResumePostponed makes every postponed session try its command again. Call it
 // with the gate held exclusively, or a session that is being postponed may miss it.

@@ -45,7 +45,7 @@ func (m *Manager) guardWrites(c *engine.Call) error {
 		return nil
 	}
 	if s := m.snapshot.Load(); s != nil && c.CanBlock() && s.backlog.isFull() {
-		return engine.ErrPostponed
+		return engine.ErrDelayed
 	}
 	if !c.Flags.Has(engine.Write) {
 		return nil

@@ -106,7 +106,7 @@ func (t *Catalog) reviewBuilds() {
 func (t *Catalog) awaitBuild(c *engine.Call) error {
 	if t.isQuery(c.Command) && c.CanBlock() {
 		if x := t.Find(c.Args[1]); x != nil && !x.ready {
-			return engine.ErrPostponed
+			return engine.ErrDelayed
 		}
 	}
 	return nil

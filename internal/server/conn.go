@@ -118,7 +118,17 @@ func (c *conn) serve() {
 			c.ended = err
 		}
 	}
+	if c.ended == io.EOF {
+		c.outlastDelays()
+	}
 	c.close()
+}
+
+// outlastDelays runs the rest of the input of a client that has sent its last. It polls, as there is no read to wake from.
+func (c *conn) outlastDelays() {
+	for c.ended = nil; c.ended == nil && c.session.Delayed(); c.runInput() {
+		time.Sleep(time.Millisecond)
+	}
 }
 
 func (c *conn) canGoOnReading() bool { return c.ended == nil && c.deadline.Equal(c.session.Deadline()) }

@@ -23,6 +23,7 @@ import (
 type Tracker struct {
 	engine  *engine.Engine
 	clients map[int64]*engine.Session
+	known   map[*engine.Session]bool // those that have tracked since their last reset
 	// prefixes has the clients in broadcast mode.
 	prefixes      map[string][]*engine.Session
 	stopObserving func()
@@ -41,7 +42,7 @@ type broadcast map[string]map[string]struct{}
 // New returns a Tracker.
 func New(e *engine.Engine) *Tracker {
 	t := &Tracker{
-		engine: e, clients: map[int64]*engine.Session{},
+		engine: e, clients: map[int64]*engine.Session{}, known: map[*engine.Session]bool{},
 		prefixes: map[string][]*engine.Session{}, pending: map[*engine.Session]broadcast{},
 	}
 	e.Every(100*time.Millisecond, func(context.Context) {
@@ -64,8 +65,12 @@ func (t *Tracker) enable(s *engine.Session, options engine.TrackingOptions) {
 		t.stopObserving = t.engine.Observe(&engine.Observer{Ran: t.ran, Changed: t.changed, Flushing: t.flushing, Swapping: t.swapping})
 	}
 	prefixes := s.Tracking.Prefixes
-	if !s.Tracking.On {
-		s.OnReset(func(*engine.Call) { t.disable(s) })
+	if !t.known[s] {
+		t.known[s] = true
+		s.OnReset(func(*engine.Call) {
+			t.disable(s)
+			delete(t.known, s)
+		})
 	}
 	if options.Broadcast && len(options.Prefixes) == 0 {
 		options.Prefixes = []string{""}

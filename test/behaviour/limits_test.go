@@ -133,3 +133,18 @@ func TestABlockedClientThatLeavesTakesNothing(t *testing.T) {
 	_ = s.client("a").Close()
 	s.play("blocked 0\nw> RPUSH q 1; LLEN q\nw< 1\nw< 1")
 }
+
+func TestKilledClientRunsNothingMore(t *testing.T) {
+	s := newScene(t, redstarttest.Run(t).Addr())
+	for range 20 {
+		s.client("a")
+		s.send("a", strings.Repeat("INCR n;", 3000)+"PING")
+		s.receive("a")
+		s.send("b", "CLIENT KILL ID $a; GET n")
+		s.receive("b")
+		if atKill, later := s.receive("b"), s.do("b", "GET n"); atKill != later {
+			t.Fatalf("n went from %s to %s", atKill, later)
+		}
+		delete(s.clients, "a")
+	}
+}

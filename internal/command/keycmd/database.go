@@ -90,7 +90,7 @@ func flush(c *engine.Call, db int) error {
 	c.Flush(db, async || c.CanBlock())
 	reclaimer := c.Engine.Keyspace.Reclaimer
 	if !async && c.CanBlock() {
-		return c.Detach(func(_ context.Context, reply *resp.Writer) error {
+		return c.DetachToEnd(func(_ context.Context, reply *resp.Writer) error {
 			reclaimer.Wait()
 			reply.OK()
 			return nil

@@ -47,7 +47,7 @@ func await(c *engine.Call, work func(context.Context) error) error {
 	if !c.CanBlock() {
 		return engine.Error("ERR Command not allowed inside a transaction")
 	}
-	return c.Detach(func(ctx context.Context, reply *resp.Writer) error {
+	return c.DetachToEnd(func(ctx context.Context, reply *resp.Writer) error {
 		if err := work(ctx); err != nil {
 			return engine.Errorf("ERR %v", err)
 		}

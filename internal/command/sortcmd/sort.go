@@ -262,7 +262,9 @@ func (s *sorter) store(results []text) {
 	c.Reply.Int(len(results))
 	k := c.Open(s.destination, engine.ForWrite)
 	if len(results) == 0 {
-		k.Remove()
+		if k.Remove() {
+			c.Effect("DEL").Bytes(k.Name())
+		}
 		return
 	}
 	k.Delete()
