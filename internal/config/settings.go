@@ -38,6 +38,8 @@ type Settings struct {
 	TLSAuthClients    string   `conf:"tls-auth-clients=yes" is:"no|yes|optional" doc:"Whether clients must show a certificate."`
 	TLSProtocols      []string `conf:"tls-protocols=" doc:"Versions to allow, such as TLSv1.2 TLSv1.3. Empty means those two."`
 	TLSReplication    bool     `conf:"tls-replication=no" doc:"Use TLS to reach the master."`
+	TLSCluster        bool     `conf:"tls-cluster=no" doc:"Use TLS for MIGRATE. Links within a group have group-secret or group-tls."`
+	TLSSessionCaching bool     `conf:"tls-session-caching=yes" doc:"Let clients resume earlier sessions."`
 	TLSClientCertFile string   `conf:"tls-client-cert-file=" doc:"Certificate for outgoing connections, if not the server's own."`
 	TLSClientKeyFile  string   `conf:"tls-client-key-file=" doc:"Private key for outgoing connections."`
 

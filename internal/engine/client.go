@@ -175,7 +175,7 @@ func (s *Session) Describe(now int64) string {
 		"redir=%d resp=%d lib-name=%s lib-ver=%s io-thread=0 tot-net-in=%d tot-net-out=%d tot-cmds=%d",
 		s.ID, remote, local, descriptor, s.Name, (now-s.CreatedAt)/1000, max(now-s.ActiveAt, 0)/1000, s.flagLetters(), s.DB,
 		channels, patterns, shardChannels, queued, len(s.watches),
-		max(input-int64(queuedBytes), 0), queuedBytes, output, input+output, events, command, s.User.Name(),
+		max(input-int64(queuedBytes), 0), queuedBytes, output, s.HeldBytes(), events, command, s.User.Name(),
 		redirect, protocol, s.LibraryName, s.LibraryVersion, s.BytesIn.Load(), s.BytesOut.Load(), s.Commands)
 }
 

@@ -61,6 +61,7 @@ type Session struct {
 	Commands            int64
 	// The connection counts what it has read and sent, and the input that it holds.
 	BytesIn, BytesOut, InputBytes atomic.Int64
+	nameBytes                     atomic.Int64 // for its watches and subscriptions
 
 	resp3        atomic.Bool
 	parser       resp.Parser
@@ -99,6 +100,24 @@ func (e *Engine) Connect(link Link, socket outbox.Socket) *Session {
 	e.sessions.add(s)
 	e.Counters.Connections.Add(1)
 	return s
+}
+
+// nameOverheadBytes is roughly what the tables take for a watch or subscription, beside its name.
+const nameOverheadBytes = 400
+
+// HoldName counts a watch or subscription towards the session's memory.
+func (s *Session) HoldName(name string) { s.nameBytes.Add(int64(len(name) + nameOverheadBytes)) }
+
+// DropName undoes HoldName.
+func (s *Session) DropName(name string) { s.nameBytes.Add(-int64(len(name) + nameOverheadBytes)) }
+
+// HeldBytes is the memory that a client makes the server hold. Any goroutine may ask.
+func (s *Session) HeldBytes() int64 {
+	bytes := s.InputBytes.Load() + s.nameBytes.Load()
+	if s.Out != nil {
+		bytes += s.Out.Queued()
+	}
+	return bytes
 }
 
 // Position is the place in the journal that must be safe before the replies so far may leave.

@@ -63,6 +63,7 @@ func (w *shardWatches) add(s *Session, db int, cell *value.Cell, expired bool) {
 	}
 	if _, already := key.watchers[s]; !already {
 		key.watchers[s] = expired
+		s.HoldName(key.id)
 		if s.watches = append(s.watches, key); len(s.watches) == 1 {
 			s.Engine.Counters.WatchingClients.Add(1)
 		}
@@ -74,6 +75,7 @@ func (s *Session) unwatch() {
 		return
 	}
 	for _, key := range s.watches {
+		s.DropName(key.id)
 		w := &s.Engine.watches[keyspace.ShardOf(key.hash)]
 		w.mu.Lock()
 		if delete(key.watchers, s); len(key.watchers) == 0 {

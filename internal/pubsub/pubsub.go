@@ -53,6 +53,7 @@ func (h *Hub) Subscribe(s *engine.Session, kind engine.SubscriptionKind, name st
 		s.OnReset(func(*engine.Call) { h.forget(s, kind) })
 	}
 	s.Subscriptions[kind][name] = struct{}{}
+	s.HoldName(name)
 	t := h.topics[kind][name]
 	if t == nil {
 		t = &topic{places: map[*engine.Session]int{}}
@@ -71,6 +72,7 @@ func (h *Hub) Unsubscribe(s *engine.Session, kind engine.SubscriptionKind, name 
 		return
 	}
 	delete(s.Subscriptions[kind], name)
+	s.DropName(name)
 	t := h.topics[kind][name]
 	place, last := t.places[s], len(t.sessions)-1
 	t.sessions[place], t.places[t.sessions[last]] = t.sessions[last], place

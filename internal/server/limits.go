@@ -172,7 +172,7 @@ func (s *Server) closeLargest(bound int64, except class, limit string) (room int
 	var holders []holder
 	var total int64
 	for c := range s.conns {
-		bytes := c.session.InputBytes.Load() + c.session.Out.Queued() + c.limits.replyBytes.Load()
+		bytes := c.session.HeldBytes() + c.limits.replyBytes.Load()
 		if bytes > 0 && !c.aborted.Load() && !c.is(except) {
 			holders, total = append(holders, holder{c, bytes}), total+bytes
 		}

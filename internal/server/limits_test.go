@@ -90,6 +90,22 @@ func TestLargestClientsAreClosed(t *testing.T) {
 	}
 }
 
+func TestNamesCountAsClientMemory(t *testing.T) {
+	s := start(t, "--maxmemory-clients", "4mb")
+	for add, remove := range map[string]string{"WATCH": "UNWATCH", "SUBSCRIBE": "UNSUBSCRIBE"} {
+		v := visit(t, s)
+		for range 10 {
+			v.do(add, megabyte)
+			v.do(remove)
+			s.sweep(time.Now())
+		}
+		for i := range 5 {
+			v.askWithoutReading(1, add, megabyte+strconv.Itoa(i))
+		}
+		v.expectClosed()
+	}
+}
+
 // startWithRoom starts a server that has only that much more memory than the test has taken.
 func startWithRoom(t *testing.T, bytes int64) *Server {
 	debug.FreeOSMemory()

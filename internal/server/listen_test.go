@@ -110,6 +110,17 @@ func TestOutgoingTLSChecksTheAuthority(t *testing.T) {
 	connect(outgoing("--tls-ca-cert-file", "")).expectRefused()
 }
 
+func TestMigrateOverTLS(t *testing.T) {
+	id := tlstest.New(t)
+	target, connect := startTLS(t, id)
+	v := visit(t, start(t, append(id.Flags(), "--tls-cluster", "yes")...))
+	v.do("SET", "k", "v")
+	v.do("MIGRATE", "127.0.0.1", strconv.Itoa(target.Engine.Config.Load().TLSPort), "k", "0", "60000")
+	if connect(id.Client).do("GET", "k").Text != "v" {
+		t.Error("the key has not arrived")
+	}
+}
+
 func TestIncompleteTLSSettingsStopTheStart(t *testing.T) {
 	id, port := tlstest.New(t), strconv.Itoa(testpeer.FreePort(t))
 	for want, flags := range map[string][]string{

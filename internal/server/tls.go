@@ -55,7 +55,10 @@ func newCipher(socket net.Conn, fd uintptr, config *tls.Config) *cipher {
 func (c *cipher) handshake() error {
 	giveUp := time.AfterFunc(handshakeTime, func() { _ = c.wire.SetDeadline(longAgo) })
 	defer giveUp.Stop()
-	err := c.tls.Handshake()
+	// On a goroutine of its own, so that the deep stack that it needs is not the connection's for good.
+	outcome := make(chan error)
+	go func() { outcome <- c.tls.Handshake() }()
+	err := <-outcome
 	c.wire.established = true
 	return err
 }

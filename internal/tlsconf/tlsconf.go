@@ -39,14 +39,19 @@ func Incoming(s *config.Settings) (*tls.Config, error) {
 	return c, nil
 }
 
-// Outgoing is the configuration for reaching another server, or nil if tls-replication is off.
-//
-// As on Redis, any certificate from the configured authorities will do, whatever
-// its name. With none configured the system's are used, and then it must name host.
+// Outgoing is the configuration for reaching a master, or nil if tls-replication is off.
 func Outgoing(s *config.Settings, host string) (*tls.Config, error) {
 	if !s.TLSReplication {
 		return nil, nil
 	}
+	return Client(s, host)
+}
+
+// Client is the configuration for reaching another server.
+//
+// As on Redis, any certificate from the configured authorities will do, whatever
+// its name. With none configured the system's are used, and then it must name host.
+func Client(s *config.Settings, host string) (*tls.Config, error) {
 	c, err := common(s, cmp.Or(s.TLSClientCertFile, s.TLSCertFile), cmp.Or(s.TLSClientKeyFile, s.TLSKeyFile))
 	if err != nil {
 		return nil, err
@@ -87,7 +92,7 @@ func verifyChain(chain []*x509.Certificate, roots *x509.CertPool) error {
 }
 
 func common(s *config.Settings, certFile, keyFile string) (c *tls.Config, err error) {
-	c = new(tls.Config)
+	c = &tls.Config{SessionTicketsDisabled: !s.TLSSessionCaching}
 	if c.MinVersion, c.MaxVersion, err = versions(s.TLSProtocols); err != nil {
 		return nil, err
 	}

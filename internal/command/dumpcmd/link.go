@@ -1,6 +1,7 @@
 package dumpcmd
 
 import (
+	"crypto/tls"
 	"net"
 	"sync"
 	"time"
@@ -14,7 +15,10 @@ const (
 )
 
 // A target is a server, as seen with some credentials.
-type target struct{ address, credentials string }
+type target struct {
+	address, credentials string
+	secure               bool
+}
 
 // A link is a connection to a target.
 type link struct {
@@ -24,12 +28,15 @@ type link struct {
 }
 
 // dial returns nil if the target cannot be reached in time.
-func dial(to target, timeout time.Duration) *link {
+func dial(to target, secure *tls.Config, timeout time.Duration) *link {
 	conn, err := net.DialTimeout("tcp", to.address, timeout)
 	if err != nil {
 		return nil
 	}
 	socket := &patientConn{Conn: conn}
+	if secure != nil {
+		return &link{Conn: client.New(tls.Client(socket, secure)), socket: socket}
+	}
 	return &link{Conn: client.New(socket), socket: socket}
 }
 

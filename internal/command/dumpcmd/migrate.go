@@ -10,6 +10,7 @@ import (
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/number"
 	"github.com/redstartdb/redstart/internal/rdb/rdbvalue"
+	"github.com/redstartdb/redstart/internal/tlsconf"
 )
 
 // A migrator runs MIGRATE. Unlike any other command, that holds its shards while
@@ -140,17 +141,30 @@ func newMigration(c *engine.Call) (*migration, error) {
 	return g, nil
 }
 
+// connect returns nil if it fails.
+func (g *migration) connect(to target) *link {
+	if !to.secure {
+		return dial(to, nil, g.timeout)
+	}
+	secure, err := tlsconf.Client(g.call.Settings, string(g.call.Args[1]))
+	if err != nil {
+		g.call.Engine.Log.Warn("MIGRATE cannot use TLS", "error", err)
+		return nil
+	}
+	return dial(to, secure, g.timeout)
+}
+
 // transfer sends the keys over a cached link, or over a new one if there is none or the target has closed it.
 func (m *migrator) transfer(g *migration) error {
 	args := g.call.Args
-	to := target{address: net.JoinHostPort(string(args[1]), string(args[2]))}
+	to := target{address: net.JoinHostPort(string(args[1]), string(args[2])), secure: g.call.Settings.TLSCluster}
 	for _, credential := range args[g.authFrom:g.authTo] {
 		to.credentials += strconv.Quote(string(credential))
 	}
 	for l := m.links.take(to); ; l = nil {
 		cached := l != nil
 		if !cached {
-			if l = dial(to, g.timeout); l == nil {
+			if l = g.connect(to); l == nil {
 				return errWriting
 			}
 		}

@@ -54,7 +54,7 @@ func measureClients(e *engine.Engine) (load clientLoad) {
 	for s := range e.EachSession {
 		input, output := s.InputBytes.Load(), s.Out.Queued()
 		load.connected++
-		load.bytes += input + output
+		load.bytes += s.HeldBytes()
 		load.mostInput, load.mostOutput = max(load.mostInput, input), max(load.mostOutput, output)
 		if s.Postponed() {
 			load.postponed++
