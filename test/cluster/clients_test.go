@@ -20,7 +20,7 @@ import (
 // testClients runs unmodified clients while a range that includes the slot of {b} goes back and forth.
 func testClients(t *testing.T, p programs) {
 	c := p.start(t, 3, 1)
-	stop := c.shuttle(3000, 4000, c.groups[1], c.groups[0])
+	stop := c.shuttle(3000, 4000, 200*time.Millisecond, c.groups[1], c.groups[0]) // Clients follow only a few redirections in a row.
 	t.Run("go-redis/RESP2", func(t *testing.T) { c.testGoRedis(t, 2) })
 	t.Run("go-redis/RESP3", func(t *testing.T) { c.testGoRedis(t, 3) })
 	t.Run("ioredis", c.testIORedis)

@@ -4,6 +4,7 @@ import (
 	"flag"
 	"math/rand/v2"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -68,7 +69,7 @@ func testFaults(t *testing.T, p programs) {
 	for round := 0; round < *rounds && !t.Failed(); round++ {
 		fault, g, tag := faults[round%len(faults)], c.groups[round%2], grouptest.Tags[round%len(grouptest.Tags)]
 		operations := users.Check(func() {
-			stop := c.shuttle(slotOf(tag), slotOf(tag), c.groups...)
+			stop := c.shuttle(slotOf(tag), slotOf(tag), 0, c.groups...)
 			time.Sleep(faultTime/4 + time.Duration(random.Int64N(int64(faultTime/4))))
 			fault.inject(c, g, g.Leader())
 			g.StartAll()
@@ -77,7 +78,11 @@ func testFaults(t *testing.T, p programs) {
 		})
 		t.Logf("round %d, %s: %d operations, %d trips so far", round+1, fault.name, operations, trips)
 	}
-	if trips < *rounds {
+	interrupted := 0
+	for _, m := range c.members() {
+		interrupted += strings.Count(m.Log(), "a move of slots failed")
+	}
+	if t.Logf("%d moves were interrupted", interrupted); trips < *rounds {
 		t.Errorf("the slots made only %d trips", trips)
 	}
 	for _, tag := range grouptest.Tags {

@@ -87,7 +87,7 @@ func testAdministration(t *testing.T, p programs) {
 }
 
 // shuttle moves a range back and forth between groups until the returned function is called, which counts the trips.
-func (c *cluster) shuttle(first, last int, groups ...*grouptest.Group) (stop func() int) {
+func (c *cluster) shuttle(first, last int, rest time.Duration, groups ...*grouptest.Group) (stop func() int) {
 	var stopped atomic.Bool
 	var running sync.WaitGroup
 	trips := 0
@@ -97,6 +97,7 @@ func (c *cluster) shuttle(first, last int, groups ...*grouptest.Group) (stop fun
 				ordered = c.order(first, last, groups[trips%len(groups)]).Err() == nil
 			} else if s := c.status(); s.Err() == nil && s.Get("slots-to-move").Int == 0 {
 				trips, ordered = trips+1, false
+				time.Sleep(rest)
 			}
 		}
 	})
@@ -121,7 +122,7 @@ func testEveryCommandWhileMoving(t *testing.T, p programs) {
 	}
 	generator, err := workload.New(*seed, strings.Fields("string bitmap hash hashexpiry list set zset geo hyperloglog stream streamgroup generic")...)
 	check(t, err)
-	stop := c.shuttle(slotOf("b"), slotOf("b"), c.groups[1], c.groups[0])
+	stop := c.shuttle(slotOf("b"), slotOf("b"), 0, c.groups[1], c.groups[0])
 	for i, command := range generator.Episode(500 * *rounds).Commands() {
 		args, keys := command.Args, do(t, reference, append([]string{"COMMAND", "GETKEYS"}, command.Args...)...).Strings()
 		if len(keys) == 0 || slices.Contains([]string{"MOVE", "COPY", "RESTORE"}, command.Name()) {

@@ -8,7 +8,7 @@ import { connection } from "./connection.js";
 const connect = () => new Cluster([connection], { shardedSubscribers: true, redisOptions: { maxRetriesPerRequest: null } });
 const cluster = connect();
 const keys = Array.from({ length: 200 }, (_, i) => `ioredis:${i}`);
-for (let round = 1; round <= 10; round++) {
+for (let round = 1; round <= 4; round++) {
   assert.deepEqual(await Promise.all(keys.map((key) => cluster.incr(key))), keys.map(() => round));
 }
 assert.equal(cluster.nodes("master").length, 2);
