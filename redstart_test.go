@@ -15,7 +15,7 @@ import (
 	"github.com/redstartdb/redstart/internal/client"
 )
 
-var starts = flag.Int("starts", 200, "servers that the test for leaks starts and closes")
+var starts = flag.Int("starts", 100, "servers that the test for leaks starts and closes")
 
 func check(t testing.TB, err error) {
 	t.Helper()

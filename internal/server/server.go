@@ -31,6 +31,7 @@ type Options struct {
 	Config *config.Store
 	Log    *slog.Logger
 	// Listener, if set, is served instead of the TCP addresses that bind and port name. The Server closes it.
+	// What it accepts must be a syscall.Conn.
 	Listener net.Listener
 	// Clock is the time that data sees. It defaults to the system's.
 	Clock func() time.Time

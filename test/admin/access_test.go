@@ -37,11 +37,12 @@ func write(t *testing.T, text string) string {
 // A farListener makes its loopback connections seem to come from another machine.
 type farListener struct{ net.Listener }
 
-type farConn struct{ net.Conn }
+type farConn struct{ *net.TCPConn }
 
 func (l farListener) Accept() (net.Conn, error) {
 	c, err := l.Listener.Accept()
-	return farConn{c}, err
+	socket, _ := c.(*net.TCPConn)
+	return farConn{socket}, err
 }
 
 func (farConn) RemoteAddr() net.Addr { return &net.TCPAddr{IP: net.IPv4(192, 0, 2, 1), Port: 1} }
