@@ -77,7 +77,7 @@ func (n *Node) guard(c *engine.Call) error {
 		return errNonLocal
 	case d.hasKeys && r.holds(d.slot):
 		if c.CanBlock() && time.Now().Before(r.holdUntil) {
-			return engine.ErrPostponed
+			return engine.ErrDelayed
 		}
 		return errHeld
 	case !r.owns(d.slot):
