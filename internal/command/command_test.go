@@ -59,7 +59,9 @@ func TestEverydayCommandsOnExistingKeysDoNotAllocate(t *testing.T) {
 	if mem.Checked {
 		t.Skip("the race detector makes sync.Pool drop items")
 	}
-	s := newEngine(t).NewSession()
+	e := newEngine(t)
+	e.Stop() // The timers of background tasks would count too.
+	s := e.NewSession()
 	for _, template := range []string{
 		"SET key:# value", "SET key:# value EX 100", "GET key:#", "INCR hits:#",
 		"HSET user:# name Ann", "HSET big field:# value", "ZINCRBY small:# 1.5 member", "ZINCRBY board 3 player:#",
