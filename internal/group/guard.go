@@ -28,7 +28,7 @@ func usesData(c *engine.Call) bool {
 func (m *Member) guard(c *engine.Call) error {
 	uses := usesData(c)
 	if m.handingOver.Load() && (uses || c.Flags.Has(engine.MayReplicate)) && c.CanBlock() {
-		return engine.ErrPostponed
+		return engine.ErrDelayed
 	}
 	if !uses {
 		return nil
@@ -50,7 +50,7 @@ func (m *Member) guardFollower(c *engine.Call) error {
 	changingRole := view.Leader.ID == view.Self.ID || m.Leading()
 	switch {
 	case changingRole && c.CanBlock():
-		return engine.ErrPostponed
+		return engine.ErrDelayed
 	case changingRole:
 		return ErrNoLeader
 	case !write && c.Session.ReadsFollower && m.current.Load():
