@@ -30,6 +30,15 @@ func match(pattern, text []byte, fold bool) bool {
 	retryP, retryT := 0, 0
 	for t < len(text) {
 		if p < len(pattern) {
+			if c := pattern[p]; !fold && c != '*' && c != '?' && c != '[' && c != '\\' {
+				// Most of a pattern is plain text, which is spared the call below.
+				if c == text[t] {
+					p, t = p+1, t+1
+					continue
+				} else if stars == 0 {
+					return false
+				}
+			}
 			if pattern[p] == '*' {
 				if p = skipStars(pattern, p); p == len(pattern) {
 					return true

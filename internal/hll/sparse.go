@@ -124,6 +124,10 @@ func (e *editor) makeDense() error {
 func (e *editor) seek(index int) (previous, found position, ok bool) {
 	runs := e.sketch[HeaderBytes:]
 	for previous, found = e.resume, e.resume; found.offset < len(runs); {
+		if zeros, both := measureGap(runs[found.offset:]); found.first+both <= index {
+			previous, found = position{found.offset + 2, found.first + zeros}, position{found.offset + 3, found.first + both}
+			continue
+		}
 		if seven, eight := measureRuns(runs[found.offset:]); found.first+eight <= index {
 			previous, found = position{found.offset + 7, found.first + seven}, position{found.offset + 8, found.first + eight}
 			continue
@@ -154,6 +158,15 @@ func measureRuns(runs []byte) (seven, eight int) {
 	lengths := w&(ones*(maxShortZeros-1)-ranked*(maxShortZeros-maxRankRun)) + ones
 	eight = int((lengths&evenBytes + lengths>>8&evenBytes) * 0x0001000100010001 >> 48)
 	return eight - int(lengths>>56), eight
+}
+
+// measureGap is measureRuns for a long run of zeros and then a rank, of which nearly empty sketches consist.
+func measureGap(runs []byte) (zeros, both int) {
+	if len(runs) < 3 || runs[0]>>6 != longZerosTag>>6 || runs[2] < rankTag {
+		return registerCount, registerCount
+	}
+	zeros = int(runs[0]-longZerosTag)<<8 + int(runs[1]) + 1
+	return zeros, zeros + int(runs[2]&3) + 1
 }
 
 // joinRuns joins neighbouring runs of one rank, starting at an offset.

@@ -250,7 +250,7 @@ func appendListpackText(dst, text []byte) []byte {
 	start := len(dst)
 	switch n := len(text); {
 	case n < 1<<6:
-		dst = append(dst, 0x80|byte(n))
+		return append(append(append(dst, 0x80|byte(n)), text...), byte(1+n))
 	case n < 1<<12:
 		dst = append(dst, 0xe0|byte(n>>8), byte(n))
 	default:

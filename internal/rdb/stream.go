@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"iter"
 	"slices"
+	"sync"
 )
 
 // A stream is a count of nodes, the nodes, and its state (see streamstate.go).
@@ -149,12 +150,15 @@ func (v *Value) checkStreamState() {
 	}
 }
 
+var spareNodes = sync.Pool{New: func() any { return new(StreamNode) }}
+
 // AppendStream appends a whole stream of encoding state.Encoding(). Entries come in ascending
 // order, each with names and values in turn. To write one in pieces, see StreamNode.
 func AppendStream(dst []byte, entries iter.Seq2[StreamID, [][]byte], state *StreamState) []byte {
 	dst = append(dst, len32, 0, 0, 0, 0)
 	countAt, count := len(dst)-4, uint32(0)
-	var node StreamNode
+	node := spareNodes.Get().(*StreamNode)
+	defer spareNodes.Put(node)
 	for id, fields := range entries {
 		if node.entries == nodeEntries || len(node.items) >= nodeBytes {
 			dst = node.Flush(dst)

@@ -215,6 +215,9 @@ func appendGroup(dst []byte, enc Encoding, g *Group) []byte {
 	dst = appendID(AppendString(dst, g.Name), g.LastID)
 	dst = AppendLength(appendNumber(dst, uint64(g.EntriesRead)), len(g.Pending))
 	owned := make([][]StreamID, len(g.Consumers))
+	for i := range owned {
+		owned[i] = make([]StreamID, 0, len(g.Pending)/len(owned))
+	}
 	for _, p := range g.Pending {
 		dst = appendNumber(appendTime(appendRawID(dst, p.ID), p.DeliveredAt), p.Deliveries)
 		if p.Consumer != NoConsumer {

@@ -90,7 +90,9 @@ func restore(c *engine.Call) error {
 	if expireAt != 0 && !o.absolute {
 		expireAt += c.Now // As on Redis, an overflow lands in the past.
 	}
-	loaded, err := loadAside(k, c.Args[3])
+	room := asides.Get().(*aside)
+	defer asides.Put(room)
+	loaded, err := room.load(k, c.Args[3])
 	if err != nil {
 		return err
 	}
@@ -108,13 +110,19 @@ func restore(c *engine.Call) error {
 	return nil
 }
 
-// loadAside decodes a payload into a store of its own, so that a bad one leaves
+// An aside is a store of its own for decoding a payload, so that a bad one leaves
 // the key as it is. The store takes no memory once its cell is deleted or moved.
-func loadAside(k *engine.Key, payload []byte) (*value.Cell, error) {
-	var store value.Store
-	cell := new(value.Cell)
-	store.Init(k.Heap(), k.Call.Engine.Keyspace.Reclaimer)
-	store.Open(cell, nil, 0)
+type aside struct {
+	store value.Store
+	cell  value.Cell
+}
+
+var asides = sync.Pool{New: func() any { return new(aside) }}
+
+func (a *aside) load(k *engine.Key, payload []byte) (*value.Cell, error) {
+	cell := &a.cell
+	a.store.Init(k.Heap(), k.Call.Engine.Keyspace.Reclaimer)
+	a.store.Open(cell, nil, 0)
 	v, err := rdb.OpenDump(payload)
 	if errors.Is(err, rdb.ErrFooter) {
 		return nil, engine.Error("ERR DUMP payload version or checksum are wrong")

@@ -46,12 +46,24 @@ func (p packed) nameAt(at int) (name []byte, content int) {
 	return wordAt(number), at + 1
 }
 
+// The walks of find and deadline are written out, as each step waits for the last and a call would double its cost.
+
+// contentAt returns the offset of the Content of the field at an offset.
+func (p packed) contentAt(at int) int {
+	switch tag := int(p[at]); {
+	case tag < shortWordTag:
+		return at + 1 + tag
+	case tag < longWordTag:
+		return at + 1
+	}
+	return at + 2
+}
+
 // find returns the offsets of a field's name, its Content and its end. All are the end of p if it is missing.
 func (p packed) find(wanted []byte) (at, content, end int) {
 	last := len(wanted) - 1
 	for at = firstField; at < len(p); at = end {
-		name, content := p.nameAt(at)
-		// Each step waits for the last, so a short text is spared even the table of sizes.
+		content = p.contentAt(at)
 		if end = content; p[end] == expiryTag {
 			end += expiryBytes
 		}
@@ -59,6 +71,10 @@ func (p packed) find(wanted []byte) (at, content, end int) {
 			end += 1 + tag
 		} else {
 			end += contentSize(p[end:])
+		}
+		name := []byte(p[at+1 : content])
+		if p[at] >= shortWordTag {
+			name, _ = p.nameAt(at)
 		}
 		// Names often differ only in their last byte.
 		if len(name) == len(wanted) && (last < 0 || name[last] == wanted[last] && string(name) == string(wanted)) {
@@ -105,9 +121,15 @@ func (p packed) hasExpiry() bool {
 
 func (p packed) deadline() int64 {
 	earliest := int64(Never)
-	for _, c := range p.all {
-		if at := c.ExpireAt(); at != 0 {
-			earliest = min(earliest, at)
+	for at := firstField; at < len(p); {
+		if at = p.contentAt(at); p[at] == expiryTag {
+			earliest = min(earliest, Content(p[at:]).ExpireAt())
+			at += expiryBytes
+		}
+		if tag := int(p[at]); tag < expiryTag {
+			at += 1 + tag
+		} else {
+			at += contentSize(p[at:])
 		}
 	}
 	return earliest

@@ -205,8 +205,10 @@ func (d *deque) tidy(heap *mem.Heap, i, j int) {
 func (d *deque) Clone(heap *mem.Heap) value.Object {
 	clone := newDeque(heap)
 	clone.splice(heap, 0, 0, len(d.chunks))
-	for i := range d.chunks {
-		clone.chunks[i] = clone.chunkOf(heap, d.chunks[i].part())
+	clone.len, clone.chunkBytes = d.len, d.chunkBytes
+	for i, c := range d.chunks {
+		c.ref = heap.Clone(c.ref)
+		clone.chunks[i] = c
 	}
 	return clone
 }
