@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 )
 
@@ -19,47 +20,52 @@ func cache(b *bench) (string, error) {
 		if !b.wanted.MatchString(policy) {
 			continue
 		}
-		cells := []string{policy}
-		for _, c := range b.contenders {
-			cell, err := b.hitRate(c, policy)
-			if err != nil {
-				return "", fmt.Errorf("%s: %w", c.name, err)
+		// A first run shows how far each server's resident memory exceeds maxmemory, and the second gives it that much less.
+		budget := b.scaled(cacheBytes)
+		limits := slices.Repeat([]int{budget}, len(b.contenders))
+		_, resident, err := b.serveCache(policy, limits, 0, b.scaled(countedRequests)/4)
+		if err != nil {
+			return "", err
+		}
+		for i := range limits {
+			if limits[i] -= int(resident[i]) - budget; limits[i] <= 0 {
+				return "", fmt.Errorf("%s does not fit in %d MB: raise -scale", b.contenders[i].name, budget>>20)
 			}
-			cells = append(cells, cell)
+		}
+		tallies, resident, err := b.serveCache(policy, limits, b.scaled(warmUpRequests), b.scaled(countedRequests))
+		if err != nil {
+			return "", err
+		}
+		cells := []string{policy}
+		for i, counted := range tallies {
+			cells = append(cells, fmt.Sprintf("%.1f%% (%.0f)", 100*(1-float64(counted.nulls)/float64(counted.replies)), resident[i]/(1<<20)))
 		}
 		t.add(cells...)
 	}
 	return t.String() + fmt.Sprintf("Over %s keys with values of %d bytes.\n", figure(float64(b.scaled(cacheKeys))), cacheValueBytes), nil
 }
 
-func (b *bench) hitRate(c contender, policy string) (string, error) {
-	// A first server shows how far resident memory exceeds maxmemory, and the second gets that much less.
-	budget := b.scaled(cacheBytes)
-	_, resident, err := b.serveCache(c, policy, budget, 0, b.scaled(countedRequests)/4)
-	if err != nil {
-		return "", err
-	}
-	t, resident, err := b.serveCache(c, policy, 2*budget-resident, b.scaled(warmUpRequests), b.scaled(countedRequests))
-	return fmt.Sprintf("%.1f%% (%d)", 100*(1-float64(t.nulls)/float64(t.replies)), resident>>20), err
-}
-
-// serveCache fills a server with keys that will not be asked for again, and then uses it as a cache.
-func (b *bench) serveCache(c contender, policy string, maxBytes, warmUp, counted int) (t tally, resident int, err error) {
-	s, err := b.start(c, "--maxmemory-policy", policy, "--maxmemory", strconv.Itoa(maxBytes))
-	if err != nil {
-		return t, 0, err
-	}
-	defer s.Stop()
-	if err := (field{s}).load(fill{maxBytes / cacheValueBytes, fmt.Sprintf("SET old:{i} {text:%d}", cacheValueBytes)}); err != nil {
-		return t, 0, err
-	}
+// serveCache fills the servers with keys that will not be asked for again, and then uses them as caches.
+// They take short turns, so that the same time passes for each: their LRU clocks count seconds.
+func (b *bench) serveCache(policy string, limits []int, warmUp, counted int) (tallies []tally, resident []float64, err error) {
 	// One command does what a cache's client does: it returns the value, or stores it and returns null.
 	g, err := newGenerator(fmt.Sprintf("SET key:{hot:%d} {text:%d} NX GET", b.scaled(cacheKeys), cacheValueBytes), pipelined)
-	if err == nil {
-		_, err = field{s}.feed(g, warmUp)
+	if err != nil {
+		return nil, nil, err
 	}
-	if err == nil {
-		t, err = field{s}.feed(g, counted)
+	start := func(c contender) (*server, error) {
+		return b.start(c, "--maxmemory-policy", policy, "--maxmemory", strconv.Itoa(limits[slices.Index(b.contenders, c)]))
 	}
-	return t, int(s.Resident()), err
+	err = b.withField(start, func(f field) error {
+		err := f.load(fill{slices.Max(limits) / cacheValueBytes, fmt.Sprintf("SET old:{i} {text:%d}", cacheValueBytes)})
+		if err == nil {
+			_, err = f.feed(g, warmUp)
+		}
+		if err == nil {
+			tallies, err = f.feed(g, counted)
+		}
+		resident = f.resident()
+		return err
+	})
+	return tallies, resident, err
 }

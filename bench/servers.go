@@ -92,20 +92,21 @@ func (f field) load(fills ...fill) error {
 	return nil
 }
 
-// feed sends steps to every server, untimed, and counts all their replies.
-func (f field) feed(g *generator, steps int) (total tally, err error) {
+// feed sends steps to every server, untimed, and counts each one's replies.
+func (f field) feed(g *generator, steps int) ([]tally, error) {
 	const stepsAtOnce = 100_000 // This bounds the client's memory.
+	totals := make([]tally, len(f))
 	for ; steps > 0; steps -= stepsAtOnce {
 		work := g.encode(min(steps, stepsAtOnce))
-		for _, s := range f {
+		for i, s := range f {
 			t, err := s.send(work)
 			if err != nil {
-				return total, fmt.Errorf("%s: %w", s.Name, err)
+				return nil, fmt.Errorf("%s: %w", s.Name, err)
 			}
-			total.add(t)
+			totals[i].add(t)
 		}
 	}
-	return total, nil
+	return totals, nil
 }
 
 // send runs work on connections of its own.
