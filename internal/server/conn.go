@@ -134,8 +134,8 @@ func (c *conn) outlastDelays() {
 func (c *conn) canGoOnReading() bool { return c.ended == nil && c.deadline.Equal(c.session.Deadline()) }
 
 func (c *conn) close() {
+	c.input.drop() // First, as closing the session may have to wait.
 	c.session.Close()
-	c.input.drop()
 	if _ = c.SetWriteDeadline(time.Now().Add(lingerTime)); c.aborted.Load() {
 		c.session.Out.Abort()
 		c.Abort()

@@ -93,10 +93,21 @@ func (c *conn) mayBuild(bytes int) bool {
 		c.session.Kill()
 	}
 	if c.server.boundBuffersIfDue(); added > 0 && !c.aborted.Load() {
-		c.server.Engine.Memory.ClearWay(int64(bytes))
+		c.clearWay(int64(bytes))
 	}
 	return !c.aborted.Load()
 }
+
+// clearWay comes before a buffer moves to one of that size. The bound on all buffers is not
+// enough, as a connection that has been closed keeps its own until its goroutine can run.
+func (c *conn) clearWay(bytes int64) {
+	if e := c.server.Engine; !e.Memory.ClearWay(bytes) {
+		c.noteClosing(systemLimit, bytes, &e.Counters.EvictedClients)
+		c.session.Kill()
+	}
+}
+
+const systemLimit = "max-resident-memory"
 
 // maxInputBeforeAuth is the input that an unauthenticated client may have waiting.
 const maxInputBeforeAuth = 1 << 20
@@ -114,9 +125,12 @@ func (c *conn) checkInputLimit() {
 		c.ended = errQuit
 	} else if waiting > max(before, minReadBytes) { // Less is left to the sweep.
 		c.server.buffers.grew(waiting - before)
-		if c.server.boundBuffersIfDue(); c.input.mustGrow() {
-			s.Engine.Memory.ClearWay(waiting)
+		if c.server.boundBuffersIfDue(); c.input.mustGrow() && !c.aborted.Load() {
+			c.clearWay(2 * int64(cap(c.input.buf)))
 		}
+	}
+	if c.aborted.Load() {
+		c.ended = errQuit
 	}
 }
 
@@ -154,7 +168,7 @@ func (s *Server) lockAndBoundBuffers() {
 
 // boundBuffers needs mu.
 func (s *Server) boundBuffers() {
-	room := s.closeLargest(s.Engine.Memory.Last().ClientBytes(), 0, "max-resident-memory")
+	room := s.closeLargest(s.Engine.Memory.Last().ClientBytes(), 0, systemLimit)
 	settings := s.Engine.Config.Load()
 	if bound := settings.MaxMemoryClients.Of(settings.MaxMemory); bound > 0 {
 		room = min(room, s.closeLargest(bound, spared, "maxmemory-clients"))

@@ -79,11 +79,11 @@ func (g *Gauge) Measure() *Reading {
 	return r
 }
 
-// ClearWay comes before that many bytes of Go's heap are taken. If they may not fit, it frees
-// the garbage first: large buffers are made faster than the collector can keep up with.
-func (g *Gauge) ClearWay(bytes int64) {
+// ClearWay reports whether that many more bytes of Go's heap may be taken. If memory is short it
+// frees the garbage first: large buffers are made faster than the collector can keep up with.
+func (g *Gauge) ClearWay(bytes int64) bool {
 	if bytes < g.Last().Limit/256 {
-		return
+		return true
 	}
 	g.clearing.Lock()
 	defer g.clearing.Unlock()
@@ -91,6 +91,7 @@ func (g *Gauge) ClearWay(bytes int64) {
 		debug.FreeOSMemory()
 		g.Measure()
 	}
+	return bytes <= g.Last().Room()
 }
 
 // SteerCollector keeps Go's own heap within what the data leaves, until ctx ends.

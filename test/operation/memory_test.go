@@ -88,6 +88,7 @@ func abuses() map[string][]abuser {
 	subscribers := []abuser{{1, false, sending("SUBSCRIBE", "news")}, {1, true, sending("PUBLISH", "news", megabyte[:1<<16])}}
 	unfinished := abuser{20, false, func(dst []byte) []byte { return append(append(dst, "*999999\r\n$500000000\r\n"...), megabyte...) }}
 	hugeReplies := abuser{10, false, sending(append([]string{"MGET"}, slices.Repeat([]string{"big"}, 5000)...)...)}
+	everything := append(subscribers, writes, deaf, unfinished, hugeReplies)
 	return map[string][]abuser{
 		"endless-writes":       {writes},
 		"endless-large-writes": {{4, true, setting(4 << 20)}},
@@ -97,7 +98,8 @@ func abuses() map[string][]abuser {
 		"garbage":              {{20, false, garbage}, unfinished},
 		"huge-replies":         {hugeReplies},
 		"endless-transaction":  {{4, true, func(dst []byte) []byte { return append(dst, "MULTI\r\n"+strings.Repeat("GET k\r\n", 1000)...) }}},
-		"everything":           append(subscribers, writes, deaf, unfinished, hugeReplies),
+		"everything":           everything,
+		"everything-when-full": everything,
 	}
 }
 
@@ -137,6 +139,18 @@ func startCapped(b *testing.B, program string) *testpeer.Process {
 	return testpeer.StartProgram(b, launcher)
 }
 
+// fill writes until the server refuses.
+func fill(b *testing.B, conn *client.Conn) {
+	for i, text := 0, strings.Repeat("v", 1<<20); ; i++ {
+		if _, err := conn.Do("SET", strconv.Itoa(i), text); err != nil {
+			if !strings.HasPrefix(err.Error(), "OOM ") {
+				b.Fatal(err)
+			}
+			return
+		}
+	}
+}
+
 func BenchmarkSurvival(b *testing.B) {
 	program := testpeer.BuildRedstart(b)
 	for name, abusers := range abuses() {
@@ -144,6 +158,9 @@ func BenchmarkSurvival(b *testing.B) {
 			server := startCapped(b, program)
 			bystander := dial(b, server)
 			do(b, bystander, "MSET", "big", strings.Repeat("x", 1<<20), "small", "v")
+			if strings.HasSuffix(name, "-when-full") {
+				fill(b, bystander)
+			}
 			ctx, stop := context.WithTimeout(b.Context(), *abuseFor)
 			var running sync.WaitGroup
 			defer running.Wait()
