@@ -44,6 +44,7 @@ func (e *Engine) ExpiryHeld() bool { return e.expiryHolds.Load() > 0 }
 // SetActiveExpiry says whether keys that nobody asks for are expired too.
 func (e *Engine) SetActiveExpiry(on bool) { e.activeExpiry.Store(on) }
 
+// expire only hides a key during a hold, unless a write depends on it, as a replay of that would find it.
 func (k *Key) expire(forWrite bool) {
 	switch e := k.Call.Engine; {
 	case !k.Call.Expired(&k.Cell):
@@ -66,6 +67,7 @@ func (c *Call) OpenEntry(db int, peeked *value.Cell, intent Intent) *Key {
 // a short while, and for longer only as long as it keeps finding many.
 type expirer struct {
 	engine  *Engine
+	turn    int // in Keyspace.Used
 	db      int
 	shard   keyspace.ShardID
 	entries []value.Entry
@@ -87,11 +89,13 @@ func (x *expirer) run(ctx context.Context) {
 	e := x.engine
 	pace := NewPacer(ctx)
 	x.visited, x.due = 0, 0
-	for range e.Keyspace.Databases() {
+	used := e.Keyspace.Used()
+	for range used {
+		x.db = used[x.turn]
 		if d := e.Keyspace.Existing(x.db); d != nil && !x.sweepDatabase(d, pace) {
 			return
 		}
-		x.db = (x.db + 1) % e.Keyspace.Databases()
+		x.turn = (x.turn + 1) % len(used)
 	}
 }
 

@@ -94,7 +94,7 @@ func (c *Call) open(db int, name []byte, hash uint64, guess value.Guess, intent 
 	w.involve(k.shard)
 	if k.wasType, k.noted = k.Type(), 0; k.MayExpire() {
 		k.noted = k.ExpireAt()
-		k.expire(intent&Change != 0)
+		k.expire(intent&Change != 0 || c.Flags.Has(Write))
 	}
 	if intent&Change != 0 {
 		k.WillChange()

@@ -76,7 +76,7 @@ func (e *Engine) Compact(ctx context.Context) time.Duration {
 	for shard := range keyspace.Shards {
 		id := keyspace.ShardID(shard)
 		inShard(id, func(*Call) { space.Shard(id).Heap.Flush() })
-		for db := range space.Databases() {
+		for _, db := range space.Used() {
 			var walk compactionWalk
 			for more := space.Existing(db) != nil; more; {
 				if !inShard(id, func(c *Call) { more = walk.step(c.Part(db, id)) }) {

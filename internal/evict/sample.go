@@ -99,7 +99,7 @@ func (s *sampler) sample(c *engine.Call, p policy, wanted int) (seen int) {
 	for n := 0; n < keyspace.Shards && seen < wanted; n++ {
 		id := first + keyspace.ShardID(n)
 		c.Visit(id, func() {
-			for db := range c.Engine.Keyspace.Databases() {
+			for _, db := range c.Engine.Keyspace.Used() {
 				if part := c.Part(db, id); part != nil && part.Len() > 0 {
 					seen += s.samplePart(c, p, part, candidate{db: db, shard: id}, wanted)
 				}

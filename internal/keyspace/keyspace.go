@@ -29,9 +29,26 @@ type Keyspace struct {
 	databases []atomic.Pointer[Database]
 	cut       *Cut // changes only with the Gate held exclusively
 
+	used      usedList
 	Gate      *Gate
 	Pool      *mem.Pool
 	Reclaimer *value.Reclaimer
+}
+
+// A usedList holds numbers of databases. It only grows, so readers need no lock.
+type usedList struct {
+	numbers atomic.Pointer[[]int]
+	mu      sync.Mutex
+	has     map[int]bool
+}
+
+func (l *usedList) add(db int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !l.has[db] {
+		l.has[db] = true
+		l.numbers.Store(new(append(*l.numbers.Load(), db)))
+	}
 }
 
 // A Shard is a lock, and what it guards besides the shard's Part of each database.
@@ -67,6 +84,8 @@ func New(databases, lanes int) (*Keyspace, error) {
 		Pool:      pool,
 		Reclaimer: value.NewReclaimer(pool),
 	}
+	k.used.has = map[int]bool{}
+	k.used.numbers.Store(new([]int))
 	for i := range k.shards {
 		k.shards[i].Heap = pool.NewHeap()
 	}
@@ -86,6 +105,9 @@ func (k *Keyspace) Shard(id ShardID) *Shard { return &k.shards[id] }
 // Databases is the number of databases.
 func (k *Keyspace) Databases() int { return len(k.databases) }
 
+// Used lists the databases that have ever existed, in order of first use, for work that recurs: there may be millions of others.
+func (k *Keyspace) Used() []int { return *k.used.numbers.Load() }
+
 // Existing returns a database, or nil if it has not been used since it was last flushed.
 func (k *Keyspace) Existing(db int) *Database { return k.databases[db].Load() }
 
@@ -98,6 +120,7 @@ func (k *Keyspace) Database(db int) *Database {
 }
 
 func (k *Keyspace) create(db int) *Database {
+	k.used.add(db)
 	d := new(Database)
 	for i := range d {
 		d[i].Init(k.shards[i].Heap, k.Reclaimer)
@@ -143,6 +166,8 @@ func (d *Database) Free(heap *mem.Heap) {
 
 // Swap exchanges two databases. It needs the Gate exclusively.
 func (k *Keyspace) Swap(a, b int) {
+	k.used.add(a)
+	k.used.add(b)
 	k.databases[a].Store(k.databases[b].Swap(k.databases[a].Load()))
 }
 

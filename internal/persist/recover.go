@@ -142,7 +142,10 @@ func (j *job) replayLog(log *journal.Log, after uint64) (err error) {
 	for {
 		entry, err := r.Next()
 		if err == io.EOF {
-			return replay.flush()
+			if err = replay.flush(); err != nil {
+				err = fmt.Errorf("cannot replay the journal near its end: %w", err)
+			}
+			return err
 		}
 		if err == nil && entry.Kind == journal.Effects {
 			if err = replay.add(entry.DB, entry.Data); err != nil {

@@ -120,7 +120,7 @@ func (s *scripting) scriptCommand() *engine.Command {
 	return &engine.Command{
 		Name: "script", Arity: -2, Summary: "Manages the cache of Lua scripts.", Complexity: "That of the subcommand",
 		Subcommands: []*engine.Command{
-			{Name: "debug", Arity: 3, Flags: engine.NoScript, Run: debugScript, Syntax: "YES | SYNC | NO",
+			{Name: "debug", Arity: 3, Flags: engine.NoScript, Run: debugScript, Syntax: "<YES | SYNC | NO>",
 				Summary: "Accepts NO. There is no debugger to turn on.", Complexity: "O(1)"},
 			{Name: "exists", Arity: -3, Flags: engine.NoScript, Run: s.scriptsExist, Syntax: "sha1 [sha1 ...]",
 				Tips:    "request_policy:all_shards response_policy:agg_logical_and",

@@ -42,7 +42,8 @@ func (g group) abandon(id stream.ID) {
 func (g group) recordPlace() {
 	g.key.Amended()
 	if r := g.key.Call.Effect("XGROUP"); r != nil {
-		recordID(r.String("SETID").Bytes(g.key.Name()).String(g.Name), g.LastID).String("ENTRIESREAD").Int(g.EntriesRead)
+		// After XSETID ENTRIESADDED the count can overflow, and a replay would refuse that.
+		recordID(r.String("SETID").Bytes(g.key.Name()).String(g.Name), g.LastID).String("ENTRIESREAD").Int(max(g.EntriesRead, stream.Unknown))
 	}
 }
 
