@@ -24,7 +24,7 @@ func (k *Key) ExpireFields(names [][]byte, step int) {
 }
 
 func (k *Key) expireNamedFields(names [][]byte, step int) {
-	if len(names) == 0 || !k.mayExpireFields() || !k.Fields().MayHideFields() {
+	if len(names) == 0 || !k.part.MayBeDue(k.Call.Now) || !k.mayExpireFields() || !k.Fields().MayHideFields() {
 		return
 	}
 	x := fieldExpiry{key: k}
