@@ -210,7 +210,9 @@ func errArgumentCount(args []string) error {
 }
 
 func (l *loader) assign(def *setting, args []string) error {
-	if len(args) == 0 {
+	if len(args) == 0 && def.names[0] == "save" {
+		args = []string{""} // Redis takes a bare save to mean never.
+	} else if len(args) == 0 {
 		return errors.New("a value is missing")
 	}
 	commented := slices.Contains(args[1:], "#")

@@ -69,6 +69,9 @@ func (a *applier) attach(ctx context.Context, have place, o offer) error {
 	s.Follow()
 	s.Master, s.User, s.DB = true, acl.Superuser(), o.db
 	a.session, a.stored = s, progress{o.offset, n.noteInJournal(o.place)}
+	if o.full {
+		a.stored.position = 0 // All of it is in the journal's snapshot, which has been synced.
+	}
 	l.applier, l.state, l.changedAt, l.lastError = a, connected, time.Now(), nil
 	l.afresh = false
 	n.reconcile()

@@ -63,13 +63,10 @@ type conditions struct {
 // New returns the Node of an engine. Call it before the data is loaded.
 func New(e *engine.Engine, store *persist.Manager) *Node {
 	n := &Node{engine: e, store: store, loading: true, callers: map[*engine.Session]*replica{}, news: make(chan struct{})}
-	n.id, n.backlog.settings = engine.RandomID(), e.Config
+	n.id, n.backlog.settings, n.pingedAt = engine.RandomID(), e.Config, time.Now()
 	n.conditions.Store(new(conditions))
 	store.Extend(persist.Extension{Save: n.saveHistory, Load: n.loadHistory, Loaded: n.resumeHistory})
-	e.Config.OnChange(func(_, next *config.Settings) error {
-		n.installGuard(next)
-		return nil
-	})
+	e.Config.OnChange(n.settingsChanged)
 	e.AddInfo("replication", n.info)
 	e.AddInfo("stats", n.counts.info)
 	e.OnResetStats(n.counts.reset)
@@ -87,6 +84,18 @@ func (n *Node) Start() {
 		n.reconcile()
 	})
 	n.engine.Every(tickInterval, n.tick)
+}
+
+func (n *Node) settingsChanged(old, next *config.Settings) error {
+	if next.MinReplicasMaxLag != old.MinReplicasMaxLag {
+		n.locked(func() {
+			now := *n.conditions.Load()
+			now.healthyReplicas = n.healthyReplicas(next)
+			n.conditions.Store(&now)
+		})
+	}
+	n.installGuard(next)
+	return nil
 }
 
 // exclusively runs work with the gate held exclusively and mu locked.
@@ -185,15 +194,14 @@ func (n *Node) currentConditions() conditions {
 		following:       n.link != nil,
 		linkDown:        n.link != nil && n.link.applier == nil,
 		paused:          n.failover != nil || n.leaving,
-		healthyReplicas: n.healthyReplicas(),
+		healthyReplicas: n.healthyReplicas(n.engine.Config.Load()),
 	}
 }
 
 // healthyReplicas counts those that min-replicas-to-write asks for.
-func (n *Node) healthyReplicas() (healthy int) {
-	maxLag := n.engine.Config.Load().MinReplicasMaxLag
+func (n *Node) healthyReplicas(settings *config.Settings) (healthy int) {
 	for _, r := range n.replicas {
-		if r.state == online && r.lag() <= maxLag {
+		if r.state == online && r.lag() <= settings.MinReplicasMaxLag {
 			healthy++
 		}
 	}

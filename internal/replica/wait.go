@@ -50,9 +50,11 @@ func (n *Node) Hurry(position uint64) {
 	}
 }
 
-// pauseStream lets a request for acknowledgements be the last thing in the stream. It needs the gate exclusively.
+// pauseStream ends the stream for now, with a request for acknowledgements if any is missing.
+// It needs the gate exclusively.
 func (n *Node) pauseStream(c *engine.Call) {
-	if n.reconcile(); len(n.replicas) > 0 {
+	n.reconcile()
+	if n.flush(); !n.allCaughtUp() {
 		record(c, "REPLCONF", "GETACK", "*")
 	}
 }

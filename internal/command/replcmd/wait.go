@@ -15,13 +15,13 @@ const syncPollInterval = 20 * time.Millisecond
 
 // An answer writes the reply as things stand, and says whether that is enough or else when to look again.
 // It may wait for the disk only if it is patient.
-type answer func(reply *resp.Writer, patient bool) (enough bool, again <-chan struct{})
+type answer func(reply *resp.Writer, patient bool) (enough bool, again <-chan struct{}, _ error)
 
 // await replies with the first answer that is enough, or with the one at the timeout.
 func (h handlers) await(c *engine.Call, timeoutMillis int64, hurry bool, answer answer) error {
 	start, position := c.Reply.Mark(), c.Session.Position()
-	if enough, _ := answer(c.Reply, false); enough || !c.CanBlock() {
-		return nil
+	if enough, _, err := answer(c.Reply, false); enough || err != nil || !c.CanBlock() {
+		return err
 	}
 	c.Reply.Truncate(start)
 	return c.Detach(func(ctx context.Context, reply *resp.Writer) error {
@@ -34,11 +34,11 @@ func (h handlers) await(c *engine.Call, timeoutMillis int64, hurry bool, answer 
 			h.Hurry(position)
 		}
 		for ; ; reply.Reset() {
-			enough, again := answer(reply, true)
+			enough, again, err := answer(reply, true)
 			if unblocked, ok := errors.AsType[engine.Error](context.Cause(ctx)); ok {
 				return unblocked
-			} else if enough || ctx.Err() != nil {
-				return nil
+			} else if enough || err != nil || ctx.Err() != nil {
+				return err
 			}
 			select {
 			case <-again:
@@ -62,10 +62,10 @@ func (h handlers) wait(c *engine.Call) error {
 		return err
 	}
 	position := c.Session.Position()
-	return h.await(c, timeout, true, func(reply *resp.Writer, _ bool) (bool, <-chan struct{}) {
+	return h.await(c, timeout, true, func(reply *resp.Writer, _ bool) (bool, <-chan struct{}, error) {
 		holders, news := h.Holders(position, replica.Applied)
 		reply.Int(holders)
-		return int64(holders) >= wanted, news
+		return int64(holders) >= wanted, news, nil
 	})
 }
 
@@ -84,11 +84,12 @@ func (h handlers) waitForSync(c *engine.Call) error {
 		return err
 	case h.Following():
 		return engine.Error("ERR WAITAOF cannot be used with replica instances. Please also note that writes to replicas are just local and are not propagated.")
-	case local > 0 && !c.Settings.AppendOnly:
-		return engine.Error("ERR WAITAOF cannot be used when numlocal is set but appendonly is disabled.")
 	}
-	position := c.Session.Position()
-	return h.await(c, timeout, wanted > 0, func(reply *resp.Writer, patient bool) (bool, <-chan struct{}) {
+	position, settings := c.Session.Position(), c.Engine.Config
+	return h.await(c, timeout, wanted > 0, func(reply *resp.Writer, patient bool) (bool, <-chan struct{}, error) {
+		if local > 0 && !settings.Load().AppendOnly {
+			return false, nil, engine.Error("ERR WAITAOF cannot be used when numlocal is set but appendonly is disabled.")
+		}
 		synced := h.store.Sync(position, patient && local > 0)
 		holders, news := h.Holders(position, replica.Synced)
 		reply.Array(2)
@@ -97,8 +98,8 @@ func (h handlers) waitForSync(c *engine.Call) error {
 		if !synced && local > 0 {
 			soon := make(chan struct{})
 			time.AfterFunc(syncPollInterval, func() { close(soon) })
-			return false, soon
+			return false, soon, nil
 		}
-		return holders >= wanted, news
+		return holders >= wanted, news, nil
 	})
 }
