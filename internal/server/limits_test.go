@@ -109,7 +109,7 @@ func TestNamesCountAsClientMemory(t *testing.T) {
 // startWithRoom starts a server that has only that much more memory than the test has taken.
 func startWithRoom(t *testing.T, bytes int64) *Server {
 	debug.FreeOSMemory()
-	return start(t, "--max-resident-memory", strconv.FormatInt((sysmem.Resident()+bytes)*100/85, 10))
+	return start(t, "--max-resident-memory", strconv.FormatInt((sysmem.Resident()+bytes)*100/80, 10))
 }
 
 func TestOneReplyCannotExhaustMemory(t *testing.T) {

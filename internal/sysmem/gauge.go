@@ -1,9 +1,9 @@
 // Package sysmem compares the memory that the process occupies with what its
 // container or machine allows, so that the server can say no before it is killed.
 //
-// As shares of that limit: the collector keeps the process within 80% if it can,
-// writes are refused from 85%, and buffers and scripts must fit below 92%. The
-// rest is for the kernel, and for what is allocated between two readings.
+// As shares of that limit: the collector keeps the process within 75% if it can,
+// writes are refused from 80%, and buffers and scripts must fit below 88%, or 90% if
+// they are small. The rest is for the kernel, and for what is allocated between two readings.
 package sysmem
 
 import (
@@ -17,7 +17,7 @@ import (
 	"github.com/KimMachineGun/automemlimit/memlimit"
 )
 
-const collectorPercent, writesPercent, buffersPercent = 80, 85, 92
+const collectorPercent, writesPercent, buffersPercent, lastPercent = 75, 80, 88, 90
 
 // A Reading is the state of memory at one moment, in bytes.
 type Reading struct {
@@ -34,6 +34,11 @@ func (r *Reading) RoomForWrites() int64 { return r.share(writesPercent) - r.Resi
 // Room is how much more short-lived work may take. Small work is always allowed.
 func (r *Reading) Room() int64 { return max(r.share(buffersPercent)-r.Resident, r.Limit/64) }
 
+// fits ends Room's allowance for small work, which many clients at once could add up to much.
+func (r *Reading) fits(bytes int64) bool {
+	return bytes <= r.Room() && r.Resident < r.share(lastPercent)
+}
+
 // ClientBytes is the most that all clients' buffers may hold. It is a quarter of
 // what the data leaves, as a buffer is copied when it grows and when it is queued.
 func (r *Reading) ClientBytes() int64 { return max((r.share(buffersPercent)-r.Data)/4, r.Limit/64) }
@@ -44,7 +49,10 @@ type Gauge struct {
 
 	systemLimit atomic.Int64
 	last        atomic.Pointer[Reading]
-	clearing    sync.Mutex
+
+	clearing  sync.Mutex
+	clearedTo int64 // the least memory beside the data since the last forced collection
+	clearedAt time.Time
 }
 
 // NewGauge returns a Gauge. The configured limit, unless it is zero, applies as well as the system's.
@@ -82,16 +90,20 @@ func (g *Gauge) Measure() *Reading {
 // ClearWay reports whether that many more bytes of Go's heap may be taken. If memory is short it
 // frees the garbage first: large buffers are made faster than the collector can keep up with.
 func (g *Gauge) ClearWay(bytes int64) bool {
-	if bytes < g.Last().Limit/256 {
+	if bytes < g.Last().Room()/256 {
 		return true
 	}
 	g.clearing.Lock()
 	defer g.clearing.Unlock()
-	if r := g.Measure(); r.Resident+bytes+r.ClientBytes() > r.share(buffersPercent) && r.Resident-r.Data > r.ClientBytes() {
+	r := g.Measure()
+	g.clearedTo = min(g.clearedTo, r.Resident-r.Data)
+	short, grown := r.Resident+bytes+r.ClientBytes() > r.share(buffersPercent), r.Resident-r.Data-g.clearedTo
+	if short && grown > r.ClientBytes()/2 || !r.fits(bytes) && (grown > r.Limit/128 || time.Since(g.clearedAt) > time.Second) {
 		debug.FreeOSMemory()
-		g.Measure()
+		r = g.Measure()
+		g.clearedTo, g.clearedAt = r.Resident-r.Data, time.Now()
 	}
-	return bytes <= g.Last().Room()
+	return r.fits(bytes)
 }
 
 // SteerCollector keeps Go's own heap within what the data leaves, until ctx ends.
