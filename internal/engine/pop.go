@@ -52,3 +52,14 @@ func (c *Call) MultiPop(at int, t value.Type, front, back string) (p MultiPop, e
 	}
 	return p, err
 }
+
+// PopCount parses the optional count that follows the key of SPOP, ZPOPMIN and ZPOPMAX.
+func (c *Call) PopCount() (int, error) {
+	switch len(c.Args) {
+	case 2:
+		return 1, nil
+	case 3:
+		return c.Count(2)
+	}
+	return 0, ErrSyntax
+}

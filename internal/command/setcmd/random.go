@@ -38,15 +38,10 @@ func srandmember(c *engine.Call) (err error) {
 	return nil
 }
 
-func spop(c *engine.Call) (err error) {
-	count := 1
-	if len(c.Args) > 3 {
-		return engine.ErrSyntax
-	}
-	if len(c.Args) == 3 {
-		if count, err = c.Count(2); err != nil {
-			return err
-		}
+func spop(c *engine.Call) error {
+	count, err := c.PopCount()
+	if err != nil {
+		return err
 	}
 	k, err := c.Write(1, value.Set)
 	if err != nil {

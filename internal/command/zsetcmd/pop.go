@@ -35,15 +35,10 @@ func (e end) take(k *engine.Key, count int, into list) {
 	k.Changed(config.EventSortedSet, e.name)
 }
 
-func (e end) pop(c *engine.Call) (err error) {
-	count := 1
-	if len(c.Args) > 3 {
-		return engine.ErrSyntax
-	}
-	if len(c.Args) == 3 {
-		if count, err = c.Count(2); err != nil {
-			return err
-		}
+func (e end) pop(c *engine.Call) error {
+	count, err := c.PopCount()
+	if err != nil {
+		return err
 	}
 	k, err := c.Write(1, value.ZSet)
 	if err != nil {
