@@ -106,9 +106,17 @@ func (u *Union) Add(sketch []byte) error {
 
 // Count estimates the number of distinct elements in all the sketches.
 func (u *Union) Count() uint64 {
-	// Only the lowest twenty or so ranks occur, and a vector pass for each beats one pass that counts them all.
 	var h histogram
-	for rank, left := 0, registerCount; left > 0; rank++ {
+	h[0] = bytes.Count(u.ranks[:], []byte{0})
+	const few = 128
+	if registerCount-h[0] <= few {
+		for i := u.nextInUse(0); i >= 0; i = u.nextInUse(i + 1) {
+			h[u.ranks[i]]++
+		}
+		return h.estimate()
+	}
+	// Only the lowest twenty or so ranks occur, and a vector pass for each beats one pass that counts them all.
+	for rank, left := 1, registerCount-h[0]; left > 0; rank++ {
 		h[rank] = bytes.Count(u.ranks[:], []byte{byte(rank)})
 		left -= h[rank]
 	}
