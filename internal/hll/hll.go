@@ -87,6 +87,8 @@ func Count(sketch []byte) (uint64, error) {
 type Union struct {
 	ranks ranks
 	dense bool // whether any sketch was
+	// gains is what the sparse sketches have added to the histogram of an empty Union.
+	gains histogram
 }
 
 // Add includes a sketch.
@@ -98,7 +100,9 @@ func (u *Union) Add(sketch []byte) error {
 	return eachRun(sketch, func(first int, r run) {
 		if r.rank > 0 {
 			for i := first; i < first+r.length; i++ {
+				u.gains[u.ranks[i]]--
 				u.ranks[i] = max(u.ranks[i], r.rank)
+				u.gains[u.ranks[i]]++
 			}
 		}
 	})
@@ -106,17 +110,14 @@ func (u *Union) Add(sketch []byte) error {
 
 // Count estimates the number of distinct elements in all the sketches.
 func (u *Union) Count() uint64 {
-	var h histogram
-	h[0] = bytes.Count(u.ranks[:], []byte{0})
-	const few = 128
-	if registerCount-h[0] <= few {
-		for i := u.nextInUse(0); i >= 0; i = u.nextInUse(i + 1) {
-			h[u.ranks[i]]++
-		}
+	if !u.dense {
+		h := u.gains
+		h[0] += registerCount
 		return h.estimate()
 	}
 	// Only the lowest twenty or so ranks occur, and a vector pass for each beats one pass that counts them all.
-	for rank, left := 1, registerCount-h[0]; left > 0; rank++ {
+	var h histogram
+	for rank, left := 0, registerCount; left > 0; rank++ {
 		h[rank] = bytes.Count(u.ranks[:], []byte{byte(rank)})
 		left -= h[rank]
 	}
