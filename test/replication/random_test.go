@@ -48,7 +48,21 @@ func misleadsReplicas(master *server, c workload.Command) bool {
 	has := func(word string) bool {
 		return slices.ContainsFunc(c.Args, func(arg string) bool { return strings.EqualFold(arg, word) })
 	}
-	return master.program != redstart && has("BITFIELD") && has("FAIL") || strings.HasSuffix(master.program, "valkey-server") && has("ENTRIESREAD")
+	return master.program != redstart && has("BITFIELD") && has("FAIL") ||
+		strings.HasSuffix(master.program, "valkey-server") && (has("ENTRIESREAD") || has("FIELDS") && onlyValkeyAccepts(c.Args))
+}
+
+// onlyValkeyAccepts picks out field expiries that stop the link: with several conditions, or many thousands of years away.
+func onlyValkeyAccepts(args []string) bool {
+	conditions := 0
+	for _, arg := range args {
+		if n, err := strconv.ParseInt(arg, 10, 64); err == nil && n >= 1<<47 {
+			return true
+		} else if slices.Contains([]string{"NX", "XX", "GT", "LT"}, strings.ToUpper(arg)) {
+			conditions++
+		}
+	}
+	return conditions > 1
 }
 
 func TestRandomLoadWithMishaps(t *testing.T) {

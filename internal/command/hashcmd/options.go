@@ -13,6 +13,8 @@ const (
 
 	// maxExpireAt is the latest expiry that Redis's commands accept.
 	maxExpireAt = 1<<46 - 1
+	// maxStoredExpireAt is the latest that a field can hold. A Valkey master may send times between the two.
+	maxStoredExpireAt = 1<<48 - 1
 )
 
 // openListed opens the key of a command that takes only FIELDS, and returns the names.
@@ -51,7 +53,7 @@ func parseExpireAt(c *engine.Call, i int, unit engine.ExpiryUnit) (int64, error)
 		return 0, engine.Error("ERR invalid expire time, must be >= 0")
 	}
 	at, err := c.ExpireAt(i, unit, 0)
-	if at > maxExpireAt {
+	if at > maxStoredExpireAt || at > maxExpireAt && !c.Session.Replay {
 		err = engine.Errorf("ERR invalid expire time in '%s' command", c.Command.FullName)
 	}
 	return max(at, 1), err // Zero would mean never.
