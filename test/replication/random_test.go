@@ -49,11 +49,15 @@ func misleadsReplicas(master *server, c workload.Command) bool {
 		return slices.ContainsFunc(c.Args, func(arg string) bool { return strings.EqualFold(arg, word) })
 	}
 	return master.program != redstart && has("BITFIELD") && has("FAIL") ||
-		strings.HasSuffix(master.program, "valkey-server") && (has("ENTRIESREAD") || has("FIELDS") && onlyValkeyAccepts(c.Args))
+		strings.HasSuffix(master.program, "valkey-server") && (has("ENTRIESREAD") || (has("FIELDS") || has("HGETDEL")) && onlyValkeyAccepts(c.Args))
 }
 
-// onlyValkeyAccepts picks out field expiries that stop the link: with several conditions, or many thousands of years away.
+// onlyValkeyAccepts picks out what stops the link: HGETDEL with another word for FIELDS,
+// and field expiries with several conditions or many thousands of years away.
 func onlyValkeyAccepts(args []string) bool {
+	if i := slices.IndexFunc(args, func(arg string) bool { return strings.EqualFold(arg, "HGETDEL") }); i >= 0 {
+		return len(args) < i+3 || !strings.EqualFold(args[i+2], "FIELDS")
+	}
 	conditions := 0
 	for _, arg := range args {
 		if n, err := strconv.ParseInt(arg, 10, 64); err == nil && n >= 1<<47 {
