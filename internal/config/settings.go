@@ -18,6 +18,7 @@ import (
 //	bytes      the number takes units such as kb and gb
 //	s, ms, us  the unit of a time.Duration
 //	fixed      CONFIG SET cannot change it
+//	own        Redis lacks it, so its tools cannot know that it is fixed: setting it to what it is succeeds
 //	protected  CONFIG SET can change it only with enable-protected-configs
 //	secret     the value is kept out of logs and messages
 //	hidden     CONFIG GET shows it only when asked by its full name
@@ -104,20 +105,20 @@ type Settings struct {
 	MinReplicasToWrite    int           `conf:"min-replicas-to-write,min-slaves-to-write=0" is:"0..2147483647" doc:"Refuse writes with fewer healthy replicas than this."`
 	MinReplicasMaxLag     time.Duration `conf:"min-replicas-max-lag,min-slaves-max-lag=10" is:"s 0..2147483647" doc:"Longest silence of a replica that counts as healthy."`
 
-	Group                string        `section:"Group" conf:"group=" is:"fixed" doc:"The members of the group as host:port, separated by commas, this server among them."`
-	GroupAddress         string        `conf:"group-address=" is:"fixed" doc:"Which of those is this server, if its port and network interfaces do not tell."`
-	GroupName            string        `conf:"group-name=redstart" is:"fixed" doc:"The service name that Sentinel clients ask for."`
-	GroupSecret          string        `conf:"group-secret=" is:"secret fixed" doc:"Secret of at least 16 characters by which members know each other."`
-	GroupTLS             bool          `conf:"group-tls=no" is:"fixed" doc:"Members know each other by their tls-cert-file instead."`
-	GroupListenPort      int           `conf:"group-listen-port=0" is:"0..65535 fixed" doc:"Where to listen for members, if something forwards the port plus 10000 there."`
-	GroupElectionTimeout time.Duration `conf:"group-election-timeout=500" is:"ms 100..60000 fixed" doc:"Silence after which a leader is replaced. An election starts within twice this."`
+	Group                string        `section:"Group" conf:"group=" is:"fixed own" doc:"The members of the group as host:port, separated by commas, this server among them."`
+	GroupAddress         string        `conf:"group-address=" is:"fixed own" doc:"Which of those is this server, if its port and network interfaces do not tell."`
+	GroupName            string        `conf:"group-name=redstart" is:"fixed own" doc:"The service name that Sentinel clients ask for."`
+	GroupSecret          string        `conf:"group-secret=" is:"secret fixed own" doc:"Secret of at least 16 characters by which members know each other."`
+	GroupTLS             bool          `conf:"group-tls=no" is:"fixed own" doc:"Members know each other by their tls-cert-file instead."`
+	GroupListenPort      int           `conf:"group-listen-port=0" is:"0..65535 fixed own" doc:"Where to listen for members, if something forwards the port plus 10000 there."`
+	GroupElectionTimeout time.Duration `conf:"group-election-timeout=500" is:"ms 100..60000 fixed own" doc:"Silence after which a leader is replaced. An election starts within twice this."`
 	ClusterEnabled       bool          `conf:"cluster-enabled=no" is:"fixed" doc:"The group serves a share of the hash slots, as part of a cluster. It needs group."`
 
 	LogLevel                       string        `section:"Observation" conf:"loglevel=notice" is:"debug|verbose|notice|warning|nothing" doc:"The least important messages to log."`
 	LogFile                        string        `conf:"logfile=" is:"fixed" doc:"File to log to. Empty means standard output."`
 	LogFormat                      string        `conf:"log-format=legacy" is:"legacy|logfmt|json" doc:"Form of log lines. legacy is the same as logfmt."`
 	PidFile                        string        `conf:"pidfile=" is:"fixed" doc:"File that holds the process id while the server runs."`
-	HTTPAddr                       string        `conf:"http-addr=" is:"fixed" doc:"Address, such as 127.0.0.1:9121, for metrics, health and readiness over HTTP. It asks for no password."`
+	HTTPAddr                       string        `conf:"http-addr=" is:"fixed own" doc:"Address, such as 127.0.0.1:9121, for metrics, health and readiness over HTTP. It asks for no password."`
 	HTTPPprof                      bool          `conf:"http-pprof=no" is:"protected" doc:"Serve Go's profiles on http-addr too."`
 	SlowlogLogSlowerThan           time.Duration `conf:"slowlog-log-slower-than,commandlog-execution-slower-than=10000" is:"us -1.." doc:"Commands that run this long enter SLOWLOG. -1 turns it off."`
 	SlowlogMaxLen                  int           `conf:"slowlog-max-len,commandlog-slow-execution-max-len=128" doc:"Entries that SLOWLOG keeps."`

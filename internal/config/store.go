@@ -48,15 +48,15 @@ func (st *Store) IsSetting(prefix string) bool {
 // server itself or the program that embeds it, so fixed and protected ones too.
 // Either all change or none does.
 func (st *Store) Set(pairs ...string) error {
-	return st.set(pairs, func(*setting) error { return nil })
+	return st.set(pairs, func(*setting, string) error { return nil })
 }
 
 // SetByClient is Set with the restrictions of CONFIG SET. The flag says whether
 // the client is on this machine. Errors are Redis's, without the ERR.
 func (st *Store) SetByClient(local bool, pairs ...string) error {
-	return st.set(pairs, func(d *setting) error {
+	return st.set(pairs, func(d *setting, text string) error {
 		switch {
-		case d.fixed:
+		case d.fixed && (!d.own || text != st.Load().values[d.index].text):
 			return errors.New("can't set immutable config")
 		case d.protected && !st.Load().EnableProtectedConfigs.Allows(local):
 			return errors.New("can't set protected config")
@@ -65,7 +65,7 @@ func (st *Store) SetByClient(local bool, pairs ...string) error {
 	})
 }
 
-func (st *Store) set(pairs []string, permit func(*setting) error) error {
+func (st *Store) set(pairs []string, permit func(d *setting, text string) error) error {
 	if len(pairs)%2 != 0 {
 		return errors.New("syntax error")
 	}
@@ -76,7 +76,7 @@ func (st *Store) set(pairs []string, permit func(*setting) error) error {
 		if def == nil {
 			return redisError("Unknown option or number of arguments for CONFIG SET - '" + pair[0] + "'")
 		}
-		if err := permit(def); err != nil {
+		if err := permit(def, pair[1]); err != nil {
 			return setFailed(pair[0], err)
 		}
 		if slices.Contains(names, name) {

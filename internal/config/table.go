@@ -28,7 +28,7 @@ type setting struct {
 	unit     time.Duration
 	bytes    bool
 
-	fixed, protected, secret, hidden, refused bool
+	own, fixed, protected, secret, hidden, refused bool
 }
 
 func (d *setting) inert() bool { return d.field < 0 }
@@ -93,6 +93,8 @@ func (d *setting) narrow(word string) {
 	switch word {
 	case "fixed":
 		d.fixed = true
+	case "own":
+		d.own = true
 	case "protected":
 		d.protected = true
 	case "secret":

@@ -85,13 +85,13 @@ func (t *transaction) queue(c *Call) {
 	if t.failed {
 		return
 	}
-	r := *c.request
+	t.requests = append(t.requests, *c.request)
+	r := &t.requests[len(t.requests)-1]
 	r.args, r.hashes, r.keys, r.wire = keep(t, &t.args, c.Args), keep(t, &t.hashes, r.hashes), keep(t, &t.keys, r.keys), nil
 	for i, arg := range r.args {
 		r.args[i] = keep(t, &t.bytes, arg)
 	}
 	t.size += mem.SizeOf[request]()
-	t.requests = append(t.requests, r)
 	r.addShards(&t.shards)
 	t.flags |= c.Flags
 	t.common &= c.Flags

@@ -10,6 +10,7 @@ import (
 	"net"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 // A Socket is where an Outbox writes.
@@ -32,14 +33,16 @@ type Outbox struct {
 	queuedBytes atomic.Int64 // in held, in queue or being written
 	hasHeld     atomic.Bool
 
-	mu       sync.Mutex
-	idle     sync.Cond
-	holding  bool
-	held     []byte
-	queue    net.Buffers
-	position uint64 // what held and queue could reveal
-	writing  bool
-	aborted  bool
+	mu          sync.Mutex
+	idle        sync.Cond
+	holding     bool
+	held        []byte
+	queue       net.Buffers
+	position    uint64 // what held and queue could reveal
+	writing     bool
+	crowded     bool // the queue holds a message that many others got too
+	lastCrowded time.Time
+	aborted     bool
 }
 
 // New returns an Outbox. await returns once the journal holds a position.
@@ -84,11 +87,18 @@ func (o *Outbox) dropHeld() {
 	o.hasHeld.Store(false)
 }
 
+// A message to a crowd costs a system call for each client. In a steady stream
+// of them the writer waits for crowdWait first, so that several share each call.
+const (
+	crowdWait = 500 * time.Microsecond
+	crowdLull = 5 * time.Millisecond
+)
+
 // Push queues a copy of a message that is not a reply.
-func (o *Outbox) Push(message []byte, position uint64) {
+func (o *Outbox) Push(message []byte, position uint64, toCrowd bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.position = max(o.position, position)
+	o.position, o.crowded = max(o.position, position), toCrowd
 	if !o.holding {
 		o.enqueue(message)
 	} else if o.admit(len(message)) {
@@ -159,10 +169,17 @@ func (o *Outbox) enqueue(p []byte) {
 	}
 }
 
+var writeArrays = sync.Pool{New: func() any { return new([2][32][]byte) }}
+
 func (o *Outbox) write() {
-	var batch, scratch [32][]byte
+	arrays := writeArrays.Get().(*[2][32][]byte)
+	defer writeArrays.Put(arrays)
+	batch, scratch := &arrays[0], &arrays[1]
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	if o.crowded {
+		o.gather()
+	}
 	for len(o.queue) > 0 {
 		n, position := copy(batch[:], o.queue), o.position
 		clear(o.queue[:n])
@@ -184,6 +201,16 @@ func (o *Outbox) write() {
 	}
 	o.writing = false
 	o.idle.Broadcast()
+}
+
+// gather waits for more messages if they have been coming thick and fast. The first after a lull goes at once.
+func (o *Outbox) gather() {
+	last := o.lastCrowded
+	if o.crowded, o.lastCrowded = false, time.Now(); o.lastCrowded.Sub(last) < crowdLull {
+		o.mu.Unlock()
+		time.Sleep(crowdWait)
+		o.mu.Lock()
+	}
 }
 
 func (o *Outbox) hasAborted() bool {

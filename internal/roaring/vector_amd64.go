@@ -7,6 +7,8 @@ import "golang.org/x/sys/cpu"
 var useAVX2 = cpu.X86.HasAVX2
 
 // compress has, for each set of eight lanes of two bytes, the shuffle that moves them to the front.
+//
+//nolint:unused // The assembly reads it.
 var compress = func() (shuffles [256][16]byte) {
 	for lanes := range shuffles {
 		shuffle := shuffles[lanes][:0]

@@ -2,8 +2,13 @@ package table
 
 import "github.com/redstartdb/redstart/internal/mem"
 
-// A Probe is a lookup that is under way: the address of a bucket, and a tag in
-// the top 16 bits. Probes need no lock, and without one what they find is a guess.
+// A Probe is a lookup that is under way:
+//
+//	bits 0-39   the address of a bucket
+//	bits 40-47  how many of the buckets after it may be tried, which keeps it within its segment
+//	bits 48-63  the tag
+//
+// Probes need no lock. What one finds is a record of the table, unless that changed meanwhile.
 type Probe uint64
 
 // Probe returns the home bucket of a hash.
@@ -18,7 +23,8 @@ func (t *Table) Probe(hash uint64) Probe {
 		s = *mem.As[segment](at)
 	}
 	tag := s.tagOf(hash)
-	return Probe(s.bucketRef(s.home(tag))&mem.RefMask) | Probe(tag)<<48
+	home := s.home(tag)
+	return Probe(s.bucketRef(home)&mem.RefMask) | Probe(min(uint(s.buckets()-1-home), maxProbeSteps))<<40 | Probe(tag)<<48
 }
 
 // PrefetchBucket is Probe, and starts loading the bucket.
@@ -30,6 +36,9 @@ func (t *Table) PrefetchBucket(hash uint64) Probe {
 
 func (p Probe) bucket() mem.Ref { return mem.Ref(p & mem.RefMask) }
 
+func (p Probe) stepsLeft() uint8 { return uint8(p >> 40) }
+func (p Probe) next() Probe      { return p + mem.LineBytes - 1<<40 }
+
 // step returns the first record in the bucket that has the tag. If there is none, it reports whether a later bucket may have one.
 func (p Probe) step() (record mem.Ref, further bool) {
 	if !p.bucket().Peekable() {
@@ -37,7 +46,7 @@ func (p Probe) step() (record mem.Ref, further bool) {
 	}
 	b := mem.As[bucket](p.bucket())
 	record = b.first(uint16(p >> 48))
-	passed := b.passed
+	passed := min(b.passed, p.stepsLeft())
 	if record != 0 {
 		passed = 0
 	}
@@ -58,7 +67,7 @@ func (p Probe) PrefetchRecord(n int) {
 
 // Follow returns the record that p probably leads to, and starts loading its first n bytes.
 func (p Probe) Follow(n int) (record mem.Ref) {
-	for steps, further := 0, true; further && steps < maxProbeSteps; steps, p = steps+1, p+mem.LineBytes {
+	for further := true; further; p = p.next() {
 		record, further = p.step()
 	}
 	record.PrefetchRange(n)
@@ -77,7 +86,7 @@ func FollowAll(probes []Probe, n int) {
 	count := uint(0)
 	for i, p := range probes {
 		record, more := p.step()
-		probes[i], places[count%MaxBurst], further[count%MaxBurst] = Probe(record), uint8(i), p+mem.LineBytes
+		probes[i], places[count%MaxBurst], further[count%MaxBurst] = Probe(record), uint8(i), p.next()
 		if more {
 			count++
 		}

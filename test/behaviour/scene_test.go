@@ -94,12 +94,12 @@ func show(v client.Value) string {
 func (s *scene) play(transcript string) {
 	for i, line := range strings.Split(transcript, "\n") {
 		word, rest, _ := strings.Cut(line, " ")
-		switch name := strings.TrimRight(word, "<>"); {
-		case word == "blocked":
+		switch name := strings.TrimRight(word, "<>"); word {
+		case "blocked":
 			s.await("INFO clients", "blocked_clients:"+rest+"\r")
-		case word == name+">":
+		case name + ">":
 			s.send(name, rest)
-		case word == name+"<":
+		case name + "<":
 			want, isPrefix := strings.CutSuffix(rest, "...")
 			if got := s.receive(name); got != want && (!isPrefix || !strings.HasPrefix(got, want)) {
 				s.t.Fatalf("line %d: %s got %s, want %s", i+1, name, got, rest)

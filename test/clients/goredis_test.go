@@ -60,8 +60,8 @@ func goRedisData(t *testing.T, client *redis.Client) {
 
 	sessions := map[string]bool{}
 	scan := client.Scan(ctx, 0, "session:*", 20).Iterator()
-	for scan.Next(ctx) {
-		sessions[scan.Val()] = true
+	for key := range scan.Vals(ctx) {
+		sessions[key] = true
 	}
 	got(len(sessions), scan.Err()).is(t, 300)
 }

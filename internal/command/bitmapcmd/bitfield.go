@@ -191,7 +191,7 @@ func (s *fieldStep) parse(c *engine.Call, i int) (err error) {
 		digits, unsigned = bytes.CutPrefix(digits, []byte("u"))
 	}
 	width, ok := number.ParseInt(digits)
-	if !ok || width < 1 || !(signed && width <= 64 || unsigned && width <= 63) {
+	if !ok || width < 1 || !signed && !unsigned || width > 64 || unsigned && width == 64 {
 		return engine.Error("ERR Invalid bitfield type. Use something like i16 u8. Note that u64 is not supported but i64 is.")
 	}
 	s.width, s.signed = int(width), signed

@@ -6,10 +6,9 @@ import (
 	"github.com/redstartdb/redstart/internal/script"
 )
 
-const (
-	errNoScript engine.Error = "NOSCRIPT No matching script. Please use EVAL."
-	shaLength                = 40
-)
+const errNoScript engine.Error = "NOSCRIPT No matching script. Please use EVAL."
+
+const shaLength = 40
 
 func (s *scripting) runCommands() (commands []*engine.Command) {
 	const flags = engine.NoScript | engine.Stale | engine.SkipMonitor | engine.NoMandatoryKeys | engine.Exclusive

@@ -158,7 +158,7 @@ func xadd(c *engine.Call) error {
 func (a *addition) conclude(c *engine.Call, s *stream.Stream) {
 	writeID(c.Reply, a.id)
 	if r := c.Effect("XADD"); r != nil {
-		a.origin.record(r.Bytes(c.Args[1]))
+		a.record(r.Bytes(c.Args[1]))
 		a.trim.record(r, s)
 		recordID(r, a.id).Bytes(a.fields...)
 	}
