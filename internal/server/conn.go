@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"runtime"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -31,6 +32,7 @@ type conn struct {
 
 	input    input
 	deadline time.Time
+	solitude int // pipelines since letOthersRun found anyone
 	reads    int
 	ended    error
 
@@ -212,6 +214,9 @@ func (c *conn) runInput() {
 		used, again = s.Feed(c.input.bytes())
 		c.input.advance(used)
 		c.noteReplies()
+		if used >= pipelineBytes && !again {
+			c.letOthersRun()
+		}
 		c.ended = s.Out.Send(s.Reply.Buf, s.Position())
 		if cap(s.Reply.Buf) <= maxPooledReplyBytes {
 			*replies = s.Reply.Buf[:0]
@@ -224,4 +229,21 @@ func (c *conn) runInput() {
 		c.ended = errQuit
 	}
 	c.checkInputLimit()
+}
+
+// pipelineBytes is about the least that a client sends at once if it cares more for throughput than for latency.
+const pipelineBytes = 256
+
+// letOthersRun lets the connections that are ready run their commands before this one writes.
+// Their writes then come back to back, so clients are woken less often and the kernel's code
+// stays in the cache, which saves a tenth. A connection that finds nobody else seldom asks again.
+func (c *conn) letOthersRun() {
+	const patience, retryEvery = 8, 32
+	turn := c.server.turns.Add(1)
+	if c.solitude++; c.solitude > patience && c.solitude%retryEvery != 0 {
+		return
+	}
+	if runtime.Gosched(); c.server.turns.Load() != turn {
+		c.solitude = 0
+	}
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/group"
+	"github.com/redstartdb/redstart/internal/mem"
 	"github.com/redstartdb/redstart/internal/persist"
 	"github.com/redstartdb/redstart/internal/replica"
 	"github.com/redstartdb/redstart/internal/status"
@@ -43,6 +44,9 @@ type Options struct {
 
 // A Server is a running Redstart.
 type Server struct {
+	turns atomic.Uint64 // counts pipelines, for letOthersRun
+	_     [mem.LineBytes]byte
+
 	Engine      *engine.Engine
 	Persistence *persist.Manager
 	// Group is nil unless the server is a member of one.

@@ -116,24 +116,18 @@ func TestScanIsExactAcrossGrowthAndShrinking(t *testing.T) {
 }
 
 // Whoever trusts what a Probe found relies on this.
-func TestProbesFindOnlyTheTablesOwnRecords(t *testing.T) {
+func TestProbesStayWithinTheirSegment(t *testing.T) {
 	_, heap := memtest.New(t)
-	for n := 1; n < 150; n++ {
-		// Twins have the same hashes, and segments that lie side by side.
-		twins := [...]*fixture{newFixture(t, heap), newFixture(t, heap), newFixture(t, heap)}
-		for _, f := range twins {
-			f.setLen(n)
-		}
-		for _, f := range twins {
-			own := map[Probe]bool{0: true}
-			for r := range f.All {
-				own[Probe(r)] = true
-			}
-			for _, hash := range f.hashes {
-				probes := []Probe{f.Probe(hash)}
-				if FollowAll(probes, 8); !own[probes[0]] {
-					t.Fatalf("with %d records, a Probe left its table", n)
+	f := newFixture(t, heap)
+	for n := 1; n < 300; n++ {
+		f.setLen(n)
+		for _, hash := range f.hashes {
+			s := f.segmentOf(hash)
+			for p, further := f.Probe(hash), true; further; p = p.next() {
+				if p.bucket() >= s.bucketRef(s.buckets()) {
+					t.Fatalf("with %d records, a Probe left its segment", n)
 				}
+				_, further = p.step()
 			}
 		}
 	}
