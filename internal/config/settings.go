@@ -18,7 +18,7 @@ import (
 //	bytes      the number takes units such as kb and gb
 //	s, ms, us  the unit of a time.Duration
 //	fixed      CONFIG SET cannot change it
-//	own        Redis lacks it, so its tools cannot know that it is fixed: setting it to what it is succeeds
+//	own        Redis lacks it, so its tools cannot know of the limits here: setting it to what it is succeeds
 //	protected  CONFIG SET can change it only with enable-protected-configs
 //	secret     the value is kept out of logs and messages
 //	hidden     CONFIG GET shows it only when asked by its full name
@@ -119,7 +119,7 @@ type Settings struct {
 	LogFormat                      string        `conf:"log-format=legacy" is:"legacy|logfmt|json" doc:"Form of log lines. legacy is the same as logfmt."`
 	PidFile                        string        `conf:"pidfile=" is:"fixed" doc:"File that holds the process id while the server runs."`
 	HTTPAddr                       string        `conf:"http-addr=" is:"fixed own" doc:"Address, such as 127.0.0.1:9121, for metrics, health and readiness over HTTP. It asks for no password."`
-	HTTPPprof                      bool          `conf:"http-pprof=no" is:"protected" doc:"Serve Go's profiles on http-addr too."`
+	HTTPPprof                      bool          `conf:"http-pprof=no" is:"protected own" doc:"Serve Go's profiles on http-addr too."`
 	SlowlogLogSlowerThan           time.Duration `conf:"slowlog-log-slower-than,commandlog-execution-slower-than=10000" is:"us -1.." doc:"Commands that run this long enter SLOWLOG. -1 turns it off."`
 	SlowlogMaxLen                  int           `conf:"slowlog-max-len,commandlog-slow-execution-max-len=128" doc:"Entries that SLOWLOG keeps."`
 	SlowlogEntryMaxArgc            int           `conf:"slowlog-entry-max-argc=32" is:"2..2147483647" doc:"Arguments kept in a SLOWLOG entry."`

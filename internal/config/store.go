@@ -56,7 +56,8 @@ func (st *Store) Set(pairs ...string) error {
 func (st *Store) SetByClient(local bool, pairs ...string) error {
 	return st.set(pairs, func(d *setting, text string) error {
 		switch {
-		case d.fixed && (!d.own || text != st.Load().values[d.index].text):
+		case d.own && text == st.Load().values[d.index].text:
+		case d.fixed:
 			return errors.New("can't set immutable config")
 		case d.protected && !st.Load().EnableProtectedConfigs.Allows(local):
 			return errors.New("can't set protected config")
