@@ -5,7 +5,6 @@ import (
 	"math/rand/v2"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -87,11 +86,10 @@ func BenchmarkWithoutSockets(b *testing.B) {
 			wires[i] = requests(template, pipeline, func(int) int { return rng.IntN(keys) })
 		}
 		b.Run(template[:3], func(b *testing.B) {
-			var clients atomic.Int64
 			b.RunParallel(func(pb *testing.PB) {
 				s := e.NewSession()
-				for i := clients.Add(1) * 7919; pb.Next(); i++ {
-					feed(b, s, wires[i%batches])
+				for pb.Next() {
+					feed(b, s, wires[rand.IntN(batches)]) // In order, one client would catch up with the other and want its locks.
 				}
 			})
 			b.ReportMetric(float64(b.N)*pipeline/b.Elapsed().Seconds(), "commands/s")

@@ -118,7 +118,7 @@ func testRoles(t *testing.T, g *grouptest.Group) {
 		"REPLICAOF NO ONE":                               "ERR",
 		"SENTINEL GET-MASTER-ADDR-BY-NAME redstart":      hostAndPort(leader),
 		"SENTINEL MASTERS":                               "name redstart ip 127.0.0.1",
-		"SENTINEL REPLICAS redstart":                     "name " + follower.Addr,
+		"SENTINEL REPLICAS redstart":                     "name " + min(follower.Addr, g.Others(leader)[1].Addr),
 		"SENTINEL MASTER other":                          "ERR No such master",
 	} {
 		expect(t, follower, script, want)
