@@ -231,8 +231,8 @@ func (c *conn) runInput() {
 	c.checkInputLimit()
 }
 
-// pipelineBytes is about the least that a client sends at once if it cares more for throughput than for latency.
-const pipelineBytes = 256
+// pipelineBytes is more than a plain command has. Less is not worth a turn of the scheduler.
+const pipelineBytes = 96
 
 // letOthersRun lets the connections that are ready run their commands before this one writes.
 // Their writes then come back to back, so clients are woken less often and the kernel's code
