@@ -214,7 +214,7 @@ func (c *conn) runInput() {
 		used, again = s.Feed(c.input.bytes())
 		c.input.advance(used)
 		c.noteReplies()
-		if used >= pipelineBytes && !again {
+		if used >= pipelineBytes && !again && len(s.Reply.Buf) < maxDeferredReplyBytes {
 			c.letOthersRun()
 		}
 		c.ended = s.Out.Send(s.Reply.Buf, s.Position())
@@ -231,8 +231,12 @@ func (c *conn) runInput() {
 	c.checkInputLimit()
 }
 
-// pipelineBytes is more than a plain command has. Less is not worth a turn of the scheduler.
-const pipelineBytes = 96
+const (
+	// pipelineBytes is more than a plain command has. Less is not worth a turn of the scheduler.
+	pipelineBytes = 96
+	// Replies of this size would push each other out of the cache before they were written.
+	maxDeferredReplyBytes = 32 << 10
+)
 
 // letOthersRun lets the connections that are ready run their commands before this one writes.
 // Their writes then come back to back, so clients are woken less often and the kernel's code
