@@ -123,7 +123,14 @@ func testEveryCommandWhileMoving(t *testing.T, p programs) {
 	generator, err := workload.New(*seed, strings.Fields("string bitmap hash hashexpiry list set zset geo hyperloglog stream streamgroup generic")...)
 	check(t, err)
 	stop := c.shuttle(slotOf("b"), slotOf("b"), 0, c.groups[1], c.groups[0])
-	for i, command := range generator.Episode(500 * *rounds).Commands() {
+	const sent = "slots were sent"
+	leaders := []*grouptest.Member{c.groups[0].Leader(), c.groups[1].Leader()}
+	commands := generator.Episode(500 * *rounds).Commands()
+	for i, command := range commands {
+		// However quick the commands are, each quarter of them comes after another move.
+		if quarter := 4 * i / len(commands); i > 0 && quarter > 4*(i-1)/len(commands) {
+			grouptest.Eventually(t, "another move", func() bool { return strings.Count(leaders[0].Log()+leaders[1].Log(), sent) >= quarter })
+		}
 		args, keys := command.Args, do(t, reference, append([]string{"COMMAND", "GETKEYS"}, command.Args...)...).Strings()
 		if len(keys) == 0 || slices.Contains([]string{"MOVE", "COPY", "RESTORE"}, command.Name()) {
 			continue
