@@ -89,9 +89,6 @@ func (s *Session) unwatch() {
 	s.watchBroken.Store(false)
 }
 
-// Watching returns how many keys the session watches, and whether one has changed.
-func (s *Session) Watching() (keys int, changed bool) { return len(s.watches), s.watchBroken.Load() }
-
 // WatchedKeys is the number of keys that any session watches.
 func (e *Engine) WatchedKeys() (keys int) {
 	for i := range e.watches {

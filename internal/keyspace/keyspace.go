@@ -180,11 +180,6 @@ func (s *ShardSet) Add(id ShardID) { s[id/64] |= 1 << (id % 64) }
 // Has reports whether a shard is in the set.
 func (s *ShardSet) Has(id ShardID) bool { return s[id/64]&(1<<(id%64)) != 0 }
 
-// Covers reports whether every shard of other is in the set.
-func (s *ShardSet) Covers(other *ShardSet) bool {
-	return other[0]&^s[0]|other[1]&^s[1]|other[2]&^s[2]|other[3]&^s[3] == 0
-}
-
 // Lock locks a set of shards in ascending order, and appends them to locked.
 func (k *Keyspace) Lock(set *ShardSet, locked []*Shard) []*Shard {
 	for i, word := range set {

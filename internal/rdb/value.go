@@ -76,9 +76,6 @@ func (v *Value) Len() int {
 	return v.total
 }
 
-// HasFieldExpiry reports whether the value is a hash stored with expiries for its fields.
-func (v *Value) HasFieldExpiry() bool { return v.Type == Hash && v.layout.extra != noExtra }
-
 func (v *Value) open() {
 	v.stage, v.nodes, v.inPack, v.base = reading, 0, false, 1
 	if v.layout.hasBase {

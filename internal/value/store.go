@@ -79,9 +79,6 @@ func (s *Store) Probe(hash uint64, g *Guess) table.Probe {
 	return s.table.Probe(hash)
 }
 
-// PrefetchBucket starts loading the bucket of a hash. It needs no lock.
-func (s *Store) PrefetchBucket(hash uint64) { s.table.PrefetchBucket(hash) }
-
 // Open points c at a key. The key's bytes must outlive the use of c.
 func (s *Store) Open(c *Cell, key []byte, hash uint64) { s.OpenGuessing(c, key, hash, Guess{}) }
 
