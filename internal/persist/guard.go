@@ -1,8 +1,11 @@
 package persist
 
 import (
+	"context"
 	"errors"
+	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/redstartdb/redstart/internal/engine"
 )
@@ -28,6 +31,28 @@ func postponeWhileLoading(c *engine.Call) error {
 		return engine.ErrPostponed
 	}
 	return err
+}
+
+// QuietLoadTime is how long clients wait for data that is loading, before they are told so.
+const QuietLoadTime = 250 * time.Millisecond
+
+// patientGuard returns a guard that postpones clients for QuietLoadTime from now, and then refuses them.
+func (m *Manager) patientGuard() engine.Guard {
+	var late atomic.Bool
+	m.engine.Go(func(ctx context.Context) {
+		if engine.Sleep(ctx, QuietLoadTime) {
+			m.engine.System(engine.WholeKeyspace, func(*engine.Call) {
+				late.Store(true)
+				m.engine.ResumePostponed()
+			})
+		}
+	})
+	return func(c *engine.Call) error {
+		if late.Load() {
+			return refuseWhileLoading(c)
+		}
+		return postponeWhileLoading(c)
+	}
 }
 
 // updateGuard installs guardWrites only while it has something to guard. The running job calls it.

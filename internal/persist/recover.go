@@ -174,10 +174,10 @@ func (j *job) loadAppendOnly(paths []string) error {
 }
 
 // Replace replaces all of the data with the RDB file that in is positioned at, as a replica's
-// full sync does. Clients get LOADING meanwhile. The directory keeps the old data until the new
+// full sync does. Clients get LOADING if it takes long. The directory keeps the old data until the new
 // has been loaded; after an error the old data is loaded from there, as at a restart.
 func (m *Manager) Replace(ctx context.Context, in io.Reader) error {
-	return m.reload(ctx, refuseWhileLoading, nil, func(j *job) error {
+	return m.reload(ctx, m.patientGuard(), nil, func(j *job) error {
 		j.progress.begin(0)
 		return j.loadRDB(j.newReader(in), 0, keepExpired)
 	})

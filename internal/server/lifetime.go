@@ -7,10 +7,8 @@ import (
 	"time"
 
 	"github.com/redstartdb/redstart/internal/config"
+	"github.com/redstartdb/redstart/internal/persist"
 )
-
-// quietLoadTime is how long early clients wait for the data, before they are told that it is loading.
-const quietLoadTime = 250 * time.Millisecond
 
 // load recovers the data, and starts accepting connections.
 func (s *Server) load() error {
@@ -21,7 +19,7 @@ func (s *Server) load() error {
 			s.startAccepting(d)
 		}
 	})
-	defer time.AfterFunc(quietLoadTime, accept).Stop()
+	defer time.AfterFunc(persist.QuietLoadTime, accept).Stop()
 	defer accept()
 	if err := s.recover(); err != nil {
 		if errors.Is(err, context.Canceled) {
