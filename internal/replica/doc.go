@@ -16,6 +16,7 @@
 //	node.go                        the role, and all that follows from it
 //	serve.go, snapshot.go          the master's end of a link
 //	link.go, receive.go, apply.go  the replica's end
+//	own.go                         the expiry of what clients write to a replica
 //	wait.go, failover.go           what waits for replicas to catch up
 //
 // # Locks

@@ -26,6 +26,7 @@ type Node struct {
 	store   *persist.Manager
 	backlog backlog
 	counts  counts
+	own     ownKeys
 
 	// conditions is what the guard goes by. It changes with the gate held exclusively.
 	conditions atomic.Pointer[conditions]
@@ -94,7 +95,7 @@ func (n *Node) settingsChanged(old, next *config.Settings) error {
 			n.conditions.Store(&now)
 		})
 	}
-	n.installGuard(next)
+	n.installHooks(next)
 	return nil
 }
 
@@ -172,7 +173,7 @@ func (n *Node) reconcile() {
 		n.releaseExpiry = nil
 	}
 	n.conditions.Store(&now)
-	n.installGuard(n.engine.Config.Load())
+	n.installHooks(n.engine.Config.Load())
 	if was.paused && !now.paused {
 		n.engine.ResumePostponed()
 	}
@@ -220,9 +221,10 @@ func needsReplicas(settings *config.Settings) bool {
 	return settings.MinReplicasToWrite > 0 && settings.MinReplicasMaxLag > 0
 }
 
-// installGuard installs the guard only while it has something to guard.
-func (n *Node) installGuard(settings *config.Settings) {
+// installHooks installs the guard and the observer only while they have something to do.
+func (n *Node) installHooks(settings *config.Settings) {
 	now := n.conditions.Load()
+	n.own.track(n.engine, now.following, !settings.ReplicaReadOnly)
 	switch wanted := now.following || now.paused || needsReplicas(settings); {
 	case !n.started.Load():
 	case wanted:
@@ -273,6 +275,7 @@ func (n *Node) tick(context.Context) {
 			}
 		})
 	}
+	n.own.expire(n.engine)
 	n.flush() // No client waits for keys that have expired.
 	n.refresh()
 }

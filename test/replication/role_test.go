@@ -193,3 +193,13 @@ func TestSentinelFailsOver(t *testing.T) {
 	other.expectCopyOf(replica)
 	replica.expectSyncs(0, 1)
 }
+
+func TestWritableReplicaExpiresItsOwnKeys(t *testing.T) {
+	t.Parallel()
+	master, replica := pair(t, redstart, "--replica-read-only", "no")
+	replica.expect("SET shared own PX 300", "OK")
+	master.expect("DEBUG SET-ACTIVE-EXPIRE 0", "OK", "SET shared v PX 1", "OK", "SET theirs v PX 1", "OK", "WAIT 1 0", "1")
+	replica.expect("SET lasting v PX 60000", "OK", "SET brief v PX 400", "OK", "CONFIG SET replica-read-only yes", "OK")
+	replica.await("EXISTS brief", "0")
+	replica.await("DBSIZE", "3")
+}
