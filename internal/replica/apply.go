@@ -57,8 +57,8 @@ func (a *applier) attach(ctx context.Context, have place, o offer) error {
 		return ctx.Err()
 	case n.loading, !o.full && (!n.active || have != place{n.id, n.backlog.End(), n.db}):
 		return errReloaded
-	case o.db >= n.engine.Keyspace.Databases():
-		l.stop(fmt.Errorf("the master has selected database %d, which is beyond the setting databases", o.db))
+	case o.db < 0 || o.db >= n.engine.Keyspace.Databases():
+		l.stop(fmt.Errorf("the master has selected database %d, which the setting databases does not allow", o.db))
 		return l.lastError
 	case o.full:
 		n.restartHistory(o.place)

@@ -203,7 +203,7 @@ func introduce(conn *client.Conn, settings *config.Settings) error {
 	}
 	options := [][]string{
 		{"REPLCONF", "listening-port", strconv.Itoa(cmp.Or(settings.ReplicaAnnouncePort, port))},
-		{"REPLCONF", "capa", "eof", "capa", "psync2"},
+		{"REPLCONF", "capa", "eof", "capa", "psync2", "capa", AnyVersion},
 		{"REPLCONF", "version", valkeyVersion},
 	}
 	if settings.ReplicaAnnounceIP != "" {

@@ -44,7 +44,7 @@ func (n *Node) WriteRole(w *resp.Writer) {
 		w.Array(3)
 		w.String(r.Address.Host)
 		w.String(strconv.Itoa(r.Address.Port))
-		w.String(strconv.FormatInt(r.acked, 10))
+		w.String(strconv.FormatInt(max(r.acked, 0), 10))
 	}
 }
 
@@ -63,7 +63,7 @@ func (n *Node) info(c *engine.Call, info *engine.Info) {
 	}
 	for i, r := range n.replicas {
 		info.Text("slave"+strconv.Itoa(i), fmt.Sprintf("ip=%s,port=%d,state=%s,offset=%d,lag=%d",
-			r.Address.Host, r.Address.Port, r.state, r.acked, r.lag()/time.Second))
+			r.Address.Host, r.Address.Port, r.state, max(r.acked, 0), r.lag()/time.Second))
 	}
 	info.Text("master_failover_state", n.failoverState())
 	n.historyInfo(c.Settings, info)

@@ -26,6 +26,8 @@ type Introduction struct {
 	Address config.HostPort
 	// TakesMark means that a snapshot may end with a mark, instead of starting with its length.
 	TakesMark bool
+	// TakesAnyVersion means that it reads the newest snapshots, so one can be sent before its version is known.
+	TakesAnyVersion bool
 	// TakesNewID means that a resumed stream may come with another id.
 	TakesNewID bool
 	// These ask for no stream, and for a snapshot without keys or, besides, without functions.
@@ -63,7 +65,7 @@ type replica struct {
 	cursor *cursor
 
 	state replicaState
-	// acked and synced are what it has applied, and has on its disk. synced is -1 if it does not say.
+	// acked and synced are what it has applied, and has on its disk. Each is -1 until it says.
 	acked, synced int64
 	hasAcked      chan struct{}
 	traffic       int64
@@ -84,7 +86,7 @@ func (n *Node) caller(s *engine.Session) *replica {
 	if r != nil {
 		return r
 	}
-	r = &replica{node: n, session: s, state: waiting, synced: -1, hasAcked: make(chan struct{}, 1), drop: func(error) {}}
+	r = &replica{node: n, session: s, state: waiting, acked: -1, synced: -1, hasAcked: make(chan struct{}, 1), drop: func(error) {}}
 	n.callers[s] = r
 	s.OnClose(func(*engine.Call) {
 		n.mu.Lock()

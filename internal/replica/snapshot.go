@@ -18,6 +18,13 @@ import (
 //
 // The mark is 40 random bytes. A replica finds it only at the end of what has
 // arrived, so the stream is held back until the replica has acknowledged.
+//
+// A replica refuses a file whose header names a newer version than its own, and the
+// oldest version that holds the data is known only at the end. So the file is
+// sent when it is whole, unless the replica has said that any version will do.
+
+// AnyVersion is the capability of a replica that reads every version up to rdb.MaxVersion.
+var AnyVersion = fmt.Sprint("rdb-", rdb.MaxVersion)
 
 const (
 	markPrefix        = "EOF:"
@@ -35,10 +42,14 @@ func (r *replica) sendSnapshot(ctx context.Context) error {
 	}
 	defer file.close()
 	ctx, cancel := context.WithCancel(ctx)
+	var out io.Writer = revisable{file}
+	if r.takesUnfinished() {
+		out = file
+	}
 	var at place
 	cut := make(chan struct{})
 	go func() {
-		file.finish(r.writeSnapshot(ctx, file, func(p place) {
+		file.finish(r.writeSnapshot(ctx, out, func(p place) {
 			at = p
 			close(cut)
 		}))
@@ -60,6 +71,9 @@ func (r *replica) sendSnapshot(ctx context.Context) error {
 	}
 	return r.goOnline(ctx)
 }
+
+// takesUnfinished reports whether a snapshot can be sent while it is being written.
+func (r *replica) takesUnfinished() bool { return r.TakesMark && r.TakesAnyVersion }
 
 func (r *replica) writeSnapshot(ctx context.Context, w io.Writer, atCut func(place)) (err error) {
 	n := r.node
@@ -123,14 +137,15 @@ func (r *replica) keepAliveUntil(ctx context.Context, event <-chan struct{}, fil
 }
 
 func (r *replica) sendFile(ctx context.Context, file *spool) error {
-	var header, mark string
+	if !r.takesUnfinished() {
+		if err := r.keepAliveUntil(ctx, nil, file); err != nil {
+			return err
+		}
+	}
+	header, mark := fmt.Sprintf("$%d\r\n", file.size.Load()), ""
 	if r.TakesMark {
 		mark = engine.RandomID()
 		header = "$" + markPrefix + mark + "\r\n"
-	} else if err := r.keepAliveUntil(ctx, nil, file); err != nil {
-		return err
-	} else {
-		header = fmt.Sprintf("$%d\r\n", file.size.Load())
 	}
 	err := r.write([]byte(header))
 	for buf := make([]byte, sendBytes); err == nil; {

@@ -37,6 +37,11 @@ func (s *spool) Write(p []byte) (int, error) {
 	return n, err
 }
 
+// A revisable is a spool whose writer may go back, as nobody reads it until it is finished.
+type revisable struct{ *spool }
+
+func (r revisable) WriteAt(p []byte, offset int64) (int, error) { return r.file.WriteAt(p, offset) }
+
 // finish says that nothing more will be written. If err is not nil, reads fail with it.
 func (s *spool) finish(err error) {
 	s.err = err

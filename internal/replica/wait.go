@@ -85,8 +85,10 @@ func (n *Node) Leave(ctx context.Context, flags config.ShutdownFlags, prepare fu
 		return prepare()
 	}
 	n.exclusively(func(c *engine.Call) {
-		if n.leaving = true; n.tapped {
+		if n.leaving = true; n.tapped && !flags.Now {
 			n.pauseStream(c)
+		} else {
+			n.reconcile()
 		}
 	})
 	if n.flush(); !flags.Now {

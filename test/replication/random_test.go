@@ -42,14 +42,22 @@ func sprinkle(random *rand.Rand) []workload.Command {
 	return append(commands, workload.Cmd("HSET", "u:fleeting", "lasting", "v"), workload.Cmd("DEBUG", "SLEEP", "0.003"))
 }
 
+// beyondValkey picks out the writes that Valkey lacks or refuses, and those that make a snapshot too new for it.
+func beyondValkey(c workload.Command) bool {
+	const words = `HEXPIRE HPEXPIRE HEXPIREAT HPEXPIREAT HSETEX HGETEX DELEX IFNE IFDEQ IFDNE DIFF DIFF1 ANDOR ONE
+		IDMP IDMPAUTO XCFGSET XNACK XDELEX XACKDEL KEEPREF DELREF ACKED`
+	return has(c, strings.Fields(words)...) || has(c, "AGGREGATE") && has(c, "COUNT") || has(c, "BYSCORE", "ZREMRANGEBYSCORE") && has(c, "", "(")
+}
+
+func has(c workload.Command, words ...string) bool {
+	return slices.ContainsFunc(c.Args, func(arg string) bool { return slices.Contains(words, strings.ToUpper(arg)) })
+}
+
 // misleadsReplicas picks out what a peer's stream does not convey. A BITFIELD that overflows can lengthen
 // a string without a word to replicas, and Valkey takes counts for ENTRIESREAD that Redis would cut down.
 func misleadsReplicas(master *server, c workload.Command) bool {
-	has := func(word string) bool {
-		return slices.ContainsFunc(c.Args, func(arg string) bool { return strings.EqualFold(arg, word) })
-	}
-	return master.program != redstart && has("BITFIELD") && has("FAIL") ||
-		strings.HasSuffix(master.program, "valkey-server") && (has("ENTRIESREAD") || (has("FIELDS") || has("HGETDEL")) && onlyValkeyAccepts(c.Args))
+	return master.program != redstart && has(c, "BITFIELD") && has(c, "FAIL") ||
+		master.isValkey() && (has(c, "ENTRIESREAD") || has(c, "FIELDS", "HGETDEL") && onlyValkeyAccepts(c.Args))
 }
 
 // onlyValkeyAccepts picks out what stops the link: HGETDEL with another word for FIELDS,
@@ -83,6 +91,7 @@ func TestRandomLoadWithMishaps(t *testing.T) {
 		"Redis to Redstart":               {redis, ours, dumps, nil},
 		"Redis from disk to Redstart":     {redis, ours, append([]string{"--repl-diskless-sync", "no"}, dumps...), inMemory},
 		"Valkey to Redstart":              {valkey, ours, dumps, nil},
+		"Redstart to Valkey":              {ours, valkey, nil, append([]string{"--propagation-error-behavior", "panic"}, dumps...)},
 		"Redstart to Redis":               {ours, redis, nil, append([]string{"--propagation-error-behavior", "panic"}, dumps...)},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -110,7 +119,9 @@ func runWithMishaps(t *testing.T, master *server, w *wire, replica *server) {
 		must(t, err)
 		done := make(chan error)
 		commands := append(load.Episode(n).Commands(), sprinkle(random)...)
-		commands = slices.DeleteFunc(commands, func(c workload.Command) bool { return misleadsReplicas(master, c) })
+		commands = slices.DeleteFunc(commands, func(c workload.Command) bool {
+			return misleadsReplicas(master, c) || replica.isValkey() && beyondValkey(c)
+		})
 		go func() {
 			_, err := conn.Do(commands...)
 			done <- err

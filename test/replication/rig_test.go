@@ -88,6 +88,8 @@ func (s *server) start() {
 	s.conn = s.dial()
 }
 
+func (s *server) isValkey() bool { return strings.HasSuffix(s.program, "valkey-server") }
+
 func (s *server) dial() *client.Conn {
 	conn, err := client.Dial(context.Background(), "tcp", s.Addr, nil)
 	must(s.t, err)
@@ -202,7 +204,7 @@ func (s *server) expectCopyOf(master *server) {
 	s.t.Helper()
 	s.awaitCopyOf(master)
 	want, got := master.contents(), s.contents()
-	if master.program != redstart {
+	if master.program != redstart || s.isValkey() {
 		want, got = want.AllowForPeerMaster(), got.AllowForPeerMaster()
 	}
 	if diff := want.Diff(got); diff != "" {

@@ -69,6 +69,7 @@ func introduce(c *engine.Call, i int, about *replica.Introduction) error {
 	case c.Is(i, "capa"):
 		about.TakesMark = about.TakesMark || c.Is(i+1, "eof")
 		about.TakesNewID = about.TakesNewID || c.Is(i+1, "psync2")
+		about.TakesAnyVersion = about.TakesAnyVersion || c.Is(i+1, replica.AnyVersion)
 	case c.Is(i, "rdb-only"):
 		only, err := c.IntBetween(i+1, 0, 1, nil)
 		about.SnapshotOnly = only == 1
