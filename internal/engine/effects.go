@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/redstartdb/redstart/internal/bulk"
 	"github.com/redstartdb/redstart/internal/journal"
 	"github.com/redstartdb/redstart/internal/keyspace"
 	"github.com/redstartdb/redstart/internal/number"
@@ -107,7 +108,7 @@ func (w *worker) recordAsSent(c *Call) {
 	}
 	if wire := c.request.wire; wire != nil && &c.Args[0] == &c.request.args[0] {
 		w.record.next(c.DB)
-		w.record.buf = append(w.record.buf, wire...)
+		w.record.buf = bulk.Append(w.record.buf, wire)
 		return
 	}
 	w.effect(c.DB, cmp.Or(c.Command.Parent, c.Command).Name).Bytes(c.Args[1:]...)

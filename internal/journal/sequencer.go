@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"sync"
 	"sync/atomic"
+
+	"github.com/redstartdb/redstart/internal/bulk"
 )
 
 // Everything, as Append's after, orders a record after all that came before it
@@ -85,7 +87,7 @@ func (s *Sequencer) Append(laneID int, after uint64, db, endDB int, effects []by
 		l.list = append(l.list, run{position: s.last.Add(1), start: len(l.data), lane: laneID, db: db})
 		n++
 	}
-	l.data = append(l.data, effects...)
+	l.data = bulk.Append(l.data, effects)
 	r := &l.list[n-1]
 	r.end, r.endDB = len(l.data), endDB
 	position := r.position
@@ -140,7 +142,7 @@ func (s *Sequencer) Drain(buf []byte) Batch {
 		if r.db != s.db || !s.dbKnown {
 			batch.Data = appendSelect(batch.Data, r.db)
 		}
-		batch.Data = append(batch.Data, s.drained[r.lane].data[r.start:r.end]...)
+		batch.Data = bulk.Append(batch.Data, s.drained[r.lane].data[r.start:r.end])
 		s.db, s.dbKnown = r.endDB, true
 	}
 	for rest := busy; rest != 0; rest &= rest - 1 {
@@ -167,7 +169,7 @@ func (s *Sequencer) take(laneID int, position uint64) []run {
 	}
 	for _, r := range taken.list[n:] { // These began after Drain did.
 		start := len(l.data)
-		l.data = append(l.data, taken.data[r.start:r.end]...)
+		l.data = bulk.Append(l.data, taken.data[r.start:r.end])
 		r.start, r.end = start, len(l.data)
 		l.list = append(l.list, r)
 		s.busy.Or(1 << laneID)

@@ -3,6 +3,7 @@ package resp
 import (
 	"encoding/binary"
 
+	"github.com/redstartdb/redstart/internal/bulk"
 	"github.com/redstartdb/redstart/internal/number"
 )
 
@@ -59,7 +60,7 @@ func (w *Writer) grow(n int) bool {
 
 // doubled keeps the copying of a long reply linear and small.
 func doubled(buf []byte, n int) []byte {
-	return append(make([]byte, 0, len(buf)+max(n, len(buf))), buf...)
+	return bulk.Clone(buf, len(buf)+max(n, len(buf)))
 }
 
 // LargeReplyBytes is the size beyond which MayGrow is asked.
@@ -383,7 +384,7 @@ func AppendBulk[T string | []byte](dst []byte, text T) []byte {
 	end := start + len(text)
 	dst = dst[:end+2]
 	dst[end], dst[end+1] = '\r', '\n'
-	copy(dst[start:], text)
+	bulk.Copy(dst[start:], text)
 	return dst
 }
 

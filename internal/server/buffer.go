@@ -2,6 +2,8 @@ package server
 
 import (
 	"sync"
+
+	"github.com/redstartdb/redstart/internal/bulk"
 )
 
 // Buffers are borrowed only while they hold something, so an idle connection has
@@ -32,7 +34,7 @@ func (in *input) space() []byte {
 	case in.buf == nil:
 		in.buf = inputBuffers.Get().(*[inputBytes]byte)[:0]
 	case in.mustGrow():
-		grown := append(make([]byte, 0, 2*cap(in.buf)), waiting...)
+		grown := bulk.Clone(waiting, 2*cap(in.buf))
 		in.drop()
 		in.buf = grown
 	case cap(in.buf)-len(in.buf) < minReadBytes:

@@ -1,9 +1,9 @@
 package consensus
 
 import (
-	"slices"
-
 	pb "go.etcd.io/raft/v3/raftpb"
+
+	"github.com/redstartdb/redstart/internal/bulk"
 )
 
 // One command can have hundreds of megabytes of effects. As one entry they would
@@ -38,7 +38,11 @@ func (a *Assembler) Add(e *pb.Entry) (effects []byte, whole bool) {
 		a.pieces = append(a.pieces, effects)
 		return nil, false
 	case a.pieces != nil:
-		effects, a.pieces = slices.Concat(append(a.pieces, effects)...), nil
+		joined := make([]byte, 0, len(a.pieces)*pieceBytes+len(effects))
+		for _, piece := range append(a.pieces, effects) {
+			joined = bulk.Append(joined, piece)
+		}
+		effects, a.pieces = joined, nil
 	}
 	return effects, true
 }

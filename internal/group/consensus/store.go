@@ -59,7 +59,7 @@ type Store struct {
 
 	saveMu sync.Mutex // is taken before mu, to change the state
 
-	mu    sync.Mutex
+	mu    sync.Mutex // Raft takes it for every message, so it is not held while waiting for the log
 	state state
 	log   atomic.Pointer[journal.Log] // changes under mu
 	index

@@ -168,17 +168,29 @@ func (s *Store) append(entries []*pb.Entry) error {
 			return err
 		}
 	}
-	stored := make([]journal.Entry, len(entries))
-	for i, e := range entries {
-		stored[i] = toJournal(e)
+	for len(entries) > 0 {
+		stored := nextWrite(entries)
+		if err := log.Append(stored...); err != nil {
+			return err
+		}
+		s.mu.Lock()
+		s.add(entries[:len(stored)])
+		s.mu.Unlock()
+		entries = entries[len(stored):]
 	}
-	if err := log.Append(stored...); err != nil {
-		return err
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.add(entries)
 	return nil
+}
+
+// nextWrite returns the first entries, up to about a full message. A write locks out the log's readers, and Raft is one.
+func nextWrite(entries []*pb.Entry) (stored []journal.Entry) {
+	size := 0
+	for _, e := range entries {
+		stored = append(stored, toJournal(e))
+		if size += len(e.Data); size >= pieceBytes {
+			break
+		}
+	}
+	return stored
 }
 
 // Recent reports whether an entry is near enough to the end of the log to be in memory.

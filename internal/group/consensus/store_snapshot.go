@@ -39,11 +39,12 @@ func (s *Store) Snapshot() (*pb.Snapshot, error) {
 // Sizes returns the bytes in the snapshot, and in the log after it.
 func (s *Store) Sizes() (snapshot, log int64) {
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.log.Load() == nil {
+	from, current := s.state.Snapshot, s.log.Load()
+	s.mu.Unlock()
+	if current == nil {
 		return 0, 0
 	}
-	from, end := s.state.Snapshot, s.log.Load().End()
+	end := current.End()
 	return from.Bytes, int64(end.Offset - from.Offset + (end.Index-from.Index)*journal.EntryOverhead)
 }
 

@@ -11,6 +11,8 @@ import (
 	"net"
 	"slices"
 	"time"
+
+	"github.com/redstartdb/redstart/internal/bulk"
 )
 
 const (
@@ -80,7 +82,7 @@ func AppendFrameHeader(dst []byte, bytes int) []byte {
 
 // WriteFrame sends a frame.
 func (c *Conn) WriteFrame(body []byte) error {
-	_, err := c.Write(append(AppendFrameHeader(nil, len(body)), body...))
+	_, err := c.Write(bulk.Append(AppendFrameHeader(nil, len(body)), body))
 	return err
 }
 
@@ -106,7 +108,10 @@ func readFrame(r io.Reader, buf []byte, maxBytes int) ([]byte, error) {
 	for buf = buf[:0]; len(buf) < int(size); {
 		have := len(buf)
 		more := min(int(size)-have, max(have, cap(buf)-have, readBytes))
-		buf = slices.Grow(buf, more)[:have+more]
+		if have+more > cap(buf) {
+			buf = bulk.Clone(buf, have+more)
+		}
+		buf = buf[:have+more]
 		if _, err := io.ReadFull(r, buf[have:]); err != nil {
 			return nil, err
 		}

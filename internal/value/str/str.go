@@ -14,6 +14,7 @@ import (
 	"math/bits"
 
 	"github.com/redstartdb/redstart/internal/bitvec"
+	"github.com/redstartdb/redstart/internal/bulk"
 	"github.com/redstartdb/redstart/internal/number"
 	"github.com/redstartdb/redstart/internal/value"
 )
@@ -70,7 +71,7 @@ func (s String) Set(text []byte, expireAt int64) {
 	if n, ok := number.ParseInt(text); ok {
 		s.SetInt(n, expireAt)
 	} else {
-		copy(s.Overwrite(len(text), expireAt), text)
+		bulk.Copy(s.Overwrite(len(text), expireAt), text)
 	}
 }
 
