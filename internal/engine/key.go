@@ -241,10 +241,7 @@ func (k *Key) announce(event Event) {
 	if emptied {
 		k.Delete()
 	} else if k.MayExpire() {
-		if at := Deadline(&k.Cell); at < k.noted || k.noted == 0 {
-			k.part.NoteDeadline(k.Hash(), at)
-			k.noted = at
-		}
+		k.noteDeadlines()
 	}
 	k.countChange()
 	if e.watches[id].count.Load() > 0 {
@@ -263,6 +260,23 @@ func (k *Key) announce(event Event) {
 		}
 	}
 	k.wasType, k.Subkeys, k.SubkeyBits = k.Type(), k.Subkeys[:0], 0
+}
+
+// noteDeadlines tells the part of the expiries that the key has been given. It knows of the older ones.
+func (k *Key) noteDeadlines() {
+	k.noteDeadline(k.ExpireAt())
+	if at := k.TakeNewFieldExpiry(); at == value.AnyTime {
+		k.noteDeadline(Deadline(&k.Cell))
+	} else {
+		k.noteDeadline(at)
+	}
+}
+
+func (k *Key) noteDeadline(at int64) {
+	if at != 0 && (at < k.noted || k.noted == 0) {
+		k.part.NoteDeadline(k.Hash(), at)
+		k.noted = at
+	}
 }
 
 func (k *Key) notify(event Event) {

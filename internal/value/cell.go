@@ -20,6 +20,8 @@ type Cell struct {
 	value    mem.Ref
 	valueLen int
 	meta     meta // zero if the key is missing
+
+	newFieldExpiry int64 // see TakeNewFieldExpiry
 }
 
 func (c *Cell) load(entry mem.Ref) {
@@ -209,10 +211,29 @@ func (c *Cell) SetFieldsExpire(expire bool) {
 func (c *Cell) flipFieldsExpire() {
 	if c.meta ^= expiringHash ^ meta(Hash); c.FieldsExpire() {
 		c.store.expiringHashes++
+		c.newFieldExpiry = AnyTime
 	} else {
 		c.store.expiringHashes--
+		c.newFieldExpiry = 0
 	}
 	mem.As[header](c.entry).meta = c.meta
+}
+
+// AnyTime stands for expiries that came with a whole hash, and have not been looked at.
+const AnyTime = -1
+
+// NoteFieldExpiry is SetFieldsExpire for one field, which has just been given an expiry.
+func (c *Cell) NoteFieldExpiry(at int64) {
+	if c.SetFieldsExpire(true); c.newFieldExpiry == 0 || at < c.newFieldExpiry {
+		c.newFieldExpiry = at
+	}
+}
+
+// TakeNewFieldExpiry returns the earliest expiry that fields were given through c since
+// the last call, or AnyTime, or zero for none. It spares the write path a walk of the hash.
+func (c *Cell) TakeNewFieldExpiry() (at int64) {
+	at, c.newFieldExpiry = c.newFieldExpiry, 0
+	return at
 }
 
 // SetExpireAt sets the expiry of an existing key; zero removes it.

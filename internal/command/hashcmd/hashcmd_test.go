@@ -9,8 +9,11 @@ import (
 	"time"
 
 	"github.com/redstartdb/redstart/internal/command/hashcmd"
+	"github.com/redstartdb/redstart/internal/command/keycmd"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/engine/enginetest"
+	"github.com/redstartdb/redstart/internal/keyspace"
+	"github.com/redstartdb/redstart/internal/table"
 )
 
 // start returns an engine whose clock shows the milliseconds in now, at first 1000.
@@ -103,6 +106,32 @@ func TestActiveExpiryEmptiesHashesOfAnySize(t *testing.T) {
 	}
 	e.Stop()
 	c.Expect("HLEN large; HLEN small7", ":1 :0")
+}
+
+func TestTheExpirerLearnsOfEveryFieldExpiry(t *testing.T) {
+	for _, commands := range []string{
+		"HPEXPIRE h 5 FIELDS 1 late",
+		"HPEXPIRE h 5 FIELDS 1 never",
+		"HGETEX h PX 5 FIELDS 1 late",
+		"HSETEX h PX 5 FIELDS 1 new v",
+		"HSETEX h PX 5 FIELDS 1 " + strings.Repeat("long", 50) + " v",
+		"SELECT 1; HSETEX other PX 5 FIELDS 1 a v; COPY other h DB 0 REPLACE",
+		"HSETEX other PX 5 FIELDS 1 a v; RENAME other h",
+	} {
+		e := enginetest.New(t, append(hashcmd.Commands(), keycmd.Commands()...))
+		c := e.Client()
+		c.Do("HSET h never v; HSETEX h EX 100 FIELDS 1 late v")
+		mayBeDue := func() (due bool) {
+			e.System(engine.WholeKeyspace, func(call *engine.Call) {
+				due = call.Part(0, keyspace.ShardOf(table.Hash([]byte("h")))).MayBeDue(call.Now + 10)
+			})
+			return due
+		}
+		before := mayBeDue()
+		if c.Do(commands); before || !mayBeDue() {
+			t.Errorf("%s: may be due %v before, and %v after", commands, before, mayBeDue())
+		}
+	}
 }
 
 func TestAbsurdReplyIsRefused(t *testing.T) {

@@ -65,7 +65,7 @@ func (f *Field) set(d *draft) {
 		f.setLarge(d)
 	}
 	if d.expireAt != 0 {
-		f.cell.SetFieldsExpire(true)
+		f.cell.NoteFieldExpiry(d.expireAt)
 	} else if hadExpiry {
 		Of(f.cell).noteLostExpiry()
 	}
@@ -106,6 +106,7 @@ func (f *Field) SetExpireAt(at int64) {
 		d := draft{expireAt: at}
 		d.text, d.n, d.isInt = Content(append(room[:0], f.Content...)).Parts()
 		f.set(&d)
+		return
 	case f.large == nil:
 		f.putExpireAt(at)
 	default:
@@ -113,6 +114,7 @@ func (f *Field) SetExpireAt(at int64) {
 		f.putExpireAt(at)
 		f.large.queue.settle(placeInQueue(f.record), f.record)
 	}
+	f.cell.NoteFieldExpiry(at)
 }
 
 // Delete removes an existing field.

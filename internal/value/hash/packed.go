@@ -34,16 +34,20 @@ const (
 
 // nameAt returns the name at an offset, and the offset of its Content.
 func (p packed) nameAt(at int) (name []byte, content int) {
+	content = p.contentAt(at)
+	return p.name(at, content), content
+}
+
+// name returns the name between two offsets. It is small enough to be inlined.
+func (p packed) name(at, content int) []byte {
 	tag := int(p[at])
 	if tag < shortWordTag {
-		return p[at+1 : at+1+tag], at + 1 + tag
+		return p[at+1 : content]
 	}
-	number := tag - shortWordTag
 	if tag >= longWordTag {
-		at++
-		number = (tag-longWordTag)<<8 | int(p[at])
+		tag = shortWordTag + (tag-longWordTag)<<8 + int(p[at+1])
 	}
-	return wordAt(number), at + 1
+	return wordAt(tag - shortWordTag)
 }
 
 // The walks of find and deadline are written out, as each step waits for the last and a call would double its cost.
@@ -72,10 +76,7 @@ func (p packed) find(wanted []byte) (at, content, end int) {
 		} else {
 			end += contentSize(p[end:])
 		}
-		name := []byte(p[at+1 : content])
-		if p[at] >= shortWordTag {
-			name, _ = p.nameAt(at)
-		}
+		name := p.name(at, content)
 		// Names often differ only in their last byte.
 		if len(name) == len(wanted) && (last < 0 || name[last] == wanted[last] && string(name) == string(wanted)) {
 			return at, content, end
