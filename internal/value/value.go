@@ -58,7 +58,7 @@ type Object interface {
 	Size() int
 	// Encoding is the nearest name that Redis's OBJECT ENCODING has.
 	Encoding() string
-	// Clone returns a deep copy.
+	// Clone returns a copy that changes, and is freed, independently.
 	Clone(*mem.Heap) Object
 	// Compact passes some of its Refs, at most a few thousand, to Heap.Relocate.
 	// It starts at cursor zero and returns the next cursor, or zero when done.

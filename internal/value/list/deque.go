@@ -1,20 +1,13 @@
 package list
 
 import (
+	"slices"
+
 	"github.com/redstartdb/redstart/internal/mem"
 	"github.com/redstartdb/redstart/internal/value"
 )
 
-const minChunkBytes = 1 << 10
-
-// A chunk is a ring of items in an allocation of its own.
-type chunk struct {
-	ring
-	ref      mem.Ref
-	capacity int
-}
-
-func (c *chunk) part() part { return part{c.ring, c.ref.Bytes(c.capacity)} }
+const minChunkBytes = 1<<10 - ownersBytes
 
 // A deque is a long list. Between operations, none of its chunks is empty.
 type deque struct {
@@ -23,7 +16,6 @@ type deque struct {
 	first      int // where the window starts
 	len        int
 	chunkBytes int
-	frozen     *frozen
 }
 
 func newDeque(heap *mem.Heap) *deque {
@@ -38,9 +30,9 @@ func (d *deque) goBytes() int     { return mem.SizeOf[deque]() + len(d.room)*mem
 
 // newChunk returns an empty chunk, which the caller must place.
 func (d *deque) newChunk(heap *mem.Heap, capacity int) chunk {
-	capacity = mem.RoundUp(capacity)
-	d.chunkBytes += capacity
-	return chunk{ref: heap.Alloc(capacity), capacity: capacity}
+	c := allocChunk(heap, capacity)
+	d.chunkBytes += c.size()
+	return c
 }
 
 // chunkOf returns a chunk that holds a copy of the items of parts, which the caller must place.
@@ -53,7 +45,7 @@ func (d *deque) chunkOf(heap *mem.Heap, parts ...part) chunk {
 		return chunk{}
 	}
 	c := d.newChunk(heap, bytes)
-	run := c.ref.Bytes(bytes)[:0]
+	run := c.buffer()[:0]
 	for i := range parts {
 		run = parts[i].appendTo(run)
 	}
@@ -65,11 +57,10 @@ func (d *deque) chunkOf(heap *mem.Heap, parts ...part) chunk {
 // replace frees a chunk and puts another, which may be the zero chunk, in its place.
 func (d *deque) replace(heap *mem.Heap, c *chunk, with chunk) {
 	if c.ref != 0 {
-		d.willChange(heap, c)
-		heap.Free(c.ref)
+		c.release(heap)
+		d.chunkBytes -= c.size()
 	}
 	d.len -= c.count
-	d.chunkBytes -= c.capacity
 	*c = with
 }
 
@@ -117,8 +108,8 @@ func (d *deque) push(heap *mem.Heap, end End, it *item) {
 		c = d.extend(heap, end, it.size)
 		at, _ = c.reserve(end, it.size, c.capacity)
 	}
-	d.willChange(heap, c)
-	it.encode((c.ref + mem.Ref(at)).Bytes(it.size))
+	c.own(heap)
+	it.encode(c.buffer()[at:][:it.size])
 	d.len++
 }
 
@@ -202,14 +193,18 @@ func (d *deque) tidy(heap *mem.Heap, i, j int) {
 	d.splice(heap, kept, j, 0)
 }
 
-func (d *deque) Clone(heap *mem.Heap) value.Object {
-	clone := newDeque(heap)
-	clone.splice(heap, 0, 0, len(d.chunks))
-	clone.len, clone.chunkBytes = d.len, d.chunkBytes
-	for i, c := range d.chunks {
-		c.ref = heap.Clone(c.ref)
-		clone.chunks[i] = c
+// shareChunks returns copies of the chunks, which the caller must release.
+func (d *deque) shareChunks() []chunk {
+	for i := range d.chunks {
+		d.chunks[i].share()
 	}
+	return slices.Clone(d.chunks)
+}
+
+func (d *deque) Clone(heap *mem.Heap) value.Object {
+	chunks := d.shareChunks()
+	clone := &deque{chunks: chunks, room: chunks, len: d.len, chunkBytes: d.chunkBytes}
+	heap.Charge(clone.goBytes())
 	return clone
 }
 
@@ -219,14 +214,16 @@ func (d *deque) Compact(heap *mem.Heap, cursor uint64) (next uint64) {
 		if next == cursor+step {
 			return next
 		}
-		d.chunks[next].ref = heap.Relocate(d.chunks[next].ref)
+		if c := &d.chunks[next]; c.isSoleOwner() {
+			c.ref = heap.Relocate(c.ref)
+		}
 	}
 	return 0
 }
 
 func (d *deque) Free(heap *mem.Heap) {
 	for i := range d.chunks {
-		heap.Free(d.chunks[i].ref)
+		d.chunks[i].release(heap)
 	}
 	heap.Charge(-d.goBytes())
 }

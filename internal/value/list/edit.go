@@ -22,6 +22,9 @@ func (s *scratch) release() {
 func (l List) Set(index int, text []byte) {
 	it := itemOf(text)
 	i, within := l.locate(Left, index)
+	if d := l.deque(); d != nil {
+		d.chunks[i].own(l.cell.Heap())
+	}
 	p := l.part(i)
 	rest := p
 	rest.drop(Left, within)
@@ -30,9 +33,6 @@ func (l List) Set(index int, text []byte) {
 		run = next
 	}
 	if old := firstSize(run); old == it.size {
-		if d := l.deque(); d != nil {
-			d.willChange(l.cell.Heap(), &d.chunks[i])
-		}
 		it.encode(run[:old])
 	} else {
 		l.edit(i, p.bytes()-rest.bytes(), old, &it, p.count)

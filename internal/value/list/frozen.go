@@ -5,36 +5,15 @@ import (
 	"github.com/redstartdb/redstart/internal/value"
 )
 
-// frozen reads the chunks that a deque had. It shares each until the deque is about to overwrite or free it.
+// frozen reads the chunks that a deque had, which it shares as a copy of the list would.
 type frozen struct {
-	deque  *deque
 	unread []chunk
-	shared map[mem.Ref]*chunk // in unread
 	visit  func(value.Element)
 }
 
 // Freeze starts reading a list that is an Object, from the left.
 func Freeze(cell *value.Cell, visit func(value.Element)) value.Frozen {
-	d := Of(cell).deque()
-	d.frozen = &frozen{d, append([]chunk(nil), d.chunks...), make(map[mem.Ref]*chunk, len(d.chunks)), visit}
-	for i, c := range d.chunks {
-		d.frozen.shared[c.ref] = &d.frozen.unread[i]
-	}
-	return d.frozen
-}
-
-// willChange comes before a chunk's buffer is written or freed.
-func (d *deque) willChange(heap *mem.Heap, c *chunk) {
-	if d.frozen != nil {
-		d.frozen.unshare(heap, c.ref)
-	}
-}
-
-func (f *frozen) unshare(heap *mem.Heap, ref mem.Ref) {
-	if c := f.shared[ref]; c != nil {
-		delete(f.shared, ref)
-		c.ref = heap.Clone(ref)
-	}
+	return &frozen{Of(cell).deque().shareChunks(), visit}
 }
 
 func (f *frozen) Step(heap *mem.Heap) bool {
@@ -48,11 +27,7 @@ func (f *frozen) Step(heap *mem.Heap) bool {
 }
 
 func (f *frozen) pass(heap *mem.Heap) {
-	if ref := f.unread[0].ref; f.shared[ref] != nil {
-		delete(f.shared, ref)
-	} else {
-		heap.Free(ref)
-	}
+	f.unread[0].release(heap)
 	f.unread = f.unread[1:]
 }
 
@@ -60,5 +35,4 @@ func (f *frozen) Thaw(heap *mem.Heap) {
 	for len(f.unread) > 0 {
 		f.pass(heap)
 	}
-	f.deque.frozen = nil
 }

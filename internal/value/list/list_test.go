@@ -6,10 +6,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	"pgregory.net/rapid"
 
+	"github.com/redstartdb/redstart/internal/mem/memtest"
 	"github.com/redstartdb/redstart/internal/value"
 	"github.com/redstartdb/redstart/internal/value/valuetest"
 )
@@ -45,6 +47,7 @@ func seenFrom(end End, items []string) []string {
 type machine struct {
 	store *valuetest.Store
 	model []string
+	twin  []string // the model of another list, which may share chunks
 }
 
 func (m *machine) list() List { return Of(m.store.Cell("l")) }
@@ -123,7 +126,27 @@ func (m *machine) CloneAndCompact(*rapid.T) {
 	m.store.Compact()
 }
 
+func (m *machine) CopyToTwin(*rapid.T) {
+	if source := m.store.Cell("l"); len(m.model) > 0 {
+		m.store.Cell("twin").CopyFrom(source)
+		m.twin = slices.Clone(m.model)
+	}
+}
+
+func (m *machine) SwapWithTwin(t *rapid.T) {
+	if len(m.model) == 0 || len(m.twin) == 0 {
+		t.Skip()
+	}
+	m.store.Cell("aside").MoveFrom(m.store.Cell("l"))
+	m.store.Cell("l").MoveFrom(m.store.Cell("twin"))
+	m.store.Cell("twin").MoveFrom(m.store.Cell("aside"))
+	m.model, m.twin = m.twin, m.model
+}
+
 func (m *machine) Check(t *rapid.T) {
+	if twin := Of(m.store.Cell("twin")); !slices.Equal(walk(twin, Left, 0, twin.Len()), m.twin) {
+		t.Fatal("a change reached a copy")
+	}
 	l := m.list()
 	for _, end := range []End{Left, Right} {
 		l.PrefetchEnd(end, new(value.Hint))
@@ -172,4 +195,37 @@ func TestLongListsWasteLittle(t *testing.T) {
 			t.Errorf("items of %d bytes take %d", len(text), l.cell.Size()/n)
 		}
 	}
+}
+
+func TestCopiesShareChunksAcrossGoroutines(t *testing.T) {
+	const items = 500
+	pool, heap := memtest.New(t)
+	original, it := newDeque(heap), itemOf([]byte("original"))
+	for range items {
+		original.push(heap, Right, &it)
+	}
+	var owners sync.WaitGroup
+	for i := range 4 {
+		d := original.Clone(heap).(*deque)
+		if d.chunks[0].ref != original.chunks[0].ref {
+			t.Error("a copy has chunks of its own")
+		}
+		owners.Go(func() {
+			heap, own := pool.NewHeap(), itemOf(fmt.Append(nil, "copy no", i))
+			defer heap.Flush()
+			defer d.Free(heap)
+			for range items {
+				p := d.chunks[d.outermost(Right)].part()
+				if !p.encoded(Left, it.is) {
+					t.Error("a change reached a copy")
+					return
+				}
+				d.drop(heap, Right, 1)
+				d.push(heap, Right, &own)
+				d.drop(heap, Right, 1)
+			}
+		})
+	}
+	original.Free(heap)
+	owners.Wait()
 }

@@ -17,7 +17,7 @@ const (
 	headerBytes = 10
 
 	// maxPartBytes bounds a packed list, and a chunk of more than one item.
-	maxPartBytes = 8 << 10
+	maxPartBytes = 8<<10 - ownersBytes
 )
 
 func (p *part) loadPacked(packed []byte) {
