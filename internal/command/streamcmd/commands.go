@@ -60,7 +60,7 @@ func entryCommands() []*engine.Command {
 		Name: "xdelex", Arity: -5, Flags: engine.Write | engine.Fast, Keys: deletes,
 		Syntax:  "key " + referencesSyntax + " " + idListSyntax,
 		Summary: "Removes entries by ID, with regard to the groups that refer to them.", Complexity: perID + " and group",
-		Run: xdelex,
+		Run: xdelex, Prefetch: prefetchGroups,
 	}, {
 		Name: "xtrim", Arity: -4, Flags: engine.Write, Keys: deletes, Tips: varying,
 		Syntax:  "key " + thresholdSyntax + " " + referencesSyntax,
@@ -94,8 +94,8 @@ func infoSubcommands() []*engine.Command {
 		Run: xinfoStream,
 	}, {
 		Name: "groups", Arity: 3, Flags: engine.ReadOnly, Keys: reads,
-		Syntax: "key", Summary: "Describes each group of a stream.", Complexity: "O(M log M) for M groups",
-		Run: xinfoGroups,
+		Syntax: "key", Summary: "Describes each group of a stream.", Complexity: "O(M) for M groups",
+		Run: xinfoGroups, Prefetch: prefetchGroups,
 	}, {
 		Name: "consumers", Arity: 4, Flags: engine.ReadOnly, Keys: reads, Tips: varying,
 		Syntax: "key group", Summary: "Describes each consumer of a group.", Complexity: "O(M log M) for M consumers",
@@ -121,27 +121,27 @@ func groupCommands() []*engine.Command {
 		Name: "xackdel", Arity: -6, Flags: engine.Write | engine.Fast, Keys: engine.OneKey(1, engine.RW|engine.Update|engine.Delete),
 		Syntax:  "key group " + referencesSyntax + " " + idListSyntax,
 		Summary: "Acknowledges pending entries and removes them from the stream.", Complexity: perID + " and group",
-		Run: xackdel,
+		Run: xackdel, Prefetch: prefetchGroups,
 	}, {
 		Name: "xnack", Arity: -7, Flags: engine.Write | engine.Fast, Keys: updates,
 		Syntax:  "key group <SILENT | FAIL | FATAL> " + idListSyntax + " [RETRYCOUNT count] [FORCE]",
 		Summary: "Hands pending entries back, for any consumer to claim at once.", Complexity: perID,
-		Run: xnack,
+		Run: xnack, Prefetch: prefetchGroups,
 	}, {
 		Name: "xpending", Arity: -3, Flags: engine.ReadOnly, Keys: engine.OneKey(1, engine.RO|engine.Access), Tips: varying,
 		Syntax:  "key group [[IDLE min-idle-time] start end count [consumer]]",
 		Summary: "Sums up or lists a group's unacknowledged entries.", Complexity: "O(log N + M) for M entries or consumers examined",
-		Run: xpending,
+		Run: xpending, Prefetch: prefetchGroups,
 	}, {
 		Name: "xclaim", Arity: -6, Flags: engine.Write | engine.Fast, Keys: updates, Tips: varying,
 		Syntax:  "key group consumer min-idle-time id [id ...] [IDLE ms] [TIME unix-time-milliseconds] [RETRYCOUNT count] [FORCE] [JUSTID] [LASTID id]",
 		Summary: "Moves the given pending entries to a consumer, if they have waited long enough.", Complexity: perID,
-		Run: xclaim,
+		Run: xclaim, Prefetch: prefetchGroups,
 	}, {
 		Name: "xautoclaim", Arity: -6, Flags: engine.Write | engine.Fast, Keys: engine.OneKey(1, engine.RW|engine.Delete), Tips: varying,
 		Syntax:  "key group consumer min-idle-time start [COUNT count] [JUSTID]",
 		Summary: "Scans for pending entries that have waited long enough, and moves them to a consumer.", Complexity: "O(count log N)",
-		Run: xautoclaim,
+		Run: xautoclaim, Prefetch: prefetchGroups,
 	}}
 }
 

@@ -3,11 +3,18 @@ package streamcmd
 import (
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/value"
 	"github.com/redstartdb/redstart/internal/value/stream"
 )
 
 const errNoStream engine.Error = "ERR The XGROUP subcommand requires the key to exist. " +
 	"Note that for CREATE you may want to use the MKSTREAM option to create an empty stream automatically."
+
+// prefetchGroups loads the first few groups of a stream.
+func prefetchGroups(cell *value.Cell, _ [][]byte, hint *value.Hint) (again bool) {
+	s := stream.Of(cell)
+	return s != nil && s.PrefetchGroups(hint.Stage)
+}
 
 // parsePlace parses the options of XGROUP CREATE and SETID.
 func parsePlace(c *engine.Call, creating bool) (entriesRead int64, makeStream bool, err error) {

@@ -55,28 +55,50 @@ func (s *Stream) Group(name []byte) *Group {
 	if s == nil {
 		return nil
 	}
-	return s.groups[string(name)]
+	if i, found := findGroup(s.groups, name); found {
+		return s.groups[i]
+	}
+	return nil
+}
+
+// findGroup returns where the group with a name is or belongs.
+func findGroup[Name string | []byte](groups []*Group, name Name) (i int, found bool) {
+	for end := len(groups); i < end; {
+		switch middle := (i + end) / 2; {
+		case groups[middle].Name == string(name):
+			return middle, true
+		case groups[middle].Name < string(name):
+			i = middle + 1
+		default:
+			end = middle
+		}
+	}
+	return i, false
 }
 
 // GroupCount is the number of groups.
 func (s *Stream) GroupCount() int { return len(s.groups) }
 
-// Groups returns the groups in the order of their names.
-func (s *Stream) Groups() []*Group { return sortedByName(s.groups) }
+// Groups returns the groups in the order of their names. The list is valid until one is added or removed.
+func (s *Stream) Groups() []*Group { return s.groups }
 
 // AddGroup adds a group with a name that no other has.
 func (s *Stream) AddGroup(heap *mem.Heap, name string, lastID ID, entriesRead int64) *Group {
 	g := &Group{Name: name, LastID: lastID, EntriesRead: entriesRead, byName: map[string]*Consumer{}}
-	if s.groups == nil {
-		s.groups = map[string]*Group{}
-	}
-	s.groups[name] = g
+	i, _ := findGroup(s.groups, name)
+	s.groups = slices.Insert(s.groups, i, g)
 	heap.Charge(g.goBytes())
 	return g
 }
 
 // RemoveGroup removes a group with all that is in it.
 func (s *Stream) RemoveGroup(heap *mem.Heap, g *Group) {
+	i, _ := findGroup(s.groups, g.Name)
+	s.groups = slices.Delete(s.groups, i, i+1)
+	g.free(heap)
+}
+
+func (g *Group) free(heap *mem.Heap) {
 	for _, c := range g.byName {
 		c.pending.free(heap)
 		heap.Charge(-c.goBytes())
@@ -84,7 +106,6 @@ func (s *Stream) RemoveGroup(heap *mem.Heap, g *Group) {
 	g.pending.free(heap)
 	g.byAge.free(heap)
 	heap.Charge(-g.goBytes())
-	delete(s.groups, g.Name)
 }
 
 // Consumer returns the consumer with a name, or nil.

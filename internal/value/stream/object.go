@@ -59,7 +59,7 @@ func (s *Stream) Compact(heap *mem.Heap, cursor uint64) (next uint64) {
 		}
 	})
 	s.findTail()
-	for _, g := range s.Groups() {
+	for _, g := range s.groups {
 		g.compact(&c)
 	}
 	if c.passed <= c.to {
@@ -76,7 +76,7 @@ func (s *Stream) Free(heap *mem.Heap) {
 	})
 	s.chunks.free(heap)
 	for _, g := range s.groups {
-		s.RemoveGroup(heap, g)
+		g.free(heap)
 	}
 	if s.idempotence != nil {
 		heap.Charge(-s.idempotence.bytes)

@@ -17,3 +17,20 @@ func (s *Stream) PrefetchChunk(id ID) {
 		s.chunkFrom(id).ref.PrefetchRange(prefetchedChunkBytes)
 	}
 }
+
+// PrefetchGroups starts loading the list of groups, and at the next stage the first few groups.
+func (s *Stream) PrefetchGroups(stage int) (again bool) {
+	const few = 4
+	if len(s.groups) == 0 {
+		return false
+	}
+	if stage == 0 {
+		mem.PrefetchPointer(&s.groups[0])
+		return true
+	}
+	for _, g := range s.groups[:min(len(s.groups), few)] {
+		mem.PrefetchPointer(g)
+		mem.PrefetchPointer(&g.stamp)
+	}
+	return false
+}

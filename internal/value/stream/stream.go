@@ -33,7 +33,7 @@ type Stream struct {
 
 	// MaxDeletedID is the greatest ID given to Delete.
 	MaxDeletedID ID
-	groups       map[string]*Group
+	groups       []*Group // by name; they are few, and often walked
 	idempotence  *idempotence
 }
 

@@ -18,7 +18,7 @@ func (s *Stream) Delete(heap *mem.Heap, id ID) bool {
 	}
 	if s.cut(heap, c, p); c.header().live == 0 {
 		s.dropChunk(heap, c)
-	} else {
+	} else if c != s.tail || s.tailBytes > 2*c.header().used() { // The next addition would want its room back.
 		s.fit(heap, it)
 	}
 	if s.MaxDeletedID.Less(id) {
