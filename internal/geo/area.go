@@ -47,8 +47,9 @@ type Area struct {
 	halfWidth, halfHeight float64 // metres
 	box                   bool
 
-	cosLatitude  float64 // of the centre
-	maxHaversine float64 // a little over that of halfWidth
+	cosLatitude float64 // of the centre
+	// Haversines a little under and over that of halfWidth, and over that of the distance given to Narrow.
+	inner, outer, wanted float64
 }
 
 // Circle returns the area within a radius, in metres, of a valid point.
@@ -58,36 +59,46 @@ func Circle(centre Point, radius float64) Area { return newArea(centre, radius, 
 func Box(centre Point, width, height float64) Area { return newArea(centre, width/2, height/2, true) }
 
 func newArea(centre Point, halfWidth, halfHeight float64, box bool) Area {
-	sine := math.Sin(min(halfWidth/earthRadiusMetres, math.Pi) / 2)
-	return Area{centre, halfWidth, halfHeight, box, math.Cos(radians(centre.Latitude)), sine * sine * (1 + 1e-9)}
+	edge := haversineOf(halfWidth)
+	return Area{centre, halfWidth, halfHeight, box, math.Cos(radians(centre.Latitude)), edge * (1 - margin), edge * (1 + margin), math.Inf(1)}
 }
 
-// Contains reports whether p is in the area, and if so how many metres from its centre.
-func (a *Area) Contains(p Point) (metres float64, ok bool) {
-	if a.surelyLacks(p) {
-		return 0, false
-	}
-	if !a.box {
-		metres = Distance(a.centre, p)
-		return metres, metres <= a.halfWidth
-	}
-	if meridianDistance(p, a.centre) > a.halfHeight || Distance(p, Point{a.centre.Longitude, p.Latitude}) > a.halfWidth {
-		return 0, false
-	}
-	return Distance(a.centre, p), true
+// margin is far more than the relative error of a haversine.
+const margin = 1e-9
+
+func haversineOf(metres float64) float64 {
+	sine := math.Sin(min(metres/earthRadiusMetres, math.Pi) / 2)
+	return sine * sine
 }
 
-// surelyLacks rules out most of the points that Ranges covers in vain, by lower bounds that need no trigonometry.
-func (a *Area) surelyLacks(p Point) bool {
-	sineAtLeast := func(x float64) float64 { return max(x-x*x*x*(1.0/6), 0) }
+// Narrow lets Contains deny points that are more than so many metres from the centre.
+func (a *Area) Narrow(metres float64) { a.wanted = haversineOf(metres) * (1 + margin) }
+
+// Contains reports whether p is in the area. Bounds that need no trigonometry decide all but the points near its edge.
+func (a *Area) Contains(p Point) bool {
+	sineAtLeast := func(x float64) float64 { return atLeastZero(x - x*x*x*(1.0/6)) }
 	north := math.Abs(radians(p.Latitude) - radians(a.centre.Latitude))
-	across := sineAtLeast(math.Abs(radians(p.Longitude)-radians(a.centre.Longitude)) / 2)
-	cosine := max(a.cosLatitude-north, 0)
-	if a.box {
-		return cosine*cosine*across*across > a.maxHaversine
+	alongAtMost, acrossAtMost := north/2, math.Abs(radians(p.Longitude)-radians(a.centre.Longitude))/2
+	along, across := sineAtLeast(alongAtMost), sineAtLeast(acrossAtMost)
+	cosine, cosineAtMost := atLeastZero(a.cosLatitude-north), a.cosLatitude+north
+	switch haversine := along*along + a.cosLatitude*cosine*across*across; {
+	case haversine > a.wanted:
+		return false
+	case a.box:
+		return cosine*cosine*across*across <= a.outer && meridianDistance(p, a.centre) <= a.halfHeight &&
+			(cosineAtMost*cosineAtMost*acrossAtMost*acrossAtMost < a.inner || Distance(p, Point{a.centre.Longitude, p.Latitude}) <= a.halfWidth)
+	default:
+		return haversine <= a.outer &&
+			(alongAtMost*alongAtMost+a.cosLatitude*cosineAtMost*acrossAtMost*acrossAtMost < a.inner || Distance(a.centre, p) <= a.halfWidth)
 	}
-	along := sineAtLeast(north / 2)
-	return along*along+a.cosLatitude*cosine*across*across > a.maxHaversine
+}
+
+// atLeastZero is max(x, 0) without its care for NaN and signed zeros, which is slow.
+func atLeastZero(x float64) float64 {
+	if x > 0 {
+		return x
+	}
+	return 0
 }
 
 // A Range is the scores from Min up to, but not including, Max.

@@ -34,8 +34,8 @@ func search(places []place, area Area) (found []string) {
 			if p.score < r.Min || p.score >= r.Max {
 				continue
 			}
-			if metres, ok := area.Contains(FromScore(p.score)); ok {
-				found = append(found, fmt.Sprintf("[%s %s]", p.name, AppendDistance(nil, metres)))
+			if at := FromScore(p.score); area.Contains(at) {
+				found = append(found, fmt.Sprintf("[%s %s]", p.name, AppendDistance(nil, Distance(area.centre, at))))
 			}
 		}
 	}

@@ -32,11 +32,21 @@ func (p Point) Score() float64 { return float64(cellAt(p, maxLevel, MaxLatitude)
 // FromScore returns the centre of the cell that a score names.
 func FromScore(score float64) Point {
 	hash := scoreBits(score)
-	low, high := cell{x: evenBits(hash >> 1), y: evenBits(hash), level: maxLevel}.corners()
-	return Point{
-		Longitude: min((low.Longitude+high.Longitude)/2, MaxLongitude),
-		Latitude:  min((low.Latitude+high.Latitude)/2, MaxLatitude),
+	return Point{middleOf(evenBits(hash>>1), MaxLongitude), middleOf(evenBits(hash), MaxLatitude)}
+}
+
+// middleOf returns the middle of a column or row of the finest grid.
+func middleOf(step uint32, limit float64) float64 {
+	const steps = 1 << maxLevel
+	if middle := (edgeOf(step, steps, limit) + edgeOf(step+1, steps, limit)) / 2; middle < limit {
+		return middle
 	}
+	return limit
+}
+
+// edgeOf returns where a column or row starts, of so many between -limit and limit.
+func edgeOf(step uint32, steps, limit float64) float64 {
+	return float64(float64(step)/steps*(2*limit)) - limit
 }
 
 // scoreBits converts any score, even one that GEOADD did not write, as x86-64 does.
@@ -81,12 +91,7 @@ func (c cell) hash() uint64 { return spreadBits(c.x)<<1 | spreadBits(c.y) }
 // corners returns the south-western and north-eastern corners.
 func (c cell) corners() (low, high Point) {
 	steps := float64(int(1) << c.level)
-	corner := func(x, y uint32) Point {
-		return Point{
-			Longitude: float64(float64(x)/steps*(2*MaxLongitude)) - MaxLongitude,
-			Latitude:  float64(float64(y)/steps*(2*MaxLatitude)) - MaxLatitude,
-		}
-	}
+	corner := func(x, y uint32) Point { return Point{edgeOf(x, steps, MaxLongitude), edgeOf(y, steps, MaxLatitude)} }
 	return corner(c.x, c.y), corner(c.x+1, c.y+1)
 }
 

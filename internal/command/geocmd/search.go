@@ -13,8 +13,9 @@ import (
 
 // A match is a member in the area. It is valid until the set changes.
 type match struct {
-	member        []byte
-	score, metres float64
+	member []byte
+	score  float64
+	metres float64 // only if the query needs distances
 }
 
 func (form searchForm) run(c *engine.Call) error {
@@ -47,13 +48,15 @@ func (form searchForm) run(c *engine.Call) error {
 	return nil
 }
 
-// find appends the members in the area: all of them, or with ANY enough.
+// find appends the members in the area: all of them, or with COUNT enough to choose from.
 func (q *query) find(matches []match) []match {
 	if q.set.Len() == 0 {
 		return matches
 	}
 	var ranges [geo.MaxRanges]geo.Range
 	area := q.area()
+	measures := q.sorts() || q.withDistance || q.storeDistance
+	wantsNearest := q.count > 0 && !q.anyWillDo && q.order >= 0
 	wantsMore := func() bool { return !q.anyWillDo || int64(len(matches)) < q.count }
 	for _, r := range area.Ranges(&ranges) {
 		if !wantsMore() {
@@ -61,8 +64,16 @@ func (q *query) find(matches []match) []match {
 		}
 		span := zset.Span{From: q.set.CountBelowScore(r.Min, false), To: q.set.CountBelowScore(r.Max, false)}
 		q.set.Walk(span, false, func(member []byte, score float64) bool {
-			if metres, ok := area.Contains(geo.FromScore(score)); ok {
-				matches = append(matches, match{member, score, metres})
+			p := geo.FromScore(score)
+			if !area.Contains(p) {
+				return true
+			}
+			if matches = append(matches, match{member: member, score: score}); measures {
+				matches[len(matches)-1].metres = geo.Distance(q.point, p)
+			}
+			if wantsNearest && int64(len(matches)/2) == q.count {
+				matches = q.arrange(matches)
+				area.Narrow(matches[len(matches)-1].metres)
 			}
 			return wantsMore()
 		})
@@ -70,16 +81,18 @@ func (q *query) find(matches []match) []match {
 	return matches
 }
 
-// arrange sorts matches and keeps as many as were asked for. A count without ANY means the nearest.
+// sorts reports whether the matches go by distance. A count without ANY means the nearest.
+func (q *query) sorts() bool { return q.order != 0 || q.count > 0 && !q.anyWillDo }
+
+// arrange sorts matches and keeps as many as were asked for.
 func (q *query) arrange(matches []match) []match {
-	order, count := q.order, len(matches)
+	order, count := cmp.Or(q.order, 1), len(matches)
 	if q.count > 0 {
 		count = int(min(int64(count), q.count))
 	}
-	if order == 0 && (q.count == 0 || q.anyWillDo) {
+	if !q.sorts() {
 		return matches[:count]
 	}
-	order = cmp.Or(order, 1)
 	return topk.First(matches, count, func(a, b match) int { return order * cmp.Compare(a.metres, b.metres) })
 }
 
