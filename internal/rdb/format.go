@@ -60,12 +60,14 @@ type Encoding uint8
 // The encodings that are written, with the calls that follow [AppendKey] or [AppendDumpHeader].
 // Collections are written as plain sequences at every size: those are read without unpacking,
 // can be cut between any two elements, and Redis packs the small ones as it loads them.
+// The exception is a small set of integers, which is stored as an intset already.
 const (
 	EncString    Encoding = 0  // AppendString or AppendInt
 	EncList      Encoding = 1  // AppendLength, then AppendString or AppendInt per element
 	EncSet       Encoding = 2  // as EncList
 	EncHash      Encoding = 4  // AppendLength, then AppendField per field
 	EncSortedSet Encoding = 5  // AppendLength, then AppendScored per member, in any order
+	EncIntSet    Encoding = 11 // AppendIntSet
 	EncHashTTL   Encoding = 24 // AppendHashTTLHeader, then AppendFieldTTL per field
 
 	// StreamState.Encoding chooses among these.

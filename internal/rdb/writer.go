@@ -97,6 +97,12 @@ func AppendInt(dst []byte, n int64) []byte {
 	return number.AppendInt(append(dst, byte(number.IntLen(n))), n)
 }
 
+// AppendIntSet appends a whole EncIntSet: ascending little-endian integers of 2, 4 or 8 bytes each.
+func AppendIntSet(dst []byte, width int, ints []byte) []byte {
+	dst = binary.LittleEndian.AppendUint32(AppendLength(dst, intsetHeader+len(ints)), uint32(width))
+	return append(binary.LittleEndian.AppendUint32(dst, uint32(len(ints)/width)), ints...)
+}
+
 // AppendScored appends a member of a sorted set.
 func AppendScored(dst, member []byte, score float64) []byte {
 	return binary.LittleEndian.AppendUint64(AppendString(dst, member), math.Float64bits(score))

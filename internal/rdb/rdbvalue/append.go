@@ -32,6 +32,9 @@ func encodingOf(cell *value.Cell) (rdb.Encoding, *rdb.StreamState) {
 	case value.List:
 		return rdb.EncList, nil
 	case value.Set:
+		if _, ints := set.Of(cell).PackedInts(); ints != nil {
+			return rdb.EncIntSet, nil
+		}
 		return rdb.EncSet, nil
 	case value.ZSet:
 		return rdb.EncSortedSet, nil
@@ -56,6 +59,9 @@ func appendValue(dst []byte, cell *value.Cell, enc rdb.Encoding, state *rdb.Stre
 		for member := range set.Of(cell).All {
 			dst = appendElement(dst, member)
 		}
+	case rdb.EncIntSet:
+		width, ints := set.Of(cell).PackedInts()
+		dst = rdb.AppendIntSet(dst, width, ints)
 	case rdb.EncSortedSet:
 		dst = rdb.AppendLength(dst, zset.Of(cell).Len())
 		for member, score := range zset.Of(cell).All {

@@ -94,6 +94,14 @@ func (p packedInts) appendTo(dst []int64) []int64 {
 	return dst
 }
 
+// PackedInts returns the integers of a set in intsForm, with the bytes that each takes, or else nil.
+func (s Set) PackedInts() (width int, ints []byte) {
+	if p := s.ints(); s.cell.Form() == intsForm && len(p) > 0 {
+		return p.width(), p[1:]
+	}
+	return 0, nil
+}
+
 // putInts replaces the set with some integers, in ascending order.
 func (s Set) putInts(ints []int64) {
 	width := max(widthOf(ints[0]), widthOf(ints[len(ints)-1]))
