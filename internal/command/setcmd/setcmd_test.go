@@ -2,6 +2,7 @@ package setcmd
 
 import (
 	"fmt"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -60,5 +61,36 @@ func TestLookupsDoNotAllocate(t *testing.T) {
 	requests := enginetest.Requests("SISMEMBER ids 7; SREM ids 7; SADD ids 7; SISMEMBER names u7; SREM names u7; SADD names u7")
 	if n := testing.AllocsPerRun(1000, func() { c.Send(requests) }); n != 0 {
 		t.Errorf("%v allocations", n)
+	}
+}
+
+func TestAUnionTakesMemoryForItsResult(t *testing.T) {
+	const members, repeats = 2000, 1000
+	for _, format := range []string{"m%d", "%d000000"} {
+		c := enginetest.New(t, Commands()).Client()
+		fill(c, "s", format, members)
+		requests := enginetest.Requests("SUNIONSTORE d" + strings.Repeat(" s", repeats))
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		c.Send(requests)
+		runtime.ReadMemStats(&after)
+		c.Expect("SCARD d", fmt.Sprint(":", members))
+		if taken := after.TotalAlloc - before.TotalAlloc; taken > 2*members*repeats {
+			t.Errorf("a union of %q allocated %d bytes", format, taken)
+		}
+	}
+}
+
+func TestAUnionOutgrowsItsFirstRoom(t *testing.T) {
+	for _, format := range []string{"m%d", "%d000000"} {
+		c := enginetest.New(t, Commands()).Client()
+		union := "SUNIONSTORE d"
+		for set := range 30 {
+			for i := range 200 {
+				c.Do(fmt.Sprintf("SADD s%d "+format, set, 100*set+i+1))
+			}
+			union += fmt.Sprint(" s", set)
+		}
+		c.Expect(union+"; SINTERCARD 2 d s0; SINTERCARD 2 d s29", ":3100 :200 :200")
 	}
 }

@@ -88,10 +88,10 @@ func sort(c *engine.Call) (err error) {
 		}
 		s.sortFirst(to)
 	}
-	if s.fetch(s.order[from:to]); s.destination != 0 {
-		s.store(s.results)
+	if s.destination != 0 {
+		s.store(s.order[from:to])
 	} else {
-		s.reply(s.results)
+		s.reply(s.order[from:to])
 	}
 	return nil
 }
@@ -229,8 +229,8 @@ func (s *sorter) breakTie(a, b *item) int {
 	return bytes.Compare(s.bytes(a.weight), s.bytes(b.weight))
 }
 
-// fetch finds what the reply has for each entry.
-func (s *sorter) fetch(entries []entry) {
+// fetch visits what the result has for each entry.
+func (s *sorter) fetch(entries []entry, visit func(text)) {
 	gets := append(make([]pattern, 0, 4), pattern{itself: true})
 	if s.gets != nil {
 		gets = gets[:0]
@@ -240,25 +240,29 @@ func (s *sorter) fetch(entries []entry) {
 	}
 	for _, e := range entries {
 		for i := range gets {
-			s.results = append(s.results, s.lookUp(&gets[i], s.items[e.place].element))
+			visit(s.lookUp(&gets[i], s.items[e.place].element))
 		}
 	}
 }
 
-func (s *sorter) reply(results []text) {
-	s.call.Reply.Array(len(results))
-	for _, t := range results {
+// reply keeps no value beyond writing it, so only the reply grows, and that has its limit.
+func (s *sorter) reply(entries []entry) {
+	s.call.Reply.Array(len(entries) * max(len(s.gets), 1))
+	kept := len(s.texts)
+	s.fetch(entries, func(t text) {
 		if t == missing {
 			s.call.Reply.Null()
 		} else {
 			s.call.Reply.Bulk(s.bytes(t))
 		}
-	}
+		s.texts = s.texts[:kept]
+	})
 }
 
 // store journals the result itself, as the order of ties can differ from one process to the next.
-func (s *sorter) store(results []text) {
-	c := s.call
+func (s *sorter) store(entries []entry) {
+	s.fetch(entries, func(t text) { s.results = append(s.results, t) })
+	c, results := s.call, s.results
 	c.Reply.Int(len(results))
 	k := c.Open(s.destination, engine.ForWrite)
 	if len(results) == 0 {

@@ -155,30 +155,48 @@ func (r *result) subtract(from Set, others []Set) {
 }
 
 // unite merges the bitmaps first, block by block, and then adds the other members one by one.
+// Sets may overlap entirely, so many are not given room for their sum at once.
 func (r *result) unite(sets []Set) {
+	const roomInSets = 3
 	var views []roaring.View
-	others := 0
+	total, most, merged := 0, 0, map[*object]bool{}
 	for _, s := range sets {
-		others += s.Len()
-		if o := s.object(); o != nil {
-			views, others = slices.AppendSeq(views, o.ids.views), others-o.ids.len
+		total, most = total+s.lenOutsideBitmap(), max(most, s.lenOutsideBitmap())
+		if o := s.object(); o != nil && o.ids.len > 0 && !merged[o] {
+			views, merged[o] = slices.AppendSeq(views, o.ids.views), true
 		}
 	}
 	if len(views) > 0 {
 		r.uniteBlocks(views)
 	}
-	r.expectRepeats(others)
+	room := min(total, roomInSets*most)
 	for _, s := range sets {
+		r.expectRepeats(max(room, len(r.ends)+s.lenOutsideBitmap()))
 		if o := s.object(); o != nil {
 			o.table.All(func(record mem.Ref) bool { return r.add(elementOf(record)) })
 		} else {
 			s.All(r.add)
 		}
+		if len(r.ints) > 2*room {
+			r.dropRepeatedInts()
+			room = max(room, len(r.ints))
+		}
 	}
-	slices.Sort(r.ints)
-	if r.ints = slices.Compact(r.ints); len(views) > 0 {
+	if r.dropRepeatedInts(); len(views) > 0 {
 		r.ints = slices.DeleteFunc(r.ints, func(n int64) bool { return r.large.ids.has(n) })
 	}
+}
+
+func (s Set) lenOutsideBitmap() int {
+	if o := s.object(); o != nil {
+		return o.table.Len()
+	}
+	return s.Len()
+}
+
+func (r *result) dropRepeatedInts() {
+	slices.Sort(r.ints)
+	r.ints = slices.Compact(r.ints)
 }
 
 func (r *result) uniteBlocks(views []roaring.View) {

@@ -74,11 +74,17 @@ func (r *result) text(i int) []byte {
 	return r.texts[r.ends[i-1]:r.ends[i]]
 }
 
-// expectRepeats makes add pass over texts that it has had, of which there may be so many. It still repeats ids.
+// expectRepeats makes add pass over texts that it has had, of which there may be so many in all. It still repeats ids.
 func (r *result) expectRepeats(members int) {
 	slots := 1 << bits.Len(uint(members+members/2))
-	r.seen = slices.Grow(r.seen, slots)[:slots]
+	if slots <= len(r.seen) {
+		return
+	}
+	r.seen = slices.Grow(r.seen[:0], slots)[:slots]
 	clear(r.seen)
+	for i, hash := range r.hashes {
+		r.firstSight(hash, r.text(i), i)
+	}
 }
 
 // add always returns true, so that it can be given to an iterator.
@@ -91,19 +97,19 @@ func (r *result) add(e value.Element) bool {
 	text := e.Bytes(&digits)
 	if id, ok := parseID(text); ok {
 		r.ints = append(r.ints, id)
-	} else if hash := dict.Hash(text); len(r.seen) == 0 || r.firstSight(hash, text) {
+	} else if hash := dict.Hash(text); len(r.seen) == 0 || r.firstSight(hash, text, len(r.ends)) {
 		r.texts = append(r.texts, text...)
 		r.ends, r.hashes = append(r.ends, len(r.texts)), append(r.hashes, hash)
 	}
 	return true
 }
 
-// firstSight notes a text that is about to be added. It goes by the hash's low bits, which come in no order.
-func (r *result) firstSight(hash uint64, text []byte) bool {
+// firstSight notes the n-th text, unless it repeats another. It goes by the hash's low bits, which come in no order.
+func (r *result) firstSight(hash uint64, text []byte, n int) bool {
 	for slot := hash; ; slot++ {
 		seen := &r.seen[slot&uint64(len(r.seen)-1)]
 		if *seen == 0 {
-			*seen = uint32(len(r.ends) + 1)
+			*seen = uint32(n + 1)
 			return true
 		}
 		if i := int(*seen - 1); r.hashes[i] == hash && string(r.text(i)) == string(text) {
