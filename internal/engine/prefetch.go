@@ -42,8 +42,8 @@ func (win *window) notePrefetch(r *request) {
 
 // guess returns what prefetching found for argument i of one of the window's requests.
 func (win *window) guess(r *request, i int) value.Guess {
-	if n := uint(r.firstGuess + i - 1); n < uint(len(win.guesses)) {
-		return win.guesses[n] // Right if the keys are the first arguments, and harmless if not.
+	if n := uint(r.firstGuess + i - r.keys[0]); n < uint(len(win.guesses)) {
+		return win.guesses[n] // Right if the keys are next to each other, and harmless if not.
 	}
 	return value.Guess{}
 }

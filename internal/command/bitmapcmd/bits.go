@@ -8,6 +8,7 @@ import (
 	"github.com/redstartdb/redstart/internal/bitvec"
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/mem"
 	"github.com/redstartdb/redstart/internal/number"
 	"github.com/redstartdb/redstart/internal/value"
 	"github.com/redstartdb/redstart/internal/value/str"
@@ -154,6 +155,9 @@ func parseOperator(c *engine.Call) (bitvec.Op, error) {
 	}
 }
 
+// prefetchedSourceBytes of each source load while BITOP opens its other keys.
+const prefetchedSourceBytes = 4 * mem.LineBytes
+
 func bitop(c *engine.Call) error {
 	op, err := parseOperator(c)
 	if err != nil {
@@ -169,6 +173,7 @@ func bitop(c *engine.Call) error {
 		if k.Close(); e.IsInt {
 			e.Text = e.Append(nil)
 		}
+		mem.PrefetchBytes(e.Text[:min(len(e.Text), prefetchedSourceBytes)])
 		sources, length = append(sources, e.Text), max(length, len(e.Text))
 	}
 	if k := c.Open(2, engine.ForWrite); length == 0 {
