@@ -77,11 +77,8 @@ func IntLen(n int64) int {
 // UintLen is the number of bytes that AppendUint appends.
 func UintLen(n uint64) int {
 	guess := bits.Len64(n) * 1233 >> 12 // 1233/4096 is just under log10(2).
-	if n|1 >= decimalSteps[guess] {
+	if n|1 >= powersOfTen[guess] {
 		guess++
 	}
 	return guess
 }
-
-var decimalSteps = [...]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9,
-	1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19}
