@@ -82,6 +82,8 @@ type pageArena struct {
 	regions       [4][]byte // the data, and what backs the three slices
 	_             [LineBytes]byte
 
+	growers atomic.Int32 // see ExpectGrowth
+
 	mu             sync.Mutex
 	free           [inUse][64]spanList
 	frontier       uint32 // the first page never used
@@ -159,7 +161,7 @@ func (a *pageArena) take(pages uint32, owner uint32, class uint8, zero bool) (id
 		id = a.findRun(cleanRun, pages)
 	}
 	if id == 0 {
-		id = a.extend(pages)
+		id = a.extend(pages, !zero)
 	}
 	a.unlinkRun(id)
 	run := id.get()
@@ -195,9 +197,12 @@ func (a *pageArena) findRun(state spanState, pages uint32) spanID {
 
 // extend makes a free run of pages that were never used. Like the Go runtime,
 // it gives up if the system refuses; memory limits act long before that.
-func (a *pageArena) extend(pages uint32) spanID {
+func (a *pageArena) extend(pages uint32, dense bool) spanID {
 	if err := a.commitThrough(int(a.frontier) + int(pages)); err != nil {
 		panic("mem: out of memory: " + err.Error())
+	}
+	if dense {
+		a.startHuge(pages)
 	}
 	id := a.newSpan()
 	a.linkRun(id, a.frontier, pages, cleanRun)

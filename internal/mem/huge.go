@@ -4,6 +4,7 @@ package mem
 // huge pages cure that. But memory that is huge from the start is resident in
 // steps of 2 MB, and is zeroed in the middle of a command. So pages start small,
 // and a chunk is made huge in the background once nearly all of it is in use.
+// Only a load, which no command waits behind, gets huge pages from the start.
 
 const (
 	chunkPages = 512
@@ -11,6 +12,8 @@ const (
 	fullChunk  = chunkPages - chunkPages/32
 
 	maxSplitsCounted = 10
+	// minEagerPages keeps a small data set from being rounded up to a chunk.
+	minEagerPages = 8 * chunkPages
 )
 
 // A chunk is the arena's pages that could be one huge page.
@@ -66,5 +69,23 @@ func MakeHuge(goOn func() bool) {
 		if !more {
 			return
 		}
+	}
+}
+
+// ExpectGrowth makes fresh memory huge as it is handed out, until done is called. That saves a page fault for each 4 KB.
+func ExpectGrowth() (done func()) {
+	arena.growers.Add(1)
+	return func() { arena.growers.Add(-1) }
+}
+
+// startHuge makes huge the chunks that start among the next pages, which were never used.
+func (a *pageArena) startHuge(pages uint32) {
+	if a.growers.Load() == 0 {
+		return
+	}
+	for i := (max(a.frontier, minEagerPages) + chunkPages - 1) / chunkPages; i*chunkPages < a.frontier+pages; i++ {
+		bytes := (Ref(i) * chunkBytes).Bytes(chunkBytes)
+		bytes[0] = 0 // The system collapses only a range that has a page.
+		a.chunks[i].huge = collapse(bytes)
 	}
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/keyspace"
+	"github.com/redstartdb/redstart/internal/mem"
 	"github.com/redstartdb/redstart/internal/rdb"
 	"github.com/redstartdb/redstart/internal/rdb/rdbvalue"
 	"github.com/redstartdb/redstart/internal/table"
@@ -76,6 +77,7 @@ func (j *job) loadRDB(in *bufio.Reader, size int64, expired expiredKeys) error {
 	if err != nil {
 		return err
 	}
+	defer mem.ExpectGrowth()()
 	l := &loader{job: j, expired: expired, claimable: size / minKeyBytes, fields: map[string]string{},
 		workers: make([]loadWorker, min(runtime.GOMAXPROCS(0), maxLoadWorkers))}
 	if size == 0 {

@@ -23,11 +23,29 @@ func (t *Table) Load(heap *mem.Heap, hashes []uint64, records []mem.Ref) {
 		*s.count() = count
 		t.install(heap, s, uint64(i)<<(64-depth))
 	}
-	for i, hash := range hashes {
-		s := t.segmentOf(hash)
-		s.load(s.tagOf(hash), records[i])
-	}
 	t.len = len(hashes)
+	for len(hashes) > 0 {
+		n := min(len(hashes), MaxBurst)
+		if t.len > cachedRecords {
+			t.prefetchBuckets(hashes[:n])
+		}
+		for i, hash := range hashes[:n] {
+			s := t.segmentOf(hash)
+			s.load(s.tagOf(hash), records[i])
+		}
+		hashes, records = hashes[n:], records[n:]
+	}
+}
+
+// cachedRecords is about the largest table that stays in a core's own cache.
+const cachedRecords = 1 << 17
+
+func (t *Table) prefetchBuckets(hashes []uint64) {
+	var probes [MaxBurst]Probe
+	for i, hash := range hashes {
+		probes[i] = t.Probe(hash)
+	}
+	mem.PrefetchEach(probes[:len(hashes)], 1)
 }
 
 // segmentCounts returns the number of hashes in each segment, at the least depth at which all fit.

@@ -26,9 +26,7 @@ func Load(cell *value.Cell, v *rdb.Value, expireAt, now int64) error {
 			list.Of(cell).Push(list.Right, v.Member)
 		}
 	case rdb.Set:
-		for distinct && v.Next() {
-			distinct = set.Of(cell).Add(v.Member)
-		}
+		distinct = loadSet(cell, v)
 	case rdb.SortedSet:
 		distinct = loadSortedSet(cell, v)
 	case rdb.Hash:
@@ -48,11 +46,21 @@ func Load(cell *value.Cell, v *rdb.Value, expireAt, now int64) error {
 	return err
 }
 
+func loadSet(cell *value.Cell, v *rdb.Value) (distinct bool) {
+	s := set.Of(cell)
+	for e := range readAhead(v, func(members [][]byte) { s.Prefetch(new(value.Hint), members) }) {
+		if !s.Add(e.member) {
+			return false
+		}
+	}
+	return true
+}
+
 func loadHash(cell *value.Cell, v *rdb.Value, now int64) (distinct bool) {
 	b := hash.NewBuilder(cell)
 	defer b.Finish()
-	for v.Next() {
-		if due := v.ExpireAt != 0 && v.ExpireAt < now; !due && !b.Add(v.Member, v.Data, v.ExpireAt) {
+	for e := range readAhead(v, func(names [][]byte) { hash.Of(cell).Prefetch(new(value.Hint), names, 1) }) {
+		if due := e.expireAt != 0 && e.expireAt < now; !due && !b.Add(e.member, e.data, e.expireAt) {
 			return false
 		}
 	}
@@ -62,6 +70,7 @@ func loadHash(cell *value.Cell, v *rdb.Value, now int64) (distinct bool) {
 func loadSortedSet(cell *value.Cell, v *rdb.Value) (distinct bool) {
 	b := zset.NewBuilder()
 	defer b.Release()
+	b.Expect(v.Len())
 	for v.Next() {
 		b.Append(v.Member, v.Score)
 	}

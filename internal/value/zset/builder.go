@@ -2,7 +2,6 @@ package zset
 
 import (
 	"math/bits"
-	"slices"
 	"sync"
 
 	"github.com/redstartdb/redstart/internal/mem"
@@ -20,7 +19,8 @@ type Builder struct {
 	scores []float64
 	ends   []int // where each member ends in text, after a first zero
 
-	text []byte
+	text     []byte
+	expected int
 
 	// slots is an open-addressed index of the elements, for Distinct and Union. A slot
 	// holds an element's number plus one under len(slots)-1, and hash bits above.
@@ -44,6 +44,7 @@ func (b *Builder) Release() {
 	const bytesPerElement = 64
 	if cap(b.text)+cap(b.scores)*bytesPerElement <= maxPooledBytes {
 		b.hashes, b.scores, b.ends, b.text, b.slots = b.hashes[:0], b.scores[:0], b.ends[:1], b.text[:0], b.slots[:0]
+		b.expected = 0
 		builders.Put(b)
 	}
 }
@@ -57,8 +58,8 @@ func (b *Builder) member(i int) []byte { return b.text[b.ends[i]:b.ends[i+1]] }
 func (b *Builder) Append(member []byte, score float64) { b.append(dict.Hash(member), member, score) }
 
 func (b *Builder) append(hash uint64, member []byte, score float64) {
-	if n := len(b.hashes); n == cap(b.hashes) { // Left to append, large slices would grow by only a quarter.
-		b.hashes, b.scores, b.ends, b.text = slices.Grow(b.hashes, n), slices.Grow(b.scores, n), slices.Grow(b.ends, n), slices.Grow(b.text, len(b.text))
+	if len(b.hashes) == cap(b.hashes) {
+		b.grow()
 	}
 	b.hashes = append(b.hashes, hash)
 	b.scores = append(b.scores, score)
@@ -66,8 +67,35 @@ func (b *Builder) append(hash uint64, member []byte, score float64) {
 	b.text = append(b.text, member...)
 }
 
+// Expect says how many elements there will be. It need not be true: memory stays in proportion to those that have come.
+func (b *Builder) Expect(n int) { b.expected = n }
+
+// grow makes room for more elements. Left to append, large slices would grow by only a quarter.
+func (b *Builder) grow() {
+	const maxFactor = 16
+	n, room := b.Len(), 2*b.Len()+8
+	if b.expected > n {
+		for room = b.expected; room > maxFactor*(n+1); {
+			room = (room + maxFactor - 1) / maxFactor
+		}
+	}
+	b.hashes, b.scores, b.ends = withRoom(b.hashes, room), withRoom(b.scores, room), withRoom(b.ends, room+1)
+	b.text = withRoom(b.text, (len(b.text)+len(b.text)/4)/max(n, 1)*room+room)
+}
+
+// withRoom is slices.Grow to a capacity. It does not touch the spare pages, so they take no memory.
+func withRoom[T any](s []T, capacity int) []T {
+	if capacity <= cap(s) {
+		return s
+	}
+	return append(make([]T, 0, capacity), s...)
+}
+
 // AppendSpan is Append for a span of a set.
-func (b *Builder) AppendSpan(s Set, span Span) { s.Walk(span, false, b.appendAll) }
+func (b *Builder) AppendSpan(s Set, span Span) {
+	b.Expect(b.Len() + span.Len())
+	s.Walk(span, false, b.appendAll)
+}
 
 func (b *Builder) appendAll(member []byte, score float64) bool {
 	b.Append(member, score)
@@ -188,4 +216,4 @@ func (b *Builder) buildLarge(heap *mem.Heap) *large {
 }
 
 // resized returns n values of unspecified content, in the memory of s if they fit.
-func resized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
+func resized[T any](s []T, n int) []T { return withRoom(s[:0], n)[:n] }

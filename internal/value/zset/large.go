@@ -135,6 +135,7 @@ func (l *large) walk(span Span, reverse bool, visit Visitor) {
 func (l *large) Clone(heap *mem.Heap) value.Object {
 	b := NewBuilder()
 	defer b.Release()
+	b.Expect(l.Len())
 	l.walk(Span{0, l.Len()}, false, b.appendAll)
 	return b.buildLarge(heap)
 }
