@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	readBufferBytes = 16 << 10
+	readBufferBytes = 64 << 10
 	keptQueueBytes  = 1 << 20 // A larger request buffer is let go once sent.
 )
 

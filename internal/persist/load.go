@@ -8,7 +8,6 @@ import (
 	"io"
 	"math"
 	"runtime"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -35,8 +34,10 @@ const (
 const HistoryField = "repl-id"
 
 const (
-	batchKeys  = 1024
-	batchBytes = 256 << 10
+	batchKeys  = table.MaxBurst
+	batchBytes = 16 << 10
+	// Batches that are full wait for a worker, up to this many.
+	maxWaitingBatches = 32
 	// A larger value is decoded as it is read, rather than held in a batch.
 	maxDeferredBytes = 1 << 20
 	maxLoadWorkers   = 8
@@ -46,28 +47,25 @@ const (
 	streamClaimableKeys = 8 << 20
 )
 
-// A loader reads an RDB file. It only finds where each key ends, and deals them out by
-// shard to workers, who decode and store them and so never want the same lock.
+// A loader reads an RDB file. It only finds where each key ends, and sorts them into a batch
+// for each shard. Workers decode and store a batch at a time, with its shard in their cache.
 type loader struct {
 	*job
 	expired   expiredKeys
-	workers   []loadWorker
+	filling   [keyspace.Shards]*loadBatch
+	full      chan *loadBatch
+	spare     sync.Pool
 	err       atomic.Pointer[error]
 	claimable int64 // keys that the file has room for, and that no table has been sized for
 
-	dealt     bool // whether any key has gone to a worker
+	dealt     bool // whether any key has been read
 	libraries [][]byte
 	fields    map[string]string
 }
 
-type loadWorker struct {
-	filling     *loadBatch
-	full, empty chan *loadBatch
-}
-
 type loadBatch struct {
 	rdb.Batch
-	hashes []uint64
+	hashes [batchKeys]uint64
 	db     int // of its last key, and probably of all
 }
 
@@ -79,25 +77,21 @@ func (j *job) loadRDB(in *bufio.Reader, size int64, expired expiredKeys) error {
 	}
 	defer mem.ExpectGrowth()()
 	l := &loader{job: j, expired: expired, claimable: size / minKeyBytes, fields: map[string]string{},
-		workers: make([]loadWorker, min(runtime.GOMAXPROCS(0), maxLoadWorkers))}
+		full: make(chan *loadBatch, maxWaitingBatches), spare: sync.Pool{New: func() any { return new(loadBatch) }}}
 	if size == 0 {
 		l.claimable = streamClaimableKeys
 	}
 	var running sync.WaitGroup
-	for i := range l.workers {
-		const batches = 4
-		w := &l.workers[i]
-		*w = loadWorker{new(loadBatch), make(chan *loadBatch, batches), make(chan *loadBatch, batches)}
-		for range batches - 1 {
-			w.empty <- new(loadBatch)
-		}
-		running.Go(func() { l.work(w) })
+	for range min(runtime.GOMAXPROCS(0), maxLoadWorkers) {
+		running.Go(l.work)
 	}
 	l.stopFor(l.read(r))
-	for _, w := range l.workers {
-		w.full <- w.filling
-		close(w.full)
+	for _, b := range l.filling {
+		if b != nil && b.Len() > 0 {
+			l.full <- b
+		}
 	}
+	close(l.full)
 	if running.Wait(); l.err.Load() != nil {
 		return *l.err.Load()
 	}
@@ -164,41 +158,53 @@ func (l *loader) reserve(db, keys int) {
 func (l *loader) deal(r *rdb.Reader, record *rdb.Record) {
 	l.dealt = true
 	hash := table.Hash(record.Key)
-	w := &l.workers[int(keyspace.ShardOf(hash))*len(l.workers)/keyspace.Shards]
-	b := w.filling
+	id := keyspace.ShardOf(hash)
+	if l.filling[id] == nil {
+		l.filling[id] = l.spare.Get().(*loadBatch)
+	}
+	b := l.filling[id]
 	if !r.Defer(&b.Batch, maxDeferredBytes) {
-		l.engine.System(engine.ShardByShard, func(c *engine.Call) { l.count(1, l.store(c, new(value.Cell), record, hash)) })
+		l.inShard(id, func(c *engine.Call) { l.count(1, l.store(c, new(value.Cell), record, hash)) })
 		return
 	}
-	if b.hashes, b.db = append(b.hashes, hash), record.DB; b.Len() >= batchKeys || b.Size() >= batchBytes {
-		w.full <- b
-		w.filling = <-w.empty
+	if b.hashes[b.Len()-1], b.db = hash, record.DB; b.Len() == batchKeys || b.Size() >= batchBytes {
+		l.full <- b
+		l.filling[id] = nil
 	}
 }
 
-func (l *loader) work(w *loadWorker) {
+func (l *loader) inShard(id keyspace.ShardID, work func(*engine.Call)) {
+	l.engine.System(engine.ShardByShard, func(c *engine.Call) { c.Visit(id, func() { work(c) }) })
+}
+
+func (l *loader) work() {
 	var cell value.Cell
-	for b := range w.full {
-		if b.Len() > 0 && l.err.Load() == nil {
-			l.engine.System(engine.ShardByShard, func(c *engine.Call) { l.storeBatch(c, &cell, b) })
+	for b := range l.full {
+		if l.err.Load() == nil {
+			l.inShard(keyspace.ShardOf(b.hashes[0]), func(c *engine.Call) { l.storeBatch(c, &cell, b) })
 		}
-		b.Reset()
-		b.hashes = b.hashes[:0]
-		w.empty <- b
+		// Otherwise every shard could end up with a batch that once held a large value.
+		if b.Size() <= 4*batchBytes {
+			b.Reset()
+			l.spare.Put(b)
+		}
 	}
 }
 
 func (l *loader) storeBatch(c *engine.Call, cell *value.Cell, b *loadBatch) {
-	d, stored := l.engine.Keyspace.Database(b.db), 0
-	var probes [64]table.Probe
-	for hashes := range slices.Chunk(b.hashes, len(probes)) {
-		for i, hash := range hashes {
-			probes[i] = d[keyspace.ShardOf(hash)].Probe(hash, new(value.Guess))
+	hashes, stored := b.hashes[:b.Len()], 0
+	part := &l.engine.Keyspace.Database(b.db)[keyspace.ShardOf(hashes[0])]
+	var probes [batchKeys]table.Probe
+	for i, hash := range hashes {
+		probes[i] = part.Probe(hash, new(value.Guess))
+	}
+	const burst = 8
+	mem.PrefetchEach(probes[:burst], mem.LineBytes+1) // A new key often finds its bucket full.
+	for i, hash := range hashes {
+		if i%burst == 0 && i+burst < len(hashes) {
+			mem.PrefetchEach(probes[i+burst:][:burst], mem.LineBytes+1)
 		}
-		table.FollowAll(probes[:len(hashes)], 1)
-		for _, hash := range hashes {
-			stored += l.store(c, cell, b.Next(), hash)
-		}
+		stored += l.store(c, cell, b.Next(), hash)
 	}
 	l.count(b.Len(), stored)
 }
@@ -208,7 +214,7 @@ func (l *loader) count(keys, stored int) {
 	l.progress.expired.Add(int64(keys - stored))
 }
 
-// store adds a key, and returns 1, or 0 if nothing of it is left.
+// store adds a key to a shard that is owned, and returns 1, or 0 if nothing of it is left.
 func (l *loader) store(c *engine.Call, cell *value.Cell, record *rdb.Record, hash uint64) int {
 	now := c.Now
 	if l.expired == keepExpired {
@@ -217,10 +223,7 @@ func (l *loader) store(c *engine.Call, cell *value.Cell, record *rdb.Record, has
 	if record.ExpireAt != 0 && record.ExpireAt < now {
 		return 0
 	}
-	id := keyspace.ShardOf(hash)
-	shard, part := l.engine.Keyspace.Shard(id), &l.engine.Keyspace.Database(record.DB)[id]
-	shard.Lock()
-	defer shard.Unlock()
+	part := &l.engine.Keyspace.Database(record.DB)[keyspace.ShardOf(hash)]
 	if part.Open(cell, record.Key, hash); cell.Exists() {
 		l.stopFor(fmt.Errorf("%w: key %q occurs twice", rdb.ErrCorrupt, engine.Quotable(record.Key)))
 		return 0

@@ -1,5 +1,7 @@
 package rdb
 
+import "github.com/redstartdb/redstart/internal/mem"
+
 // A Batch holds keys with their values still encoded, so that one goroutine can split
 // a file while others decode it. The zero Batch is empty and ready for use.
 type Batch struct {
@@ -39,7 +41,16 @@ func (r *Reader) Defer(b *Batch, limit int) bool {
 	b.data = append(append(b.data, r.key...), s.buf[start:s.pos]...)
 	b.entries = append(b.entries, batchEntry{r.record.Meta, offset, key, key + len(r.key), v.enc})
 	b.version = r.version
+	// The caller may fill more batches in turn than the processor can follow.
+	prefetchSpare(b.data, mem.LineBytes)
+	prefetchSpare(b.entries, 1)
 	return true
+}
+
+func prefetchSpare[T any](s []T, ahead int) {
+	if at := len(s) + ahead; at < cap(s) {
+		mem.PrefetchForWrite(&s[:cap(s)][at])
+	}
 }
 
 // Len returns the number of keys.
@@ -47,12 +58,6 @@ func (b *Batch) Len() int { return len(b.entries) }
 
 // Size returns the bytes taken by keys and values.
 func (b *Batch) Size() int { return len(b.data) }
-
-// Key returns the i-th key, for looking ahead. It is valid until Reset.
-func (b *Batch) Key(i int) []byte {
-	e := &b.entries[i]
-	return b.data[e.key:e.value:e.value]
-}
 
 // Next returns the next key in the order added, or nil after the last.
 // Damage inside a value shows only when it is read, in its Err.
@@ -62,7 +67,7 @@ func (b *Batch) Next() *Record {
 	}
 	e, s, rec := &b.entries[b.next], &b.src, &b.record
 	s.buf, s.pos, s.base, s.err, s.scratch = b.data[e.value:], 0, e.offset, nil, s.scratch[:0]
-	rec.Kind, rec.Meta, rec.Key = KindKey, e.meta, b.Key(b.next)
+	rec.Kind, rec.Meta, rec.Key = KindKey, e.meta, b.data[e.key:e.value:e.value]
 	rec.Value.reset(s, rec.Key, e.enc, b.version)
 	b.next++
 	return rec
