@@ -43,6 +43,12 @@ func (s *Server) Resident() int64 {
 	return readBytes(strconv.Itoa(s.cmd.Process.Pid), "status", "VmRSS")
 }
 
+// Descriptors counts the server's open files and sockets.
+func (s *Server) Descriptors() int {
+	open, _ := os.ReadDir("/proc/" + strconv.Itoa(s.cmd.Process.Pid) + "/fd") // A process that has gone has none.
+	return len(open)
+}
+
 // Proportional is the memory of the server and its children together, with a page that they share counted once.
 func (s *Server) Proportional() (bytes int64) {
 	pid := strconv.Itoa(s.cmd.Process.Pid)
