@@ -35,9 +35,9 @@ type cached struct {
 
 func newScriptRuntime() *runtime {
 	return newRuntime(func(r *runtime, globals, redis *lua.LTable) {
-		r.keys, r.argv = newArgList(), newArgList()
-		globals.RawSetString("KEYS", r.keys.table)
-		globals.RawSetString("ARGV", r.argv.table)
+		r.keys, r.argv = interp.NewList(), interp.NewList()
+		globals.RawSetString("KEYS", &r.keys.Table)
+		globals.RawSetString("ARGV", &r.argv.Table)
 		interp.Functions{
 			"replicate_commands": func(L *lua.LState) int { return interp.Return(L, lua.LTrue) },
 			// These answer as they do outside Redis's debugger.

@@ -62,7 +62,9 @@ func (r *runtime) loadLibrary(source string, options LoadOptions) (*Library, err
 	}
 	loading := &registration{runtime: r, library: &Library{Name: header.name, Source: source}, taken: map[string]bool{}}
 	redis := interp.Functions{"register_function": loading.register}.AddTo(r.basicLibrary())
-	globals := interp.Strict(tagged("redis", interp.Strict(redis)))
+	visible := interp.NewTable(0, 1)
+	visible.RawSetString("redis", interp.Strict(redis))
+	globals := interp.Strict(visible)
 	body, err := r.vm.Compile(header.code, "user_function", globals, false)
 	if err != nil {
 		return nil, errorf("Error compiling function: %v", err)

@@ -22,9 +22,6 @@ const (
 // relayedMark is the field that Redis sets in the error of a command.
 const relayedMark = "ignore_error_stats_update"
 
-// maxIdleBytes is the most that a runtime keeps in each buffer between commands.
-const maxIdleBytes = 1 << 20
-
 var logLevels = []string{"LOG_DEBUG", "LOG_VERBOSE", "LOG_NOTICE", "LOG_WARNING"}
 
 // basicLibrary returns the part of the redis library that also exists while a library of functions loads.
@@ -60,9 +57,9 @@ func (r *runtime) redisLibrary() *lua.LTable {
 }
 
 // tagged returns a table with one field, which is how Lua holds the replies it has no type for.
-func tagged(tag string, value lua.LValue) *lua.LTable {
-	t := interp.NewTable(0, 1)
-	t.RawSetString(tag, value)
+func tagged(tag lua.LString, value lua.LValue) *lua.LTable {
+	t := interp.NewRecord(1)
+	interp.Set(t, tag, value)
 	return t
 }
 
@@ -77,9 +74,6 @@ func throw(L *lua.LState, message string) { interp.Throw(L, errorTable("ERR "+me
 
 // collectArgs puts the arguments in r.args, or returns what is wrong with them.
 func (r *runtime) collectArgs(L *lua.LState) (mistake string) {
-	if cap(r.text) > maxIdleBytes {
-		r.text, r.args = nil, nil
-	}
 	r.text, r.args = r.text[:0], r.args[:0]
 	for i := range L.GetTop() {
 		start := len(r.text)
@@ -135,11 +129,8 @@ func (r *runtime) call(L *lua.LState, wantResult bool) (result lua.LValue, faile
 	r.host.Call(r.args, &r.reply)
 	r.vm.InHost = false
 	if failed = r.reply.Tokens[0].Kind == '-'; failed || wantResult {
-		replies := replyReader{reply: &r.reply}
+		replies := replyReader{vm: r.vm, reply: &r.reply}
 		result = replies.value()
-	}
-	if cap(r.reply.Buf)+cap(r.reply.Tokens) > maxIdleBytes {
-		r.reply.Buf, r.reply.Tokens = nil, nil
 	}
 	return result, failed
 }

@@ -14,6 +14,7 @@ const maxReplyDepth = 2000
 
 // A replyReader turns a command's captured reply into a Lua value.
 type replyReader struct {
+	vm    *interp.VM
 	reply *resp.Writer
 	next  int
 }
@@ -23,7 +24,7 @@ func (r *replyReader) value() lua.LValue {
 	r.next++
 	switch text := r.reply.Text(token); token.Kind {
 	case '$':
-		return lua.LString(text)
+		return r.vm.String(text)
 	case ':':
 		return interp.Number(float64(token.Int))
 	case '_':
@@ -32,10 +33,10 @@ func (r *replyReader) value() lua.LValue {
 		}
 		return lua.LFalse
 	case '+':
-		return tagged("ok", lua.LString(text))
+		return tagged("ok", r.vm.String(text))
 	case '-':
 		t := errorTable(string(text))
-		t.RawSetString(relayedMark, lua.LTrue)
+		interp.Set(t, lua.LString(relayedMark), lua.LTrue)
 		return t
 	case '#':
 		return lua.LBool(token.Int != 0)
@@ -46,7 +47,7 @@ func (r *replyReader) value() lua.LValue {
 	case '=':
 		format, body, _ := strings.Cut(string(text), ":")
 		t := tagged("string", lua.LString(body))
-		t.RawSetString("format", lua.LString(format))
+		interp.Set(t, lua.LString("format"), lua.LString(format))
 		return tagged("verbatim_string", t)
 	case '%':
 		return tagged("map", r.entries(token.Int, r.value))
@@ -56,7 +57,7 @@ func (r *replyReader) value() lua.LValue {
 		r.entries(token.Int, r.value)
 		return r.value()
 	}
-	t := interp.NewTable(int(token.Int), 0)
+	t := r.vm.TakeList(int(token.Int))
 	for i := range int(token.Int) {
 		t.RawSetInt(i+1, r.value())
 	}
@@ -64,7 +65,7 @@ func (r *replyReader) value() lua.LValue {
 }
 
 func (r *replyReader) entries(n int64, value func() lua.LValue) *lua.LTable {
-	t := interp.NewTable(0, int(n))
+	t := r.vm.TakeRecord(int(n))
 	for range n {
 		interp.Set(t, r.value(), value())
 	}

@@ -18,7 +18,6 @@ import (
 
 	"github.com/redstartdb/redstart/internal/resp"
 	"github.com/redstartdb/redstart/internal/script/interp"
-	"github.com/redstartdb/redstart/internal/script/lualib"
 )
 
 // A Host is the server, as a running Program sees it. Arguments are borrowed.
@@ -100,8 +99,6 @@ type Program struct {
 	body        *lua.LFunction
 }
 
-func (r *runtime) fits(bytes int) bool { return r.host == nil || r.host.Fits(bytes) }
-
 // IsFunction tells a function from a script.
 func (p *Program) IsFunction() bool { return p.runtime.keys == nil }
 
@@ -109,16 +106,16 @@ func (p *Program) IsFunction() bool { return p.runtime.keys == nil }
 func (p *Program) Run(host Host, keys, args [][]byte, out *resp.Writer) error {
 	r := p.runtime
 	r.host, r.logger, r.reply.RESP3 = host, host, false
+	defer r.rest()
 	var result lua.LValue
 	var err *interp.Error
 	if p.IsFunction() {
-		result, err = r.vm.Run(p.body, fill(interp.NewTable(len(keys), 0), keys), fill(interp.NewTable(len(args), 0), args))
+		result, err = r.vm.Run(p.body, r.fill(interp.NewTable(len(keys), 0), keys), r.fill(interp.NewTable(len(args), 0), args))
 	} else {
-		r.keys.set(keys)
-		r.argv.set(args)
+		r.fill(&r.keys.Table, keys)
+		r.fill(&r.argv.Table, args)
 		result, err = r.vm.Run(p.body)
 	}
-	r.host, r.logger = nil, nil
 	if err == nil {
 		if t, ok := result.(*lua.LTable); ok && isError(t) {
 			return Error{errorText(t), isRelayed(t)}
@@ -153,65 +150,4 @@ func errorText(value lua.LValue) string {
 		return strings.TrimRight(interp.BeforeNUL(text), "\r\n")
 	}
 	return "ERR unknown error"
-}
-
-// A runtime is a Lua state with Redis's libraries.
-type runtime struct {
-	vm         *interp.VM
-	globals    *lua.LTable // read-only
-	keys, argv *argList    // nil where functions run
-	host       Host        // nil while nothing runs
-	logger     Logger
-
-	// The command being called.
-	args  [][]byte
-	text  []byte
-	reply resp.Writer
-}
-
-// newRuntime lets extend add to the globals and to the redis library before they are sealed.
-func newRuntime(extend func(r *runtime, globals, redis *lua.LTable)) *runtime {
-	globals := interp.NewTable(0, 0)
-	r := &runtime{vm: interp.New(), globals: interp.Strict(globals), reply: resp.Writer{Capture: true}}
-	r.vm.Fits, r.reply.MayGrow = r.fits, r.fits
-	lualib.Open(r.vm, globals, r.globals)
-	redis := r.redisLibrary()
-	extend(r, globals, redis)
-	globals.RawSetString("redis", interp.ReadOnly(redis))
-	return r
-}
-
-// An argList is KEYS or ARGV. A script can keep nothing for the next one, so
-// each is always the same table, which compiled code refers to directly.
-type argList struct {
-	table *lua.LTable
-	empty lua.LTable // shares its array with table
-}
-
-func newArgList() *argList {
-	const usualLength = 32
-	l := &argList{table: interp.NewTable(usualLength, 0)}
-	l.empty = *l.table
-	return l
-}
-
-func (l *argList) set(items [][]byte) {
-	*l.table = l.empty
-	fill(l.table, items)
-}
-
-// fill appends strings to a table. They share one allocation.
-func fill(t *lua.LTable, items [][]byte) *lua.LTable {
-	size := 0
-	for _, item := range items {
-		size += len(item)
-	}
-	var all strings.Builder
-	all.Grow(size)
-	for i, item := range items {
-		start := all.Len()
-		all.Write(item)
-		t.RawSetInt(i+1, lua.LString(all.String()[start:]))
-	}
-	return t
 }

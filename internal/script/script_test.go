@@ -36,6 +36,7 @@ func (h echoHost) Call(args [][]byte, reply *resp.Writer) {
 	reply.Bulk(args[len(args)-1])
 }
 func (echoHost) Permits([][]byte) (bool, error) { return true, nil }
+func (echoHost) Fits(int) bool                  { return true }
 func (echoHost) Log(int, string)                {}
 
 func eval(cache *Cache, source string, args ...[]byte) string {
@@ -168,6 +169,41 @@ func TestTablesMatchAModel(t *testing.T) {
 	})
 }
 
+func TestDecodedObjectsMatchPlainTables(t *testing.T) {
+	const source = `local function run(t)
+		local log, heir = {}, setmetatable({}, {__index = t, __newindex = t})
+		local steps = {
+			function(k) t['f' .. k] = k end, function(k) t['f' .. k] = nil end, function(k) t[k] = k end,
+			function(k) t.a = k end, function() t.b = nil end, function(k) heir.c = k end,
+			function(k) rawset(t, 'f' .. k, true) end, function(k) table.insert(t, k) end,
+			function(k) for i = 1, k do t['f' .. i] = i end end,
+			function(k) for i = 1, 5 * k do log[#log + 1] = t.a end end,
+			function(k) for name in pairs(t) do t[name] = nil for i = 1, 5 * k do local _ = t.a end end end,
+			function() t.__index = {z = 1} log[#log + 1] = setmetatable({}, t).z t.__index = nil end,
+			function() setmetatable(t, {__index = {b = 'inherited'}}) end,
+		}
+		for _, arg in ipairs(ARGV) do
+			steps[arg % #steps + 1](math.floor(arg / #steps))
+			log[#log + 1] = show(t.a, t.b, heir.c, t[1], rawget(t, 'f1'), #t, getmetatable(t) ~= nil)
+			for k, v in pairs(t) do log[#log + 1] = show(k, v) end
+		end
+		return table.concat(log, ' ')
+	end
+	local want = run({a = 1, b = 'x'})
+	for _, t in ipairs({cjson.decode('{"a":0,"b":"x","a":1}'), (cmsgpack.unpack(cmsgpack.pack({a = 1, b = 'x'})))}) do
+		local got = run(t)
+		if got ~= want then return {got, want} end
+	end
+	return 1`
+	var cache Cache
+	step := rapid.Custom(func(t *rapid.T) []byte { return fmt.Append(nil, rapid.IntRange(0, 260).Draw(t, "step")) })
+	rapid.Check(t, func(t *rapid.T) {
+		if got := eval(&cache, prelude+source, rapid.SliceOfN(step, 1, 10).Draw(t, "steps")...); got != ":1\r\n" {
+			t.Fatal(got)
+		}
+	})
+}
+
 func TestExcessIsAnError(t *testing.T) {
 	var cache Cache
 	for source, want := range map[string]string{
@@ -221,6 +257,53 @@ func TestSuspendedCoroutinesEndWithTheirScript(t *testing.T) {
 	eval(new(Cache), "for i=1,100 do coroutine.wrap(function() coroutine.yield() end)() end")
 	if after := goruntime.NumGoroutine(); after > before {
 		t.Errorf("%d goroutines became %d", before, after)
+	}
+}
+
+func TestLargeArgumentsEndWithTheirScript(t *testing.T) {
+	const size = 16 << 20
+	heap := func() int {
+		var stats goruntime.MemStats
+		goruntime.GC()
+		goruntime.ReadMemStats(&stats)
+		return int(stats.HeapAlloc)
+	}
+	var cache Cache
+	before := heap()
+	eval(&cache, "return #redis.call('echo', ARGV[2])", nil, make([]byte, size))
+	if kept := heap() - before; kept > size/2 {
+		t.Errorf("%d bytes are still held", kept)
+	}
+	goruntime.KeepAlive(&cache)
+}
+
+func TestScriptsSeeNothingOfEarlierOnes(t *testing.T) {
+	const source = `local tables = {KEYS, ARGV, cjson.decode('[1]'), cjson.decode('{"a":1}'), cjson.decode('{"a":1}')}
+	local seen = show(tables)
+	for i, t in ipairs(tables) do
+		assert(getmetatable(t) == nil)
+		t.b = true
+		if i < #tables then t[2], t[50] = 2, 50 setmetatable(t, {}) end
+	end
+	return seen`
+	var cache Cache
+	if first, second := eval(&cache, prelude+source), eval(&cache, prelude+source); first[0] != '$' || second != first {
+		t.Errorf("got %q, and then %q", first, second)
+	}
+}
+
+func TestFunctionsKeepTheirTables(t *testing.T) {
+	var registry Registry
+	if _, err := registry.Load([]byte(`#!lua name=lib
+		local kept
+		redis.register_function('first', function(_, args) kept = kept or cjson.decode(args[1]) return kept.a end)`), LoadOptions{}); err != nil {
+		t.Fatal(err)
+	}
+	for _, arg := range []string{`{"a":[1]}`, `{"a":[2]}`} {
+		var out resp.Writer
+		if err := registry.Find([]byte("first")).Run(echoHost{}, nil, [][]byte{[]byte(arg)}, &out); string(out.Buf) != "*1\r\n:1\r\n" {
+			t.Errorf("got %q (%v)", out.Buf, err)
+		}
 	}
 }
 
@@ -289,5 +372,3 @@ func BenchmarkRateLimiter(b *testing.B) {
 		}
 	}
 }
-
-func (echoHost) Fits(int) bool { return true }

@@ -17,14 +17,14 @@ import (
 	"github.com/redstartdb/redstart/internal/testpeer"
 )
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
 }
 
-func newEngine(t *testing.T, flags ...string) *engine.Engine {
+func newEngine(t testing.TB, flags ...string) *engine.Engine {
 	settings, err := config.Parse(flags)
 	must(t, err)
 	e, err := engine.New(settings, slog.New(slog.DiscardHandler), time.Now)

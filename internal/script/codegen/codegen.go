@@ -22,7 +22,7 @@ const (
 	maxUpvalues  = 60
 )
 
-// Operators are the functions that generated code calls in place of instructions.
+// Operators are what generated code uses in place of instructions.
 type Operators struct {
 	Concat   *lua.LFunction // (a, b, ...) returns a..b..
 	Modulo   *lua.LFunction // (a, b) returns a%b
@@ -30,9 +30,9 @@ type Operators struct {
 	SetIndex *lua.LFunction // (t, k, v) does t[k] = v
 	Settle   *lua.LFunction // (t) ends a constructor that mixes list items and computed keys
 	ForValue *lua.LFunction // (v, what) returns a bound or step of a for loop as a number
-	// Poll is called by every function and every round of a loop, so that a script
-	// can be stopped although straight-line code checks nothing.
-	Poll *lua.LFunction
+	// Proceed is a value whose type turns to nil when the script is to stop. Every function and every
+	// round of a loop then faults, so a script can be stopped although straight-line code checks nothing.
+	Proceed lua.LValue
 	// Quiet maps a function to a cheaper one to call where the results are not used.
 	Quiet map[lua.LValue]lua.LValue
 }
@@ -68,6 +68,8 @@ type function struct {
 	free      int           // the first register not in use
 	loop      *loop
 	line      int
+
+	movesStart, movesEnd int // of the last run of moves
 }
 
 // Compile returns the function for a chunk. Source is its name in messages. The error is a *syntax.Error.
@@ -118,6 +120,18 @@ func (f *function) emitWord(word uint32) int {
 	f.proto.DbgSourcePositions = append(f.proto.DbgSourcePositions, pc)
 	f.sites.lines = append(f.sites.lines, int32(f.line))
 	return pc
+}
+
+// move copies a register. The first of a run of moves does them all; a jump can still land on any.
+func (f *function) move(target, source int) {
+	pc := f.emit(lua.OP_MOVE, target, source, 0)
+	if following := pc - f.movesStart; pc == f.movesEnd && following <= maxBC {
+		first := Instruction(f.proto.Code[f.movesStart])
+		f.proto.Code[f.movesStart] = encode(lua.OP_MOVEN, first.A(), first.B(), following)
+	} else {
+		f.movesStart = pc
+	}
+	f.movesEnd = pc + 1
 }
 
 // describe sets the line and the operands' names for the next instruction, which may fail.
@@ -224,7 +238,11 @@ func (f *function) endOperator(base, results int) {
 	f.free = base
 }
 
+// poll skips a faulty instruction unless Proceed is nil, which is far cheaper than a call.
+// Each function starts with it, so the two constants are within an operand's reach.
 func (f *function) poll(line int) {
 	f.line = line
-	f.endOperator(f.beginOperator(f.Operators.Poll), 0)
+	null := f.constant(lua.LNil) | constantFlag
+	f.emit(lua.OP_EQ, 1, f.constant(f.Operators.Proceed)|constantFlag, null)
+	f.emit(lua.OP_LEN, 0, null, 0)
 }

@@ -126,7 +126,7 @@ func (f *function) evaluate(e syntax.Expr, target int) {
 		f.free = target // Nothing is in it yet, so the work can start there.
 	}
 	if result := f.compute(e, target); result != target {
-		f.emit(lua.OP_MOVE, target, result, 0)
+		f.move(target, result)
 	}
 	f.free = free
 }
@@ -274,7 +274,7 @@ func (f *function) call(op int, e *syntax.Call, want int) {
 	}
 	if e.Method != "" {
 		self := f.reserve(1)
-		f.emit(lua.OP_MOVE, self, base, 0)
+		f.move(self, base)
 		key := f.operand(syntax.String(e.Method))
 		f.describe(e.Line, e.Callee)
 		f.emit(lua.OP_GETTABLE, base, self, key)
@@ -341,7 +341,7 @@ func (f *function) table(e *syntax.Table) int {
 	f.proto.Code[create] = encode(lua.OP_NEWTABLE, table, min(items, maxBC), min(named, maxBC))
 	if computed && slices.ContainsFunc(e.Fields, isItem) {
 		base := f.beginOperator(f.Operators.Settle)
-		f.emit(lua.OP_MOVE, f.reserve(1), table, 0)
+		f.move(f.reserve(1), table)
 		f.endOperator(base, 0)
 	}
 	return table
@@ -367,7 +367,7 @@ func (f *function) setIndex(object int, written, key, value syntax.Expr, line in
 		return
 	}
 	base := f.beginOperator(f.Operators.SetIndex)
-	f.emit(lua.OP_MOVE, f.reserve(1), object, 0)
+	f.move(f.reserve(1), object)
 	f.push(key)
 	f.push(value)
 	f.describe(line, written)

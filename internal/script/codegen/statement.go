@@ -84,13 +84,19 @@ func (f *function) declare(s *syntax.Declare) {
 
 // declareFunction builds a chunk's self-contained helper functions once, instead of on every run.
 func (f *function) declareFunction(v *syntax.Var, tree *syntax.Function) {
-	inner := f.compile(tree, false)
-	if f.isChunk && f.loop == nil && !v.Assigned && len(inner.upvalues) == 0 {
+	bytes, inner := f.bytes, f.compile(tree, false)
+	switch once := f.isChunk && f.loop == nil && !v.Assigned; {
+	case once && len(inner.upvalues) == 0:
 		f.known[v] = inner.closure()
-		return
+	case once && len(inner.upvalues) == 1 && inner.upvalues[0] == v:
+		// It needs only itself, so it is compiled again with itself as a constant.
+		self := inner.closure()
+		f.known[v], f.bytes = self, bytes
+		self.Proto = f.compile(tree, false).proto
+	default:
+		f.locals = append(f.locals, v)
+		f.instantiate(inner, f.reserve(1))
 	}
-	f.locals = append(f.locals, v)
-	f.instantiate(inner, f.reserve(1))
 }
 
 func (f *function) assign(s *syntax.Assign) {

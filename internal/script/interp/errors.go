@@ -108,6 +108,7 @@ func asError(thread *lua.LState, cause any) *Error {
 
 // explainFault receives the errors of gopher-lua's instructions, and raises what Lua 5.1 says in their place.
 func explainFault(L *lua.LState) {
+	vmOf(L).Poll(L)
 	fault := L.Get(-1).String()
 	site, inLua := siteAt(L, 0)
 	switch {

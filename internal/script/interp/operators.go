@@ -81,7 +81,9 @@ func (vm *VM) concat(L *lua.LState) int {
 				buffer, _ = AppendText(buffer, L.Get(i))
 				CheckSize(L, len(buffer))
 			}
-			joined = vm.takeString(buffer)
+			if joined = vm.takeString(buffer); first == 1 {
+				return Return(L, joined)
+			}
 		} else {
 			first = top - 1
 			joined = concatByMetamethod(L, first)

@@ -27,12 +27,17 @@ const readOnlyMessage = "Attempt to modify a readonly table"
 // machineEvents are the metamethods, besides __index, that the machine looks up itself.
 var machineEvents = []string{"__newindex", "__call", "__add", "__sub", "__mul", "__div", "__unm", "__eq", "__lt", "__le"}
 
-func shadowOf(t *lua.LTable) *shadow {
+// behind returns the metatable of t's metatable, where a shadow or a record would be.
+func behind(t *lua.LTable) lua.LValue {
 	if hidden, ok := t.Metatable.(*lua.LTable); ok {
-		s, _ := hidden.Metatable.(*shadow)
-		return s
+		return hidden.Metatable
 	}
 	return nil
+}
+
+func shadowOf(t *lua.LTable) *shadow {
+	s, _ := behind(t).(*shadow)
+	return s
 }
 
 // NewTable returns a table with room for some list items and some fields.
@@ -104,8 +109,11 @@ func metatable(v lua.LValue) lua.LValue {
 	if !ok {
 		return lua.LNil
 	}
-	if s := shadowOf(t); s != nil {
-		return s.meta
+	switch hidden := behind(t).(type) {
+	case *shadow:
+		return hidden.meta
+	case *record:
+		return lua.LNil
 	}
 	return t.Metatable
 }
@@ -120,6 +128,10 @@ func Metamethod(v lua.LValue, event string) lua.LValue {
 
 // SetMetatable sets a table's metatable to a table or nil.
 func SetMetatable(t *lua.LTable, meta lua.LValue) {
+	expand(t)
+	if events, ok := meta.(*lua.LTable); ok {
+		expand(events) // The machine reads a metatable directly.
+	}
 	if s := shadowOf(t); s != nil {
 		s.cover(t, meta)
 	} else {
@@ -160,10 +172,18 @@ func listIndex(key lua.LValue) (int, bool) {
 func isListIndex(i int) bool { return 0 < i && i < lua.MaxArrayIndex }
 
 // Field returns t[name] without metamethods.
-func Field(t *lua.LTable, name string) lua.LValue { return contents(t).RawGetString(name) }
+func Field(t *lua.LTable, name string) lua.LValue {
+	if r := recordOf(t); r != nil {
+		return r.get(lua.LString(name))
+	}
+	return contents(t).RawGetString(name)
+}
 
 // Get returns t[key] without metamethods.
 func Get(t *lua.LTable, key lua.LValue) lua.LValue {
+	if name, ok := key.(lua.LString); ok {
+		return Field(t, string(name))
+	}
 	if i, ok := listIndex(key); ok {
 		return GetInt(t, i)
 	}
@@ -200,13 +220,15 @@ func checkKey(L *lua.LState, raise func(*lua.LState, string, ...any), key lua.LV
 func Set(t *lua.LTable, key, value lua.LValue) {
 	if i, ok := listIndex(key); ok {
 		SetInt(t, i, value)
-	} else {
+	} else if r := recordOf(t); r == nil || !r.set(key, value) {
+		expand(t)
 		t.RawSetH(key, value)
 	}
 }
 
 // SetInt does t[i] = value without metamethods.
 func SetInt(t *lua.LTable, i int, value lua.LValue) {
+	expand(t)
 	switch length := t.Len(); {
 	case !isListIndex(i):
 		t.RawSetH(lua.LNumber(i), value)
@@ -266,6 +288,9 @@ func settle(L *lua.LState) int {
 // Next returns the entry after key, or the first after nil, or nil after the last.
 // The array comes first, then far items, then other keys in the order of insertion.
 func Next(t *lua.LTable, key lua.LValue) (nextKey, value lua.LValue) {
+	if r := recordOf(t); r != nil {
+		return r.next(key)
+	}
 	t = contents(t)
 	i, isIndex := listIndex(key)
 	if !isIndex && key != lua.LNil {

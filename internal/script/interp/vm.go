@@ -34,7 +34,6 @@ const (
 	deepCost   = 20
 
 	maxIdleThreads = 8
-	maxIdleScratch = 1 << 16
 )
 
 // A VM compiles and runs chunks.
@@ -50,9 +49,13 @@ type VM struct {
 	operators   codegen.Operators
 	stringMeta  *lua.LTable // what scripts see as the metatable of strings
 	scratch     []byte
-	interrupted atomic.Pointer[lua.LTable]
+	interrupted interruption
 	coroutine   *Coroutine // the one that is running
 	started     map[*Coroutine]struct{}
+
+	short   shortStrings
+	lists   stock[*List]
+	records stock[*record]
 }
 
 // New returns a VM without libraries.
@@ -65,7 +68,7 @@ func New() *VM {
 	vm.operators = codegen.Operators{
 		Concat: Func(vm.concat), Modulo: Func(modulo), Power: Func(power), SetIndex: Func(setIndex),
 		Settle: Func(settle), ForValue: Func(forValue), Quiet: map[lua.LValue]lua.LValue{},
-		Poll: Func(func(L *lua.LState) int { vm.Poll(L); return 0 }),
+		Proceed: &vm.interrupted,
 	}
 	return vm
 }
@@ -228,6 +231,18 @@ func (vm *VM) releaseThread(thread *lua.LState) {
 	}
 }
 
+// An interruption holds the error that is to stop the script, if any. It is also the value Operators.Proceed.
+type interruption struct{ atomic.Pointer[lua.LTable] }
+
+func (*interruption) String() string { return "interruption" }
+
+func (i *interruption) Type() lua.LValueType {
+	if i.Load() != nil {
+		return lua.LTNil
+	}
+	return lua.LTUserData
+}
+
 // Interrupt makes whatever runs fail with a Fatal error until Resume is called. Any goroutine may call it.
 func (vm *VM) Interrupt(value *lua.LTable) { vm.interrupted.Store(value) }
 
@@ -247,37 +262,7 @@ func (vm *VM) Poll(L *lua.LState) {
 	}
 }
 
-// Scratch lends an empty buffer, to be returned through PushBytes.
-func (vm *VM) Scratch() []byte {
-	buffer := vm.scratch[:0]
-	vm.scratch = nil
-	return buffer
-}
-
-// PushBytes pushes a buffer's contents as a string, keeps the buffer for Scratch, and returns 1.
-func (vm *VM) PushBytes(L *lua.LState, buffer []byte) int {
-	L.Push(vm.takeString(buffer))
-	return 1
-}
-
-func (vm *VM) takeString(buffer []byte) lua.LValue {
-	if cap(buffer) <= maxIdleScratch {
-		vm.scratch = buffer
-	}
-	return lua.LString(buffer)
-}
-
-// CheckSize raises an error if a string of that length would be too long.
-func CheckSize(L *lua.LState, length int) {
-	const large = 1 << 20
-	if length > large && (length > MaxString || !vmOf(L).fits(length)) {
-		Failf(L, "not enough memory")
-	}
-}
-
 // vmKey is where the registry, which scripts cannot reach, holds the VM.
 const vmKey = "vm"
 
 func vmOf(L *lua.LState) *VM { return L.G.Registry.RawGetString(vmKey).(*lua.LUserData).Value.(*VM) }
-
-func (vm *VM) fits(bytes int) bool { return vm.Fits == nil || vm.Fits(bytes) }

@@ -80,7 +80,7 @@ func (d *jsonDecoder) value(depth int) lua.LValue {
 	if d.kind == objectBegin {
 		return d.object(depth)
 	}
-	t := interp.NewTable(4, 0)
+	t := d.vm.TakeList(4)
 	for d.scan(); t.Len() > 0 || d.kind != arrayEnd; d.scan() {
 		t.Append(d.value(depth))
 		if d.scan(); d.kind == arrayEnd {
@@ -95,7 +95,7 @@ func (d *jsonDecoder) value(depth int) lua.LValue {
 }
 
 func (d *jsonDecoder) object(depth int) lua.LValue {
-	t := interp.NewTable(0, 1)
+	t := d.vm.TakeRecord(4)
 	if d.scan(); d.kind == objectEnd {
 		return t
 	}
@@ -105,7 +105,7 @@ func (d *jsonDecoder) object(depth int) lua.LValue {
 		d.scan()
 		d.expect(colon, "colon")
 		d.scan()
-		t.RawSetH(key, d.value(depth))
+		interp.Set(t, key, d.value(depth))
 		if d.scan(); d.kind == objectEnd {
 			return t
 		}
@@ -184,10 +184,10 @@ func (d *jsonDecoder) scanString() {
 			d.kind, d.start = "unexpected end of string", d.pos
 			return
 		case rest[plain] == '"' && unescaped == nil:
-			d.emit(stringToken, 1, lua.LString(rest[:plain]))
+			d.emit(stringToken, 1, d.vm.Substring(rest[:plain]))
 			return
 		case rest[plain] == '"':
-			d.emit(stringToken, 1, lua.LString(append(unescaped, rest[:plain]...)))
+			d.emit(stringToken, 1, d.vm.String(append(unescaped, rest[:plain]...)))
 			return
 		}
 		r, length, mistake := unescape(rest[plain:])

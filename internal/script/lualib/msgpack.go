@@ -35,10 +35,10 @@ const (
 func (lib *library) msgpackTable() *lua.LTable {
 	t := interp.Functions{
 		"pack":       lib.pack,
-		"unpack":     func(L *lua.LState) int { return unpackValues(L, 0, 0) },
-		"unpack_one": func(L *lua.LState) int { return unpackValues(L, 1, cInt(L, 2, 0)) },
+		"unpack":     func(L *lua.LState) int { return lib.unpackValues(L, 0, 0) },
+		"unpack_one": func(L *lua.LState) int { return lib.unpackValues(L, 1, cInt(L, 2, 0)) },
 		"unpack_limit": func(L *lua.LState) int {
-			return unpackValues(L, int(int32(interp.IntArg(L, 2))), cInt(L, 3, 0))
+			return lib.unpackValues(L, int(int32(interp.IntArg(L, 2))), cInt(L, 3, 0))
 		},
 	}.Table()
 	t.RawSetString("_NAME", lua.LString("cmsgpack"))
@@ -143,7 +143,7 @@ func measure(t *lua.LTable) (count, highest int) {
 
 // unpackValues pushes up to limit values from an offset, after the offset of
 // what is left. With neither limit nor offset, it pushes just all the values.
-func unpackValues(L *lua.LState, limit, offset int) int {
+func (lib *library) unpackValues(L *lua.LState, limit, offset int) int {
 	data := interp.StringArg(L, 1)
 	if offset < 0 || limit < 0 {
 		interp.Errorf(L, "Invalid request to unpack with offset of %d and limit of %d.", offset, len(data))
@@ -152,7 +152,7 @@ func unpackValues(L *lua.LState, limit, offset int) int {
 		interp.Errorf(L, "Start offset %d greater than input length %d.", offset, len(data))
 	}
 	everything := limit == 0 && offset == 0
-	u := unpacker{L, data[offset:]}
+	u := unpacker{L, lib.vm, data[offset:]}
 	L.SetTop(1)
 	for u.rest != "" && (everything || L.GetTop() <= limit) {
 		checkRoom(L, 1, "too many return values at once; use unpack_one or unpack_limit instead.")
@@ -170,6 +170,7 @@ func unpackValues(L *lua.LState, limit, offset int) int {
 
 type unpacker struct {
 	L    *lua.LState
+	vm   *interp.VM
 	rest string
 }
 
@@ -197,7 +198,7 @@ func (u *unpacker) value(depth int) lua.LValue {
 	case m < mpFixStr:
 		return u.array(m-mpFixArray, depth+1)
 	case m < mpNil:
-		return lua.LString(u.take(m - mpFixStr))
+		return u.vm.Substring(u.take(m - mpFixStr))
 	case m == mpNil:
 		return lua.LNil
 	case m == mpFalse, m == mpTrue:
@@ -212,7 +213,7 @@ func (u *unpacker) value(depth int) lua.LValue {
 		size := uint64(1) << (m - mpInt8)
 		return lua.LNumber(int64(u.word(size)) << (64 - 8*size) >> (64 - 8*size))
 	case m-mpStr8 < 3:
-		return lua.LString(u.take(u.word(1 << (m - mpStr8))))
+		return u.vm.Substring(u.take(u.word(1 << (m - mpStr8))))
 	case m-mpArray16 < 2:
 		return u.array(u.word(2<<(m-mpArray16)), depth+1)
 	case m-mpMap16 < 2:
@@ -221,9 +222,6 @@ func (u *unpacker) value(depth int) lua.LValue {
 	interp.Errorf(u.L, "Bad data format in input.")
 	return nil
 }
-
-// room is the size to give a table whose length is only declared.
-func room(declared uint64) int { return int(min(declared, 16)) }
 
 func (u *unpacker) checkDepth(depth int) {
 	if depth > maxUnpackDepth {
@@ -234,7 +232,7 @@ func (u *unpacker) checkDepth(depth int) {
 // array keeps the places of nils, as a constructor would.
 func (u *unpacker) array(length uint64, depth int) lua.LValue {
 	u.checkDepth(depth)
-	t := interp.NewTable(room(length), 0)
+	t := u.vm.TakeList(int(min(length, 16))) // The length is only declared.
 	for i := range int(length) {
 		t.RawSetInt(i+1, u.value(depth))
 	}
@@ -243,7 +241,7 @@ func (u *unpacker) array(length uint64, depth int) lua.LValue {
 
 func (u *unpacker) mapping(length uint64, depth int) lua.LValue {
 	u.checkDepth(depth)
-	t := interp.NewTable(0, room(length))
+	t := u.vm.TakeRecord(int(length))
 	for range length {
 		key, value := u.value(depth), u.value(depth)
 		interp.CheckKey(u.L, key)
