@@ -218,6 +218,14 @@ func TestKeySurveysEqualRedisCLI(t *testing.T) {
 	}
 }
 
+func TestNewConnectionIsLikeTheOld(t *testing.T) {
+	server := testpeer.Redis.Start(t)
+	again := fmt.Sprintf("connect 127.0.0.1 %d\nclient info\n", server.Port)
+	expect(t, server.Port, "multi\nping\nselect 2\nexec\n"+again, "", 0, ".* db=2 .*")
+	expect(t, server.Port, "multi\nselect 2\ndiscard\nmulti\nping\nexec\n"+again, "", 0, ".* db=0 .*")
+	expect(t, server.Port, "hello 3 setname auth auth default any\n"+again, "", 0, ".* name=auth .* resp=3 .*")
+}
+
 func TestWaysToConnect(t *testing.T) {
 	socket := filepath.Join(t.TempDir(), "s")
 	server := testpeer.Redis.Start(t, "--unixsocket", socket, "--requirepass", "first")

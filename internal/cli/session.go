@@ -8,7 +8,6 @@ import (
 	"io"
 	"net"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -43,6 +42,7 @@ type connectionState struct {
 	db                int
 	resp3             bool
 	inMulti, watching bool
+	queued            [][]string // since MULTI
 }
 
 func newSession(opts *options, out *console) (s *session, err error) {
@@ -199,15 +199,18 @@ func (s *session) track(args []string, reply client.Value) {
 	name := strings.ToLower(args[0])
 	if s.inMulti && (name == "exec" || name == "discard") {
 		s.inMulti, s.watching = false, false
-	}
-	if reply.Kind == client.Error || s.inMulti && name != "reset" {
-		return
+		for i := range min(len(s.queued), len(reply.Elems)) {
+			s.track(s.queued[i], reply.Elems[i])
+		}
 	}
 	switch {
+	case reply.Kind == client.Error:
 	case name == "reset":
 		s.connectionState = connectionState{}
+	case s.inMulti:
+		s.queued = append(s.queued, args)
 	case name == "multi":
-		s.inMulti = true
+		s.inMulti, s.queued = true, nil
 	case name == "watch" || name == "unwatch":
 		s.watching = name == "watch"
 	case name == "select" && len(args) == 2:
@@ -218,12 +221,16 @@ func (s *session) track(args []string, reply client.Value) {
 		s.name = args[2]
 	case name == "hello":
 		s.resp3 = reply.Kind == client.Map
-		if i := indexFold(args, "auth"); i >= 0 && i+2 < len(args) {
-			s.credentials, s.docsTried = args[i+1:i+3], false
-		}
+		s.trackHelloOptions(args[min(len(args), 2):])
 	}
 }
 
-func indexFold(words []string, word string) int {
-	return slices.IndexFunc(words, func(w string) bool { return strings.EqualFold(w, word) })
+func (s *session) trackHelloOptions(options []string) {
+	for len(options) >= 2 {
+		if strings.EqualFold(options[0], "auth") && len(options) >= 3 {
+			s.credentials, s.docsTried, options = options[1:3], false, options[3:]
+		} else { // The server takes only SETNAME besides.
+			s.name, options = options[1], options[2:]
+		}
+	}
 }
