@@ -31,7 +31,7 @@ import (
 )
 
 // Install gives an engine its commands.
-func Install(e *engine.Engine) error {
+func Install(e *engine.Engine) {
 	infocmd.Install(e)
 	e.Table.Add(engine.TransactionCommands()...)
 	e.Table.Add(conncmd.PingCommands()...)
@@ -58,5 +58,4 @@ func Install(e *engine.Engine) error {
 	e.Publish, e.EndShardSubscription = hub.Publish, hub.EndShardSubscription
 	e.Table.Add(pubsubcmd.Commands(hub)...)
 	evict.New(e)
-	return nil
 }

@@ -25,9 +25,7 @@ func newEngine(t testing.TB) *engine.Engine {
 		t.Fatal(err)
 	}
 	t.Cleanup(e.Close)
-	if err := command.Install(e); err != nil {
-		t.Fatal(err)
-	}
+	command.Install(e)
 	if err := e.Seal(); err != nil {
 		t.Fatal(err)
 	}

@@ -3,7 +3,6 @@ package persist_test
 import (
 	"bufio"
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -55,7 +54,8 @@ func open(t testing.TB, fsys vfs.FS, flags ...string) (*node, error) {
 		options.Log = journal.Options{SegmentBytes: 1500, ReserveBytes: 1000}
 	}
 	n.Manager = persist.New(n.engine, options)
-	must(t, errors.Join(command.Install(n.engine), n.engine.Seal()))
+	command.Install(n.engine)
+	must(t, n.engine.Seal())
 	n.session = n.engine.NewSession()
 	return n, n.Recover()
 }

@@ -93,9 +93,7 @@ func Start(options Options) (*Server, error) {
 		return nil, errors.Join(err, s.closeListeners())
 	}
 	s.Engine, s.Persistence = e, persist.New(e, persist.Options{FS: options.FS, Fatal: s.end})
-	if err := command.Install(e); err != nil {
-		return nil, errors.Join(err, s.Close())
-	}
+	command.Install(e)
 	s.Replication = replica.New(e, s.Persistence)
 	replcmd.Install(e, s.Replication, s.Persistence)
 	persistcmd.Install(e, s.Persistence, s.Shutdown)

@@ -26,7 +26,7 @@ func Commands() []*engine.Command {
 	}, {
 		Name: "bitop", Arity: -4, Flags: grows, Run: bitop,
 		Keys:       append(engine.OneKey(2, engine.OW|engine.Update), engine.KeyRange(3, -1, 1, engine.RO|engine.Access)...),
-		Syntax:     "AND | OR | XOR | NOT | DIFF | DIFF1 | ANDOR | ONE destkey key [key ...]",
+		Syntax:     "<AND | OR | XOR | NOT | DIFF | DIFF1 | ANDOR | ONE> destkey key [key ...]",
 		Complexity: "O(N) for N bytes", Summary: "Combines strings bit by bit into a key.",
 	}, {
 		Name: "bitfield", Arity: -2, Flags: grows, Keys: engine.OneKey(1, modifies|engine.VariableFlags), Run: bitfield,

@@ -39,7 +39,7 @@ func ClientCommand(others ...*engine.Command) *engine.Command {
 	}, {
 		Name: "no-evict", Syntax: "<ON | OFF>", Arity: 3, Flags: own | engine.Admin,
 		Run:     func(c *engine.Call) error { return setSwitch(c, &c.Session.NoEvict) },
-		Summary: "Sets a flag in CLIENT LIST and nothing more, as connections are never evicted.", Complexity: "O(1)",
+		Summary: "Exempts the connection from being closed for maxmemory-clients.", Complexity: "O(1)",
 	}, {
 		Name: "list", Syntax: "[TYPE <NORMAL | MASTER | REPLICA | PUBSUB> | ID id [id ...]]", Arity: -2, Flags: anyone, Tips: variable, Run: listClients,
 		Summary: "Describes the connections.", Complexity: "O(N) for N connections",

@@ -1,4 +1,4 @@
-// Package conncmd holds the commands on a client's own connection.
+// Package conncmd holds the commands on connections: logging in, PING and CLIENT.
 package conncmd
 
 import (

@@ -77,7 +77,6 @@ func flushMode(c *engine.Call) (valid bool) {
 
 // Tips for cluster clients.
 const (
-	everyNode  = "request_policy:all_nodes response_policy:all_succeeded"
 	everyShard = "request_policy:all_shards response_policy:all_succeeded"
 	anyShard   = "request_policy:all_shards response_policy:one_succeeded"
 )

@@ -30,7 +30,7 @@ func newEngine(t testing.TB, flags ...string) *engine.Engine {
 	e, err := engine.New(settings, slog.New(slog.DiscardHandler), time.Now)
 	must(t, err)
 	t.Cleanup(e.Close)
-	must(t, command.Install(e))
+	command.Install(e)
 	must(t, e.Seal())
 	return e
 }

@@ -70,6 +70,9 @@ func TestEveryCommandIsDescribed(t *testing.T) {
 		if count := strings.Count; count(cmd.Syntax, "[") != count(cmd.Syntax, "]") || count(cmd.Syntax, "<") != count(cmd.Syntax, ">") {
 			t.Errorf("%s has unbalanced brackets", cmd.FullName)
 		}
+		if before, _, isChoice := strings.Cut(cmd.Syntax, "|"); isChoice && !strings.ContainsAny(before, "[<") {
+			t.Errorf("%s has a choice without brackets", cmd.FullName)
+		}
 	}
 }
 
