@@ -1,6 +1,8 @@
 package search
 
 import (
+	"slices"
+
 	"github.com/redstartdb/redstart/internal/search/aggregate"
 )
 
@@ -9,6 +11,9 @@ type Count struct {
 	Value aggregate.Value
 	Docs  int
 }
+
+// ByValue orders counts by their values.
+func ByValue(a, b Count) int { return aggregate.Compare(&a.Value, &b.Value, false) }
 
 // A tally counts documents by the value of a field.
 type tally struct {
@@ -118,7 +123,8 @@ func (m *Matcher) Facets(fields []int) (facets [][]Count, total int) {
 	return facets, total
 }
 
-// Values returns how many documents have each Index.Value of a field, or none, in no order.
+// Values returns how many documents have each Index.Value of a field, or none.
+// Their order stays the same while no key changes, so that pages of them fit together.
 func (m *Matcher) Values(field int) (counts []Count) {
 	tallies, _ := m.tally([]int{field}, false)
 	t := &tallies[0]
@@ -126,6 +132,7 @@ func (m *Matcher) Values(field int) (counts []Count) {
 		counts = t.texts(d)
 	} else {
 		counts = t.numbers()
+		slices.SortFunc(counts, ByValue)
 	}
 	if missing := t.byCode[0]; missing > 0 {
 		counts = append(counts, Count{Docs: int(missing)})

@@ -5,6 +5,7 @@ import (
 
 	"github.com/redstartdb/redstart/internal/roaring"
 	"github.com/redstartdb/redstart/internal/search/aggregate"
+	"github.com/redstartdb/redstart/internal/topk"
 )
 
 // Docs yields the matching documents, in an order that stays the same while no key changes.
@@ -39,7 +40,7 @@ type ranked struct {
 
 // SortedPage is Page in the order of a field. The sum of skip and count must not overflow.
 func (m *Matcher) SortedPage(skip, count, field int, descending bool) (page []Doc, total int) {
-	top := aggregate.Top[ranked]{Limit: skip + count, Compare: func(a, b ranked) int { return aggregate.Compare(&a.value, &b.value, descending) }}
+	top := topk.Top[ranked]{Limit: skip + count, Compare: func(a, b ranked) int { return aggregate.Compare(&a.value, &b.value, descending) }}
 	for b, v := range m.matches {
 		c := &b.fields[field]
 		total += v.Len

@@ -3,19 +3,45 @@ package topk
 
 import "slices"
 
-// First returns the first count items in order, as a stable sort would, and overwrites the others.
-// The count is at least one, unless there are no items, and at most their number.
+// A Top finds the first Limit of some items in a stable sort, in memory for twice as many.
+type Top[T any] struct {
+	Limit   int
+	Compare func(a, b T) int
+
+	items  []T
+	sorted int // the length of the last result
+}
+
+// Cutoff returns an item that later ones must come before to matter, if one is known.
+func (t *Top[T]) Cutoff() *T {
+	if t.sorted == t.Limit && t.Limit > 0 {
+		return &t.items[t.sorted-1]
+	}
+	return nil
+}
+
+// Add offers an item.
+func (t *Top[T]) Add(item T) {
+	if t.items = append(t.items, item); len(t.items)/2 >= t.Limit {
+		t.Result()
+	}
+}
+
+// Result returns the first items in order.
+func (t *Top[T]) Result() []T {
+	slices.SortStableFunc(t.items, t.Compare)
+	t.sorted = min(len(t.items), t.Limit)
+	t.items = t.items[:t.sorted]
+	return t.items
+}
+
+// First moves the first count items to the front, in the order of a stable sort, and returns them. It overwrites the others.
 func First[T any](items []T, count int, compare func(a, b T) int) []T {
-	best, trimmed := items[:0], false
+	top := Top[T]{Limit: count, Compare: compare, items: items[:0]}
 	for _, item := range items {
-		if trimmed && compare(item, best[count-1]) >= 0 {
-			continue
-		}
-		if best = append(best, item); len(best) == 2*count {
-			slices.SortStableFunc(best, compare)
-			best, trimmed = best[:count], true
+		if cutoff := top.Cutoff(); cutoff == nil || compare(item, *cutoff) < 0 {
+			top.Add(item)
 		}
 	}
-	slices.SortStableFunc(best, compare)
-	return best[:count]
+	return top.Result()
 }

@@ -39,6 +39,21 @@ func TestReplies(t *testing.T) {
 		EVAL 'return redis.call("FT.SEARCH", "c", "@age==28", "RETURN", 1, "sex")' 0 => [1 c:2 [sex male]]`)
 }
 
+func TestPagesOfGroupsFitTogether(t *testing.T) {
+	const prices = 40
+	n, seen := start(t, ""), map[string]bool{}
+	n.do("FT.CREATE i SCHEMA price NUMERIC")
+	for i := range prices {
+		n.do("HSET " + strconv.Itoa(i) + " price " + strconv.Itoa(i) + ".1")
+	}
+	for i := range prices {
+		seen[show(n.do("FT.AGGREGATE i * GROUPBY 1 @price REDUCE COUNT 0 AS n SORTBY 2 @n DESC LIMIT "+strconv.Itoa(i)+" 1"))] = true
+	}
+	if len(seen) != prices {
+		t.Errorf("the pages show %d of %d groups", len(seen), prices)
+	}
+}
+
 func TestRepliesInRESP3(t *testing.T) {
 	n := shop(t, "")
 	n.do("HELLO 3")

@@ -8,7 +8,6 @@ import (
 	"github.com/redstartdb/redstart/internal/acl"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/search"
-	"github.com/redstartdb/redstart/internal/search/aggregate"
 	"github.com/redstartdb/redstart/internal/search/query"
 )
 
@@ -62,13 +61,11 @@ func (h *handlers) facets(c *engine.Call) error {
 	return nil
 }
 
-func byValue(a, b search.Count) int { return aggregate.Compare(&a.Value, &b.Value, false) }
-
 func commonestFirst(a, b search.Count) int {
 	if a.Docs != b.Docs {
 		return cmp.Compare(b.Docs, a.Docs)
 	}
-	return byValue(a, b)
+	return search.ByValue(a, b)
 }
 
 func (h *handlers) tagValues(c *engine.Call) error {
@@ -86,7 +83,7 @@ func (h *handlers) tagValues(c *engine.Call) error {
 	m := x.Match(&query.Node{Op: query.All})
 	defer m.Close()
 	facets, _ := m.Facets([]int{field})
-	slices.SortFunc(facets[0], byValue)
+	slices.SortFunc(facets[0], search.ByValue)
 	c.Reply.Set(len(facets[0]))
 	for _, count := range facets[0] {
 		c.Reply.String(count.Value.Text)

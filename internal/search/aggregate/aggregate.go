@@ -2,7 +2,11 @@
 // steps that group, sort and limit them. It knows nothing of where they come from.
 package aggregate
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/redstartdb/redstart/internal/topk"
+)
 
 // A Row is borrowed by whoever it is passed to.
 type Row struct {
@@ -45,7 +49,7 @@ func Sort(rows Source, keys []SortKey, limit int) Source {
 		return 0
 	}
 	return func(yield func(Row) bool) {
-		top := Top[Row]{Limit: limit, Compare: compare}
+		top := topk.Top[Row]{Limit: limit, Compare: compare}
 		for row := range rows {
 			if cutoff := top.Cutoff(); cutoff == nil || compare(row, *cutoff) < 0 {
 				row.Values = slices.Clone(row.Values)

@@ -2,7 +2,6 @@ package aggregate
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/redstartdb/redstart/internal/mem"
@@ -54,36 +53,4 @@ func (v *Value) asNumber() (float64, bool) {
 		return number.ParseFloat(mem.StringBytes(v.Text))
 	}
 	return v.Number, v.Kind == Number
-}
-
-// A Top finds the first Limit of some items in a stable sort, in memory for twice as many.
-type Top[T any] struct {
-	Limit   int
-	Compare func(a, b T) int
-
-	items  []T
-	sorted int // the length of the last result
-}
-
-// Cutoff returns an item that later ones must come before to matter, if one is known.
-func (t *Top[T]) Cutoff() *T {
-	if t.sorted == t.Limit && t.Limit > 0 {
-		return &t.items[t.sorted-1]
-	}
-	return nil
-}
-
-// Add offers an item.
-func (t *Top[T]) Add(item T) {
-	if t.items = append(t.items, item); len(t.items)/2 >= t.Limit {
-		t.Result()
-	}
-}
-
-// Result returns the first items in order.
-func (t *Top[T]) Result() []T {
-	slices.SortStableFunc(t.items, t.Compare)
-	t.sorted = min(len(t.items), t.Limit)
-	t.items = t.items[:t.sorted]
-	return t.items
 }

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"fmt"
 	"math"
 	"strings"
 
@@ -76,6 +77,8 @@ func (p *parser) parameter() string {
 	text, found := p.params[name]
 	if !found {
 		p.fail(start, "no such parameter")
+	} else if p.paramBytes += len(text); p.paramBytes > MaxParamBytes {
+		p.fail(start, fmt.Sprintf("parameters may add %d MB to a query", MaxParamBytes>>20))
 	}
 	return text
 }

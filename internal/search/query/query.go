@@ -23,6 +23,8 @@ const (
 	MaxDepth = 64
 	// MaxNodes counts conditions, negations, parentheses and tag prefixes.
 	MaxNodes = 4096
+	// MaxParamBytes counts each use of a parameter, as each takes time by its length.
+	MaxParamBytes = 64 << 20
 )
 
 // An Op is the kind of a Node.
@@ -89,8 +91,9 @@ type parser struct {
 	at     int
 	schema Schema
 	params map[string]string
-	nodes  int
 	err    *Error
+
+	nodes, paramBytes int // so far
 }
 
 func (p *parser) fail(at int, reason string) {

@@ -105,3 +105,14 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestEachUseOfAParameterCounts(t *testing.T) {
+	const uses = 64
+	params := map[string]string{"p": strings.Repeat("x", MaxParamBytes/uses)}
+	for others, allowed := range map[int]bool{uses - 1: true, uses: false} {
+		_, err := Parse("@t:{$p"+strings.Repeat("|$p", others)+"}", func(string) (int, Op) { return 0, Tags }, params)
+		if (err == nil) != allowed {
+			t.Errorf("%d uses: %v", others+1, err)
+		}
+	}
+}
