@@ -28,23 +28,23 @@ var firstPort = flag.Int("port", 0, "first of the ports for members, who also us
 
 var portsTaken atomic.Int64
 
-// freePort returns a port that is free along with its member port. Both are
-// below those that outgoing connections get, so they stay free while a member is down.
-func freePort() int {
+// reservePort returns a free port, and a listener on its member port, which keeps other tests from taking it.
+// Both are below those that outgoing connections get, so the port stays free while a member is down.
+func reservePort(t testing.TB) (int, net.Listener) {
 	for {
 		port := 12000 + rand.IntN(10000)
 		if *firstPort != 0 {
 			port = *firstPort + int(portsTaken.Add(1))
 		}
-		if isFree(port) && isFree(port+link.PortOffset) {
-			return port
+		reservation, err := net.Listen("tcp", loopback(port+link.PortOffset))
+		if err != nil {
+			continue
+		}
+		t.Cleanup(func() { _ = reservation.Close() })
+		if l, err := net.Listen("tcp", loopback(port)); err == nil && l.Close() == nil {
+			return port, reservation
 		}
 	}
-}
-
-func isFree(port int) bool {
-	l, err := net.Listen("tcp", loopback(port))
-	return err == nil && l.Close() == nil
 }
 
 func loopback(port int) string { return "127.0.0.1:" + strconv.Itoa(port) }
@@ -112,10 +112,12 @@ func (g *Group) StartAll() {
 
 // NewMember adds a server, not yet started, to the list that members are started with.
 func (g *Group) NewMember() *Member {
-	m := &Member{group: g, port: freePort(), listenPort: freePort(), Dir: g.t.TempDir(), log: filepath.Join(g.t.TempDir(), "log")}
-	m.Addr = loopback(m.port)
+	m := &Member{group: g, Dir: g.t.TempDir(), log: filepath.Join(g.t.TempDir(), "log")}
+	port, memberPort := reservePort(g.t)
+	m.port, m.Addr = port, loopback(port)
+	m.listenPort, _ = reservePort(g.t)
 	g.Members = append(g.Members, m)
-	g.startProxy(m)
+	g.startProxy(memberPort, m)
 	g.t.Cleanup(func() {
 		if m.Kill(); g.t.Failed() {
 			log := m.Log()

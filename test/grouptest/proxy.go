@@ -8,8 +8,6 @@ import (
 	"strings"
 	"sync"
 	"time"
-
-	"github.com/redstartdb/redstart/internal/group/link"
 )
 
 // Cut holds up all traffic between two members until Heal. Neither is told, as with a pulled cable.
@@ -29,12 +27,8 @@ func (g *Group) Isolate(m *Member) {
 // Heal ends all cuts. What was held up then arrives late.
 func (g *Group) Heal() { g.cuts.Clear() }
 
-// startProxy forwards a member's port plus link.PortOffset to where it listens.
-func (g *Group) startProxy(m *Member) {
-	l, err := net.Listen("tcp", loopback(m.port+link.PortOffset))
-	if err != nil {
-		g.t.Fatal(err)
-	}
+// startProxy forwards the port at which others call a member to where it listens.
+func (g *Group) startProxy(l net.Listener, m *Member) {
 	var running sync.WaitGroup
 	g.t.Cleanup(func() {
 		_ = l.Close()
