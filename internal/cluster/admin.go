@@ -77,10 +77,10 @@ func (n *Node) examine(ctx context.Context, address string) (r slotmap.Roster, s
 	if _, _, err = link.SplitAddress(address); err != nil {
 		return r, s, err
 	}
-	if r, err = ask[slotmap.Roster](ctx, n, []string{address}, rosterService, struct{}{}); err != nil {
-		return r, s, fmt.Errorf("%w; it needs --group, --cluster-enabled yes and the same group-secret", err)
+	if r, err = group.Ask[slotmap.Roster](ctx, n.member, []string{address}, rosterService, struct{}{}); err != nil {
+		return r, s, fmt.Errorf("%w; it needs --group, --cluster-enabled yes and the same group-secret or group-tls", err)
 	}
-	s, err = ask[survey](ctx, n, r.Addresses(), surveyService, false)
+	s, err = group.Ask[survey](ctx, n.member, r.Addresses(), surveyService, false)
 	return r, s, err
 }
 
@@ -107,10 +107,10 @@ func (n *Node) create(ctx context.Context, addresses []string) error {
 	if withKeys != "" && len(groups) > 1 {
 		return fmt.Errorf("the group of %s holds keys: create a cluster of it alone, then add the others and rebalance", withKeys)
 	}
-	m, err := ask[*slotmap.Map](ctx, n, groups[0].Addresses(), orderService, order{Create: slotmap.New(rand.Text(), groups)})
+	m, err := group.Ask[*slotmap.Map](ctx, n.member, groups[0].Addresses(), orderService, order{Create: slotmap.New(rand.Text(), groups)})
 	for _, r := range groups[1:] {
 		if err == nil {
-			_, err = ask[*slotmap.Map](ctx, n, r.Addresses(), exchangeService, m)
+			_, err = group.Ask[*slotmap.Map](ctx, n.member, r.Addresses(), exchangeService, m)
 		}
 	}
 	return err
@@ -118,7 +118,7 @@ func (n *Node) create(ctx context.Context, addresses []string) error {
 
 // addGroup adds the group of an address, without slots.
 func (n *Node) addGroup(ctx context.Context, address string) error {
-	own, err := ask[survey](ctx, n, n.ownRoster().Addresses(), surveyService, true)
+	own, err := group.Ask[survey](ctx, n.member, n.ownRoster().Addresses(), surveyService, true)
 	if err != nil {
 		return err
 	} else if own.Map == nil {
@@ -128,38 +128,40 @@ func (n *Node) addGroup(ctx context.Context, address string) error {
 	switch returning := s.Map != nil && s.Map.Cluster == own.Map.Cluster; {
 	case err != nil:
 		return err
+	case own.Map.Has(r.ID) && !slices.Contains(own.Map.Leaving, r.ID):
+		return errors.New("that group is in the cluster already")
 	case !returning && s.Map.Has(r.ID):
 		return fmt.Errorf("the group of %s cannot join: %w", address, errOtherCluster)
 	case !returning && s.Keys+s.KeysElsewhere > 0:
 		return fmt.Errorf("the group of %s cannot join: %w", address, errHasKeys)
 	}
-	if _, err := ask[struct{}](ctx, n, r.Addresses(), equipService, own.Libraries); err != nil {
+	if _, err := group.Ask[struct{}](ctx, n.member, r.Addresses(), equipService, own.Libraries); err != nil {
 		return err
 	}
 	m, err := n.command(ctx, order{Add: &r})
 	if err == nil {
-		_, err = ask[*slotmap.Map](ctx, n, r.Addresses(), exchangeService, m)
+		_, err = group.Ask[*slotmap.Map](ctx, n.member, r.Addresses(), exchangeService, m)
 	}
 	return err
 }
 
 // command gives the director an order, and returns the map that follows from it.
 func (n *Node) command(ctx context.Context, o order) (*slotmap.Map, error) {
-	own, err := ask[survey](ctx, n, n.ownRoster().Addresses(), surveyService, false)
+	own, err := group.Ask[survey](ctx, n.member, n.ownRoster().Addresses(), surveyService, false)
 	if err != nil {
 		return nil, err
 	}
 	for m := own.Map; m != nil; {
 		director := n.membersOf(m, m.Director)
-		decided, err := ask[*slotmap.Map](ctx, n, director, orderService, o)
+		decided, err := group.Ask[*slotmap.Map](ctx, n.member, director, orderService, o)
 		if err == nil { // So that what the operator asks next shows the order.
-			_, _ = ask[*slotmap.Map](ctx, n, n.ownRoster().Addresses(), exchangeService, decided)
+			_, _ = group.Ask[*slotmap.Map](ctx, n.member, n.ownRoster().Addresses(), exchangeService, decided)
 		}
 		if !errors.Is(err, errNotDirector) {
 			return decided, err
 		}
 		// Either that group has passed the role on, or it has yet to learn that it has it.
-		if m, err = ask[*slotmap.Map](ctx, n, director, exchangeService, m); err != nil {
+		if m, err = group.Ask[*slotmap.Map](ctx, n.member, director, exchangeService, m); err != nil {
 			return nil, err
 		}
 	}

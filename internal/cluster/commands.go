@@ -8,6 +8,7 @@ import (
 
 	"github.com/redstartdb/redstart/internal/cluster/slotmap"
 	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/group"
 	"github.com/redstartdb/redstart/internal/keyspace"
 	"github.com/redstartdb/redstart/internal/number"
 	"github.com/redstartdb/redstart/internal/resp"
@@ -199,7 +200,7 @@ func (n *Node) statusCommand(c *engine.Call) error {
 
 // surveyOthers asks the groups that have not been asked yet, and reports whether there were any. The silent get nil.
 func (n *Node) surveyOthers(ctx context.Context, m *slotmap.Map, surveys map[string]*survey) (asked bool) {
-	ctx, cancel := context.WithTimeout(ctx, 2*answerTimeout)
+	ctx, cancel := context.WithTimeout(ctx, 2*group.AnswerTimeout)
 	defer cancel()
 	answers := make([]*survey, len(m.Groups))
 	var asking sync.WaitGroup
@@ -207,7 +208,7 @@ func (n *Node) surveyOthers(ctx context.Context, m *slotmap.Map, surveys map[str
 		var done bool
 		if answers[i], done = surveys[r.ID]; !done {
 			asked = true
-			asking.Go(func() { answers[i], _ = ask[*survey](ctx, n, n.membersOf(m, r.ID), surveyService, false) })
+			asking.Go(func() { answers[i], _ = group.Ask[*survey](ctx, n.member, n.membersOf(m, r.ID), surveyService, false) })
 		}
 	}
 	asking.Wait()

@@ -2,8 +2,6 @@ package cluster
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -11,43 +9,10 @@ import (
 	"github.com/redstartdb/redstart/internal/cluster/slotmap"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/group"
-	"github.com/redstartdb/redstart/internal/group/link"
 )
 
-const (
-	// answerTimeout is how long one member gets to answer before the next is asked.
-	answerTimeout = time.Second
-	// leaderTimeout is how long a group gets to answer, which allows for an election.
-	leaderTimeout = 5 * time.Second
-	// pollInterval is how often a group without slots asks the director for news. It may have been removed, and then is told none.
-	pollInterval = time.Second
-)
-
-// ask calls a service of whichever of the addresses leads, until one answers or ctx ends. The request may arrive more than once.
-func ask[Answer any](ctx context.Context, n *Node, addresses []string, service string, request any) (Answer, error) {
-	ctx, cancel := context.WithTimeout(ctx, leaderTimeout)
-	defer cancel()
-	for {
-		var answer Answer
-		err := errors.New("it has no members")
-		for _, address := range addresses {
-			attempt, cancel := context.WithTimeout(ctx, answerTimeout)
-			answer, err = link.Call[Answer](attempt, n.member.Port, address, service, request)
-			if cancel(); isFinal(err) {
-				return answer, err
-			}
-		}
-		if !engine.Sleep(ctx, tick) {
-			return answer, fmt.Errorf("no leader answers for %v: %s", addresses, err.Error())
-		}
-	}
-}
-
-// isFinal reports whether the outcome of a call came from a leader.
-func isFinal(err error) bool {
-	_, refused := errors.AsType[link.Refusal](err)
-	return err == nil || refused && !errors.Is(err, group.ErrNotLeader) && !errors.Is(err, group.ErrOutcomeUnknown)
-}
+// pollInterval is how often a group without slots asks the director for news. It may have been removed, and then is told none.
+const pollInterval = time.Second
 
 // membersOf returns where to ask for a group's leader.
 func (n *Node) membersOf(m *slotmap.Map, id string) []string {
@@ -63,7 +28,7 @@ func (n *Node) exchange(ctx context.Context, addresses []string) error {
 	if err != nil {
 		return err
 	}
-	theirs, err := ask[*slotmap.Map](ctx, n, addresses, exchangeService, s.Map)
+	theirs, err := group.Ask[*slotmap.Map](ctx, n.member, addresses, exchangeService, s.Map)
 	if err == nil {
 		_, err = n.answerExchange(ctx, theirs)
 	}

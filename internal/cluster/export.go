@@ -42,7 +42,7 @@ func (n *Node) export(ctx context.Context, s state) {
 		n.engine.Log.Info("slots were sent to another group", "slots", move.Range, "group", move.To, "took", time.Since(start))
 	}
 	for m := n.routes.Load().Map; m.Moving(move.ID) && n.member.Reign() != nil; m = n.routes.Load().Map {
-		decided, err := ask[*slotmap.Map](ctx, n, n.membersOf(m, m.Director), reportService, outcome)
+		decided, err := group.Ask[*slotmap.Map](ctx, n.member, n.membersOf(m, m.Director), reportService, outcome)
 		if err == nil {
 			_, err = n.answerExchange(ctx, decided)
 		}
@@ -101,14 +101,14 @@ func (d *departure) connect(ctx context.Context, m *slotmap.Map) (err error) {
 		if d.target, err = d.member.Port.Dial(ctx, address, importService); err != nil {
 			continue
 		}
-		d.target.SetTimeout(answerTimeout)
+		d.target.SetTimeout(group.AnswerTimeout)
 		if err = d.target.WriteJSON(m); err == nil {
 			err = d.awaitReceipt()
 		}
 		if err == nil {
 			return nil
 		}
-		if d.target.Close(); isFinal(err) {
+		if d.target.Close(); group.IsFinal(err) {
 			return fmt.Errorf("the target refuses: %w", err)
 		}
 	}

@@ -21,7 +21,7 @@ type arrival struct {
 
 func (n *Node) receiveSlots(ctx context.Context, source *link.Conn) {
 	var m *slotmap.Map
-	if source.SetTimeout(leaderTimeout); source.ReadJSON(&m) != nil {
+	if source.SetTimeout(group.LeaderTimeout); source.ReadJSON(&m) != nil {
 		return
 	}
 	source.SetTimeout(0) // The source may walk for long without finding a key.

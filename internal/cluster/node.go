@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"fmt"
 	"sync/atomic"
 	"time"
 
@@ -110,10 +109,7 @@ func (n *Node) ownRoster() slotmap.Roster {
 	view := n.member.View()
 	r := slotmap.Roster{ID: view.Group, Leader: view.LastLeader.Address}
 	for _, p := range view.Members {
-		r.Members = append(r.Members, slotmap.Member{ID: nodeID(p), Address: p.Address})
+		r.Members = append(r.Members, slotmap.Member{ID: p.HexID(), Address: p.Address})
 	}
 	return r
 }
-
-// nodeID gives a member's id the form of Redis's.
-func nodeID(p group.Peer) string { return fmt.Sprintf("%040x", p.ID) }

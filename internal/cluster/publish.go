@@ -10,6 +10,7 @@ import (
 
 	"github.com/redstartdb/redstart/internal/cluster/slotmap"
 	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/group"
 	"github.com/redstartdb/redstart/internal/group/link"
 	"github.com/redstartdb/redstart/internal/resp"
 )
@@ -120,7 +121,7 @@ func (n *Node) deliver(ctx context.Context, conn *link.Conn, address string, fra
 			return nil
 		}
 	}
-	conn.SetTimeout(leaderTimeout)
+	conn.SetTimeout(group.LeaderTimeout)
 	if err = conn.WriteFrame(frame); err == nil {
 		_, err = conn.ReadFrame(0)
 	}

@@ -19,7 +19,7 @@ func (n *Node) topology() *slotmap.Map {
 	switch {
 	case len(own.Members) == 0 && m == nil:
 		self := n.member.View().Self
-		own.Members = []slotmap.Member{{ID: nodeID(self), Address: self.Address}}
+		own.Members = []slotmap.Member{{ID: self.HexID(), Address: self.Address}}
 		fallthrough
 	case m == nil:
 		return &slotmap.Map{Groups: []slotmap.Roster{own}}
@@ -38,7 +38,7 @@ func epochOf(m *slotmap.Map) uint64 {
 }
 
 func (n *Node) myID(c *engine.Call) error {
-	c.Reply.String(nodeID(n.member.View().Self))
+	c.Reply.String(n.member.View().Self.HexID())
 	return nil
 }
 
@@ -148,7 +148,7 @@ func (n *Node) replicas(c *engine.Call) error {
 
 // nodeLines returns a group's lines of CLUSTER NODES, the leader's first.
 func (n *Node) nodeLines(m *slotmap.Map, r slotmap.Roster) (lines []string) {
-	members, self := r.LeaderFirst(), nodeID(n.member.View().Self)
+	members, self := r.LeaderFirst(), n.member.View().Self.HexID()
 	role, master, ranges := "master", "-", rangesOf(m, r.ID)
 	for _, member := range members {
 		if member.ID == self {

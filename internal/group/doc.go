@@ -11,6 +11,7 @@
 //	member.go     the lock around the protocol, its clock and its disk
 //	transport.go  messages and snapshots between members
 //	join.go       founding a group, and finding one
+//	call.go       requests to whoever leads a group
 //	guard.go      which commands a member serves
 //	compact.go    snapshots
 //	view.go       the leader and members, as clients are told

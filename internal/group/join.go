@@ -2,7 +2,6 @@ package group
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -103,7 +102,8 @@ func (m *Member) tryToJoin(ctx context.Context) error {
 	}
 	switch founder := append(withData, m.plan.listed[0])[0]; {
 	case len(joined) > 0:
-		return m.askToRejoin(ctx, joined)
+		_, err := Ask[struct{}](ctx, m, joined, rejoinService, m.plan.self)
+		return err
 	case obstacle != nil:
 		return obstacle
 	case len(withData) > 1:
@@ -129,13 +129,6 @@ func (m *Member) found(ctx context.Context, peers []Peer) error {
 	})
 }
 
-func (m *Member) askToRejoin(ctx context.Context, members []string) error {
-	ctx, cancel := context.WithTimeout(ctx, silentTimeouts*m.timeout)
-	defer cancel()
-	_, err := CallLeader[struct{}](ctx, m, members, rejoinService, m.plan.self)
-	return err
-}
-
 // rejoin lets a member that has lost its files take its own place again.
 func (m *Member) rejoin(ctx context.Context, address string) (none struct{}, _ error) {
 	switch {
@@ -145,21 +138,4 @@ func (m *Member) rejoin(ctx context.Context, address string) (none struct{}, _ e
 		return none, fmt.Errorf("the group exists without this server: send GROUP ADD %s to its leader at %s", address, m.plan.self)
 	}
 	return none, m.Add(ctx, address)
-}
-
-// CallLeader sends a request to whichever of some members leads, trying each in turn
-// until ctx ends. The service must answer ErrNotLeader on the others, and bear being
-// asked again: a member that gives no answer may have carried the request out.
-func CallLeader[Answer any](ctx context.Context, m *Member, members []string, service string, request any) (a Answer, err error) {
-	for err = ErrNotLeader; ; {
-		for _, address := range members {
-			a, err = link.Call[Answer](ctx, m.Port, address, service, request)
-			if _, refused := errors.AsType[link.Refusal](err); err == nil || refused && !errors.Is(err, ErrNotLeader) {
-				return a, err
-			}
-		}
-		if !engine.Sleep(ctx, joinInterval) {
-			return a, fmt.Errorf("none of %s answers as the leader: %w", strings.Join(members, ", "), err)
-		}
-	}
 }

@@ -16,10 +16,13 @@ import (
 	"github.com/redstartdb/redstart/test/grouptest"
 )
 
-type programs struct{ server, cli string }
+type programs struct {
+	server, cli string
+	flags       []string // for every server
+}
 
 func TestCluster(t *testing.T) {
-	p := programs{testpeer.BuildRedstart(t), filepath.Join(t.TempDir(), "redstart-cli")}
+	p := programs{server: testpeer.BuildRedstart(t), cli: filepath.Join(t.TempDir(), "redstart-cli")}
 	if output, err := exec.Command("go", "build", "-o", p.cli, "../../cmd/redstart-cli").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
@@ -32,6 +35,7 @@ func TestCluster(t *testing.T) {
 		"LostTarget":     testLostTarget,
 		"LostDirector":   testLostDirector,
 		"Clients":        testClients,
+		"MutualTLS":      testMutualTLS,
 		"Faults":         testFaults,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -49,7 +53,7 @@ type cluster struct {
 }
 
 func (p programs) startGroup(t *testing.T, size int, flags ...string) *grouptest.Group {
-	return grouptest.Start(t, p.server, size, append(flags, "--cluster-enabled", "yes")...)
+	return grouptest.Start(t, p.server, size, slices.Concat(p.flags, flags, []string{"--cluster-enabled", "yes"})...)
 }
 
 // start returns a cluster with a group of each size.

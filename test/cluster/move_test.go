@@ -11,6 +11,7 @@ import (
 
 	"github.com/redstartdb/redstart/internal/client"
 	"github.com/redstartdb/redstart/internal/testpeer"
+	"github.com/redstartdb/redstart/internal/tlsconf/tlstest"
 	"github.com/redstartdb/redstart/test/grouptest"
 	"github.com/redstartdb/redstart/test/workload"
 )
@@ -163,6 +164,17 @@ func testEveryCommandWhileMoving(t *testing.T, p programs) {
 	if diff := want.AllowForClock().Diff(got); diff != "" {
 		t.Error(diff)
 	}
+}
+
+func testMutualTLS(t *testing.T, p programs) {
+	p.flags = append(tlstest.New(t).Flags(), "--group-tls", "yes")
+	c, outsider := p.start(t, 3, 1), p.startGroup(t, 1, tlstest.New(t).Flags()...)
+	fill(t, c.groups[0].Leader(), "{b}", 1000)
+	c.move("b", c.groups[1])
+	expect(t, c.groups[1].Leader().Try("GET {b}7"), "7")
+	c.awaitKeys(1000)
+	c.checkMessages([]string{"SUBSCRIBE", "PUBLISH", "message"}, c.members())
+	expectText(t, do(t, c.groups[0].Leader().Dial(), "CLUSTER", "ADDGROUP", outsider.Members[0].Addr).Text, "certificate")
 }
 
 func testLostTarget(t *testing.T, p programs) {

@@ -91,7 +91,7 @@ func TestClients(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			test(t, grouptest.Start(t, program, 3, steady...))
+			test(t, grouptest.Start(t, program, 3, append(steady, "--enable-debug-command", "yes")...))
 		})
 	}
 }
@@ -115,6 +115,7 @@ func testRoles(t *testing.T, g *grouptest.Group) {
 		"READONLY; EVAL return(redis.call('del','k')) 0": "READONLY",
 		"GROUP REMOVE " + follower.Addr:                  "READONLY Only the leader",
 		"GROUP SETSTATE a b":                             "ERR",
+		"DEBUG POPULATE 1":                               "READONLY",
 		"REPLICAOF NO ONE":                               "ERR",
 		"SENTINEL GET-MASTER-ADDR-BY-NAME redstart":      hostAndPort(leader),
 		"SENTINEL MASTERS":                               "name redstart ip 127.0.0.1",

@@ -28,14 +28,13 @@ func (m *Map) staying() (groups []string) {
 	return groups
 }
 
-// Add adds a group without slots. If the group is leaving, it stays instead.
+// Add adds a group without slots. If the group is leaving, it stays instead. Adding it again changes nothing.
 func (m *Map) Add(r Roster) (*Map, error) {
 	next := m.next()
 	switch {
 	case slices.Contains(m.Leaving, r.ID):
 		next.Leaving = without(m.Leaving, r.ID)
 	case m.Has(r.ID):
-		return nil, errors.New("that group is in the cluster already")
 	case len(m.Groups) == MaxGroups:
 		return nil, fmt.Errorf("a cluster has at most %d groups", MaxGroups)
 	default:

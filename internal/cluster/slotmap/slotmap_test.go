@@ -110,3 +110,14 @@ func FuzzCheck(f *testing.F) {
 		}
 	})
 }
+
+// An order is sent again if its answer is late.
+func TestAddingTwiceDoesNoHarm(t *testing.T) {
+	m := New("c", []Roster{roster(0)})
+	for range 2 {
+		var err error
+		if m, err = m.Add(roster(1)); err != nil || len(m.Groups) != 2 {
+			t.Fatalf("got %+v and %v", m, err)
+		}
+	}
+}

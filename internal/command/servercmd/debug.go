@@ -77,6 +77,8 @@ func describeKey(c *engine.Call) error {
 func populate(c *engine.Call) error {
 	if len(c.Args) > 5 {
 		return c.SubcommandSyntaxError()
+	} else if c.Engine.Follower.Load() {
+		return engine.Error("READONLY You can't write against a read only replica.") // Its data would differ from its group's.
 	}
 	count, err := c.Count(2)
 	prefix, size := "key", int64(0)

@@ -1,6 +1,7 @@
 package consensus
 
 import (
+	"fmt"
 	"slices"
 
 	pb "go.etcd.io/raft/v3/raftpb"
@@ -14,6 +15,9 @@ type Peer struct {
 	Address string // where clients reach it
 	Learner bool   `json:",omitempty"` // it is catching up, and has no vote yet
 }
+
+// HexID is the id in the form of Redis's.
+func (p Peer) HexID() string { return fmt.Sprintf("%040x", p.ID) }
 
 // A Roster is the members of a group, oldest first. It is never changed, only replaced.
 type Roster struct {

@@ -5,7 +5,6 @@ package groupcmd
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/group"
@@ -89,9 +88,6 @@ func (h handlers) setState(c *engine.Call) error {
 	return nil
 }
 
-// runID gives a member's id the form of Redis's.
-func runID(p group.Peer) string { return fmt.Sprintf("%040x", p.ID) }
-
 func roleOf(p group.Peer, view *group.View) string {
 	switch {
 	case p.ID == view.Leader.ID:
@@ -118,7 +114,7 @@ func (h handlers) members(c *engine.Call) error {
 	for _, p := range view.Members {
 		start, fields := c.Reply.Mark(), 3
 		c.Reply.Field("address").String(p.Address)
-		c.Reply.Field("id").String(runID(p))
+		c.Reply.Field("id").String(p.HexID())
 		c.Reply.Field("role").String(roleOf(p, view))
 		if f, ok := known[p.ID]; ok {
 			c.Reply.Field("reachable").Flag(f.Reachable)

@@ -63,7 +63,7 @@ func (h handlers) leaderAddress(c *engine.Call) error {
 // describe replies with a member's fields, and more names and values in turn.
 func describe(c *engine.Call, name string, p group.Peer, flags string, more ...string) {
 	host, port := hostPort(p)
-	fields := append([]string{"name", name, "ip", host, "port", strconv.Itoa(port), "runid", runID(p), "flags", flags}, more...)
+	fields := append([]string{"name", name, "ip", host, "port", strconv.Itoa(port), "runid", p.HexID(), "flags", flags}, more...)
 	c.Reply.Map(len(fields) / 2)
 	for _, text := range fields {
 		c.Reply.String(text)
@@ -122,7 +122,7 @@ func (h handlers) replicas(c *engine.Call) error {
 }
 
 func (h handlers) sentinels(c *engine.Call) error {
-	h.eachMemberBut(c, h.View().Self, func(p group.Peer, flags string) { describe(c, runID(p), p, "sentinel"+flags) })
+	h.eachMemberBut(c, h.View().Self, func(p group.Peer, flags string) { describe(c, p.HexID(), p, "sentinel"+flags) })
 	return nil
 }
 
@@ -135,6 +135,6 @@ func (h handlers) checkQuorum(c *engine.Call) error {
 }
 
 func (h handlers) myID(c *engine.Call) error {
-	c.Reply.String(runID(h.View().Self))
+	c.Reply.String(h.View().Self.HexID())
 	return nil
 }
