@@ -1,6 +1,7 @@
 package replica
 
 import (
+	"maps"
 	"sync"
 
 	"github.com/redstartdb/redstart/internal/engine"
@@ -33,7 +34,7 @@ func (o *ownKeys) track(e *engine.Engine, following, writable bool) {
 		o.expireAt = nil
 	}
 	if wanted := following && writable; wanted && o.unobserve == nil {
-		o.unobserve = e.Observe(&engine.Observer{Changed: o.changed})
+		o.unobserve = e.Observe(&engine.Observer{Changed: o.changed, Flushing: o.flushing})
 	} else if !wanted && o.unobserve != nil {
 		o.unobserve()
 		o.unobserve = nil
@@ -55,6 +56,12 @@ func (o *ownKeys) changed(k *engine.Key, _ engine.Event) {
 		o.expireAt = map[ownKey]int64{}
 	}
 	o.expireAt[key] = k.ExpireAt()
+}
+
+func (o *ownKeys) flushing(_ *engine.Call, db int) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	maps.DeleteFunc(o.expireAt, func(key ownKey, _ int64) bool { return db == key.db || db == engine.AllDatabases })
 }
 
 // expire deletes most of the keys that are due.

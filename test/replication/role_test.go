@@ -141,9 +141,14 @@ func TestFailover(t *testing.T) {
 	master.expect("ROLE", "[slave", "GET n", "4")
 }
 
-func TestFailoverToAndFromRedis(t *testing.T) {
+func TestFailoverToAndFromPeers(t *testing.T) {
 	t.Parallel()
-	from, to := start(t, testpeer.Redis.Program(t, "server")), start(t, redstart)
+	t.Run("Redis", func(t *testing.T) { failOverAndBack(t, testpeer.Redis.Program(t, "server")) })
+	t.Run("Valkey", func(t *testing.T) { failOverAndBack(t, testpeer.Valkey.Program(t, "server")) })
+}
+
+func failOverAndBack(t *testing.T, peer string) {
+	from, to := start(t, peer), start(t, redstart)
 	to.follow(from.Port)
 	for i := range 2 {
 		from.expect("INCR n", strconv.Itoa(i+1), "WAIT 1 0", "1", "FAILOVER", "OK")
