@@ -202,6 +202,7 @@ func (w *worker) finish(s *Session) {
 		w.unlock()
 		return
 	}
+	w.refresh() // What a long transaction or script left for them may have expired.
 	w.serveWaiters()
 	w.unlock()
 	if len(w.ready) > 0 && w.depth == 0 {
