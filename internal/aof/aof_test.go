@@ -38,6 +38,13 @@ func TestEveryTruncationKeepsWholeTransactions(t *testing.T) {
 	}
 }
 
+func TestUnpairedMultiAndExecAreLeftOut(t *testing.T) {
+	multi, incr, exec := command("MULTI"), command("INCR", "a"), command("EXEC")
+	if got, _, err := read(strings.NewReader(exec + multi + multi + incr + exec + exec + incr)); err != nil || got != multi+incr+exec+incr {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
 func TestGarbageNamesItsOffset(t *testing.T) {
 	if _, _, err := read(strings.NewReader(command("PING") + "oops")); err == nil || !strings.Contains(err.Error(), "offset 14") {
 		t.Errorf("got %v", err)

@@ -77,6 +77,7 @@ func (s *splitter) split() error {
 }
 
 // next returns the size of the command or annotation that opens in, or zero if it is incomplete.
+// An unpaired MULTI or EXEC, as Redis 4 and earlier can leave, counts as an annotation.
 func (s *splitter) next(in []byte) (size int, isCommand bool, err error) {
 	switch in[0] {
 	case '#':
@@ -92,9 +93,11 @@ func (s *splitter) next(in []byte) (size int, isCommand bool, err error) {
 	case len(s.args) == 0 || !bytes.HasSuffix(in[:size], []byte("\r\n")):
 		return 0, false, errors.New("malformed command")
 	case bytes.EqualFold(s.args[0], []byte("multi")):
-		s.inTransaction = true
+		isCommand, s.inTransaction = !s.inTransaction, true
 	case bytes.EqualFold(s.args[0], []byte("exec")):
-		s.inTransaction = false
+		isCommand, s.inTransaction = s.inTransaction, false
+	default:
+		isCommand = true
 	}
-	return size, true, nil
+	return size, isCommand, nil
 }

@@ -120,7 +120,6 @@ var meaningless = []group{
 		{"aof-disable-auto-gc=no", "bool hidden"},
 		{"rdbchecksum=yes", "bool fixed"},
 		{"rdb-version-check=strict", "strict|relaxed"},
-		{"rdb-key-save-delay=0", "-2147483648..2147483647 hidden"},
 		{"key-load-delay=0", "-2147483648..2147483647 hidden"},
 		{"loading-process-events-interval-bytes=524288", "1024..2147483647 hidden"},
 	}},

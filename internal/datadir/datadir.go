@@ -157,6 +157,29 @@ func (d *Dir) PublishDump(name string, journalIsLive bool, fill func(io.Writer, 
 	return d.removeJournal()
 }
 
+// CopyJournal copies a journal that is not being written to a folder beside it, and returns that.
+func (d *Dir) CopyJournal(snapshot Label) (copied string, err error) {
+	logDir := d.logDir(snapshot.Generation)
+	names, err := d.fs.List(logDir)
+	if err != nil {
+		return "", err
+	}
+	if copied, err = vfs.UnusedName(d.fs, d.inJournal("")+journal.DamagedSuffix); err != nil {
+		return "", err
+	}
+	copiedLog := filepath.Join(copied, filepath.Base(logDir))
+	err = errors.Join(vfs.EnsureDir(d.fs, copied), vfs.EnsureDir(d.fs, copiedLog))
+	for _, name := range names {
+		if err == nil && journal.IsSegment(name) {
+			err = vfs.Copy(d.fs, filepath.Join(logDir, name), filepath.Join(copiedLog, name))
+		}
+	}
+	if err != nil {
+		return "", err
+	}
+	return copied, vfs.Copy(d.fs, d.inJournal(snapshotName), filepath.Join(copied, snapshotName))
+}
+
 // mark records that logs without a snapshot are leftovers, and not the remains of lost data.
 func (d *Dir) mark() error {
 	return vfs.Publish(d.fs, d.inJournal(markerName), func(io.Writer) error { return nil })

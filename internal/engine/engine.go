@@ -76,6 +76,8 @@ type Functions interface {
 	Libraries() [][]byte
 	// SetLibraries replaces them all, or fails and changes nothing. Call it inside the gate, or before serving.
 	SetLibraries(sources [][]byte) error
+	// AddLibraries is SetLibraries that keeps the others. A name that is taken is an error, unless replace is set.
+	AddLibraries(sources [][]byte, replace bool) error
 }
 
 // New returns an Engine without commands. Add them to its Table, then Start it.

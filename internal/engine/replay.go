@@ -12,6 +12,8 @@ type Progress struct {
 	Applied int64
 	// Failure is why the session has stopped: its first error, as going on would give other data than was recorded.
 	Failure error
+	// Excuse, if set, is shown each error first, and may let the session go on.
+	Excuse func(c *Call, err error) bool
 
 	fed int64 // before the current window
 }
@@ -30,8 +32,8 @@ func (s *Session) Halt(reason error) {
 
 // failed notes that a command has ended in an error.
 func (c *Call) failed(err error) {
-	if c.Session.Replay {
-		c.Session.Halt(fmt.Errorf("%q: %w", Quotable(c.Args[0]), err))
+	if s := c.Session; s.Replay && s.Failure == nil && (s.Excuse == nil || !s.Excuse(c, err)) {
+		s.Halt(fmt.Errorf("%q: %w", Quotable(c.Args[0]), err))
 	}
 }
 

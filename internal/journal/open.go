@@ -3,7 +3,6 @@ package journal
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
 
@@ -86,6 +85,9 @@ func removeDurably(fsys vfs.FS, path string) error {
 	return fsys.SyncDir(filepath.Dir(path))
 }
 
+// DamagedSuffix ends the name under which an original is kept.
+const DamagedSuffix = ".damaged"
+
 // Repair cuts a damaged log off before the damage. Every file that it changes
 // or removes is kept as it was, under one of the names that it returns.
 func Repair(fsys vfs.FS, dir string, after Point) (kept []string, err error) {
@@ -100,7 +102,7 @@ func Repair(fsys vfs.FS, dir string, after Point) (kept []string, err error) {
 		v.segments = nil
 	}
 	keep := func(path string, how func(from, to string) error) error {
-		name, err := unusedName(fsys, path+".damaged")
+		name, err := vfs.UnusedName(fsys, path+DamagedSuffix)
 		if err == nil {
 			err = how(path, name)
 		}
@@ -125,12 +127,4 @@ func Repair(fsys vfs.FS, dir string, after Point) (kept []string, err error) {
 		}
 	}
 	return kept, err
-}
-
-func unusedName(fsys vfs.FS, base string) (string, error) {
-	for name, n := base, 2; ; name, n = fmt.Sprintf("%s-%d", base, n), n+1 {
-		if exists, err := vfs.Exists(fsys, name); err != nil || !exists {
-			return name, err
-		}
-	}
 }

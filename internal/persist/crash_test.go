@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/redstartdb/redstart/internal/config"
+	"github.com/redstartdb/redstart/internal/persist"
 	"github.com/redstartdb/redstart/internal/vfs"
 )
 
@@ -88,7 +89,7 @@ func (h *history) run(fsys vfs.FS) (err error) {
 	compact := func() error { return h.durably(func() error { return n.Compact(ctx) }) }
 	off, on := func() error { return h.switchJournal("no") }, func() error { return h.switchJournal("yes") }
 	tick := func() error { return h.durably(n.Journal().Tick) }
-	reload := func() error { return n.ReloadDump(ctx, true) }
+	reload := func() error { return n.ReloadDump(ctx, persist.ReloadOptions{}) }
 	shutdown := func() error { return errors.Join(n.PrepareToStop(ctx, config.ShutdownFlags{}), n.Stop()) }
 	for _, step := range []func() error{tick, compact, save, tick, off, on, compact, off, save, save, on, reload, shutdown} {
 		for range 4 {

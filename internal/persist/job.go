@@ -37,8 +37,9 @@ type job struct {
 	cancel  context.CancelFunc
 	started time.Time
 	// held is set while the job keeps the gate exclusively, and so must not ask for it.
-	held  *engine.Call
-	pacer *engine.Pacer
+	held      *engine.Call
+	pacer     *engine.Pacer
+	reloading ReloadOptions // zero but in ReloadDump
 }
 
 // begin waits for the running job to end, and starts one.
@@ -134,6 +135,16 @@ func (j *job) visit(id keyspace.ShardID, work func()) {
 	j.engine.System(engine.ShardByShard, func(c *engine.Call) { c.Visit(id, work) })
 	if runtime.GOMAXPROCS(0) == 1 && j.kind != loading {
 		j.pacer.Step()
+	}
+}
+
+// delayFor waits until the job has taken rdb-key-save-delay for each of so many keys. The setting may change meanwhile.
+func (j *job) delayFor(keys int64) {
+	for keys > 0 {
+		delay := j.engine.Config.Load().RDBKeySaveDelay
+		if delay <= 0 || time.Since(j.started)/time.Duration(keys) >= delay || !engine.Sleep(j.ctx, time.Millisecond) {
+			return
+		}
 	}
 }
 

@@ -99,8 +99,12 @@ func (j *job) loadRDB(in *bufio.Reader, size int64, expired expiredKeys) error {
 	return err
 }
 
-func (j *job) restoreServerState(c *engine.Call, libraries [][]byte, fields map[string]string) error {
-	err := j.engine.Functions.SetLibraries(libraries)
+func (j *job) restoreServerState(c *engine.Call, libraries [][]byte, fields map[string]string) (err error) {
+	if j.reloading.NoFlush {
+		err = j.engine.Functions.AddLibraries(libraries, j.reloading.Merge)
+	} else {
+		err = j.engine.Functions.SetLibraries(libraries)
+	}
 	for _, x := range j.extensions {
 		err = errors.Join(err, x.Load(c, fields))
 	}
@@ -224,7 +228,9 @@ func (l *loader) store(c *engine.Call, cell *value.Cell, record *rdb.Record, has
 		return 0
 	}
 	part := &l.engine.Keyspace.Database(record.DB)[keyspace.ShardOf(hash)]
-	if part.Open(cell, record.Key, hash); cell.Exists() {
+	if part.Open(cell, record.Key, hash); cell.Exists() && l.reloading.Merge {
+		cell.Delete()
+	} else if cell.Exists() {
 		l.stopFor(fmt.Errorf("%w: key %q occurs twice", rdb.ErrCorrupt, engine.Quotable(record.Key)))
 		return 0
 	}

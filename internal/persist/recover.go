@@ -120,25 +120,38 @@ func (j *job) loadJournal(source *datadir.Source) error {
 		j.engine.Log.Warn("dropped a torn write at the end of the journal", "file", report.Torn.Path, "offset", report.Torn.Offset)
 	}
 	j.progress.total.Add(report.Bytes)
-	switch err = j.replayLog(log, end.Index); {
-	case readOnly:
+	replay := newReplayer(j.engine)
+	err = j.replayLog(replay, log, end.Index)
+	if replay.close(); err != nil || readOnly || replay.skipped > 0 {
+		if !readOnly {
+			err = errors.Join(err, log.Close())
+		}
+		if err == nil && replay.skipped > 0 {
+			err = j.copyJournal(source.Label) // A new journal, without the failures, is about to replace it.
+		}
 		return err
-	case err != nil:
-		return errors.Join(err, log.Close())
 	}
 	j.exclusive(func(*engine.Call) { j.attach(log) })
 	j.update(func() { j.live, j.snapshotEnd, j.snapshotBytes = true, end, source.Bytes })
 	return nil
 }
 
-func (j *job) replayLog(log *journal.Log, after uint64) (err error) {
+func (j *job) copyJournal(label datadir.Label) error {
+	path, err := j.dir.CopyJournal(label)
+	if err != nil {
+		return fmt.Errorf("cannot keep a copy of the journal: %w", err)
+	}
+	j.engine.Log.Warn("kept the original journal", "as", path)
+	return nil
+}
+
+// replayLog starts at a snapshot's cut, after which the log opens with a SELECT.
+func (j *job) replayLog(replay *replayer, log *journal.Log, after uint64) (err error) {
 	r, err := log.ReadAfter(after)
 	if err != nil {
 		return err
 	}
-	replay := newReplayer(j.engine)
 	defer func() { err = errors.Join(err, r.Close()) }()
-	defer replay.close()
 	for {
 		entry, err := r.Next()
 		if err == io.EOF {
@@ -148,7 +161,7 @@ func (j *job) replayLog(log *journal.Log, after uint64) (err error) {
 			return err
 		}
 		if err == nil && entry.Kind == journal.Effects {
-			if err = replay.add(entry.DB, entry.Data); err != nil {
+			if err = replay.add(entry.Data); err != nil {
 				err = fmt.Errorf("cannot replay the journal near entry %d: %w", entry.Index, err)
 			}
 		}
@@ -171,86 +184,6 @@ func (j *job) loadAppendOnly(paths []string) error {
 		}
 	}
 	return nil
-}
-
-// Replace replaces all of the data with the RDB file that in is positioned at, as a replica's
-// full sync does. Clients get LOADING if it takes long. The directory keeps the old data until the new
-// has been loaded; after an error the old data is loaded from there, as at a restart.
-func (m *Manager) Replace(ctx context.Context, in io.Reader) error {
-	return m.reload(ctx, m.patientGuard(), nil, func(j *job) error {
-		j.progress.begin(0)
-		return j.loadRDB(j.newReader(in), 0, keepExpired)
-	})
-}
-
-// ReloadDump replaces the data with that of the dump file, after saving that if asked to.
-func (m *Manager) ReloadDump(ctx context.Context, save bool) error {
-	prepare := func(j *job) error {
-		if save {
-			return j.save()
-		}
-		return nil
-	}
-	return m.reload(ctx, postponeWhileLoading, prepare, func(j *job) error {
-		settings := j.engine.Config.Load()
-		j.progress.begin(0)
-		defer j.forgetChanges()
-		return j.loadFile(settings.Path(settings.DBFilename), dropExpired)
-	})
-}
-
-// ReloadJournal replaces the data with what a restart would load.
-func (m *Manager) ReloadJournal(ctx context.Context) error {
-	return m.reload(ctx, postponeWhileLoading, nil, (*job).loadDirectory)
-}
-
-// reload empties the keyspace and fills it again. Prepare, if not nil, runs first, once the data stands still.
-func (m *Manager) reload(ctx context.Context, guard engine.Guard, prepare, fill func(*job) error) error {
-	if m.delegate != nil {
-		return errDelegated
-	}
-	j, err := m.begin(ctx, loading)
-	if err != nil {
-		return err
-	}
-	defer j.engine.HoldExpiry()()
-	j.exclusive(func(c *engine.Call) {
-		if !j.current().loaded {
-			err = errNotLoaded
-		} else if err = ctx.Err(); err == nil && prepare != nil {
-			err = prepare(j)
-		}
-		if err == nil {
-			err = j.detach()
-		}
-		if err == nil {
-			j.engine.SetGuard(engine.GuardLoading, guard)
-			err = j.restoreServerState(c, nil, nil) // It tells extensions at once that the data is going.
-		}
-	})
-	if err != nil {
-		return j.end(err)
-	}
-	if err = j.refill(fill); err != nil {
-		j.engine.Log.Warn("cannot load the new data; going back to what is on disk", "error", err)
-		if again := j.refill((*job).loadDirectory); again != nil {
-			j.fail(again)
-		}
-	}
-	return j.end(err)
-}
-
-func (j *job) refill(fill func(*job) error) (err error) {
-	j.update(func() { j.loaded = false })
-	j.exclusive(func(c *engine.Call) {
-		c.Flush(engine.AllDatabases, true)
-		err = j.restoreServerState(c, nil, nil)
-	})
-	if err != nil {
-		return err
-	}
-	j.engine.Keyspace.Reclaimer.Wait()
-	return j.load(func() error { return fill(j) })
 }
 
 func (j *job) loadDirectory() error {

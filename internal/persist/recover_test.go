@@ -13,6 +13,7 @@ import (
 
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/datadir"
+	"github.com/redstartdb/redstart/internal/journal"
 	"github.com/redstartdb/redstart/internal/resp"
 	"github.com/redstartdb/redstart/internal/vfs"
 )
@@ -151,6 +152,46 @@ func TestDamageIsReportedAndRepaired(t *testing.T) {
 	if must(t, n.Compact(t.Context())); !bytes.Equal(get(t, sim, segment+".damaged"), damaged) {
 		t.Error("the original is not kept")
 	}
+}
+
+func TestFailingCommandInTheJournalCanBeSkipped(t *testing.T) {
+	const segment = "/log-1/00000000000000000001.log"
+	sim := vfs.NewSim()
+	n := start(t, sim)
+	n.do(t, "SET k text")
+	var bad []byte
+	for _, command := range []string{"MULTI", "INCR k", "SET beside 1", "EXEC"} {
+		bad = resp.AppendCommand(bad, strings.Fields(command)...)
+	}
+	n.Journal().Append(0, journal.Everything, 0, 0, bad)
+	n.do(t, "SET after 2")
+	n.close()
+	original := get(t, sim, "/journal"+segment)
+	failed, err := open(t, sim)
+	if failed.close(); err == nil || !strings.Contains(err.Error(), `"INCR"`) || !strings.Contains(err.Error(), "--replay-errors skip") {
+		t.Fatalf("got %v", err)
+	}
+	start(t, sim, "--replay-errors", "skip").expect(t, "MGET k beside after;SET more 3", "*3 $4 text $1 1 $1 2 +OK")
+	start(t, sim.AfterKill()).expect(t, "MGET after more", "*2 $1 2 $1 3")
+	if get(t, sim, "/journal.damaged/snapshot.rdb"); !bytes.HasPrefix(get(t, sim, "/journal.damaged"+segment), original) {
+		t.Error("the original is not kept")
+	}
+}
+
+func TestFailuresInAnAppendOnlyFile(t *testing.T) {
+	holding := func(commands ...string) *vfs.Sim {
+		sim, file := vfs.NewSim(), []byte(nil)
+		for _, command := range commands {
+			file = resp.AppendCommand(file, strings.Fields(command)...)
+		}
+		put(t, sim, "/appendonly.aof", file)
+		return sim
+	}
+	start(t, holding("SET k text", "EVAL redis.pcall('INCR','k')redis.call('INCR','n')redis.call('INCR','k') 0", "INCR n")).expect(t, "GET n", "$1 2")
+	sim := holding("SET k text", "INCR k", "JSON.SET j $ 1", "INCR n")
+	expectRefusal(t, sim, "--replay-errors skip")
+	start(t, sim, "--replay-errors", "skip").expect(t, "GET n", "$1 1")
+	expectRefusal(t, holding("SELECT 16", "SET k v"), "setting databases", "--replay-errors", "skip")
 }
 
 func TestReplayDoesNotExpire(t *testing.T) {

@@ -28,6 +28,12 @@ func (m *Manager) Save(ctx context.Context) error {
 	return j.end(j.save())
 }
 
+// ReliesOnSaveRules reports whether there are save rules, and no journal or Delegate that keeps newer data.
+func (m *Manager) ReliesOnSaveRules() bool {
+	state := m.current()
+	return len(m.engine.Config.Load().Save) > 0 && state.loaded && !state.live && m.delegate == nil
+}
+
 // Saving reports whether the dump file is being written.
 func (m *Manager) Saving() bool {
 	j := m.current().job

@@ -276,7 +276,7 @@ func (s *snapshot) step(p *piece, db int, part *keyspace.Part, cursor uint64) ui
 
 // flush writes the backlog if it has reached a size.
 func (s *snapshot) flush(bytes int64) {
-	if s.out.err == nil {
+	if s.delayFor(s.saved.Load()); s.out.err == nil {
 		s.out.err = s.ctx.Err()
 	}
 	if s.backlog.bytes.Load() >= bytes {

@@ -2,6 +2,7 @@ package vfs
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"path/filepath"
@@ -52,4 +53,13 @@ func EnsureDir(fsys FS, dir string) error {
 		return err
 	}
 	return fsys.SyncDir(filepath.Dir(dir))
+}
+
+// UnusedName returns base, with a number added if it is taken.
+func UnusedName(fsys FS, base string) (string, error) {
+	for name, n := base, 2; ; name, n = fmt.Sprintf("%s-%d", base, n), n+1 {
+		if exists, err := Exists(fsys, name); err != nil || !exists {
+			return name, err
+		}
+	}
 }

@@ -24,11 +24,11 @@ func databaseCommands() []*engine.Command {
 		Flags: writes | engine.Exclusive, Group: "server", Categories: "keyspace dangerous",
 		Summary: "Exchanges the contents of two databases.", Complexity: "O(N) for N keys that are watched or waited on",
 	}, {
-		Name: "flushdb", Syntax: "[ASYNC | SYNC]", Arity: -1, Run: func(c *engine.Call) error { return flush(c, c.DB) },
+		Name: "flushdb", Syntax: "[ASYNC | SYNC]", Arity: -1, Run: func(c *engine.Call) error { return Flush(c, c.DB, nil) },
 		Flags: engine.Write | engine.Exclusive, Group: "server", Categories: "keyspace dangerous", Tips: everywhere,
 		Summary: "Deletes every key in the database.", Complexity: "O(N) for N keys, in the background",
 	}, {
-		Name: "flushall", Syntax: "[ASYNC | SYNC]", Arity: -1, Run: func(c *engine.Call) error { return flush(c, engine.AllDatabases) },
+		Name: "flushall", Syntax: "[ASYNC | SYNC]", Arity: -1, Run: func(c *engine.Call) error { return Flush(c, engine.AllDatabases, nil) },
 		Flags: engine.Write | engine.Exclusive, Group: "server", Categories: "keyspace dangerous", Tips: everywhere,
 		Summary: "Deletes every key in every database.", Complexity: "O(N) for N keys, in the background",
 	}}
@@ -81,17 +81,23 @@ func swapdb(c *engine.Call) error {
 	return nil
 }
 
-// flush replies to a SYNC flush once the memory is free. Other clients need not wait for that.
-func flush(c *engine.Call, db int) error {
+// Flush runs FLUSHDB or FLUSHALL. The reply waits until the memory of a SYNC flush is free, and for
+// then, which only a command that CanBlock may give. Other clients wait for neither.
+func Flush(c *engine.Call, db int, then func(context.Context)) error {
 	async := c.Is(1, "async")
 	if len(c.Args) > 2 || len(c.Args) == 2 && !async && !c.Is(1, "sync") {
 		return engine.ErrSyntax
 	}
 	c.Flush(db, async || c.CanBlock())
 	reclaimer := c.Engine.Keyspace.Reclaimer
-	if !async && c.CanBlock() {
-		return c.DetachToEnd(func(_ context.Context, reply *resp.Writer) error {
-			reclaimer.Wait()
+	if !async && c.CanBlock() || then != nil {
+		return c.DetachToEnd(func(ctx context.Context, reply *resp.Writer) error {
+			if then != nil {
+				then(ctx)
+			}
+			if !async {
+				reclaimer.Wait()
+			}
 			reply.OK()
 			return nil
 		})

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/redstartdb/redstart/internal/command/keycmd"
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/persist"
@@ -16,7 +17,7 @@ type handlers struct {
 	shutdown func(context.Context, config.ShutdownFlags) error
 }
 
-// Install adds the commands to an engine that has CONFIG. shutdown returns once the server is sure to stop, or says why it is not.
+// Install adds the commands to an engine that has CONFIG and FLUSHALL. shutdown returns once the server is sure to stop, or says why it is not.
 func Install(e *engine.Engine, m *persist.Manager, shutdown func(context.Context, config.ShutdownFlags) error) {
 	h := handlers{m, shutdown}
 	const admin = engine.Admin | engine.NoScript | engine.NoAsyncLoading
@@ -36,8 +37,9 @@ func Install(e *engine.Engine, m *persist.Manager, shutdown func(context.Context
 	)...)
 	set := e.Table.Lookup([]byte("config")).Subcommand([]byte("set"))
 	set.Run = h.switchingJournal(set.Run)
+	e.Table.Lookup([]byte("flushall")).Run = h.flushAll
 	e.AddDebug(
-		&engine.Command{Name: "reload", Arity: -2, Run: h.reload, Syntax: "[NOSAVE]", Summary: "Saves the dump file, and replaces the data with its contents."},
+		&engine.Command{Name: "reload", Arity: -2, Run: h.reload, Syntax: "[NOSAVE] [NOFLUSH] [MERGE]", Summary: "Saves the dump file, and replaces the data with its contents."},
 		&engine.Command{Name: "loadaof", Arity: 2, Run: h.reloadJournal, Summary: "Replaces the data with what a restart would load."},
 	)
 }
@@ -66,6 +68,21 @@ func (h handlers) switchingJournal(run func(*engine.Call) error) func(*engine.Ca
 		c.Reply.Truncate(start)
 		return await(c, h.Switch)
 	}
+}
+
+// flushAll also replaces the dump file, if a restart would otherwise bring the data back from there.
+func (h handlers) flushAll(c *engine.Call) error {
+	switch {
+	case !h.ReliesOnSaveRules():
+		return keycmd.Flush(c, engine.AllDatabases, nil)
+	case c.CanBlock():
+		return keycmd.Flush(c, engine.AllDatabases, func(ctx context.Context) { _ = h.Save(ctx) }) // It is logged, and INFO shows it.
+	}
+	err := keycmd.Flush(c, engine.AllDatabases, nil)
+	if err == nil {
+		h.ScheduleSave()
+	}
+	return err
 }
 
 const errSaving engine.Error = "ERR Background save already in progress"
@@ -119,13 +136,26 @@ func (h handlers) lastSave(c *engine.Call) error {
 }
 
 func (h handlers) reload(c *engine.Call) error {
-	for _, option := range c.Args[2:] {
-		if !engine.Is(option, "nosave") {
-			return engine.Error("ERR DEBUG RELOAD only supports the NOSAVE option.")
+	var options persist.ReloadOptions
+	for _, arg := range c.Args[2:] {
+		switch {
+		case engine.Is(arg, "nosave"):
+			options.NoSave = true
+		case engine.Is(arg, "noflush"):
+			options.NoFlush = true
+		case engine.Is(arg, "merge"):
+			options.Merge = true
+		default:
+			return engine.Error("ERR DEBUG RELOAD only supports the MERGE, NOFLUSH and NOSAVE options.")
 		}
 	}
-	save := len(c.Args) == 2
-	return await(c, func(ctx context.Context) error { return h.ReloadDump(ctx, save) })
+	return await(c, func(ctx context.Context) error {
+		err := h.ReloadDump(ctx, options)
+		if errors.Is(err, persist.ErrDumpNotLoaded) {
+			return engine.Error("Error trying to load the RDB dump, check server logs.")
+		}
+		return err
+	})
 }
 
 func (h handlers) reloadJournal(c *engine.Call) error { return await(c, h.ReloadJournal) }

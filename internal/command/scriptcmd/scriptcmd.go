@@ -47,6 +47,15 @@ func (s *scripting) SetLibraries(sources [][]byte) error {
 	return s.functions.Restore(sources, script.LoadOptions{Policy: script.Flush, Logger: s, Trusted: true})
 }
 
+// AddLibraries is part of engine.Functions.
+func (s *scripting) AddLibraries(sources [][]byte, replace bool) error {
+	options := script.LoadOptions{Policy: script.Append, Logger: s, Trusted: true}
+	if replace {
+		options.Policy = script.Replace
+	}
+	return s.functions.Restore(sources, options)
+}
+
 // memoryInfo gives the size of compiled code for that of a Lua heap, as Lua values share Go's.
 func (s *scripting) memoryInfo(_ *engine.Call, info *engine.Info) {
 	scripts, _ := s.scripts.Usage()
