@@ -2,12 +2,16 @@ package durability
 
 import (
 	"io"
+	"math/rand/v2"
 	"net"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/redstartdb/redstart/test/workload"
 )
 
 func TestSaveOutlastsTheEndOfInput(t *testing.T) {
@@ -24,6 +28,47 @@ func TestSaveOutlastsTheEndOfInput(t *testing.T) {
 	}
 	_, err = os.Stat(filepath.Join(dir, "dump.rdb"))
 	must(t, err)
+}
+
+// TestRestartAfterExpiryAndEviction has keys and fields vanish in the midst of random commands, and restarts with other limits.
+func TestRestartAfterExpiryAndEviction(t *testing.T) {
+	generator, err := workload.New(8)
+	must(t, err)
+	for n := range *episodes / 2 {
+		dir, random := t.TempDir(), rand.New(rand.NewPCG(8, uint64(n)))
+		s := start(t, redstart, dir, "--stream-node-max-entries", "3", "--maxmemory-policy", "allkeys-random")
+		s.do("DEBUG SET-ACTIVE-EXPIRE " + strconv.Itoa(n%2))
+		for i := range 4 {
+			conn, err := workload.Dial(s.Addr)
+			must(t, err)
+			for _, step := range generator.Episode(4*n + i) {
+				if _, err = conn.Do(step...); err == nil && len(step[0].Args) > 2 && random.IntN(8) == 0 {
+					_, err = conn.Do(disturbance(random, step[0].Args[1], step[0].Args[2])...)
+				}
+				must(t, err)
+			}
+			conn.Close()
+		}
+		time.Sleep(5 * time.Millisecond)
+		s.loadLibrary()
+		s.contents() // Reading expires what is due.
+		want := s.contents()
+		s.Kill()
+		s = start(t, redstart, dir, "--proto-max-bulk-len", "1mb", "--stream-node-max-bytes", "50", "--maxmemory-policy", "volatile-lfu")
+		s.expect(want)
+		s.Kill()
+	}
+}
+
+func disturbance(random *rand.Rand, key, field string) []workload.Command {
+	switch cmd := workload.Cmd; random.IntN(20) {
+	case 0:
+		return []workload.Command{cmd("CONFIG", "SET", "maxmemory", "1"), cmd("CONFIG", "SET", "maxmemory", "0")}
+	case 1, 2, 3, 4, 5, 6, 7, 8:
+		return []workload.Command{cmd("PEXPIRE", key, "2")}
+	default:
+		return []workload.Command{cmd("HPEXPIRE", key, "1", "FIELDS", "1", field)}
+	}
 }
 
 func TestAwkwardWritesAreReplayed(t *testing.T) {
@@ -52,5 +97,19 @@ func TestAwkwardWritesAreReplayed(t *testing.T) {
 				t.Errorf("%s: got %q, want %q", c.check, got, c.want)
 			}
 		})
+	}
+}
+
+func TestBlockedClientGetsNothingThatHasExpired(t *testing.T) {
+	s := start(t, redstart, t.TempDir())
+	waiter := s.dial()
+	waiter.Send("BLPOP", "q", "0")
+	must(t, waiter.Flush())
+	s.await("blocked_clients:1")
+	for command := range strings.SplitSeq("MULTI; RPUSH q old; PEXPIRE q 1; DEBUG SLEEP 0.01; EXEC; RPUSH q new", ";") {
+		s.do(command)
+	}
+	if reply, err := waiter.Receive(); err != nil || reply.Elems[1].Text != "new" {
+		t.Errorf("got %v, %v", reply, err)
 	}
 }

@@ -16,7 +16,8 @@ func TestRepliesAreThoseOfRedis(t *testing.T) {
 		SAVE; MULTI; SAVE; EXEC; MULTI; SHUTDOWN; EXEC; DEBUG RELOAD; BGSAVE; rdb_bgsave_in_progress:0;
 		MULTI; BGSAVE; EXEC; rdb_saves:3; rdb_bgsave_in_progress:0; BGREWRITEAOF; aof_rewrite_in_progress:0;
 		CONFIG SET appendonly yes; aof_rewrite_in_progress:0; SET k v; WAITAOF 1 0 0; WAITAOF 1 1 10;
-		CONFIG SET appendfsync no; SET k w; WAITAOF 1 0 10; MULTI; WAITAOF 1 0 0; EXEC; DEBUG LOADAOF; GET k`
+		CONFIG SET appendfsync no; SET k w; WAITAOF 1 0 10; MULTI; WAITAOF 1 0 0; EXEC; DEBUG LOADAOF; GET k;
+		DEBUG RELOAD ALL; SAVE; SET k x; SET new y; DEBUG RELOAD NOSAVE NOFLUSH MERGE; MGET k new; DEBUG RELOAD NOSAVE; MGET k new`
 	flags := []string{"--appendonly", "no", "--save", ""}
 	ours, theirs := start(t, redstart, t.TempDir(), flags...), start(t, testpeer.Redis.Program(t, "server"), t.TempDir(), flags...)
 	for step := range strings.SplitSeq(transcript, ";") {
@@ -50,6 +51,31 @@ func TestSaveRules(t *testing.T) {
 	if keys := start(t, redstart, dir).do("DBSIZE").Int; keys != 2 {
 		t.Errorf("%d keys", keys)
 	}
+}
+
+func TestFlushedDataDoesNotComeBack(t *testing.T) {
+	for _, flush := range []string{"FLUSHALL", "FLUSHALL ASYNC", "EVAL redis.call('FLUSHALL') 0"} {
+		dir := t.TempDir()
+		s := start(t, redstart, dir, "--appendonly", "no")
+		s.do("SET k v")
+		s.do("SAVE")
+		if s.do(flush); strings.HasPrefix(flush, "EVAL") {
+			s.await("rdb_saves:2")
+		}
+		s.Kill()
+		if keys := start(t, redstart, dir).do("DBSIZE").Int; keys != 0 {
+			t.Errorf("%s: %d keys", flush, keys)
+		}
+	}
+}
+
+func TestSaveCanBeSlowedDown(t *testing.T) {
+	s := start(t, redstart, t.TempDir(), "--rdb-key-save-delay", "2000000000")
+	s.do("SET k v")
+	s.do("BGSAVE")
+	s.await("current_save_keys_processed:1")
+	s.do("CONFIG SET rdb-key-save-delay 0")
+	s.await("rdb_saves:1")
 }
 
 func TestStopping(t *testing.T) {

@@ -68,10 +68,10 @@ func (s *server) do(command string) client.Value {
 	return reply
 }
 
-// await polls INFO persistence until it shows a line.
+// await polls INFO until it shows a line.
 func (s *server) await(line string) {
 	s.t.Helper()
-	for giveUp := time.Now().Add(20 * time.Second); !strings.Contains(s.do("INFO persistence").Text, "\n"+line+"\r"); time.Sleep(5 * time.Millisecond) {
+	for giveUp := time.Now().Add(20 * time.Second); !strings.Contains(s.do("INFO").Text, "\n"+line+"\r"); time.Sleep(5 * time.Millisecond) {
 		if time.Now().After(giveUp) {
 			s.t.Fatalf("INFO never showed %s", line)
 		}

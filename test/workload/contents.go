@@ -88,7 +88,9 @@ func (c Contents) readDatabase(client *Client, db int, keys []Reply) error {
 					next = append(next, read(key))
 				}
 			case "HGETALL":
-				next = append(next, fieldDeadlines(key, reply.Items))
+				if len(reply.Items) > 0 { // Reading may have expired the last field.
+					next = append(next, fieldDeadlines(key, reply.Items))
+				}
 			case "XINFO":
 				key = command.Args[2]
 			}
@@ -121,9 +123,14 @@ func (c Contents) AllowForClock() Contents {
 
 // WithoutIdempotence drops what only Redis says of streams, for a comparison with Valkey.
 func (c Contents) WithoutIdempotence() Contents {
+	return c.WithoutStreamFields("idmp-duration", "idmp-maxsize", "pids-tracked", "iids-tracked", "iids-added", "iids-duplicates", "nacked-count")
+}
+
+// WithoutStreamFields drops the named fields of XINFO, at any depth.
+func (c Contents) WithoutStreamFields(names ...string) Contents {
 	for q, reply := range c {
 		if q.command == "XINFO" {
-			c[q] = withoutFields(reply, "idmp-duration", "idmp-maxsize", "pids-tracked", "iids-tracked", "iids-added", "iids-duplicates", "nacked-count")
+			c[q] = withoutFields(reply, names...)
 		}
 	}
 	return c
