@@ -15,32 +15,38 @@ func AppendDumpFooter(dst []byte, start int, version Version) []byte {
 }
 
 // openPayload verifies the footer and returns a source on what precedes it.
-func openPayload(payload []byte) (*source, Version, error) {
+func openPayload(payload []byte) (source, Version, error) {
 	end := len(payload) - footerSize
 	if end < 0 {
-		return nil, 0, ErrFooter
+		return source{}, 0, ErrFooter
 	}
 	version := Version(binary.LittleEndian.Uint16(payload[end:]))
 	stored := binary.LittleEndian.Uint64(payload[end+2:])
 	// As in files, a checksum of 0 means that none was computed.
 	if !version.readable() || stored != 0 && stored != updateCRC(0, payload[:end+2]) {
-		return nil, 0, ErrFooter
+		return source{}, 0, ErrFooter
 	}
-	return &source{buf: payload[:end]}, version, nil
+	return source{buf: payload[:end]}, version, nil
 }
 
-// OpenDump returns the value in a DUMP payload, which it borrows.
+// A Dump reads DUMP payloads, one at a time. The zero Dump is ready.
+type Dump struct {
+	src   source
+	value Value
+}
+
+// Open returns the value in a payload, which it borrows.
 // As in Redis, bytes between the value and the footer are ignored.
-func OpenDump(payload []byte) (*Value, error) {
+func (d *Dump) Open(payload []byte) (*Value, error) {
 	src, version, err := openPayload(payload)
 	if err != nil {
 		return nil, err
 	}
-	v := new(Value)
-	if v.reset(src, nil, Encoding(src.byte()), version); src.err != nil {
-		return nil, src.err
+	d.src, d.value = src, Value{}
+	if d.value.reset(&d.src, nil, Encoding(d.src.byte()), version); d.src.err != nil {
+		return nil, d.src.err
 	}
-	return v, nil
+	return &d.value, nil
 }
 
 // ReadFunctionDump returns the source of each library in a FUNCTION DUMP payload, which it borrows.

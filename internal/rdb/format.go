@@ -11,7 +11,7 @@
 // Other fixed-width numbers are little-endian, except in stream IDs. Times are
 // Unix milliseconds, and an expiry of 0 means none.
 //
-// To read, use a [Reader] or [OpenDump], which hand out a [Value] per key; a
+// To read, use a [Reader] or a [Dump], which hand out a [Value] per key; a
 // [Batch] carries values to another goroutine undecoded. To write, use the
 // Append functions, starting from [AppendHeader] or [AppendDumpHeader].
 package rdb

@@ -56,7 +56,7 @@ func collect(v *Value) (key, error) {
 }
 
 func readDump(payload []byte) (key, error) {
-	v, err := OpenDump(payload)
+	v, err := new(Dump).Open(payload)
 	if err != nil {
 		return key{}, err
 	}

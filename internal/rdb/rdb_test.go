@@ -188,7 +188,7 @@ func TestRefusals(t *testing.T) {
 	damaged := payload("\x00\x01a")
 	damaged[2]++
 	for _, p := range [][]byte{nil, damaged, AppendDumpFooter([]byte("\x00\x00"), 0, MaxVersion+1)} {
-		if _, err := OpenDump(p); !errors.Is(err, ErrFooter) {
+		if _, err := new(Dump).Open(p); !errors.Is(err, ErrFooter) {
 			t.Errorf("%q: %v", p, err)
 		}
 	}

@@ -115,6 +115,7 @@ func restore(c *engine.Call) error {
 type aside struct {
 	store value.Store
 	cell  value.Cell
+	dump  rdb.Dump
 }
 
 var asides = sync.Pool{New: func() any { return new(aside) }}
@@ -123,7 +124,7 @@ func (a *aside) load(k *engine.Key, payload []byte) (*value.Cell, error) {
 	cell := &a.cell
 	a.store.Init(k.Heap(), k.Call.Engine.Keyspace.Reclaimer)
 	a.store.Open(cell, nil, 0)
-	v, err := rdb.OpenDump(payload)
+	v, err := a.dump.Open(payload)
 	if errors.Is(err, rdb.ErrFooter) {
 		return nil, engine.Error("ERR DUMP payload version or checksum are wrong")
 	}
