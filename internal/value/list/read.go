@@ -64,15 +64,6 @@ func (r *Reader) ShortTexts(room [][]byte) [][]byte {
 	return room[:n]
 }
 
-// All yields every item, from the left.
-func (l List) All(yield func(value.Element) bool) {
-	for r := l.Read(Left, 0, l.Len()); r.Len() > 0; {
-		if !yield(r.Next()) {
-			return
-		}
-	}
-}
-
 // At returns the item that is n away from an end, which must exist.
 func (l List) At(from End, n int) value.Element {
 	r := l.Read(from, n, 1)
