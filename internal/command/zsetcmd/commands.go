@@ -180,25 +180,25 @@ func Commands() []*engine.Command {
 		&engine.Command{
 			Name: "zunion", Arity: -3, Flags: engine.ReadOnly, Keys: readsKeys,
 			Run:     algebraForm{union, listed}.run,
-			Syntax:  "numkeys key [key ...] [WEIGHTS weight [weight ...]] [AGGREGATE SUM | MIN | MAX | COUNT] [WITHSCORES]",
+			Syntax:  "numkeys key [key ...] [WEIGHTS weight [weight ...]] [AGGREGATE <SUM | MIN | MAX | COUNT>] [WITHSCORES]",
 			Summary: "Lists the members that are in any of the keys.", Complexity: "O(N) for N members in all, plus sorting the result",
 		},
 		&engine.Command{
 			Name: "zunionstore", Arity: -4, Flags: engine.Write | engine.DenyOOM, Keys: combinesKeys,
 			Run:     algebraForm{union, stored}.run,
-			Syntax:  "destination numkeys key [key ...] [WEIGHTS weight [weight ...]] [AGGREGATE SUM | MIN | MAX | COUNT]",
+			Syntax:  "destination numkeys key [key ...] [WEIGHTS weight [weight ...]] [AGGREGATE <SUM | MIN | MAX | COUNT>]",
 			Summary: "Stores the members that are in any of the keys.", Complexity: "O(N) for N members in all, plus sorting the result",
 		},
 		&engine.Command{
 			Name: "zinter", Arity: -3, Flags: engine.ReadOnly, Keys: readsKeys,
 			Run:     algebraForm{intersection, listed}.run,
-			Syntax:  "numkeys key [key ...] [WEIGHTS weight [weight ...]] [AGGREGATE SUM | MIN | MAX | COUNT] [WITHSCORES]",
+			Syntax:  "numkeys key [key ...] [WEIGHTS weight [weight ...]] [AGGREGATE <SUM | MIN | MAX | COUNT>] [WITHSCORES]",
 			Summary: "Lists the members that are in all of the keys.", Complexity: "O(N * K) for N members in the smallest of K keys, plus sorting the result",
 		},
 		&engine.Command{
 			Name: "zinterstore", Arity: -4, Flags: engine.Write | engine.DenyOOM, Keys: combinesKeys,
 			Run:     algebraForm{intersection, stored}.run,
-			Syntax:  "destination numkeys key [key ...] [WEIGHTS weight [weight ...]] [AGGREGATE SUM | MIN | MAX | COUNT]",
+			Syntax:  "destination numkeys key [key ...] [WEIGHTS weight [weight ...]] [AGGREGATE <SUM | MIN | MAX | COUNT>]",
 			Summary: "Stores the members that are in all of the keys.", Complexity: "O(N * K) for N members in the smallest of K keys, plus sorting the result",
 		},
 		&engine.Command{
