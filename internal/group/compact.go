@@ -16,6 +16,8 @@ import (
 const (
 	compactInterval   = 250 * time.Millisecond
 	compactRetryDelay = time.Second
+	// The delay doubles up to this, as each snapshot that does not fit takes the log's room while it lasts.
+	maxCompactRetryDelay = time.Minute
 	// maxCutWait is how long replay stands still for a snapshot that waits for another to end.
 	maxCutWait = 250 * time.Millisecond
 )
@@ -31,23 +33,27 @@ func (m *Member) Sizes() (snapshot, log int64) { return m.store.Sizes() }
 func (m *Member) keepCompact(ctx context.Context) {
 	ticker := time.NewTicker(compactInterval)
 	defer ticker.Stop()
-	for asked := false; ; {
+	var retryAt time.Time
+	for asked, delay := false, compactRetryDelay; ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-m.compactNow:
-			asked = true
+			asked, retryAt = true, time.Time{}
 		case <-ticker.C:
 			m.store.Upkeep()
 		}
-		if (asked || m.compactionIsDue()) && m.applied.Load() > 0 {
-			err := m.compact(ctx)
-			if asked = asked && err != nil; err != nil && !errors.Is(err, context.Canceled) {
-				m.engine.Log.Warn("cannot write the group's snapshot", "error", err)
-			}
-			if err != nil {
-				engine.Sleep(ctx, compactRetryDelay)
-			}
+		if !asked && !m.compactionIsDue() || m.applied.Load() == 0 || time.Now().Before(retryAt) {
+			continue
+		}
+		switch err := m.compact(ctx); {
+		case err == nil:
+			asked, delay = false, compactRetryDelay
+		case errors.Is(err, context.Canceled):
+			retryAt = time.Now().Add(compactRetryDelay)
+		default:
+			m.engine.Log.Warn("cannot write the group's snapshot", "error", err)
+			retryAt, delay = time.Now().Add(delay), min(2*delay, maxCompactRetryDelay)
 		}
 	}
 }

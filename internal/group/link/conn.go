@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/binary"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -145,9 +144,6 @@ func (r Refusal) Error() string { return string(r) }
 // Is matches the error that the handler returned, by its text.
 func (r Refusal) Is(target error) bool { return string(r) == target.Error() }
 
-// ErrNoAnswer is in the error of a Call that was sent, and so may have been carried out.
-var ErrNoAnswer = errors.New("no answer")
-
 type answer[T any] struct {
 	Value   T
 	Refusal Refusal `json:",omitempty"`
@@ -170,6 +166,7 @@ func HandleCall[Request, Answer any](p *Port, service string, handle func(contex
 }
 
 // Call sends a request to a service of the member that clients reach at address.
+// After any error but a Refusal, the request may have been carried out.
 func Call[Answer any](ctx context.Context, p *Port, address, service string, request any) (Answer, error) {
 	var a answer[Answer]
 	c, err := p.Dial(ctx, address, service)
@@ -183,7 +180,7 @@ func Call[Answer any](ctx context.Context, p *Port, address, service string, req
 	}
 	switch {
 	case err != nil:
-		return a.Value, fmt.Errorf("%w: %w", ErrNoAnswer, err)
+		return a.Value, fmt.Errorf("no answer: %w", err)
 	case a.Refusal != "":
 		return a.Value, a.Refusal
 	}

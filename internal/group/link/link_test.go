@@ -60,7 +60,7 @@ func TestErrorsOfACall(t *testing.T) {
 	if _, err := Call[int](t.Context(), p, address, "halve", 7); !errors.Is(err, errOdd) {
 		t.Errorf("a refusal came back as %v", err)
 	}
-	if _, err := Call[int](t.Context(), p, address, "double", 7); !errors.Is(err, ErrNoAnswer) {
+	if _, err := Call[int](t.Context(), p, address, "double", 7); err == nil || errors.As(err, new(Refusal)) {
 		t.Errorf("an unknown service gave %v", err)
 	}
 }

@@ -94,12 +94,12 @@ func (p *parser) interval(n *Node) {
 		openAbove = p.take("(")
 		high = p.number()
 	}
-	n.SetRange(low, openBelow, high, openAbove)
+	n.setRange(low, openBelow, high, openAbove)
 	p.expect("]")
 }
 
-// SetRange sets Min and Max from ends that may be left out.
-func (n *Node) SetRange(low float64, openBelow bool, high float64, openAbove bool) {
+// setRange sets Min and Max from ends that may be left out.
+func (n *Node) setRange(low float64, openBelow bool, high float64, openAbove bool) {
 	n.Min, n.Max = low, high
 	if openBelow {
 		n.Min = math.Nextafter(low, math.Inf(+1))
@@ -121,10 +121,10 @@ func (p *parser) comparison(n *Node) *Node {
 		}
 	case p.take("<"):
 		open := !p.take("=")
-		n.SetRange(math.Inf(-1), false, p.number(), open)
+		n.setRange(math.Inf(-1), false, p.number(), open)
 	case p.take(">"):
 		open := !p.take("=")
-		n.SetRange(p.number(), open, math.Inf(+1), false)
+		n.setRange(p.number(), open, math.Inf(+1), false)
 	default:
 		p.fail(p.at, "expected :[min max] or a comparison")
 	}
