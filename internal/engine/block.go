@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"container/list"
 	"context"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -187,7 +186,9 @@ func (w *worker) abandon(wt *wait, reason error) {
 	} else {
 		wt.reply.NullArray()
 	}
-	w.account(w.push(wt.session, FromWake, &wt.request, &wt.reply), 0, reason != nil)
+	c := w.push(wt.session, FromWake, &wt.request, &wt.reply)
+	w.account(c, 0, reason != nil)
+	w.report(c, 0)
 	w.pop()
 	wt.complete()
 }
@@ -222,7 +223,7 @@ func (w *worker) poll(wt *wait) {
 	}
 	w.refresh()
 	c := w.push(wt.session, FromClient, &wt.request, &wt.reply)
-	refused := slices.ContainsFunc(w.engine.guards.Load().active, func(guard Guard) bool { return guard(c) != nil })
+	refused := w.engine.guards.Load().ask(c) != nil
 	if w.pop(); refused {
 		return
 	}

@@ -51,13 +51,18 @@ func (w *worker) push(s *Session, origin Origin, r *request, reply *resp.Writer)
 	}
 	c := w.frames[w.depth]
 	w.depth++
-	c.Session, c.Command, c.Args, c.Reply, c.request = s, r.command, r.args, reply, r
-	c.Settings, c.Now, c.DB, c.Origin, c.Flags = w.settings, w.now, s.DB, origin, 0
-	c.changed, c.describedEffects, c.blocked, c.replyKept, c.firstKey = false, false, false, false, w.open
-	if r.command != nil {
+	c.Session, c.Reply, c.Settings, c.Now, c.DB, c.Origin, c.firstKey = s, reply, w.settings, w.now, s.DB, origin, w.open
+	if c.begin(r); r.command == nil {
+		c.Flags = 0
+	} else {
 		c.Flags = r.command.Flags
 	}
 	return c
+}
+
+func (c *Call) begin(r *request) {
+	c.Command, c.Args, c.request = r.command, r.args, r
+	c.changed, c.describedEffects, c.blocked, c.replyKept = false, false, false, false
 }
 
 func (w *worker) pop() {
@@ -130,7 +135,7 @@ func (c *Call) Visit(id keyspace.ShardID, work func()) {
 	w, open := c.worker, c.worker.open
 	owned := w.owns(id)
 	if !owned {
-		if len(w.locked) > 0 {
+		if w.holdsLocks() {
 			panic("engine: " + c.Command.FullName + " visits a shard while it holds others")
 		}
 		w.lockOne(id)

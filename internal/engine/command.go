@@ -44,7 +44,8 @@ type Command struct {
 	ID       int // counts from zero over commands and subcommands
 	Parent   *Command
 	FullName string // as in "config|get"
-	soleKey  [1]int // the index of the only key, or zero
+	soleKey  int    // the index of the only key, or zero
+	routine  bool   // it neither waits, nor needs more than the shards of its keys
 }
 
 // Flags describe a command. Those up to NoAsyncLoading have Redis's meanings, and COMMAND shows them.
@@ -98,11 +99,13 @@ func InGroup(group string, commands ...*Command) []*Command {
 
 // CheckArity returns Redis's error if the command cannot have n arguments.
 func (cmd *Command) CheckArity(n int) error {
-	if n == cmd.Arity || cmd.Arity < 0 && n >= -cmd.Arity {
+	if cmd.takes(n) {
 		return nil
 	}
 	return cmd.ArityError()
 }
+
+func (cmd *Command) takes(n int) bool { return n == cmd.Arity || cmd.Arity < 0 && n >= -cmd.Arity }
 
 // ArityError is the error for a wrong number of arguments.
 func (cmd *Command) ArityError() error {

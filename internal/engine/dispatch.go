@@ -27,14 +27,10 @@ func (w *worker) dispatch(s *Session, r *request) bool {
 		if err = w.run(c); err != nil {
 			w.replyError(c.Reply, err)
 		}
-	case err == ErrPostponed || err == ErrDelayed:
-		s.delayed = err == ErrDelayed
-		s.postponed.Store(true)
+	case w.turnAway(c, err):
 		w.pop()
 		w.finish(s) // An earlier guard may have evicted keys.
 		return false
-	default:
-		w.reject(c, err)
 	}
 	if s.Replay {
 		s.noteApplied(r)
@@ -128,6 +124,17 @@ func (c *Call) dropHTTP() {
 	}
 }
 
+// turnAway postpones or rejects a command that was not admitted, and reports whether it postponed it.
+func (w *worker) turnAway(c *Call, err error) (postponed bool) {
+	if postponed = err == ErrPostponed || err == ErrDelayed; postponed {
+		c.Session.delayed = err == ErrDelayed
+		c.Session.postponed.Store(true)
+	} else {
+		w.reject(c, err)
+	}
+	return postponed
+}
+
 func (w *worker) reject(c *Call, err error) {
 	if c.Command == nil {
 		c.dropHTTP()
@@ -167,7 +174,7 @@ func (w *worker) run(c *Call) error {
 		c.Reply.Truncate(start)
 		c.failed(err)
 	}
-	if c.changed && !c.describedEffects {
+	if c.changed && !c.describedEffects && w.engine.journal.Load() != nil {
 		w.recordAsSent(c)
 	}
 	for _, o := range observers.ran {
@@ -175,15 +182,22 @@ func (w *worker) run(c *Call) error {
 	}
 	w.tick = ticks.Now()
 	if !c.blocked {
-		w.account(c, ticks.Duration(w.tick-startTick), err != nil)
+		elapsed := ticks.Duration(w.tick - startTick)
+		if w.account(c, elapsed, err != nil); w.samples.full() || int64(elapsed) >= w.engine.slowNanos.Load() {
+			w.report(c, elapsed)
+		}
 	}
 	return err
 }
 
+// account counts a finished command. Follow it with report, unless the samples have room and the command was quick.
 func (w *worker) account(c *Call, elapsed time.Duration, failed bool) {
 	c.Session.Commands++
-	w.samples = append(w.samples, sample{int32(c.Command.ID), failed, elapsed})
-	if len(w.samples) >= maxSamples {
+	w.samples.add(sample{int32(c.Command.ID), failed, elapsed})
+}
+
+func (w *worker) report(c *Call, elapsed time.Duration) {
+	if w.samples.full() {
 		w.flushSamples()
 	}
 	if int64(elapsed) >= w.engine.slowNanos.Load() {
@@ -195,10 +209,7 @@ func (w *worker) account(c *Call, elapsed time.Duration, failed bool) {
 
 // finish makes a command's changes known, and unlocks its shards.
 func (w *worker) finish(s *Session) {
-	if w.hasUncommitted() {
-		s.position = w.commit(s.position)
-	}
-	if len(w.ready) == 0 {
+	if w.publish(s); len(w.ready) == 0 {
 		w.unlock()
 		return
 	}
@@ -209,5 +220,12 @@ func (w *worker) finish(s *Session) {
 		// A key expired under a client that waits on other shards too.
 		_ = w.passGate(true, keyspace.WaitIfBusy) // The patient are never refused.
 		w.serveWaiters()
+	}
+}
+
+// publish gives the journal and other clients what a command has left for them.
+func (w *worker) publish(s *Session) {
+	if w.hasUncommitted() {
+		s.position = w.commit(s.position)
 	}
 }

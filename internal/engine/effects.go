@@ -103,12 +103,9 @@ func (r *Record) closeEffect() {
 }
 
 func (w *worker) recordAsSent(c *Call) {
-	if w.engine.journal.Load() == nil {
-		return
-	}
-	if wire := c.request.wire; wire != nil && &c.Args[0] == &c.request.args[0] {
+	if r := c.request; r.verbatim && &c.Args[0] == &r.args[0] {
 		w.record.next(c.DB)
-		w.record.buf = bulk.Append(w.record.buf, wire)
+		w.record.buf = bulk.Append(w.record.buf, w.window.input[r.start:r.end])
 		return
 	}
 	w.effect(c.DB, cmp.Or(c.Command.Parent, c.Command).Name).Bytes(c.Args[1:]...)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/redstartdb/redstart/internal/keyspace"
+	"github.com/redstartdb/redstart/internal/resp"
 	"github.com/redstartdb/redstart/internal/table"
 	"github.com/redstartdb/redstart/internal/ticks"
 	"github.com/redstartdb/redstart/internal/value"
@@ -13,7 +14,7 @@ import (
 const (
 	// A window is as many requests as it pays to prefetch at once.
 	windowRequests = 32
-	windowKeys     = 96
+	windowArgs     = 256
 
 	// Feed returns once this many bytes of replies are waiting, so that they are sent while still in the cache.
 	replyFlushBytes = 128 << 10
@@ -23,20 +24,25 @@ const (
 type request struct {
 	command *Command
 	args    [][]byte
-	wire    []byte   // the request as it came, if the journal could take it so
 	hashes  []uint64 // parallel to args; zero where the argument is not known to be a key
 	keys    []int    // indexes into args
 	// keysUnknown means that the arguments make no sense. The handler will say why.
 	keysUnknown bool
-	err         error // why it cannot run
-	end         int   // its offset in the input
-	firstGuess  int   // in the window
+	// routine means that it is valid, and that its command works on its keys and nothing else. See runRoutine.
+	routine bool
+	// verbatim means that the journal could take it as it came.
+	verbatim   bool
+	err        error // why it cannot run
+	start, end int   // in the window's input
+	firstGuess int   // in the window
 
 	soleHash [2]uint64 // backs hashes if the only key is the first argument
 }
 
 // A window holds the requests that are parsed and prefetched together.
 type window struct {
+	input        []byte
+	parsed       resp.Batch
 	requests     []request
 	requestArray [windowRequests]request
 	requestMemory
@@ -47,31 +53,41 @@ type window struct {
 
 // requestMemory backs the slices of requests. If it grows, earlier requests keep the old arrays.
 type requestMemory struct {
-	args   [][]byte
 	hashes []uint64
 	keys   []int
 }
 
-func (m *requestMemory) reset() { m.args, m.hashes, m.keys = m.args[:0], m.hashes[:0], m.keys[:0] }
+func (m *requestMemory) reset() { m.hashes, m.keys = m.hashes[:0], m.keys[:0] }
 
 // findKeys finds and hashes the keys of a request.
 func (m *requestMemory) findKeys(r *request) {
-	if r.command.soleKey[0] == 1 {
-		r.soleHash[1] = table.Hash(r.args[1])
-		r.keys, r.hashes, r.keysUnknown = r.command.soleKey[:], r.soleHash[:], false
-		return
+	if r.command.soleKey == 1 {
+		r.findFirstKey()
+	} else {
+		m.findAnyKeys(r)
 	}
+}
+
+var firstKeyOnly = [...]int{1}
+
+func (r *request) findFirstKey() {
+	r.keys, r.hashes, r.keysUnknown = firstKeyOnly[:], r.soleHash[:], false
+	r.soleHash[1] = table.Hash(r.args[1])
+}
+
+func (m *requestMemory) findAnyKeys(r *request) {
 	firstKey, firstHash := len(m.keys), len(m.hashes)
 	var ok bool
 	m.keys, ok = r.command.KeyIndexes(r.args, m.keys)
 	r.keys, r.keysUnknown = m.keys[firstKey:], !ok
-	for _, i := range r.keys {
-		for len(m.hashes) <= firstHash+i {
-			m.hashes = append(m.hashes, 0)
-		}
-		m.hashes[firstHash+i] = table.Hash(r.args[i])
+	if len(r.keys) > 0 {
+		m.hashes = append(m.hashes, make([]uint64, slices.Max(r.keys)+1)...)
 	}
-	r.hashes = m.hashes[firstHash:]
+	hashes, args := m.hashes[firstHash:], r.args
+	for _, i := range r.keys {
+		hashes[i] = table.Hash(args[i])
+	}
+	r.hashes = hashes
 }
 
 // Feed runs the complete requests at the start of in, appends their replies to
@@ -113,8 +129,6 @@ func (s *Session) stopped() bool { return s.Quitting || s.Parked() }
 // parseWindow fills the window.
 func (w *worker) parseWindow(s *Session, in []byte) (size int, err error) {
 	win := &w.window
-	win.reset()
-	win.requests, win.probes = win.requestArray[:0], win.probes[:0]
 	commands, most := s.Engine.Visible, windowRequests
 	s.parser.MaxBulkBytes, s.parser.Unauthenticated = int(s.Engine.Config.Load().ProtoMaxBulkLen), s.Unauthenticated
 	if s.Replay {
@@ -123,28 +137,42 @@ func (w *worker) parseWindow(s *Session, in []byte) (size int, err error) {
 	if s.Unauthenticated {
 		most = 1 // The next request may come under other limits.
 	}
-	for size < len(in) && len(win.requests) < most && len(win.probes) < windowKeys {
-		first, n := len(win.args), 0
-		if win.args, n, err = s.parser.Parse(in[size:], win.args); n == 0 {
-			break
-		}
-		if size += n; len(win.args) == first {
-			continue
-		}
-		win.requests = win.requests[:len(win.requests)+1]
-		r := &win.requests[len(win.requests)-1]
-		r.args, r.end, r.wire = slices.Clip(win.args[first:]), size, nil
-		if s.parser.Strict && commands == s.Engine.Table {
-			r.wire = in[size-n : size]
-		}
-		if r.command, r.err = commands.Resolve(r.args); r.err != nil {
-			r.keys, r.hashes, r.keysUnknown = nil, nil, false
-			continue
-		}
-		win.findKeys(r)
-		win.notePrefetch(r)
-	}
+	size, err = s.parser.ParseBatch(in, &win.parsed, most, windowArgs)
+	win.reset()
+	win.input, win.requests, win.probes = in, win.requestArray[:len(win.parsed.Requests)], win.probes[:0]
+	win.resolve(commands, commands == s.Engine.Table)
 	return size, err
+}
+
+// resolve finds the command and the keys of each parsed request.
+func (win *window) resolve(commands *Table, ownNames bool) {
+	var last resp.Extent
+	for i, extent := range win.parsed.Requests {
+		r := &win.requestArray[i%windowRequests]
+		r.args = win.parsed.Args[last.Args:extent.Args:extent.Args]
+		r.start, r.end, r.verbatim = last.Bytes, extent.Bytes, extent.Strict && ownNames
+		last = extent
+		win.resolveOne(commands, r)
+	}
+}
+
+func (win *window) resolveOne(commands *Table, r *request) {
+	r.firstGuess = len(win.probes)
+	if cmd := commands.Lookup(r.args[0]); cmd != nil && cmd.Subcommands == nil && cmd.takes(len(r.args)) {
+		r.command, r.err = cmd, nil
+	} else if r.command, r.err = commands.Resolve(r.args); r.err != nil {
+		r.keys, r.hashes, r.keysUnknown, r.routine = nil, nil, false, false
+		return
+	}
+	if r.command.soleKey == 1 && r.command.routine {
+		r.routine = true
+		r.findFirstKey()
+		win.probes = append(win.probes, table.Probe(r.soleHash[1]))
+		return
+	}
+	win.findKeys(r)
+	r.routine = r.command.routine && len(r.keys) > 0 && !r.keysUnknown
+	win.notePrefetch(r)
 }
 
 // runWindow runs requests until one stops the session, and returns the bytes that those took.
@@ -152,14 +180,19 @@ func (w *worker) runWindow(s *Session, size int) (done int) {
 	w.prefetch(s)
 	w.tick = ticks.Now()
 	w.readClock()
-	for i := range w.window.requests {
-		r := &w.window.requests[i]
-		if !w.dispatch(s, r) {
-			return done
+	for requests := w.window.requests; len(requests) > 0; {
+		n := w.runRoutine(s, requests)
+		if n == 0 && !s.Parked() && w.dispatch(s, &requests[0]) {
+			n = 1
 		}
-		if done = r.end; s.wait != nil || s.Quitting || len(s.Reply.Buf) >= 2*replyFlushBytes {
+		if n > 0 {
+			done, requests = requests[n-1].end, requests[n:]
+		}
+		if n == 0 || s.stopped() || s.hasLongReplies() {
 			return done
 		}
 	}
 	return size
 }
+
+func (s *Session) hasLongReplies() bool { return len(s.Reply.Buf) >= 2*replyFlushBytes }

@@ -64,7 +64,11 @@ func (c *Call) askGuards() error {
 	if c.Origin == FromTransaction || c.Origin == FromWake {
 		return nil
 	}
-	for _, guard := range c.Engine.guards.Load().active {
+	return c.Engine.guards.Load().ask(c)
+}
+
+func (l *guardList) ask(c *Call) error {
+	for _, guard := range l.active {
 		if err := guard(c); err != nil {
 			return err
 		}

@@ -83,7 +83,7 @@ func (c *Call) open(db int, name []byte, hash uint64, guess value.Guess, intent 
 	if !w.owns(id) {
 		panic("engine: " + c.Command.FullName + " opens a key that it does not declare")
 	}
-	k, space := w.newKey(), c.Engine.Keyspace
+	k, space := w.newKey(), w.space
 	database := space.Existing(db)
 	if database == nil {
 		database = space.Database(db)

@@ -31,7 +31,6 @@ type deepPrefetch struct {
 
 // notePrefetch adds a request's keys to those that the window will prefetch.
 func (win *window) notePrefetch(r *request) {
-	r.firstGuess = len(win.probes)
 	if r.command.Flags.Has(NoPrefetch) {
 		return
 	}

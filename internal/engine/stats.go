@@ -67,7 +67,19 @@ type sample struct {
 	elapsed time.Duration
 }
 
+type samples struct {
+	len   uint
+	items [maxSamples]sample
+}
+
 const maxSamples = 256
+
+func (s *samples) full() bool { return s.len == maxSamples }
+
+func (s *samples) add(item sample) {
+	s.items[s.len%maxSamples] = item
+	s.len++
+}
 
 func (l *lane) statsOf(id int) *CommandStats {
 	for len(l.commands) <= id {
@@ -80,25 +92,29 @@ func (l *lane) statsOf(id int) *CommandStats {
 }
 
 func (w *worker) flushSamples() {
-	if len(w.samples) == 0 {
+	if w.samples.len == 0 {
 		return
 	}
 	l := &w.engine.lanes[w.lane]
 	l.mu.Lock()
-	var stats *CommandStats
-	for i, s := range w.samples {
-		if i == 0 || s.command != w.samples[i-1].command {
-			stats = l.statsOf(int(s.command))
-		}
-		stats.Calls++
-		stats.Elapsed += s.elapsed
-		stats.Latencies[histogramBucket(s.elapsed)]++
-		if s.failed {
-			stats.Failed++
-		}
+	for rest := w.samples.items[:w.samples.len]; len(rest) > 0; {
+		rest = rest[l.statsOf(int(rest[0].command)).addRun(rest):]
 	}
 	l.mu.Unlock()
-	w.samples = w.samples[:0]
+	w.samples.len = 0
+}
+
+// addRun adds the samples at the start that are of one command, and returns how many there are.
+func (s *CommandStats) addRun(run []sample) (n int) {
+	for ; n < len(run) && run[n].command == run[0].command; n++ {
+		s.Elapsed += run[n].elapsed
+		s.Latencies[histogramBucket(run[n].elapsed)]++
+		if run[n].failed {
+			s.Failed++
+		}
+	}
+	s.Calls += int64(n)
+	return n
 }
 
 func (w *worker) countRejection(cmd *Command) {

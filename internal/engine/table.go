@@ -80,7 +80,8 @@ func (t *Table) adopt(cmd *Command, subcommands []*Command) {
 }
 
 func (t *Table) enrol(cmd *Command, fullName string) {
-	cmd.ID, cmd.FullName, cmd.soleKey[0] = len(t.byID), fullName, cmd.findSoleKey()
+	cmd.ID, cmd.FullName, cmd.soleKey = len(t.byID), fullName, cmd.findSoleKey()
+	cmd.routine = cmd.FlagsFor == nil && !cmd.Flags.Has(Exclusive|Roaming|Blocking|NoPrefetch)
 	t.byID = append(t.byID, cmd)
 }
 

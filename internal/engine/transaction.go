@@ -16,6 +16,7 @@ const runsTransaction Flags = 1 << 31
 type transaction struct {
 	requests []request
 	requestMemory
+	args   [][]byte
 	bytes  []byte
 	size   int   // of all that it holds, in bytes
 	flags  Flags // of any queued command
@@ -76,7 +77,7 @@ func (s *Session) Discard() {
 	t := s.transaction
 	if s.transaction = nil; t != nil && t.size/256 <= maxKeptItems {
 		t.reset()
-		*t = transaction{requests: t.requests[:0], requestMemory: t.requestMemory, bytes: t.bytes[:0]}
+		*t = transaction{requests: t.requests[:0], requestMemory: t.requestMemory, args: t.args[:0], bytes: t.bytes[:0]}
 		transactions.Put(t)
 	}
 }
@@ -87,7 +88,7 @@ func (t *transaction) queue(c *Call) {
 	}
 	t.requests = append(t.requests, *c.request)
 	r := &t.requests[len(t.requests)-1]
-	r.args, r.hashes, r.keys, r.wire = keep(t, &t.args, c.Args), keep(t, &t.hashes, r.hashes), keep(t, &t.keys, r.keys), nil
+	r.args, r.hashes, r.keys, r.verbatim = keep(t, &t.args, c.Args), keep(t, &t.hashes, r.hashes), keep(t, &t.keys, r.keys), false
 	for i, arg := range r.args {
 		r.args[i] = keep(t, &t.bytes, arg)
 	}

@@ -103,7 +103,7 @@ func (w *worker) serveWaiters() {
 	left := 0
 	for i := 0; i < len(w.ready); i++ { // Serving one may make others ready.
 		q := w.ready[i]
-		if w.gate == exclusive || w.held.Has(keyspace.ShardOf(table.Hash(q.name))) && q.spanning == 0 {
+		if w.gate == exclusive || w.owns(keyspace.ShardOf(table.Hash(q.name))) && q.spanning == 0 {
 			w.serveQueue(q)
 		} else {
 			w.ready[left] = q

@@ -14,10 +14,13 @@ import (
 // tends to reuse the same one, with the same lane.
 type worker struct {
 	engine   *Engine
+	space    *keyspace.Keyspace
 	lane     int
 	settings *config.Settings
 
-	gate   gateState
+	gate gateState
+	// It has locked either one shard, sole, or those in held, which are listed in locked.
+	sole   *keyspace.Shard
 	held   keyspace.ShardSet
 	locked []*keyspace.Shard
 
@@ -34,7 +37,7 @@ type worker struct {
 	record  Record
 	pushes  pushQueue
 	ready   []*waitQueue
-	samples []sample
+	samples samples
 
 	entryName  []byte
 	permission accessScratch
@@ -51,7 +54,7 @@ const (
 )
 
 func (e *Engine) newWorker() *worker {
-	w := &worker{engine: e, lane: int(e.nextLane.Add(1)&0xffff) % len(e.lanes)}
+	w := &worker{engine: e, space: e.Keyspace, lane: int(e.nextLane.Add(1)&0xffff) % len(e.lanes)}
 	w.systemSession.Engine, w.systemSession.User = e, acl.Superuser()
 	return w
 }
@@ -63,7 +66,8 @@ const maxKeptItems = 1 << 14
 
 func (w *worker) release() {
 	w.leaveGate()
-	if max(cap(w.window.args), len(w.keys), cap(w.record.buf)/64, cap(w.pushes.staged.Buf)/64) <= maxKeptItems {
+	w.window.input = nil
+	if max(cap(w.window.parsed.Args), len(w.keys), cap(w.record.buf)/64, cap(w.pushes.staged.Buf)/64) <= maxKeptItems {
 		w.engine.workers.Put(w)
 	}
 }
@@ -111,20 +115,27 @@ func (w *worker) leaveGate() {
 func (w *worker) lockHeld() { w.locked = w.engine.Keyspace.Lock(&w.held, w.locked) }
 
 func (w *worker) lockOne(id keyspace.ShardID) {
-	shard := w.engine.Keyspace.Shard(id)
-	shard.Lock()
-	w.held.Add(id)
-	w.locked = append(w.locked, shard)
+	w.sole = w.space.Shard(id)
+	w.sole.Lock()
 }
 
 func (w *worker) unlock() {
+	if shard := w.sole; shard != nil {
+		w.sole = nil
+		shard.Unlock()
+		return
+	}
 	for _, shard := range w.locked {
 		shard.Unlock()
 	}
 	w.locked, w.held = w.locked[:0], keyspace.ShardSet{}
 }
 
-func (w *worker) owns(id keyspace.ShardID) bool { return w.held.Has(id) || w.gate == exclusive }
+func (w *worker) holdsLocks() bool { return w.sole != nil || len(w.locked) > 0 }
+
+func (w *worker) owns(id keyspace.ShardID) bool {
+	return w.sole == w.space.Shard(id) || w.held.Has(id) || w.gate == exclusive
+}
 
 func (w *worker) readClock() {
 	w.now = w.engine.Clock().UnixMilli()

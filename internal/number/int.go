@@ -12,6 +12,10 @@ const MaxIntLen = 20
 // ParseInt accepts only the text that AppendInt would print: no plus sign,
 // leading zero, space or "-0". So a number can stand in for its text.
 func ParseInt(text []byte) (int64, bool) {
+	if n := len(text); n >= 4 && n <= 8 && text[0] > '0' {
+		first, last := binary.LittleEndian.Uint32(text), binary.LittleEndian.Uint32(text[n-4:])
+		return fromEightDigits(uint64(last^zeros4)<<32 | uint64(first^zeros4)<<(uint(64-8*n)&63))
+	}
 	negative := len(text) > 0 && text[0] == '-'
 	if negative {
 		text = text[1:]
@@ -33,6 +37,18 @@ func ParseInt(text []byte) (int64, bool) {
 		return -int64(n), n <= 1<<63
 	}
 	return int64(n), n <= math.MaxInt64
+}
+
+const zeros4 = 0x30303030
+
+// fromEightDigits undoes eightDigits, and reports whether each byte is a digit.
+func fromEightDigits(digits uint64) (int64, bool) {
+	twos := (digits*10 + digits>>8) & 0x00FF_00FF_00FF_00FF
+	fours := (twos*100 + twos>>16) & 0x0000FFFF_0000FFFF
+	if (digits|(digits+0x06060606_06060606))&0xF0F0F0F0_F0F0F0F0 != 0 {
+		return 0, false
+	}
+	return int64(uint32(fours*1e4 + fours>>32)), true
 }
 
 // AppendInt appends n in decimal.

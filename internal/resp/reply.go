@@ -149,7 +149,15 @@ func oneIf(b bool) int {
 
 // Bulk writes a binary string.
 func (w *Writer) Bulk(text []byte) {
-	switch {
+	const room = len(shortBulkHeaders) + BulkFraming
+	switch start, n := len(w.Buf), len(text); {
+	case n < len(shortBulkHeaders) && cap(w.Buf)-start >= room && !w.Capture:
+		out := (*[room]byte)(w.Buf[start : start+room : start+room])
+		at := len("$0\r\n") + oneIf(n >= 10)
+		binary.LittleEndian.PutUint64(out[:], shortBulkHeaders[n])
+		out[at+n], out[at+n+1] = '\r', '\n'
+		w.Buf = w.Buf[:start+at+n+2]
+		copy(out[at:][:n], text)
 	case !w.Grow(len(text) + BulkFraming):
 	case w.Capture:
 		captureText(w, '$', text)
@@ -178,7 +186,7 @@ func (w *Writer) Bulks(texts [][]byte) {
 	}
 }
 
-var shortBulkHeaders = func() (headers [64]uint64) {
+var shortBulkHeaders = func() (headers [100]uint64) {
 	for n := range headers {
 		var header [8]byte
 		AppendHeader(header[:0], '$', n)

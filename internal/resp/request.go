@@ -77,21 +77,9 @@ func (p *Parser) Parse(in []byte, args [][]byte) (_ [][]byte, size int, err erro
 // bulks reads count bulk strings from offset at, and returns the offset after them or zero.
 func (p *Parser) bulks(in []byte, at, count int, args [][]byte, keep bool) ([][]byte, int, error) {
 	for ; count > 0; count-- {
-		var header uint64
-		if at+8 <= len(in) {
-			header = binary.LittleEndian.Uint64(in[at:])
-		}
-		// Most lengths have one or two digits, and are within every limit.
-		var start, length int
-		if first, second := byte(header>>8)-'0', byte(header>>16)-'0'; header&0xffff00ff == '$'|crlf<<16 && first <= 9 {
-			start, length = at+4, int(first)
-		} else if header&0xffff0000ff == '$'|crlf<<24 && first-1 <= 8 && second <= 9 {
-			start, length = at+5, int(first)*10+int(second)
-		} else {
-			var err error
-			if start, length, err = p.bulkHeader(in, at); err != nil {
-				return args, 0, err
-			}
+		start, length, err := p.bulkHeader(in, at)
+		if err != nil {
+			return args, 0, err
 		}
 		if start == 0 || length > len(in)-start-2 {
 			break
@@ -142,6 +130,9 @@ func lengthLine(in []byte, at int) (n int64, next int) {
 	line := in[at:]
 	if len(line) >= 4 && line[2] == '\r' && line[1]-'0' <= 9 {
 		return int64(line[1] - '0'), at + 4
+	}
+	if len(line) >= 5 && line[3] == '\r' && line[1]-'1' <= 8 && line[2]-'0' <= 9 {
+		return int64(line[1]-'0')*10 + int64(line[2]-'0'), at + 5
 	}
 	end := bytes.IndexByte(line, '\r')
 	if end < 0 || end+2 > len(line) {

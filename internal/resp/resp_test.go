@@ -2,6 +2,7 @@ package resp
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -61,6 +62,43 @@ func FuzzParseIgnoresHowInputIsSplit(f *testing.F) {
 	f.Fuzz(func(t *testing.T, in string, step uint8) {
 		if whole, split := parseAll(in, len(in)), parseAll(in, int(step)+1); whole != split && len(in) < maxLineBytes {
 			t.Fatalf("whole: %s\nsplit: %s", whole, split)
+		}
+	})
+}
+
+func FuzzParseBatchMatchesParse(f *testing.F) {
+	for in := range requests {
+		f.Add(in)
+	}
+	for _, n := range []int{0, 9, 10, 99, 100, 999, 1000} {
+		f.Add(string(AppendCommand(AppendCommand([]byte("\r\n"), "SET", "k", strings.Repeat("v", n)), make([]string, n)...)))
+	}
+	f.Add("*01\r\n$1\r\na\r\n")
+	f.Add("*1\r\n$01\r\na\r\n")
+	f.Fuzz(func(t *testing.T, in string) {
+		p, b := Parser{MaxBulkBytes: 1000}, Batch{}
+		for _, most := range [][3]int{{1000, 1000, 1000}, {3, 1000, 1000}, {1000, 1, 1000}, {1000, 1000, 2}, {1000, 0, 1}} {
+			got, want := make([]mark, most[0]), make([]mark, most[0])
+			got, want = got[:scanShort([]byte(in), got, most[1], most[2])], want[:scanShortPortable([]byte(in), want, most[1], most[2])]
+			if !slices.Equal(got, want) {
+				t.Fatalf("scanShort made %v, and its twin %v", got, want)
+			}
+		}
+		size, err := p.ParseBatch([]byte(in), &b, len(in), len(in))
+		var got strings.Builder
+		var last Extent
+		for _, r := range b.Requests {
+			args := b.Args[last.Args:r.Args]
+			if fmt.Fprintf(&got, "%q", args); r.Strict && string(AppendCommand(nil, args...)) != in[last.Bytes:r.Bytes] {
+				t.Fatalf("%q counts as strict", in[last.Bytes:r.Bytes])
+			}
+			last = r
+		}
+		if err != nil {
+			got.WriteString(err.Error())
+		}
+		if want := parseAll(in, len(in)); strings.ReplaceAll(got.String(), "[]", "") != strings.ReplaceAll(want, "[]", "") || size < last.Bytes {
+			t.Fatalf("got %s in %d bytes, want %s", got.String(), size, want)
 		}
 	})
 }

@@ -105,6 +105,9 @@ func (c *Cell) Put(t Type, f Form, n int) []byte { return c.PutExpiring(t, f, n,
 
 // PutExpiring is Put and SetExpireAt in one step.
 func (c *Cell) PutExpiring(t Type, f Form, n int, expireAt int64) []byte {
+	if c.meta&kindMask == kindOf(t, f) && n == c.valueLen && f != ObjectForm && c.Marked() && expireAt == c.ExpireAt() {
+		return c.Packed()
+	}
 	c.SetFieldsExpire(false)
 	c.dropObject(maxDeletedAtOnce)
 	c.reshape(kindOf(t, f), expireAt, 0, c.valueLen, n)

@@ -1,0 +1,53 @@
+package engine
+
+import "github.com/redstartdb/redstart/internal/keyspace"
+
+// Most of what dispatch decides is about the session, and cannot change while that stays inside
+// the gate and runs commands that work only on their keys. For a run of those it is decided once.
+
+// isOrdinary reports whether the session's commands need no check of access, and run and reply at once.
+func (s *Session) isOrdinary() bool {
+	return s.transaction == nil && !s.Replay && !s.Muted && s.SkipReplies == 0 &&
+		!s.Unauthenticated && s.User.Unrestricted() && !s.disconnected.Load()
+}
+
+// runRoutine runs the routine requests at the start, and returns how many it has run. It may stop at any.
+func (w *worker) runRoutine(s *Session, requests []request) (n int) {
+	if !requests[0].routine || w.passGate(false, keyspace.GiveUpIfBusy) != nil || !s.isOrdinary() {
+		return 0
+	}
+	c := w.push(s, FromClient, &requests[0], &s.Reply)
+	for w.runNext(c, &requests[n]) {
+		if n++; n == len(requests) || !requests[n].routine || len(w.ready) > 0 || s.wait != nil || s.hasLongReplies() {
+			break
+		}
+		w.open = c.firstKey
+		w.publish(s)
+		w.unlock()
+	}
+	s.LastCommand, s.ActiveAt = c.Command, w.now
+	w.pop()
+	w.finish(s)
+	return n
+}
+
+// runNext runs or rejects a request. It reports false if that is postponed, or is one for dispatch after all.
+func (w *worker) runNext(c *Call, r *request) bool {
+	w.refresh()
+	c.begin(r)
+	c.Flags, c.Now = r.command.Flags, w.now
+	err := w.engine.guards.Load().ask(c)
+	if err == nil && !w.lockFor(c) {
+		return false
+	}
+	if s := c.Session; s.Out != nil && s.Out.HasPushes() {
+		s.takePushes()
+	}
+	if err != nil {
+		return !w.turnAway(c, err)
+	}
+	if err = w.run(c); err != nil {
+		w.replyError(c.Reply, err)
+	}
+	return true
+}
