@@ -82,7 +82,7 @@ func (c *Call) Block(b Block) error {
 	w.schedulePoll()
 	w.request.addShards(&w.shards)
 	for i := b.FirstKey; i <= b.LastKey; i++ {
-		queue := c.Engine.waits[keyspace.ShardOf(w.request.hashes[i])].queueFor(c.DB, w.request.args[i])
+		queue := c.Engine.waits[keyspace.ShardOf(w.request.hashes[i])].queueFor(c.DB, w.request.Args[i])
 		if last := queue.waits.Back(); last == nil || last.Value != w {
 			w.places = append(w.places, place{queue, queue.add(w)})
 		}
@@ -94,7 +94,7 @@ func (c *Call) newWait(timeoutMillis int64) *wait {
 	w := &wait{session: c.Session, request: request{command: c.Command}}
 	w.reply.RESP3 = c.Reply.RESP3
 	for _, arg := range c.Args {
-		w.request.args = append(w.request.args, bytes.Clone(arg))
+		w.request.Args = append(w.request.Args, bytes.Clone(arg))
 	}
 	new(requestMemory).findKeys(&w.request)
 	if timeoutMillis > 0 {

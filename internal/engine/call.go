@@ -61,7 +61,7 @@ func (w *worker) push(s *Session, origin Origin, r *request, reply *resp.Writer)
 }
 
 func (c *Call) begin(r *request) {
-	c.Command, c.Args, c.request = r.command, r.args, r
+	c.Command, c.Args, c.request = r.command, r.Args, r
 	c.changed, c.describedEffects, c.blocked, c.replyKept = false, false, false, false
 }
 
@@ -97,7 +97,7 @@ func (c *Call) Select(db int) {
 // whether they let it run. It counts an error, but leaves it to the caller to show.
 func (c *Call) RunForScript(cmd *Command, args [][]byte, waived Flags, reply *resp.Writer) (admitted bool, err error) {
 	r := &c.nested.request
-	*r = request{command: cmd, args: args}
+	*r = request{Request: resp.Request{Args: args}, command: cmd}
 	c.nested.reset()
 	c.nested.findKeys(r)
 	c.worker.tick = ticks.Now()

@@ -25,8 +25,8 @@ type Command struct {
 	Run         func(*Call) error
 	Subcommands []*Command
 
-	// Prefetch, if set, is called in stages before Run, for the first key if that
-	// exists and is not short and packed. The value may be of any type and the
+	// Prefetch, if set, is called in stages before Run, with what is probably the first
+	// key, unless that is short and packed. The value may be of any type and the
 	// arguments invalid. It must change nothing. It reports whether it wants another stage.
 	Prefetch func(cell *value.Cell, args [][]byte, hint *value.Hint) (again bool)
 	// FindKeys, if set, replaces Keys for finding the indexes of the keys in args.

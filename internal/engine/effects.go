@@ -103,9 +103,9 @@ func (r *Record) closeEffect() {
 }
 
 func (w *worker) recordAsSent(c *Call) {
-	if r := c.request; r.verbatim && &c.Args[0] == &r.args[0] {
+	if r := c.request; r.Strict && &c.Args[0] == &r.Args[0] {
 		w.record.next(c.DB)
-		w.record.buf = bulk.Append(w.record.buf, w.window.input[r.start:r.end])
+		w.record.buf = bulk.Append(w.record.buf, w.window.batch.Input()[r.Start:r.End])
 		return
 	}
 	w.effect(c.DB, cmp.Or(c.Command.Parent, c.Command).Name).Bytes(c.Args[1:]...)

@@ -22,18 +22,16 @@ const (
 
 // A request is a parsed command.
 type request struct {
+	// Request is Strict only while it is in the window, and has come under its command's own name.
+	resp.Request
 	command *Command
-	args    [][]byte
-	hashes  []uint64 // parallel to args; zero where the argument is not known to be a key
-	keys    []int    // indexes into args
+	hashes  []uint64 // parallel to Args; zero where the argument is not known to be a key
+	keys    []int    // indexes into Args
 	// keysUnknown means that the arguments make no sense. The handler will say why.
 	keysUnknown bool
 	// routine means that it is valid, and that its command works on its keys and nothing else. See runRoutine.
-	routine bool
-	// verbatim means that the journal could take it as it came.
-	verbatim   bool
+	routine    bool
 	err        error // why it cannot run
-	start, end int   // in the window's input
 	firstGuess int   // in the window
 
 	soleHash [2]uint64 // backs hashes if the only key is the first argument
@@ -41,14 +39,13 @@ type request struct {
 
 // A window holds the requests that are parsed and prefetched together.
 type window struct {
-	input        []byte
-	parsed       resp.Batch
 	requests     []request
 	requestArray [windowRequests]request
 	requestMemory
 	probes    []table.Probe
 	guesses   []value.Guess // parallel to probes
 	deepArray [windowRequests]deepPrefetch
+	batch     resp.Batch
 }
 
 // requestMemory backs the slices of requests. If it grows, earlier requests keep the old arrays.
@@ -62,7 +59,7 @@ func (m *requestMemory) reset() { m.hashes, m.keys = m.hashes[:0], m.keys[:0] }
 // findKeys finds and hashes the keys of a request.
 func (m *requestMemory) findKeys(r *request) {
 	if r.command.soleKey == 1 {
-		r.findFirstKey()
+		r.setFirstKey(table.Hash(r.Args[1]))
 	} else {
 		m.findAnyKeys(r)
 	}
@@ -70,20 +67,20 @@ func (m *requestMemory) findKeys(r *request) {
 
 var firstKeyOnly = [...]int{1}
 
-func (r *request) findFirstKey() {
+func (r *request) setFirstKey(hash uint64) {
 	r.keys, r.hashes, r.keysUnknown = firstKeyOnly[:], r.soleHash[:], false
-	r.soleHash[1] = table.Hash(r.args[1])
+	r.soleHash[1] = hash
 }
 
 func (m *requestMemory) findAnyKeys(r *request) {
 	firstKey, firstHash := len(m.keys), len(m.hashes)
 	var ok bool
-	m.keys, ok = r.command.KeyIndexes(r.args, m.keys)
+	m.keys, ok = r.command.KeyIndexes(r.Args, m.keys)
 	r.keys, r.keysUnknown = m.keys[firstKey:], !ok
 	if len(r.keys) > 0 {
 		m.hashes = append(m.hashes, make([]uint64, slices.Max(r.keys)+1)...)
 	}
-	hashes, args := m.hashes[firstHash:], r.args
+	hashes, args := m.hashes[firstHash:], r.Args
 	for _, i := range r.keys {
 		hashes[i] = table.Hash(args[i])
 	}
@@ -137,36 +134,33 @@ func (w *worker) parseWindow(s *Session, in []byte) (size int, err error) {
 	if s.Unauthenticated {
 		most = 1 // The next request may come under other limits.
 	}
-	size, err = s.parser.ParseBatch(in, &win.parsed, most, windowArgs)
 	win.reset()
-	win.input, win.requests, win.probes = in, win.requestArray[:len(win.parsed.Requests)], win.probes[:0]
-	win.resolve(commands, commands == s.Engine.Table)
-	return size, err
-}
-
-// resolve finds the command and the keys of each parsed request.
-func (win *window) resolve(commands *Table, ownNames bool) {
-	var last resp.Extent
-	for i, extent := range win.parsed.Requests {
-		r := &win.requestArray[i%windowRequests]
-		r.args = win.parsed.Args[last.Args:extent.Args:extent.Args]
-		r.start, r.end, r.verbatim = last.Bytes, extent.Bytes, extent.Strict && ownNames
-		last = extent
-		win.resolveOne(commands, r)
+	win.probes = win.probes[:0]
+	win.batch.Begin(&s.parser, in, most, windowArgs)
+	n := 0
+	for ; n < windowRequests && win.batch.Next(&win.requestArray[n].Request); n++ {
+		win.resolve(commands, &win.requestArray[n])
 	}
+	if win.requests = win.requestArray[:n]; commands != s.Engine.Table {
+		for i := range win.requests {
+			win.requests[i].Strict = false
+		}
+	}
+	return win.batch.Size, win.batch.Err
 }
 
-func (win *window) resolveOne(commands *Table, r *request) {
+// resolve finds the command and the keys of a request.
+func (win *window) resolve(commands *Table, r *request) {
 	r.firstGuess = len(win.probes)
-	if cmd := commands.Lookup(r.args[0]); cmd != nil && cmd.Subcommands == nil && cmd.takes(len(r.args)) {
+	if cmd := commands.Lookup(r.Args[0]); cmd != nil && cmd.Subcommands == nil && cmd.takes(len(r.Args)) {
 		r.command, r.err = cmd, nil
-	} else if r.command, r.err = commands.Resolve(r.args); r.err != nil {
+	} else if r.command, r.err = commands.Resolve(r.Args); r.err != nil {
 		r.keys, r.hashes, r.keysUnknown, r.routine = nil, nil, false, false
 		return
 	}
 	if r.command.soleKey == 1 && r.command.routine {
 		r.routine = true
-		r.findFirstKey()
+		r.setFirstKey(table.Hash(r.Args[1]))
 		win.probes = append(win.probes, table.Probe(r.soleHash[1]))
 		return
 	}
@@ -186,7 +180,7 @@ func (w *worker) runWindow(s *Session, size int) (done int) {
 			n = 1
 		}
 		if n > 0 {
-			done, requests = requests[n-1].end, requests[n:]
+			done, requests = requests[n-1].End, requests[n:]
 		}
 		if n == 0 || s.stopped() || s.hasLongReplies() {
 			return done

@@ -25,7 +25,9 @@ const (
 // A deepPrefetch is a request whose command prefetches within the value.
 type deepPrefetch struct {
 	request *request
+	guess   value.Guess
 	hint    value.Hint
+	shard   keyspace.ShardID
 	again   bool
 }
 
@@ -61,10 +63,10 @@ func (w *worker) prefetch(s *Session) {
 		if len(r.keys) == 0 || r.command.Prefetch == nil {
 			continue
 		}
-		if entry := win.guesses[r.firstGuess].Entry; entry != 0 && !value.PrefetchPacked(entry) {
+		if guess := win.guesses[r.firstGuess]; guess.Entry != 0 && !value.PrefetchPacked(guess.Entry) {
 			deep = deep[:len(deep)+1]
 			d := &deep[len(deep)-1]
-			d.request, d.hint = r, value.Hint{}
+			d.request, d.guess, d.hint, d.shard = r, guess, value.Hint{}, keyspace.ShardOf(r.hashes[r.keys[0]])
 		}
 	}
 	if len(deep) < 2 || w.passGate(false, keyspace.GiveUpIfBusy) != nil {
@@ -101,26 +103,22 @@ func (w *worker) prefetchEntries(db *keyspace.Database) {
 func (w *worker) prefetchStage(db *keyspace.Database, deep []deepPrefetch) {
 	k := w.newKey()
 	var locked *keyspace.Shard
-	var opened uint64
 	for i := range deep {
 		d := &deep[i]
-		r := d.request
-		hash := r.hashes[r.keys[0]]
-		if shard := w.engine.Keyspace.Shard(keyspace.ShardOf(hash)); shard != locked {
+		d.again = false
+		if shard := w.space.Shard(d.shard); shard != locked {
 			if locked != nil {
 				locked.Unlock()
 			}
-			if locked, opened, d.again = nil, 0, false; !shard.TryLock() {
+			if locked = nil; !shard.TryLock() {
 				continue
 			}
 			locked = shard
 		}
-		if opened != hash {
-			db[keyspace.ShardOf(hash)].OpenGuessing(&k.Cell, r.args[r.keys[0]], hash, w.window.guesses[r.firstGuess])
-			opened = hash
+		if r := d.request; db[d.shard].PeekGuess(&k.Cell, d.guess) {
+			d.again = r.command.Prefetch(&k.Cell, r.Args, &d.hint)
+			d.hint.Stage++
 		}
-		d.again = k.Exists() && r.command.Prefetch(&k.Cell, r.args, &d.hint)
-		d.hint.Stage++
 	}
 	if locked != nil {
 		locked.Unlock()

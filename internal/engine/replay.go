@@ -42,7 +42,7 @@ func (s *Session) noteApplied(r *request) {
 	if s.Failure != nil {
 		s.Quitting = true
 	} else if s.transaction == nil {
-		s.Applied = s.fed + int64(r.end)
+		s.Applied = s.fed + int64(r.End)
 	}
 }
 

@@ -20,7 +20,7 @@ func (c *Call) Foreign(cell *value.Cell) bool {
 func (s *Session) EachQueued(visit func(cmd *Command, args [][]byte, keys []int)) {
 	if t := s.transaction; t != nil {
 		for i := range t.requests {
-			visit(t.requests[i].command, t.requests[i].args, t.requests[i].keys)
+			visit(t.requests[i].command, t.requests[i].Args, t.requests[i].keys)
 		}
 	}
 }

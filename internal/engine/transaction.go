@@ -88,9 +88,9 @@ func (t *transaction) queue(c *Call) {
 	}
 	t.requests = append(t.requests, *c.request)
 	r := &t.requests[len(t.requests)-1]
-	r.args, r.hashes, r.keys, r.verbatim = keep(t, &t.args, c.Args), keep(t, &t.hashes, r.hashes), keep(t, &t.keys, r.keys), false
-	for i, arg := range r.args {
-		r.args[i] = keep(t, &t.bytes, arg)
+	r.Args, r.hashes, r.keys, r.Strict = keep(t, &t.args, c.Args), keep(t, &t.hashes, r.hashes), keep(t, &t.keys, r.keys), false
+	for i, arg := range r.Args {
+		r.Args[i] = keep(t, &t.bytes, arg)
 	}
 	t.size += mem.SizeOf[request]()
 	r.addShards(&t.shards)

@@ -83,7 +83,7 @@ func (c *Call) BlockingKeys(id keyspace.ShardID) (keys, wakeIfGone int) {
 func (w *worker) canServeWaiters(db int, r *request) bool {
 	for _, i := range r.keys {
 		if s := &w.engine.waits[keyspace.ShardOf(r.hashes[i])]; len(s.queues) > 0 {
-			if q := s.find(db, r.args[i]); q != nil && q.spanning > 0 {
+			if q := s.find(db, r.Args[i]); q != nil && q.spanning > 0 {
 				return false
 			}
 		}

@@ -66,8 +66,7 @@ const maxKeptItems = 1 << 14
 
 func (w *worker) release() {
 	w.leaveGate()
-	w.window.input = nil
-	if max(cap(w.window.parsed.Args), len(w.keys), cap(w.record.buf)/64, cap(w.pushes.staged.Buf)/64) <= maxKeptItems {
+	if max(w.window.batch.End(), len(w.keys), cap(w.record.buf)/64, cap(w.pushes.staged.Buf)/64) <= maxKeptItems {
 		w.engine.workers.Put(w)
 	}
 }

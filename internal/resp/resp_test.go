@@ -66,7 +66,7 @@ func FuzzParseIgnoresHowInputIsSplit(f *testing.F) {
 	})
 }
 
-func FuzzParseBatchMatchesParse(f *testing.F) {
+func FuzzBatchMatchesParse(f *testing.F) {
 	for in := range requests {
 		f.Add(in)
 	}
@@ -84,21 +84,18 @@ func FuzzParseBatchMatchesParse(f *testing.F) {
 				t.Fatalf("scanShort made %v, and its twin %v", got, want)
 			}
 		}
-		size, err := p.ParseBatch([]byte(in), &b, len(in), len(in))
 		var got strings.Builder
-		var last Extent
-		for _, r := range b.Requests {
-			args := b.Args[last.Args:r.Args]
-			if fmt.Fprintf(&got, "%q", args); r.Strict && string(AppendCommand(nil, args...)) != in[last.Bytes:r.Bytes] {
-				t.Fatalf("%q counts as strict", in[last.Bytes:r.Bytes])
+		var r Request
+		for b.Begin(&p, []byte(in), len(in), len(in)); b.Next(&r); {
+			if fmt.Fprintf(&got, "%q", r.Args); r.Strict && string(AppendCommand(nil, r.Args...)) != in[r.Start:r.End] {
+				t.Fatalf("%q counts as strict", in[r.Start:r.End])
 			}
-			last = r
 		}
-		if err != nil {
-			got.WriteString(err.Error())
+		if b.Err != nil {
+			got.WriteString(b.Err.Error())
 		}
-		if want := parseAll(in, len(in)); strings.ReplaceAll(got.String(), "[]", "") != strings.ReplaceAll(want, "[]", "") || size < last.Bytes {
-			t.Fatalf("got %s in %d bytes, want %s", got.String(), size, want)
+		if want := parseAll(in, len(in)); strings.ReplaceAll(got.String(), "[]", "") != strings.ReplaceAll(want, "[]", "") || b.Size < r.End {
+			t.Fatalf("got %s in %d bytes, want %s", got.String(), b.Size, want)
 		}
 	})
 }

@@ -111,6 +111,15 @@ func (s *Store) Peek(c *Cell, e Entry) {
 	c.load(e)
 }
 
+// PeekGuess is Peek for a Guess that found an entry, which is nearly always the key that was sought. It reports false if the Guess is stale.
+func (s *Store) PeekGuess(c *Cell, g Guess) bool {
+	fresh := g.version == s.version.Load()
+	if fresh {
+		s.Peek(c, g.Entry)
+	}
+	return fresh
+}
+
 // Scan is table.Table.Scan over the keys.
 func (s *Store) Scan(cursor uint64, dst []Entry) (_ []Entry, next uint64) {
 	return s.table.Scan(cursor, dst)
