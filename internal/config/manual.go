@@ -15,7 +15,7 @@ func Usage() string {
 	w := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
 	section := ""
 	for _, def := range table().all {
-		if def.inert() {
+		if def.inert() || def.hidden {
 			continue
 		}
 		if def.section != section {

@@ -3,6 +3,7 @@ package persist
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -101,10 +102,15 @@ func requestBytes(c *engine.Call) (bytes int) {
 	return bytes
 }
 
-// journalRefusal gives the cause without the file's path.
 func journalRefusal(err error) error {
+	return engine.Errorf("MISCONF Errors writing to the AOF file: %s", cause(err))
+}
+
+// cause words a failure of the file system as Redis does: capitalised, and without the file's path.
+func cause(err error) string {
 	if errno, ok := errors.AsType[syscall.Errno](err); ok {
-		err = errno
+		text := errno.Error()
+		return strings.ToUpper(text[:1]) + text[1:]
 	}
-	return engine.Errorf("MISCONF Errors writing to the AOF file: %v", err)
+	return err.Error()
 }

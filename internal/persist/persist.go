@@ -148,14 +148,26 @@ func (m *Manager) current() state {
 }
 
 func (m *Manager) settingsChanged(old, next *config.Settings) error {
-	if next.Dir != old.Dir && m.delegate != nil {
-		return errDelegated
-	}
-	if next.Dir != old.Dir && (next.AppendOnly || m.Journal() != nil) {
-		return errors.New("the journal is in use; set appendonly to no first")
+	if next.Dir != old.Dir {
+		if err := m.mayMoveTo(next); err != nil {
+			return err
+		}
 	}
 	if j := m.Journal(); j != nil {
 		j.SetPolicy(syncPolicy(next))
+	}
+	return nil
+}
+
+func (m *Manager) mayMoveTo(next *config.Settings) error {
+	if m.delegate != nil {
+		return errDelegated
+	}
+	if _, err := m.options.FS.List(next.Dir); err != nil {
+		return config.Refusal{Setting: "dir", Reason: cause(err)}
+	}
+	if next.AppendOnly || m.Journal() != nil {
+		return errors.New("the journal is in use; set appendonly to no first")
 	}
 	return nil
 }

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/redstartdb/redstart/internal/config"
@@ -212,7 +211,7 @@ func TestFullDiskRefusesWritesAndServesReads(t *testing.T) {
 	for reply := ""; !strings.HasPrefix(reply, "-MISCONF"); reply = n.do(t, "INCR n") {
 		last = strings.TrimPrefix(reply, ":")
 	}
-	n.expect(t, "SET k v", "-MISCONF Errors writing to the AOF file: "+syscall.ENOSPC.Error())
+	n.expect(t, "SET k v", "-MISCONF Errors writing to the AOF file: No space left on device")
 	if !strings.HasSuffix(n.do(t, "GET n"), " "+last) {
 		t.Errorf("n is not %s", last)
 	}

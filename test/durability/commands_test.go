@@ -17,8 +17,9 @@ func TestRepliesAreThoseOfRedis(t *testing.T) {
 		MULTI; BGSAVE; EXEC; rdb_saves:3; rdb_bgsave_in_progress:0; BGREWRITEAOF; aof_rewrite_in_progress:0;
 		CONFIG SET appendonly yes; aof_rewrite_in_progress:0; SET k v; WAITAOF 1 0 0; WAITAOF 1 1 10;
 		CONFIG SET appendfsync no; SET k w; WAITAOF 1 0 10; MULTI; WAITAOF 1 0 0; EXEC; DEBUG LOADAOF; GET k;
-		DEBUG RELOAD ALL; SAVE; SET k x; SET new y; DEBUG RELOAD NOSAVE NOFLUSH MERGE; MGET k new; DEBUG RELOAD NOSAVE; MGET k new`
-	flags := []string{"--appendonly", "no", "--save", ""}
+		DEBUG RELOAD ALL; SAVE; SET k x; SET new y; DEBUG RELOAD NOSAVE NOFLUSH MERGE; MGET k new; DEBUG RELOAD NOSAVE; MGET k new;
+		CONFIG SET appendonly no; CONFIG SET dir /dev/null; CONFIG SET dir /no/such/directory`
+	flags := []string{"--appendonly", "no", "--save", "", "--enable-protected-configs", "yes"}
 	ours, theirs := start(t, redstart, t.TempDir(), flags...), start(t, testpeer.Redis.Program(t, "server"), t.TempDir(), flags...)
 	for step := range strings.SplitSeq(transcript, ";") {
 		if step = strings.TrimSpace(step); strings.Contains(step, ":") {
