@@ -40,6 +40,7 @@ type job struct {
 	held      *engine.Call
 	pacer     *engine.Pacer
 	reloading ReloadOptions // zero but in ReloadDump
+	optional  bool          // see SaveIfPossible
 }
 
 // begin waits for the running job to end, and starts one.

@@ -28,6 +28,14 @@ func (m *Manager) Save(ctx context.Context) error {
 	return j.end(j.save())
 }
 
+// SaveIfPossible is Save for when nobody asked for one: a failure is logged, and does not stop writes.
+func (m *Manager) SaveIfPossible(ctx context.Context) {
+	if j, err := m.begin(ctx, saving); err == nil {
+		j.optional = true
+		_ = j.end(j.save())
+	}
+}
+
 // ReliesOnSaveRules reports whether there are save rules, and no journal or Delegate that keeps newer data.
 func (m *Manager) ReliesOnSaveRules() bool {
 	state := m.current()
@@ -83,7 +91,7 @@ func (j *job) writeDump(s *snapshot) error {
 		j.saveFailed.Store(false)
 		j.engine.Log.Info("DB saved on disk", "file", name, "keys", s.keys, "bytes", s.out.bytes, "took", since(j.started))
 	case j.ctx.Err() == nil:
-		j.saveFailed.Store(true)
+		j.saveFailed.CompareAndSwap(false, !j.optional)
 		j.engine.Log.Warn("cannot save the data", "error", err)
 	}
 	s.close()

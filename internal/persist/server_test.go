@@ -75,6 +75,17 @@ func TestIOErrorStopsTheServerWithoutAReply(t *testing.T) {
 	}
 }
 
+func TestFlushOnAFullDiskDoesNotStopWrites(t *testing.T) {
+	sim := vfs.NewSim()
+	conn, started := serve(t, sim, "--appendonly", "no")
+	started()
+	sim.SetCapacity(1)
+	for _, command := range []string{"FLUSHALL", "SET k v"} {
+		_, err := conn.Do(strings.Fields(command)...)
+		must(t, err)
+	}
+}
+
 func TestSlowSnapshotPostponesWrites(t *testing.T) {
 	const keys = 200
 	conn, started := serve(t, vfs.NewSim(), cache...)

@@ -76,7 +76,7 @@ func (h handlers) flushAll(c *engine.Call) error {
 	case !h.ReliesOnSaveRules():
 		return keycmd.Flush(c, engine.AllDatabases, nil)
 	case c.CanBlock():
-		return keycmd.Flush(c, engine.AllDatabases, func(ctx context.Context) { _ = h.Save(ctx) }) // It is logged, and INFO shows it.
+		return keycmd.Flush(c, engine.AllDatabases, h.SaveIfPossible)
 	}
 	err := keycmd.Flush(c, engine.AllDatabases, nil)
 	if err == nil {
