@@ -5,6 +5,7 @@ import (
 
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/keyspace"
+	"github.com/redstartdb/redstart/internal/pace"
 	"github.com/redstartdb/redstart/internal/value"
 )
 
@@ -20,7 +21,7 @@ func (n *Node) walk(ctx context.Context, visit func(*engine.Call, keyspace.Shard
 	var entries []value.Entry
 	var cell value.Cell
 	var cursor uint64
-	pace := engine.NewPacer(ctx)
+	pacer := pace.New(ctx)
 	for next := 0; next < keyspace.Shards && err == nil; {
 		id := keyspace.ShardID(next)
 		n.engine.System(engine.ShardByShard, func(c *engine.Call) {
@@ -42,7 +43,7 @@ func (n *Node) walk(ctx context.Context, visit func(*engine.Call, keyspace.Shard
 				}
 			})
 		})
-		if err = pause(); !pace.Step() {
+		if err = pause(); !pacer.Step() {
 			return ctx.Err()
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/keyspace"
+	"github.com/redstartdb/redstart/internal/pace"
 	"github.com/redstartdb/redstart/internal/value"
 	"github.com/redstartdb/redstart/internal/value/hash"
 )
@@ -87,12 +88,12 @@ const (
 
 func (x *expirer) run(ctx context.Context) {
 	e := x.engine
-	pace := NewPacer(ctx)
+	pacer := pace.New(ctx)
 	x.visited, x.due = 0, 0
 	used := e.Keyspace.Used()
 	for range used {
 		x.db = used[x.turn]
-		if d := e.Keyspace.Existing(x.db); d != nil && !x.sweepDatabase(d, pace) {
+		if d := e.Keyspace.Existing(x.db); d != nil && !x.sweepDatabase(d, pacer) {
 			return
 		}
 		x.turn = (x.turn + 1) % len(used)
@@ -100,12 +101,12 @@ func (x *expirer) run(ctx context.Context) {
 }
 
 // sweepDatabase goes on to the last shard, and reports false if it had to stop before.
-func (x *expirer) sweepDatabase(d *keyspace.Database, pace *Pacer) bool {
+func (x *expirer) sweepDatabase(d *keyspace.Database, pacer *pace.Pacer) bool {
 	e := x.engine
 	for now := e.Clock().UnixMilli(); ; {
 		for more := d[x.shard].MayBeDue(now); more; {
-			if !e.activeExpiry.Load() || e.expiryHolds.Load() > 0 || !pace.Step() ||
-				pace.worked > minExpiryWork && x.due*minExpiryYield < x.visited {
+			if !e.activeExpiry.Load() || e.expiryHolds.Load() > 0 || !pacer.Step() ||
+				pacer.Worked() > minExpiryWork && x.due*minExpiryYield < x.visited {
 				return false
 			}
 			e.System(ShardByShard, func(c *Call) {

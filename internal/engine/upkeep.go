@@ -6,35 +6,11 @@ import (
 
 	"github.com/redstartdb/redstart/internal/keyspace"
 	"github.com/redstartdb/redstart/internal/mem"
+	"github.com/redstartdb/redstart/internal/pace"
 	"github.com/redstartdb/redstart/internal/ticks"
 )
 
 const upkeepInterval = 100 * time.Millisecond
-
-// A Pacer cuts background work into slices with pauses between. Merely yielding
-// would not do: on one core, Go looks for network input only when it is idle.
-type Pacer struct {
-	ctx        context.Context
-	sliceStart time.Time
-	worked     time.Duration // in finished slices
-}
-
-const workSlice = 500 * time.Microsecond
-
-// NewPacer returns a Pacer for work that ends with ctx.
-func NewPacer(ctx context.Context) *Pacer { return &Pacer{ctx: ctx, sliceStart: time.Now()} }
-
-// Step pauses if the slice is over, and reports false if the work must end.
-func (p *Pacer) Step() bool {
-	elapsed := time.Since(p.sliceStart)
-	if elapsed < workSlice {
-		return true
-	}
-	p.worked += elapsed
-	alive := Sleep(p.ctx, workSlice)
-	p.sliceStart = time.Now()
-	return alive
-}
 
 // A compactor gives memory back to the system: free pages always, and sparse
 // slabs, by moving what is left in them, once that would free a good share.
@@ -57,17 +33,17 @@ func (x *compactor) run(ctx context.Context) {
 		worked := x.engine.Compact(ctx)
 		x.restUntil = time.Now().Add(compactionRest * worked)
 	}
-	mem.ReleaseIdle()
-	pace := NewPacer(ctx)
-	mem.MakeHuge(func() bool { return pace.Step() && pace.worked < upkeepInterval/4 })
+	mem.ReleaseIdle(pace.New(ctx).Step)
+	pacer := pace.New(ctx)
+	mem.MakeHuge(func() bool { return pacer.Step() && pacer.Worked() < upkeepInterval/4 })
 }
 
 // Compact empties sparse slabs, and returns how long it worked. It must not be called from a handler.
 func (e *Engine) Compact(ctx context.Context) time.Duration {
-	pace, space := NewPacer(ctx), e.Keyspace
+	pacer, space := pace.New(ctx), e.Keyspace
 	inShard := func(id keyspace.ShardID, work func(*Call)) bool {
 		e.System(ShardByShard, func(c *Call) { c.Visit(id, func() { work(c) }) })
-		return pace.Step()
+		return pacer.Step()
 	}
 	e.compactMu.Lock()
 	defer e.compactMu.Unlock()
@@ -80,12 +56,12 @@ func (e *Engine) Compact(ctx context.Context) time.Duration {
 			var walk compactionWalk
 			for more := space.Existing(db) != nil; more; {
 				if !inShard(id, func(c *Call) { more = walk.step(c.Part(db, id)) }) {
-					return pace.worked
+					return pacer.Worked()
 				}
 			}
 		}
 	}
-	return pace.worked
+	return pacer.Worked()
 }
 
 // A compactionWalk goes over a part's keys, then over each of its objects.

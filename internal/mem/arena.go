@@ -261,13 +261,13 @@ func (a *pageArena) merge(id spanID, state spanState) {
 	a.linkRun(id, first, pages, state)
 }
 
-// ReleaseIdle gives back to the system as many free pages as went unused since
-// the last call. Pages in steady reuse stay, which saves their page faults.
-func ReleaseIdle() {
+// ReleaseIdle gives back to the system as many free pages as went unused since the last call.
+// Pages in steady reuse stay, which saves their page faults. It calls goOn between steps, and stops if that returns false.
+func ReleaseIdle(goOn func() bool) {
 	a := &arena
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.releasePages(a.idleDirtyPages)
+	a.releasePages(a.idleDirtyPages, goOn)
 }
 
 // ReleaseAll gives every free page back to the system.
@@ -275,22 +275,25 @@ func ReleaseAll() {
 	a := &arena
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.releasePages(a.dirtyPages)
+	a.releasePages(a.dirtyPages, func() bool { return true })
 }
 
-func (a *pageArena) releasePages(goal uint32) {
-	for done := uint32(0); done < goal && a.dirtyPages > 0; {
+func (a *pageArena) releasePages(goal uint32, goOn func() bool) {
+	for done, more := uint32(0), true; more && done < goal && a.dirtyPages > 0; {
 		id := a.findRun(dirtyRun, 1)
 		s := id.get()
 		a.unlinkRun(id)
+		// The steps are short, as the kernel makes other threads' page faults wait meanwhile.
+		if step := chunkPages - s.firstPage%chunkPages; s.pages > step {
+			a.linkRun(a.newSpan(), s.firstPage+step, s.pages-step, dirtyRun)
+			s.pages = step
+			a.spanOfPage[s.firstPage+step-1] = id
+		}
 		s.state = inUse // Keeps others off it while the lock is not held.
 		done += s.pages
 		a.mu.Unlock()
-		// Short calls, as the kernel makes other threads' page faults wait meanwhile.
-		const stepBytes = 4 << 20
-		for at := 0; at < s.bytes(); at += stepBytes {
-			release(s.start()+Ref(at), min(stepBytes, s.bytes()-at))
-		}
+		release(s.start(), s.bytes())
+		more = goOn()
 		a.mu.Lock()
 		a.forChunks(s, (*chunk).split)
 		a.merge(id, cleanRun)

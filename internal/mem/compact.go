@@ -1,10 +1,5 @@
 package mem
 
-import (
-	"cmp"
-	"slices"
-)
-
 // Compaction empties sparse slabs. The allocator does not know who refers to an
 // object, so the owner of the data drives it: BeginCompaction picks the slabs,
 // the owner passes every Ref it holds to Relocate, and EndCompaction gives up on
@@ -23,21 +18,31 @@ func (p *Pool) Reclaimable() (bytes int64) {
 
 // BeginCompaction stops allocating from the sparsest slabs: as many as the others have room for.
 func (p *Pool) BeginCompaction() {
-	var slabs []spanID
 	for class := classOf(minObjectBytes); class < classCount; class++ {
-		c, shape := &p.classes[class], &classes[class]
-		c.mu.Lock()
-		slabs = slabs[:0]
-		for id := c.withRoom.head; id != 0; id = id.get().next {
-			slabs = append(slabs, id)
-		}
-		slices.SortFunc(slabs, func(a, b spanID) int { return cmp.Compare(a.get().live, b.get().live) })
-		for _, id := range slabs[:min(len(slabs), c.freeObjects/int(shape.slabObjects))] {
+		p.classes[class].drainSparsest(int(classes[class].slabObjects))
+	}
+}
+
+func (c *slabClass) drainSparsest(slabObjects int) {
+	const grades = 32
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	grade := func(id spanID) int { return int(id.get().live) * grades / slabObjects }
+	var quota [grades]int
+	for id := c.withRoom.head; id != 0; id = id.get().next {
+		quota[grade(id)]++
+	}
+	for i, left := 0, c.freeObjects/slabObjects; i < grades; i++ {
+		quota[i] = min(quota[i], left)
+		left -= quota[i]
+	}
+	for id, next := c.withRoom.head, spanID(0); id != 0; id = next {
+		if next = id.get().next; quota[grade(id)] > 0 {
+			quota[grade(id)]--
 			c.withRoom.remove(id)
 			c.draining.push(id)
 			id.get().draining.Store(true)
 		}
-		c.mu.Unlock()
 	}
 }
 

@@ -44,7 +44,7 @@ func TestAllocationsDoNotOverlapAndAreCounted(t *testing.T) {
 		copy(b.ref.Bytes(b.size), bytes.Repeat([]byte{b.fill}, b.size))
 		live, used = append(live, b), used+mem.RoundUp(b.size)
 		if step%1000 == 0 {
-			mem.ReleaseIdle()
+			mem.ReleaseIdle(func() bool { return true })
 		}
 	}
 	if heap.Settle(); pool.Used() != int64(used) {

@@ -8,6 +8,7 @@ import (
 	"github.com/redstartdb/redstart/internal/datadir"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/keyspace"
+	"github.com/redstartdb/redstart/internal/pace"
 )
 
 type jobKind int
@@ -38,7 +39,7 @@ type job struct {
 	started time.Time
 	// held is set while the job keeps the gate exclusively, and so must not ask for it.
 	held      *engine.Call
-	pacer     *engine.Pacer
+	pacer     *pace.Pacer
 	reloading ReloadOptions // zero but in ReloadDump
 	optional  bool          // see SaveIfPossible
 }
@@ -81,7 +82,7 @@ func (m *Manager) preempt(ctx context.Context, kind jobKind) (*job, error) {
 func (m *Manager) newJob(kind jobKind) *job {
 	j := &job{Manager: m, kind: kind, started: time.Now()}
 	j.ctx, j.cancel = context.WithCancel(m.ctx)
-	j.pacer = engine.NewPacer(j.ctx)
+	j.pacer = pace.New(j.ctx)
 	if path := m.engine.Config.Load().Dir; m.dir == nil || m.dir.Path() != path {
 		if m.dir != nil {
 			_ = m.dir.Close() // Only its lock is open.

@@ -11,6 +11,7 @@ import (
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/keyspace"
 	"github.com/redstartdb/redstart/internal/mem"
+	"github.com/redstartdb/redstart/internal/pace"
 	"github.com/redstartdb/redstart/internal/value"
 )
 
@@ -178,7 +179,7 @@ func (t *Catalog) keepUp(ctx context.Context) {
 		case <-tick:
 		}
 		for _, x := range t.All() {
-			w := worker{t, x, engine.NewPacer(ctx)}
+			w := worker{t, x, pace.New(ctx)}
 			if w.build(); x.needsUpkeep.Load() {
 				w.tidy()
 			}
@@ -190,7 +191,7 @@ func (t *Catalog) keepUp(ctx context.Context) {
 type worker struct {
 	catalog *Catalog
 	index   *Index
-	pace    *engine.Pacer
+	pacer   *pace.Pacer
 }
 
 // step reports false, and perhaps does no work, if the index is gone or the engine is stopping.
@@ -200,7 +201,7 @@ func (w worker) step(scope engine.Scope, work func(*engine.Call)) (current bool)
 			work(c)
 		}
 	})
-	return current && w.pace.Step()
+	return current && w.pacer.Step()
 }
 
 func (w worker) build() {

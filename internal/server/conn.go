@@ -14,6 +14,7 @@ import (
 
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/logging"
+	"github.com/redstartdb/redstart/internal/pace"
 )
 
 // A conn moves bytes between a socket and its session.
@@ -165,7 +166,7 @@ const readsToConfirm = 4
 // end of stream that arrived with the data. Short-lived connections, where that
 // is common, always read again; for the others confirmOpen does, a moment later.
 func (c *conn) readReady(fd uintptr) (done bool) {
-	for c.canGoOnReading() {
+	for streak := (streak{}); c.canGoOnReading(); streak.goOn() {
 		space := c.input.space()
 		n, err := c.receive(fd, space)
 		switch {
@@ -186,6 +187,21 @@ func (c *conn) readReady(fd uintptr) (done bool) {
 		}
 	}
 	return true
+}
+
+// A streak is a connection's reads with no wait between. It could keep a core from others for as long as its client keeps up.
+type streak struct {
+	reads int
+	since time.Time
+}
+
+func (s *streak) goOn() {
+	if s.reads++; s.reads == 1 {
+		s.since = time.Now()
+	} else if time.Since(s.since) > 2*pace.Slice {
+		pace.Yield()
+		s.reads = 0
+	}
 }
 
 // confirmOpen makes a connection that has gone quiet after a short read look at its socket again.

@@ -2,10 +2,10 @@ package value
 
 import (
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/redstartdb/redstart/internal/mem"
+	"github.com/redstartdb/redstart/internal/pace"
 )
 
 // How many elements a value may have and still be freed at once: when it is
@@ -19,7 +19,6 @@ const (
 type Reclaimer struct {
 	heap       *mem.Heap
 	sliceStart time.Time
-	waiters    atomic.Int32
 
 	mu      sync.Mutex
 	idle    sync.Cond
@@ -40,12 +39,10 @@ func NewReclaimer(pool *mem.Pool) *Reclaimer {
 	return r
 }
 
-// pause cuts the work into slices, unless someone waits for its end. Merely
-// yielding would not do: on one core, Go looks for network input only when it is idle.
+// pause cuts the work into slices. It takes no rest, as writes may be waiting for the memory.
 func (r *Reclaimer) pause() {
-	const workSlice, rest = 500 * time.Microsecond, 100 * time.Microsecond
-	if time.Since(r.sliceStart) > workSlice && r.waiters.Load() == 0 {
-		time.Sleep(rest)
+	if time.Since(r.sliceStart) > pace.Slice {
+		pace.Yield()
 		r.sliceStart = time.Now()
 	}
 }
@@ -101,8 +98,6 @@ func (r *Reclaimer) Jobs() (pending int, done int64) {
 
 // Wait returns when nothing is left to free.
 func (r *Reclaimer) Wait() {
-	r.waiters.Add(1)
-	defer r.waiters.Add(-1)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for len(r.queue) > 0 {
