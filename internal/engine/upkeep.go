@@ -34,8 +34,6 @@ func (x *compactor) run(ctx context.Context) {
 		x.restUntil = time.Now().Add(compactionRest * worked)
 	}
 	mem.ReleaseIdle(pace.New(ctx).Step)
-	pacer := pace.New(ctx)
-	mem.MakeHuge(func() bool { return pacer.Step() && pacer.Worked() < upkeepInterval/4 })
 }
 
 // Compact empties sparse slabs, and returns how long it worked. It must not be called from a handler.

@@ -5,6 +5,3 @@ package mem
 import "golang.org/x/sys/unix"
 
 func discard(pages []byte) error { return unix.Madvise(pages, unix.MADV_DONTNEED) }
-
-// collapse needs Linux 6.1.
-func collapse(pages []byte) bool { return unix.Madvise(pages, unix.MADV_COLLAPSE) == nil }

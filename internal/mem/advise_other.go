@@ -14,5 +14,3 @@ func discard(pages []byte) error {
 		unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_FIXED)
 	return err
 }
-
-func collapse([]byte) bool { return false }

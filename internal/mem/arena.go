@@ -14,9 +14,10 @@ const (
 	// PageBytes is the unit in which the arena hands out memory.
 	PageBytes = 1 << pageShift
 
-	commitStepPages = 1 << 16
-	minArenaBytes   = commitStepPages * PageBytes
-	exactBins       = 32 // free runs of fewer pages have a bin per length; longer ones, per power of two
+	commitStepPages  = 1 << 16
+	releaseStepPages = 512
+	minArenaBytes    = commitStepPages * PageBytes
+	exactBins        = 32 // free runs of fewer pages have a bin per length; longer ones, per power of two
 )
 
 // A span is a run of pages: free, one large allocation, or a slab.
@@ -25,7 +26,6 @@ type span struct {
 	prev, next       spanID // in a bin of free runs, or in a class's list of slabs with room
 	owner            uint32 // a Pool's id; zero if free
 	state            spanState
-	dense            bool // counted in its chunks
 
 	// For slabs, under the class's lock.
 	draining       atomic.Bool
@@ -82,13 +82,10 @@ type pageArena struct {
 	regions       [4][]byte // the data, and what backs the three slices
 	_             [LineBytes]byte
 
-	growers atomic.Int32 // see ExpectGrowth
-
 	mu             sync.Mutex
 	free           [inUse][64]spanList
 	frontier       uint32 // the first page never used
 	committedPages uint32
-	chunks         []chunk
 	spanCount      spanID
 	spareSpans     spanList
 	dirtyPages     uint32
@@ -137,7 +134,6 @@ func (a *pageArena) commitThrough(page int) error {
 			return err
 		}
 	}
-	a.chunks = append(a.chunks, make([]chunk, pages/chunkPages-len(a.chunks))...)
 	a.committedPages = uint32(pages)
 	a.readableBytes.Store(uint64(pages-1) << pageShift)
 	return nil
@@ -161,17 +157,14 @@ func (a *pageArena) take(pages uint32, owner uint32, class uint8, zero bool) (id
 		id = a.findRun(cleanRun, pages)
 	}
 	if id == 0 {
-		id = a.extend(pages, !zero)
+		id = a.extend(pages)
 	}
 	a.unlinkRun(id)
 	run := id.get()
 	if run.pages > pages {
 		a.linkRun(a.newSpan(), run.firstPage+pages, run.pages-pages, run.state)
 	}
-	*run = span{firstPage: run.firstPage, pages: pages, owner: owner, state: inUse, dense: !zero}
-	if run.dense {
-		a.forChunks(run, (*chunk).take)
-	}
+	*run = span{firstPage: run.firstPage, pages: pages, owner: owner, state: inUse}
 	a.idleDirtyPages = min(a.idleDirtyPages, a.dirtyPages)
 	marked := pages
 	if class == largeClass {
@@ -197,12 +190,9 @@ func (a *pageArena) findRun(state spanState, pages uint32) spanID {
 
 // extend makes a free run of pages that were never used. Like the Go runtime,
 // it gives up if the system refuses; memory limits act long before that.
-func (a *pageArena) extend(pages uint32, dense bool) spanID {
+func (a *pageArena) extend(pages uint32) spanID {
 	if err := a.commitThrough(int(a.frontier) + int(pages)); err != nil {
 		panic("mem: out of memory: " + err.Error())
-	}
-	if dense {
-		a.startHuge(pages)
 	}
 	id := a.newSpan()
 	a.linkRun(id, a.frontier, pages, cleanRun)
@@ -244,9 +234,6 @@ func (a *pageArena) give(id spanID) {
 
 // merge frees a span and joins it with neighbours in the same state.
 func (a *pageArena) merge(id spanID, state spanState) {
-	if id.get().dense {
-		a.forChunks(id.get(), (*chunk).give)
-	}
 	first, pages := id.get().firstPage, id.get().pages
 	for _, page := range [...]uint32{first - 1, first + pages} {
 		if page == 0 || page == a.frontier {
@@ -284,7 +271,7 @@ func (a *pageArena) releasePages(goal uint32, goOn func() bool) {
 		s := id.get()
 		a.unlinkRun(id)
 		// The steps are short, as the kernel makes other threads' page faults wait meanwhile.
-		if step := chunkPages - s.firstPage%chunkPages; s.pages > step {
+		if step := releaseStepPages - s.firstPage%releaseStepPages; s.pages > step {
 			a.linkRun(a.newSpan(), s.firstPage+step, s.pages-step, dirtyRun)
 			s.pages = step
 			a.spanOfPage[s.firstPage+step-1] = id
@@ -295,7 +282,6 @@ func (a *pageArena) releasePages(goal uint32, goOn func() bool) {
 		release(s.start(), s.bytes())
 		more = goOn()
 		a.mu.Lock()
-		a.forChunks(s, (*chunk).split)
 		a.merge(id, cleanRun)
 	}
 	a.idleDirtyPages = a.dirtyPages

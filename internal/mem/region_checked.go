@@ -11,4 +11,3 @@ func reserve(bytes int) ([]byte, error) { return make([]byte, bytes), nil }
 func unreserve([]byte)                  {}
 func commit([]byte) error               { return nil }
 func release(r Ref, n int)              { clear(r.Bytes(n)) }
-func collapse([]byte) bool              { return false }

@@ -14,13 +14,13 @@ const (
 	maxArenaBytes = RefMask + 1
 )
 
-// reserve claims addresses, aligned for huge pages, without claiming memory.
+// reserve claims addresses without claiming memory.
 func reserve(bytes int) ([]byte, error) {
-	start, err := unix.MmapPtr(-1, 0, nil, uintptr(bytes+chunkBytes), unix.PROT_NONE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_NORESERVE)
+	start, err := unix.MmapPtr(-1, 0, nil, uintptr(bytes), unix.PROT_NONE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_NORESERVE)
 	if err != nil {
 		return nil, err
 	}
-	return unsafe.Slice((*byte)(unsafe.Add(start, -uintptr(start)%chunkBytes)), bytes), nil
+	return unsafe.Slice((*byte)(start), bytes), nil
 }
 
 func unreserve(region []byte) {

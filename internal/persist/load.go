@@ -75,7 +75,6 @@ func (j *job) loadRDB(in *bufio.Reader, size int64, expired expiredKeys) error {
 	if err != nil {
 		return err
 	}
-	defer mem.ExpectGrowth()()
 	l := &loader{job: j, expired: expired, claimable: size / minKeyBytes, fields: map[string]string{},
 		full: make(chan *loadBatch, maxWaitingBatches), spare: sync.Pool{New: func() any { return new(loadBatch) }}}
 	if size == 0 {
