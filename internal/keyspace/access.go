@@ -31,6 +31,17 @@ func (a *AccessClock) Initial() uint32 {
 	return a.WithIdle(0)
 }
 
+// Restored returns the bits of a key that comes with an idle time or a count, each of which is negative if unknown.
+func (a *AccessClock) Restored(idleSeconds int64, frequency int) uint32 {
+	switch {
+	case a.Frequency && frequency >= 0:
+		return a.WithFrequency(uint8(frequency))
+	case !a.Frequency && idleSeconds >= 0:
+		return a.WithIdle(idleSeconds)
+	}
+	return a.Initial()
+}
+
 // Touched returns the bits of a key that has just been used.
 func (a *AccessClock) Touched(access uint32) uint32 {
 	if !a.Frequency {

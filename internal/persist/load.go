@@ -51,22 +51,23 @@ const (
 // for each shard. Workers decode and store a batch at a time, with its shard in their cache.
 type loader struct {
 	*job
-	expired   expiredKeys
-	filling   [keyspace.Shards]*loadBatch
-	full      chan *loadBatch
-	spare     sync.Pool
-	err       atomic.Pointer[error]
-	claimable int64 // keys that the file has room for, and that no table has been sized for
+	expired     expiredKeys
+	filling     [keyspace.Shards]rdb.Batch // tagged with hashes
+	full, spare chan rdb.Batch
+	err         atomic.Pointer[error]
+	claimable   int64 // keys that the file has room for, and that no table has been sized for
 
 	dealt     bool // whether any key has been read
 	libraries [][]byte
 	fields    map[string]string
 }
 
-type loadBatch struct {
-	rdb.Batch
-	hashes [batchKeys]uint64
-	db     int // of its last key, and probably of all
+// A loadWorker is what one goroutine needs to store batches.
+type loadWorker struct {
+	*loader
+	batch  rdb.BatchReader
+	cell   value.Cell
+	hashes []uint64
 }
 
 // loadRDB adds the contents of an RDB file of at most size bytes, or of unknown size if that is zero.
@@ -76,17 +77,17 @@ func (j *job) loadRDB(in *bufio.Reader, size int64, expired expiredKeys) error {
 		return err
 	}
 	l := &loader{job: j, expired: expired, claimable: size / minKeyBytes, fields: map[string]string{},
-		full: make(chan *loadBatch, maxWaitingBatches), spare: sync.Pool{New: func() any { return new(loadBatch) }}}
+		full: make(chan rdb.Batch, maxWaitingBatches), spare: make(chan rdb.Batch, 2*maxWaitingBatches)}
 	if size == 0 {
 		l.claimable = streamClaimableKeys
 	}
 	var running sync.WaitGroup
 	for range min(runtime.GOMAXPROCS(0), maxLoadWorkers) {
-		running.Go(l.work)
+		running.Go((&loadWorker{loader: l}).run)
 	}
 	l.stopFor(l.read(r))
 	for _, b := range l.filling {
-		if b != nil && b.Len() > 0 {
+		if b.Len() > 0 {
 			l.full <- b
 		}
 	}
@@ -162,17 +163,18 @@ func (l *loader) deal(r *rdb.Reader, record *rdb.Record) {
 	l.dealt = true
 	hash := table.Hash(record.Key)
 	id := keyspace.ShardOf(hash)
-	if l.filling[id] == nil {
-		l.filling[id] = l.spare.Get().(*loadBatch)
-	}
-	b := l.filling[id]
-	if !r.Defer(&b.Batch, maxDeferredBytes) {
+	b := &l.filling[id]
+	if !r.Defer(b, hash, maxDeferredBytes) {
 		l.inShard(id, func(c *engine.Call) { l.count(1, l.store(c, new(value.Cell), record, hash)) })
 		return
 	}
-	if b.hashes[b.Len()-1], b.db = hash, record.DB; b.Len() == batchKeys || b.Size() >= batchBytes {
-		l.full <- b
-		l.filling[id] = nil
+	if b.Len() == batchKeys || b.Size() >= batchBytes {
+		l.full <- *b
+		select {
+		case *b = <-l.spare:
+		default:
+			*b = rdb.Batch{}
+		}
 	}
 }
 
@@ -180,36 +182,40 @@ func (l *loader) inShard(id keyspace.ShardID, work func(*engine.Call)) {
 	l.engine.System(engine.ShardByShard, func(c *engine.Call) { c.Visit(id, func() { work(c) }) })
 }
 
-func (l *loader) work() {
-	var cell value.Cell
-	for b := range l.full {
-		if l.err.Load() == nil {
-			l.inShard(keyspace.ShardOf(b.hashes[0]), func(c *engine.Call) { l.storeBatch(c, &cell, b) })
+func (w *loadWorker) run() {
+	for b := range w.full {
+		if w.hashes = w.batch.Begin(&b, w.hashes[:0]); w.err.Load() == nil {
+			w.inShard(keyspace.ShardOf(w.hashes[0]), w.storeBatch)
 		}
 		// Otherwise every shard could end up with a batch that once held a large value.
 		if b.Size() <= 4*batchBytes {
 			b.Reset()
-			l.spare.Put(b)
+			select {
+			case w.spare <- b:
+			default:
+			}
 		}
 	}
 }
 
-func (l *loader) storeBatch(c *engine.Call, cell *value.Cell, b *loadBatch) {
-	hashes, stored := b.hashes[:b.Len()], 0
-	part := &l.engine.Keyspace.Database(b.db)[keyspace.ShardOf(hashes[0])]
+func (w *loadWorker) storeBatch(c *engine.Call) {
+	record, stored := w.batch.Next(), 0
+	part := &w.engine.Keyspace.Database(record.DB)[keyspace.ShardOf(w.hashes[0])] // probably that of every key
 	var probes [batchKeys]table.Probe
-	for i, hash := range hashes {
+	for i, hash := range w.hashes {
 		probes[i] = part.Probe(hash, new(value.Guess))
 	}
-	const burst = 8
-	mem.PrefetchEach(probes[:burst], mem.LineBytes+1) // A new key often finds its bucket full.
-	for i, hash := range hashes {
-		if i%burst == 0 && i+burst < len(hashes) {
-			mem.PrefetchEach(probes[i+burst:][:burst], mem.LineBytes+1)
+	// A new key often finds its bucket full, and needs the next. Many more prefetches at once would be dropped.
+	const burst, bucketBytes = 8, mem.LineBytes + 1
+	mem.PrefetchEach(probes[:burst], bucketBytes)
+	for i, hash := range w.hashes {
+		if i%burst == 0 && i+burst < len(w.hashes) {
+			mem.PrefetchEach(probes[i+burst:][:burst], bucketBytes)
 		}
-		stored += l.store(c, cell, b.Next(), hash)
+		stored += w.store(c, &w.cell, record, hash)
+		record = w.batch.Next()
 	}
-	l.count(b.Len(), stored)
+	w.count(len(w.hashes), stored)
 }
 
 func (l *loader) count(keys, stored int) {
@@ -233,7 +239,7 @@ func (l *loader) store(c *engine.Call, cell *value.Cell, record *rdb.Record, has
 		l.stopFor(fmt.Errorf("%w: key %q occurs twice", rdb.ErrCorrupt, engine.Quotable(record.Key)))
 		return 0
 	}
-	part.NewAccess = accessOf(c.Access(), &record.Meta)
+	part.NewAccess = c.Access().Restored(record.IdleSeconds, record.Frequency)
 	if l.stopFor(rdbvalue.Load(cell, &record.Value, record.ExpireAt, now)); !cell.Exists() {
 		return 0
 	}
@@ -241,14 +247,4 @@ func (l *loader) store(c *engine.Call, cell *value.Cell, record *rdb.Record, has
 		part.NoteDeadline(hash, engine.Deadline(cell))
 	}
 	return 1
-}
-
-func accessOf(clock *keyspace.AccessClock, meta *rdb.Meta) uint32 {
-	switch {
-	case clock.Frequency && meta.Frequency >= 0:
-		return clock.WithFrequency(uint8(meta.Frequency))
-	case !clock.Frequency && meta.IdleSeconds >= 0:
-		return clock.WithIdle(meta.IdleSeconds)
-	}
-	return clock.Initial()
 }

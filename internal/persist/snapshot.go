@@ -4,7 +4,6 @@ import (
 	"io"
 	"strconv"
 	"strings"
-	"sync"
 	"sync/atomic"
 
 	"github.com/redstartdb/redstart/internal/engine"
@@ -67,38 +66,6 @@ type piece struct {
 type hugeValue struct {
 	loan *value.Loan
 	*rdbvalue.Pieces
-}
-
-// A backlog is what has been saved and not written.
-type backlog struct {
-	mu         sync.Mutex
-	buf, spare []byte
-	bytes      atomic.Int64
-	refused    atomic.Bool // a write has been postponed
-}
-
-func (b *backlog) add(piece []byte) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.buf = append(b.buf, piece...)
-	b.bytes.Store(int64(len(b.buf)))
-}
-
-// take empties the backlog. The result is valid until the next call.
-func (b *backlog) take() []byte {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.buf, b.spare = b.spare[:0], b.buf
-	b.bytes.Store(0)
-	return b.spare
-}
-
-func (b *backlog) isFull() bool {
-	full := b.bytes.Load() >= maxBacklogBytes
-	if full {
-		b.refused.Store(true)
-	}
-	return full
 }
 
 // output sums what it writes. After an error it discards.
@@ -279,8 +246,9 @@ func (s *snapshot) flush(bytes int64) {
 	if s.delayFor(s.saved.Load()); s.out.err == nil {
 		s.out.err = s.ctx.Err()
 	}
-	if s.backlog.bytes.Load() >= bytes {
-		s.out.write(s.backlog.take())
+	// Writers may add as fast as this writes, so it goes by what is there now.
+	for left := s.backlog.bytes.Load(); left > 0 && left >= bytes; left -= writeBytes {
+		s.backlog.writeOldest(s.out.write)
 	}
 	if s.backlog.refused.Load() && s.backlog.refused.Swap(false) {
 		s.exclusive(func(*engine.Call) { s.engine.ResumePostponed() })

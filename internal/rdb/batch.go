@@ -1,77 +1,113 @@
 package rdb
 
-import "github.com/redstartdb/redstart/internal/mem"
+import (
+	"slices"
+
+	"github.com/redstartdb/redstart/internal/mem"
+)
 
 // A Batch holds keys with their values still encoded, so that one goroutine can split
 // a file while others decode it. The zero Batch is empty and ready for use.
+//
+// The splitter may fill hundreds in turn, so adding a key touches little: these fields, and the end of data.
 type Batch struct {
-	data    []byte // each key, then its value
-	entries []batchEntry
-	version Version
-
-	next   int // index of the entry that Next returns
-	src    source
-	record Record
+	data []byte // for each key: a batchHead, its Meta unless that is the last key's, the key, the value
+	len  int
+	meta Meta // of the last key
 }
 
-type batchEntry struct {
-	meta       Meta
-	offset     int64 // of the value in the file
-	key, value int   // positions in data
-	enc        Encoding
+type batchHead struct {
+	tag                  uint64
+	offset               int64 // of the value in the file
+	keyBytes, valueBytes uint32
+	version              Version
+	enc                  Encoding
+	hasMeta              bool
 }
 
-// Defer moves the key that Next just returned into b, finding the end of its value without
-// decoding it. It returns false if the value takes more than limit bytes, is damaged, or has been
+// Defer moves the key that Next just returned into b, with a tag of the caller's, finding the end of its value without
+// decoding it. It returns false if the key or the value takes more than limit bytes, or the value is damaged or has been
 // touched already. The caller then reads it from the Record as usual, in constant memory.
-func (r *Reader) Defer(b *Batch, limit int) bool {
+func (r *Reader) Defer(b *Batch, tag uint64, limit int32) bool {
 	s, v := &r.src, &r.record.Value
-	if v.stage != unopened {
+	if v.stage != unopened || len(r.key) > int(limit) {
 		return false
 	}
 	start, offset := s.pos, s.offset()
-	if !v.skip(start + min(limit, maxCount)) {
+	if !v.skip(start + int(limit)) {
 		if s.err == nil {
 			s.pos = start
 		}
 		return false
 	}
 	v.stage = finished
-	key := len(b.data)
+	hasMeta := b.meta != r.record.Meta
+	*extend[batchHead](b) = batchHead{tag, offset, uint32(len(r.key)), uint32(s.pos - start), r.version, v.enc, hasMeta}
+	if hasMeta {
+		b.meta, *extend[Meta](b) = r.record.Meta, r.record.Meta
+	}
 	b.data = append(append(b.data, r.key...), s.buf[start:s.pos]...)
-	b.entries = append(b.entries, batchEntry{r.record.Meta, offset, key, key + len(r.key), v.enc})
-	b.version = r.version
-	// The caller may fill more batches in turn than the processor can follow.
-	prefetchSpare(b.data, mem.LineBytes)
-	prefetchSpare(b.entries, 1)
+	b.len++
+	if spare := b.data[len(b.data):cap(b.data)]; len(spare) > 2*mem.LineBytes {
+		mem.PrefetchForWrite(&spare[mem.LineBytes])
+		mem.PrefetchForWrite(&spare[2*mem.LineBytes])
+	}
 	return true
 }
 
-func prefetchSpare[T any](s []T, ahead int) {
-	if at := len(s) + ahead; at < cap(s) {
-		mem.PrefetchForWrite(&s[:cap(s)][at])
-	}
+func extend[T any](b *Batch) *T {
+	start := len(b.data)
+	b.data = slices.Grow(b.data, mem.SizeOf[T]())[:start+mem.SizeOf[T]()]
+	return &mem.Cast[T](b.data[start:])[0]
 }
 
 // Len returns the number of keys.
-func (b *Batch) Len() int { return len(b.entries) }
+func (b *Batch) Len() int { return b.len }
 
-// Size returns the bytes taken by keys and values.
+// Size returns the bytes that the batch holds.
 func (b *Batch) Size() int { return len(b.data) }
+
+// Reset empties the batch, keeping its memory.
+func (b *Batch) Reset() { *b = Batch{data: b.data[:0]} }
+
+// A BatchReader decodes batches. Its zero value is ready.
+type BatchReader struct {
+	rest   []byte
+	src    source
+	record Record
+}
+
+// Begin starts on a batch, and appends its tags to dst.
+func (r *BatchReader) Begin(b *Batch, dst []uint64) []uint64 {
+	for rest := b.data; len(rest) > 0; {
+		head := &mem.Cast[batchHead](rest)[0]
+		dst, rest = append(dst, head.tag), rest[head.keyStart()+int(head.keyBytes)+int(head.valueBytes):]
+	}
+	r.rest, r.record.Meta = b.data, Meta{}
+	return dst
+}
+
+func (h *batchHead) keyStart() int {
+	if h.hasMeta {
+		return mem.SizeOf[batchHead]() + mem.SizeOf[Meta]()
+	}
+	return mem.SizeOf[batchHead]()
+}
 
 // Next returns the next key in the order added, or nil after the last.
 // Damage inside a value shows only when it is read, in its Err.
-func (b *Batch) Next() *Record {
-	if b.next == len(b.entries) {
+func (r *BatchReader) Next() *Record {
+	if len(r.rest) == 0 {
 		return nil
 	}
-	e, s, rec := &b.entries[b.next], &b.src, &b.record
-	s.buf, s.pos, s.base, s.err, s.scratch = b.data[e.value:], 0, e.offset, nil, s.scratch[:0]
-	rec.Kind, rec.Meta, rec.Key = KindKey, e.meta, b.data[e.key:e.value:e.value]
-	rec.Value.reset(s, rec.Key, e.enc, b.version)
-	b.next++
+	head, s, rec := &mem.Cast[batchHead](r.rest)[0], &r.src, &r.record
+	if head.hasMeta {
+		rec.Meta = mem.Cast[Meta](r.rest[mem.SizeOf[batchHead]():])[0]
+	}
+	key := r.rest[head.keyStart():]
+	rec.Kind, rec.Key = KindKey, key[:head.keyBytes:head.keyBytes]
+	s.buf, s.pos, s.base, s.err, s.scratch = key[head.keyBytes:], 0, head.offset, nil, s.scratch[:0]
+	r.rest = s.buf[head.valueBytes:]
+	rec.Value.reset(s, rec.Key, head.enc, head.version)
 	return rec
 }
-
-// Reset empties the batch, keeping its memory.
-func (b *Batch) Reset() { b.data, b.entries, b.next = b.data[:0], b.entries[:0], 0 }

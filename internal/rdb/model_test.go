@@ -81,8 +81,12 @@ func readFile(in *bufio.Reader, limit int) (f file, err error) {
 		case KindFunction:
 			f.Functions = append(f.Functions, string(rec.Data))
 		case KindKey:
-			if batch.Reset(); limit > 0 && r.Defer(&batch, limit) {
-				rec = batch.Next()
+			if batch.Reset(); limit > 0 && r.Defer(&batch, 7, int32(limit)) {
+				var decoder BatchReader
+				if tags := decoder.Begin(&batch, nil); len(tags) != 1 || tags[0] != 7 {
+					panic("the batch has lost its tag")
+				}
+				rec = decoder.Next()
 			}
 			var k key
 			k, err = collect(&rec.Value)

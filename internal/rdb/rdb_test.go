@@ -295,13 +295,16 @@ func scan(t testing.TB, data []byte, limit int) (elements int) {
 		}
 	}
 	var batch Batch
+	var decoder BatchReader
+	var tags []uint64
 	for err == nil {
 		var rec *Record
-		if rec, err = r.Next(); err == nil && (limit == 0 || !r.Defer(&batch, limit)) {
+		if rec, err = r.Next(); err == nil && (limit == 0 || !r.Defer(&batch, 0, int32(limit))) {
 			read(rec)
 		}
 		if err != nil || batch.Len() == 500 {
-			for rec := batch.Next(); rec != nil; rec = batch.Next() {
+			tags = decoder.Begin(&batch, tags[:0])
+			for rec := decoder.Next(); rec != nil; rec = decoder.Next() {
 				read(rec)
 			}
 			batch.Reset()

@@ -84,12 +84,6 @@ func NewReader(in *bufio.Reader, size int64) (*Reader, error) {
 	return r, nil
 }
 
-// Version returns the file's version.
-func (r *Reader) Version() Version { return r.version }
-
-// Offset returns how many bytes of the file have been decoded.
-func (r *Reader) Offset() int64 { return r.src.offset() }
-
 // Next returns the next record, first passing over what is unread of the last one.
 // It returns io.EOF at the end of the file, once the checksum has been verified.
 func (r *Reader) Next() (*Record, error) {

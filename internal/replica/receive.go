@@ -132,17 +132,18 @@ func (t *transfer) Read(p []byte) (n int, err error) {
 	return n, err
 }
 
-// readToMark leaves unread as many bytes as could be the start of the mark.
+// readToMark leaves unread as many bytes as could be the start of the mark. Nothing follows the mark until it is acknowledged.
 func (t *transfer) readToMark(p []byte) (int, error) {
 	if _, err := t.in.Peek(len(t.mark)); err != nil {
 		return 0, err
 	}
-	arrived, _ := t.in.Peek(min(t.in.Buffered(), len(p)+len(t.mark)))
-	size := bytes.Index(arrived, t.mark)
-	if t.ended = size >= 0; !t.ended {
-		size = len(arrived) - len(t.mark) + 1
+	arrived, _ := t.in.Peek(t.in.Buffered())
+	data, marked := bytes.CutSuffix(arrived, t.mark)
+	if !marked {
+		data = arrived[:len(arrived)-len(t.mark)+1]
 	}
-	n := copy(p, arrived[:size])
+	n := copy(p, data)
+	t.ended = marked && n == len(data)
 	skip := n
 	if t.ended {
 		skip += len(t.mark)

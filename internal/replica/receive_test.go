@@ -29,7 +29,7 @@ func FuzzTransfer(f *testing.F) {
 				rest, _ = io.ReadAll(in)
 				return got, rest, err
 			}
-			for _, wire := range []io.Reader{strings.NewReader(sent + "stream"), iotest.OneByteReader(strings.NewReader(sent + "stream"))} {
+			for _, wire := range []io.Reader{io.MultiReader(strings.NewReader(sent), strings.NewReader("stream")), iotest.OneByteReader(strings.NewReader(sent + "stream"))} {
 				if got, rest, err := read(wire); err != nil || !bytes.Equal(got, file) || string(rest) != "stream" {
 					t.Fatalf("%s: got %q, leaving %q: %v", header, got, rest, err)
 				}

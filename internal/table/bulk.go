@@ -25,9 +25,9 @@ func (t *Table) Load(heap *mem.Heap, hashes []uint64, records []mem.Ref) {
 	}
 	t.len = len(hashes)
 	for len(hashes) > 0 {
-		n := min(len(hashes), MaxBurst)
+		n := min(len(hashes), loadBurst)
 		if t.len > cachedRecords {
-			t.prefetchBuckets(hashes[:n])
+			t.prefetchBuckets(hashes[n:min(2*n, len(hashes))])
 		}
 		for i, hash := range hashes[:n] {
 			s := t.segmentOf(hash)
@@ -37,11 +37,14 @@ func (t *Table) Load(heap *mem.Heap, hashes []uint64, records []mem.Ref) {
 	}
 }
 
-// cachedRecords is about the largest table that stays in a core's own cache.
-const cachedRecords = 1 << 17
+const (
+	// cachedRecords is about the largest table that stays in a core's own cache.
+	cachedRecords = 1 << 17
+	loadBurst     = 16
+)
 
 func (t *Table) prefetchBuckets(hashes []uint64) {
-	var probes [MaxBurst]Probe
+	var probes [loadBurst]Probe
 	for i, hash := range hashes {
 		probes[i] = t.Probe(hash)
 	}

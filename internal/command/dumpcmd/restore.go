@@ -7,7 +7,6 @@ import (
 
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
-	"github.com/redstartdb/redstart/internal/keyspace"
 	"github.com/redstartdb/redstart/internal/rdb"
 	"github.com/redstartdb/redstart/internal/rdb/rdbvalue"
 	"github.com/redstartdb/redstart/internal/value"
@@ -64,16 +63,6 @@ func intUpTo(c *engine.Call, i int, most int64, outOfRange engine.Error) (int64,
 	return n, err
 }
 
-func (o *restoreOptions) access(clock *keyspace.AccessClock) uint32 {
-	switch {
-	case clock.Frequency && o.frequency >= 0:
-		return clock.WithFrequency(uint8(o.frequency))
-	case !clock.Frequency && o.idleSeconds >= 0:
-		return clock.WithIdle(o.idleSeconds)
-	}
-	return clock.Initial()
-}
-
 func restore(c *engine.Call) error {
 	o, err := parseRestore(c)
 	if err != nil {
@@ -104,7 +93,7 @@ func restore(c *engine.Call) error {
 	}
 	k.MoveFrom(loaded)
 	k.SetExpireAt(expireAt)
-	k.SetAccess(o.access(c.Access()))
+	k.SetAccess(c.Access().Restored(o.idleSeconds, int(o.frequency)))
 	c.Effect("RESTORE").Bytes(k.Name()).Int(expireAt).Bytes(c.Args[3:]...).String("ABSTTL")
 	k.Replaced(config.EventGeneric, "restore")
 	return nil

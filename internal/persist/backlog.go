@@ -1,0 +1,58 @@
+package persist
+
+import (
+	"slices"
+	"sync"
+	"sync/atomic"
+)
+
+// A backlog is what has been saved and not written. It is in blocks, as growing one buffer would hold up a writer for milliseconds.
+type backlog struct {
+	mu            sync.Mutex
+	blocks, spare [][]byte
+	bytes         atomic.Int64
+	refused       atomic.Bool // a write has been postponed
+}
+
+func (b *backlog) add(piece []byte) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.bytes.Add(int64(len(piece)))
+	for len(piece) > 0 {
+		if len(b.blocks) == 0 || len(b.blocks[len(b.blocks)-1]) == writeBytes {
+			b.blocks = append(b.blocks, b.emptyBlock())
+		}
+		last := &b.blocks[len(b.blocks)-1]
+		n := min(len(piece), writeBytes-len(*last))
+		*last, piece = append(*last, piece[:n]...), piece[n:]
+	}
+}
+
+func (b *backlog) emptyBlock() (block []byte) {
+	if len(b.spare) == 0 {
+		return make([]byte, 0, writeBytes)
+	}
+	block, b.spare = b.spare[len(b.spare)-1], b.spare[:len(b.spare)-1]
+	return block
+}
+
+// writeOldest removes a block, of which there must be one, and passes it to write.
+func (b *backlog) writeOldest(write func([]byte)) {
+	b.mu.Lock()
+	block := b.blocks[0]
+	b.blocks = slices.Delete(b.blocks, 0, 1)
+	b.bytes.Add(-int64(len(block)))
+	b.mu.Unlock()
+	write(block)
+	b.mu.Lock()
+	b.spare = append(b.spare, block[:0])
+	b.mu.Unlock()
+}
+
+func (b *backlog) isFull() bool {
+	full := b.bytes.Load() >= maxBacklogBytes
+	if full {
+		b.refused.Store(true)
+	}
+	return full
+}
