@@ -37,9 +37,9 @@ const (
 	batchKeys  = table.MaxBurst
 	batchBytes = 16 << 10
 	// Batches that are full wait for a worker, up to this many.
-	maxWaitingBatches = 32
+	maxWaitingBatches = 128
 	// A larger value is decoded as it is read, rather than held in a batch.
-	maxDeferredBytes = 1 << 20
+	maxDeferredBytes = 256 << 10
 	maxLoadWorkers   = 8
 	// minKeyBytes is about the least that a key takes in a file, which bounds how many it can claim to have.
 	minKeyBytes = 8
@@ -52,12 +52,12 @@ const (
 type loader struct {
 	*job
 	expired     expiredKeys
+	_           [mem.LineBytes]byte        // Workers read what is above for each key, while the reader writes what is below.
 	filling     [keyspace.Shards]rdb.Batch // tagged with hashes
 	full, spare chan rdb.Batch
 	err         atomic.Pointer[error]
 	claimable   int64 // keys that the file has room for, and that no table has been sized for
 
-	dealt     bool // whether any key has been read
 	libraries [][]byte
 	fields    map[string]string
 }
@@ -118,18 +118,19 @@ func (l *loader) stopFor(err error) {
 }
 
 func (l *loader) read(r *rdb.Reader) error {
-	for l.err.Load() == nil {
+	for dealt, databases := false, l.engine.Keyspace.Databases(); l.err.Load() == nil; {
 		record, err := r.Next()
 		if err == io.EOF {
 			return nil
 		} else if err != nil {
 			return err
 		}
-		if databases := l.engine.Keyspace.Databases(); record.DB >= databases {
+		if record.DB >= databases {
 			return fmt.Errorf("it uses database %d, and the setting databases is %d", record.DB, databases)
 		}
 		switch record.Kind {
 		case rdb.KindKey:
+			dealt = true
 			l.deal(r, record)
 		case rdb.KindResize:
 			l.reserve(record.DB, record.Keys)
@@ -137,7 +138,7 @@ func (l *loader) read(r *rdb.Reader) error {
 			l.libraries = append(l.libraries, bytes.Clone(record.Data))
 		case rdb.KindAux:
 			l.fields[string(record.Key)] = string(record.Data)
-			if string(record.Key) == HistoryField && !l.dealt {
+			if string(record.Key) == HistoryField && !dealt {
 				l.expired = keepExpired
 			}
 		case rdb.KindModuleAux:
@@ -160,7 +161,6 @@ func (l *loader) reserve(db, keys int) {
 }
 
 func (l *loader) deal(r *rdb.Reader, record *rdb.Record) {
-	l.dealt = true
 	hash := table.Hash(record.Key)
 	id := keyspace.ShardOf(hash)
 	b := &l.filling[id]
@@ -232,8 +232,8 @@ func (l *loader) store(c *engine.Call, cell *value.Cell, record *rdb.Record, has
 	if record.ExpireAt != 0 && record.ExpireAt < now {
 		return 0
 	}
-	part := &l.engine.Keyspace.Database(record.DB)[keyspace.ShardOf(hash)]
-	if part.Open(cell, record.Key, hash); cell.Exists() && l.reloading.Merge {
+	part := &c.Engine.Keyspace.Database(record.DB)[keyspace.ShardOf(hash)]
+	if part.OpenGuessing(cell, record.Key, hash, part.GuessMissing()); cell.Exists() && l.reloading.Merge {
 		cell.Delete()
 	} else if cell.Exists() {
 		l.stopFor(fmt.Errorf("%w: key %q occurs twice", rdb.ErrCorrupt, engine.Quotable(record.Key)))

@@ -42,7 +42,9 @@ func (r *Reader) Defer(b *Batch, tag uint64, limit int32) bool {
 	}
 	v.stage = finished
 	hasMeta := b.meta != r.record.Meta
-	*extend[batchHead](b) = batchHead{tag, offset, uint32(len(r.key)), uint32(s.pos - start), r.version, v.enc, hasMeta}
+	head := extend[batchHead](b)
+	head.tag, head.offset, head.keyBytes, head.valueBytes = tag, offset, uint32(len(r.key)), uint32(s.pos-start)
+	head.version, head.enc, head.hasMeta = r.version, v.enc, hasMeta
 	if hasMeta {
 		b.meta, *extend[Meta](b) = r.record.Meta, r.record.Meta
 	}

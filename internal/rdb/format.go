@@ -187,14 +187,16 @@ var layouts = [256]layout{
 	27: {typ: Stream, shape: streamNodes},
 }
 
-func layoutOf(enc Encoding, version Version) layout {
+var valkeyTTLLayout, unknownLayout = layout{typ: Hash, shape: counted, extra: trailingTTL}, layout{}
+
+func layoutOf(enc Encoding, version Version) *layout {
 	switch {
 	case version != valkeyVersion || enc < encValkeyTTL:
-		return layouts[enc]
+		return &layouts[enc]
 	case enc == encValkeyTTL:
-		return layout{typ: Hash, shape: counted, extra: trailingTTL}
+		return &valkeyTTLLayout
 	}
-	return layout{}
+	return &unknownLayout
 }
 
 // expiry converts a stored time, where -1 means none, so that 0 means none.

@@ -95,7 +95,7 @@ func (r *Reader) Next() (*Record, error) {
 		return nil, rec.Value.Err()
 	}
 	rec.Kind, rec.Value.key = 0, nil
-	rec.Meta = Meta{DB: rec.DB, IdleSeconds: -1, Frequency: -1}
+	rec.ExpireAt, rec.IdleSeconds, rec.Frequency = 0, -1, -1
 	for rec.Kind == 0 && !r.done && r.src.err == nil {
 		r.src.release()
 		if op := r.src.byte(); op < opVendor {

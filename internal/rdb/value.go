@@ -28,7 +28,7 @@ type Value struct {
 	src    *source
 	key    []byte // for error messages
 	enc    Encoding
-	layout layout
+	layout *layout
 	stage  stage
 
 	total  int // elements in all, or -1

@@ -79,6 +79,9 @@ func (s *Store) Probe(hash uint64, g *Guess) table.Probe {
 	return s.table.Probe(hash)
 }
 
+// GuessMissing returns the Guess for a key that is probably not there.
+func (s *Store) GuessMissing() Guess { return Guess{version: s.version.Load()} }
+
 // Open points c at a key. The key's bytes must outlive the use of c.
 func (s *Store) Open(c *Cell, key []byte, hash uint64) { s.OpenGuessing(c, key, hash, Guess{}) }
 

@@ -207,14 +207,8 @@ func (b *Builder) buildLarge(heap *mem.Heap) *large {
 	l.index.Load(heap, b.hashes, b.records)
 	order := b.sort()
 	l.tree.load(heap, len(order), func(leaf *node) {
-		// Gathering first lets the cache misses overlap.
-		var scores [fanout]float64
-		var records [fanout]dict.Record
 		for i, item := range order[:leaf.len()] {
-			scores[i], records[i] = b.scores[item.index()], b.records[item.index()]
-		}
-		for i := range leaf.len() {
-			leaf.set(i, keyOf(scores[i]), records[i])
+			leaf.set(i, keyOf(b.scores[item.index()]), b.records[item.index()])
 		}
 		order = order[leaf.len():]
 	})
