@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
-	"sync/atomic"
 	"time"
 )
 
@@ -48,27 +47,9 @@ func (b *bench) worstWait(c contender, event stall, count int) (worst time.Durat
 		return 0, err
 	}
 	defer s.Stop()
-	probe, err := s.Dial()
-	if err != nil {
-		return 0, err
-	}
-	defer func() { err = errors.Join(err, probe.Close()) }()
-	err = event.run(s, count, func(event func() error) error {
-		var over atomic.Bool
-		probed := make(chan error)
-		go func() {
-			var err error
-			for i := 0; err == nil && !over.Load(); i++ {
-				time.Sleep(100 * time.Microsecond)
-				began := time.Now()
-				_, err = probe.Do("GET", "key:"+strconv.Itoa(i))
-				worst = max(worst, time.Since(began))
-			}
-			probed <- err
-		}()
-		err := event()
-		over.Store(true)
-		return errors.Join(err, <-probed)
+	err = event.run(s, count, func(event func() error) (err error) {
+		worst, err = s.WorstWait(func(i int) []string { return []string{"GET", "key:" + strconv.Itoa(i)} }, event)
+		return err
 	})
 	return worst, err
 }

@@ -139,32 +139,19 @@ type observation struct {
 
 // watch samples memory and reply times while something happens.
 func watch(s *rig.Server, happen func() error) (o observation, err error) {
-	probe, err := s.Dial()
-	if err != nil {
-		return o, err
-	}
-	defer func() { _ = probe.Close() }()
 	var over atomic.Bool
 	var watchers sync.WaitGroup
-	var probeErr error
-	watchers.Go(func() {
-		for ; probeErr == nil && !over.Load(); time.Sleep(200 * time.Microsecond) {
-			began := time.Now()
-			_, probeErr = probe.Do("ZSCORE", "board", "player:1")
-			o.worstReply = max(o.worstReply, time.Since(began))
-		}
-	})
 	watchers.Go(func() {
 		for ; !over.Load(); time.Sleep(100 * time.Millisecond) {
 			o.peakBytes = max(o.peakBytes, s.Proportional())
 		}
 	})
 	began := time.Now()
-	err = happen()
+	o.worstReply, err = s.WorstWait(func(int) []string { return []string{"ZSCORE", "board", "player:1"} }, happen)
 	o.took = time.Since(began)
 	over.Store(true)
 	watchers.Wait()
-	return o, errors.Join(err, probeErr)
+	return o, err
 }
 
 func saveInBackground(s *rig.Server) error {

@@ -20,3 +20,5 @@ func (f osFile) Allocate(offset, length int64) error {
 	}
 	return f.Truncate(offset + length)
 }
+
+func (osFile) StartSync(_, _ int64) {}

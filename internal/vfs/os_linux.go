@@ -3,6 +3,8 @@ package vfs
 import (
 	"errors"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 func (f osFile) Sync() error { return f.call("sync", syscall.Fdatasync) }
@@ -13,4 +15,8 @@ func (f osFile) Allocate(offset, length int64) error {
 		return nil // On such a file system a full disk shows only when writing.
 	}
 	return err
+}
+
+func (f osFile) StartSync(offset, length int64) {
+	_ = f.call("start sync", func(fd int) error { return unix.SyncFileRange(fd, offset, length, unix.SYNC_FILE_RANGE_WRITE) }) // Sync reports errors.
 }

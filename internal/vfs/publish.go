@@ -21,7 +21,7 @@ func Publish(fsys FS, name string, fill func(io.Writer) error) error {
 	if err != nil {
 		return err
 	}
-	if err = fill(io.NewOffsetWriter(f, 0)); err == nil {
+	if err = fill(&draftWriter{File: f}); err == nil {
 		err = f.Sync()
 	}
 	if err = errors.Join(err, f.Close()); err == nil {
@@ -32,6 +32,22 @@ func Publish(fsys FS, name string, fill func(io.Writer) error) error {
 		return err
 	}
 	return fsys.SyncDir(filepath.Dir(name))
+}
+
+// A draftWriter has the disk keep pace. One sync of a whole large file would hold up every other, such as the journal's.
+type draftWriter struct {
+	File
+	written, started int64
+}
+
+func (w *draftWriter) Write(p []byte) (int, error) {
+	const stepBytes = 4 << 20
+	n, err := w.WriteAt(p, w.written)
+	if w.written += int64(n); w.written-w.started >= stepBytes {
+		w.StartSync(w.started, w.written-w.started)
+		w.started = w.written
+	}
+	return n, err
 }
 
 // Copy publishes the contents of from as to.

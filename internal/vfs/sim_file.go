@@ -101,6 +101,9 @@ func (f *simFile) Truncate(size int64) error {
 	return f.do("truncate", func() error { return f.change(dataChange{offset: size}) })
 }
 
+// StartSync has nothing to do: a crash may keep any of what was not synced.
+func (*simFile) StartSync(_, _ int64) {}
+
 func (f *simFile) Sync() error {
 	return f.do("sync", func() error {
 		for _, c := range f.node.pending {

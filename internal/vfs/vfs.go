@@ -51,6 +51,8 @@ type File interface {
 	// Allocate claims disk space for a range, extending the file with zeros if need be.
 	Allocate(offset, length int64) error
 	Truncate(size int64) error
+	// StartSync is a hint to start writing a range to the disk. It promises nothing.
+	StartSync(offset, length int64)
 	// Sync makes the contents and size durable.
 	Sync() error
 }

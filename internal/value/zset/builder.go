@@ -27,6 +27,7 @@ type Builder struct {
 	slots []uint32
 
 	order, spare []sortItem
+	sorting      sync.WaitGroup
 	records      []dict.Record
 	batch        batch
 }
@@ -163,7 +164,9 @@ func (b *Builder) findOrAppend(hash uint64, member []byte, score float64) *float
 
 // Sorted yields the elements in order.
 func (b *Builder) Sorted(yield func(member []byte, score float64) bool) {
-	for _, item := range b.sort() {
+	b.beginSort()
+	b.sorting.Wait()
+	for _, item := range b.order {
 		if !yield(b.member(item.index()), b.scores[item.index()]) {
 			return
 		}
@@ -203,9 +206,11 @@ func (b *Builder) packedBytes() (size int, ok bool) {
 func (b *Builder) buildLarge(heap *mem.Heap) *large {
 	l := newLarge(heap)
 	b.records = resized(b.records, b.Len())
+	b.beginSort()
 	l.records.load(heap, b)
 	l.index.Load(heap, b.hashes, b.records)
-	order := b.sort()
+	b.sorting.Wait()
+	order := b.order
 	l.tree.load(heap, len(order), func(leaf *node) {
 		for i, item := range order[:leaf.len()] {
 			leaf.set(i, keyOf(b.scores[item.index()]), b.records[item.index()])

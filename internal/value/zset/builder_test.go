@@ -48,6 +48,27 @@ func TestBuilderTakesAnyOrder(t *testing.T) {
 	})
 }
 
+func TestBuilderSortsManyOnTheSide(t *testing.T) {
+	const n = 300_000
+	cell, b := valuetest.New(t).Cell("key"), NewBuilder()
+	defer b.Release()
+	b.Expect(1 << 40)
+	for _, i := range rand.New(rand.NewPCG(1, 1)).Perm(n) {
+		b.Append(fmt.Append(nil, "m", i), float64(i))
+	}
+	b.Store(cell)
+	rank := 0
+	for member, score := range Of(cell).All {
+		if string(member) != fmt.Sprint("m", rank) || score != float64(rank) {
+			t.Fatalf("rank %d has %s, %v", rank, member, score)
+		}
+		rank++
+	}
+	if rank != n {
+		t.Fatalf("%d members are left", rank)
+	}
+}
+
 // plain is a model as a Plain. Like a set of integers, it yields its members from one buffer.
 type plain model
 

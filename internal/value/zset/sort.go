@@ -26,8 +26,17 @@ const (
 func (s sortItem) index() int   { return int(uint32(s)) }
 func (s sortItem) code() uint32 { return uint32(s >> codeBits) }
 
-// sort returns the elements in order.
-func (b *Builder) sort() []sortItem {
+// beginSort fills b.order, on another core if there are many elements. Wait for b.sorting before using it.
+func (b *Builder) beginSort() {
+	const many = 1 << 18
+	if b.text = slices.Grow(b.text, 8); b.Len() >= many { // memberWord reads past the end.
+		b.sorting.Go(b.sort)
+	} else {
+		b.sort()
+	}
+}
+
+func (b *Builder) sort() {
 	b.order = resized(b.order, b.Len())
 	for i := range b.order {
 		b.order[i] = sortItem(i)
@@ -37,10 +46,9 @@ func (b *Builder) sort() []sortItem {
 	case slices.IsSortedFunc(b.order, func(x, y sortItem) int { return b.compare(y, x) }):
 		slices.Reverse(b.order)
 	default:
-		b.spare, b.text = resized(b.spare, b.Len()), slices.Grow(b.text, 8)
+		b.spare = resized(b.spare, b.Len())
 		b.sortRun(b.order, maxSortRounds)
 	}
-	return b.order
 }
 
 func (b *Builder) compare(x, y sortItem) int {
