@@ -70,6 +70,7 @@ type Database [Shards]Part
 type Part struct {
 	value.Store
 	due dueIndex
+	_   [8]byte // fills its last cache line, so that a lookup needs only the first
 }
 
 // New returns an empty Keyspace.

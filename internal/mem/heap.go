@@ -41,6 +41,10 @@ func (h *Heap) Alloc(n int) Ref {
 	return r
 }
 
+// AllocClose is Alloc, next to what other Heaps get from it rather than among this one's own objects.
+// So the few small things that are read in every shard share their cache lines and pages.
+func (h *Heap) AllocClose(n int) Ref { return h.allocShared(n, false) }
+
 // AllocZeroed returns n bytes that are zero, through RoundUp(n). The pages of a
 // large allocation take no memory until they are written.
 func (h *Heap) AllocZeroed(n int) Ref {

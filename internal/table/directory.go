@@ -13,7 +13,7 @@ type directory uint64
 const isDirectory = 1 << 63
 
 func newDirectory(heap *mem.Heap, depth int) directory {
-	return directory(heap.Alloc(8<<depth)) | directory(depth)<<56 | isDirectory
+	return directory(heap.AllocClose(8<<depth)) | directory(depth)<<56 | isDirectory
 }
 
 func (d directory) ref() mem.Ref          { return mem.Ref(d & mem.RefMask) }
