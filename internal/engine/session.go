@@ -65,6 +65,7 @@ type Session struct {
 
 	resp3        atomic.Bool
 	parser       resp.Parser
+	solitude     int    // requests since AwaitCompany found anyone
 	position     uint64 // of the journal, that the replies so far could reveal
 	transaction  *transaction
 	watches      []*watchedKey

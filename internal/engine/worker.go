@@ -6,6 +6,7 @@ import (
 	"github.com/redstartdb/redstart/internal/acl"
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/keyspace"
+	"github.com/redstartdb/redstart/internal/table"
 	"github.com/redstartdb/redstart/internal/ticks"
 )
 
@@ -28,11 +29,12 @@ type worker struct {
 	access      keyspace.AccessClock
 	tick, nowAt int64 // counter readings: at the end of the last command, and when now was read
 
-	window window
-	frames []*Call // frames[:depth] are running
-	depth  int
-	keys   []*Key // keys[:open] are open
-	open   int
+	window  window
+	company []table.Probe // see AwaitCompany
+	frames  []*Call       // frames[:depth] are running
+	depth   int
+	keys    []*Key // keys[:open] are open
+	open    int
 
 	record  Record
 	pushes  pushQueue

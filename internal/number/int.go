@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+	"strconv"
 )
 
 // MaxIntLen is the length of the longest int64 in decimal.
@@ -39,7 +40,7 @@ func ParseInt(text []byte) (int64, bool) {
 	return int64(n), n <= math.MaxInt64
 }
 
-const zeros4 = 0x30303030
+const zeros4, zeros8 = 0x30303030, 0x30303030_30303030
 
 // fromEightDigits undoes eightDigits, and reports whether each byte is a digit.
 func fromEightDigits(digits uint64) (int64, bool) {
@@ -59,18 +60,36 @@ func AppendInt(dst []byte, n int64) []byte {
 	return AppendUint(dst, uint64(n))
 }
 
-// AppendUint appends n in decimal, eight digits at a time and without a branch
-// on their number. It may overwrite up to seven bytes of the capacity beyond them.
+// AppendUint appends n in decimal, eight digits at a time.
+// It may overwrite up to seven bytes of the capacity beyond them.
 func AppendUint(dst []byte, n uint64) []byte {
-	const zeros = 0x3030303030303030
-	if n >= 1e8 {
-		return binary.LittleEndian.AppendUint64(AppendUint(dst, n/1e8), eightDigits(n%1e8)|zeros)
+	if n >= WordLimit {
+		return binary.LittleEndian.AppendUint64(AppendUint(dst, n/1e8), eightDigits(n%1e8)|zeros8)
 	}
-	digits := eightDigits(n)
-	leadingBits := bits.TrailingZeros64(digits|1<<56) & 56
-	dst = binary.LittleEndian.AppendUint64(dst, (digits|zeros)>>leadingBits)
-	return dst[:len(dst)-leadingBits>>3]
+	text, size := Word(n)
+	return binary.LittleEndian.AppendUint64(dst, text)[:len(dst)+size]
 }
+
+// WordLimit is the first number whose digits do not fit in a word.
+const WordLimit = 1e8
+
+// Word returns the text of a number below WordLimit, with the first digit in the lowest byte, and its length.
+func Word(n uint64) (text uint64, size int) {
+	if n < uint64(len(smallWords)) {
+		return uint64(smallWords[n]), int(1 + (9-n)>>63 + (99-n)>>63)
+	}
+	size = int(4 + (9_999-n)>>63 + (99_999-n)>>63 + (999_999-n)>>63 + (9_999_999-n)>>63)
+	return (eightDigits(n) | zeros8) >> (uint(64-8*size) & 63), size
+}
+
+var smallWords = func() (words [1000]uint32) {
+	for n := range words {
+		var text [4]byte
+		strconv.AppendInt(text[:0], int64(n), 10)
+		words[n] = binary.LittleEndian.Uint32(text[:])
+	}
+	return words
+}()
 
 // eightDigits returns the digits of a number below 1e8, one per byte, the first in the lowest.
 // It halves the number three times, dividing all the parts with one multiplication.

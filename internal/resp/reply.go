@@ -115,11 +115,18 @@ func (w *Writer) Int(n int) { w.Int64(int64(n)) }
 
 // Int64 writes an integer.
 func (w *Writer) Int64(n int64) {
-	switch {
+	const room = len(":12345678\r\n")
+	switch start := len(w.Buf); {
 	case w.Capture:
 		w.Tokens = append(w.Tokens, Token{Kind: ':', Int: n})
 	case uint64(n) < 10:
 		w.Buf = append(w.Buf, ':', '0'+byte(n), '\r', '\n')
+	case uint64(n) < number.WordLimit && cap(w.Buf)-start >= room:
+		text, size := number.Word(uint64(n))
+		out := (*[room]byte)(w.Buf[start : start+room : start+room])
+		binary.LittleEndian.PutUint64(out[1:], text)
+		out[0], out[1+size], out[2+size] = ':', '\r', '\n'
+		w.Buf = w.Buf[:start+size+3]
 	default:
 		w.Buf = append(number.AppendInt(append(w.Buf, ':'), n), '\r', '\n')
 	}
@@ -398,12 +405,15 @@ func AppendBulk[T string | []byte](dst []byte, text T) []byte {
 
 // AppendBulkInt appends an integer as a binary string.
 func AppendBulkInt(dst []byte, n int64) []byte {
-	if uint64(n) >= 1e9 {
+	const room = len("$8\r\n12345678\r\n")
+	start := len(dst)
+	if uint64(n) >= number.WordLimit || cap(dst)-start < room {
 		return append(number.AppendInt(AppendHeader(dst, '$', number.IntLen(n)), n), '\r', '\n')
 	}
-	// The length has one digit, which is filled in once it is known.
-	start := len(dst)
-	dst = number.AppendUint(append(dst, "$0\r\n"...), uint64(n))
-	dst[start+1] += byte(len(dst) - start - len("$0\r\n"))
-	return append(dst, '\r', '\n')
+	text, size := number.Word(uint64(n))
+	out := (*[room]byte)(dst[start : start+room : start+room])
+	binary.LittleEndian.PutUint32(out[:], '$'|uint32('0'+size)<<8|crlf<<16)
+	binary.LittleEndian.PutUint64(out[4:], text)
+	out[4+size], out[5+size] = '\r', '\n'
+	return dst[:start+size+6]
 }

@@ -100,6 +100,21 @@ func FuzzBatchMatchesParse(f *testing.F) {
 	})
 }
 
+func TestIntegersOfEveryLength(t *testing.T) {
+	for power := int64(1); power < 1e18; power *= 10 {
+		for _, n := range []int64{power - 1, power, 7*power + 1, -power} {
+			for room := range 32 {
+				w := Writer{Buf: make([]byte, 0, room)}
+				w.Int64(n)
+				w.BulkInt(n)
+				if want := fmt.Sprintf(":%d\r\n$%d\r\n%[1]d\r\n", n, len(fmt.Sprint(n))); string(w.Buf) != want {
+					t.Fatalf("got %q, want %q", w.Buf, want)
+				}
+			}
+		}
+	}
+}
+
 func TestWriter(t *testing.T) {
 	write := func(w Writer) *Writer {
 		m := w.Mark()

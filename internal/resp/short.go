@@ -1,5 +1,7 @@
 package resp
 
+import "math"
+
 // Nearly all requests are short: whole, strict, and with counts and lengths under
 // 1,000, which is within every limit. Scanning them has no errors to tell apart and
 // no state to keep. Whatever the scan stops at is left to the Parser.
@@ -41,4 +43,13 @@ func shortLine(in []byte, at int, marker byte) (n, next int) {
 		}
 	}
 	return -1, 0
+}
+
+// PeekSecond returns the second argument of the request at the start of in, or nil if that is not a short one of a few arguments.
+func PeekSecond(in []byte) []byte {
+	var marks [8]mark
+	if scanShort(in[:min(len(in), math.MaxInt32)], marks[:], 1, 1) < 3 {
+		return nil
+	}
+	return in[marks[2].start:marks[2].end]
 }

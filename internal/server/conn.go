@@ -214,6 +214,9 @@ func (c *conn) confirmOpen() {
 func (c *conn) received(n int) {
 	c.input.filled(n)
 	c.session.BytesIn.Add(int64(n))
+	if in := c.input.bytes(); len(in) < pipelineBytes {
+		c.session.AwaitCompany(in)
+	}
 	c.runInput()
 }
 
