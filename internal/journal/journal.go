@@ -114,8 +114,9 @@ func (j *Journal) Wait(position uint64) error {
 	if j.writes.done.Load() < position {
 		// Let the connections that are ready to run add their records first, so
 		// that one write serves them all. A lone client would only lose time.
+		// And once there is enough, writing it now leaves other cores the rest to do meanwhile.
 		j.waiters.Add(1)
-		if n := j.lonely.Load(); n < lonelyBatches || n%lonelyBatches == 0 {
+		if n := j.lonely.Load(); (n < lonelyBatches || n%lonelyBatches == 0) && !j.ample.Load() {
 			runtime.Gosched()
 		}
 		if err := j.Write(position); err != nil {

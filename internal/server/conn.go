@@ -254,7 +254,7 @@ const (
 	// pipelineBytes is more than a plain command has. Less is not worth a turn of the scheduler.
 	pipelineBytes = 96
 	// Replies of this size would push each other out of the cache before they were written.
-	maxDeferredReplyBytes = 32 << 10
+	maxDeferredReplyBytes = 128 << 10
 )
 
 // letOthersRun lets the connections that are ready run their commands before this one writes.
