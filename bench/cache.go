@@ -16,33 +16,41 @@ const (
 
 func cache(b *bench) (string, error) {
 	t := b.newTable("Hit rate, and resident MB")
-	for _, policy := range []string{"allkeys-lru", "allkeys-lfu"} {
-		if !b.wanted.MatchString(policy) {
-			continue
-		}
-		// A first run shows how far each server's resident memory exceeds maxmemory, and the second gives it that much less.
-		budget := b.scaled(cacheBytes)
-		limits := slices.Repeat([]int{budget}, len(b.contenders))
-		_, resident, err := b.serveCache(policy, limits, 0, b.scaled(countedRequests)/4)
-		if err != nil {
-			return "", err
-		}
-		for i := range limits {
-			if limits[i] -= int(resident[i]) - budget; limits[i] <= 0 {
-				return "", fmt.Errorf("%s does not fit in %d MB: raise -scale", b.contenders[i].name, budget>>20)
+	for _, factor := range []float64{1, 4} {
+		sized := *b
+		sized.scale *= factor
+		for _, policy := range []string{"allkeys-lru", "allkeys-lfu"} {
+			if !b.wanted.MatchString(policy) {
+				continue
 			}
+			cells, err := sized.hitRates(policy)
+			if err != nil {
+				return "", err
+			}
+			t.add(append([]string{fmt.Sprintf("%s, over %s keys", policy, figure(float64(sized.scaled(cacheKeys))))}, cells...)...)
 		}
-		tallies, resident, err := b.serveCache(policy, limits, b.scaled(warmUpRequests), b.scaled(countedRequests))
-		if err != nil {
-			return "", err
-		}
-		cells := []string{policy}
-		for i, counted := range tallies {
-			cells = append(cells, fmt.Sprintf("%.1f%% (%.0f)", 100*(1-float64(counted.nulls)/float64(counted.replies)), resident[i]/(1<<20)))
-		}
-		t.add(cells...)
 	}
-	return t.String() + fmt.Sprintf("Over %s keys with values of %d bytes.\n", figure(float64(b.scaled(cacheKeys))), cacheValueBytes), nil
+	return t.String() + fmt.Sprintf("Values have %d bytes.\n", cacheValueBytes), nil
+}
+
+// hitRates first runs each server to see how far its resident memory exceeds maxmemory, and then gives it that much less.
+func (b *bench) hitRates(policy string) (cells []string, err error) {
+	budget := b.scaled(cacheBytes)
+	limits := slices.Repeat([]int{budget}, len(b.contenders))
+	_, resident, err := b.serveCache(policy, limits, 0, b.scaled(countedRequests)/4)
+	if err != nil {
+		return nil, err
+	}
+	for i := range limits {
+		if limits[i] -= int(resident[i]) - budget; limits[i] <= 0 {
+			return nil, fmt.Errorf("%s does not fit in %d MB: raise -scale", b.contenders[i].name, budget>>20)
+		}
+	}
+	tallies, resident, err := b.serveCache(policy, limits, b.scaled(warmUpRequests), b.scaled(countedRequests))
+	for i, counted := range tallies {
+		cells = append(cells, fmt.Sprintf("%.1f%% (%.0f)", 100*(1-float64(counted.nulls)/float64(counted.replies)), resident[i]/(1<<20)))
+	}
+	return cells, err
 }
 
 // serveCache fills the servers with keys that will not be asked for again, and then uses them as caches.

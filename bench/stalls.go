@@ -16,9 +16,9 @@ type stall struct {
 
 var stallEvents = []stall{
 	{"Nothing happens, with %s keys", 100_000, rest},
-	{"The keyspace grows to %s keys", 3 * million, grow},
-	{"%s keys expire at once", 500_000, expireAtOnce},
-	{"DEL of a set of %s members", million, deleteHugeSet},
+	{"The keyspace grows to %s keys", 30 * million, grow},
+	{"%s keys expire at once", 5 * million, expireAtOnce},
+	{"DEL of a set of %s members", 10 * million, deleteHugeSet},
 }
 
 func stalls(b *bench) (string, error) {
@@ -108,7 +108,7 @@ func deleteHugeSet(s *server, members int, watch func(func() error) error) error
 	}
 	return watch(func() error {
 		_, err := s.Do("DEL", "huge")
-		time.Sleep(time.Duration(members) * time.Second / million)
+		time.Sleep(time.Duration(members) * time.Second / (2 * million))
 		return err
 	})
 }

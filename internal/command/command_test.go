@@ -5,14 +5,17 @@ import (
 	"math/rand/v2"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/redstartdb/redstart/internal/command"
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/keyspace"
 	"github.com/redstartdb/redstart/internal/mem"
 	"github.com/redstartdb/redstart/internal/resp"
+	"github.com/redstartdb/redstart/internal/table"
 )
 
 func newEngine(t testing.TB) *engine.Engine {
@@ -49,6 +52,33 @@ func feed(t testing.TB, s *engine.Session, wire []byte) {
 			t.Fatalf("%.100s", s.Reply.Buf)
 		}
 		s.Reply.Reset()
+	}
+}
+
+func TestLongCommandHoldsUpOnlyItsOwnShards(t *testing.T) {
+	e := newEngine(t)
+	feed(t, e.NewSession(), requests("ZADD day 1 m#", 10, inOrder))
+	running, release := make(chan struct{}), make(chan struct{})
+	e.Observe(&engine.Observer{Starting: func(c *engine.Call) {
+		if c.Command.Name == "zunionstore" {
+			close(running)
+			<-release
+		}
+	}})
+	var union sync.WaitGroup
+	defer union.Wait()
+	defer close(release)
+	union.Go(func() { e.NewSession().Feed(requests("ZUNIONSTORE week 1 day", 1, inOrder)) })
+	<-running
+	shardOf := func(key string) keyspace.ShardID { return keyspace.ShardOf(table.Hash([]byte(key))) }
+	s := e.NewSession()
+	for i := range 2000 {
+		if key := strconv.Itoa(i); shardOf(key) != shardOf("day") && shardOf(key) != shardOf("week") {
+			if s.Feed(resp.AppendCommand(nil, "INCR", key)); string(s.Reply.Buf) != ":1\r\n" {
+				t.Fatalf("INCR %s: %q", key, s.Reply.Buf)
+			}
+			s.Reply.Reset()
+		}
 	}
 }
 
