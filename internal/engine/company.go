@@ -2,7 +2,6 @@ package engine
 
 import (
 	"runtime"
-	"slices"
 
 	"github.com/redstartdb/redstart/internal/keyspace"
 	"github.com/redstartdb/redstart/internal/resp"
@@ -37,9 +36,7 @@ func (s *Session) AwaitCompany(request []byte) {
 	if len(w.company) != 1 {
 		s.solitude = 0
 	}
-	for burst := range slices.Chunk(w.company, 16) {
-		table.FollowAll(burst, entryPrefetch)
-	}
+	table.FollowAll(w.company, entryPrefetch)
 	w.company = w.company[:0]
 	s.Engine.workers.Put(w)
 }

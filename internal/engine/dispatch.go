@@ -97,7 +97,10 @@ func (w *worker) lockFor(c *Call) bool {
 	r := c.request
 	switch {
 	case len(r.keys) == 1:
-		w.lockOne(keyspace.ShardOf(r.hashes[r.keys[0]]))
+		id := keyspace.ShardOf(r.hashes[r.keys[0]])
+		if w.lockOne(id); !c.Flags.Has(Write) || w.engine.waits[id].queues == nil {
+			return true
+		}
 	case len(r.keys) > 1:
 		r.addShards(&w.held)
 		w.lockHeld()

@@ -74,25 +74,33 @@ func (p Probe) Follow(n int) (record mem.Ref) {
 	return record
 }
 
-// FollowAll replaces each of at most MaxBurst probes with what Follow would return,
-// for n up to a line. It asks for memory in bursts: a prefetch that misses the
-// TLB holds the processor up, so only those close together overlap.
+// FollowAll replaces each of at most MaxBurst probes with what Follow would return, for n up to a line.
+// It asks for memory in groups. A prefetch that misses the TLB holds the processor up, so
+// only those close together overlap; but of a great many at once, some are dropped.
 func FollowAll(probes []Probe, n int) {
+	const group, lead = 8, 16
 	var (
 		places  [MaxBurst]uint8
 		further [MaxBurst]Probe
 	)
-	mem.PrefetchEach(probes, 1)
-	count := uint(0)
-	for i, p := range probes {
-		record, more := p.step()
-		probes[i], places[count%MaxBurst], further[count%MaxBurst] = Probe(record), uint8(i), p.next()
-		if more {
-			count++
+	count, end := uint(0), len(probes)
+	mem.PrefetchEach(probes[:min(lead, end)], 1)
+	for from := 0; from < end; from += group {
+		to, waiting := min(from+group, end), count
+		if from+lead < end {
+			mem.PrefetchEach(probes[from+lead:min(to+lead, end)], 1)
 		}
+		for i := from; i < to; i++ {
+			p := probes[i]
+			record, more := p.step()
+			probes[i], places[count%MaxBurst], further[count%MaxBurst] = Probe(record), uint8(i), p.next()
+			if more {
+				count++
+			}
+		}
+		mem.PrefetchEach(further[waiting:count], mem.LineBytes+1)
+		mem.PrefetchEach(probes[from:to], n)
 	}
-	mem.PrefetchEach(further[:count], mem.LineBytes+1)
-	mem.PrefetchEach(probes, n)
 	for i, p := range further[:count] {
 		probes[places[i]] = Probe(p.Follow(n))
 	}
