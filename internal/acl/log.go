@@ -4,6 +4,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/redstartdb/redstart/internal/observe"
 )
 
 const (
@@ -81,9 +83,7 @@ func (l *Log) findLike(r Refusal, now time.Time) int {
 func (l *Log) Latest(n int) []Entry {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	latest := slices.Clone(l.entries[max(len(l.entries)-n, 0):])
-	slices.Reverse(latest)
-	return latest
+	return observe.Latest(l.entries, n)
 }
 
 // Clear drops the entries, and keeps the totals.

@@ -115,6 +115,9 @@ func (cmd *Command) ArityError() error {
 // TipEveryNode is the Tips of a command that a cluster client should send to all nodes, and that must succeed on each.
 const TipEveryNode = "request_policy:all_nodes response_policy:all_succeeded"
 
+// TipEveryShard is TipEveryNode for a command that only the masters need.
+const TipEveryShard = "request_policy:all_shards response_policy:all_succeeded"
+
 // SecretFrom is the Secret of a command whose arguments are secret from an index on.
 func SecretFrom(first int) func([][]byte, int) bool {
 	return func(_ [][]byte, i int) bool { return i >= first }

@@ -46,7 +46,12 @@ func (l *SlowLog) Len() int {
 func (l *SlowLog) Latest(n int) []SlowCall {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	latest := slices.Clone(l.calls[max(len(l.calls)-n, 0):])
+	return Latest(l.calls, n)
+}
+
+// Latest copies up to n items from the end of a log, the last first.
+func Latest[T any](log []T, n int) []T {
+	latest := slices.Clone(log[max(len(log)-n, 0):])
 	slices.Reverse(latest)
 	return latest
 }

@@ -11,7 +11,7 @@ import (
 func PingCommands() []*engine.Command {
 	return engine.InGroup("connection", []*engine.Command{{
 		Name: "ping", Syntax: "[message]", Arity: -1, Run: ping,
-		Flags: engine.Fast | engine.WhileSubscribed, Tips: "request_policy:all_shards response_policy:all_succeeded",
+		Flags: engine.Fast | engine.WhileSubscribed, Tips: engine.TipEveryShard,
 		Summary: "Answers PONG, or with the message.", Complexity: "O(1)",
 	}, {
 		Name: "echo", Syntax: "message", Arity: 2, Run: echo,

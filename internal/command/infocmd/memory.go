@@ -22,7 +22,7 @@ func (m *meter) memoryCommand() *engine.Command {
 		Name: "usage", Syntax: "key [SAMPLES count]", Arity: -3, Flags: engine.ReadOnly, Keys: engine.OneKey(2, engine.RO), Run: keyUsage,
 		Summary: "Returns the bytes that a key and its value take. It needs no samples.", Complexity: "O(1)",
 	}, {
-		Name: "purge", Arity: 2, Tips: "request_policy:all_shards response_policy:all_succeeded", Run: purge,
+		Name: "purge", Arity: 2, Tips: engine.TipEveryShard, Run: purge,
 		Summary: "Packs the data together and gives free memory back to the system.", Complexity: "O(N) for N keys and elements",
 	},
 		report("stats", "Returns figures about memory.", m.memoryStats),

@@ -10,7 +10,6 @@ import (
 )
 
 func databaseCommands() []*engine.Command {
-	const everywhere = "request_policy:all_shards response_policy:all_succeeded"
 	return []*engine.Command{{
 		Name: "select", Syntax: "index", Arity: 2, Run: selectDatabase,
 		Flags: engine.Loading | engine.Stale | engine.Fast, Group: "connection",
@@ -25,11 +24,11 @@ func databaseCommands() []*engine.Command {
 		Summary: "Exchanges the contents of two databases.", Complexity: "O(N) for N keys that are watched or waited on",
 	}, {
 		Name: "flushdb", Syntax: "[ASYNC | SYNC]", Arity: -1, Run: func(c *engine.Call) error { return Flush(c, c.DB, nil) },
-		Flags: engine.Write | engine.Exclusive, Group: "server", Categories: "keyspace dangerous", Tips: everywhere,
+		Flags: engine.Write | engine.Exclusive, Group: "server", Categories: "keyspace dangerous", Tips: engine.TipEveryShard,
 		Summary: "Deletes every key in the database.", Complexity: "O(N) for N keys, in the background",
 	}, {
 		Name: "flushall", Syntax: "[ASYNC | SYNC]", Arity: -1, Run: func(c *engine.Call) error { return Flush(c, engine.AllDatabases, nil) },
-		Flags: engine.Write | engine.Exclusive, Group: "server", Categories: "keyspace dangerous", Tips: everywhere,
+		Flags: engine.Write | engine.Exclusive, Group: "server", Categories: "keyspace dangerous", Tips: engine.TipEveryShard,
 		Summary: "Deletes every key in every database.", Complexity: "O(N) for N keys, in the background",
 	}}
 }

@@ -86,6 +86,5 @@ func flushMode(c *engine.Call) (valid bool) {
 
 // Tips for cluster clients.
 const (
-	everyShard = "request_policy:all_shards response_policy:all_succeeded"
-	anyShard   = "request_policy:all_shards response_policy:one_succeeded"
+	anyShard = "request_policy:all_shards response_policy:one_succeeded"
 )
