@@ -158,7 +158,7 @@ func oneIf(b bool) int {
 func (w *Writer) Bulk(text []byte) {
 	const room = len(shortBulkHeaders) + BulkFraming
 	switch start, n := len(w.Buf), len(text); {
-	case n < len(shortBulkHeaders) && cap(w.Buf)-start >= room && !w.Capture:
+	case n < len(shortBulkHeaders) && cap(w.Buf)-start >= room && !w.Capture && !w.Overflowed:
 		out := (*[room]byte)(w.Buf[start : start+room : start+room])
 		at := len("$0\r\n") + oneIf(n >= 10)
 		binary.LittleEndian.PutUint64(out[:], shortBulkHeaders[n])
@@ -179,7 +179,7 @@ func (w *Writer) Bulks(texts [][]byte) {
 	const short, framing = 32, 7
 	for _, text := range texts {
 		start, n := len(w.Buf), len(text)
-		if w.Capture || n > short || cap(text) < short || cap(w.Buf)-start < short+framing {
+		if w.Capture || w.Overflowed || n > short || cap(text) < short || cap(w.Buf)-start < short+framing {
 			w.Bulk(text)
 			continue
 		}
