@@ -65,6 +65,9 @@ func (b *Builder) append(hash uint64, member []byte, score float64) {
 	b.hashes = append(b.hashes, hash)
 	b.scores = append(b.scores, score)
 	b.ends = append(b.ends, len(b.text)+len(member))
+	if len(member) > cap(b.text)-len(b.text) {
+		b.text = withRoom(b.text, 2*len(b.text)+len(member)+8)
+	}
 	b.text = append(b.text, member...)
 }
 
@@ -73,7 +76,7 @@ func (b *Builder) Expect(n int) { b.expected = n }
 
 // grow makes room for more elements. Left to append, large slices would grow by only a quarter.
 func (b *Builder) grow() {
-	const maxFactor = 16
+	const maxFactor, typicalMemberBytes = 16, 128
 	n, room := b.Len(), 2*b.Len()+8
 	if b.expected > n {
 		for room = b.expected; room > maxFactor*(n+1); {
@@ -81,7 +84,8 @@ func (b *Builder) grow() {
 		}
 	}
 	b.hashes, b.scores, b.ends = withRoom(b.hashes, room), withRoom(b.scores, room), withRoom(b.ends, room+1)
-	b.text = withRoom(b.text, (len(b.text)+len(b.text)/4)/max(n, 1)*room+room)
+	likely := (len(b.text)+len(b.text)/4)/max(n, 1)*room + room
+	b.text = withRoom(b.text, min(likely, 2*len(b.text)+room*typicalMemberBytes)) // The first few may be the only long ones.
 }
 
 // withRoom is slices.Grow to a capacity. It does not touch the spare pages, so they take no memory.

@@ -172,3 +172,18 @@ func BenchmarkAlgebra(b *testing.B) {
 		b.Run("intersect/"+name, run((*Builder).Intersect, 2))
 	}
 }
+
+func TestBuilderDoesNotTakeLongMembersForTypical(t *testing.T) {
+	b := &Builder{ends: []int{0}}
+	b.Expect(4096)
+	for i := range 4096 {
+		member := fmt.Append(nil, i)
+		if i < 16 {
+			member = append(member, make([]byte, 256<<10)...)
+		}
+		b.Append(member, 0)
+	}
+	if cap(b.text) > 3*len(b.text) {
+		t.Errorf("%d bytes are reserved for %d of members", cap(b.text), len(b.text))
+	}
+}
