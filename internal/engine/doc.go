@@ -5,9 +5,9 @@
 //
 // Session.Feed parses a window of requests and prefetches their keys (feed.go,
 // prefetch.go). For each it passes the gate, asks the guards, locks the shards
-// of its keys and calls the handler (dispatch.go). Before unlocking it appends
-// the effects to the journal, delivers pushes and serves blocked clients
-// (effects.go, block.go). All of it runs on the connection's goroutine.
+// of its keys and calls the handler (dispatch.go; routine.go for a run of plain
+// commands). Before unlocking it appends the effects to the journal, delivers pushes
+// and serves blocked clients (effects.go, wake.go). All of it runs on the connection's goroutine.
 //
 // # Writing a handler
 //

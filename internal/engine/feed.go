@@ -46,6 +46,7 @@ type window struct {
 	guesses   []value.Guess // parallel to probes
 	deepArray [windowRequests]deepPrefetch
 	batch     resp.Batch
+	mostBytes int // of input, that it has ever held
 }
 
 // requestMemory backs the slices of requests. If it grows, earlier requests keep the old arrays.
@@ -146,6 +147,7 @@ func (w *worker) parseWindow(s *Session, in []byte) (size int, err error) {
 			win.requests[i].Strict = false
 		}
 	}
+	win.mostBytes = max(win.mostBytes, win.batch.Size)
 	return win.batch.Size, win.batch.Err
 }
 

@@ -63,12 +63,12 @@ func (e *Engine) newWorker() *worker {
 
 func (e *Engine) takeWorker() *worker { return e.workers.Get().(*worker) }
 
-// maxKeptItems bounds the scratch memory that one huge command leaves in a worker.
+// maxKeptItems bounds the scratch memory that one huge command leaves in a worker, and the input that stale arguments keep alive.
 const maxKeptItems = 1 << 14
 
 func (w *worker) release() {
 	w.leaveGate()
-	if max(w.window.batch.End(), len(w.keys), cap(w.record.buf)/64, cap(w.pushes.staged.Buf)/64) <= maxKeptItems {
+	if max(w.window.batch.End(), w.window.mostBytes/256, len(w.keys), cap(w.record.buf)/64, cap(w.pushes.staged.Buf)/64) <= maxKeptItems {
 		w.engine.workers.Put(w)
 	}
 }
