@@ -90,3 +90,33 @@ func TestCompactionFreesSparseSlabs(t *testing.T) {
 		heap.Free(b.ref)
 	}
 }
+
+func TestPagesAreUsedWhileOthersAreReleased(t *testing.T) {
+	_, heap := memtest.New(t)
+	filled := func(r mem.Ref, size int) block {
+		copy(r.Bytes(size), bytes.Repeat([]byte{1}, size))
+		return block{r, size, 1}
+	}
+	const large, small = 9<<20 + mem.PageBytes, 1 << 20
+	heap.Free(filled(heap.Alloc(large), large).ref)
+	mem.ReleaseIdle(func() bool { return false }) // From here on the pages are idle.
+	var live []block
+	mem.ReleaseIdle(func() bool {
+		zeroed := block{ref: heap.AllocZeroed(small), size: small}
+		if !zeroed.intact() {
+			t.Error("pages count as released, and are not zero")
+		}
+		heap.Free(filled(zeroed.ref, small).ref)
+		live = append(live, filled(heap.Alloc(small), small))
+		return true
+	})
+	if len(live) < 2 {
+		t.Errorf("the release took %d steps", len(live))
+	}
+	for _, b := range live {
+		if !b.intact() {
+			t.Error("pages in use were released")
+		}
+		heap.Free(b.ref)
+	}
+}

@@ -19,7 +19,7 @@ import (
 	"github.com/redstartdb/redstart/internal/mem"
 )
 
-// A Table is not safe for concurrent use, but for its Prefetch methods.
+// A Table is not safe for concurrent use, but for Probe and PrefetchBucket.
 type Table struct {
 	// root is zero, the only segment, or a directory. Prefetching reads it unlocked.
 	root   atomic.Uint64

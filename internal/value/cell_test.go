@@ -62,3 +62,12 @@ func TestCellAgreesWithAModel(t *testing.T) {
 		}
 	})
 }
+
+func TestPuttingAValueOfTheSameShapeMarksItsKey(t *testing.T) {
+	store := valuetest.New(t)
+	store.Cell("k").Put(value.String, 0, 3)
+	store.UnmarkAll()
+	if store.Cell("k").Put(value.String, 0, 3); !store.Cell("k").Marked() {
+		t.Error("a snapshot would take the new value for the old")
+	}
+}
