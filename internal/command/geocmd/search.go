@@ -2,6 +2,7 @@ package geocmd
 
 import (
 	"cmp"
+	"sync"
 
 	"github.com/redstartdb/redstart/internal/command/zsetcmd"
 	"github.com/redstartdb/redstart/internal/engine"
@@ -18,6 +19,8 @@ type match struct {
 	metres float64 // only if the query needs distances
 }
 
+var matchRoom = sync.Pool{New: func() any { return new([64]match) }}
+
 func (form searchForm) run(c *engine.Call) error {
 	key, event := 1, "georadiusstore"
 	if form.centre == noCentre && form.stores {
@@ -31,7 +34,9 @@ func (form searchForm) run(c *engine.Call) error {
 	if err := q.parse(key); err != nil {
 		return err
 	}
-	matches := q.arrange(q.find(make([]match, 0, 64)))
+	room := matchRoom.Get().(*[64]match)
+	defer matchRoom.Put(room)
+	matches := q.arrange(q.find(room[:0]))
 	if q.destination == 0 {
 		q.reply(matches)
 		return nil
