@@ -52,16 +52,15 @@ func (w *worker) push(s *Session, origin Origin, r *request, reply *resp.Writer)
 	c := w.frames[w.depth]
 	w.depth++
 	c.Session, c.Reply, c.Settings, c.Now, c.DB, c.Origin, c.firstKey = s, reply, w.settings, w.now, s.DB, origin, w.open
-	if c.begin(r); r.command == nil {
-		c.Flags = 0
-	} else {
-		c.Flags = r.command.Flags
-	}
+	c.begin(r)
 	return c
 }
 
 func (c *Call) begin(r *request) {
-	c.Command, c.Args, c.request = r.command, r.Args, r
+	c.Command, c.Args, c.request, c.Flags = r.command, r.Args, r, 0
+	if r.command != nil {
+		c.Flags = r.command.Flags
+	}
 	c.changed, c.describedEffects, c.blocked, c.replyKept = false, false, false, false
 }
 

@@ -18,8 +18,8 @@ const maxCompany = 64
 // AwaitCompany lets the other connections that are ready name their keys, and then prefetches them
 // all with that of a lone request. A session that keeps finding nobody seldom asks again.
 func (s *Session) AwaitCompany(request []byte) {
-	const patience, retryEvery = 8, 64
-	if s.solitude++; s.Engine.multicore || s.solitude > patience && s.solitude%retryEvery != 0 {
+	const retryEvery = 64
+	if s.Engine.multicore || !s.solitude.Try(retryEvery) {
 		return
 	}
 	key, db := resp.PeekSecond(request), s.Engine.Keyspace.Existing(s.DB)
@@ -34,7 +34,7 @@ func (s *Session) AwaitCompany(request []byte) {
 	runtime.Gosched()
 	w = s.Engine.takeWorker()
 	if len(w.company) != 1 {
-		s.solitude = 0
+		s.solitude.End()
 	}
 	table.FollowAll(w.company, entryPrefetch)
 	w.company = w.company[:0]

@@ -35,7 +35,7 @@ func (w *worker) runRoutine(s *Session, requests []request) (n int) {
 func (w *worker) runNext(c *Call, r *request) bool {
 	w.refresh()
 	c.begin(r)
-	c.Flags, c.Now = r.command.Flags, w.now
+	c.Now = w.now
 	err := w.engine.guards.Load().ask(c)
 	if err == nil && !w.lockFor(c) {
 		return false

@@ -10,6 +10,7 @@ import (
 
 	"github.com/redstartdb/redstart/internal/acl"
 	"github.com/redstartdb/redstart/internal/outbox"
+	"github.com/redstartdb/redstart/internal/pace"
 	"github.com/redstartdb/redstart/internal/resp"
 )
 
@@ -65,8 +66,8 @@ type Session struct {
 
 	resp3        atomic.Bool
 	parser       resp.Parser
-	solitude     int    // requests since AwaitCompany found anyone
-	position     uint64 // of the journal, that the replies so far could reveal
+	solitude     pace.Solitude // requests since AwaitCompany found anyone
+	position     uint64        // of the journal, that the replies so far could reveal
 	transaction  *transaction
 	watches      []*watchedKey
 	watchBroken  atomic.Bool

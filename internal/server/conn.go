@@ -33,7 +33,7 @@ type conn struct {
 
 	input    input
 	deadline time.Time
-	solitude int // pipelines since letOthersRun found anyone
+	solitude pace.Solitude // pipelines since letOthersRun found anyone
 	reads    int
 	ended    error
 
@@ -261,12 +261,12 @@ const (
 // Their writes then come back to back, so clients are woken less often and the kernel's code
 // stays in the cache, which saves a tenth. A connection that finds nobody else seldom asks again.
 func (c *conn) letOthersRun() {
-	const patience, retryEvery = 8, 32
+	const retryEvery = 32
 	turn := c.server.turns.Add(1)
-	if c.solitude++; c.solitude > patience && c.solitude%retryEvery != 0 {
+	if !c.solitude.Try(retryEvery) {
 		return
 	}
 	if runtime.Gosched(); c.server.turns.Load() != turn {
-		c.solitude = 0
+		c.solitude.End()
 	}
 }
