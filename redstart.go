@@ -17,9 +17,9 @@ import (
 	"time"
 
 	"github.com/redstartdb/redstart/internal/config"
-	"github.com/redstartdb/redstart/internal/logging"
 	"github.com/redstartdb/redstart/internal/server"
-	"github.com/redstartdb/redstart/internal/vfs"
+	"github.com/redstartdb/redstart/internal/server/logging"
+	"github.com/redstartdb/redstart/internal/storage/vfs"
 )
 
 // Options configure a Server. The zero value gives one on a free loopback port that stores nothing.

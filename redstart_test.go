@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/redstartdb/redstart"
-	"github.com/redstartdb/redstart/internal/client"
+	"github.com/redstartdb/redstart/internal/protocol/client"
 )
 
 var starts = flag.Int("starts", 100, "servers that the test for leaks starts and closes")

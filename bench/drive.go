@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/redstartdb/redstart/internal/client"
+	"github.com/redstartdb/redstart/internal/protocol/client"
 )
 
 // A shape says how a load arrives.

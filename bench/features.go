@@ -4,7 +4,7 @@ import (
 	"crypto/sha1"
 	"fmt"
 
-	"github.com/redstartdb/redstart/internal/rdb"
+	"github.com/redstartdb/redstart/internal/storage/rdb"
 )
 
 // limiter is a token bucket. Its arguments are the bucket's size and the tokens that it gains each second.

@@ -7,8 +7,8 @@ import (
 	"strconv"
 
 	"github.com/redstartdb/redstart/bench/internal/rig"
-	"github.com/redstartdb/redstart/internal/client"
-	"github.com/redstartdb/redstart/internal/tlsconf/tlstest"
+	"github.com/redstartdb/redstart/internal/config/tlsconf/tlstest"
+	"github.com/redstartdb/redstart/internal/protocol/client"
 )
 
 func interfaces(b *bench) (string, error) {

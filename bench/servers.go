@@ -6,7 +6,7 @@ import (
 	"regexp"
 
 	"github.com/redstartdb/redstart/bench/internal/rig"
-	"github.com/redstartdb/redstart/internal/client"
+	"github.com/redstartdb/redstart/internal/protocol/client"
 )
 
 // A contender is a server program.

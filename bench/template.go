@@ -25,7 +25,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/redstartdb/redstart/internal/resp"
+	"github.com/redstartdb/redstart/internal/protocol/resp"
 )
 
 type (

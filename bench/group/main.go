@@ -18,8 +18,8 @@ import (
 	"time"
 
 	"github.com/redstartdb/redstart/bench/internal/rig"
-	"github.com/redstartdb/redstart/internal/client"
-	"github.com/redstartdb/redstart/internal/group/link"
+	"github.com/redstartdb/redstart/internal/protocol/client"
+	"github.com/redstartdb/redstart/internal/replication/group/link"
 )
 
 var (

@@ -18,7 +18,7 @@ import (
 	"time"
 
 	"github.com/redstartdb/redstart/bench/internal/rig"
-	"github.com/redstartdb/redstart/internal/client"
+	"github.com/redstartdb/redstart/internal/protocol/client"
 )
 
 var (

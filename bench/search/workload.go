@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/redstartdb/redstart/bench/internal/rig"
-	"github.com/redstartdb/redstart/internal/client"
+	"github.com/redstartdb/redstart/internal/protocol/client"
 )
 
 // A bench is a server whose first error is kept, and ends all further requests.

@@ -3,7 +3,7 @@ package main
 import (
 	"testing"
 
-	"github.com/redstartdb/redstart/internal/client"
+	"github.com/redstartdb/redstart/internal/protocol/client"
 	"github.com/redstartdb/redstart/redstarttest"
 )
 

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/redstartdb/redstart/internal/config"
-	"github.com/redstartdb/redstart/internal/datadir"
-	"github.com/redstartdb/redstart/internal/group"
-	"github.com/redstartdb/redstart/internal/vfs"
+	"github.com/redstartdb/redstart/internal/replication/group"
+	"github.com/redstartdb/redstart/internal/storage/datadir"
+	"github.com/redstartdb/redstart/internal/storage/vfs"
 )
 
 const checkUsage = "usage: redstart check [--repair] DIR [--dbfilename NAME] [--appenddirname NAME] [--appendfilename NAME]"

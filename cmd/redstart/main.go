@@ -12,10 +12,10 @@ import (
 
 	"github.com/coreos/go-systemd/v22/daemon"
 
+	"github.com/redstartdb/redstart/internal/base/version"
 	"github.com/redstartdb/redstart/internal/config"
-	"github.com/redstartdb/redstart/internal/logging"
 	"github.com/redstartdb/redstart/internal/server"
-	"github.com/redstartdb/redstart/internal/version"
+	"github.com/redstartdb/redstart/internal/server/logging"
 )
 
 func main() {

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/redstartdb/redstart/internal/group"
-	"github.com/redstartdb/redstart/internal/vfs"
+	"github.com/redstartdb/redstart/internal/replication/group"
+	"github.com/redstartdb/redstart/internal/storage/vfs"
 )
 
 // recoverGroup lets a stopped member go on alone, after its group has lost its majority for good.

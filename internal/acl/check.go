@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/redstartdb/redstart/internal/glob"
+	"github.com/redstartdb/redstart/internal/base/glob"
 )
 
 // Access is what a command does with a key. A command that only asks about a

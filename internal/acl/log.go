@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/redstartdb/redstart/internal/observe"
+	"github.com/redstartdb/redstart/internal/base/observe"
 )
 
 const (

@@ -18,8 +18,8 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/redstartdb/redstart/internal/resp"
-	"github.com/redstartdb/redstart/internal/version"
+	"github.com/redstartdb/redstart/internal/base/version"
+	"github.com/redstartdb/redstart/internal/protocol/resp"
 )
 
 var (

@@ -15,7 +15,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/redstartdb/redstart/internal/client"
+	"github.com/redstartdb/redstart/internal/protocol/client"
 	"github.com/redstartdb/redstart/internal/testpeer"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/redstartdb/redstart/internal/client"
+	"github.com/redstartdb/redstart/internal/protocol/client"
 )
 
 const maxRedirections = 16

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/redstartdb/redstart/internal/client"
+	"github.com/redstartdb/redstart/internal/protocol/client"
 )
 
 // A commandDoc is what the server says of a command. Its texts are safe to show.

@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/redstartdb/redstart/internal/client"
+	"github.com/redstartdb/redstart/internal/protocol/client"
 )
 
 // pipe sends standard input as it is while it counts the replies. The input is not parsed:

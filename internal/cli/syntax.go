@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/redstartdb/redstart/internal/client"
+	"github.com/redstartdb/redstart/internal/protocol/client"
 )
 
 // An argument is a node of the tree that COMMAND DOCS gives for a command.

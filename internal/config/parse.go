@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/redstartdb/redstart/internal/resp"
+	"github.com/redstartdb/redstart/internal/protocol/resp"
 )
 
 const (

@@ -13,7 +13,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/redstartdb/redstart/internal/glob"
+	"github.com/redstartdb/redstart/internal/base/glob"
 )
 
 // Store holds the current settings. It is safe for concurrent use.

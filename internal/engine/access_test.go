@@ -3,9 +3,9 @@ package engine_test
 import (
 	"testing"
 
-	"github.com/redstartdb/redstart/internal/command/stringcmd"
+	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/engine/enginetest"
-	"github.com/redstartdb/redstart/internal/mem"
+	"github.com/redstartdb/redstart/internal/types/str/stringcmd"
 )
 
 func TestAccessChecksDoNotAllocate(t *testing.T) {

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/redstartdb/redstart/internal/glob"
-	"github.com/redstartdb/redstart/internal/number"
-	"github.com/redstartdb/redstart/internal/resp"
+	"github.com/redstartdb/redstart/internal/base/glob"
+	"github.com/redstartdb/redstart/internal/base/number"
+	"github.com/redstartdb/redstart/internal/protocol/resp"
 )
 
 // Is reports whether argument i exists and is the given word, in any letter case.

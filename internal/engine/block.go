@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/redstartdb/redstart/internal/keyspace"
-	"github.com/redstartdb/redstart/internal/resp"
-	"github.com/redstartdb/redstart/internal/value"
+	"github.com/redstartdb/redstart/internal/keyspace/value"
+	"github.com/redstartdb/redstart/internal/protocol/resp"
 )
 
 // A blocked command is served by whoever changes its key: before unlocking, that

@@ -1,10 +1,10 @@
 package engine
 
 import (
+	"github.com/redstartdb/redstart/internal/base/ticks"
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/keyspace"
-	"github.com/redstartdb/redstart/internal/resp"
-	"github.com/redstartdb/redstart/internal/ticks"
+	"github.com/redstartdb/redstart/internal/protocol/resp"
 )
 
 // A Call is one run of a command. It is valid until its handler returns.

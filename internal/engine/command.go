@@ -1,6 +1,6 @@
 package engine
 
-import "github.com/redstartdb/redstart/internal/value"
+import "github.com/redstartdb/redstart/internal/keyspace/value"
 
 // A Command is declared once. Dispatch, locking, ACL, COMMAND and the manual all derive from it.
 type Command struct {

@@ -3,10 +3,10 @@ package engine
 import (
 	"runtime"
 
+	"github.com/redstartdb/redstart/internal/base/table"
 	"github.com/redstartdb/redstart/internal/keyspace"
-	"github.com/redstartdb/redstart/internal/resp"
-	"github.com/redstartdb/redstart/internal/table"
-	"github.com/redstartdb/redstart/internal/value"
+	"github.com/redstartdb/redstart/internal/keyspace/value"
+	"github.com/redstartdb/redstart/internal/protocol/resp"
 )
 
 // A client that does not pipeline has no window to prefetch. But when such clients

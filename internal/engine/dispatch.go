@@ -3,9 +3,9 @@ package engine
 import (
 	"time"
 
+	"github.com/redstartdb/redstart/internal/base/ticks"
 	"github.com/redstartdb/redstart/internal/keyspace"
-	"github.com/redstartdb/redstart/internal/resp"
-	"github.com/redstartdb/redstart/internal/ticks"
+	"github.com/redstartdb/redstart/internal/protocol/resp"
 )
 
 const errNoMulti Error = "ERR Command not allowed inside a transaction"

@@ -3,11 +3,11 @@ package engine_test
 import (
 	"testing"
 
-	"github.com/redstartdb/redstart/internal/command/keycmd"
-	"github.com/redstartdb/redstart/internal/command/stringcmd"
+	"github.com/redstartdb/redstart/internal/commands/keycmd"
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/engine/enginetest"
+	"github.com/redstartdb/redstart/internal/types/str/stringcmd"
 )
 
 func TestEvictionIsJournaledThoughTheCommandIsPostponed(t *testing.T) {

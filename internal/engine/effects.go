@@ -2,13 +2,13 @@ package engine
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
-	"github.com/redstartdb/redstart/internal/bulk"
-	"github.com/redstartdb/redstart/internal/journal"
+	"github.com/redstartdb/redstart/internal/base/bulk"
+	"github.com/redstartdb/redstart/internal/base/number"
 	"github.com/redstartdb/redstart/internal/keyspace"
-	"github.com/redstartdb/redstart/internal/number"
-	"github.com/redstartdb/redstart/internal/resp"
+	"github.com/redstartdb/redstart/internal/protocol/resp"
 )
 
 // A Journal takes the effects of commands. See package journal.
@@ -16,6 +16,9 @@ type Journal interface {
 	Append(lane int, after uint64, db, endDB int, effects []byte) (position uint64)
 	Wait(position uint64) error
 }
+
+// AfterEverything, as the after of Journal.Append, orders a record after all others so far.
+const AfterEverything = math.MaxUint64
 
 // SetJournal says where effects go; nowhere if j is nil. Call it with the gate
 // held exclusively. Positions must go on rising from one journal to the next.
@@ -186,7 +189,7 @@ func (w *worker) appendRecord(after uint64) (position uint64) {
 		return after
 	}
 	if w.gate == exclusive {
-		after = journal.Everything
+		after = AfterEverything
 	}
 	position = (*j).Append(w.lane, after, r.db, r.endDB, effects)
 	for _, shard := range r.shards {

@@ -9,12 +9,12 @@ import (
 	"time"
 
 	"github.com/redstartdb/redstart/internal/acl"
+	"github.com/redstartdb/redstart/internal/base/mem"
+	"github.com/redstartdb/redstart/internal/base/observe"
+	"github.com/redstartdb/redstart/internal/base/sysmem"
+	"github.com/redstartdb/redstart/internal/base/ticks"
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/keyspace"
-	"github.com/redstartdb/redstart/internal/mem"
-	"github.com/redstartdb/redstart/internal/observe"
-	"github.com/redstartdb/redstart/internal/sysmem"
-	"github.com/redstartdb/redstart/internal/ticks"
 )
 
 // An Engine is one server's data and commands.

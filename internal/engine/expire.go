@@ -4,11 +4,11 @@ import (
 	"context"
 	"time"
 
+	"github.com/redstartdb/redstart/internal/base/pace"
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/keyspace"
-	"github.com/redstartdb/redstart/internal/pace"
-	"github.com/redstartdb/redstart/internal/value"
-	"github.com/redstartdb/redstart/internal/value/hash"
+	"github.com/redstartdb/redstart/internal/keyspace/value"
+	"github.com/redstartdb/redstart/internal/types/hash"
 )
 
 // Deadline returns the earliest time at which something in a key expires.

@@ -4,11 +4,11 @@ import (
 	"math"
 	"slices"
 
+	"github.com/redstartdb/redstart/internal/base/table"
+	"github.com/redstartdb/redstart/internal/base/ticks"
 	"github.com/redstartdb/redstart/internal/keyspace"
-	"github.com/redstartdb/redstart/internal/resp"
-	"github.com/redstartdb/redstart/internal/table"
-	"github.com/redstartdb/redstart/internal/ticks"
-	"github.com/redstartdb/redstart/internal/value"
+	"github.com/redstartdb/redstart/internal/keyspace/value"
+	"github.com/redstartdb/redstart/internal/protocol/resp"
 )
 
 const (

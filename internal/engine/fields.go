@@ -2,7 +2,7 @@ package engine
 
 import (
 	"github.com/redstartdb/redstart/internal/config"
-	"github.com/redstartdb/redstart/internal/value/hash"
+	"github.com/redstartdb/redstart/internal/types/hash"
 )
 
 // Opening a hash does not expire its fields, as any number may be due. They are

@@ -1,10 +1,10 @@
 package engine
 
 import (
+	"github.com/redstartdb/redstart/internal/base/table"
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/keyspace"
-	"github.com/redstartdb/redstart/internal/table"
-	"github.com/redstartdb/redstart/internal/value"
+	"github.com/redstartdb/redstart/internal/keyspace/value"
 )
 
 // A Key is an opened key, which may be missing. One that has expired is missing.

@@ -1,6 +1,6 @@
 package engine
 
-import "github.com/redstartdb/redstart/internal/number"
+import "github.com/redstartdb/redstart/internal/base/number"
 
 // KeyFlags say what a command does to a key, with the meanings of Redis's key specifications.
 type KeyFlags uint16

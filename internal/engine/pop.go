@@ -3,7 +3,7 @@ package engine
 import (
 	"math"
 
-	"github.com/redstartdb/redstart/internal/value"
+	"github.com/redstartdb/redstart/internal/keyspace/value"
 )
 
 // KeyCount parses argument i as the number of keys that follow, at least one.

@@ -3,10 +3,10 @@ package engine
 import (
 	"slices"
 
+	"github.com/redstartdb/redstart/internal/base/mem"
+	"github.com/redstartdb/redstart/internal/base/table"
 	"github.com/redstartdb/redstart/internal/keyspace"
-	"github.com/redstartdb/redstart/internal/mem"
-	"github.com/redstartdb/redstart/internal/table"
-	"github.com/redstartdb/redstart/internal/value"
+	"github.com/redstartdb/redstart/internal/keyspace/value"
 )
 
 // A lookup is a chain of cache misses: bucket, entry, and for a collection its

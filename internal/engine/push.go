@@ -1,6 +1,6 @@
 package engine
 
-import "github.com/redstartdb/redstart/internal/resp"
+import "github.com/redstartdb/redstart/internal/protocol/resp"
 
 // A pushQueue holds messages for other clients until the command's effects are in the journal.
 type pushQueue struct {

@@ -1,9 +1,9 @@
 package engine
 
 import (
-	"github.com/redstartdb/redstart/internal/mem"
-	"github.com/redstartdb/redstart/internal/resp"
-	"github.com/redstartdb/redstart/internal/value"
+	"github.com/redstartdb/redstart/internal/base/mem"
+	"github.com/redstartdb/redstart/internal/keyspace/value"
+	"github.com/redstartdb/redstart/internal/protocol/resp"
 )
 
 // ReplyElement writes an element of a collection as a binary string.

@@ -1,6 +1,6 @@
 package engine
 
-import "github.com/redstartdb/redstart/internal/value"
+import "github.com/redstartdb/redstart/internal/keyspace/value"
 
 // What a cluster needs, in which a server serves only some keys.
 

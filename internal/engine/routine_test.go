@@ -10,15 +10,15 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/redstartdb/redstart/internal/command/keycmd"
-	"github.com/redstartdb/redstart/internal/command/listcmd"
-	"github.com/redstartdb/redstart/internal/command/stringcmd"
+	"github.com/redstartdb/redstart/internal/base/table"
+	"github.com/redstartdb/redstart/internal/commands/keycmd"
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/engine/enginetest"
 	"github.com/redstartdb/redstart/internal/keyspace"
-	"github.com/redstartdb/redstart/internal/resp"
-	"github.com/redstartdb/redstart/internal/table"
+	"github.com/redstartdb/redstart/internal/protocol/resp"
+	"github.com/redstartdb/redstart/internal/types/list/listcmd"
+	"github.com/redstartdb/redstart/internal/types/str/stringcmd"
 )
 
 // A witness is an engine with a few clients, and all that can be seen of what they do.

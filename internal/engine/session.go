@@ -9,9 +9,9 @@ import (
 	"sync/atomic"
 
 	"github.com/redstartdb/redstart/internal/acl"
-	"github.com/redstartdb/redstart/internal/outbox"
-	"github.com/redstartdb/redstart/internal/pace"
-	"github.com/redstartdb/redstart/internal/resp"
+	"github.com/redstartdb/redstart/internal/base/pace"
+	"github.com/redstartdb/redstart/internal/protocol/outbox"
+	"github.com/redstartdb/redstart/internal/protocol/resp"
 )
 
 // A Link is the connection under a Session. Its methods may be called from any goroutine.

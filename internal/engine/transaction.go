@@ -5,8 +5,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/keyspace"
-	"github.com/redstartdb/redstart/internal/mem"
 )
 
 // runsTransaction marks a call of EXEC inside MULTI, which locks the shards of what was queued.

@@ -4,10 +4,10 @@ import (
 	"context"
 	"time"
 
+	"github.com/redstartdb/redstart/internal/base/mem"
+	"github.com/redstartdb/redstart/internal/base/pace"
+	"github.com/redstartdb/redstart/internal/base/ticks"
 	"github.com/redstartdb/redstart/internal/keyspace"
-	"github.com/redstartdb/redstart/internal/mem"
-	"github.com/redstartdb/redstart/internal/pace"
-	"github.com/redstartdb/redstart/internal/ticks"
 )
 
 const upkeepInterval = 100 * time.Millisecond

@@ -4,8 +4,8 @@ import (
 	"container/list"
 	"encoding/binary"
 
+	"github.com/redstartdb/redstart/internal/base/table"
 	"github.com/redstartdb/redstart/internal/keyspace"
-	"github.com/redstartdb/redstart/internal/table"
 )
 
 // appendKeyID appends what identifies a key across databases.

@@ -5,7 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/redstartdb/redstart/internal/keyspace"
-	"github.com/redstartdb/redstart/internal/value"
+	"github.com/redstartdb/redstart/internal/keyspace/value"
 )
 
 // shardWatches holds the watchers of one shard's keys. It has a lock of its own,

@@ -4,10 +4,10 @@ import (
 	"strings"
 
 	"github.com/redstartdb/redstart/internal/acl"
+	"github.com/redstartdb/redstart/internal/base/table"
+	"github.com/redstartdb/redstart/internal/base/ticks"
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/keyspace"
-	"github.com/redstartdb/redstart/internal/table"
-	"github.com/redstartdb/redstart/internal/ticks"
 )
 
 // A worker is what a goroutine needs only while it runs commands: its locks and

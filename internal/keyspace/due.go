@@ -7,8 +7,8 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/redstartdb/redstart/internal/table"
-	"github.com/redstartdb/redstart/internal/value"
+	"github.com/redstartdb/redstart/internal/base/table"
+	"github.com/redstartdb/redstart/internal/keyspace/value"
 )
 
 const (

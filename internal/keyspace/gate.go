@@ -4,7 +4,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/redstartdb/redstart/internal/mem"
+	"github.com/redstartdb/redstart/internal/base/mem"
 )
 
 // A Gate is a readers-writer lock over the whole keyspace. It differs from

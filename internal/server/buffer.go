@@ -3,7 +3,7 @@ package server
 import (
 	"sync"
 
-	"github.com/redstartdb/redstart/internal/bulk"
+	"github.com/redstartdb/redstart/internal/base/bulk"
 )
 
 // Buffers are borrowed only while they hold something, so an idle connection has

@@ -12,9 +12,9 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/redstartdb/redstart/internal/base/pace"
 	"github.com/redstartdb/redstart/internal/engine"
-	"github.com/redstartdb/redstart/internal/logging"
-	"github.com/redstartdb/redstart/internal/pace"
+	"github.com/redstartdb/redstart/internal/server/logging"
 )
 
 // A conn moves bytes between a socket and its session.

@@ -3,10 +3,10 @@ package server
 import (
 	"errors"
 
-	"github.com/redstartdb/redstart/internal/cluster"
-	"github.com/redstartdb/redstart/internal/group"
-	"github.com/redstartdb/redstart/internal/group/groupcmd"
-	"github.com/redstartdb/redstart/internal/vfs"
+	"github.com/redstartdb/redstart/internal/replication/cluster"
+	"github.com/redstartdb/redstart/internal/replication/group"
+	"github.com/redstartdb/redstart/internal/replication/group/groupcmd"
+	"github.com/redstartdb/redstart/internal/storage/vfs"
 )
 
 // openGroup makes the server a member of a group, if the settings name one.

@@ -5,7 +5,7 @@ import (
 	"net"
 	"net/http"
 
-	"github.com/redstartdb/redstart/internal/status"
+	"github.com/redstartdb/redstart/internal/server/status"
 )
 
 // serveHTTP opens the listener for metrics and probes, if one is wanted.

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/redstartdb/redstart/internal/config"
-	"github.com/redstartdb/redstart/internal/persist"
+	"github.com/redstartdb/redstart/internal/storage/persist"
 )
 
 // load recovers the data, and starts accepting connections.

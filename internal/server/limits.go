@@ -8,7 +8,7 @@ import (
 
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
-	"github.com/redstartdb/redstart/internal/resp"
+	"github.com/redstartdb/redstart/internal/protocol/resp"
 )
 
 // A class is what the limits need to know of a session, in a form that other goroutines can read.

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/redstartdb/redstart/internal/sysmem"
+	"github.com/redstartdb/redstart/internal/base/sysmem"
 )
 
 var megabyte = strings.Repeat("x", 1<<20)

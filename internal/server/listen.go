@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/redstartdb/redstart/internal/config"
-	"github.com/redstartdb/redstart/internal/tlsconf"
+	"github.com/redstartdb/redstart/internal/config/tlsconf"
 )
 
 // A door is the listeners that one setting opens. They change only with Server.mu held once clients may be connected.

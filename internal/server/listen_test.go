@@ -11,9 +11,9 @@ import (
 	"testing"
 
 	"github.com/redstartdb/redstart/internal/config"
+	"github.com/redstartdb/redstart/internal/config/tlsconf"
+	"github.com/redstartdb/redstart/internal/config/tlsconf/tlstest"
 	"github.com/redstartdb/redstart/internal/testpeer"
-	"github.com/redstartdb/redstart/internal/tlsconf"
-	"github.com/redstartdb/redstart/internal/tlsconf/tlstest"
 )
 
 func startTLS(t testing.TB, id tlstest.Identity) (*Server, func(*tls.Config) visitor) {

@@ -13,18 +13,18 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/redstartdb/redstart/internal/command"
-	"github.com/redstartdb/redstart/internal/command/persistcmd"
-	"github.com/redstartdb/redstart/internal/command/replcmd"
-	"github.com/redstartdb/redstart/internal/command/searchcmd"
+	"github.com/redstartdb/redstart/internal/base/mem"
+	"github.com/redstartdb/redstart/internal/commands"
+	"github.com/redstartdb/redstart/internal/commands/persistcmd"
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
-	"github.com/redstartdb/redstart/internal/group"
-	"github.com/redstartdb/redstart/internal/mem"
-	"github.com/redstartdb/redstart/internal/persist"
-	"github.com/redstartdb/redstart/internal/replica"
-	"github.com/redstartdb/redstart/internal/status"
-	"github.com/redstartdb/redstart/internal/vfs"
+	"github.com/redstartdb/redstart/internal/features/search/searchcmd"
+	"github.com/redstartdb/redstart/internal/replication/group"
+	"github.com/redstartdb/redstart/internal/replication/replica"
+	"github.com/redstartdb/redstart/internal/replication/replica/replcmd"
+	"github.com/redstartdb/redstart/internal/server/status"
+	"github.com/redstartdb/redstart/internal/storage/persist"
+	"github.com/redstartdb/redstart/internal/storage/vfs"
 )
 
 // Options are what a Server needs from its host.
@@ -93,7 +93,7 @@ func Start(options Options) (*Server, error) {
 		return nil, errors.Join(err, s.closeListeners())
 	}
 	s.Engine, s.Persistence = e, persist.New(e, persist.Options{FS: options.FS, Fatal: s.end})
-	command.Install(e)
+	commands.Install(e)
 	s.Replication = replica.New(e, s.Persistence)
 	replcmd.Install(e, s.Replication, s.Persistence)
 	persistcmd.Install(e, s.Persistence, s.Shutdown)

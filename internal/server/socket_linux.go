@@ -6,7 +6,7 @@ import (
 	"runtime"
 	"syscall"
 
-	"github.com/redstartdb/redstart/internal/mem"
+	"github.com/redstartdb/redstart/internal/base/mem"
 )
 
 // The sockets never block, so the scheduler need not be told of these calls.

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/redstartdb/redstart/internal/client"
+	"github.com/redstartdb/redstart/internal/protocol/client"
 	"github.com/redstartdb/redstart/internal/testpeer"
 	"github.com/redstartdb/redstart/redstarttest"
 )

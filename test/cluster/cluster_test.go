@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/redstartdb/redstart/internal/client"
-	"github.com/redstartdb/redstart/internal/slot"
+	"github.com/redstartdb/redstart/internal/base/slot"
+	"github.com/redstartdb/redstart/internal/protocol/client"
 	"github.com/redstartdb/redstart/internal/testpeer"
 	"github.com/redstartdb/redstart/test/grouptest"
 )

@@ -9,9 +9,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/redstartdb/redstart/internal/client"
+	"github.com/redstartdb/redstart/internal/config/tlsconf/tlstest"
+	"github.com/redstartdb/redstart/internal/protocol/client"
 	"github.com/redstartdb/redstart/internal/testpeer"
-	"github.com/redstartdb/redstart/internal/tlsconf/tlstest"
 	"github.com/redstartdb/redstart/test/grouptest"
 	"github.com/redstartdb/redstart/test/workload"
 )

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/redstartdb/redstart/internal/client"
-	"github.com/redstartdb/redstart/internal/resp"
+	"github.com/redstartdb/redstart/internal/protocol/client"
+	"github.com/redstartdb/redstart/internal/protocol/resp"
 	"github.com/redstartdb/redstart/internal/testpeer"
 	"github.com/redstartdb/redstart/test/grouptest"
 )

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/redstartdb/redstart"
-	"github.com/redstartdb/redstart/internal/client"
+	"github.com/redstartdb/redstart/internal/protocol/client"
 	"github.com/redstartdb/redstart/test/workload"
 )
 

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/redstartdb/redstart/internal/client"
+	"github.com/redstartdb/redstart/internal/protocol/client"
 )
 
 var kills = flag.Int("kills", 15, "how many times TestKill kills the server")

@@ -8,7 +8,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/redstartdb/redstart/internal/client"
+	"github.com/redstartdb/redstart/internal/protocol/client"
 	"github.com/redstartdb/redstart/internal/testpeer"
 	"github.com/redstartdb/redstart/test/grouptest"
 	"github.com/redstartdb/redstart/test/workload"

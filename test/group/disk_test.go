@@ -10,7 +10,7 @@ import (
 
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/server"
-	"github.com/redstartdb/redstart/internal/vfs"
+	"github.com/redstartdb/redstart/internal/storage/vfs"
 	"github.com/redstartdb/redstart/test/grouptest"
 )
 

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/redstartdb/redstart/internal/config/tlsconf/tlstest"
 	"github.com/redstartdb/redstart/internal/testpeer"
-	"github.com/redstartdb/redstart/internal/tlsconf/tlstest"
 	"github.com/redstartdb/redstart/test/grouptest"
 )
 

@@ -20,8 +20,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/redstartdb/redstart/internal/client"
-	"github.com/redstartdb/redstart/internal/group/link"
+	"github.com/redstartdb/redstart/internal/protocol/client"
+	"github.com/redstartdb/redstart/internal/replication/group/link"
 )
 
 var firstPort = flag.Int("port", 0, "first of the ports for members, who also use the ports 10000 higher (default: any that are free)")

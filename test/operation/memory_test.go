@@ -15,10 +15,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/redstartdb/redstart/internal/client"
-	"github.com/redstartdb/redstart/internal/resp"
+	"github.com/redstartdb/redstart/internal/config/tlsconf/tlstest"
+	"github.com/redstartdb/redstart/internal/protocol/client"
+	"github.com/redstartdb/redstart/internal/protocol/resp"
 	"github.com/redstartdb/redstart/internal/testpeer"
-	"github.com/redstartdb/redstart/internal/tlsconf/tlstest"
 )
 
 var (

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/redstartdb/redstart/internal/client"
+	"github.com/redstartdb/redstart/internal/base/version"
+	"github.com/redstartdb/redstart/internal/protocol/client"
 	"github.com/redstartdb/redstart/internal/testpeer"
-	"github.com/redstartdb/redstart/internal/version"
 )
 
 func check(t testing.TB, err error) {

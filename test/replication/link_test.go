@@ -11,9 +11,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/redstartdb/redstart/internal/client"
+	"github.com/redstartdb/redstart/internal/config/tlsconf/tlstest"
+	"github.com/redstartdb/redstart/internal/protocol/client"
 	"github.com/redstartdb/redstart/internal/testpeer"
-	"github.com/redstartdb/redstart/internal/tlsconf/tlstest"
 )
 
 // withAndWithoutJournal runs a test with the flags for each.

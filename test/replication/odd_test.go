@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/redstartdb/redstart/internal/client"
-	"github.com/redstartdb/redstart/internal/persist"
-	"github.com/redstartdb/redstart/internal/rdb"
+	"github.com/redstartdb/redstart/internal/protocol/client"
+	"github.com/redstartdb/redstart/internal/storage/persist"
+	"github.com/redstartdb/redstart/internal/storage/rdb"
 )
 
 // offerSnapshot plays a master up to the start of a snapshot of that size.

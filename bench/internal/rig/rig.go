@@ -16,7 +16,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/redstartdb/redstart/internal/client"
+	"github.com/redstartdb/redstart/internal/protocol/client"
 )
 
 const startTimeout = 5 * time.Minute

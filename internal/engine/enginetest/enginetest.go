@@ -10,7 +10,7 @@ import (
 
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
-	"github.com/redstartdb/redstart/internal/resp"
+	"github.com/redstartdb/redstart/internal/protocol/resp"
 )
 
 // An Engine has a clock that stands still. It is for one goroutine, and is closed when the test ends.

@@ -1,0 +1,113 @@
+package aclcmd
+
+import (
+	"github.com/redstartdb/redstart/internal/acl"
+	"github.com/redstartdb/redstart/internal/config"
+	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/protocol/resp"
+)
+
+func setUser(c *engine.Call) error {
+	if _, err := c.Engine.ACL.SetUser(string(c.Args[2]), c.Strings(3)...); err != nil {
+		return engine.Errorf("ERR %v", err)
+	}
+	disconnectUnentitled(c)
+	c.Reply.OK()
+	return nil
+}
+
+func deleteUsers(c *engine.Call) error {
+	n, err := c.Engine.ACL.Remove(c.Strings(2)...)
+	if err != nil {
+		return engine.Errorf("ERR %v", err)
+	}
+	disconnectUnentitled(c)
+	c.Reply.Int(n)
+	return nil
+}
+
+// disconnectUnentitled closes the connections whose user is gone, or may no longer have their subscriptions.
+func disconnectUnentitled(c *engine.Call) {
+	for _, s := range c.Engine.Sessions() {
+		entitled := !s.User.Removed()
+		for channel, isPattern := range s.Subscriptions.All {
+			entitled = entitled && s.User.MayListen(channel, isPattern)
+		}
+		if !entitled {
+			c.Disconnect(s)
+		}
+	}
+}
+
+func getUser(c *engine.Call) error {
+	user, w := c.Engine.ACL.User(string(c.Args[2])), c.Reply
+	if user == nil {
+		w.Null()
+		return nil
+	}
+	d := user.Describe()
+	w.Map(6)
+	w.Field("flags").Set(len(d.Flags))
+	for _, flag := range d.Flags {
+		w.String(flag)
+	}
+	w.Field("passwords").Strings(d.Passwords...)
+	writePermissions(w, d.Selectors[0])
+	w.Field("selectors").Array(len(d.Selectors) - 1)
+	for _, selector := range d.Selectors[1:] {
+		w.Map(3)
+		writePermissions(w, selector)
+	}
+	return nil
+}
+
+func writePermissions(w *resp.Writer, p acl.Permissions) {
+	w.Field("commands").String(p.Commands)
+	w.Field("keys").String(p.Keys)
+	w.Field("channels").String(p.Channels)
+}
+
+func eachUser(c *engine.Call, text func(*acl.User) string) (lines []string) {
+	for _, user := range c.Engine.ACL.Users() {
+		lines = append(lines, text(user))
+	}
+	return lines
+}
+
+func listNames(c *engine.Call) error {
+	c.Reply.Strings(eachUser(c, (*acl.User).Name)...)
+	return nil
+}
+
+func listRules(c *engine.Call) error {
+	c.Reply.Strings(eachUser(c, (*acl.User).String)...)
+	return nil
+}
+
+const errNoFile engine.Error = "ERR This Redis instance is not configured to use an ACL file. You may want to specify users via " +
+	"the ACL SETUSER command and then issue a CONFIG REWRITE (assuming you have a Redis configuration file set) in order to " +
+	"store users in the Redis configuration."
+
+func loadFile(c *engine.Call) error {
+	if c.Settings.ACLFile == "" {
+		return errNoFile
+	}
+	if err := c.Engine.LoadUsers(); err != nil {
+		return engine.Errorf("ERR %v. The users are unchanged.", err)
+	}
+	disconnectUnentitled(c)
+	c.Reply.OK()
+	return nil
+}
+
+func saveFile(c *engine.Call) error {
+	if c.Settings.ACLFile == "" {
+		return errNoFile
+	}
+	if err := config.WriteLines(c.Settings.Path(c.Settings.ACLFile), eachUser(c, (*acl.User).String)); err != nil {
+		c.Engine.Log.Warn("cannot save the ACL file", "error", err)
+		return engine.Error("ERR There was an error trying to save the ACLs. Please check the server logs for more information")
+	}
+	c.Reply.OK()
+	return nil
+}

@@ -1,0 +1,155 @@
+package keycmd
+
+import (
+	"math/rand/v2"
+
+	"github.com/redstartdb/redstart/internal/base/table"
+	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/keyspace"
+	"github.com/redstartdb/redstart/internal/keyspace/value"
+)
+
+func walkCommands() []*engine.Command {
+	return []*engine.Command{{
+		Name: "scan", Syntax: "cursor [MATCH pattern] [COUNT count] [TYPE type]", Arity: -2, Run: scan,
+		Flags: engine.ReadOnly | engine.Roaming, Tips: "nondeterministic_output request_policy:special response_policy:special",
+		Summary: "Lists keys a few at a time. A key that is there throughout is listed exactly once.", Complexity: "O(COUNT) a call",
+	}, {
+		Name: "keys", Syntax: "pattern", Arity: 2, Run: keys,
+		Flags: engine.ReadOnly | engine.Exclusive, Categories: "dangerous", Tips: "request_policy:all_shards nondeterministic_output_order",
+		Summary: "Lists every key that matches, holding up all other clients meanwhile.", Complexity: "O(N) for N keys in the database",
+	}, {
+		Name: "randomkey", Arity: 1, Run: randomKey,
+		Flags: engine.ReadOnly | engine.Exclusive, Tips: "request_policy:all_shards response_policy:special nondeterministic_output",
+		Summary: "Names a key at random.", Complexity: "O(1)",
+	}}
+}
+
+// A SCAN cursor is a shard's number, followed by the cursor of that shard's table.
+const tableCursorMask = 1<<table.CursorBits - 1
+
+type keyScan struct {
+	engine.Scan
+	typeName       []byte
+	visited, found int
+}
+
+func scan(c *engine.Call) (err error) {
+	var s keyScan
+	if s.Scan, err = c.ScanCursor(1); err != nil {
+		return err
+	}
+	err = c.ScanOptions(&s.Scan, 2, func(i int) (int, error) {
+		if !c.Is(i, "type") || i+1 == len(c.Args) {
+			return 0, engine.ErrSyntax
+		}
+		s.typeName = c.Args[i+1]
+		return 2, nil
+	})
+	if err != nil {
+		return err
+	}
+	start := c.Reply.Mark()
+	for s.visited < s.Count && s.Cursor>>table.CursorBits < keyspace.Shards {
+		id := keyspace.ShardID(s.Cursor >> table.CursorBits)
+		c.Visit(id, func() { s.step(c, id) })
+	}
+	if s.Cursor>>table.CursorBits >= keyspace.Shards {
+		s.Cursor = 0
+	}
+	c.ReplyScan(start, s.Cursor, s.found)
+	return nil
+}
+
+// step scans one shard until it ends or enough keys have been visited, or it has been held for a while.
+func (s *keyScan) step(c *engine.Call, id keyspace.ShardID) {
+	const keysPerStep = 48
+	var room [2 * keysPerStep]value.Entry
+	entries, cursor, part := room[:0], s.Cursor&tableCursorMask, c.Part(c.DB, id)
+	for more := part != nil; more; more = cursor != 0 && len(entries) < min(s.Count-s.visited, keysPerStep) {
+		entries, cursor = part.Scan(cursor, entries)
+	}
+	if s.Cursor = uint64(id)<<table.CursorBits | cursor; cursor == 0 || part == nil {
+		s.Cursor = (uint64(id) + 1) << table.CursorBits
+	}
+	s.visited += len(entries)
+	var cell value.Cell
+	for _, entry := range entries {
+		switch part.Peek(&cell, entry); {
+		case !s.Matches(cell.Name()), c.Foreign(&cell):
+		case c.Expired(&cell):
+			c.OpenEntry(c.DB, &cell, 0).Close()
+		case s.typeName == nil || engine.Is(s.typeName, cell.Type().String()):
+			c.Reply.Bulk(cell.Name())
+			s.found++
+		}
+	}
+}
+
+func keys(c *engine.Call) error {
+	var s keyScan
+	s.Match(c.Args[1])
+	start := c.Reply.Mark()
+	var cell value.Cell
+	c.VisitAll(func(id keyspace.ShardID) {
+		part := c.Part(c.DB, id)
+		if part == nil {
+			return
+		}
+		for entry := range part.All {
+			if part.Peek(&cell, entry); s.Matches(cell.Name()) && !c.Expired(&cell) && !c.Foreign(&cell) {
+				c.Reply.Bulk(cell.Name())
+				s.found++
+			}
+		}
+	})
+	c.Reply.ArrayAt(start, s.found)
+	return nil
+}
+
+func randomKey(c *engine.Call) error {
+	// Where expired keys are only hidden, all may be; then one of those has to do.
+	const maxHidden = 100
+	// Where nearly all keys are foreign, the search has to end somewhere.
+	const maxForeign = 10000
+	var cell value.Cell
+	for part, hidden, foreign := randomPart(c), 0, 0; part != nil && foreign < maxForeign; part = randomPart(c) {
+		before := part.Len()
+		if part.Peek(&cell, part.Random()); c.Foreign(&cell) {
+			foreign++
+			continue
+		}
+		k := c.OpenEntry(c.DB, &cell, 0)
+		if part.Len() == before && !k.Exists() {
+			hidden++
+		}
+		if k.Exists() || hidden == maxHidden {
+			c.Reply.Bulk(k.Name())
+			return nil
+		}
+		k.Close()
+	}
+	c.Reply.Null()
+	return nil
+}
+
+// randomPart picks a part of the database about in proportion to its keys, or nil if there are none.
+func randomPart(c *engine.Call) *keyspace.Part {
+	const evenFrom = 32 // Parts this large are of much the same size.
+	if part := c.Part(c.DB, keyspace.ShardID(rand.IntN(keyspace.Shards))); part != nil && part.Len() >= evenFrom {
+		return part
+	}
+	d, size := c.Engine.Keyspace.Existing(c.DB), 0
+	for id := 0; d != nil && id < len(d); id++ {
+		size += d[id].Len()
+	}
+	if size == 0 {
+		return nil
+	}
+	n := rand.IntN(size)
+	id := 0
+	for ; n >= d[id].Len(); id++ {
+		n -= d[id].Len()
+	}
+	return &d[id]
+}

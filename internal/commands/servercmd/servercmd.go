@@ -1,0 +1,66 @@
+// Package servercmd holds the commands on the server as a whole: CONFIG, DEBUG, TIME, LOLWUT and MODULE.
+package servercmd
+
+import (
+	"github.com/redstartdb/redstart/internal/base/version"
+	"github.com/redstartdb/redstart/internal/engine"
+)
+
+// Install adds the commands.
+func Install(e *engine.Engine) {
+	e.AddDebug(debugSubcommands()...)
+	e.Table.Add(engine.InGroup("server", configCommand(), &engine.Command{
+		Name: "debug", Syntax: "subcommand [arg [arg ...]]", Arity: -2, Flags: admin | engine.Exclusive, Run: debug,
+		Summary: "Helps to test the server. It is refused unless enable-debug-command allows it.", Complexity: "That of the subcommand",
+	}, &engine.Command{
+		Name: "time", Arity: 1, Flags: engine.Loading | engine.Stale | engine.Fast, Tips: "nondeterministic_output", Run: currentTime,
+		Summary: "Returns the Unix time, in seconds and microseconds.", Complexity: "O(1)",
+	}, &engine.Command{
+		Name: "lolwut", Syntax: "[VERSION version]", Arity: -1, Flags: engine.ReadOnly | engine.Fast, Run: lolwut,
+		Summary: "Draws a bird and names the version.", Complexity: "O(1)",
+	}, &engine.Command{
+		Name: "module", Arity: -2, Summary: "Answers questions about modules. None can be loaded.", Subcommands: []*engine.Command{{
+			Name: "list", Arity: 2, Flags: engine.Admin | engine.NoScript, Tips: "nondeterministic_output_order", Run: listModules,
+			Summary: "Lists the built-in search as a module, which is how clients look for it.", Complexity: "O(1)",
+		}, engine.Help()},
+	})...)
+}
+
+const admin = engine.Admin | engine.NoScript | engine.Loading | engine.Stale
+
+func currentTime(c *engine.Call) error {
+	now := c.Engine.Clock()
+	c.Reply.Array(2)
+	c.Reply.BulkInt(now.Unix())
+	c.Reply.BulkInt(int64(now.Nanosecond() / 1000))
+	return nil
+}
+
+const bird = `     __
+    (o )>
+ \\\\_//)
+  \_/_)
+   _|_
+`
+
+func lolwut(c *engine.Call) error {
+	if len(c.Args) > 2 && c.Is(1, "version") {
+		if _, err := c.Int(2); err != nil {
+			return err
+		}
+	}
+	c.Reply.Verbatim("txt", bird+"Redstart "+version.Number+", in place of Redis ver. "+version.Redis+"\n")
+	return nil
+}
+
+func listModules(c *engine.Call) error {
+	const searchVersion = 80800 // as Redis 8.8.0 numbers its own
+	w := c.Reply
+	w.Array(1)
+	w.Map(4)
+	w.Field("name").String("search")
+	w.Field("ver").Int(searchVersion)
+	w.Field("path").String("")
+	w.Field("args").Array(0)
+	return nil
+}

@@ -1,0 +1,155 @@
+// Package pubsubcmd holds the commands that publish and subscribe.
+package pubsubcmd
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/features/pubsub"
+)
+
+const (
+	always      = engine.PubSub | engine.Loading | engine.Stale
+	subscribing = always | engine.NoScript | engine.Exclusive | engine.WhileSubscribed | engine.NoPrefetch
+	publishing  = always | engine.Fast | engine.MayReplicate | engine.NoPrefetch
+)
+
+// Commands declares the family.
+func Commands(hub *pubsub.Hub) []*engine.Command {
+	channels, patterns, shards := kind{hub, engine.ToChannel}, kind{hub, engine.ToPattern}, kind{hub, engine.ToShardChannel}
+	shardNames := engine.KeyRange(1, -1, 1, engine.NotKey)
+	return engine.InGroup("pubsub", []*engine.Command{{
+		Name: "subscribe", Syntax: "channel [channel ...]", Arity: -2, Run: channels.subscribe, Flags: subscribing | engine.DenyOOM,
+		Summary: "Listens to channels.", Complexity: "O(N) for N channels",
+	}, {
+		Name: "psubscribe", Syntax: "pattern [pattern ...]", Arity: -2, Run: patterns.subscribe, Flags: subscribing | engine.DenyOOM,
+		Summary: "Listens to every channel that matches a pattern.", Complexity: "O(N) for N patterns",
+	}, {
+		Name: "ssubscribe", Syntax: "shardchannel [shardchannel ...]", Arity: -2, Run: shards.subscribe, Flags: subscribing | engine.DenyOOM, Keys: shardNames,
+		Summary: "Listens to shard channels.", Complexity: "O(N) for N channels",
+	}, {
+		Name: "unsubscribe", Syntax: "[channel [channel ...]]", Arity: -1, Run: channels.unsubscribe, Flags: subscribing,
+		Summary: "Stops listening to some channels, or to all.", Complexity: "O(N) for N channels",
+	}, {
+		Name: "punsubscribe", Syntax: "[pattern [pattern ...]]", Arity: -1, Run: patterns.unsubscribe, Flags: subscribing,
+		Summary: "Stops listening to some patterns, or to all.", Complexity: "O(N) for N patterns",
+	}, {
+		Name: "sunsubscribe", Syntax: "[shardchannel [shardchannel ...]]", Arity: -1, Run: shards.unsubscribe, Flags: subscribing, Keys: shardNames,
+		Summary: "Stops listening to some shard channels, or to all.", Complexity: "O(N) for N channels",
+	}, {
+		Name: "publish", Syntax: "channel message", Arity: 3, Run: publish(hub.Publish), Flags: publishing,
+		Summary: "Sends a message to a channel's listeners, and counts them.", Complexity: "O(N+M) for N listeners and M patterns",
+	}, {
+		Name: "spublish", Syntax: "shardchannel message", Arity: 3, Run: publish(hub.PublishToShard), Flags: publishing, Keys: engine.OneKey(1, engine.NotKey),
+		Summary: "Sends a message to a shard channel's listeners, and counts them.", Complexity: "O(N) for N listeners",
+	}, {
+		Name: "pubsub", Arity: -2, Summary: "Inspects subscriptions.", Subcommands: []*engine.Command{{
+			Name: "channels", Syntax: "[pattern]", Arity: -2, Run: channels.list, Flags: always,
+			Summary: "Lists the channels that have listeners.", Complexity: "O(N) for N such channels",
+		}, {
+			Name: "shardchannels", Syntax: "[pattern]", Arity: -2, Run: shards.list, Flags: always,
+			Summary: "Lists the shard channels that have listeners.", Complexity: "O(N) for N such channels",
+		}, {
+			Name: "numsub", Syntax: "[channel [channel ...]]", Arity: -2, Run: channels.countListeners, Flags: always,
+			Summary: "Counts the listeners of channels, patterns aside.", Complexity: "O(N) for N channels",
+		}, {
+			Name: "shardnumsub", Syntax: "[shardchannel [shardchannel ...]]", Arity: -2, Run: shards.countListeners, Flags: always,
+			Summary: "Counts the listeners of shard channels.", Complexity: "O(N) for N channels",
+		}, {
+			Name: "numpat", Arity: 2, Run: patterns.count, Flags: always,
+			Summary: "Counts the distinct patterns that have listeners.", Complexity: "O(1)",
+		}, engine.Help()},
+	}}...)
+}
+
+func publish(send func(c *engine.Call, channel, payload []byte) int) func(*engine.Call) error {
+	return func(c *engine.Call) error {
+		receivers := 0
+		if s := c.Session; !s.Replay || s.Master { // A message in the journal is no news after a restart.
+			receivers = send(c, c.Args[1], c.Args[2])
+		}
+		c.Relay()
+		c.Reply.Int(receivers)
+		return nil
+	}
+}
+
+// A kind has the handlers for one kind of subscription.
+type kind struct {
+	hub *pubsub.Hub
+	of  engine.SubscriptionKind
+}
+
+func (k kind) subscribe(c *engine.Call) error {
+	if c.Session.Link == nil || k.of == engine.ToShardChannel && c.Origin == engine.FromTransaction {
+		return engine.Errorf("ERR %s isn't allowed for a DENY BLOCKING client", strings.ToUpper(c.Command.Name))
+	}
+	for _, name := range c.Args[1:] {
+		k.hub.Subscribe(c.Session, k.of, string(name))
+		k.confirm(c, name)
+	}
+	return nil
+}
+
+func (k kind) unsubscribe(c *engine.Call) error {
+	names := c.Args[1:]
+	if len(names) == 0 {
+		for _, name := range slices.Sorted(maps.Keys(c.Session.Subscriptions[k.of])) {
+			names = append(names, append([]byte{}, name...))
+		}
+	}
+	if len(names) == 0 {
+		k.confirm(c, nil)
+	}
+	for _, name := range names {
+		k.hub.Unsubscribe(c.Session, k.of, string(name))
+		k.confirm(c, name)
+	}
+	return nil
+}
+
+// confirm says how many subscriptions are left. Shard channels are counted apart from the rest.
+func (k kind) confirm(c *engine.Call, name []byte) {
+	c.KeepReply()
+	c.Reply.Push(3)
+	c.Reply.String(c.Command.Name)
+	if name == nil {
+		c.Reply.Null()
+	} else {
+		c.Reply.Bulk(name)
+	}
+	if held := &c.Session.Subscriptions; k.of == engine.ToShardChannel {
+		c.Reply.Int(len(held[engine.ToShardChannel]))
+	} else {
+		c.Reply.Int(len(held[engine.ToChannel]) + len(held[engine.ToPattern]))
+	}
+}
+
+func (k kind) list(c *engine.Call) error {
+	var filter engine.Scan
+	switch len(c.Args) {
+	case 2:
+	case 3:
+		filter.Match(c.Args[2])
+	default:
+		return c.SubcommandSyntaxError()
+	}
+	c.Reply.Strings(slices.DeleteFunc(k.hub.Names(k.of), func(name string) bool { return !filter.Matches([]byte(name)) })...)
+	return nil
+}
+
+func (k kind) countListeners(c *engine.Call) error {
+	c.Reply.Array(2 * len(c.Args[2:]))
+	for _, name := range c.Args[2:] {
+		c.Reply.Bulk(name)
+		c.Reply.Int(k.hub.Subscribers(k.of, name))
+	}
+	return nil
+}
+
+func (k kind) count(c *engine.Call) error {
+	c.Reply.Int(k.hub.Count(k.of))
+	return nil
+}

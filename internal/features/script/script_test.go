@@ -1,0 +1,374 @@
+package script
+
+import (
+	"bufio"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"regexp"
+	goruntime "runtime"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/redstartdb/redstart/internal/protocol/client"
+	"github.com/redstartdb/redstart/internal/protocol/resp"
+	"github.com/redstartdb/redstart/internal/testpeer"
+)
+
+// prelude defines show and try, on one line so that line numbers stay as they are.
+const prelude = `local function one(v) if type(v)=='string' then return '"'..v..'"' end ` +
+	`if type(v)=='function' then return 'function' end if type(v)~='table' then return tostring(v) end ` +
+	`local r={} for k,x in pairs(v) do r[#r+1]=one(k)..'='..one(x) end table.sort(r) return '{'..table.concat(r,',')..'}' end ` +
+	`local function show(...) local r={} for i=1,select('#',...) do r[i]=one((select(i,...))) end return table.concat(r,' ') end ` +
+	`local function try(...) return show(pcall(...)) end `
+
+// echoHost answers every command with its last argument.
+type echoHost struct{ onCall func() }
+
+func (h echoHost) Call(args [][]byte, reply *resp.Writer) {
+	if h.onCall != nil {
+		h.onCall()
+	}
+	reply.Bulk(args[len(args)-1])
+}
+func (echoHost) Permits([][]byte) (bool, error) { return true, nil }
+func (echoHost) Fits(int) bool                  { return true }
+func (echoHost) Log(int, string)                {}
+
+func eval(cache *Cache, source string, args ...[]byte) string {
+	out := resp.Writer{RESP3: true}
+	program, err := cache.Load([]byte(source), false)
+	if err == nil {
+		err = program.Run(echoHost{}, nil, args, &out)
+	}
+	if err != nil {
+		out.Error(err.Error())
+	}
+	return string(out.Buf)
+}
+
+func samples(t testing.TB) (scripts []string) {
+	files, _ := filepath.Glob("testdata/*.txt")
+	for _, file := range files {
+		text, err := os.ReadFile(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for line := range strings.SplitSeq(string(text), "\n") {
+			if line != "" && !strings.HasPrefix(line, "-- ") {
+				scripts = append(scripts, strings.ReplaceAll(line, "¶", "\n"))
+			}
+		}
+	}
+	return scripts
+}
+
+// comparer returns a function that says how a script's reply differs from Redis's.
+func comparer(t *testing.T) func(source string) (difference string) {
+	conn, err := client.Dial(t.Context(), "tcp", testpeer.Redis.Start(t).Addr, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = conn.Close() })
+	if _, err := conn.Do("HELLO", "3"); err != nil {
+		t.Fatal(err)
+	}
+	var cache Cache
+	// The sign of a NaN depends on the processor.
+	nan := regexp.MustCompile(`-nan`)
+	return func(source string) string {
+		want, _ := conn.Do("EVAL", prelude+source, "0")
+		got, err := client.ReadValue(bufio.NewReader(strings.NewReader(eval(&cache, prelude+source))))
+		got.Text, want.Text = nan.ReplaceAllString(got.Text, "nan"), nan.ReplaceAllString(want.Text, "nan")
+		if err != nil || !reflect.DeepEqual(got, want) {
+			return fmt.Sprintf("%s\n got %q (%v)\nwant %q", source, fmt.Sprint(got), err, fmt.Sprint(want))
+		}
+		return ""
+	}
+}
+
+func TestSamplesMatchRedis(t *testing.T) {
+	compare := comparer(t)
+	for _, source := range samples(t) {
+		if difference := compare(source); difference != "" {
+			t.Error(difference)
+		}
+	}
+}
+
+// grammar makes programs that always end. An <x> stands for any of x's forms, or the first two when deep.
+var grammar = map[string][]string{
+	"var":  {"a", "b", "c"},
+	"atom": {"1", "<var>", "nil", "false", "true", "2.5", "'7'", "'x'", "t.k", "t[2]", "..."},
+	"exp": {"<var>", "<atom>", "(<exp>)", "<exp> and <exp>", "<exp> or <exp>", "not <exp>", "(<exp>)==(<exp>)", "(<exp>)~=<atom>",
+		"n(<exp>)<n(<exp>)", "n(<exp>)>=2", "n(<exp>)+n(<exp>)*2", "n(<exp>)%3", "-n(<exp>)-1", "n(<exp>)..'.'..n(<exp>)",
+		"two(<list>)", "select('#',<list>)", "({<list>})[2]", "({k=<exp>,[3]=<exp>}).k", "(function(...) return <list> end)(<list>)"},
+	"list":   {"<exp>", "<var>", "<exp>,<list>"},
+	"target": {"<var>", "t.k", "t[2]", "t[n(<atom>)]"},
+	"block":  {"<stat>", "<stat>", "<stat>; <block>"},
+	"stat": {"log(<list>)", "<target>=<exp>", "<target>,<target>=<list>", "local <var>=<exp>", "local <var>,<var>=<list>", "local <var>",
+		"if <exp> then <block> elseif <exp> then <block> else <block> end", "do <block> end",
+		"for <var>=1,2 do <block>; if <exp> then break end end", "for _,<var> in ipairs{5,6} do <block> end",
+		"do local i=0 repeat i=i+1; <block> until i>1 or <exp> end", "do local i=0 while i<2 and (<exp>) do i=i+1; <block> end end",
+		"later[#later+1]=function(...) <var>=n(<var>)+1 log(a,b,c) end", "pcall(function(...) <block>; error() end,<list>)"},
+}
+
+func expand(t *rapid.T, symbol string, depth int) string {
+	forms := grammar[symbol]
+	if depth > 6 && symbol != "var" && symbol != "atom" {
+		forms = forms[:2]
+	}
+	return nonterminal.ReplaceAllStringFunc(rapid.SampledFrom(forms).Draw(t, symbol), func(match string) string {
+		return expand(t, strings.Trim(match, "<>"), depth+1)
+	})
+}
+
+var nonterminal = regexp.MustCompile(`<[a-z]+>`)
+
+func TestRandomProgramsMatchRedis(t *testing.T) {
+	compare := comparer(t)
+	rapid.Check(t, func(t *rapid.T) {
+		source := `local a,b,c,t,out,later=1,2,nil,{},{},{} local function log(...) out[#out+1]=show(...) end ` +
+			`local function n(x) return tonumber(x) or 4 end local function two(x,y) return y,x end `
+		for range 8 {
+			source += expand(t, "block", 0) + "; "
+		}
+		if difference := compare(source + "for _,f in ipairs(later) do f() end log(a,b,c,t) return out"); difference != "" {
+			t.Fatal(difference)
+		}
+	})
+}
+
+func TestTablesMatchAModel(t *testing.T) {
+	// The model keeps the same entries under string keys, which need no array.
+	const source = `local t, model = {}, {}
+	for _, step in ipairs(ARGV) do
+		local key, keep = step:match('(%d+) (%a+)')
+		local value = keep == 'true' and step or nil
+		t[tonumber(key)], model[key] = value, value
+		assert((#t == 0 or t[#t]) and not t[#t + 1], 'the length is not a border')
+		local entries = 0
+		for k, v in pairs(t) do assert(model[tostring(k)] == v) entries = entries + 1 end
+		for k, v in pairs(model) do assert(t[tonumber(k)] == v) entries = entries - 1 end
+		assert(entries == 0)
+	end
+	for k in pairs(t) do t[k], model[tostring(k)] = nil end
+	return next(t) == nil and next(model) == nil`
+	var cache Cache
+	step := rapid.Custom(func(t *rapid.T) []byte {
+		return fmt.Appendf(nil, "%d %t", rapid.IntRange(0, 12).Draw(t, "key"), rapid.Bool().Draw(t, "keep"))
+	})
+	rapid.Check(t, func(t *rapid.T) {
+		if got := eval(&cache, source, rapid.SliceOfN(step, 20, 80).Draw(t, "steps")...); got != ":1\r\n" {
+			t.Fatal(got)
+		}
+	})
+}
+
+func TestDecodedObjectsMatchPlainTables(t *testing.T) {
+	const source = `local function run(t)
+		local log, heir = {}, setmetatable({}, {__index = t, __newindex = t})
+		local steps = {
+			function(k) t['f' .. k] = k end, function(k) t['f' .. k] = nil end, function(k) t[k] = k end,
+			function(k) t.a = k end, function() t.b = nil end, function(k) heir.c = k end,
+			function(k) rawset(t, 'f' .. k, true) end, function(k) table.insert(t, k) end,
+			function(k) for i = 1, k do t['f' .. i] = i end end,
+			function(k) for i = 1, 5 * k do log[#log + 1] = t.a end end,
+			function(k) for name in pairs(t) do t[name] = nil for i = 1, 5 * k do local _ = t.a end end end,
+			function() t.__index = {z = 1} log[#log + 1] = setmetatable({}, t).z t.__index = nil end,
+			function() setmetatable(t, {__index = {b = 'inherited'}}) end,
+		}
+		for _, arg in ipairs(ARGV) do
+			steps[arg % #steps + 1](math.floor(arg / #steps))
+			log[#log + 1] = show(t.a, t.b, heir.c, t[1], rawget(t, 'f1'), #t, getmetatable(t) ~= nil)
+			for k, v in pairs(t) do log[#log + 1] = show(k, v) end
+		end
+		return table.concat(log, ' ')
+	end
+	local want = run({a = 1, b = 'x'})
+	for _, t in ipairs({cjson.decode('{"a":0,"b":"x","a":1}'), (cmsgpack.unpack(cmsgpack.pack({a = 1, b = 'x'})))}) do
+		local got = run(t)
+		if got ~= want then return {got, want} end
+	end
+	return 1`
+	var cache Cache
+	step := rapid.Custom(func(t *rapid.T) []byte { return fmt.Append(nil, rapid.IntRange(0, 260).Draw(t, "step")) })
+	rapid.Check(t, func(t *rapid.T) {
+		if got := eval(&cache, prelude+source, rapid.SliceOfN(step, 1, 10).Draw(t, "steps")...); got != ":1\r\n" {
+			t.Fatal(got)
+		}
+	})
+}
+
+func TestExcessIsAnError(t *testing.T) {
+	var cache Cache
+	for source, want := range map[string]string{
+		"return " + strings.Repeat("{", 1e6):                                   "too many syntax levels",
+		"return 1" + strings.Repeat("+1", 1e6):                                 "too complex",
+		"return a" + strings.Repeat(".a", 1e6):                                 "too complex",
+		"return ('a'):rep(300000):find(('a?'):rep(300000))":                    "pattern too complex",
+		"return ('abc'):rep(2^30)":                                             "not enough memory",
+		"cjson.decode_max_depth(2^30) return cjson.decode(('['):rep(1e6))":     "too many nested",
+		"cjson.encode_max_depth(2^30) local t={} t.t=t return cjson.encode(t)": "excessive nesting",
+		"local t={} t[1],t[2]=t,t return t":                                    "reached lua stack limit",
+		"return setmetatable({},{__index=function(t,k) return t[k]+1 end}).x":  "stack overflow",
+		"local function f() coroutine.wrap(f)() end f()":                       "C stack overflow",
+		"local function f(...) return 1+f(1,...) end f()":                      "stack overflow",
+		"local f local function g() local " + strings.Repeat("a,", 150) + "a return 1+f() end function f() return g() end f()": "-ERR ",
+		"local function f() table.sort({1,2},f) end f()":                                                                       "C stack overflow",
+		"local t=setmetatable({},{__concat=function(a) return a..1 end}) t=t..1":                                               "stack overflow",
+	} {
+		if got := eval(&cache, source); !strings.Contains(got, want) {
+			t.Errorf("%.80s gave %.200q, want %q", source, got, want)
+		}
+	}
+	if got := eval(&cache, "return 1"); got != ":1\r\n" {
+		t.Errorf("afterwards, got %q", got)
+	}
+}
+
+func TestInterruptEndsEveryKindOfLoop(t *testing.T) {
+	var cache Cache
+	for _, loop := range []string{
+		"while true do end", "repeat until false", "for i=1,1/0 do end", "for _ in os.clock do end",
+		"local function f() return f() end f()",
+		"while true do pcall(function() while true do end end) end",
+		"coroutine.resume(coroutine.create(function() while true do end end))",
+		"string.find(('a'):rep(100),('a*'):rep(50)..'b')",
+	} {
+		program, err := cache.Load([]byte("redis.call('ping') "+loop), false)
+		if err != nil {
+			t.Fatal(err)
+		}
+		err = program.Run(echoHost{func() { go program.Interrupt("ERR stop") }}, nil, nil, new(resp.Writer))
+		program.Resume()
+		if !strings.HasPrefix(fmt.Sprint(err), "ERR stop script: ") {
+			t.Errorf("%s gave %v", loop, err)
+		}
+	}
+}
+
+func TestSuspendedCoroutinesEndWithTheirScript(t *testing.T) {
+	before := goruntime.NumGoroutine()
+	eval(new(Cache), "for i=1,100 do coroutine.wrap(function() coroutine.yield() end)() end")
+	if after := goruntime.NumGoroutine(); after > before {
+		t.Errorf("%d goroutines became %d", before, after)
+	}
+}
+
+func TestLargeArgumentsEndWithTheirScript(t *testing.T) {
+	const size = 16 << 20
+	heap := func() int {
+		var stats goruntime.MemStats
+		goruntime.GC()
+		goruntime.ReadMemStats(&stats)
+		return int(stats.HeapAlloc)
+	}
+	var cache Cache
+	before := heap()
+	eval(&cache, "return #redis.call('echo', ARGV[2])", nil, make([]byte, size))
+	if kept := heap() - before; kept > size/2 {
+		t.Errorf("%d bytes are still held", kept)
+	}
+	goruntime.KeepAlive(&cache)
+}
+
+func TestScriptsSeeNothingOfEarlierOnes(t *testing.T) {
+	const source = `local tables = {KEYS, ARGV, cjson.decode('[1]'), cjson.decode('{"a":1}'), cjson.decode('{"a":1}')}
+	local seen = show(tables)
+	for i, t in ipairs(tables) do
+		assert(getmetatable(t) == nil)
+		t.b = true
+		if i < #tables then t[2], t[50] = 2, 50 setmetatable(t, {}) end
+	end
+	return seen`
+	var cache Cache
+	if first, second := eval(&cache, prelude+source), eval(&cache, prelude+source); first[0] != '$' || second != first {
+		t.Errorf("got %q, and then %q", first, second)
+	}
+}
+
+func TestFunctionsKeepTheirTables(t *testing.T) {
+	var registry Registry
+	if _, err := registry.Load([]byte(`#!lua name=lib
+		local kept
+		redis.register_function('first', function(_, args) kept = kept or cjson.decode(args[1]) return kept.a end)`), LoadOptions{}); err != nil {
+		t.Fatal(err)
+	}
+	for _, arg := range []string{`{"a":[1]}`, `{"a":[2]}`} {
+		var out resp.Writer
+		if err := registry.Find([]byte("first")).Run(echoHost{}, nil, [][]byte{[]byte(arg)}, &out); string(out.Buf) != "*1\r\n:1\r\n" {
+			t.Errorf("got %q (%v)", out.Buf, err)
+		}
+	}
+}
+
+func TestOnlyScriptsFromEvalAreEvicted(t *testing.T) {
+	var cache Cache
+	kept, _ := cache.Load([]byte("return 'kept'"), true)
+	used, _ := cache.Load([]byte("return 'used'"), false)
+	unused, _ := cache.Load([]byte("return 'unused'"), false)
+	for i := range maxEvictable - 1 {
+		cache.Find([]byte(strings.ToUpper(used.Name)))
+		eval(&cache, fmt.Sprint("return ", i))
+	}
+	if cache.Find([]byte(kept.Name)) != kept || cache.Find([]byte(used.Name)) != used || cache.Find([]byte(unused.Name)) != nil {
+		t.Error("the wrong script was evicted")
+	}
+}
+
+// fuzzRun runs a script briefly. Any reply will do; a panic will not.
+func fuzzRun(cache *Cache, source string, args ...[]byte) {
+	if program, err := cache.Load([]byte(source), false); err == nil {
+		defer program.Resume()
+		defer time.AfterFunc(50*time.Millisecond, func() { program.Interrupt("ERR stop") }).Stop()
+		_ = program.Run(echoHost{}, nil, args, new(resp.Writer))
+	}
+}
+
+func FuzzScript(f *testing.F) {
+	for _, source := range samples(f) {
+		f.Add(source)
+	}
+	var cache Cache
+	f.Fuzz(func(_ *testing.T, source string) { fuzzRun(&cache, prelude+source) })
+}
+
+func FuzzDecoders(f *testing.F) {
+	f.Add([]byte(`{"a":[1,"\u00e9"]}`), []byte("(%a)[^%d]-%b[]%1"))
+	f.Add([]byte("\x92\x01\x81\xa1k\xcd\x01\x00"), []byte(">Bc0s!4i3"))
+	f.Add([]byte("12.5"), []byte("%-#8.3g%q"))
+	var cache Cache
+	f.Fuzz(func(_ *testing.T, data, format []byte) {
+		fuzzRun(&cache, `local data, format = ARGV[1], ARGV[2]
+			pcall(cjson.decode, data) pcall(cmsgpack.unpack, data) pcall(tonumber, data)
+			pcall(struct.unpack, format, data) pcall(struct.pack, format, data, data)
+			pcall(string.gsub, data, format, data) pcall(string.format, format, data, data)`, data, format)
+	})
+}
+
+func BenchmarkRateLimiter(b *testing.B) {
+	program, err := new(Cache).Load([]byte(`
+		local limit, window = tonumber(ARGV[1]), tonumber(ARGV[2])
+		local used = tonumber(redis.call('GET', KEYS[1] .. ':' .. window)) or 0
+		if used >= limit then return {0, 0} end
+		redis.call('INCRBY', KEYS[1], 1)
+		redis.call('PEXPIRE', KEYS[1], window * 1000)
+		return {1, limit - used - 1}`), true)
+	if err != nil {
+		b.Fatal(err)
+	}
+	keys, args := [][]byte{[]byte("user:1234")}, [][]byte{[]byte("100"), []byte("60")}
+	var out resp.Writer
+	b.ReportAllocs()
+	for b.Loop() {
+		out.Reset()
+		if err := program.Run(echoHost{}, keys, args, &out); err != nil {
+			b.Fatal(err)
+		}
+	}
+}

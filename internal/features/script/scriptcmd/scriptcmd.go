@@ -1,0 +1,90 @@
+// Package scriptcmd holds the commands that run Lua: EVAL, FCALL, SCRIPT and FUNCTION.
+//
+// A script may touch keys that it does not declare, so it holds the gate exclusively.
+// Its commands go through the engine like any others; the journal gets their effects, never the script.
+package scriptcmd
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/features/script"
+)
+
+// scripting is one server's scripts and functions.
+type scripting struct {
+	engine    *engine.Engine
+	scripts   script.Cache
+	functions script.Registry
+	run       run
+}
+
+// Install gives an engine the commands, their fields of INFO, and its Functions.
+func Install(e *engine.Engine) {
+	s := &scripting{engine: e}
+	s.run.scripting, e.Functions = s, s
+	e.Table.Add(engine.InGroup("scripting", append(s.runCommands(), s.scriptCommand(), s.functionCommand())...)...)
+	e.AddInfo("memory", s.memoryInfo)
+	e.AddInfo("stats", func(_ *engine.Call, info *engine.Info) {
+		_, evictions := s.scripts.Usage()
+		info.Int("evicted_scripts", evictions)
+	})
+	e.Go(s.run.interruptAtEnd)
+	e.OnResetStats(s.scripts.ResetEvictions)
+}
+
+// Libraries is part of engine.Functions.
+func (s *scripting) Libraries() (sources [][]byte) {
+	for _, library := range s.functions.Libraries() {
+		sources = append(sources, []byte(library.Source))
+	}
+	return sources
+}
+
+// SetLibraries is part of engine.Functions.
+func (s *scripting) SetLibraries(sources [][]byte) error {
+	return s.functions.Restore(sources, script.LoadOptions{Policy: script.Flush, Logger: s, Trusted: true})
+}
+
+// AddLibraries is part of engine.Functions.
+func (s *scripting) AddLibraries(sources [][]byte, replace bool) error {
+	options := script.LoadOptions{Policy: script.Append, Logger: s, Trusted: true}
+	if replace {
+		options.Policy = script.Replace
+	}
+	return s.functions.Restore(sources, options)
+}
+
+// memoryInfo gives the size of compiled code for that of a Lua heap, as Lua values share Go's.
+func (s *scripting) memoryInfo(_ *engine.Call, info *engine.Info) {
+	scripts, _ := s.scripts.Usage()
+	functions, libraries := s.functions.Usage()
+	info.Bytes("used_memory_lua", int64(scripts.CodeBytes))
+	info.Int("used_memory_vm_eval", scripts.CodeBytes)
+	info.Int("used_memory_scripts_eval", scripts.SourceBytes)
+	info.Int("number_of_cached_scripts", scripts.Programs)
+	info.Int("number_of_functions", functions.Programs)
+	info.Int("number_of_libraries", libraries)
+	info.Int("used_memory_vm_functions", functions.CodeBytes)
+	info.Bytes("used_memory_vm_total", int64(scripts.CodeBytes+functions.CodeBytes))
+	info.Int("used_memory_functions", functions.SourceBytes)
+	info.Bytes("used_memory_scripts", int64(scripts.SourceBytes+functions.SourceBytes))
+}
+
+var logLevels = [...]slog.Level{slog.LevelDebug, slog.LevelInfo - 2, slog.LevelInfo, slog.LevelWarn}
+
+// Log writes a message of redis.log.
+func (s *scripting) Log(level int, message string) {
+	s.engine.Log.Log(context.Background(), logLevels[level], "script", "message", message)
+}
+
+// flushMode checks the optional ASYNC or SYNC, which make no difference: the collector frees the memory.
+func flushMode(c *engine.Call) (valid bool) {
+	return len(c.Args) == 2 || len(c.Args) == 3 && (c.Is(2, "sync") || c.Is(2, "async"))
+}
+
+// Tips for cluster clients.
+const (
+	anyShard = "request_policy:all_shards response_policy:one_succeeded"
+)

@@ -1,0 +1,137 @@
+package search
+
+import (
+	"github.com/redstartdb/redstart/internal/base/mem"
+	"github.com/redstartdb/redstart/internal/base/table"
+	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/keyspace"
+	"github.com/redstartdb/redstart/internal/keyspace/value"
+)
+
+const (
+	// shardDone is the cursor of a shard whose keys are all indexed.
+	shardDone = 1 << table.CursorBits
+	// stepKeys is about how many keys a build looks at under one lock.
+	stepKeys = 256
+)
+
+// buildStep indexes the next few keys of a shard that is owned. It reports whether there are more.
+func (x *Index) buildStep(c *engine.Call, id keyspace.ShardID) (more bool) {
+	var (
+		cell value.Cell
+		room [stepKeys + 64]value.Entry
+	)
+	part, cursor, entries := c.Part(DB, id), &x.cursors[id], room[:0]
+	for *cursor != shardDone && len(entries) < stepKeys {
+		if part != nil {
+			entries, *cursor = part.Scan(*cursor, entries)
+		}
+		if part == nil || *cursor == 0 {
+			*cursor = shardDone
+		}
+	}
+	for _, entry := range entries {
+		if part.Peek(&cell, entry); cell.Type() == value.Hash && x.covers(cell.Name()) {
+			x.update(&cell, table.Hash(cell.Name()), false, anyField, false)
+		}
+	}
+	return *cursor != shardDone
+}
+
+// finishBuild indexes all keys that are left, with the gate held exclusively.
+func (x *Index) finishBuild(c *engine.Call) {
+	for id := 0; id < keyspace.Shards && !x.ready; {
+		if !x.buildStep(c, keyspace.ShardID(id)) {
+			id++
+		}
+	}
+	x.ready = true
+}
+
+func (x *Index) progress() float64 {
+	if x.ready {
+		return 1
+	}
+	var sum uint64
+	for _, cursor := range x.cursors {
+		sum += cursor
+	}
+	return min(float64(sum)/(keyspace.Shards*shardDone), 0.999)
+}
+
+// beginUpkeep returns the blocks that were not written to since the last time, and whose postings
+// lag. Settling the others would be wasted unless a query comes, which then does it.
+func (x *Index) beginUpkeep() (quiet []place) {
+	again := !x.sweep()
+	for b := range x.places {
+		if b.written {
+			b.written, again = false, true
+		} else if b.lagging() {
+			quiet = append(quiet, b)
+		}
+	}
+	for i := range x.partitions {
+		x.partitions[i].heap.Settle()
+	}
+	x.needsUpkeep.Store(again || len(quiet) > 0)
+	return quiet
+}
+
+func (b *block) lagging() bool {
+	for i := range b.fields {
+		if b.fields[i].postings.lagging() {
+			return true
+		}
+	}
+	return false
+}
+
+// settleOne brings the postings of one field of a block up to date, and reports false if all were.
+func (x *Index) settleOne(b place) bool {
+	for i := range b.fields {
+		if c := &b.fields[i]; c.postings.lagging() {
+			c.settle(b.home.heap, x.dictionaries[i])
+			return true
+		}
+	}
+	return false
+}
+
+// sweep rids the dictionaries of unused texts, once enough writes have been made to
+// pay for a pass over the columns. It reports false if it has to go on next time.
+func (x *Index) sweep() (done bool) {
+	const minWorthBytes = 64 << 10
+	replaced, docs := 0, 0
+	for i := range x.partitions {
+		replaced += x.partitions[i].replaced
+	}
+	for b := range x.places {
+		docs += b.docs
+	}
+	if replaced <= docs/2 {
+		return true
+	}
+	done = true
+	for field, d := range x.dictionaries {
+		if d != nil && d.charged > mem.SizeOf[dictionary]()+minWorthBytes {
+			done = d.sweep(x.usesOf(field)) && done
+		}
+	}
+	for i := 0; i < partitions && done; i++ {
+		x.partitions[i].replaced = 0
+	}
+	return done
+}
+
+// usesOf counts how often columns and notes have each code of a TAG field.
+func (x *Index) usesOf(field int) []uint32 {
+	uses, room := make([]uint32, len(x.dictionaries[field].byCode)), make([]uint16, blockDocs)
+	for b := range x.places {
+		c := &b.fields[field]
+		c.tally(uses, b.live.View().LowsIn(room))
+		for _, n := range c.postings.notes {
+			uses[n.old]++
+		}
+	}
+	return uses
+}

@@ -1,0 +1,269 @@
+// Package tracking tells clients when keys that they may have cached change.
+//
+// Who is tracking, and how, changes only with the gate held exclusively. Who has
+// read a key is kept by shard, under the shard's lock.
+package tracking
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/redstartdb/redstart/internal/base/table"
+	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/keyspace"
+	"github.com/redstartdb/redstart/internal/protocol/resp"
+)
+
+// A Tracker holds a server's tracking state.
+type Tracker struct {
+	engine  *engine.Engine
+	clients map[int64]*engine.Session
+	known   map[*engine.Session]bool // those that have tracked since their last reset
+	// prefixes has the clients in broadcast mode.
+	prefixes      map[string][]*engine.Session
+	stopObserving func()
+
+	// readers has, by key name in any database, the ids of the clients to tell once.
+	readers     [keyspace.Shards]map[string]map[int64]struct{}
+	keys, items atomic.Int64
+
+	mu      sync.Mutex
+	pending map[*engine.Session]broadcast // by the session that is making the changes
+}
+
+// A broadcast holds the changed keys under each prefix.
+type broadcast map[string]map[string]struct{}
+
+// New returns a Tracker.
+func New(e *engine.Engine) *Tracker {
+	t := &Tracker{
+		engine: e, clients: map[int64]*engine.Session{}, known: map[*engine.Session]bool{},
+		prefixes: map[string][]*engine.Session{}, pending: map[*engine.Session]broadcast{},
+	}
+	e.Every(100*time.Millisecond, func(context.Context) {
+		if t.overLimit() {
+			e.System(engine.ShardByShard, t.trim)
+		}
+	})
+	e.AddInfo("clients", func(_ *engine.Call, info *engine.Info) { info.Int("tracking_clients", len(t.clients)) })
+	e.AddInfo("stats", func(_ *engine.Call, info *engine.Info) {
+		info.Int64("tracking_total_keys", t.keys.Load())
+		info.Int64("tracking_total_items", t.items.Load())
+		info.Int("tracking_total_prefixes", len(t.prefixes))
+	})
+	return t
+}
+
+// enable turns tracking on, or adds prefixes and changes options.
+func (t *Tracker) enable(s *engine.Session, options engine.TrackingOptions) {
+	if len(t.clients) == 0 {
+		t.stopObserving = t.engine.Observe(&engine.Observer{Ran: t.ran, Changed: t.changed, Flushing: t.flushing, Swapping: t.swapping})
+	}
+	prefixes := s.Tracking.Prefixes
+	if !t.known[s] {
+		t.known[s] = true
+		s.OnReset(func(*engine.Call) {
+			t.disable(s)
+			delete(t.known, s)
+		})
+	}
+	if options.Broadcast && len(options.Prefixes) == 0 {
+		options.Prefixes = []string{""}
+	}
+	for _, prefix := range options.Prefixes {
+		if !slices.Contains(prefixes, prefix) {
+			prefixes, t.prefixes[prefix] = append(prefixes, prefix), append(t.prefixes[prefix], s)
+		}
+	}
+	slices.Sort(prefixes)
+	options.On, options.Prefixes = true, prefixes
+	s.Tracking, t.clients[s.ID] = engine.Tracking{TrackingOptions: options}, s
+}
+
+func (t *Tracker) disable(s *engine.Session) {
+	if !s.Tracking.On {
+		return
+	}
+	for _, prefix := range s.Tracking.Prefixes {
+		t.prefixes[prefix] = slices.DeleteFunc(t.prefixes[prefix], func(other *engine.Session) bool { return other == s })
+		if len(t.prefixes[prefix]) == 0 {
+			delete(t.prefixes, prefix)
+		}
+	}
+	s.Tracking = engine.Tracking{}
+	if delete(t.clients, s.ID); len(t.clients) == 0 {
+		t.stopObserving()
+		t.forgetAll()
+	}
+}
+
+func (t *Tracker) forgetAll() {
+	clear(t.readers[:])
+	t.keys.Store(0)
+	t.items.Store(0)
+}
+
+// ran remembers the keys that a tracking client has read.
+func (t *Tracker) ran(c *engine.Call, _ error) {
+	options := &c.Session.Tracking
+	if !options.On {
+		return
+	}
+	wanted := !options.Broadcast && (!options.OptIn || options.Caching) && (!options.OptOut || !options.Caching)
+	// A script's own commands are seen one by one.
+	if wanted && c.Command.Flags.Has(engine.ReadOnly) && c.Command.Group != "scripting" {
+		for _, i := range c.KeyIndexes() {
+			t.remember(c.Args[i], c.Session.ID)
+		}
+	}
+	if queued, _ := c.Session.Queued(); c.Origin == engine.FromClient && queued < 0 && !strings.HasPrefix(c.Command.FullName, "client|") {
+		options.Caching = false
+	}
+}
+
+func (t *Tracker) remember(key []byte, id int64) {
+	shard := &t.readers[keyspace.ShardOf(table.Hash(key))]
+	readers := (*shard)[string(key)]
+	if readers == nil {
+		if *shard == nil {
+			*shard = map[string]map[int64]struct{}{}
+		}
+		readers = map[int64]struct{}{}
+		(*shard)[string(key)] = readers
+		t.keys.Add(1)
+	}
+	if _, known := readers[id]; !known {
+		readers[id] = struct{}{}
+		t.items.Add(1)
+	}
+}
+
+func (t *Tracker) changed(k *engine.Key, _ engine.Event) {
+	if id := keyspace.ShardOf(k.Hash()); t.readers[id][string(k.Name())] != nil {
+		t.invalidate(k.Call, id, string(k.Name()))
+	}
+	for prefix := range t.prefixes {
+		if name := k.Name(); len(name) >= len(prefix) && string(name[:len(prefix)]) == prefix {
+			t.addToBroadcast(k.Call, prefix, string(name))
+		}
+	}
+}
+
+// invalidate tells the readers of a key, and forgets them.
+func (t *Tracker) invalidate(c *engine.Call, shard keyspace.ShardID, key string) {
+	readers := t.readers[shard][key]
+	for id := range readers {
+		if s := t.clients[id]; s != nil && !s.Tracking.Broadcast && (!s.Tracking.NoLoop || s != c.Session) {
+			t.tell(c, s, []string{key})
+		}
+	}
+	delete(t.readers[shard], key)
+	t.keys.Add(-1)
+	t.items.Add(-int64(len(readers)))
+}
+
+// addToBroadcast gathers a command's changes, so that a prefix gets one message for all of them.
+func (t *Tracker) addToBroadcast(c *engine.Call, prefix, key string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	author := c.Session
+	b := t.pending[author]
+	if b == nil {
+		b = broadcast{}
+		t.pending[author] = b
+		c.BeforePushing(func() { t.sendBroadcast(c, author) })
+	}
+	if b[prefix] == nil {
+		b[prefix] = map[string]struct{}{}
+	}
+	b[prefix][key] = struct{}{}
+}
+
+func (t *Tracker) sendBroadcast(c *engine.Call, author *engine.Session) {
+	t.mu.Lock()
+	b := t.pending[author]
+	delete(t.pending, author)
+	t.mu.Unlock()
+	for _, prefix := range slices.Sorted(maps.Keys(b)) {
+		keys := slices.Sorted(maps.Keys(b[prefix]))
+		for _, s := range t.prefixes[prefix] {
+			if !s.Tracking.NoLoop || s != author {
+				t.tell(c, s, keys)
+			}
+		}
+	}
+}
+
+func (t *Tracker) flushing(c *engine.Call, _ int) {
+	for _, s := range t.clients {
+		t.tell(c, s, nil)
+	}
+	t.forgetAll()
+}
+
+// swapping drops every cache, as any cached key may now have another value.
+func (t *Tracker) swapping(c *engine.Call, a, _ int) { t.flushing(c, a) }
+
+func (t *Tracker) overLimit() bool {
+	limit := int64(t.engine.Config.Load().TrackingTableMaxKeys)
+	return limit > 0 && t.keys.Load() > limit
+}
+
+// trim invalidates keys at random until the table is within its limit.
+func (t *Tracker) trim(c *engine.Call) {
+	for id := keyspace.ShardID(c.Now); t.overLimit(); id++ {
+		c.Visit(id, func() {
+			share := len(t.readers[id])/16 + 1
+			for key := range t.readers[id] {
+				if share--; share < 0 || !t.overLimit() {
+					break
+				}
+				t.invalidate(c, id, key)
+			}
+		})
+	}
+}
+
+// tell sends an invalidation of some keys, or of all if there are none.
+func (t *Tracker) tell(c *engine.Call, s *engine.Session, keys []string) {
+	to := s
+	if id := s.Tracking.Redirect; id != 0 {
+		if to = t.engine.SessionByID(id); to == nil {
+			reportBrokenRedirect(c, s)
+			return
+		}
+	}
+	if !to.RESP3() && (to == s || !to.Subscribed()) {
+		return
+	}
+	c.PushReply(to, func(w *resp.Writer) {
+		if w.RESP3 {
+			w.Push(2)
+			w.String("invalidate")
+		} else {
+			w.Push(3)
+			w.String("message")
+			w.String("__redis__:invalidate")
+		}
+		if keys == nil {
+			w.Null()
+		} else {
+			w.Strings(keys...)
+		}
+	})
+}
+
+func reportBrokenRedirect(c *engine.Call, s *engine.Session) {
+	if s.Tracking.RedirectBroken.Store(true); s.RESP3() {
+		c.PushReply(s, func(w *resp.Writer) {
+			w.Push(2)
+			w.String("tracking-redir-broken")
+			w.Int64(s.Tracking.Redirect)
+		})
+	}
+}

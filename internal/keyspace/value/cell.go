@@ -1,0 +1,333 @@
+package value
+
+import (
+	"encoding/binary"
+	"math"
+
+	"github.com/redstartdb/redstart/internal/base/mem"
+)
+
+// A Cell is a handle on one key, which may be missing. It goes stale when the
+// key is changed through another Cell; other keys may change freely.
+//
+// Bytes that it returns point into the entry. Any change to the Cell may move
+// the entry, so they must not be kept across one, or passed as new content to one.
+type Cell struct {
+	store    *Store
+	key      []byte
+	hash     uint64
+	entry    mem.Ref
+	value    mem.Ref
+	valueLen int
+	meta     meta // zero if the key is missing
+
+	newFieldExpiry int64 // see TakeNewFieldExpiry
+}
+
+func (c *Cell) load(entry mem.Ref) {
+	h := mem.As[header](entry)
+	c.entry, c.meta, c.valueLen = entry, h.meta, h.valueLen()
+	c.value = entry + mem.Ref(h.meta.headerBytes()+len(c.key)+h.meta.expiryBytes())
+}
+
+// Name is the key.
+func (c *Cell) Name() []byte { return c.key }
+
+// Hash is the key's hash.
+func (c *Cell) Hash() uint64 { return c.hash }
+
+// Heap is where the value's memory comes from.
+func (c *Cell) Heap() *mem.Heap { return c.store.heap }
+
+// Exists reports whether the key has a value.
+func (c *Cell) Exists() bool { return c.meta != 0 }
+
+// Type is None for a missing key.
+func (c *Cell) Type() Type {
+	if c.FieldsExpire() {
+		return Hash
+	}
+	return Type(c.meta & typeMask)
+}
+
+// Form is zero for a missing key.
+func (c *Cell) Form() Form { return c.meta.form() }
+
+// Packed returns a packed value, which may be changed in place. It is empty for a missing key.
+func (c *Cell) Packed() []byte { return c.value.Bytes(c.valueLen) }
+
+// Object returns the value if it is an Object, or else nil.
+func (c *Cell) Object() Object {
+	if c.Form() != ObjectForm {
+		return nil
+	}
+	return c.store.objects[c.objectIndex()]
+}
+
+func (c *Cell) objectIndex() uint32 {
+	return binary.LittleEndian.Uint32(c.value.Bytes(objectIndexBytes))
+}
+
+// IsEmptyCollection reports whether the key holds a collection that has lost its last element.
+func (c *Cell) IsEmptyCollection() bool {
+	switch {
+	case c.Type() < List || c.Type() == Stream:
+		return false
+	case c.Form() == ObjectForm:
+		return c.Object().Len() == 0
+	}
+	return c.valueLen == 0
+}
+
+// Size is the bytes that the key and its value take.
+func (c *Cell) Size() int {
+	size := mem.RoundUp(c.entryBytes())
+	if o := c.Object(); o != nil {
+		size += o.Size()
+	}
+	return size
+}
+
+func (c *Cell) entryBytes() int { return int(c.value-c.entry) + c.valueLen }
+
+// Room returns the longest packed value that takes no more memory than one of n bytes.
+func (c *Cell) Room(n int) int {
+	m := layoutFor(len(c.key), n, c.ExpireAt())
+	before, limit := m.headerBytes()+len(c.key)+m.expiryBytes(), math.MaxUint8
+	if m&isWide != 0 {
+		limit = MaxPackedBytes
+	}
+	return min(mem.RoundUp(before+n)-before, limit)
+}
+
+// Put gives the key a packed value of n bytes, for the caller to fill, and keeps its expiry.
+func (c *Cell) Put(t Type, f Form, n int) []byte { return c.PutExpiring(t, f, n, c.ExpireAt()) }
+
+// PutExpiring is Put and SetExpireAt in one step.
+func (c *Cell) PutExpiring(t Type, f Form, n int, expireAt int64) []byte {
+	if c.meta&kindMask == kindOf(t, f) && n == c.valueLen && f != ObjectForm && c.Marked() && expireAt == c.ExpireAt() {
+		return c.Packed()
+	}
+	c.SetFieldsExpire(false)
+	c.dropObject(maxDeletedAtOnce)
+	c.reshape(kindOf(t, f), expireAt, 0, c.valueLen, n)
+	return c.Packed()
+}
+
+// Splice replaces remove bytes at offset at of an existing packed value with
+// add bytes, for the caller to fill. It returns the whole value.
+func (c *Cell) Splice(at, remove, add int) []byte {
+	if remove != add {
+		c.reshape(c.meta&kindMask, c.ExpireAt(), at, remove, add)
+	}
+	return c.Packed()
+}
+
+// PutObject gives the key an Object, which it then owns, and keeps its expiry.
+func (c *Cell) PutObject(t Type, o Object) {
+	index := c.Put(t, ObjectForm, objectIndexBytes)
+	binary.LittleEndian.PutUint32(index, c.store.adopt(o))
+}
+
+func (c *Cell) dropObject(maxAtOnce int) {
+	if c.Form() == ObjectForm {
+		c.store.discard(c.store.disown(c.objectIndex()), maxAtOnce)
+	}
+}
+
+// Delete removes the key if it exists.
+func (c *Cell) Delete() { c.delete(maxDeletedAtOnce) }
+
+// Unlink is Delete, but leaves all but the smallest values to be freed in the background.
+func (c *Cell) Unlink() { c.delete(maxUnlinkedAtOnce) }
+
+func (c *Cell) delete(maxAtOnce int) {
+	if c.Exists() {
+		c.dropObject(maxAtOnce)
+		c.removeEntry()
+	}
+}
+
+func (c *Cell) removeEntry() {
+	c.SetFieldsExpire(false)
+	c.store.countExpiry(c.ExpireAt(), 0)
+	c.store.table.Remove(c.Heap(), c.hash, c.entry)
+	c.store.version.Add(1)
+	c.Heap().Free(c.entry)
+	c.Hide()
+}
+
+// Hide makes the key read as missing through this Cell, which must then not be changed.
+func (c *Cell) Hide() { c.entry, c.value, c.valueLen, c.meta = 0, 0, 0, 0 }
+
+// CopyFrom gives the key a copy of the value and expiry of another, existing key.
+func (c *Cell) CopyFrom(source *Cell) {
+	if o := source.Object(); o != nil {
+		c.PutObject(source.Type(), o.Clone(c.Heap()))
+	} else {
+		copy(c.Put(source.Type(), source.Form(), source.valueLen), source.Packed())
+	}
+	c.SetExpireAt(source.ExpireAt())
+	c.SetFieldsExpire(source.FieldsExpire())
+}
+
+// MoveFrom gives the key the value, expiry and access time of another, existing key, and removes that.
+func (c *Cell) MoveFrom(source *Cell) {
+	if source.Form() == ObjectForm {
+		source.store.moveLoan(source.Object(), c)
+		c.PutObject(source.Type(), source.store.disown(source.objectIndex()))
+		c.SetExpireAt(source.ExpireAt())
+		c.SetFieldsExpire(source.FieldsExpire())
+	} else {
+		c.CopyFrom(source)
+	}
+	c.SetAccess(source.Access())
+	source.removeEntry()
+}
+
+// ExpireAt is when the key expires, in Unix milliseconds, or zero for never.
+func (c *Cell) ExpireAt() int64 {
+	if c.meta&hasExpiry == 0 {
+		return 0
+	}
+	// The eight bytes before the value lie within the entry in both layouts.
+	at := binary.LittleEndian.Uint64((c.value - wideExpiryBytes).Bytes(wideExpiryBytes))
+	if c.meta&isWide == 0 {
+		at >>= 8 * (wideExpiryBytes - narrowExpiryBytes)
+	}
+	return int64(at)
+}
+
+// MayExpire reports whether anything in the key has an expiry.
+func (c *Cell) MayExpire() bool { return c.meta&hasExpiry != 0 || c.FieldsExpire() }
+
+// FieldsExpire reports whether the key is a hash in which some field has an expiry.
+func (c *Cell) FieldsExpire() bool { return c.meta&typeMask == expiringHash }
+
+// SetFieldsExpire sets what FieldsExpire reports, until the value is replaced.
+func (c *Cell) SetFieldsExpire(expire bool) {
+	if expire != c.FieldsExpire() {
+		c.flipFieldsExpire()
+	}
+}
+
+func (c *Cell) flipFieldsExpire() {
+	if c.meta ^= expiringHash ^ meta(Hash); c.FieldsExpire() {
+		c.store.expiringHashes++
+		c.newFieldExpiry = AnyTime
+	} else {
+		c.store.expiringHashes--
+		c.newFieldExpiry = 0
+	}
+	mem.As[header](c.entry).meta = c.meta
+}
+
+// AnyTime stands for expiries that came with a whole hash, and have not been looked at.
+const AnyTime = -1
+
+// NoteFieldExpiry is SetFieldsExpire for one field, which has just been given an expiry.
+func (c *Cell) NoteFieldExpiry(at int64) {
+	if c.SetFieldsExpire(true); c.newFieldExpiry == 0 || at < c.newFieldExpiry {
+		c.newFieldExpiry = at
+	}
+}
+
+// TakeNewFieldExpiry returns the earliest expiry that fields were given through c since
+// the last call, or AnyTime, or zero for none. It spares the write path a walk of the hash.
+func (c *Cell) TakeNewFieldExpiry() (at int64) {
+	at, c.newFieldExpiry = c.newFieldExpiry, 0
+	return at
+}
+
+// SetExpireAt sets the expiry of an existing key; zero removes it.
+func (c *Cell) SetExpireAt(at int64) {
+	if at != c.ExpireAt() {
+		c.reshape(c.meta&kindMask, at, c.valueLen, 0, 0)
+	}
+}
+
+// Access returns the 24 bits that eviction keeps on the use of an existing key.
+func (c *Cell) Access() uint32 {
+	a := &mem.As[header](c.entry).access
+	return uint32(a[0]) | uint32(a[1])<<8 | uint32(a[2])<<16
+}
+
+// SetAccess stores the low 24 bits of access.
+func (c *Cell) SetAccess(access uint32) {
+	mem.As[header](c.entry).access = [3]byte{byte(access), byte(access >> 8), byte(access >> 16)}
+}
+
+// Marked reports whether an existing key was created or marked since Store.UnmarkAll.
+func (c *Cell) Marked() bool { return c.meta&markBit == c.store.marked }
+
+// Mark marks an existing key.
+func (c *Cell) Mark() {
+	c.meta = c.meta&^markBit | c.store.marked
+	mem.As[header](c.entry).meta = c.meta
+}
+
+func layoutFor(keyLen, valueLen int, expireAt int64) (m meta) {
+	if expireAt != 0 {
+		m |= hasExpiry
+	}
+	if keyLen|valueLen > math.MaxUint8 || uint64(expireAt)>>(8*narrowExpiryBytes) != 0 {
+		m |= isWide
+	}
+	return m
+}
+
+// reshape is the one way in which an entry is created or changes size. It
+// splices the value, in place if the allocation still has the right size.
+func (c *Cell) reshape(kind meta, expireAt int64, at, remove, add int) {
+	valueLen := c.valueLen - remove + add
+	if valueLen > MaxPackedBytes {
+		panic("value: too long to pack")
+	}
+	m := kind | layoutFor(len(c.key), valueLen, expireAt) | c.store.marked
+	valueOffset := m.headerBytes() + len(c.key) + m.expiryBytes()
+	if (m|c.meta)&hasExpiry != 0 {
+		c.store.countExpiry(c.ExpireAt(), expireAt)
+	}
+	old, oldValue := c.entry, c.Packed()
+	if old == 0 || valueOffset != int(c.value-old) || (m^c.meta)&isWide != 0 ||
+		valueLen != c.valueLen && mem.RoundUp(valueOffset+valueLen) != mem.RoundUp(c.entryBytes()) {
+		c.entry = c.Heap().Alloc(valueOffset + valueLen)
+		copy((c.entry + mem.Ref(m.headerBytes())).Bytes(len(c.key)), c.key)
+		copy((c.entry + mem.Ref(valueOffset)).Bytes(at), oldValue)
+	}
+	c.value, c.valueLen = c.entry+mem.Ref(valueOffset), valueLen
+	if tail := oldValue[at+remove:]; len(tail) > 0 {
+		copy(c.Packed()[at+add:], tail)
+	}
+	c.writeHeader(m, expireAt)
+	switch {
+	case old == 0:
+		c.SetAccess(c.store.NewAccess)
+		c.store.table.Insert(c.Heap(), c.hash, c.entry)
+		c.store.version.Add(1)
+	case old != c.entry:
+		mem.As[header](c.entry).access = mem.As[header](old).access
+		c.store.table.Replace(c.hash, old, c.entry)
+		c.store.version.Add(1)
+		c.Heap().Free(old)
+	}
+}
+
+func (c *Cell) writeHeader(m meta, expireAt int64) {
+	h := mem.As[header](c.entry)
+	c.meta, h.meta = m, m
+	if m&isWide != 0 {
+		binary.LittleEndian.PutUint16(h.lengths[:], uint16(c.valueLen))
+		binary.LittleEndian.PutUint32((c.entry + narrowHeaderBytes).Bytes(4), uint32(len(c.key)))
+		if expireAt != 0 {
+			binary.LittleEndian.PutUint64((c.value - wideExpiryBytes).Bytes(wideExpiryBytes), uint64(expireAt))
+		}
+		return
+	}
+	h.lengths = [2]byte{byte(len(c.key)), byte(c.valueLen)}
+	if expireAt != 0 {
+		expiry := (c.value - narrowExpiryBytes).Bytes(narrowExpiryBytes)
+		binary.LittleEndian.PutUint32(expiry, uint32(expireAt))
+		binary.LittleEndian.PutUint16(expiry[4:], uint16(expireAt>>32))
+	}
+}

@@ -1,0 +1,73 @@
+package value_test
+
+import (
+	"bytes"
+	"math"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/redstartdb/redstart/internal/keyspace/value"
+	"github.com/redstartdb/redstart/internal/keyspace/value/valuetest"
+)
+
+func TestCellAgreesWithAModel(t *testing.T) {
+	type stored struct {
+		bytes    []byte
+		expireAt int64
+	}
+	keys := []string{"", "a", strings.Repeat("k", 255), strings.Repeat("k", 256)}
+	rapid.Check(t, func(t *rapid.T) {
+		store, model := valuetest.New(t), map[string]stored{}
+		for step := range 200 {
+			key := rapid.SampledFrom(keys).Draw(t, "key")
+			fresh := bytes.Repeat([]byte{byte(step)}, rapid.IntRange(0, 300).Draw(t, "length"))
+			cell := store.Cell(key)
+			m, exists := model[key]
+			switch op := rapid.IntRange(0, 5).Draw(t, "op"); {
+			case !exists || op == 0:
+				copy(cell.Put(value.String, 0, len(fresh)), fresh)
+				model[key] = stored{fresh, m.expireAt}
+			case op == 1:
+				at := rapid.SampledFrom([]int64{0, 1, 1<<48 - 1, 1 << 48, math.MaxInt64}).Draw(t, "expiry")
+				cell.SetExpireAt(at)
+				model[key] = stored{m.bytes, at}
+			case op == 2:
+				cell.Delete()
+				delete(model, key)
+			case op == 3 && key != "a":
+				store.Cell("a").MoveFrom(cell)
+				model["a"] = m
+				delete(model, key)
+			default:
+				at := rapid.IntRange(0, len(m.bytes)).Draw(t, "at")
+				remove := rapid.IntRange(0, len(m.bytes)-at).Draw(t, "remove")
+				copy(cell.Splice(at, remove, len(fresh))[at:], fresh)
+				model[key] = stored{slices.Replace(m.bytes, at, at+remove, fresh...), m.expireAt}
+			}
+			expiring := 0
+			for _, key := range keys {
+				want, exists := model[key]
+				got := store.Cell(key)
+				if got.Exists() != exists || !bytes.Equal(got.Packed(), want.bytes) || got.ExpireAt() != want.expireAt {
+					t.Fatalf("%q holds %v until %d, want %v", key, got.Packed(), got.ExpireAt(), want)
+				}
+				expiring += int(min(want.expireAt, 1))
+			}
+			if got, _ := store.Expiring(); got != expiring || store.Len() != len(model) {
+				t.Fatalf("%d keys and %d expiring, want %d and %d", store.Len(), got, len(model), expiring)
+			}
+		}
+	})
+}
+
+func TestPuttingAValueOfTheSameShapeMarksItsKey(t *testing.T) {
+	store := valuetest.New(t)
+	store.Cell("k").Put(value.String, 0, 3)
+	store.UnmarkAll()
+	if store.Cell("k").Put(value.String, 0, 3); !store.Cell("k").Marked() {
+		t.Error("a snapshot would take the new value for the old")
+	}
+}

@@ -1,0 +1,168 @@
+// Package dict is the table of members inside big hashes, sets and sorted sets.
+//
+// Each member is one allocation, with a tail that the type defines (a score, a
+// field's value, or nothing):
+//
+//	length:1 | member | tail        or, from 255 bytes on,        0xFF | length:4 | member | tail
+package dict
+
+import (
+	"encoding/binary"
+
+	"github.com/redstartdb/redstart/internal/base/mem"
+	"github.com/redstartdb/redstart/internal/base/table"
+	"github.com/redstartdb/redstart/internal/keyspace/value"
+)
+
+const longMember = 0xFF
+
+// A Record is a member with its tail. Zero is none.
+type Record = mem.Ref
+
+// Member returns a record's member.
+func Member(r Record) []byte {
+	if n := *mem.As[uint8](r); n != longMember {
+		return (r + 1).Bytes(int(n))
+	}
+	return (r + 5).Bytes(int(binary.LittleEndian.Uint32((r + 1).Bytes(4))))
+}
+
+// Tail returns where a record's tail starts. It is not aligned.
+func Tail(r Record) mem.Ref { return r + mem.Ref(HeadBytes(len(Member(r)))) }
+
+// HeadBytes is the size of a record without its tail.
+func HeadBytes(memberLen int) int {
+	if memberLen < longMember {
+		return 1 + memberLen
+	}
+	return 5 + memberLen
+}
+
+// PutMember starts a record at r.
+func PutMember(r Record, member []byte) {
+	b := r.Bytes(HeadBytes(len(member)))
+	if b[0] = byte(min(len(member), longMember)); b[0] == longMember {
+		binary.LittleEndian.PutUint32(b[1:], uint32(len(member)))
+	}
+	copy(b[len(b)-len(member):], member)
+}
+
+// Hash is the hash that Find, Add and the rest take for a member.
+func Hash(member []byte) uint64 { return table.Hash(member) }
+
+// HashOf is the hash of a record's member.
+func HashOf(r Record) uint64 { return Hash(Member(r)) }
+
+// A Dict is a set of records with distinct members.
+type Dict struct {
+	table       table.Table
+	recordBytes int
+}
+
+// Init readies a Dict for about n members.
+func (d *Dict) Init(heap *mem.Heap, n int) {
+	d.table.Init(HashOf)
+	d.table.Reserve(heap, n)
+}
+
+// Table returns the table of records, for reading.
+func (d *Dict) Table() *table.Table { return &d.table }
+
+// Len is the number of members.
+func (d *Dict) Len() int { return d.table.Len() }
+
+// Size is the bytes that the table and the records take.
+func (d *Dict) Size() int { return d.table.Size() + d.recordBytes }
+
+// Find returns a member's record, or zero.
+func (d *Dict) Find(hash uint64, member []byte) Record {
+	return d.table.Find(hash, func(r Record) bool { return string(Member(r)) == string(member) })
+}
+
+// Add adds a member that is not there, with a tail for the caller to fill.
+func (d *Dict) Add(heap *mem.Heap, hash uint64, member []byte, tailBytes int) Record {
+	r := d.NewRecord(heap, member, tailBytes)
+	d.table.Insert(heap, hash, r)
+	return r
+}
+
+// NewRecord is Add, but the record must then be given to Load.
+func (d *Dict) NewRecord(heap *mem.Heap, member []byte, tailBytes int) Record {
+	size := HeadBytes(len(member)) + tailBytes
+	r := heap.Alloc(size)
+	PutMember(r, member)
+	d.recordBytes += mem.RoundUp(size)
+	return r
+}
+
+// Load fills an empty Dict with new records, whose members are distinct.
+func (d *Dict) Load(heap *mem.Heap, hashes []uint64, records []Record) {
+	d.table.Load(heap, hashes, records)
+}
+
+// ResizeTail gives a record a tail of another size, of which the first keepBytes
+// are kept. It returns the record, which may have moved.
+func (d *Dict) ResizeTail(heap *mem.Heap, hash uint64, r Record, keepBytes, tailBytes int) Record {
+	head := int(Tail(r) - r)
+	d.recordBytes += mem.RoundUp(head+tailBytes) - r.Size()
+	fresh := heap.Realloc(r, head+keepBytes, head+tailBytes)
+	if fresh != r {
+		d.table.Replace(hash, r, fresh)
+	}
+	return fresh
+}
+
+// Remove removes and frees a record.
+func (d *Dict) Remove(heap *mem.Heap, hash uint64, r Record) {
+	d.recordBytes -= r.Size()
+	d.table.Remove(heap, hash, r)
+	heap.Free(r)
+}
+
+// Freeze is table.Table.Freeze over the records.
+func (d *Dict) Freeze(visit func(Record)) value.Frozen { return d.table.Freeze(visit) }
+
+// WillChange must come before a record's tail is written or resized, unless the record is new.
+func (d *Dict) WillChange(heap *mem.Heap, hash uint64, r Record) { d.table.WillChange(heap, hash, r) }
+
+// Prefetch starts the lookup of a member. It goes in Hint.Probe, or on to Probe.PrefetchRecord.
+func (d *Dict) Prefetch(hash uint64) table.Probe { return d.table.PrefetchBucket(hash) }
+
+// PrefetchMembers starts the lookups of every step-th of the first few members, and leaves the first in hint.
+func (d *Dict) PrefetchMembers(hint *value.Hint, members [][]byte, step int) {
+	hint.ProbeMembers(&d.table, members, step)
+}
+
+// All yields every record, prefetched. The Dict must not change meanwhile.
+func (d *Dict) All(yield func(Record) bool) { d.table.All(yield) }
+
+// Scan is table.Table.Scan over the records.
+func (d *Dict) Scan(cursor uint64, dst []Record) (_ []Record, next uint64) {
+	return d.table.Scan(cursor, dst)
+}
+
+// Random returns a record of a Dict that is not empty.
+func (d *Dict) Random() Record { return d.table.Random() }
+
+// CloneFrom fills a new Dict with copies of the records of source.
+func (d *Dict) CloneFrom(heap *mem.Heap, source *Dict) {
+	d.Init(heap, source.Len())
+	for r := range source.All {
+		d.table.Insert(heap, HashOf(r), heap.Clone(r))
+	}
+	d.recordBytes = source.recordBytes
+}
+
+// Compact is table.Table.Compact over the records. Pass heap.Relocate, unless something else refers to them too.
+func (d *Dict) Compact(heap *mem.Heap, cursor uint64, relocate func(Record) Record) (next uint64) {
+	return d.table.Compact(heap, cursor, relocate)
+}
+
+// Free frees the records and the table.
+func (d *Dict) Free(heap *mem.Heap) {
+	for r := range d.All {
+		heap.Free(r)
+	}
+	d.table.Free(heap)
+	d.recordBytes = 0
+}

@@ -1,0 +1,218 @@
+package lualib
+
+import (
+	"math"
+	"math/bits"
+	"slices"
+	"strings"
+
+	lua "github.com/yuin/gopher-lua"
+
+	"github.com/redstartdb/redstart/internal/lua/interp"
+)
+
+const maxIntegerBytes = 32
+
+func (lib *library) structFunctions() interp.Functions {
+	return interp.Functions{"pack": lib.structPack, "unpack": structUnpack, "size": structSize}
+}
+
+// A layout reads a struct format, one field at a time. Sizes and defaults are those of x86-64.
+type layout struct {
+	L         *lua.LState
+	rest      string
+	bigEndian bool
+	alignment int
+
+	// The current field. Size is zero for s, and for c0, whose size is found elsewhere.
+	code byte
+	size int
+}
+
+func newLayout(L *lua.LState) layout {
+	return layout{L: L, rest: interp.BeforeNUL(interp.StringArg(L, 1)), alignment: 1}
+}
+
+func (l *layout) next() bool {
+	for l.rest != "" {
+		l.code, l.rest = l.rest[0], l.rest[1:]
+		switch l.code {
+		case ' ':
+		case '<', '>':
+			l.bigEndian = l.code == '>'
+		case '!':
+			if l.alignment = l.count(8); bits.OnesCount(uint(l.alignment)) != 1 {
+				interp.Errorf(l.L, "alignment %d is not a power of 2", l.alignment)
+			}
+		default:
+			l.size = l.fieldSize()
+			return true
+		}
+	}
+	return false
+}
+
+func (l *layout) fieldSize() int {
+	switch l.code {
+	case 's':
+		return 0
+	case 'b', 'B', 'x':
+		return 1
+	case 'h', 'H':
+		return 2
+	case 'f':
+		return 4
+	case 'l', 'L', 'T', 'd':
+		return 8
+	case 'c':
+		return l.count(1)
+	case 'i', 'I':
+		size := l.count(4)
+		if size > maxIntegerBytes {
+			interp.Errorf(l.L, "integral size %d is larger than limit of %d", size, maxIntegerBytes)
+		}
+		return size
+	}
+	interp.ArgError(l.L, 1, "invalid format option '"+string([]byte{l.code})+"'")
+	return 0
+}
+
+func (l *layout) count(fallback int) int {
+	if l.rest == "" || !isDigit(l.rest[0]) {
+		return fallback
+	}
+	n := 0
+	for ; l.rest != "" && isDigit(l.rest[0]); l.rest = l.rest[1:] {
+		if n = n*10 + int(l.rest[0]-'0'); n > math.MaxInt32 {
+			interp.Errorf(l.L, "integral size overflow")
+		}
+	}
+	return n
+}
+
+// padding returns how many bytes go before the current field, if it would otherwise start at an offset.
+func (l *layout) padding(offset int) int {
+	if l.size == 0 || l.code == 'c' {
+		return 0
+	}
+	unit := min(l.size, l.alignment)
+	return (unit - offset&(unit-1)) & (unit - 1)
+}
+
+func (lib *library) structPack(L *lua.LState) int {
+	buffer, arg := lib.vm.Scratch(), 2
+	l := newLayout(L)
+	L.Push(lua.LNil) // Redis reports a missing argument as nil.
+	for l.next() {
+		buffer = append(buffer, make([]byte, l.padding(len(buffer)))...)
+		switch l.code {
+		case 'x':
+			buffer = append(buffer, 0)
+			continue
+		case 's':
+			buffer = append(append(buffer, interp.StringArg(L, arg)...), 0)
+		case 'c':
+			s := interp.StringArg(L, arg)
+			if len(s) < l.size {
+				interp.ArgError(L, arg+1, "string too short") // Redis's count is one too high here.
+			} else if l.size > 0 {
+				s = s[:l.size]
+			}
+			buffer = append(buffer, s...)
+		default:
+			buffer = l.appendNumber(buffer, interp.NumberArg(L, arg))
+		}
+		interp.CheckSize(L, len(buffer))
+		arg++
+	}
+	return lib.vm.PushBytes(L, buffer)
+}
+
+func (l *layout) appendNumber(dst []byte, n float64) []byte {
+	word := unsigned(n)
+	switch l.code {
+	case 'f':
+		word = uint64(math.Float32bits(float32(n)))
+	case 'd':
+		word = math.Float64bits(n)
+	}
+	for range l.size {
+		dst, word = append(dst, byte(word)), word>>8
+	}
+	if l.bigEndian {
+		slices.Reverse(dst[len(dst)-l.size:])
+	}
+	return dst
+}
+
+func (l *layout) number(field string) float64 {
+	var word uint64
+	for i := range len(field) {
+		if !l.bigEndian {
+			i = len(field) - 1 - i
+		}
+		word = word<<8 | uint64(field[i])
+	}
+	switch l.code {
+	case 'f':
+		return float64(math.Float32frombits(uint32(word)))
+	case 'd':
+		return math.Float64frombits(word)
+	case 'b', 'h', 'l', 'i':
+		unused := max(64-8*len(field), 0)
+		return float64(int64(word) << unused >> unused)
+	}
+	return float64(word)
+}
+
+func structUnpack(L *lua.LState) int {
+	l, data, offset := newLayout(L), interp.StringArg(L, 2), interp.OptionalInt(L, 3, 1)-1
+	if offset == -1 {
+		interp.ArgError(L, 3, "offset must be 1 or greater")
+	}
+	take := func(size int) string {
+		if size < 0 || offset < 0 || size > len(data) || offset > len(data)-size {
+			interp.ArgError(L, 2, "data string too short")
+		}
+		offset += size
+		return data[offset-size : offset]
+	}
+	args := L.GetTop()
+	for l.next() {
+		checkRoom(L, 2, "too many results")
+		take(l.padding(offset))
+		switch field := take(l.size); {
+		case l.code == 'x':
+		case l.code == 's':
+			length := strings.IndexByte(data[offset:], 0)
+			if length < 0 {
+				interp.Errorf(L, "unfinished string in data")
+			}
+			pushString(L, take(length + 1)[:length])
+		case l.code != 'c':
+			interp.PushNumber(L, l.number(field))
+		case l.size > 0:
+			pushString(L, field)
+		default:
+			length, ok := interp.ToNumber(L.Get(-1))
+			if !ok || L.GetTop() == args {
+				interp.Errorf(L, "format 'c0' needs a previous size")
+			}
+			L.Replace(-1, lua.LString(take(int(interp.Truncate(length)))))
+		}
+	}
+	interp.PushNumber(L, offset+1)
+	return L.GetTop() - args
+}
+
+func structSize(L *lua.LState) int {
+	total := 0
+	for l := newLayout(L); l.next(); total += l.padding(total) + l.size {
+		if l.code == 's' {
+			interp.ArgError(L, 1, "option 's' has no fixed size")
+		} else if l.code == 'c' && l.size == 0 {
+			interp.ArgError(L, 1, "option 'c0' has no fixed size")
+		}
+	}
+	return interp.PushNumber(L, total)
+}

@@ -1,0 +1,419 @@
+package resp
+
+import (
+	"encoding/binary"
+
+	"github.com/redstartdb/redstart/internal/base/bulk"
+	"github.com/redstartdb/redstart/internal/base/number"
+)
+
+// A Writer builds replies. Callers say what a value is (a map, a float, a null)
+// and the Writer picks its form in the connection's protocol.
+type Writer struct {
+	Buf   []byte
+	RESP3 bool
+
+	// With Capture set, replies become Tokens instead of protocol text, for
+	// scripts. Buf then holds only the bytes of their strings.
+	Capture bool
+	Tokens  []Token
+
+	// MayGrow, if set, is asked before the replies grow large. Once it has said
+	// no, Overflowed is set and strings are left out: the replies must be dropped.
+	MayGrow    func(bytes int) bool
+	Overflowed bool
+}
+
+// A Token is one captured value. The elements of an aggregate follow it.
+type Token struct {
+	Kind       byte  // the protocol's marker: one of + - : $ * % ~ > | , # ( = and _ for any null
+	Int        int64 // an integer, a boolean, or an aggregate's length (pairs, for maps)
+	Float      float64
+	start, end int
+}
+
+// Text returns the bytes of a captured string, valid until the Writer is reset.
+func (w *Writer) Text(t Token) []byte { return w.Buf[t.start:t.end] }
+
+// Reset drops all replies and keeps the memory.
+func (w *Writer) Reset() { w.Truncate(Mark{}) }
+
+// A Mark is a place in the replies.
+type Mark struct{ bytes, tokens int }
+
+// Mark returns the current place.
+func (w *Writer) Mark() Mark { return Mark{len(w.Buf), len(w.Tokens)} }
+
+// Truncate drops what was written since m.
+func (w *Writer) Truncate(m Mark) { w.Buf, w.Tokens = w.Buf[:m.bytes], w.Tokens[:m.tokens] }
+
+// Grow makes room for n more bytes at once, and reports false if MayGrow forbids that.
+func (w *Writer) Grow(n int) bool { return cap(w.Buf)-len(w.Buf) >= n && !w.Overflowed || w.grow(n) }
+
+func (w *Writer) grow(n int) bool {
+	if !w.MayTake(n) {
+		return false
+	}
+	w.Buf = doubled(w.Buf, n)
+	return true
+}
+
+// doubled keeps the copying of a long reply linear and small.
+func doubled(buf []byte, n int) []byte {
+	return bulk.Clone(buf, len(buf)+max(n, len(buf)))
+}
+
+// LargeReplyBytes is the size beyond which MayGrow is asked.
+const LargeReplyBytes = 64 << 10
+
+// MayTake reports whether the replies may be n bytes longer than they are.
+func (w *Writer) MayTake(n int) bool {
+	if size := len(w.Buf) + n; size > LargeReplyBytes && w.MayGrow != nil && !w.Overflowed {
+		w.Overflowed = !w.MayGrow(size)
+	}
+	return !w.Overflowed
+}
+
+func captureText[T string | []byte](w *Writer, kind byte, text T) {
+	w.Tokens = append(w.Tokens, Token{Kind: kind, start: len(w.Buf), end: len(w.Buf) + len(text)})
+	w.Buf = append(w.Buf, text...)
+}
+
+// OK writes the status OK.
+func (w *Writer) OK() {
+	if w.Capture {
+		captureText(w, '+', "OK")
+		return
+	}
+	w.Buf = append(w.Buf, "+OK\r\n"...)
+}
+
+// Status writes a simple string.
+func (w *Writer) Status(text string) { w.line('+', text) }
+
+// Error writes an error whose text starts with its code, as in "ERR syntax error".
+func (w *Writer) Error(text string) { w.line('-', text) }
+
+// line turns line breaks into spaces, so that quoted user text cannot forge a reply.
+func (w *Writer) line(kind byte, text string) {
+	start := len(w.Buf)
+	if w.Capture {
+		captureText(w, kind, text)
+	} else {
+		w.Buf = append(append(append(w.Buf, kind), text...), "\r\n"...)
+		start++
+	}
+	for i := range len(text) {
+		if text[i] == '\r' || text[i] == '\n' {
+			w.Buf[start+i] = ' '
+		}
+	}
+}
+
+// Int writes an integer.
+func (w *Writer) Int(n int) { w.Int64(int64(n)) }
+
+// Int64 writes an integer.
+func (w *Writer) Int64(n int64) {
+	const room = len(":12345678\r\n")
+	switch start := len(w.Buf); {
+	case w.Capture:
+		w.Tokens = append(w.Tokens, Token{Kind: ':', Int: n})
+	case uint64(n) < 10:
+		w.Buf = append(w.Buf, ':', '0'+byte(n), '\r', '\n')
+	case uint64(n) < number.WordLimit && cap(w.Buf)-start >= room:
+		text, size := number.Word(uint64(n))
+		out := (*[room]byte)(w.Buf[start : start+room : start+room])
+		binary.LittleEndian.PutUint64(out[1:], text)
+		out[0], out[1+size], out[2+size] = ':', '\r', '\n'
+		w.Buf = w.Buf[:start+size+3]
+	default:
+		w.Buf = append(number.AppendInt(append(w.Buf, ':'), n), '\r', '\n')
+	}
+}
+
+// Flag writes the integer 1 or 0, in both protocols.
+func (w *Writer) Flag(set bool) { w.Int(oneIf(set)) }
+
+// Bool writes a boolean, which in RESP2 is the integer 1 or 0.
+func (w *Writer) Bool(b bool) {
+	switch {
+	case !w.RESP3:
+		w.Flag(b)
+	case w.Capture:
+		w.Tokens = append(w.Tokens, Token{Kind: '#', Int: int64(oneIf(b))})
+	default:
+		w.Buf = append(w.Buf, '#', "ft"[oneIf(b)], '\r', '\n')
+	}
+}
+
+func oneIf(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+// Bulk writes a binary string.
+func (w *Writer) Bulk(text []byte) {
+	const room = len(shortBulkHeaders) + BulkFraming
+	switch start, n := len(w.Buf), len(text); {
+	case n < len(shortBulkHeaders) && cap(w.Buf)-start >= room && !w.Capture && !w.Overflowed:
+		out := (*[room]byte)(w.Buf[start : start+room : start+room])
+		at := len("$0\r\n") + oneIf(n >= 10)
+		binary.LittleEndian.PutUint64(out[:], shortBulkHeaders[n])
+		out[at+n], out[at+n+1] = '\r', '\n'
+		w.Buf = w.Buf[:start+at+n+2]
+		copy(out[at:][:n], text)
+	case !w.Grow(len(text) + BulkFraming):
+	case w.Capture:
+		captureText(w, '$', text)
+	default:
+		w.Buf = AppendBulk(w.Buf, text)
+	}
+}
+
+// Bulks writes several binary strings. It copies a short one with a single
+// fixed-size move, and so may read the spare capacity after it.
+func (w *Writer) Bulks(texts [][]byte) {
+	const short, framing = 32, 7
+	for _, text := range texts {
+		start, n := len(w.Buf), len(text)
+		if w.Capture || w.Overflowed || n > short || cap(text) < short || cap(w.Buf)-start < short+framing {
+			w.Bulk(text)
+			continue
+		}
+		out := (*[short + framing]byte)(w.Buf[start : start+short+framing])
+		at := len("$0\r\n") + oneIf(n >= 10)
+		binary.LittleEndian.PutUint64(out[:], shortBulkHeaders[n])
+		content := [short]byte(text[:short])
+		*(*[short]byte)(out[at:]) = content
+		out[at+n], out[at+n+1] = '\r', '\n'
+		w.Buf = w.Buf[:start+at+n+2]
+	}
+}
+
+var shortBulkHeaders = func() (headers [100]uint64) {
+	for n := range headers {
+		var header [8]byte
+		AppendHeader(header[:0], '$', n)
+		headers[n] = binary.LittleEndian.Uint64(header[:])
+	}
+	return headers
+}()
+
+// String writes a binary string.
+func (w *Writer) String(text string) {
+	switch {
+	case !w.Grow(len(text) + BulkFraming):
+	case w.Capture:
+		captureText(w, '$', text)
+	default:
+		w.Buf = AppendBulk(w.Buf, text)
+	}
+}
+
+// BulkInt writes an integer as a binary string.
+func (w *Writer) BulkInt(n int64) {
+	if w.Capture {
+		var digits [number.MaxIntLen + 1]byte
+		captureText(w, '$', number.AppendInt(digits[:0], n))
+		return
+	}
+	w.Buf = AppendBulkInt(w.Buf, n)
+}
+
+// Float writes a double, which in RESP2 is a binary string.
+func (w *Writer) Float(f float64) {
+	switch n, isInt := number.AsInt(f); {
+	case !w.RESP3 && isInt:
+		w.BulkInt(n)
+	case !w.RESP3:
+		var digits [48]byte
+		w.Bulk(number.AppendFloat(digits[:0], f))
+	case w.Capture:
+		w.Tokens = append(w.Tokens, Token{Kind: ',', Float: f})
+	default:
+		w.Buf = append(number.AppendFloat(append(w.Buf, ','), f), '\r', '\n')
+	}
+}
+
+// FloatText writes a double that is already formatted; f is its value.
+func (w *Writer) FloatText(f float64, text []byte) {
+	switch {
+	case !w.RESP3:
+		w.Bulk(text)
+	case w.Capture:
+		w.Float(f)
+	default:
+		w.Buf = append(append(append(w.Buf, ','), text...), '\r', '\n')
+	}
+}
+
+// BigNumber writes an integer of any size, which in RESP2 is a binary string.
+func (w *Writer) BigNumber(digits string) {
+	if !w.RESP3 {
+		w.String(digits)
+		return
+	}
+	w.line('(', digits)
+}
+
+// Verbatim writes text for people; format has three letters, such as "txt".
+// A captured token holds the format, a colon and the text.
+func (w *Writer) Verbatim(format, text string) {
+	switch {
+	case !w.RESP3:
+		w.String(text)
+	case w.Capture:
+		captureText(w, '=', format+":"+text)
+	default:
+		start := len(w.Buf)
+		if w.String(format + ":" + text); len(w.Buf) > start {
+			w.Buf[start] = '='
+		}
+	}
+}
+
+// Null writes the null that stands for a missing string.
+func (w *Writer) Null() { w.null("$-1\r\n") }
+
+// NullArray writes the null that stands for a missing array.
+func (w *Writer) NullArray() { w.null("*-1\r\n") }
+
+func (w *Writer) null(resp2 string) {
+	switch {
+	case w.Capture:
+		w.Tokens = append(w.Tokens, Token{Kind: '_'})
+	case w.RESP3:
+		w.Buf = append(w.Buf, "_\r\n"...)
+	default:
+		w.Buf = append(w.Buf, resp2...)
+	}
+}
+
+// Array starts an array of n values.
+func (w *Writer) Array(n int) { w.aggregate('*', n) }
+
+// Map starts a map of n pairs, which in RESP2 is a flat array.
+func (w *Writer) Map(n int) { w.aggregate('%', n) }
+
+// Set starts a set of n values, which in RESP2 is an array.
+func (w *Writer) Set(n int) { w.aggregate('~', n) }
+
+// Push starts an out-of-band message of n values, which in RESP2 is an array.
+func (w *Writer) Push(n int) { w.aggregate('>', n) }
+
+// Attribute starts n pairs that describe the next value. It exists in RESP3 only.
+func (w *Writer) Attribute(n int) { w.aggregate('|', n) }
+
+// Field writes the key of a map's entry, and returns w for the value.
+func (w *Writer) Field(name string) *Writer {
+	w.String(name)
+	return w
+}
+
+// Strings writes an array of binary strings.
+func (w *Writer) Strings(texts ...string) {
+	w.Array(len(texts))
+	for _, text := range texts {
+		w.String(text)
+	}
+}
+
+func (w *Writer) aggregate(kind byte, n int) {
+	if !w.RESP3 {
+		if kind == '%' {
+			n *= 2
+		}
+		kind = '*'
+	}
+	if w.Capture {
+		w.Tokens = append(w.Tokens, Token{Kind: kind, Int: int64(n)})
+		return
+	}
+	w.Buf = AppendHeader(w.Buf, kind, n)
+}
+
+// ArrayAt makes an array of the n values written since m, for callers that count as they go.
+func (w *Writer) ArrayAt(m Mark, n int) { w.aggregateAt(m, '*', n) }
+
+// MapAt makes a map of the n pairs written since m.
+func (w *Writer) MapAt(m Mark, n int) { w.aggregateAt(m, '%', n) }
+
+// SetAt makes a set of the n values written since m.
+func (w *Writer) SetAt(m Mark, n int) { w.aggregateAt(m, '~', n) }
+
+func (w *Writer) aggregateAt(m Mark, kind byte, n int) {
+	end := w.Mark()
+	w.aggregate(kind, n)
+	w.MoveBack(end, m)
+}
+
+// MoveBack moves the few values written since from to the earlier place to.
+func (w *Writer) MoveBack(from, to Mark) {
+	if w.Capture {
+		rotate(w.Tokens[to.tokens:], from.tokens-to.tokens, nil)
+		return
+	}
+	var spare [48]byte
+	rotate(w.Buf[to.bytes:], from.bytes-to.bytes, spare[:0])
+}
+
+// rotate moves s[at:] to the front of s.
+func rotate[T any](s []T, at int, spare []T) {
+	spare = append(spare, s[at:]...)
+	copy(s[len(spare):], s[:at])
+	copy(s, spare)
+}
+
+// AppendHeader appends a marker, a length and a line break.
+func AppendHeader(dst []byte, kind byte, n int) []byte {
+	switch {
+	case uint(n) < 10:
+		return append(dst, kind, '0'+byte(n), '\r', '\n')
+	case uint(n) < 100:
+		return append(dst, kind, '0'+byte(uint(n)/10), '0'+byte(uint(n)%10), '\r', '\n')
+	}
+	return append(number.AppendInt(append(dst, kind), int64(n)), '\r', '\n')
+}
+
+// BulkFraming is the most that a binary string takes beyond its text.
+const BulkFraming = 1 + number.MaxIntLen + 4
+
+// AppendBulk appends a binary string.
+func AppendBulk[T string | []byte](dst []byte, text T) []byte {
+	n := uint(len(text))
+	if cap(dst)-len(dst) < len(text)+BulkFraming {
+		dst = doubled(dst, len(text)+BulkFraming)
+	}
+	switch {
+	case n < 10:
+		dst = append(dst, '$', '0'+byte(n), '\r', '\n')
+	case n < 100:
+		dst = append(dst, '$', '0'+byte(n/10), '0'+byte(n%10), '\r', '\n')
+	default:
+		dst = AppendHeader(dst, '$', len(text))
+	}
+	start := len(dst)
+	end := start + len(text)
+	dst = dst[:end+2]
+	dst[end], dst[end+1] = '\r', '\n'
+	bulk.Copy(dst[start:], text)
+	return dst
+}
+
+// AppendBulkInt appends an integer as a binary string.
+func AppendBulkInt(dst []byte, n int64) []byte {
+	const room = len("$8\r\n12345678\r\n")
+	start := len(dst)
+	if uint64(n) >= number.WordLimit || cap(dst)-start < room {
+		return append(number.AppendInt(AppendHeader(dst, '$', number.IntLen(n)), n), '\r', '\n')
+	}
+	text, size := number.Word(uint64(n))
+	out := (*[room]byte)(dst[start : start+room : start+room])
+	binary.LittleEndian.PutUint32(out[:], '$'|uint32('0'+size)<<8|crlf<<16)
+	binary.LittleEndian.PutUint64(out[4:], text)
+	out[4+size], out[5+size] = '\r', '\n'
+	return dst[:start+size+6]
+}

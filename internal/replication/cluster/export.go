@@ -1,0 +1,191 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/replication/cluster/slotmap"
+	"github.com/redstartdb/redstart/internal/replication/group"
+	"github.com/redstartdb/redstart/internal/replication/group/link"
+)
+
+// The source opens the import service with its map, in JSON. Frames of commands in RESP follow, and
+// an empty frame ends them. The target answers each with a receipt, once it has committed the content.
+type receipt struct{ Refusal link.Refusal }
+
+const (
+	// frameBytes is how much is gathered before it is sent.
+	frameBytes = 1 << 20
+	// handoverBytes is a tail short enough for clients to wait while it is sent. If writes
+	// come too fast for that, they are made to wait after maxCatchUps anyway.
+	handoverBytes = 64 << 10
+	maxCatchUps   = 16
+	// A receipt may take receiptTimeout, and as long again for each slowestFrameBytes that it is for.
+	receiptTimeout    = 5 * time.Second
+	slowestFrameBytes = 16 << 20
+)
+
+// export carries out a move from this group, and tells the director how it went.
+func (n *Node) export(ctx context.Context, s state) {
+	move := s.Map.Move
+	if move == nil || move.From != s.Group {
+		return
+	}
+	outcome, start := report{Move: move.ID}, time.Now()
+	if err := n.sendSlots(ctx, move); err != nil {
+		outcome.Problem = fmt.Sprintf("slots %v: %v", move.Range, err)
+		n.engine.Log.Warn("a move of slots failed, and will be tried again", "slots", move.Range, "error", err)
+	} else {
+		n.engine.Log.Info("slots were sent to another group", "slots", move.Range, "group", move.To, "took", time.Since(start))
+	}
+	for m := n.routes.Load().Map; m.Moving(move.ID) && n.member.Reign() != nil; m = n.routes.Load().Map {
+		decided, err := group.Ask[*slotmap.Map](ctx, n.member, n.membersOf(m, m.Director), reportService, outcome)
+		if err == nil {
+			_, err = n.answerExchange(ctx, decided)
+		}
+		if err != nil && !engine.Sleep(ctx, tick) {
+			return
+		}
+	}
+}
+
+// A departure is the source's side of a move.
+type departure struct {
+	*Node
+	move   *slotmap.Move
+	reign  *group.Reign
+	target *link.Conn
+	copier *copier
+}
+
+func (n *Node) sendSlots(ctx context.Context, move *slotmap.Move) error {
+	d := &departure{Node: n, move: move, copier: newCopier(n.engine.Table, move.Range)}
+	s, err := n.inspect(func(*engine.Call) { d.reign = n.member.Reign() })
+	if err == nil {
+		err = d.check()
+	}
+	if err == nil {
+		err = d.connect(ctx, s.Map)
+	}
+	if err != nil {
+		return err
+	}
+	defer d.target.Close()
+	stop, err := d.record()
+	if err != nil {
+		return err
+	}
+	defer stop()
+	if err := d.sendKeys(ctx); err != nil {
+		return err
+	}
+	return d.handOver()
+}
+
+// check fails once what has been sent may not be the group's data, or is no longer wanted.
+func (d *departure) check() error {
+	if d.reign == nil || d.member.Reign() != d.reign || !d.routes.Load().Map.Moving(d.move.ID) {
+		return errMoveOver
+	}
+	return nil
+}
+
+func (d *departure) connect(ctx context.Context, m *slotmap.Map) (err error) {
+	if !m.Moving(d.move.ID) {
+		return errMoveOver
+	}
+	for _, address := range m.Group(d.move.To).Addresses() {
+		if d.target, err = d.member.Port.Dial(ctx, address, importService); err != nil {
+			continue
+		}
+		d.target.SetTimeout(group.AnswerTimeout)
+		if err = d.target.WriteJSON(m); err == nil {
+			err = d.awaitReceipt()
+		}
+		if err == nil {
+			return nil
+		}
+		if d.target.Close(); group.IsFinal(err) {
+			return fmt.Errorf("the target refuses: %w", err)
+		}
+	}
+	return fmt.Errorf("the target has no leader that answers: %w", err)
+}
+
+func (d *departure) awaitReceipt() error {
+	var r receipt
+	if err := d.target.ReadJSON(&r); err != nil || r.Refusal == "" {
+		return err
+	}
+	return r.Refusal
+}
+
+// record lets the copier see every change from one moment on.
+func (d *departure) record() (stop func(), err error) {
+	var unobserve func()
+	d.engine.System(engine.WholeKeyspace, func(*engine.Call) {
+		if err = d.check(); err == nil {
+			d.reign.Tap(d.copier.noteEffects)
+			unobserve = d.engine.Observe(d.copier.observer())
+		}
+	})
+	return func() {
+		d.engine.System(engine.WholeKeyspace, func(*engine.Call) {
+			unobserve()
+			d.reign.Tap(nil)
+		})
+	}, err
+}
+
+func (d *departure) sendKeys(ctx context.Context) error {
+	err := d.walk(ctx, d.copier.copyUntouched, d.copier.finishShard, func() error {
+		if d.copier.waiting() < frameBytes {
+			return d.check()
+		}
+		_, err := d.flush()
+		return err
+	})
+	for sent, round := frameBytes, 0; err == nil && sent > handoverBytes && round < maxCatchUps; round++ {
+		sent, err = d.flush()
+	}
+	return err
+}
+
+// handOver stops serving the slots. Once that is committed, so is all that has been or will be sent.
+func (d *departure) handOver() error {
+	_, err := d.update(func(_ *engine.Call, s *state) error {
+		s.Held = d.move.ID
+		return d.check()
+	})
+	if err == nil {
+		_, err = d.flush()
+	}
+	if err == nil {
+		err = d.send(nil)
+	}
+	return err
+}
+
+// flush sends what the copier has gathered, and returns its size.
+func (d *departure) flush() (int, error) {
+	commands, err := d.copier.take()
+	if err = errors.Join(err, d.check()); err != nil || len(commands) == 0 {
+		return 0, err
+	}
+	return len(commands), d.send(commands)
+}
+
+func (d *departure) send(frame []byte) error {
+	d.target.SetTimeout(receiptTimeout * time.Duration(1+len(frame)/slowestFrameBytes))
+	err := d.target.WriteFrame(frame)
+	if err == nil {
+		err = d.awaitReceipt()
+	}
+	if err != nil {
+		return fmt.Errorf("the target: %w", err)
+	}
+	return nil
+}

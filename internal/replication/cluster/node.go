@@ -1,0 +1,115 @@
+package cluster
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/replication/cluster/slotmap"
+	"github.com/redstartdb/redstart/internal/replication/group"
+	"github.com/redstartdb/redstart/internal/replication/group/link"
+)
+
+// The services on the members' port.
+const (
+	rosterService   = "cluster-roster"
+	surveyService   = "cluster-survey"
+	equipService    = "cluster-equip"
+	exchangeService = "cluster-exchange"
+	orderService    = "cluster-order"
+	reportService   = "cluster-report"
+	importService   = "cluster-import"
+	publishService  = "cluster-publish"
+)
+
+// tick is how often a leader looks for work that nothing has woken it for.
+const tick = 100 * time.Millisecond
+
+// A Node is one member's part in a cluster.
+type Node struct {
+	engine *engine.Engine
+	member *group.Member
+	post   post
+	wakers []chan struct{}
+
+	// These change with the gate held exclusively.
+	routes  atomic.Pointer[routes]
+	arrival *arrival
+}
+
+// Open makes a member of a group ready to be in a cluster. Call it once the engine has its commands, and before the member starts.
+func Open(e *engine.Engine, m *group.Member) *Node {
+	n := &Node{engine: e, member: m, post: post{couriers: map[string]*courier{}}}
+	n.routes.Store(newRoutes(state{}))
+	m.OnState(n.stateChanged)
+	m.OnView(func(*engine.Call, *group.View, *group.View) { n.reconsider() })
+	e.SetGuard(engine.GuardCluster, n.guard)
+	e.IsForeign = func(name []byte) bool { return n.routes.Load().foreign(name) }
+	n.takeOverCommands()
+
+	link.HandleCall(m.Port, rosterService, n.tellRoster)
+	link.HandleCall(m.Port, surveyService, n.survey)
+	link.HandleCall(m.Port, equipService, n.equip)
+	link.HandleCall(m.Port, exchangeService, n.answerExchange)
+	link.HandleCall(m.Port, orderService, n.obey)
+	link.HandleCall(m.Port, reportService, n.conclude)
+	m.Port.Handle(importService, n.receiveSlots)
+	m.Port.Handle(publishService, n.receiveMessages)
+
+	for _, duty := range []duty{(&exchanger{Node: n}).run, n.direct, n.export, n.sweep} {
+		wake := make(chan struct{}, 1)
+		n.wakers = append(n.wakers, wake)
+		e.Go(func(ctx context.Context) { n.perform(ctx, duty, wake) })
+	}
+	return n
+}
+
+// A duty is work for the leader of a group that has a map. It may fail silently, as it is soon run again.
+type duty func(context.Context, state)
+
+func (n *Node) perform(ctx context.Context, work duty, wake <-chan struct{}) {
+	ticker := time.NewTicker(tick)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		case <-wake:
+		}
+		if s := n.routes.Load().state; s.Map != nil && n.member.Reign() != nil {
+			work(ctx, s)
+		}
+	}
+}
+
+// reconsider follows a change of state or of leader. It needs the gate exclusively.
+func (n *Node) reconsider() {
+	if a := n.arrival; a != nil && (a.reign != n.member.Reign() || !n.routes.Load().Map.Moving(a.move)) {
+		a.session.Halt(errMoveOver)
+		a.hangUp()
+		n.arrival = nil
+	}
+	n.wake()
+}
+
+// wake makes the duties look for work.
+func (n *Node) wake() {
+	for _, wake := range n.wakers {
+		select {
+		case wake <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// ownRoster is the member's group as the member sees it, without a version.
+func (n *Node) ownRoster() slotmap.Roster {
+	view := n.member.View()
+	r := slotmap.Roster{ID: view.Group, Leader: view.LastLeader.Address}
+	for _, p := range view.Members {
+		r.Members = append(r.Members, slotmap.Member{ID: p.HexID(), Address: p.Address})
+	}
+	return r
+}

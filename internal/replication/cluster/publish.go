@@ -1,0 +1,149 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"math"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/protocol/resp"
+	"github.com/redstartdb/redstart/internal/replication/cluster/slotmap"
+	"github.com/redstartdb/redstart/internal/replication/group"
+	"github.com/redstartdb/redstart/internal/replication/group/link"
+)
+
+// Messages go straight from the member that was given them to each other member, as frames
+// of PUBLISH and SPUBLISH commands. Each frame is answered by an empty one. As on Redis,
+// a message arrives at most once, and those from one member arrive in order.
+
+const (
+	// maxUnsentBytes bounds the messages that wait for one member. Further ones are dropped.
+	maxUnsentBytes = 32 << 20
+	// courierIdleTime is how long an unused connection is kept.
+	courierIdleTime = time.Minute
+)
+
+// post holds the messages for other members.
+type post struct {
+	mu       sync.Mutex
+	couriers map[string]*courier
+}
+
+type courier struct {
+	unsent []byte // guarded by post.mu
+	wake   chan struct{}
+}
+
+// spread wraps the handler of PUBLISH, or of SPUBLISH, whose messages stay within the group.
+func (n *Node) spread(publish func(*engine.Call) error, everywhere bool) func(*engine.Call) error {
+	return func(c *engine.Call) error {
+		if c.NoEffect(); !c.Session.Replay { // The log would deliver it to followers a second time.
+			var groups []slotmap.Roster
+			if r := n.routes.Load(); everywhere && r.joined() {
+				groups = r.Map.Groups
+			}
+			n.forward(resp.AppendCommand(nil, []byte(c.Command.Name), c.Args[1], c.Args[2]), groups)
+		}
+		return publish(c)
+	}
+}
+
+// forward queues a command for the rest of this group, and for other groups.
+func (n *Node) forward(command []byte, groups []slotmap.Roster) {
+	view := n.member.View()
+	n.post.mu.Lock()
+	defer n.post.mu.Unlock()
+	for _, p := range view.Members {
+		if p.ID != view.Self.ID {
+			n.queue(p.Address, command)
+		}
+	}
+	for _, r := range groups {
+		if r.ID != view.Group {
+			for _, m := range r.Members {
+				n.queue(m.Address, command)
+			}
+		}
+	}
+}
+
+func (n *Node) queue(address string, command []byte) {
+	q := n.post.couriers[address]
+	if q == nil {
+		q = &courier{wake: make(chan struct{}, 1)}
+		n.post.couriers[address] = q
+		n.engine.Go(func(ctx context.Context) { n.carry(ctx, address, q) })
+	}
+	if len(q.unsent) < maxUnsentBytes {
+		q.unsent = append(q.unsent, command...)
+	}
+	select {
+	case q.wake <- struct{}{}:
+	default:
+	}
+}
+
+// carry sends a member its messages, until there have been none for a while.
+func (n *Node) carry(ctx context.Context, address string, q *courier) {
+	ctx, hangUp := context.WithCancel(ctx)
+	defer hangUp()
+	var conn *link.Conn
+	for idle := false; !idle; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-q.wake:
+		case <-time.After(courierIdleTime):
+			idle = true
+		}
+		n.post.mu.Lock()
+		frame := q.unsent
+		if q.unsent, idle = nil, idle && len(frame) == 0; idle {
+			delete(n.post.couriers, address)
+		}
+		n.post.mu.Unlock()
+		if len(frame) > 0 {
+			if conn = n.deliver(ctx, conn, address, frame); conn == nil {
+				engine.Sleep(ctx, tick)
+			}
+		}
+	}
+}
+
+// deliver sends a frame, and returns the connection for the next, if there is one.
+func (n *Node) deliver(ctx context.Context, conn *link.Conn, address string, frame []byte) *link.Conn {
+	used, err := conn != nil, error(nil)
+	if !used {
+		if conn, err = n.member.Port.Dial(ctx, address, publishService); err != nil {
+			return nil
+		}
+	}
+	conn.SetTimeout(group.LeaderTimeout)
+	if err = conn.WriteFrame(frame); err == nil {
+		_, err = conn.ReadFrame(0)
+	}
+	if err == nil {
+		return conn
+	}
+	if conn.Close(); used && !errors.Is(err, os.ErrDeadlineExceeded) {
+		return n.deliver(ctx, nil, address, frame) // The member has restarted since the last one.
+	}
+	return nil
+}
+
+func (n *Node) receiveMessages(_ context.Context, from *link.Conn) {
+	s := n.engine.NewSession()
+	defer s.Close()
+	s.Follow()
+	s.Master = true // The messages are news.
+	from.SetIdleTimeout(2 * courierIdleTime)
+	for {
+		frame, err := from.ReadFrame(math.MaxInt)
+		if err != nil || n.feed(s, frame) != nil || from.WriteFrame(nil) != nil {
+			return
+		}
+	}
+}

@@ -1,0 +1,268 @@
+package replica
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/redstartdb/redstart/internal/config"
+	"github.com/redstartdb/redstart/internal/config/tlsconf"
+	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/protocol/client"
+)
+
+const (
+	minRetryDelay = 50 * time.Millisecond
+	maxRetryDelay = time.Second
+	// valkeyVersion is the release whose files can be read. Valkey sends hash fields that expire only to replicas that name one.
+	valkeyVersion = "9.1.0"
+)
+
+// A linkState is spelled as ROLE shows it.
+type linkState string
+
+const (
+	idle       linkState = "connect"
+	connecting linkState = "connecting"
+	greeting   linkState = "handshake"
+	syncing    linkState = "sync"
+	connected  linkState = "connected"
+)
+
+// A link is the replica's end: it connects to one master again and again. Node.mu guards its state.
+type link struct {
+	node   *Node
+	master config.HostPort
+	cancel context.CancelFunc
+
+	heardAt  atomic.Int64 // Unix nanoseconds
+	received atomic.Int64 // bytes of the current snapshot
+
+	state   linkState
+	applier *applier // while connected
+	// changedAt is when the link last came up or went down. It is zero if it has never been up.
+	changedAt time.Time
+	lastError error
+	// stopped means that trying again would fail in the same way, at a cost to the master.
+	stopped bool
+	// afresh means that an earlier link has stopped, and resuming would lead to the same command.
+	afresh bool
+}
+
+func (n *Node) newLink(master config.HostPort) *link {
+	ctx, cancel := context.WithCancel(context.Background())
+	l := &link{node: n, master: master, cancel: cancel, state: idle}
+	n.engine.Go(func(server context.Context) {
+		defer context.AfterFunc(server, cancel)()
+		l.run(ctx)
+	})
+	return l
+}
+
+func (l *link) leadsTo(master config.HostPort) bool {
+	return !l.stopped && l.master.Port == master.Port && strings.EqualFold(l.master.Host, master.Host)
+}
+
+// end keeps the link from changing anything more. It needs the gate exclusively.
+func (l *link) end() {
+	if l.cancel(); l.applier != nil {
+		l.applier.halt()
+	}
+}
+
+// stop gives the link up until REPLICAOF is sent again.
+func (l *link) stop(reason error) {
+	l.stopped, l.lastError = true, reason
+	l.node.engine.Log.Error("replication has stopped; remove the cause, and send REPLICAOF again for a fresh copy",
+		"master", l.master.Address(), "reason", reason)
+}
+
+func (l *link) setState(state linkState) { l.node.locked(func() { l.state = state }) }
+
+func (l *link) run(ctx context.Context) {
+	n := l.node
+	for delay, stopped := time.Duration(0), false; !stopped && engine.Sleep(ctx, delay); {
+		var loading bool
+		if n.locked(func() { loading = n.loading }); loading {
+			delay = minRetryDelay
+			continue
+		}
+		started := time.Now()
+		err := l.follow(ctx)
+		if ctx.Err() != nil {
+			return
+		}
+		n.locked(func() {
+			if l.state, stopped = idle, l.stopped; !stopped {
+				l.report(err)
+			}
+			if l.changedAt.After(started) {
+				delay = 0 // It has been up.
+			}
+		})
+		n.linkFailed(l)
+		delay = min(max(2*delay, minRetryDelay), maxRetryDelay)
+	}
+}
+
+func (l *link) report(err error) {
+	if l.lastError == nil || l.lastError.Error() != err.Error() {
+		l.node.engine.Log.Warn("the link to the master is down", "master", l.master.Address(), "reason", err)
+	}
+	l.lastError = err
+}
+
+// follow is the life of one connection.
+func (l *link) follow(ctx context.Context) error {
+	l.setState(connecting)
+	conn, err := l.dial(ctx)
+	if err != nil {
+		return err
+	}
+	ctx, hangUp := context.WithCancel(ctx)
+	defer hangUp()
+	context.AfterFunc(ctx, func() { _ = conn.Close() }) // The reason is reported where it arose.
+	l.setState(greeting)
+	if err := introduce(conn, l.node.engine.Config.Load()); err != nil {
+		return err
+	}
+	have, offer, err := l.ask(conn)
+	if err != nil {
+		return err
+	}
+	if offer.full {
+		if offer.db, err = l.copyData(ctx, conn); err != nil {
+			return err
+		}
+	}
+	a := &applier{link: l, conn: conn, hangUp: hangUp, acks: make(chan struct{}, 1)}
+	if l.node.exclusively(func(*engine.Call) { err = a.attach(ctx, have, offer) }); err != nil {
+		return err
+	}
+	return a.run(ctx)
+}
+
+func (l *link) dial(ctx context.Context) (*client.Conn, error) {
+	settings := l.node.engine.Config.Load()
+	secure, err := tlsconf.Outgoing(settings, l.master.Host)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, settings.ReplTimeout)
+	defer cancel()
+	conn, err := client.Dial(ctx, "tcp", l.master.Address(), secure)
+	if err != nil {
+		return nil, err
+	}
+	return client.New(timedConn{conn.Conn, l}), nil
+}
+
+// A timedConn fails when the master is silent, or deaf, for repl-timeout.
+type timedConn struct {
+	net.Conn
+	link *link
+}
+
+func (c timedConn) deadline() time.Time {
+	return time.Now().Add(c.link.node.engine.Config.Load().ReplTimeout)
+}
+
+func (c timedConn) Read(p []byte) (int, error) {
+	_ = c.SetReadDeadline(c.deadline()) // It fails only where Read does.
+	n, err := c.Conn.Read(p)
+	c.link.heardAt.Store(time.Now().UnixNano())
+	c.link.node.counts.bytesIn.Add(int64(n))
+	return n, err
+}
+
+func (c timedConn) Write(p []byte) (int, error) {
+	_ = c.SetWriteDeadline(c.deadline()) // It fails only where Write does.
+	return c.Conn.Write(p)
+}
+
+func introduce(conn *client.Conn, settings *config.Settings) error {
+	if settings.MasterAuth != "" {
+		auth := []string{"AUTH", settings.MasterAuth}
+		if settings.MasterUser != "" {
+			auth = []string{"AUTH", settings.MasterUser, settings.MasterAuth}
+		}
+		if reply, err := conn.Do(auth...); err != nil {
+			// A server that does not know AUTH quotes its arguments.
+			code, _, _ := strings.Cut(reply.Text, " ")
+			return fmt.Errorf("the master did not accept masterauth: %s", cmp.Or(code, err.Error()))
+		}
+	}
+	port := settings.Port
+	if settings.TLSReplication {
+		port = cmp.Or(settings.TLSPort, port)
+	}
+	options := [][]string{
+		{"REPLCONF", "listening-port", strconv.Itoa(cmp.Or(settings.ReplicaAnnouncePort, port))},
+		{"REPLCONF", "capa", "eof", "capa", "psync2", "capa", AnyVersion},
+		{"REPLCONF", "version", valkeyVersion},
+	}
+	if settings.ReplicaAnnounceIP != "" {
+		options = append(options, []string{"REPLCONF", "ip-address", settings.ReplicaAnnounceIP})
+	}
+	_, err := conn.Pipeline(options...) // A master may refuse any of them.
+	return err
+}
+
+// An offer is the master's answer to PSYNC.
+type offer struct {
+	place
+	full bool
+}
+
+// ask sends PSYNC, and returns the place that it gave and the answer.
+func (l *link) ask(conn *client.Conn) (have place, _ offer, _ error) {
+	n, request := l.node, []string{"PSYNC", "?", "-1"}
+	n.locked(func() {
+		if have = (place{n.id, n.backlog.End(), n.db}); n.active && !l.afresh {
+			request = []string{"PSYNC", have.id, strconv.FormatInt(have.offset+1, 10)}
+		}
+		if n.failover != nil {
+			request = append(request, "FAILOVER")
+		}
+	})
+	conn.Send(request...)
+	if err := conn.Flush(); err != nil {
+		return have, offer{}, err
+	}
+	line, err := readLine(conn)
+	if err != nil {
+		return have, offer{}, err
+	}
+	o, ok := parseOffer(line, have)
+	if !ok || !o.full && request[1] == "?" {
+		return have, o, fmt.Errorf("the master answered PSYNC with %q", engine.Quotable([]byte(line)))
+	}
+	n.linkAccepted(l)
+	return have, o, nil
+}
+
+func parseOffer(line string, have place) (o offer, ok bool) {
+	switch words := strings.Fields(line); {
+	case len(words) == 3 && words[0] == "+FULLRESYNC":
+		o.place, ok = parsePlace(words[1], words[2], "0")
+		return offer{o.place, true}, ok
+	case len(words) == 2 && words[0] == "+CONTINUE":
+		return offer{place: place{words[1], have.offset, have.db}}, validID(words[1])
+	}
+	return offer{place: have}, line == "+CONTINUE"
+}
+
+// readLine skips the newlines with which a master keeps the link alive.
+func readLine(conn *client.Conn) (string, error) {
+	for {
+		line, err := conn.Reader.ReadSlice('\n')
+		if text := strings.TrimRight(string(line), "\r\n"); err != nil || text != "" {
+			return text, err
+		}
+	}
+}

@@ -1,0 +1,227 @@
+package journal
+
+import (
+	"errors"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/redstartdb/redstart/internal/storage/vfs"
+)
+
+// A SyncPolicy says when the journal is synced.
+type SyncPolicy int32
+
+// The values of appendfsync.
+const (
+	SyncEverySecond SyncPolicy = iota // by Tick
+	SyncAlways                        // before Wait returns
+	SyncNever                         // when the operating system likes
+)
+
+// TickInterval is how often to call Tick, so that writes are synced within a second.
+const TickInterval = 500 * time.Millisecond
+
+const (
+	batchKeepBytes = 4 << 20
+	fullRetryDelay = 50 * time.Millisecond
+	// After this many batches in a row with a single waiter, only one wait in this many yields.
+	lonelyBatches = 8
+)
+
+// A Journal writes a Sequencer's batches to a Log. There is no writer goroutine:
+// a connection that needs its record written writes everyone's.
+type Journal struct {
+	Sequencer
+	log    *Log
+	policy atomic.Int32
+	tap    atomic.Pointer[Tap]
+	_      cacheLinePad
+
+	writes, syncs stage
+	waiters       atomic.Uint32 // since the last batch
+	lonely        atomic.Uint32
+	abandoned     atomic.Bool
+	buf           []byte // belongs to the leader of writes
+}
+
+// A stage is work that one goroutine at a time does for all who wait for it.
+type stage struct {
+	done atomic.Uint64 // position
+
+	mu      sync.Mutex
+	changed sync.Cond
+	running bool
+	err     error
+}
+
+// reach returns once position is done. If nobody else is at it, it runs work, which says how far it got.
+// The first failure is final.
+func (s *stage) reach(position uint64, work func() (uint64, error)) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for s.done.Load() < position {
+		switch {
+		case s.err != nil:
+			return s.err
+		case s.running:
+			s.changed.Wait()
+		default:
+			s.running = true
+			s.mu.Unlock()
+			reached, err := work()
+			s.mu.Lock()
+			if s.running, s.err = false, err; err == nil {
+				s.done.Store(reached)
+			}
+			s.changed.Broadcast()
+		}
+	}
+	return nil
+}
+
+// A Tap sees each batch, in order, once it is the last entry of log. The batch's Data is valid until it returns.
+type Tap func(batch Batch, log *Log)
+
+// SetTap sets or, with nil, removes the tap. Call it when every record has been written.
+func (j *Journal) SetTap(tap Tap) { j.tap.Store(&tap) }
+
+// New returns a journal that writes to log, and whose positions are beyond after.
+// With a nil log it serves only its tap, and offers only Append, Wait, Write and Cut.
+func New(log *Log, after uint64) *Journal {
+	j := &Journal{log: log}
+	j.last.Store(after)
+	j.writes.done.Store(after)
+	j.syncs.done.Store(after)
+	j.writes.changed.L, j.syncs.changed.L = &j.writes.mu, &j.syncs.mu
+	return j
+}
+
+// Log returns the log that the journal writes to.
+func (j *Journal) Log() *Log { return j.log }
+
+// SetPolicy changes when the journal is synced.
+func (j *Journal) SetPolicy(policy SyncPolicy) { j.policy.Store(int32(policy)) }
+
+// Writable reports whether there is room for a write of about that many bytes.
+// The error satisfies vfs.IsFull, or the log has failed.
+func (j *Journal) Writable(bytes int) error { return j.log.Writable(bytes) }
+
+// Wait returns once the records up to position are as safe as the policy
+// demands. After an error, memory is ahead of the disk: no reply may leave.
+func (j *Journal) Wait(position uint64) error {
+	if j.writes.done.Load() < position {
+		// Let the connections that are ready to run add their records first, so
+		// that one write serves them all. A lone client would only lose time.
+		// And once there is enough, writing it now leaves other cores the rest to do meanwhile.
+		j.waiters.Add(1)
+		if n := j.lonely.Load(); (n < lonelyBatches || n%lonelyBatches == 0) && !j.ample.Load() {
+			runtime.Gosched()
+		}
+		if err := j.Write(position); err != nil {
+			return err
+		}
+	}
+	if SyncPolicy(j.policy.Load()) == SyncAlways {
+		return j.Sync(position)
+	}
+	return nil
+}
+
+// Write returns once the records up to position are in the log.
+func (j *Journal) Write(position uint64) error {
+	if j.writes.done.Load() >= position {
+		return nil
+	}
+	return j.writes.reach(position, j.writeBatch)
+}
+
+// Sync returns once the records up to position would survive a power cut.
+func (j *Journal) Sync(position uint64) error {
+	if j.Synced() >= position {
+		return nil
+	}
+	if err := j.Write(position); err != nil {
+		return err
+	}
+	return j.syncs.reach(position, func() (uint64, error) {
+		written := j.writes.done.Load()
+		return written, j.log.Sync()
+	})
+}
+
+// Synced returns the position up to which records would survive a power cut.
+func (j *Journal) Synced() uint64 { return j.syncs.done.Load() }
+
+func (j *Journal) writeBatch() (uint64, error) {
+	batch := j.Drain(j.buf)
+	if j.buf = batch.Data; cap(j.buf) > batchKeepBytes {
+		j.buf = nil
+	}
+	if j.waiters.Swap(0) > 1 {
+		j.lonely.Store(0)
+	} else {
+		j.lonely.Add(1)
+	}
+	if err := j.store(batch); err != nil {
+		return 0, err
+	}
+	if tap := j.tap.Load(); tap != nil && *tap != nil {
+		(*tap)(batch, j.log)
+	}
+	return batch.Position, nil
+}
+
+func (j *Journal) store(batch Batch) error {
+	for j.log != nil {
+		err := j.log.Append(Entry{Kind: Effects, DB: batch.DB, Data: batch.Data})
+		if !vfs.IsFull(err) || j.log.Err() != nil || j.abandoned.Load() {
+			return err
+		}
+		// Writes that were admitted outgrew the space allocated ahead. They
+		// have run and cannot be refused, so their replies wait for room.
+		time.Sleep(fullRetryDelay)
+	}
+	return nil
+}
+
+// Tick writes the records that nobody waits for, syncs as the policy says, and looks for room if the disk was full.
+func (j *Journal) Tick() error {
+	last := j.Last()
+	idle := j.Synced() == last
+	j.log.Reserve()
+	switch {
+	case SyncPolicy(j.policy.Load()) == SyncNever:
+		return errors.Join(j.Write(last), j.log.Err())
+	case idle:
+		return j.log.Seal()
+	default:
+		return j.Sync(last)
+	}
+}
+
+// Cut writes every record, and returns the point after them. What follows
+// opens with a SELECT. The caller keeps all others from appending meanwhile.
+func (j *Journal) Cut() (Point, error) {
+	if err := j.Write(j.Last()); err != nil {
+		return Point{}, err
+	}
+	if j.Reselect(); j.log == nil {
+		return Point{}, nil
+	}
+	return j.log.End(), nil
+}
+
+// Abandon makes writes that wait for room on the disk fail, so that the server can stop.
+func (j *Journal) Abandon() { j.abandoned.Store(true) }
+
+// Close writes and syncs every record, and closes the log.
+func (j *Journal) Close() error {
+	j.Abandon()
+	err := j.Sync(j.Last())
+	if closeErr := j.log.Close(); err == nil {
+		err = closeErr
+	}
+	return err
+}

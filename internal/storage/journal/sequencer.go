@@ -1,0 +1,194 @@
+package journal
+
+import (
+	"cmp"
+	"math"
+	"math/bits"
+	"slices"
+	"strconv"
+	"sync"
+	"sync/atomic"
+
+	"github.com/redstartdb/redstart/internal/base/bulk"
+)
+
+// Everything, as Append's after, orders a record after all that came before it
+// and before all that follow. It is for callers that hold the whole keyspace.
+const Everything = math.MaxUint64
+
+const (
+	laneCount = 64 // the bits of Sequencer.busy
+	// A lane gives up a buffer larger than this once it is drained.
+	laneKeepBytes = 128 << 10
+	// ampleBytes in one lane are enough that a write's fixed cost no longer matters.
+	ampleBytes = 12 << 10
+)
+
+// cacheLinePad keeps neighbouring fields from sharing a cache line, or a prefetched pair of lines.
+type cacheLinePad [128]byte
+
+// A Sequencer puts concurrent records in one order. Its zero value is ready.
+//
+// Taking a position from a shared counter for each record would move a cache
+// line between cores for each command, which costs about as much as the command.
+// So a lane takes one position for a whole run of records, and starts a new run
+// only when a record must follow one with a later position. Runs in position
+// order then keep the order of every lane and of every shard, which is all that
+// replay can tell. Batches end between runs, so no record precedes one it follows.
+type Sequencer struct {
+	// floor is the lowest position whose run may still grow. It is read for every record and seldom written.
+	floor atomic.Uint64
+	ample atomic.Bool // a lane has ampleBytes
+	_     cacheLinePad
+	last  atomic.Uint64 // the latest position taken
+	busy  atomic.Uint64 // lanes that hold runs, or are about to
+	_     cacheLinePad
+	lanes [laneCount]lane
+
+	// The rest belongs to the caller of Drain.
+	drained [laneCount]runs
+	order   []run
+	db      int  // selected at the end of the last batch
+	dbKnown bool // whether readers can be relied on to know that
+}
+
+type lane struct {
+	mu sync.Mutex
+	runs
+	_ cacheLinePad
+}
+
+type runs struct {
+	data []byte
+	list []run
+}
+
+// A run is consecutive records of one lane.
+type run struct {
+	position   uint64
+	start, end int // in the lane's data
+	lane       int
+	db, endDB  int
+}
+
+// Append adds one atomic record, and returns its position. The effects are RESP
+// commands that start in database db and leave endDB selected; they are copied.
+//
+// The record follows earlier ones of its lane, and those at or before position after.
+// So the caller holds the locks of the shards that the effects read or write,
+// passes the latest position of those shards, and stores the result in each.
+// Any lane is correct, provided a connection keeps to one.
+func (s *Sequencer) Append(laneID int, after uint64, db, endDB int, effects []byte) uint64 {
+	laneID &= laneCount - 1
+	l := &s.lanes[laneID]
+	l.mu.Lock()
+	n := len(l.list)
+	if n == 0 {
+		s.busy.Or(1 << laneID) // Before taking a position, so that Drain cannot miss it.
+	}
+	if n == 0 || l.list[n-1].position < max(after, s.floor.Load()) || l.list[n-1].endDB != db {
+		l.list = append(l.list, run{position: s.last.Add(1), start: len(l.data), lane: laneID, db: db})
+		n++
+	}
+	l.data = bulk.Append(l.data, effects)
+	r := &l.list[n-1]
+	r.end, r.endDB = len(l.data), endDB
+	position := r.position
+	if r.end >= ampleBytes && !s.ample.Load() {
+		s.ample.Store(true)
+	}
+	l.mu.Unlock()
+	if after == Everything {
+		s.raiseFloor(position)
+	}
+	return position
+}
+
+// Last returns a position at or after that of every record appended so far.
+func (s *Sequencer) Last() uint64 { return s.last.Load() }
+
+// StartAfter makes an unused Sequencer's positions lie beyond a given one.
+func (s *Sequencer) StartAfter(position uint64) {
+	s.last.Store(position)
+	s.floor.Store(position + 1)
+}
+
+// Advance takes a position that has no record, after that of every record so far.
+func (s *Sequencer) Advance() uint64 { return s.last.Add(1) }
+
+// Upcoming returns a position that no finished Drain has covered, and that the next
+// covers if Advance comes first. Unlike Advance, it moves no cache line between cores.
+func (s *Sequencer) Upcoming() uint64 { return s.floor.Load() }
+
+func (s *Sequencer) raiseFloor(to uint64) {
+	for floor := s.floor.Load(); floor < to && !s.floor.CompareAndSwap(floor, to); {
+		floor = s.floor.Load()
+	}
+}
+
+// A Batch is the records up to a position, in order.
+type Batch struct {
+	Position uint64
+	DB       int // selected where Data starts
+	Data     []byte
+}
+
+// Drain removes the records appended so far, and merges them into buf[:0] with
+// a SELECT wherever the database changes. Calls must not overlap.
+func (s *Sequencer) Drain(buf []byte) Batch {
+	batch := Batch{Position: s.last.Load(), DB: s.db, Data: buf[:0]}
+	s.raiseFloor(batch.Position + 1)
+	s.ample.Store(false)
+	busy := s.busy.Swap(0)
+	s.order = s.order[:0]
+	for rest := busy; rest != 0; rest &= rest - 1 {
+		s.order = append(s.order, s.take(bits.TrailingZeros64(rest), batch.Position)...)
+	}
+	slices.SortFunc(s.order, func(a, b run) int { return cmp.Compare(a.position, b.position) })
+	for _, r := range s.order {
+		if r.db != s.db || !s.dbKnown {
+			batch.Data = appendSelect(batch.Data, r.db)
+		}
+		batch.Data = bulk.Append(batch.Data, s.drained[r.lane].data[r.start:r.end])
+		s.db, s.dbKnown = r.endDB, true
+	}
+	for rest := busy; rest != 0; rest &= rest - 1 {
+		if d := &s.drained[bits.TrailingZeros64(rest)]; cap(d.data) > laneKeepBytes {
+			*d = runs{}
+		}
+	}
+	return batch
+}
+
+// Reselect makes the next batch open with a SELECT, for readers that start there.
+// It must not overlap Drain.
+func (s *Sequencer) Reselect() { s.dbKnown = false }
+
+// take moves a lane's runs up to a position into s.drained, and returns them.
+func (s *Sequencer) take(laneID int, position uint64) []run {
+	l, taken := &s.lanes[laneID], &s.drained[laneID]
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.runs, *taken = runs{taken.data[:0], taken.list[:0]}, l.runs
+	n := len(taken.list)
+	for n > 0 && taken.list[n-1].position > position {
+		n--
+	}
+	for _, r := range taken.list[n:] { // These began after Drain did.
+		start := len(l.data)
+		l.data = bulk.Append(l.data, taken.data[r.start:r.end])
+		r.start, r.end = start, len(l.data)
+		l.list = append(l.list, r)
+		s.busy.Or(1 << laneID)
+	}
+	return taken.list[:n]
+}
+
+func appendSelect(b []byte, db int) []byte {
+	var scratch [20]byte
+	digits := strconv.AppendInt(scratch[:0], int64(db), 10)
+	b = append(b, "*2\r\n$6\r\nSELECT\r\n$"...)
+	b = strconv.AppendInt(b, int64(len(digits)), 10)
+	b = append(b, "\r\n"...)
+	return append(append(b, digits...), "\r\n"...)
+}

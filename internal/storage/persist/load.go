@@ -1,0 +1,250 @@
+package persist
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"github.com/redstartdb/redstart/internal/base/mem"
+	"github.com/redstartdb/redstart/internal/base/table"
+	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/keyspace"
+	"github.com/redstartdb/redstart/internal/keyspace/value"
+	"github.com/redstartdb/redstart/internal/storage/rdb"
+	"github.com/redstartdb/redstart/internal/storage/rdb/rdbvalue"
+)
+
+// expiredKeys says what a load does with what is past its expiry. Commands that
+// are replayed afterwards ran while it was there, and so need it kept.
+type expiredKeys bool
+
+const (
+	keepExpired expiredKeys = true
+	dropExpired expiredKeys = false
+)
+
+// HistoryField names the replication history that a snapshot is part of. Commands may
+// follow such a snapshot, so its keys are loaded even if they have expired.
+const HistoryField = "repl-id"
+
+const (
+	batchKeys  = table.MaxBurst
+	batchBytes = 16 << 10
+	// Batches that are full wait for a worker, up to this many.
+	maxWaitingBatches = 128
+	// A larger value is decoded as it is read, rather than held in a batch.
+	maxDeferredBytes = 256 << 10
+	maxLoadWorkers   = 8
+	// minKeyBytes is about the least that a key takes in a file, which bounds how many it can claim to have.
+	minKeyBytes = 8
+	// streamClaimableKeys is that bound for a stream, whose size is not known.
+	streamClaimableKeys = 8 << 20
+)
+
+// A loader reads an RDB file. It only finds where each key ends, and sorts them into a batch
+// for each shard. Workers decode and store a batch at a time, with its shard in their cache.
+type loader struct {
+	*job
+	expired     expiredKeys
+	_           [mem.LineBytes]byte        // Workers read what is above for each key, while the reader writes what is below.
+	filling     [keyspace.Shards]rdb.Batch // tagged with hashes
+	full, spare chan rdb.Batch
+	err         atomic.Pointer[error]
+	claimable   int64 // keys that the file has room for, and that no table has been sized for
+
+	libraries [][]byte
+	fields    map[string]string
+}
+
+// A loadWorker is what one goroutine needs to store batches.
+type loadWorker struct {
+	*loader
+	batch  rdb.BatchReader
+	cell   value.Cell
+	hashes []uint64
+}
+
+// loadRDB adds the contents of an RDB file of at most size bytes, or of unknown size if that is zero.
+func (j *job) loadRDB(in *bufio.Reader, size int64, expired expiredKeys) error {
+	r, err := rdb.NewReader(in, size)
+	if err != nil {
+		return err
+	}
+	l := &loader{job: j, expired: expired, claimable: size / minKeyBytes, fields: map[string]string{},
+		full: make(chan rdb.Batch, maxWaitingBatches), spare: make(chan rdb.Batch, 2*maxWaitingBatches)}
+	if size == 0 {
+		l.claimable = streamClaimableKeys
+	}
+	var running sync.WaitGroup
+	for range min(runtime.GOMAXPROCS(0), maxLoadWorkers) {
+		running.Go((&loadWorker{loader: l}).run)
+	}
+	l.stopFor(l.read(r))
+	for _, b := range l.filling {
+		if b.Len() > 0 {
+			l.full <- b
+		}
+	}
+	close(l.full)
+	if running.Wait(); l.err.Load() != nil {
+		return *l.err.Load()
+	}
+	j.exclusive(func(c *engine.Call) { err = j.restoreServerState(c, l.libraries, l.fields) })
+	return err
+}
+
+func (j *job) restoreServerState(c *engine.Call, libraries [][]byte, fields map[string]string) (err error) {
+	if j.reloading.NoFlush {
+		err = j.engine.Functions.AddLibraries(libraries, j.reloading.Merge)
+	} else {
+		err = j.engine.Functions.SetLibraries(libraries)
+	}
+	for _, x := range j.extensions {
+		err = errors.Join(err, x.Load(c, fields))
+	}
+	return err
+}
+
+func (l *loader) stopFor(err error) {
+	if err != nil {
+		l.err.CompareAndSwap(nil, new(err))
+	}
+}
+
+func (l *loader) read(r *rdb.Reader) error {
+	for dealt, databases := false, l.engine.Keyspace.Databases(); l.err.Load() == nil; {
+		record, err := r.Next()
+		if err == io.EOF {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if record.DB >= databases {
+			return fmt.Errorf("it uses database %d, and the setting databases is %d", record.DB, databases)
+		}
+		switch record.Kind {
+		case rdb.KindKey:
+			dealt = true
+			l.deal(r, record)
+		case rdb.KindResize:
+			l.reserve(record.DB, record.Keys)
+		case rdb.KindFunction:
+			l.libraries = append(l.libraries, bytes.Clone(record.Data))
+		case rdb.KindAux:
+			l.fields[string(record.Key)] = string(record.Data)
+			if string(record.Key) == HistoryField && !dealt {
+				l.expired = keepExpired
+			}
+		case rdb.KindModuleAux:
+			l.engine.Log.Warn("ignored a module's data outside the keyspace", "module", string(record.Key))
+		}
+	}
+	return nil
+}
+
+// reserve sizes a database's tables for the keys that the file announces.
+func (l *loader) reserve(db, keys int) {
+	keys = int(min(int64(keys), l.claimable))
+	l.claimable -= int64(keys)
+	if each := keys / keyspace.Shards; each > 0 {
+		each += 2 * int(math.Sqrt(float64(each))) // Shards differ by chance.
+		l.engine.System(engine.ShardByShard, func(c *engine.Call) {
+			c.VisitAll(func(id keyspace.ShardID) { l.engine.Keyspace.Database(db)[id].Reserve(each) })
+		})
+	}
+}
+
+func (l *loader) deal(r *rdb.Reader, record *rdb.Record) {
+	hash := table.Hash(record.Key)
+	id := keyspace.ShardOf(hash)
+	b := &l.filling[id]
+	if !r.Defer(b, hash, maxDeferredBytes) {
+		l.inShard(id, func(c *engine.Call) { l.count(1, l.store(c, new(value.Cell), record, hash)) })
+		return
+	}
+	if b.Len() == batchKeys || b.Size() >= batchBytes {
+		l.full <- *b
+		select {
+		case *b = <-l.spare:
+		default:
+			*b = rdb.Batch{}
+		}
+	}
+}
+
+func (l *loader) inShard(id keyspace.ShardID, work func(*engine.Call)) {
+	l.engine.System(engine.ShardByShard, func(c *engine.Call) { c.Visit(id, func() { work(c) }) })
+}
+
+func (w *loadWorker) run() {
+	for b := range w.full {
+		if w.hashes = w.batch.Begin(&b, w.hashes[:0]); w.err.Load() == nil {
+			w.inShard(keyspace.ShardOf(w.hashes[0]), w.storeBatch)
+		}
+		// Otherwise every shard could end up with a batch that once held a large value.
+		if b.Size() <= 4*batchBytes {
+			b.Reset()
+			select {
+			case w.spare <- b:
+			default:
+			}
+		}
+	}
+}
+
+func (w *loadWorker) storeBatch(c *engine.Call) {
+	record, stored := w.batch.Next(), 0
+	part := &w.engine.Keyspace.Database(record.DB)[keyspace.ShardOf(w.hashes[0])] // probably that of every key
+	var probes [batchKeys]table.Probe
+	for i, hash := range w.hashes {
+		probes[i] = part.Probe(hash, new(value.Guess))
+	}
+	// A new key often finds its bucket full, and needs the next. Many more prefetches at once would be dropped.
+	const burst, bucketBytes = 8, mem.LineBytes + 1
+	mem.PrefetchEach(probes[:burst], bucketBytes)
+	for i, hash := range w.hashes {
+		if i%burst == 0 && i+burst < len(w.hashes) {
+			mem.PrefetchEach(probes[i+burst:][:burst], bucketBytes)
+		}
+		stored += w.store(c, &w.cell, record, hash)
+		record = w.batch.Next()
+	}
+	w.count(len(w.hashes), stored)
+}
+
+func (l *loader) count(keys, stored int) {
+	l.progress.keys.Add(int64(stored))
+	l.progress.expired.Add(int64(keys - stored))
+}
+
+// store adds a key to a shard that is owned, and returns 1, or 0 if nothing of it is left.
+func (l *loader) store(c *engine.Call, cell *value.Cell, record *rdb.Record, hash uint64) int {
+	now := c.Now
+	if l.expired == keepExpired {
+		now = 0
+	}
+	if record.ExpireAt != 0 && record.ExpireAt < now {
+		return 0
+	}
+	part := &c.Engine.Keyspace.Database(record.DB)[keyspace.ShardOf(hash)]
+	if part.OpenGuessing(cell, record.Key, hash, part.GuessMissing()); cell.Exists() && l.reloading.Merge {
+		cell.Delete()
+	} else if cell.Exists() {
+		l.stopFor(fmt.Errorf("%w: key %q occurs twice", rdb.ErrCorrupt, engine.Quotable(record.Key)))
+		return 0
+	}
+	part.NewAccess = c.Access().Restored(record.IdleSeconds, record.Frequency)
+	if l.stopFor(rdbvalue.Load(cell, &record.Value, record.ExpireAt, now)); !cell.Exists() {
+		return 0
+	}
+	if cell.MayExpire() {
+		part.NoteDeadline(hash, engine.Deadline(cell))
+	}
+	return 1
+}

@@ -1,0 +1,157 @@
+package persist
+
+import (
+	"context"
+	"errors"
+	"io"
+	"time"
+
+	"github.com/redstartdb/redstart/internal/config"
+	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/storage/datadir"
+)
+
+// The reasons why a job cannot start.
+var (
+	ErrSaving     = errors.New("a save is in progress")
+	ErrCompacting = errors.New("a compaction is in progress")
+	ErrBusy       = errors.New("another snapshot is in progress")
+	errNotLoaded  = errors.New("the data has not been loaded")
+)
+
+// Save writes the dump file. Other clients are served meanwhile. It must not be called from a handler.
+func (m *Manager) Save(ctx context.Context) error {
+	j, err := m.begin(ctx, saving)
+	if err != nil {
+		return err
+	}
+	return j.end(j.save())
+}
+
+// SaveIfPossible is Save for when nobody asked for one: a failure is logged, and does not stop writes.
+func (m *Manager) SaveIfPossible(ctx context.Context) {
+	if j, err := m.begin(ctx, saving); err == nil {
+		j.optional = true
+		_ = j.end(j.save())
+	}
+}
+
+// ReliesOnSaveRules reports whether there are save rules, and no journal or Delegate that keeps newer data.
+func (m *Manager) ReliesOnSaveRules() bool {
+	state := m.current()
+	return len(m.engine.Config.Load().Save) > 0 && state.loaded && !state.live && m.delegate == nil
+}
+
+// Saving reports whether the dump file is being written.
+func (m *Manager) Saving() bool {
+	j := m.current().job
+	return j != nil && j.kind == saving
+}
+
+// BeginSave starts writing the dump file, with the data as it is now. It is for an Exclusive command.
+func (m *Manager) BeginSave(c *engine.Call) error {
+	j := m.tryBegin(saving)
+	switch {
+	case j == nil && m.Saving():
+		return ErrSaving
+	case j == nil:
+		return ErrBusy
+	}
+	s := j.newSnapshot(c)
+	m.engine.Go(func(context.Context) { _ = j.end(j.writeDump(s)) }) // It is logged, and INFO shows it.
+	return nil
+}
+
+// ScheduleSave has the dump file written as soon as can be.
+func (m *Manager) ScheduleSave() { m.request(saving) }
+
+// LastSave is when the dump file was last written, or else when the server started.
+func (m *Manager) LastSave() time.Time { return m.current().savedAt }
+
+func (j *job) save() error {
+	if !j.current().loaded {
+		return errNotLoaded
+	}
+	var s *snapshot
+	j.exclusive(func(c *engine.Call) { s = j.newSnapshot(c) })
+	return j.writeDump(s)
+}
+
+func (j *job) writeDump(s *snapshot) error {
+	name := j.engine.Config.Load().DBFilename
+	err := j.dir.PublishDump(name, j.current().live, func(w io.Writer, label datadir.Label) error {
+		if err := s.writeTo(w, label.Append(nil)); err != nil {
+			return err
+		}
+		return j.syncJournal() // The dump must not show writes that the journal could yet lose.
+	})
+	switch {
+	case err == nil:
+		j.update(func() { j.savedAt, j.savedChanges = j.engine.Clock(), s.changes })
+		j.saveFailed.Store(false)
+		j.engine.Log.Info("DB saved on disk", "file", name, "keys", s.keys, "bytes", s.out.bytes, "took", since(j.started))
+	case j.ctx.Err() == nil:
+		j.saveFailed.CompareAndSwap(false, !j.optional)
+		j.engine.Log.Warn("cannot save the data", "error", err)
+	}
+	s.close()
+	return err
+}
+
+func since(start time.Time) time.Duration { return time.Since(start).Round(time.Millisecond) }
+
+// Stream writes a snapshot to w as an RDB file. atCut runs at the moment that the snapshot
+// shows, with the gate held exclusively, and returns the names and values of any further fields.
+// Writes are postponed while w is too slow, and other snapshots wait for this one.
+func (m *Manager) Stream(ctx context.Context, w io.Writer, atCut func(*engine.Call) (fields []string, err error)) error {
+	j, err := m.begin(ctx, streaming)
+	if err != nil {
+		return err
+	}
+	defer context.AfterFunc(ctx, j.cancel)()
+	var s *snapshot
+	var fields []string
+	j.exclusive(func(c *engine.Call) {
+		if err = errNotLoaded; j.current().loaded {
+			fields, err = atCut(c)
+		}
+		if err == nil {
+			s = j.newSnapshot(c)
+		}
+	})
+	if err == nil {
+		err = s.writeTo(w, appendFields(nil, fields))
+		s.close()
+	}
+	return j.end(err)
+}
+
+// PrepareToStop does what SHUTDOWN does before the server stops. After an error
+// the server can go on; otherwise it must stop, as it no longer runs commands on data.
+func (m *Manager) PrepareToStop(ctx context.Context, flags config.ShutdownFlags) error {
+	settings, state := m.engine.Config.Load(), m.current()
+	wantsDump := flags.Save || !flags.NoSave && len(settings.Save) > 0
+	wantsJournal := m.wantsJournal() && !state.live && !flags.NoSave
+	if !state.loaded || !wantsDump && !wantsJournal {
+		return nil
+	}
+	j, err := m.preempt(ctx, saving)
+	if err != nil {
+		return err
+	}
+	j.exclusive(func(*engine.Call) {
+		if wantsJournal && !j.current().live {
+			err = j.compact()
+		}
+		if wantsDump {
+			err = errors.Join(err, j.save())
+		}
+		if flags.Force {
+			err = nil
+		}
+		if err == nil {
+			m.engine.SetGuard(engine.GuardLoading, postponeWhileLoading)
+		}
+	})
+	return j.end(err)
+}

@@ -1,0 +1,293 @@
+package persist
+
+import (
+	"io"
+	"strconv"
+	"strings"
+	"sync/atomic"
+
+	"github.com/redstartdb/redstart/internal/base/table"
+	"github.com/redstartdb/redstart/internal/base/version"
+	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/keyspace"
+	"github.com/redstartdb/redstart/internal/keyspace/value"
+	"github.com/redstartdb/redstart/internal/storage/rdb"
+	"github.com/redstartdb/redstart/internal/storage/rdb/rdbvalue"
+)
+
+const (
+	// A value of this size or more is written in pieces.
+	hugeValueBytes = 128 << 10
+	// Keys are gathered in each shard up to pieceBytes, and written when there are writeBytes of them.
+	pieceBytes = 8 << 10
+	writeBytes = 256 << 10
+	// Writes are postponed while this much is waiting to be written.
+	maxBacklogBytes = 8 << 20
+	keysPerStep     = 256
+)
+
+// A snapshot writes the data as it was at a keyspace.Cut, as an RDB file.
+//
+// It walks the keys, while a writer that reaches a key first saves it on the
+// spot. Both append to the shard's piece, and full pieces join the backlog, which
+// the walk writes out. A huge value is only frozen at that point. As an RDB file
+// cannot interleave values, those are written last, when no other key is waiting.
+type snapshot struct {
+	*job
+	cut       *keyspace.Cut
+	unobserve func()
+	head      []byte // the records before the keys
+	changes   int64
+	keys      int64
+	saved     atomic.Int64 // keys, roughly
+	// appendAccess adds what eviction knows of the next key, if a policy needs it.
+	appendAccess func(dst []byte, access uint32) []byte
+
+	pieces  [keyspace.Shards]piece
+	backlog backlog
+
+	// The rest belongs to the walk.
+	out     output
+	walked  bool
+	entries []value.Entry
+}
+
+// A piece is the keys that one shard has saved lately. Its shard guards it.
+type piece struct {
+	buf     []byte
+	db      int // selected at the end of buf
+	keys    int64
+	version rdb.Version
+	huge    []*hugeValue
+	cell    value.Cell
+}
+
+// A hugeValue is a key that is being written in pieces. Its loan's shard guards it.
+type hugeValue struct {
+	loan *value.Loan
+	*rdbvalue.Pieces
+}
+
+// output sums what it writes. After an error it discards.
+type output struct {
+	w      io.Writer
+	digest rdb.Digest
+	bytes  int64
+	err    error
+}
+
+func (o *output) write(p []byte) {
+	if o.err == nil && len(p) > 0 {
+		o.digest.Add(p)
+		o.bytes += int64(len(p))
+		_, o.err = o.w.Write(p)
+	}
+}
+
+// newSnapshot takes the cut. It needs the gate exclusively, and must be followed by close.
+func (j *job) newSnapshot(c *engine.Call) *snapshot {
+	s := &snapshot{job: j, cut: j.engine.Keyspace.BeginCut(), changes: Changes(c), appendAccess: accessAppender(c)}
+	fields := []string{"redis-ver", version.Redis, "redstart-ver", version.Number, "ctime", strconv.FormatInt(c.Now/1000, 10)}
+	for _, x := range j.extensions {
+		fields = append(fields, x.Save(c)...)
+	}
+	s.head = appendFields(nil, fields)
+	for _, source := range j.engine.Functions.Libraries() {
+		s.head = rdb.AppendFunction(s.head, source)
+	}
+	for _, d := range s.cut.Databases {
+		keys, expiring := 0, 0
+		for id := range d.Database {
+			n, _ := d.Database[id].Expiring()
+			keys, expiring = keys+d.Database[id].Len(), expiring+n
+		}
+		if s.keys += int64(keys); keys > 0 {
+			s.head = rdb.AppendResize(rdb.AppendSelect(s.head, d.Number), keys, expiring)
+		}
+	}
+	s.unobserve = j.engine.Observe(&engine.Observer{Changing: s.changing})
+	j.snapshot.Store(s)
+	j.updateGuard()
+	return s
+}
+
+func appendFields(dst []byte, fields []string) []byte {
+	for i := 0; i+1 < len(fields); i += 2 {
+		dst = rdb.AppendAux(dst, fields[i], fields[i+1])
+	}
+	return dst
+}
+
+func accessAppender(c *engine.Call) func([]byte, uint32) []byte {
+	switch clock := *c.Access(); {
+	case clock.Frequency:
+		return func(dst []byte, access uint32) []byte { return rdb.AppendFrequency(dst, clock.FrequencyOf(access)) }
+	case strings.HasSuffix(c.Settings.MaxMemoryPolicy, "-lru"):
+		return func(dst []byte, access uint32) []byte { return rdb.AppendIdle(dst, clock.IdleOf(access)) }
+	}
+	return nil
+}
+
+func (s *snapshot) changing(k *engine.Key) {
+	if k.Exists() && !k.Marked() {
+		s.save(&s.pieces[keyspace.ShardOf(k.Hash())], s.cut.NumberOf(k.DB), &k.Cell)
+	}
+}
+
+// save saves and marks an unmarked key.
+func (s *snapshot) save(p *piece, db int, cell *value.Cell) {
+	cell.Mark()
+	p.keys++
+	var needs rdb.Version
+	if o := cell.Object(); o != nil && o.Size() >= hugeValueBytes {
+		h := &hugeValue{loan: cell.Lend(table.Hash(cell.Name()))}
+		h.Pieces, needs = rdbvalue.BeginPieces(s.appendPrelude(nil, db, true, cell), cell)
+		p.huge = append(p.huge, h)
+	} else {
+		p.buf, needs = rdbvalue.AppendKey(s.appendPrelude(p.buf, db, len(p.buf) == 0 || db != p.db, cell), cell)
+		p.db = db
+	}
+	if p.version = max(p.version, needs); len(p.buf) >= pieceBytes {
+		s.handOver(p)
+	}
+}
+
+func (s *snapshot) appendPrelude(dst []byte, db int, selects bool, cell *value.Cell) []byte {
+	if selects {
+		dst = rdb.AppendSelect(dst, db)
+	}
+	if s.appendAccess != nil {
+		dst = s.appendAccess(dst, cell.Access())
+	}
+	return dst
+}
+
+func (s *snapshot) handOver(p *piece) {
+	s.backlog.add(p.buf)
+	s.saved.Add(p.keys)
+	if p.buf, p.keys = p.buf[:0], 0; cap(p.buf) > 2*pieceBytes {
+		p.buf = nil
+	}
+}
+
+// writeTo writes the file, with prefix among its first fields. If w can be
+// rewritten, the file gets the oldest version that holds the data, or else the newest.
+func (s *snapshot) writeTo(w io.Writer, prefix []byte) error {
+	needs, header := rdb.MaxVersion, rdb.AppendHeader(nil, rdb.MaxVersion)
+	_, err := w.Write(header)
+	s.out = output{w: w, bytes: int64(len(header)), err: err}
+	s.out.write(prefix)
+	s.out.write(s.head)
+	if s.walk(); s.out.err != nil {
+		return s.out.err
+	}
+	if file, ok := w.(io.WriterAt); ok {
+		needs = rdb.BaseVersion
+		for id := range s.pieces {
+			needs = max(needs, s.pieces[id].version)
+		}
+		if _, err := file.WriteAt(rdb.AppendHeader(nil, needs), 0); err != nil {
+			return err
+		}
+	}
+	s.out.write(rdb.AppendTrailer(nil, needs, s.out.digest))
+	return s.out.err
+}
+
+// walk marks every key and returns every loan, even after an error.
+func (s *snapshot) walk() {
+	s.walked = true
+	for shard := range keyspace.Shards {
+		id := keyspace.ShardID(shard)
+		for _, d := range s.cut.Databases {
+			for cursor, more := uint64(0), true; more; more = cursor != 0 {
+				s.visit(id, func() { cursor = s.step(&s.pieces[id], d.Number, &d.Database[id], cursor) })
+				s.flush(writeBytes)
+			}
+		}
+		// No key of this shard is unmarked any more, so its piece needs no lock.
+		s.handOver(&s.pieces[id])
+		s.pieces[id].buf = nil
+	}
+	s.flush(0)
+	for id := range s.pieces {
+		for _, h := range s.pieces[id].huge {
+			s.writeHuge(h)
+		}
+	}
+}
+
+// step saves a few keys, and returns the next cursor.
+func (s *snapshot) step(p *piece, db int, part *keyspace.Part, cursor uint64) uint64 {
+	const batch = 32 // Scan prefetches them.
+	for seen, start := 0, s.backlog.bytes.Load(); seen < keysPerStep && s.backlog.bytes.Load() < start+writeBytes; seen += batch {
+		s.entries, cursor = part.Scan(cursor, s.entries[:0])
+		for cursor != 0 && len(s.entries) < batch {
+			s.entries, cursor = part.Scan(cursor, s.entries)
+		}
+		for _, entry := range s.entries {
+			switch part.Peek(&p.cell, entry); {
+			case p.cell.Marked():
+			case s.out.err != nil:
+				p.cell.Mark()
+			default:
+				s.save(p, db, &p.cell)
+			}
+		}
+		if cursor == 0 {
+			break
+		}
+	}
+	return cursor
+}
+
+// flush writes the backlog if it has reached a size.
+func (s *snapshot) flush(bytes int64) {
+	if s.delayFor(s.saved.Load()); s.out.err == nil {
+		s.out.err = s.ctx.Err()
+	}
+	// Writers may add as fast as this writes, so it goes by what is there now.
+	for left := s.backlog.bytes.Load(); left > 0 && left >= bytes; left -= writeBytes {
+		s.backlog.writeOldest(s.out.write)
+	}
+	if s.backlog.refused.Load() && s.backlog.refused.Swap(false) {
+		s.exclusive(func(*engine.Call) { s.engine.ResumePostponed() })
+	}
+}
+
+func (s *snapshot) writeHuge(h *hugeValue) {
+	for more := true; more; {
+		id := keyspace.ShardOf(h.loan.Hash())
+		s.visit(id, func() {
+			if keyspace.ShardOf(h.loan.Hash()) != id {
+				return // It has just been renamed.
+			}
+			for start := len(h.Buf); more && len(h.Buf) < start+pieceBytes; {
+				more = s.out.err == nil && h.Step(h.loan.Heap())
+			}
+			s.backlog.add(h.Buf)
+			if h.Buf = h.Buf[:0]; !more {
+				h.Thaw(h.loan.Heap())
+				h.loan.Return()
+				h.Pieces = nil
+			}
+		})
+		s.flush(writeBytes)
+	}
+	s.flush(0)
+}
+
+// close ends the cut, whether or not the file was written.
+func (s *snapshot) close() {
+	if !s.walked {
+		s.out.err = io.ErrClosedPipe
+		s.walk()
+	}
+	s.exclusive(func(*engine.Call) {
+		s.unobserve()
+		s.cut.End()
+		s.snapshot.Store(nil)
+		s.updateGuard()
+		s.engine.ResumePostponed()
+	})
+}

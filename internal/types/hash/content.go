@@ -1,0 +1,187 @@
+package hash
+
+import (
+	"encoding/binary"
+	"math"
+	"math/bits"
+
+	"github.com/redstartdb/redstart/internal/base/number"
+	"github.com/redstartdb/redstart/internal/keyspace/value"
+)
+
+// A Content is what a field holds, in both shapes: [expiryTag | time:6] | value.
+// The value starts with a tag:
+//
+//	0-124      a short text    length | text
+//	126        a medium text   tag | length:2 | text
+//	127        a long text     tag | length:8 | text
+//	1wwwvvvv   an integer      tag | w bytes
+//
+// The tag holds an integer's lowest four bits. Negative and huge integers are
+// kept as text. Numbers are little-endian. A Content is valid until the hash changes.
+type Content []byte
+
+const (
+	expiryTag = 125
+	mediumTag = 126
+	longTag   = 127
+	intTag    = 0x80
+
+	expiryBytes   = 1 + 6
+	mediumFraming = 1 + 2
+	longFraming   = 1 + 8
+
+	intLimit = 1 << (4 + 7*8)
+)
+
+// sizeByTag is the size of a Content that starts with a tag, or zero if the tag does not tell.
+var sizeByTag = func() (sizes [256]uint8) {
+	for tag := range sizes {
+		if tag < expiryTag {
+			sizes[tag] = uint8(1 + tag)
+		} else if tag >= intTag {
+			sizes[tag] = uint8(1 + tag>>4&7)
+		}
+	}
+	return sizes
+}()
+
+// contentSize is the size of the Content that b starts with. It reads only the framing.
+func contentSize(b []byte) int {
+	if size := sizeByTag[b[0]]; size != 0 {
+		return int(size)
+	}
+	return framedSize(b)
+}
+
+func framedSize(b []byte) int {
+	switch b[0] {
+	case expiryTag:
+		return expiryBytes + contentSize(b[expiryBytes:])
+	case mediumTag:
+		return mediumFraming + int(binary.LittleEndian.Uint16(b[1:]))
+	}
+	return longFraming + int(binary.LittleEndian.Uint64(b[1:]))
+}
+
+// ExpireAt is when the field expires, in Unix milliseconds, or zero for never.
+func (c Content) ExpireAt() int64 {
+	if c[0] != expiryTag {
+		return 0
+	}
+	return int64(binary.LittleEndian.Uint32(c[1:])) | int64(binary.LittleEndian.Uint16(c[5:]))<<32
+}
+
+func (c Content) putExpireAt(at int64) {
+	c[0] = expiryTag
+	binary.LittleEndian.PutUint32(c[1:], uint32(at))
+	binary.LittleEndian.PutUint16(c[5:], uint16(at>>32))
+}
+
+// DueBefore reports whether the field has an expiry, and that is before now.
+func (c Content) DueBefore(now int64) bool { return c[0] == expiryTag && c.ExpireAt() < now }
+
+// Value returns the field's value.
+func (c Content) Value() value.Element {
+	text, n, isInt := c.Parts()
+	return value.Element{Text: text, Int: n, IsInt: isInt}
+}
+
+// Parts is Value for hot paths: the compiler keeps these in registers, but not an Element.
+func (c Content) Parts() (text []byte, n int64, isInt bool) {
+	if c[0] == expiryTag {
+		c = c[expiryBytes:]
+	}
+	switch tag := c[0]; {
+	case tag < expiryTag:
+		return c[1:], 0, false
+	case tag == mediumTag:
+		return c[mediumFraming:], 0, false
+	case tag == longTag:
+		return c[longFraming:], 0, false
+	}
+	for i := len(c) - 1; i > 0; i-- {
+		n = n<<8 | int64(c[i])
+	}
+	return nil, n<<4 | int64(c[0]&15), true
+}
+
+// Int returns the value if it spells an integer.
+func (c Content) Int() (int64, bool) {
+	text, n, isInt := c.Parts()
+	if isInt {
+		return n, true
+	}
+	return number.ParseInt(text)
+}
+
+// A draft is a Content that is about to be written.
+type draft struct {
+	text     []byte
+	n        int64
+	isInt    bool
+	expireAt int64
+	size     int // set by measure
+}
+
+// measure picks the form of the value, and works out the size.
+func (d *draft) measure() {
+	if !d.isInt {
+		d.n, d.isInt = number.ParseInt(d.text)
+	}
+	switch {
+	case !d.isInt:
+		d.size = framingOf(len(d.text)) + len(d.text)
+	case uint64(d.n) >= intLimit:
+		d.size = 1 + number.IntLen(d.n)
+	default:
+		d.size = 1 + (bits.Len64(uint64(d.n)>>4)+7)/8
+	}
+	if d.expireAt != 0 {
+		d.size += expiryBytes
+	}
+}
+
+func framingOf(textBytes int) int {
+	switch {
+	case textBytes < expiryTag:
+		return 1
+	case textBytes <= math.MaxUint16:
+		return mediumFraming
+	}
+	return longFraming
+}
+
+// write fills dst, which has the draft's size.
+func (d *draft) write(dst Content) {
+	if d.expireAt != 0 {
+		dst.putExpireAt(d.expireAt)
+		dst = dst[expiryBytes:]
+	}
+	switch n := d.n; {
+	case !d.isInt:
+		writeText(dst, d.text)
+	case uint64(n) >= intLimit:
+		var digits value.Digits
+		writeText(dst, number.AppendInt(digits[:0], n))
+	default:
+		dst[0] = intTag | byte(len(dst)-1)<<4 | byte(n)&15
+		for i := 1; i < len(dst); i++ {
+			dst[i] = byte(n >> (8*uint(i) - 4))
+		}
+	}
+}
+
+func writeText(dst, text []byte) {
+	framing := framingOf(len(text))
+	switch copy(dst[framing:], text); framing {
+	case mediumFraming:
+		dst[0] = mediumTag
+		binary.LittleEndian.PutUint16(dst[1:], uint16(len(text)))
+	case longFraming:
+		dst[0] = longTag
+		binary.LittleEndian.PutUint64(dst[1:], uint64(len(text)))
+	default:
+		dst[0] = byte(len(text))
+	}
+}

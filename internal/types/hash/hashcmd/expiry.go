@@ -1,0 +1,225 @@
+package hashcmd
+
+import (
+	"github.com/redstartdb/redstart/internal/config"
+	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/keyspace/value"
+	"github.com/redstartdb/redstart/internal/types/hash"
+)
+
+// What the commands on expiry answer for a field.
+const (
+	noField    = -2
+	noExpiry   = -1
+	notApplied = 0
+	applied    = 1
+	deleted    = 2
+)
+
+// A timing is what becomes of a field: one of these, or else it expires at that Unix millisecond.
+type timing int64
+
+const (
+	persistent timing = 0
+	atOnce     timing = -1
+	unchanged  timing = -2
+)
+
+func timingFor(c *engine.Call, expireAt int64) timing {
+	if expireAt != 0 && c.AlreadyDue(expireAt) {
+		return atOnce
+	}
+	return timing(expireAt)
+}
+
+// apply changes an existing field, and returns applied, deleted or noExpiry.
+func (t timing) apply(f *hash.Field) int {
+	switch {
+	case t == atOnce:
+		f.Delete()
+		return deleted
+	case t == unchanged, t == persistent && f.ExpireAt() == 0:
+		return noExpiry
+	}
+	f.SetExpireAt(int64(t))
+	return applied
+}
+
+// announce makes known that t was applied to some fields. The effect names only those, and no relative time.
+func (t timing) announce(k *engine.Key, names [][]byte) {
+	if len(names) == 0 {
+		return
+	}
+	for _, name := range names {
+		k.NoteSubkey(name)
+	}
+	switch c, n := k.Call, int64(len(names)); t {
+	case atOnce:
+		c.Effect("HDEL").Bytes(k.Name()).Bytes(names...)
+		k.Changed(config.EventHash, "hdel")
+	case persistent:
+		c.Effect("HPERSIST").Bytes(k.Name()).String("FIELDS").Int(n).Bytes(names...)
+		k.Changed(config.EventHash, "hpersist")
+	default:
+		c.Effect("HPEXPIREAT").Bytes(k.Name()).Int(int64(t)).String("FIELDS").Int(n).Bytes(names...)
+		k.Changed(config.EventHash, "hexpire")
+	}
+}
+
+// namesOnStack is how many changed fields a command notes without allocating.
+const namesOnStack = 8
+
+// retime gives an expiry, or none, to the fields that meet a condition, and replies with the outcome for each.
+func retime(k *engine.Key, names [][]byte, cond condition, expireAt int64) {
+	k.ExpireFields(names, 1)
+	k.Call.Reply.Array(len(names))
+	t, changed := timingFor(k.Call, expireAt), make([][]byte, 0, namesOnStack)
+	for _, name := range names {
+		var f hash.Field
+		outcome := notApplied
+		if k.Fields().Open(&f, name); !f.Exists() {
+			outcome = noField
+		} else if cond.allows(f.ExpireAt(), expireAt) {
+			outcome = t.apply(&f)
+		}
+		if k.Call.Reply.Int(outcome); outcome >= applied {
+			changed = append(changed, name)
+		}
+	}
+	t.announce(k, changed)
+}
+
+// getAndRetime replies with the value of each field, and then applies t to it.
+func getAndRetime(k *engine.Key, names [][]byte, t timing) {
+	k.ExpireFields(names, 1)
+	k.Call.Reply.Array(len(names))
+	changed := make([][]byte, 0, namesOnStack)
+	for _, name := range names {
+		var f hash.Field
+		k.Fields().Open(&f, name)
+		if replyValue(k.Call, f.Content); f.Exists() && t.apply(&f) >= applied {
+			changed = append(changed, name)
+		}
+	}
+	t.announce(k, changed)
+}
+
+func hexpire(c *engine.Call, unit engine.ExpiryUnit) error {
+	k, err := c.Write(1, value.Hash)
+	if err != nil {
+		return err
+	}
+	at, err := parseExpireAt(c, 2, unit)
+	if err != nil {
+		return err
+	}
+	names, cond, err := parseConditional(c)
+	if err == nil {
+		retime(k, names, cond, at)
+	}
+	return err
+}
+
+func hpersist(c *engine.Call) error {
+	k, names, err := openListed(c, engine.ForWrite)
+	if err == nil {
+		retime(k, names, always, 0)
+	}
+	return err
+}
+
+func httl(c *engine.Call, unit engine.ExpiryUnit) error {
+	k, names, err := openListed(c, engine.ForRead)
+	if err != nil {
+		return err
+	}
+	var since int64
+	if !unit.Absolute {
+		since = c.Now
+	}
+	c.Reply.Array(len(names))
+	for _, name := range names {
+		switch content := k.Fields().Get(name); {
+		case content == nil:
+			c.Reply.Int(noField)
+		case content.ExpireAt() == 0:
+			c.Reply.Int(noExpiry)
+		default:
+			c.Reply.Int64((content.ExpireAt() - since + unit.Millis - 1) / unit.Millis)
+		}
+	}
+	return nil
+}
+
+func hgetex(c *engine.Call) error {
+	k, err := c.Write(1, value.Hash)
+	if err != nil {
+		return err
+	}
+	switch o, err := getDialect.parse(c); {
+	case err != nil:
+		return err
+	case o.expireAt == 0 && !o.untimed:
+		getAndRetime(k, o.list, unchanged)
+	default:
+		getAndRetime(k, o.list, timingFor(c, o.expireAt))
+	}
+	return nil
+}
+
+func hsetex(c *engine.Call) error {
+	o, err := setDialect.parse(c)
+	if err != nil {
+		return err
+	}
+	k, err := c.Write(1, value.Hash)
+	if err != nil {
+		return err
+	}
+	k.ExpireFields(o.list, 2)
+	for i := 0; i < len(o.list) && (o.onlyNew || o.onlyOld); i += 2 {
+		if exists := k.Fields().Get(o.list[i]) != nil; exists != o.onlyOld {
+			c.Reply.Int(notApplied)
+			return nil
+		}
+	}
+	o.setFields(k)
+	if o.expireAt != 0 {
+		o.finishTimed(k)
+	}
+	c.Reply.Int(applied)
+	return nil
+}
+
+func (o *options) setFields(k *engine.Key) {
+	for i := 0; i < len(o.list); i += 2 {
+		var f hash.Field
+		k.Fields().Open(&f, o.list[i])
+		expireAt := o.expireAt
+		if o.untimed {
+			expireAt = f.ExpireAt()
+		}
+		f.Set(o.list[i+1], expireAt)
+		k.NoteSubkey(o.list[i])
+	}
+	k.Changed(config.EventHash, "hset")
+}
+
+// finishTimed announces the expiry that HSETEX gave its fields, or deletes them if that has passed.
+func (o *options) finishTimed(k *engine.Key) {
+	c, due := k.Call, k.Call.AlreadyDue(o.expireAt)
+	var removed [][]byte
+	for i := 0; i < len(o.list); i += 2 {
+		if !due {
+			k.NoteSubkey(o.list[i])
+		} else if k.Fields().Delete(o.list[i]) {
+			removed = append(removed, o.list[i])
+		}
+	}
+	if due {
+		atOnce.announce(k, removed)
+		return
+	}
+	c.Effect("HSETEX").Bytes(k.Name()).String("PXAT").Int(o.expireAt).String("FIELDS").Int(int64(len(o.list) / 2)).Bytes(o.list...)
+	k.Changed(config.EventHash, "hexpire")
+}

@@ -1,0 +1,99 @@
+package hash
+
+import (
+	"math/rand/v2"
+
+	"github.com/redstartdb/redstart/internal/keyspace/value/dict"
+)
+
+// A Sampler picks fields at random. It is valid until the hash changes.
+type Sampler struct {
+	// Only one of these is used.
+	large  *large
+	packed packed
+	listed []listedField
+}
+
+type listedField struct {
+	name    []byte
+	content Content
+}
+
+// Sampler returns a Sampler for about so many picks.
+func (h Hash) Sampler(picks int) Sampler {
+	const pickCost = 8 // in steps of a walk
+	if l := h.large(); l != nil && picks < l.Len()/pickCost && !h.HidesFields() {
+		return Sampler{large: l}
+	} else if l == nil && h.Len() > 0 && picks <= pickCost && !h.HidesFields() {
+		return Sampler{packed: h.cell.Packed()}
+	}
+	listed := make([]listedField, 0, h.Len())
+	for name, c := range h.All {
+		listed = append(listed, listedField{name, c})
+	}
+	return Sampler{listed: listed}
+}
+
+// Len is the number of fields to pick from.
+func (s Sampler) Len() int {
+	if s.large != nil {
+		return s.large.Len()
+	}
+	return s.packed.len() + len(s.listed)
+}
+
+// Pick returns any field. There must be one.
+func (s Sampler) Pick() (name []byte, c Content) {
+	if s.large != nil {
+		r := s.large.fields.Random()
+		return dict.Member(r), contentOf(r)
+	}
+	if s.packed != nil {
+		s.PickDistinct(1, func(picked []byte, content Content) { name, c = picked, content })
+		return name, c
+	}
+	f := s.listed[rand.IntN(len(s.listed))]
+	return f.name, f.content
+}
+
+// PickDistinct visits n different fields. n is at most Len.
+func (s Sampler) PickDistinct(n int, visit func(name []byte, c Content)) {
+	if s.packed != nil {
+		s.packed.pickDistinct(n, visit)
+		return
+	}
+	if s.large == nil {
+		for i, f := range s.listed {
+			if rand.IntN(len(s.listed)-i) < n {
+				visit(f.name, f.content)
+				n--
+			}
+		}
+		return
+	}
+	for seen := make(map[dict.Record]bool, n); len(seen) < n; {
+		if r := s.large.fields.Random(); !seen[r] {
+			seen[r] = true
+			visit(dict.Member(r), contentOf(r))
+		}
+	}
+}
+
+// pickDistinct draws the fields' numbers by Floyd's method, and then walks as far as the last.
+func (p packed) pickDistinct(n int, visit func(name []byte, c Content)) {
+	var picked [maxPackedFields]bool
+	for count, last := p.len(), p.len()-n; last < count; last++ {
+		if i := rand.IntN(last + 1); picked[i] {
+			picked[last] = true
+		} else {
+			picked[i] = true
+		}
+	}
+	for i, at := 0, firstField; n > 0; i++ {
+		name, content := p.nameAt(at)
+		if at = content + contentSize(p[content:]); picked[i] {
+			visit(name, Content(p[content:at]))
+			n--
+		}
+	}
+}

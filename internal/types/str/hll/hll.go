@@ -1,0 +1,163 @@
+// Package hll estimates the number of distinct elements with HyperLogLog sketches that
+// are, byte for byte, the strings that Redis keeps.
+//
+//	"HYLL" | encoding: 0 dense, 1 sparse | 3 unused bytes | cached count: 8 bytes | registers
+//
+// The cached count is little-endian, and stale when its top bit is set. There are 16384
+// registers. An element's hash picks one, which keeps the highest rank seen there: one more
+// than the number of trailing zeros in the rest of the hash. See dense.go and sparse.go for
+// the two encodings of the registers.
+//
+// Sketches are strings that users can overwrite, so every function copes with any bytes
+// for which Valid is true.
+package hll
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"math/bits"
+
+	"github.com/redstartdb/redstart/internal/base/bitvec"
+)
+
+const (
+	indexBits     = 14
+	registerCount = 1 << indexBits
+	rankBits      = 64 - indexBits
+
+	encodingAt = 4
+	cacheAt    = 8
+	staleAt    = 15
+	staleBit   = 0x80
+
+	// HeaderBytes is the length of the part of a sketch that Count may change.
+	HeaderBytes = 16
+	denseBytes  = HeaderBytes + registerCount*6/8
+)
+
+// Empty is the sketch of no elements.
+const Empty = "HYLL\x01\x00\x00\x00" + "\x00\x00\x00\x00\x00\x00\x00\x80" + "\x7f\xff"
+
+// ErrCorrupt means that the runs of a sparse sketch do not add up to the number of registers.
+var ErrCorrupt = errors.New("corrupt HyperLogLog")
+
+// Valid reports whether b has the header of a sketch, and a length that fits it.
+func Valid(b []byte) bool {
+	return len(b) >= HeaderBytes && string(b[:encodingAt]) == Empty[:encodingAt] &&
+		(b[encodingAt] == 1 || IsDense(b) && len(b) == denseBytes)
+}
+
+// IsDense reports whether a sketch has the dense encoding, which Add changes in place.
+func IsDense(sketch []byte) bool { return sketch[encodingAt] == 0 }
+
+// Add records an element and reports whether that changed the sketch. A sparse sketch
+// grows as by append, and becomes dense rather than grow past maxSparseBytes.
+func Add(sketch, element []byte, maxSparseBytes int) (updated []byte, changed bool, err error) {
+	hash := murmur64A(element)
+	rank := uint8(bits.TrailingZeros64(hash>>indexBits|1<<rankBits) + 1)
+	e := editor{sketch: sketch, maxSparseBytes: maxSparseBytes}
+	if changed, err = e.raise(int(hash%registerCount), rank); changed {
+		e.sketch[staleAt] |= staleBit
+	}
+	return e.sketch, changed, err
+}
+
+// Cached returns the count in a sketch's header, and whether it is up to date.
+func Cached(sketch []byte) (count uint64, fresh bool) {
+	return binary.LittleEndian.Uint64(sketch[cacheAt:]), sketch[staleAt]&staleBit == 0
+}
+
+// SetCached stores an up-to-date count in a sketch's header.
+func SetCached(header []byte, count uint64) { binary.LittleEndian.PutUint64(header[cacheAt:], count) }
+
+// Count estimates the number of distinct elements from the registers.
+func Count(sketch []byte) (uint64, error) {
+	var h histogram
+	if IsDense(sketch) {
+		var u Union
+		u.addDense(sketch)
+		return u.Count(), nil
+	}
+	err := eachRun(sketch, func(_ int, r run) { h[r.rank] += r.length })
+	return h.estimate(), err
+}
+
+// A Union gathers several sketches. The zero value is empty.
+type Union struct {
+	ranks ranks
+	dense bool // whether any sketch was
+	// gains is what the sparse sketches have added to the histogram of an empty Union.
+	gains histogram
+}
+
+// Add includes a sketch.
+func (u *Union) Add(sketch []byte) error {
+	if IsDense(sketch) {
+		u.addDense(sketch)
+		return nil
+	}
+	return eachRun(sketch, func(first int, r run) {
+		if r.rank > 0 {
+			for i := first; i < first+r.length; i++ {
+				u.gains[u.ranks[i]]--
+				u.ranks[i] = max(u.ranks[i], r.rank)
+				u.gains[u.ranks[i]]++
+			}
+		}
+	})
+}
+
+// Count estimates the number of distinct elements in all the sketches.
+func (u *Union) Count() uint64 {
+	if !u.dense {
+		h := u.gains
+		h[0] += registerCount
+		return h.estimate()
+	}
+	// Only the lowest twenty or so ranks occur, and a vector pass for each beats one pass that counts them all.
+	var h histogram
+	for rank, left := 0, registerCount; left > 0; rank++ {
+		h[rank] = bytes.Count(u.ranks[:], []byte{byte(rank)})
+		left -= h[rank]
+	}
+	return h.estimate()
+}
+
+// Store writes the union over a sketch that it includes, which grows as in Add.
+func (u *Union) Store(sketch []byte, maxSparseBytes int) ([]byte, error) {
+	sketch[staleAt] |= staleBit
+	e := editor{sketch: sketch, maxSparseBytes: maxSparseBytes}
+	for i := u.nextInUse(0); i >= 0 && !u.dense && !IsDense(e.sketch); i = u.nextInUse(i + 1) {
+		if _, err := e.raise(i, u.ranks[i]); err != nil {
+			return nil, err
+		}
+	}
+	if u.dense || IsDense(e.sketch) {
+		return u.packDense(e.sketch), nil
+	}
+	return e.sketch, nil
+}
+
+// nextInUse returns the first register from i on that is not zero, or -1.
+func (u *Union) nextInUse(i int) int {
+	return bitvec.Index(u.ranks[:], 8*i, 8*registerCount, true) >> 3
+}
+
+// murmur64A is Appleby's MurmurHash64A, with the seed that the format prescribes.
+func murmur64A(b []byte) uint64 {
+	const seed, multiplier, shift = 0xadc83b19, 0xc6a4a7935bd1e995, 47
+	h := seed ^ uint64(len(b))*multiplier
+	for ; len(b) >= 8; b = b[8:] {
+		k := binary.LittleEndian.Uint64(b) * multiplier
+		h = (h ^ (k^k>>shift)*multiplier) * multiplier
+	}
+	if len(b) > 0 {
+		for i, c := range b {
+			h ^= uint64(c) << (8 * i)
+		}
+		h *= multiplier
+	}
+	h = (h ^ h>>shift) * multiplier
+	return h ^ h>>shift
+}

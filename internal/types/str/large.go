@@ -1,0 +1,140 @@
+package str
+
+import (
+	"github.com/redstartdb/redstart/internal/base/bitvec"
+	"github.com/redstartdb/redstart/internal/base/mem"
+	"github.com/redstartdb/redstart/internal/keyspace/value"
+)
+
+// A large string is one allocation, whose pages take no memory until they are written:
+//
+//	text | room to grow | a tally for each block of the capacity
+//
+// A tally is one more than the number of set bits in a block, or zero if that is not known.
+// Counting a block records its tally and SETBIT keeps it right; other writes only forget
+// it. So strings that are not bitmaps pay nothing, and no block is counted twice unchanged.
+type large struct {
+	ref      mem.Ref
+	length   int
+	capacity int // whole blocks
+	zeroFrom int // the room is known to be zero from here on; never below length
+	frozen   *frozen
+}
+
+type tally uint16
+
+const (
+	blockBytes = 4096
+	blockBits  = 8 * blockBytes
+	tallyBytes = 2
+)
+
+func blocksFor(bytes int) int { return (bytes + blockBytes - 1) / blockBytes }
+
+func allocationFor(capacity int) int { return capacity + capacity/blockBytes*tallyBytes }
+
+// newLarge returns n bytes of unspecified content.
+func newLarge(heap *mem.Heap, n int) *large {
+	heap.Charge(mem.SizeOf[large]())
+	capacity := blocksFor(n) * blockBytes
+	l := &large{ref: heap.Alloc(allocationFor(capacity)), length: n, capacity: capacity, zeroFrom: capacity}
+	clear(l.tallies())
+	return l
+}
+
+// newPadded returns a copy of text, padded with zeros to n bytes.
+func newPadded(heap *mem.Heap, text []byte, n int) *large {
+	heap.Charge(mem.SizeOf[large]())
+	l := &large{length: n, zeroFrom: n}
+	l.allocateCopy(heap, text, n)
+	return l
+}
+
+// allocateCopy points l at fresh memory that starts with text. Blocks of zeros stay untouched.
+func (l *large) allocateCopy(heap *mem.Heap, text []byte, capacity int) {
+	l.capacity = blocksFor(capacity) * blockBytes
+	l.ref = heap.AllocZeroed(allocationFor(l.capacity))
+	for at := 0; at < len(text); at += blockBytes {
+		if block := text[at:min(at+blockBytes, len(text))]; bitvec.Index(block, 0, 8*len(block), true) >= 0 {
+			copy(l.ref.Bytes(l.capacity)[at:], block)
+		}
+	}
+}
+
+func (l *large) bytes() []byte { return l.ref.Bytes(l.length) }
+
+func (l *large) tallies() []tally {
+	return mem.Slice[tally](l.ref+mem.Ref(l.capacity), l.capacity/blockBytes)
+}
+
+// reuse makes the string n bytes of unspecified content, if they nearly fill its memory.
+func (l *large) reuse(n int) bool {
+	if n > l.capacity || n < l.capacity-l.capacity/8 || l.frozen != nil {
+		return false
+	}
+	l.length, l.zeroFrom = n, max(l.zeroFrom, n)
+	clear(l.tallies())
+	return true
+}
+
+// extend pads the string with zeros to n bytes. That changes no tally.
+func (l *large) extend(heap *mem.Heap, n int) {
+	if n > l.capacity {
+		old := *l
+		l.allocateCopy(heap, old.bytes(), max(n, old.capacity+old.capacity/2))
+		copy(l.tallies(), old.tallies())
+		heap.Free(old.ref)
+		l.zeroFrom = l.length
+	}
+	clear(l.ref.Bytes(min(n, l.zeroFrom))[l.length:])
+	l.length, l.zeroFrom = n, max(l.zeroFrom, n)
+}
+
+func (l *large) forgetCounts(from, to int) { clear(l.tallies()[from/blockBytes : blocksFor(to)]) }
+
+func (l *large) bitFlipped(at int, set bool) {
+	switch t := &l.tallies()[at/blockBytes]; {
+	case *t == 0:
+	case set:
+		*t++
+	default:
+		*t--
+	}
+}
+
+func (l *large) countBits(from, to int) int {
+	text := l.bytes()
+	first, end := (from+blockBits-1)/blockBits, to/blockBits // the blocks that are wholly inside
+	if to == 8*len(text) {
+		end = blocksFor(len(text))
+	}
+	if first >= end {
+		return bitvec.CountRange(text, from, to)
+	}
+	count := bitvec.CountRange(text, from, first*blockBits) + bitvec.CountRange(text, end*blockBits, to)
+	tallies := l.tallies()[first:end]
+	for i, t := range tallies {
+		if t == 0 {
+			at := (first + i) * blockBytes
+			t = tally(bitvec.Count(text[at:min(at+blockBytes, len(text))]) + 1)
+			tallies[i] = t
+		}
+		count += int(t)
+	}
+	return count - len(tallies)
+}
+
+func (l *large) Flat()            {}
+func (l *large) Len() int         { return l.length }
+func (l *large) Size() int        { return mem.SizeOf[large]() + l.ref.Size() }
+func (l *large) Encoding() string { return "raw" }
+
+func (l *large) Clone(heap *mem.Heap) value.Object { return newPadded(heap, l.bytes(), l.length) }
+
+// Compact has nothing to do: an allocation this large shares its pages with no other.
+func (l *large) Compact(*mem.Heap, uint64) uint64 { return 0 }
+
+func (l *large) Free(heap *mem.Heap) {
+	heap.Free(l.ref)
+	heap.Charge(-mem.SizeOf[large]())
+}

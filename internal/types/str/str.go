@@ -1,0 +1,203 @@
+// Package str is the string type, which bitmaps and HyperLogLogs are too.
+//
+// A string has one of three shapes:
+//
+//	text     packed: its bytes
+//	integer  packed: the number that it spells, in 1 to 8 little-endian bytes
+//	large    an Object, for more than value.MaxPackedBytes; see large.go
+//
+// Text that was edited into a number stays text. Packed text grows through the
+// allocator's size classes, which are geometric, so appending is amortised in every shape.
+package str
+
+import (
+	"math/bits"
+
+	"github.com/redstartdb/redstart/internal/base/bitvec"
+	"github.com/redstartdb/redstart/internal/base/bulk"
+	"github.com/redstartdb/redstart/internal/base/number"
+	"github.com/redstartdb/redstart/internal/keyspace/value"
+)
+
+const (
+	textForm value.Form = iota
+	integerForm
+)
+
+// A String is the value of a key that is a string, or missing and so empty.
+// Set, SetInt and Overwrite take a key of any type.
+type String struct{ cell *value.Cell }
+
+// Of wraps a cell.
+func Of(cell *value.Cell) String { return String{cell} }
+
+func (s String) large() *large { return s.cell.Object().(*large) }
+
+// Bytes returns the text, for which it may use digits. It is valid until the key changes.
+func (s String) Bytes(digits *value.Digits) []byte {
+	switch s.cell.Form() {
+	case textForm:
+		return s.cell.Packed()
+	case integerForm:
+		return number.AppendInt(digits[:0], unpackInt(s.cell.Packed()))
+	}
+	return s.large().bytes()
+}
+
+// Element returns the string as it is kept, with text that is valid until the key changes.
+func (s String) Element() value.Element {
+	if s.cell.Form() == integerForm {
+		return value.IntElement(unpackInt(s.cell.Packed()))
+	}
+	return value.Element{Text: s.Bytes(nil)}
+}
+
+// Len is the length in bytes.
+func (s String) Len() int { return len(s.Bytes(new(value.Digits))) }
+
+// Int returns the integer that the string spells in canonical form. A missing key is zero.
+func (s String) Int() (int64, bool) {
+	if s.cell.Form() == integerForm {
+		return unpackInt(s.cell.Packed()), true
+	}
+	if !s.cell.Exists() {
+		return 0, true
+	}
+	return number.ParseInt(s.Bytes(nil))
+}
+
+// Set replaces the value and the expiry, which is zero for none.
+func (s String) Set(text []byte, expireAt int64) {
+	if n, ok := number.ParseInt(text); ok {
+		s.SetInt(n, expireAt)
+	} else {
+		bulk.Copy(s.Overwrite(len(text), expireAt), text)
+	}
+}
+
+// SetInt is Set for the text of an integer.
+func (s String) SetInt(n, expireAt int64) {
+	size := bits.Len64(uint64(n^n>>63))/8 + 1
+	packed := s.cell.PutExpiring(value.String, integerForm, size, expireAt)
+	for i := range packed {
+		packed[i] = byte(n)
+		n >>= 8
+	}
+}
+
+func unpackInt(packed []byte) int64 {
+	last := len(packed) - 1
+	n := int64(int8(packed[last]))
+	for i := last - 1; i >= 0; i-- {
+		n = n<<8 | int64(packed[i])
+	}
+	return n
+}
+
+// Overwrite is Set for n bytes that the caller fills.
+func (s String) Overwrite(n int, expireAt int64) []byte {
+	if n <= value.MaxPackedBytes {
+		return s.cell.PutExpiring(value.String, textForm, n, expireAt)
+	}
+	l, ok := s.cell.Object().(*large)
+	if !ok || !l.reuse(n) {
+		l = newLarge(s.cell.Heap(), n)
+		s.cell.PutObject(value.String, l)
+	}
+	s.cell.SetExpireAt(expireAt)
+	return l.bytes()
+}
+
+// Edit returns the whole text, for the caller to change the bytes in [from, to).
+// It first creates a missing key, and pads a string shorter than to with zeros.
+func (s String) Edit(from, to int) []byte {
+	text, l, _ := s.editable(to)
+	if l != nil {
+		l.willChange(from, to)
+		l.forgetCounts(from, to)
+	}
+	return text
+}
+
+// editable makes the string text of at least n bytes. It also returns the Object, if there is one.
+func (s String) editable(n int) (text []byte, l *large, grew bool) {
+	switch {
+	case s.cell.Form() == value.ObjectForm:
+		l = s.large()
+		if grew = n > l.length; grew {
+			l.extend(s.cell.Heap(), n)
+		}
+		return l.bytes(), l, grew
+	case s.cell.Form() == integerForm || !s.cell.Exists():
+		digits := s.Bytes(new(value.Digits))
+		copy(s.cell.Put(value.String, textForm, len(digits)), digits)
+	}
+	text = s.cell.Packed()
+	old := len(text)
+	switch {
+	case n > value.MaxPackedBytes:
+		l = newPadded(s.cell.Heap(), text, n)
+		s.cell.PutObject(value.String, l)
+		text = l.bytes()
+	case n > old:
+		text = s.cell.Splice(old, 0, n-old)
+		clear(text[old:])
+	}
+	return text, l, n > old
+}
+
+// SetBit sets or clears a bit, padding the string as Edit does. It returns the
+// bit's old value, and whether the string is now any different.
+func (s String) SetBit(i int, set bool) (was, changed bool) {
+	at, mask := i>>3, byte(0x80>>(i&7))
+	text, l, grew := s.editable(at + 1)
+	if was = text[at]&mask != 0; was == set {
+		return was, grew
+	}
+	if l != nil {
+		l.willChange(at, at+1)
+		l.bitFlipped(at, set)
+	}
+	text[at] ^= mask
+	return was, true
+}
+
+// CountBits returns the number of set bits in [from, to), which lies within the string.
+func (s String) CountBits(from, to int) int {
+	if s.cell.Form() == value.ObjectForm {
+		return s.large().countBits(from, to)
+	}
+	return bitvec.CountRange(s.Bytes(new(value.Digits)), from, to)
+}
+
+// PrefetchByte starts loading a byte of a value, if that is a string which has it.
+func PrefetchByte(cell *value.Cell, at int, hint *value.Hint) {
+	if cell.Type() != value.String || cell.Form() == integerForm {
+		return
+	}
+	if text := Of(cell).Bytes(nil); uint(at) < uint(len(text)) {
+		hint.Want(text[at : at+1])
+	}
+}
+
+// Range turns the offsets of the first and last of n bytes or bits, which count from the
+// end if negative, into [from, to). As in Redis, an end before the beginning means the
+// beginning, unless the start too is negative and lies after it.
+func Range(start, end int64, n int) (from, to int) {
+	if end < start && start < 0 {
+		return 0, 0
+	}
+	return ClampRange(start, end, n)
+}
+
+// ClampRange is Range without its exception.
+func ClampRange(start, end int64, n int) (from, to int) {
+	index := func(i int64) int {
+		if i < 0 {
+			i += int64(n)
+		}
+		return int(min(max(i, 0), int64(n)))
+	}
+	from = index(start)
+	return from, max(from, min(index(end)+1, n))
+}

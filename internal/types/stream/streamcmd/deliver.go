@@ -1,0 +1,134 @@
+package streamcmd
+
+import (
+	"math"
+
+	"github.com/redstartdb/redstart/internal/config"
+	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/types/stream"
+)
+
+// Commands that deliver entries journal each change to the group as they make it.
+
+// consumer returns the consumer with a name, creating it if need be, and notes that it was seen.
+func (g group) consumer(name []byte) *stream.Consumer {
+	c := g.key.Call
+	consumer := g.Consumer(name)
+	if consumer == nil {
+		consumer = g.AddConsumer(g.key.Heap(), string(name), c.Now)
+		g.key.Noted(config.EventStream, "xgroup-createconsumer")
+		c.Effect("XGROUP").String("CREATECONSUMER").Bytes(g.key.Name()).String(g.Name).Bytes(name)
+	}
+	consumer.SeenAt = c.Now
+	return consumer
+}
+
+// assign makes an entry pending with a consumer.
+func (g group) assign(p stream.Pending) {
+	g.Assign(g.key.Heap(), p)
+	if r := g.key.Call.Effect("XCLAIM"); r != nil {
+		recordID(r.Bytes(g.key.Name()).String(g.Name).String(p.Owner.Name).Int(0), p.ID)
+		r.String("TIME").Int(p.DeliveredAt).String("RETRYCOUNT").Int(int64(p.Deliveries)).String("FORCE").String("JUSTID")
+	}
+}
+
+// abandon drops a pending entry that is no longer in the stream.
+func (g group) abandon(id stream.ID) {
+	g.Acknowledge(g.key.Heap(), id)
+	g.key.Amended()
+	recordID(g.key.Call.Effect("XACK").Bytes(g.key.Name()).String(g.Name), id)
+}
+
+func (g group) recordPlace() {
+	g.key.Amended()
+	if r := g.key.Call.Effect("XGROUP"); r != nil {
+		// After XSETID ENTRIESADDED the count can overflow, and a replay would refuse that.
+		recordID(r.String("SETID").Bytes(g.key.Name()).String(g.Name), g.LastID).String("ENTRIESREAD").Int(max(g.EntriesRead, stream.Unknown))
+	}
+}
+
+// redelivered returns a pending entry as it is after one more delivery.
+func redelivered(p stream.Pending, to *stream.Consumer, now int64) stream.Pending {
+	return stream.Pending{ID: p.ID, Owner: to, DeliveredAt: now, Deliveries: min(p.Deliveries+1, math.MaxInt64)}
+}
+
+// serveGroup writes the array of entries for one stream of an XREADGROUP. It reports whether that belongs in the reply.
+func (r *reading) serveGroup(c *engine.Call, src *source) bool {
+	consumer, start, n := src.consumer(r.consumer), c.Reply.Mark(), 0
+	history := src.after != stream.MaxID
+	if history {
+		n = r.deliverAgain(c, src, consumer)
+	} else if r.claim {
+		n = r.deliverIdle(c, src.group, consumer)
+	}
+	if !history && n < r.limit {
+		n += r.deliverUnread(c, src.group, consumer, r.limit-n)
+	}
+	c.Reply.ArrayAt(start, n)
+	return history || n > 0
+}
+
+// deliverAgain writes the consumer's own pending entries.
+func (r *reading) deliverAgain(c *engine.Call, src *source, consumer *stream.Consumer) (n int) {
+	low, _ := src.after.Next()
+	src.Ascend(consumer, low, func(p stream.Pending) bool {
+		if e, found := src.stream.Get(p.ID); found {
+			writeEntry(c.Reply, e)
+			src.assign(redelivered(p, consumer, c.Now))
+		} else {
+			c.Reply.Array(2)
+			writeID(c.Reply, p.ID)
+			c.Reply.NullArray()
+		}
+		n++
+		return n < r.limit
+	})
+	return n
+}
+
+// deliverIdle takes over the entries that have been pending longest.
+func (r *reading) deliverIdle(c *engine.Call, g group, consumer *stream.Consumer) int {
+	idle := make([]stream.Pending, 0, 16)
+	g.Oldest(g.key.Heap(), func(p stream.Pending) bool {
+		if c.Now-p.DeliveredAt < r.minIdle {
+			return false
+		}
+		if e, found := g.stream.Get(p.ID); found {
+			writeLongEntry(c.Reply, e, 2)
+			c.Reply.Int64(c.Now - p.DeliveredAt)
+			c.Reply.Int64(int64(p.Deliveries))
+			idle = append(idle, p)
+		}
+		return len(idle) < r.limit
+	})
+	for _, p := range idle {
+		g.assign(redelivered(p, consumer, c.Now))
+	}
+	if len(idle) > 0 {
+		consumer.ActiveAt = c.Now
+		g.key.Amended()
+	}
+	return len(idle)
+}
+
+func (r *reading) deliverUnread(c *engine.Call, g group, consumer *stream.Consumer, limit int) (n int) {
+	g.stream.Unread(g.Group, func(e stream.Entry) bool {
+		if r.claim {
+			writeLongEntry(c.Reply, e, 2)
+			c.Reply.Int(0)
+			c.Reply.Int(0)
+		} else {
+			writeEntry(c.Reply, e)
+		}
+		if !r.noAck {
+			g.assign(stream.Pending{ID: e.ID, Owner: consumer, DeliveredAt: c.Now, Deliveries: 1})
+			consumer.ActiveAt = c.Now
+		}
+		n++
+		return n < limit
+	})
+	if n > 0 {
+		g.recordPlace()
+	}
+	return n
+}

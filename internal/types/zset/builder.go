@@ -1,0 +1,228 @@
+package zset
+
+import (
+	"math/bits"
+	"sync"
+
+	"github.com/redstartdb/redstart/internal/base/mem"
+	"github.com/redstartdb/redstart/internal/keyspace/value"
+	"github.com/redstartdb/redstart/internal/keyspace/value/dict"
+)
+
+// A Builder collects elements in any order, and then sorts them and builds a set
+// at once, several times faster than Update can. Input that is already sorted,
+// either way, is not sorted again. It copies members, so the set that they come
+// from may be the one that it replaces.
+type Builder struct {
+	// These have a value for each element.
+	hashes []uint64
+	scores []float64
+	ends   []int // where each member ends in text, after a first zero
+
+	text     []byte
+	expected int
+
+	// slots is an open-addressed index of the elements, for Distinct and Union. A slot
+	// holds an element's number plus one under len(slots)-1, and hash bits above.
+	slots []uint32
+
+	order, spare []sortItem
+	sorting      sync.WaitGroup
+	records      []dict.Record
+	batch        batch
+}
+
+// Scratch memory above this size goes to the collector instead of the next Builder.
+const maxPooledBytes = 64 << 20
+
+var builders = sync.Pool{New: func() any { return &Builder{ends: []int{0}} }}
+
+// NewBuilder returns an empty Builder. Release it when done.
+func NewBuilder() *Builder { return builders.Get().(*Builder) }
+
+// Release ends the use of b.
+func (b *Builder) Release() {
+	const bytesPerElement = 64
+	if cap(b.text)+cap(b.scores)*bytesPerElement <= maxPooledBytes {
+		b.hashes, b.scores, b.ends, b.text, b.slots = b.hashes[:0], b.scores[:0], b.ends[:1], b.text[:0], b.slots[:0]
+		b.expected = 0
+		builders.Put(b)
+	}
+}
+
+// Len is the number of elements.
+func (b *Builder) Len() int { return len(b.scores) }
+
+func (b *Builder) member(i int) []byte { return b.text[b.ends[i]:b.ends[i+1]] }
+
+// Append adds a member, which must differ from all the others. Where that is not known, ask Distinct.
+func (b *Builder) Append(member []byte, score float64) { b.append(dict.Hash(member), member, score) }
+
+func (b *Builder) append(hash uint64, member []byte, score float64) {
+	if len(b.hashes) == cap(b.hashes) {
+		b.grow()
+	}
+	b.hashes = append(b.hashes, hash)
+	b.scores = append(b.scores, score)
+	b.ends = append(b.ends, len(b.text)+len(member))
+	if len(member) > cap(b.text)-len(b.text) {
+		b.text = withRoom(b.text, 2*len(b.text)+len(member)+8)
+	}
+	b.text = append(b.text, member...)
+}
+
+// Expect says how many elements there will be. It need not be true: memory stays in proportion to those that have come.
+func (b *Builder) Expect(n int) { b.expected = n }
+
+// grow makes room for more elements. Left to append, large slices would grow by only a quarter.
+func (b *Builder) grow() {
+	const maxFactor, typicalMemberBytes = 16, 128
+	n, room := b.Len(), 2*b.Len()+8
+	if b.expected > n {
+		for room = b.expected; room > maxFactor*(n+1); {
+			room = (room + maxFactor - 1) / maxFactor
+		}
+	}
+	b.hashes, b.scores, b.ends = withRoom(b.hashes, room), withRoom(b.scores, room), withRoom(b.ends, room+1)
+	likely := (len(b.text)+len(b.text)/4)/max(n, 1)*room + room
+	b.text = withRoom(b.text, min(likely, 2*len(b.text)+room*typicalMemberBytes)) // The first few may be the only long ones.
+}
+
+// withRoom is slices.Grow to a capacity. It does not touch the spare pages, so they take no memory.
+func withRoom[T any](s []T, capacity int) []T {
+	if capacity <= cap(s) {
+		return s
+	}
+	return append(make([]T, 0, capacity), s...)
+}
+
+// AppendSpan is Append for a span of a set.
+func (b *Builder) AppendSpan(s Set, span Span) {
+	b.Expect(b.Len() + span.Len())
+	s.Walk(span, false, b.appendAll)
+}
+
+func (b *Builder) appendAll(member []byte, score float64) bool {
+	b.Append(member, score)
+	return true
+}
+
+// Distinct reports whether the members that were appended all differ.
+func (b *Builder) Distinct() bool {
+	const lead = 16
+	b.slots = resized(b.slots, slotsFor(b.Len()))
+	clear(b.slots)
+	mask := uint32(len(b.slots) - 1)
+	for i, hash := range b.hashes {
+		if i+lead < len(b.hashes) {
+			mem.PrefetchPointer(&b.slots[b.homeSlot(b.hashes[i+lead])])
+		}
+		at, tag := b.homeSlot(hash), uint32(hash)&^mask
+		for ; b.slots[at] != 0; at = (at + 1) & mask {
+			if number := b.slots[at] ^ tag; number <= mask && string(b.member(int(number-1))) == string(b.member(i)) {
+				return false
+			}
+		}
+		b.slots[at] = tag | uint32(i+1)
+	}
+	return true
+}
+
+func slotsFor(n int) int { return 1 << bits.Len(uint(2*max(n, 8)-1)) }
+
+// reserveSlots makes the index large enough for n elements.
+func (b *Builder) reserveSlots(n int) {
+	if 2*n <= len(b.slots) {
+		return
+	}
+	b.slots = resized(b.slots, slotsFor(n))
+	clear(b.slots)
+	mask := uint32(len(b.slots) - 1)
+	for i, hash := range b.hashes {
+		at := b.homeSlot(hash)
+		for b.slots[at] != 0 {
+			at = (at + 1) & mask
+		}
+		b.slots[at] = uint32(hash)&^mask | uint32(i+1)
+	}
+}
+
+// homeSlot takes the top bits, as tables do, so the members of a table arrive in the order of their slots.
+func (b *Builder) homeSlot(hash uint64) uint32 {
+	return uint32(hash >> 32 * uint64(len(b.slots)) >> 32)
+}
+
+// findOrAppend returns the score of the element that has this member, or else adds one and returns nil.
+func (b *Builder) findOrAppend(hash uint64, member []byte, score float64) *float64 {
+	mask := uint32(len(b.slots) - 1)
+	at, tag := b.homeSlot(hash), uint32(hash)&^mask
+	for ; b.slots[at] != 0; at = (at + 1) & mask {
+		if number := b.slots[at] ^ tag; number <= mask && string(b.member(int(number-1))) == string(member) {
+			return &b.scores[number-1]
+		}
+	}
+	b.slots[at] = tag | uint32(b.Len()+1)
+	b.append(hash, member, score)
+	return nil
+}
+
+// Sorted yields the elements in order.
+func (b *Builder) Sorted(yield func(member []byte, score float64) bool) {
+	b.beginSort()
+	b.sorting.Wait()
+	for _, item := range b.order {
+		if !yield(b.member(item.index()), b.scores[item.index()]) {
+			return
+		}
+	}
+}
+
+// Store makes the elements the value of a key, whatever it held, and keeps its expiry.
+func (b *Builder) Store(cell *value.Cell) {
+	size, ok := b.packedBytes()
+	if !ok {
+		cell.PutObject(value.ZSet, b.buildLarge(cell.Heap()))
+		return
+	}
+	p := packed(cell.Put(value.ZSet, packedForm, size))
+	rank, at := 0, 1+b.Len()
+	for member, score := range b.Sorted {
+		at = p.put(rank, at, member, score)
+		rank++
+		p[0] = byte(rank)
+	}
+}
+
+// packedBytes returns the size of the elements as a packed set, if they can be one.
+func (b *Builder) packedBytes() (size int, ok bool) {
+	if b.Len() > maxPackedLen {
+		return 0, false
+	}
+	for i, score := range b.scores {
+		if len(b.member(i)) > maxPackedMemberBytes {
+			return 0, false
+		}
+		size += 1 + packedBytes(b.member(i), score)
+	}
+	return size + min(b.Len(), 1), true
+}
+
+func (b *Builder) buildLarge(heap *mem.Heap) *large {
+	l := newLarge(heap)
+	b.records = resized(b.records, b.Len())
+	b.beginSort()
+	l.records.load(heap, b)
+	l.index.Load(heap, b.hashes, b.records)
+	b.sorting.Wait()
+	order := b.order
+	l.tree.load(heap, len(order), func(leaf *node) {
+		for i, item := range order[:leaf.len()] {
+			leaf.set(i, keyOf(b.scores[item.index()]), b.records[item.index()])
+		}
+		order = order[leaf.len():]
+	})
+	return l
+}
+
+// resized returns n values of unspecified content, in the memory of s if they fit.
+func resized[T any](s []T, n int) []T { return withRoom(s[:0], n)[:n] }

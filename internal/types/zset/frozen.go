@@ -1,0 +1,11 @@
+package zset
+
+import (
+	"github.com/redstartdb/redstart/internal/keyspace/value"
+	"github.com/redstartdb/redstart/internal/keyspace/value/dict"
+)
+
+// Freeze starts reading a set that is an Object, in no order.
+func Freeze(cell *value.Cell, visit func(member []byte, score float64)) value.Frozen {
+	return cell.Object().(*large).index.Freeze(func(r dict.Record) { visit(elementOf(r)) })
+}

@@ -1,0 +1,137 @@
+package zset
+
+import (
+	"github.com/redstartdb/redstart/internal/base/mem"
+	"github.com/redstartdb/redstart/internal/base/table"
+	"github.com/redstartdb/redstart/internal/keyspace/value/dict"
+)
+
+const (
+	// recordPrefetchBytes covers the record of a typical member.
+	recordPrefetchBytes = 24
+	// minBlockRecords keeps small sets from holding on to memory that they no longer use.
+	minBlockRecords = 256
+)
+
+// records is the memory of a large set's records, which are laid out as in
+// package dict, with a stored score as the tail.
+//
+// A record is an allocation of its own, unless the set was built in bulk: then
+// they lie end to end in one block, which takes no time to allocate and free.
+// Once half of those are gone, the set moves the rest out, a few at a time.
+type records struct {
+	ownBytes int
+
+	block, blockEnd mem.Ref
+	drained         mem.Ref // no record before this is in use
+	blockLen, inUse int
+}
+
+func elementOf(r dict.Record) ([]byte, float64) {
+	member := dict.Member(r)
+	return member, readScore((r + mem.Ref(dict.HeadBytes(len(member)))).Bytes(floatBytes))
+}
+
+func scoreOf(r dict.Record) float64 { return readScore(dict.Tail(r).Bytes(floatBytes)) }
+
+func recordBytes(member []byte, score float64) int {
+	return dict.HeadBytes(len(member)) + scoreBytes(score)
+}
+
+// putRecord writes a record, whose recordBytes reach from r to end.
+func putRecord(r dict.Record, end mem.Ref, member []byte, score float64) {
+	dict.PutMember(r, member)
+	tail := r + mem.Ref(dict.HeadBytes(len(member)))
+	putScore(tail.Bytes(int(end-tail)), score)
+}
+
+func (rs *records) size() int {
+	if rs.block == 0 {
+		return rs.ownBytes
+	}
+	return rs.ownBytes + rs.block.Size()
+}
+
+func (rs *records) inBlock(r dict.Record) bool { return r >= rs.block && r < rs.blockEnd }
+
+func (rs *records) add(heap *mem.Heap, member []byte, score float64) dict.Record {
+	size := recordBytes(member, score)
+	r := heap.Alloc(size)
+	rs.ownBytes += mem.RoundUp(size)
+	putRecord(r, r+mem.Ref(size), member, score)
+	return r
+}
+
+// load makes a record of each element of b, and lists them in b.records.
+func (rs *records) load(heap *mem.Heap, b *Builder) {
+	if b.Len() < minBlockRecords {
+		for i, score := range b.scores {
+			b.records[i] = rs.add(heap, b.member(i), score)
+		}
+		return
+	}
+	records, ends, size := b.records, b.ends, 0
+	for i, score := range b.scores {
+		size += dict.HeadBytes(ends[i+1]-ends[i]) + scoreBytes(score)
+		records[i] = mem.Ref(size) // where it will end
+	}
+	block, text := heap.Alloc(size), b.text
+	at := block
+	for i, score := range b.scores {
+		end := block + records[i]
+		putRecord(at, end, text[ends[i]:ends[i+1]], score)
+		records[i], at = at, end
+	}
+	rs.block, rs.drained, rs.blockEnd, rs.blockLen, rs.inUse = block, block, at, b.Len(), b.Len()
+}
+
+func (rs *records) free(heap *mem.Heap, r dict.Record) {
+	if !rs.inBlock(r) {
+		rs.ownBytes -= r.Size()
+		heap.Free(r)
+	} else if rs.inUse--; rs.inUse == 0 {
+		heap.Free(rs.block)
+		*rs = records{ownBytes: rs.ownBytes}
+	}
+}
+
+func (rs *records) freeAll(heap *mem.Heap, index *table.Table) {
+	if rs.ownBytes > 0 {
+		for r := range index.All {
+			if !rs.inBlock(r) {
+				heap.Free(r)
+			}
+		}
+	}
+	if rs.block != 0 {
+		heap.Free(rs.block)
+	}
+}
+
+func (rs *records) blockIsSparse() bool { return 2*rs.inUse < rs.blockLen }
+
+// nextInBlock steps through the records of the block, in use or not. The caller moves those that are.
+func (rs *records) nextInBlock() dict.Record {
+	r := rs.drained
+	rs.drained += mem.Ref(recordBytes(elementOf(r)))
+	return r
+}
+
+// draining is Ref.Draining for a record.
+func (rs *records) draining(r dict.Record) bool {
+	if rs.inBlock(r) {
+		return rs.block.Draining()
+	}
+	return r.Draining()
+}
+
+// relocate moves a record out of the block, or out of a draining slab.
+func (rs *records) relocate(heap *mem.Heap, r dict.Record) dict.Record {
+	if !rs.inBlock(r) {
+		return heap.Relocate(r)
+	}
+	member, score := elementOf(r)
+	fresh := rs.add(heap, member, score)
+	rs.free(heap, r)
+	return fresh
+}
