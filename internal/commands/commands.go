@@ -1,24 +1,31 @@
-// Package commands is the table of all commands. Each family's declarations and
-// handlers are in a package below this one.
+// Package commands builds a server's one table of commands. The packages below
+// it hold the families that belong to no type and no feature.
 package commands
 
 import (
+	"context"
+	"slices"
+
 	"github.com/redstartdb/redstart/internal/commands/aclcmd"
 	"github.com/redstartdb/redstart/internal/commands/clustercmd"
 	"github.com/redstartdb/redstart/internal/commands/conncmd"
 	"github.com/redstartdb/redstart/internal/commands/dumpcmd"
 	"github.com/redstartdb/redstart/internal/commands/infocmd"
 	"github.com/redstartdb/redstart/internal/commands/keycmd"
+	"github.com/redstartdb/redstart/internal/commands/persistcmd"
 	"github.com/redstartdb/redstart/internal/commands/servercmd"
 	"github.com/redstartdb/redstart/internal/commands/sortcmd"
 	"github.com/redstartdb/redstart/internal/commands/tablecmd"
 	"github.com/redstartdb/redstart/internal/commands/tracecmd"
+	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/features/evict"
 	"github.com/redstartdb/redstart/internal/features/pubsub"
 	"github.com/redstartdb/redstart/internal/features/pubsub/pubsubcmd"
 	"github.com/redstartdb/redstart/internal/features/script/scriptcmd"
+	"github.com/redstartdb/redstart/internal/features/search/searchcmd"
 	"github.com/redstartdb/redstart/internal/features/tracking"
+	"github.com/redstartdb/redstart/internal/storage/persist"
 	"github.com/redstartdb/redstart/internal/types/hash/hashcmd"
 	"github.com/redstartdb/redstart/internal/types/list/listcmd"
 	"github.com/redstartdb/redstart/internal/types/set/setcmd"
@@ -30,32 +37,46 @@ import (
 	"github.com/redstartdb/redstart/internal/types/zset/zsetcmd"
 )
 
-// Install gives an engine its commands.
-func Install(e *engine.Engine) {
-	infocmd.Install(e)
-	e.Table.Add(engine.TransactionCommands()...)
-	e.Table.Add(conncmd.PingCommands()...)
-	e.Table.Add(conncmd.LoginCommands()...)
-	e.Table.Add(conncmd.ClientCommand(tracking.New(e).Subcommands()...), tablecmd.Command())
-	aclcmd.Install(e)
-	servercmd.Install(e)
-	tracecmd.Install(e)
-	clustercmd.Install(e)
-	e.Table.Add(keycmd.Commands()...)
-	e.Table.Add(sortcmd.Commands()...)
-	e.Table.Add(hashcmd.Commands()...)
-	dumpcmd.Install(e)
-	e.Table.Add(listcmd.Commands()...)
-	e.Table.Add(setcmd.Commands()...)
-	e.Table.Add(zsetcmd.Commands()...)
-	e.Table.Add(geocmd.Commands()...)
-	e.Table.Add(streamcmd.Commands()...)
-	e.Table.Add(stringcmd.Commands()...)
-	scriptcmd.Install(e)
-	e.Table.Add(bitmapcmd.Commands()...)
-	e.Table.Add(hllcmd.Commands()...)
-	hub := pubsub.New(e)
-	e.Publish, e.EndShardSubscription = hub.Publish, hub.EndShardSubscription
-	e.Table.Add(pubsubcmd.Commands(hub)...)
+// A Mode is what the table takes from the way in which a server runs. The zero Mode is a lone server that stores nothing.
+type Mode struct {
+	Hub *pubsub.Hub
+	// Storage brings the commands that save and search, and Shutdown serves SHUTDOWN.
+	Storage  *persist.Manager
+	Shutdown func(context.Context, config.ShutdownFlags) error
+	// In a cluster, Cluster has the subcommands of CLUSTER, and Forward takes published messages to the other servers.
+	Cluster map[string]engine.Handler
+	Forward func(*engine.Call)
+	// More are the commands of the floors above, such as those of replication.
+	More []*engine.Command
+}
+
+// Install gives an engine its commands and its users.
+func Install(e *engine.Engine, mode Mode) error {
+	if mode.Hub == nil {
+		mode.Hub = pubsub.New(e)
+	}
+	info, ping := infocmd.Commands(e), conncmd.PingCommands()
+	var stored []*engine.Command
+	var switchJournal func(context.Context) error
+	flushAll := keycmd.FlushAll
+	if m := mode.Storage; m != nil {
+		echo := ping[slices.IndexFunc(ping, func(cmd *engine.Command) bool { return cmd.Name == "echo" })]
+		stored = slices.Concat(persistcmd.Commands(e, m, mode.Shutdown), searchcmd.Commands(e, m, echo))
+		flushAll, switchJournal = persistcmd.FlushAll(m), m.Switch
+	}
+	err := e.SetCommands(slices.Concat(
+		info, engine.TransactionCommands(), ping, conncmd.LoginCommands(),
+		[]*engine.Command{conncmd.ClientCommand(tracking.New(e).Subcommands()...), tablecmd.Command()},
+		aclcmd.Commands(e), servercmd.Commands(e, switchJournal), tracecmd.Commands(e), clustercmd.Commands(e, mode.Cluster),
+		keycmd.Commands(flushAll), sortcmd.Commands(), dumpcmd.Commands(e),
+		hashcmd.Commands(), listcmd.Commands(), setcmd.Commands(), zsetcmd.Commands(), geocmd.Commands(), streamcmd.Commands(),
+		stringcmd.Commands(), bitmapcmd.Commands(), hllcmd.Commands(),
+		scriptcmd.Commands(e), pubsubcmd.Commands(mode.Hub, mode.Forward),
+		stored, mode.More,
+	))
+	if err != nil {
+		return err
+	}
 	evict.New(e)
+	return aclcmd.LoadConfiguredUsers(e)
 }

@@ -29,8 +29,7 @@ func newEngine(t testing.TB) *engine.Engine {
 		t.Fatal(err)
 	}
 	t.Cleanup(e.Close)
-	commands.Install(e)
-	if err := e.Seal(); err != nil {
+	if err := commands.Install(e, commands.Mode{}); err != nil {
 		t.Fatal(err)
 	}
 	return e

@@ -3,7 +3,6 @@ package engine
 import (
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/redstartdb/redstart/internal/acl"
 )
@@ -91,7 +90,7 @@ var lateRefusals = map[acl.Reason]string{
 	acl.DeniedChannel: "no permission to access one of the channels used as arguments",
 }
 
-// LogRefusal adds an entry to ACL LOG.
+// LogRefusal tells the observers that a user lacked a right.
 func (c *Call) LogRefusal(reason acl.Reason, object, user string) {
 	refusal := acl.Refusal{Reason: reason, Context: "toplevel", Object: object, User: user}
 	if c.Origin == FromScript {
@@ -99,7 +98,9 @@ func (c *Call) LogRefusal(reason acl.Reason, object, user string) {
 	} else if c.Session.transaction != nil {
 		refusal.Context = "multi"
 	}
-	c.Engine.ACL.Log.Add(refusal, c.Session.Describe(c.Now), time.UnixMilli(c.Now), c.Settings.ACLLogMaxLen)
+	for _, o := range c.Engine.observers.Load().refused {
+		o.Refused(c, refusal)
+	}
 }
 
 // Permits decides whether a user may run a command, whose args have a valid arity.

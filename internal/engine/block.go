@@ -131,6 +131,20 @@ func (c *Call) DetachToEnd(finish func(ctx context.Context, reply *resp.Writer) 
 	return err
 }
 
+// Await replies OK once work, which needs the gate, is done.
+func (c *Call) Await(work func(context.Context) error) error {
+	if !c.CanBlock() {
+		return Error("ERR Command not allowed inside a transaction")
+	}
+	return c.DetachToEnd(func(ctx context.Context, reply *resp.Writer) error {
+		if err := work(ctx); err != nil {
+			return Errorf("ERR %v", err)
+		}
+		reply.OK()
+		return nil
+	})
+}
+
 // complete hands the outcome to the session.
 func (w *wait) complete() {
 	for _, p := range w.places {

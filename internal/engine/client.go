@@ -1,9 +1,7 @@
 package engine
 
 import (
-	"fmt"
 	"net"
-	"sync/atomic"
 
 	"github.com/redstartdb/redstart/internal/acl"
 )
@@ -19,62 +17,34 @@ type Client struct {
 	ReadsFollower bool
 	// Replica marks a connection from a replica, and Master the one to this server's master.
 	Replica, Master bool
+	// Subscribed says that it listens to some channel.
+	Subscribed bool
 
-	// These change only with the gate held exclusively, so others may read them.
-	Subscriptions Subscriptions
-	Tracking      Tracking
+	attachments [maxAttachments]any
 }
 
-// A SubscriptionKind says what a subscription names.
-type SubscriptionKind int
+const maxAttachments = 4
 
-// The kinds of subscription.
-const (
-	ToChannel SubscriptionKind = iota
-	ToPattern
-	ToShardChannel
-	SubscriptionKinds
-)
+var attachmentsMade int
 
-// Subscriptions are the names that a client listens to, by kind.
-type Subscriptions [SubscriptionKinds]map[string]struct{}
+// An Attachment is a place in every Session for a feature's own state. Like the
+// session's fields, that changes only inside the gate.
+type Attachment[T any] struct{ index int }
 
-// Counts returns how many there are of each kind.
-func (s *Subscriptions) Counts() (channels, patterns, shardChannels int) {
-	return len(s[ToChannel]), len(s[ToPattern]), len(s[ToShardChannel])
+// NewAttachment takes a place. Call it only to initialise a package's variable.
+func NewAttachment[T any]() Attachment[T] {
+	attachmentsMade++
+	return Attachment[T]{attachmentsMade - 1}
 }
 
-// All yields each channel, shard channel and pattern.
-func (s *Subscriptions) All(yield func(name []byte, pattern bool) bool) {
-	for kind, names := range s {
-		for name := range names {
-			if !yield([]byte(name), SubscriptionKind(kind) == ToPattern) {
-				return
-			}
-		}
-	}
+// Of returns the session's state, or nil.
+func (a Attachment[T]) Of(s *Session) *T {
+	state, _ := s.attachments[a.index].(*T)
+	return state
 }
 
-// Subscribed reports whether the client has any subscription.
-func (c *Client) Subscribed() bool {
-	channels, patterns, shardChannels := c.Subscriptions.Counts()
-	return channels+patterns+shardChannels > 0
-}
-
-// Tracking is how a client wants to hear that keys it may have cached have changed.
-type Tracking struct {
-	TrackingOptions
-	// Caching is set by CLIENT CACHING, for the client's own next command.
-	Caching        bool
-	RedirectBroken atomic.Bool
-}
-
-// TrackingOptions are those of CLIENT TRACKING.
-type TrackingOptions struct {
-	On, Broadcast, OptIn, OptOut, NoLoop bool
-	Redirect                             int64 // the session that hears instead, or zero
-	Prefixes                             []string
-}
+// Set replaces the session's state.
+func (a Attachment[T]) Set(s *Session, state *T) { s.attachments[a.index] = state }
 
 // Type is the client's class: normal, master, replica or pubsub.
 func (c *Client) Type() string {
@@ -83,7 +53,7 @@ func (c *Client) Type() string {
 		return "master"
 	case c.Replica:
 		return "replica"
-	case c.Subscribed():
+	case c.Subscribed:
 		return "pubsub"
 	}
 	return "normal"
@@ -95,14 +65,15 @@ func (s *Session) Addresses() (remote, local string) {
 	switch {
 	case s.Link == nil:
 		return "", ""
-	case s.onUnixSocket():
+	case s.OnUnixSocket():
 		local = s.Link.LocalAddr().String() + ":0"
 		return local, local
 	}
 	return s.Link.RemoteAddr().String(), s.Link.LocalAddr().String()
 }
 
-func (s *Session) onUnixSocket() bool { return s.Link != nil && s.Link.LocalAddr().Network() == "unix" }
+// OnUnixSocket reports whether the client came through the Unix socket.
+func (s *Session) OnUnixSocket() bool { return s.Link != nil && s.Link.LocalAddr().Network() == "unix" }
 
 // Local reports whether the client is on this machine.
 func (s *Session) Local() bool {
@@ -144,55 +115,4 @@ func (c *Call) Disconnect(s *Session) {
 	s.disconnected.Store(!s.Replay) // Or the commands that it has waiting at the gate would yet run.
 	s.Kill()
 	c.Unblock(s, nil) // Or it could yet be handed an element that nobody will get.
-}
-
-// Describe returns the session's line in CLIENT LIST, without its line break.
-func (s *Session) Describe(now int64) string {
-	remote, local := s.Addresses()
-	channels, patterns, shardChannels := s.Subscriptions.Counts()
-	queued, queuedBytes := s.Queued()
-	input, output, events := s.InputBytes.Load(), int64(0), "r"
-	if s.Out != nil && s.Out.Queued() > 0 {
-		output, events = s.Out.Queued(), "rw"
-	}
-	command, redirect, protocol := "NULL", int64(-1), 2
-	descriptor := -1
-	if socket, ok := s.Link.(interface{ Descriptor() int }); ok {
-		descriptor = socket.Descriptor()
-	}
-	if s.LastCommand != nil {
-		command = s.LastCommand.FullName
-	}
-	if s.Tracking.On {
-		redirect = s.Tracking.Redirect
-	}
-	if s.Reply.RESP3 {
-		protocol = 3
-	}
-	// A connection owns no buffers, so the fields for their sizes are always zero.
-	return fmt.Sprintf("id=%d addr=%s laddr=%s fd=%d name=%s age=%d idle=%d flags=%s db=%d sub=%d psub=%d ssub=%d multi=%d watch=%d "+
-		"qbuf=%d qbuf-free=0 argv-mem=0 multi-mem=%d rbs=0 rbp=0 obl=0 oll=0 omem=%d tot-mem=%d events=%s cmd=%s user=%s "+
-		"redir=%d resp=%d lib-name=%s lib-ver=%s io-thread=0 tot-net-in=%d tot-net-out=%d tot-cmds=%d",
-		s.ID, remote, local, descriptor, s.Name, (now-s.CreatedAt)/1000, max(now-s.ActiveAt, 0)/1000, s.flagLetters(), s.DB,
-		channels, patterns, shardChannels, queued, len(s.watches),
-		max(input-int64(queuedBytes), 0), queuedBytes, output, s.HeldBytes(), events, command, s.User.Name(),
-		redirect, protocol, s.LibraryName, s.LibraryVersion, s.BytesIn.Load(), s.BytesOut.Load(), s.Commands)
-}
-
-func (s *Session) flagLetters() string {
-	const letters = "OSMPxbtRBdcUreT"
-	var set []byte
-	for i, on := range [len(letters)]bool{
-		s.Monitoring, s.Replica, s.Master, s.Subscribed(), s.transaction != nil, s.Blocked() || s.Postponed(),
-		s.Tracking.On, s.Tracking.RedirectBroken.Load(), s.Tracking.Broadcast,
-		s.watchBroken.Load(), s.Quitting, s.onUnixSocket(), s.ReadsFollower, s.NoEvict, s.NoTouch,
-	} {
-		if on {
-			set = append(set, letters[i])
-		}
-	}
-	if set == nil {
-		return "N"
-	}
-	return string(set)
 }

@@ -2,6 +2,9 @@ package engine
 
 import "github.com/redstartdb/redstart/internal/keyspace/value"
 
+// A Handler runs a command. See the package's comment for the rules.
+type Handler = func(*Call) error
+
 // A Command is declared once. Dispatch, locking, ACL, COMMAND and the manual all derive from it.
 type Command struct {
 	Name  string // in lower case; for a subcommand, its own word
@@ -22,7 +25,7 @@ type Command struct {
 	Tips string
 
 	// Run is the handler. A command with Subcommands needs one only if it can be called bare.
-	Run         func(*Call) error
+	Run         Handler
 	Subcommands []*Command
 
 	// Prefetch, if set, is called in stages before Run, with what is probably the first

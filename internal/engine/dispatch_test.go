@@ -11,7 +11,7 @@ import (
 )
 
 func TestEvictionIsJournaledThoughTheCommandIsPostponed(t *testing.T) {
-	e := enginetest.New(t, append(keycmd.Commands(), stringcmd.Commands()...))
+	e := enginetest.New(t, append(keycmd.Commands(keycmd.FlushAll), stringcmd.Commands()...))
 	e.Client().Expect("SET k v", "+OK")
 	e.Effects()
 	e.SetGuard(engine.GuardMemory, func(c *engine.Call) error {

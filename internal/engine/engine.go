@@ -28,10 +28,6 @@ type Engine struct {
 	Table, Visible *Table
 	// Functions is set along with the FUNCTION command.
 	Functions Functions
-	// Publish sends a message to a channel's listeners on this server. It is set along with PUBLISH.
-	Publish func(c *Call, channel, payload []byte) (receivers int)
-	// EndShardSubscription unsubscribes a session and tells it so, for an exclusive call. It is set likewise.
-	EndShardSubscription func(c *Call, s *Session, channel string)
 	// IsForeign is set in cluster mode. See Call.Foreign.
 	IsForeign func(name []byte) bool
 	ACL       *acl.Registry
@@ -80,7 +76,7 @@ type Functions interface {
 	AddLibraries(sources [][]byte, replace bool) error
 }
 
-// New returns an Engine without commands. Add them to its Table, then Start it.
+// New returns an Engine without commands. Call SetCommands, and then Start.
 func New(settings *config.Store, log *slog.Logger, clock func() time.Time) (*Engine, error) {
 	ticks.Calibrate()
 	lanes := 2 * max(runtime.GOMAXPROCS(0), 2)
@@ -88,8 +84,8 @@ func New(settings *config.Store, log *slog.Logger, clock func() time.Time) (*Eng
 	if err != nil {
 		return nil, err
 	}
-	e := &Engine{Keyspace: space, Config: settings, Log: log, Clock: clock, Table: new(Table), lanes: make([]lane, lanes)}
-	e.Visible, e.ACL = e.Table, acl.New(e.aclCommands)
+	e := &Engine{Keyspace: space, Config: settings, Log: log, Clock: clock, lanes: make([]lane, lanes)}
+	e.ACL = acl.New(e.aclCommands)
 	e.Memory = sysmem.NewGauge(
 		func() int64 { return settings.Load().MaxResidentMemory },
 		func() int64 { return max(space.Pool.Held(), space.Pool.Used()) })

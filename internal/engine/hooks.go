@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/redstartdb/redstart/internal/acl"
 	"github.com/redstartdb/redstart/internal/config"
 )
 
@@ -90,6 +91,8 @@ type Observer struct {
 	Starting func(*Call)
 	Ran      func(c *Call, err error)
 	Slow     func(c *Call, elapsed time.Duration)
+	// Refused is a command, key, channel or login that a user was denied.
+	Refused func(*Call, acl.Refusal)
 
 	// Missed is a read of a key that does not exist.
 	Missed func(*Key)
@@ -106,8 +109,8 @@ type Observer struct {
 
 // observerLists holds, for each function of an Observer, those that have it.
 type observerLists struct {
-	all                                                                []*Observer
-	starting, ran, slow, missed, changing, changed, flushing, swapping []*Observer
+	all                                                                         []*Observer
+	starting, ran, slow, refused, missed, changing, changed, flushing, swapping []*Observer
 }
 
 // Observe adds an observer, and returns the function that removes it. To see
@@ -127,7 +130,7 @@ func (e *Engine) editObservers(edit func([]*Observer) []*Observer) {
 	l := &observerLists{all: edit(slices.Clone(e.observers.Load().all))}
 	for _, o := range l.all {
 		for list, has := range map[*[]*Observer]bool{
-			&l.starting: o.Starting != nil, &l.ran: o.Ran != nil, &l.slow: o.Slow != nil,
+			&l.starting: o.Starting != nil, &l.ran: o.Ran != nil, &l.slow: o.Slow != nil, &l.refused: o.Refused != nil,
 			&l.missed: o.Missed != nil, &l.changing: o.Changing != nil, &l.changed: o.Changed != nil,
 			&l.flushing: o.Flushing != nil, &l.swapping: o.Swapping != nil,
 		} {

@@ -61,8 +61,13 @@ func (e *Engine) AddInfo(section string, fill func(*Call, *Info)) {
 	e.reports.info[section] = append(e.reports.info[section], fill)
 }
 
-// ClearInfo takes back all that has been added to a section.
-func (e *Engine) ClearInfo(section string) { delete(e.reports.info, section) }
+// BeginInfo is AddInfo for the fields that open a section.
+func (e *Engine) BeginInfo(section string, fill func(*Call, *Info)) {
+	e.AddInfo(section, fill)
+	fills := e.reports.info[section]
+	copy(fills[1:], fills)
+	fills[0] = fill
+}
 
 // Info returns a section of INFO, for a Roaming command.
 func (c *Call) Info(section string) (info Info) {

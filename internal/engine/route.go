@@ -25,18 +25,13 @@ func (s *Session) EachQueued(visit func(cmd *Command, args [][]byte, keys []int)
 	}
 }
 
-// Disown ends every wait, watch and shard subscription on the names for which
+// Disown ends every wait and watch on the names for which
 // redirect returns an error. Blocked clients get that error. It needs the gate exclusively.
 func (c *Call) Disown(redirect func(name []byte) error) {
 	for _, s := range c.Engine.Sessions() {
 		if s.Blocked() && len(s.wait.places) > 0 {
 			if err := redirect(s.wait.places[0].queue.name); err != nil {
 				c.Unblock(s, err)
-			}
-		}
-		for name := range s.Subscriptions[ToShardChannel] {
-			if redirect([]byte(name)) != nil {
-				c.Engine.EndShardSubscription(c, s, name)
 			}
 		}
 	}

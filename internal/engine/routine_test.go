@@ -29,7 +29,7 @@ type witness struct {
 }
 
 func newWitness(t *testing.T, alwaysDispatch bool) *witness {
-	commands := slices.Concat(keycmd.Commands(), stringcmd.Commands(), listcmd.Commands())
+	commands := slices.Concat(keycmd.Commands(keycmd.FlushAll), stringcmd.Commands(), listcmd.Commands())
 	for _, cmd := range commands {
 		if alwaysDispatch && cmd.FlagsFor == nil {
 			cmd.FlagsFor = func(c *engine.Call) engine.Flags { return c.Flags }

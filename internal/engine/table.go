@@ -6,9 +6,12 @@ import (
 	"strings"
 )
 
-const tableSlots = 1 << 10
+const (
+	tableSlotBits = 11
+	tableSlots    = 1 << tableSlotBits
+)
 
-// A Table finds commands by name, in any letter case. It does not change once sessions exist.
+// A Table finds commands by name, in any letter case. It never changes.
 type Table struct {
 	slots [tableSlots]tableSlot
 	byID  []*Command
@@ -54,29 +57,20 @@ func Is(arg []byte, word string) bool {
 	return true
 }
 
-// Add adds commands, which then belong to the Table.
-func (t *Table) Add(commands ...*Command) {
+// NewTable returns a Table of commands, which then belong to it.
+func NewTable(commands []*Command) *Table {
+	t := new(Table)
 	for _, cmd := range commands {
 		if !t.bind(cmd.Name, cmd) {
 			panic("engine: two commands are named " + cmd.Name)
 		}
 		t.enrol(cmd, cmd.Name)
-		t.adopt(cmd, cmd.Subcommands)
+		for _, sub := range cmd.Subcommands {
+			sub.Parent, sub.Group = cmd, cmd.Group
+			t.enrol(sub, cmd.Name+"|"+sub.Name)
+		}
 	}
-}
-
-// Extend adds subcommands to a container that the Table has already, such as CLIENT.
-func (t *Table) Extend(container string, subcommands ...*Command) {
-	cmd := t.Lookup([]byte(container))
-	cmd.Subcommands = append(cmd.Subcommands, subcommands...)
-	t.adopt(cmd, subcommands)
-}
-
-func (t *Table) adopt(cmd *Command, subcommands []*Command) {
-	for _, sub := range subcommands {
-		sub.Parent, sub.Group = cmd, cmd.Group
-		t.enrol(sub, cmd.Name+"|"+sub.Name)
-	}
+	return t
 }
 
 func (t *Table) enrol(cmd *Command, fullName string) {
@@ -104,7 +98,7 @@ func (t *Table) bind(name string, cmd *Command) bool {
 // slotOf returns the slot that has the name, or else the unused one where it would go.
 func (t *Table) slotOf(name []byte) *tableSlot {
 	word := wordOf(name)
-	for i := (word | 0x2020202020202020) * 0x9E3779B97F4A7C15 >> 54; ; i++ {
+	for i := (word | 0x2020202020202020) * 0x9E3779B97F4A7C15 >> (64 - tableSlotBits); ; i++ {
 		slot := &t.slots[i%tableSlots]
 		if word|slot.caseBits == slot.word && len(slot.name) == len(name) && (len(name) <= 8 || Is(name, slot.name)) || slot.name == "" {
 			return slot
@@ -188,4 +182,17 @@ func (t *Table) Names(passes func(*Command) bool) (names []string) {
 		}
 	}
 	return names
+}
+
+// SetCommands gives the Engine all of its commands, and applies rename-command. Call it once, before any session runs.
+func (e *Engine) SetCommands(commands []*Command) (err error) {
+	e.Table = NewTable(commands)
+	e.Visible = e.Table
+	for _, d := range e.Config.Load().Renames {
+		e.Visible, err = e.Visible.Renamed(d.Args[0], d.Args[1])
+		if err != nil {
+			return fmt.Errorf("%s:%d: rename-command: %w", d.File, d.Line, err)
+		}
+	}
+	return nil
 }

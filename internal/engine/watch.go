@@ -160,3 +160,6 @@ func (c *Call) watchesHold() bool {
 	}
 	return !c.Session.watchBroken.Load()
 }
+
+// Watching returns how many keys the session watches, and whether one of them has changed.
+func (s *Session) Watching() (keys int, changed bool) { return len(s.watches), s.watchBroken.Load() }

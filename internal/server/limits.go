@@ -23,7 +23,7 @@ const (
 func classOf(s *engine.Session) (c class) {
 	if s.Replica {
 		c = replicaClass | spared
-	} else if s.Subscribed() {
+	} else if s.Subscribed {
 		c = subscriber
 	}
 	if s.NoEvict {

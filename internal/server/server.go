@@ -14,14 +14,10 @@ import (
 	"time"
 
 	"github.com/redstartdb/redstart/internal/base/mem"
-	"github.com/redstartdb/redstart/internal/commands"
-	"github.com/redstartdb/redstart/internal/commands/persistcmd"
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
-	"github.com/redstartdb/redstart/internal/features/search/searchcmd"
 	"github.com/redstartdb/redstart/internal/replication/group"
 	"github.com/redstartdb/redstart/internal/replication/replica"
-	"github.com/redstartdb/redstart/internal/replication/replica/replcmd"
 	"github.com/redstartdb/redstart/internal/server/status"
 	"github.com/redstartdb/redstart/internal/storage/persist"
 	"github.com/redstartdb/redstart/internal/storage/vfs"
@@ -93,15 +89,7 @@ func Start(options Options) (*Server, error) {
 		return nil, errors.Join(err, s.closeListeners())
 	}
 	s.Engine, s.Persistence = e, persist.New(e, persist.Options{FS: options.FS, Fatal: s.end})
-	commands.Install(e)
-	s.Replication = replica.New(e, s.Persistence)
-	replcmd.Install(e, s.Replication, s.Persistence)
-	persistcmd.Install(e, s.Persistence, s.Shutdown)
-	searchcmd.Install(e, s.Persistence)
-	if err := s.openGroup(options.FS); err != nil {
-		return nil, errors.Join(err, s.Close())
-	}
-	if err := e.Seal(); err != nil {
+	if err := s.assemble(options.FS); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	if err := errors.Join(s.fitMaxClients(), s.listen(options.Config.Load()), s.serveHTTP(options.Config.Load().HTTPAddr)); err != nil {

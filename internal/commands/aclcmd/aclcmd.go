@@ -2,22 +2,29 @@
 package aclcmd
 
 import (
+	"time"
+
+	"github.com/redstartdb/redstart/internal/acl"
+	"github.com/redstartdb/redstart/internal/commands/conncmd"
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
 )
 
-// Install adds ACL, and makes new users follow acl-pubsub-default.
-func Install(e *engine.Engine) {
+// Commands declares ACL, keeps its log, and makes new users follow acl-pubsub-default.
+func Commands(e *engine.Engine) []*engine.Command {
 	e.Config.OnChange(func(_, next *config.Settings) error {
 		e.ACL.GrantChannelsByDefault(next.ACLPubSubDefault == "allchannels")
 		return nil
 	})
+	e.Observe(&engine.Observer{Refused: func(c *engine.Call, refusal acl.Refusal) {
+		e.ACL.Log.Add(refusal, conncmd.Describe(c.Session, c.Now), time.UnixMilli(c.Now), c.Settings.ACLLogMaxLen)
+	}})
 	const (
 		public = engine.NoScript | engine.Loading | engine.Stale
 		admin  = public | engine.Admin
 	)
 	secret := engine.SecretFrom(2)
-	e.Table.Add(&engine.Command{Name: "acl", Arity: -2, Group: "server", Summary: "Manages users and what they may do.", Subcommands: []*engine.Command{{
+	return []*engine.Command{&engine.Command{Name: "acl", Arity: -2, Group: "server", Summary: "Manages users and what they may do.", Subcommands: []*engine.Command{{
 		Name: "setuser", Syntax: "username [rule [rule ...]]", Arity: -3, Flags: admin | engine.Exclusive, Tips: engine.TipEveryNode,
 		Run: setUser, Secret: secret,
 		Summary: "Creates a user or changes its rules.", Complexity: "O(N) for N rules",
@@ -55,5 +62,5 @@ func Install(e *engine.Engine) {
 	}, {
 		Name: "log", Syntax: "[count | RESET]", Arity: -2, Flags: admin, Run: showLog,
 		Summary: "Lists the latest refusals, or forgets them.", Complexity: "O(N) for N entries",
-	}, engine.Help()}})
+	}, engine.Help()}}}
 }

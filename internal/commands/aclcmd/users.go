@@ -4,6 +4,7 @@ import (
 	"github.com/redstartdb/redstart/internal/acl"
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/features/pubsub"
 	"github.com/redstartdb/redstart/internal/protocol/resp"
 )
 
@@ -30,7 +31,7 @@ func deleteUsers(c *engine.Call) error {
 func disconnectUnentitled(c *engine.Call) {
 	for _, s := range c.Engine.Sessions() {
 		entitled := !s.User.Removed()
-		for channel, isPattern := range s.Subscriptions.All {
+		for channel, isPattern := range pubsub.SubscriptionsOf(s).All {
 			entitled = entitled && s.User.MayListen(channel, isPattern)
 		}
 		if !entitled {
@@ -92,7 +93,7 @@ func loadFile(c *engine.Call) error {
 	if c.Settings.ACLFile == "" {
 		return errNoFile
 	}
-	if err := c.Engine.LoadUsers(); err != nil {
+	if err := loadUsers(c.Engine); err != nil {
 		return engine.Errorf("ERR %v. The users are unchanged.", err)
 	}
 	disconnectUnentitled(c)

@@ -5,6 +5,7 @@ package clustercmd
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/redstartdb/redstart/internal/engine"
 )
@@ -58,25 +59,56 @@ var busCommands = []struct {
 	{"reset", -2, engine.Admin | engine.NoScript | engine.Stale},
 }
 
-// Install adds CLUSTER, READONLY, READWRITE, ASKING and the cluster section of INFO.
-func Install(e *engine.Engine) {
+// Commands declares CLUSTER, READONLY, READWRITE and ASKING, and adds the cluster section of INFO.
+// handlers has the subcommands of CLUSTER by name, and is nil outside a cluster.
+func Commands(e *engine.Engine, handlers map[string]engine.Handler) []*engine.Command {
+	e.AddInfo("cluster", func(c *engine.Call, info *engine.Info) { info.Flag("cluster_enabled", c.Settings.ClusterEnabled) })
 	subs := subcommands()
 	for _, sub := range busCommands {
 		subs = append(subs, &engine.Command{Name: sub.name, Arity: sub.arity, Flags: sub.flags, Summary: "Fails, as there is no Redis Cluster bus."})
 	}
-	e.Table.Add(&engine.Command{Name: "cluster", Group: "cluster", Arity: -2, Summary: "Shows and manages a cluster.", Subcommands: disabled(subs...)})
-	e.Table.Add(engine.InGroup("cluster", disabled(
-		&engine.Command{Name: "readonly", Arity: 1, Flags: query | engine.Fast, Categories: "connection", Summary: "Lets a follower in a group serve this connection's reads."},
-		&engine.Command{Name: "readwrite", Arity: 1, Flags: query | engine.Fast, Categories: "connection", Summary: "Undoes READONLY."},
-		&engine.Command{Name: "asking", Arity: 1, Flags: engine.Fast, Categories: "connection", Summary: "Does nothing in a cluster, which never replies ASK."},
-	)...)...)
-	e.AddInfo("cluster", func(c *engine.Call, info *engine.Info) { info.Flag("cluster_enabled", c.Settings.ClusterEnabled) })
+	for _, sub := range subs {
+		sub.Complexity, sub.Run = cmp.Or(sub.Complexity, "O(1)"), handlers[sub.Name]
+		if sub.Run == nil {
+			sub.Run = refuse
+		}
+	}
+	return engine.InGroup("cluster", []*engine.Command{{
+		Name: "cluster", Arity: -2, Summary: "Shows and manages a cluster.", Subcommands: subs,
+	}, {
+		Name: "readonly", Arity: 1, Flags: query | engine.Fast, Categories: "connection", Run: chooseReads,
+		Summary: "Lets a follower in a group serve this connection's reads.", Complexity: "O(1)",
+	}, {
+		Name: "readwrite", Arity: 1, Flags: query | engine.Fast, Categories: "connection", Run: chooseReads,
+		Summary: "Undoes READONLY.", Complexity: "O(1)",
+	}, {
+		Name: "asking", Arity: 1, Flags: engine.Fast, Categories: "connection", Run: asking,
+		Summary: "Does nothing in a cluster, which never replies ASK.", Complexity: "O(1)",
+	}}...)
 }
 
-func disabled(commands ...*engine.Command) []*engine.Command {
-	for _, cmd := range commands {
-		cmd.Complexity = cmp.Or(cmd.Complexity, "O(1)")
-		cmd.Run = func(*engine.Call) error { return engine.Error("ERR This instance has cluster support disabled") }
+const errDisabled engine.Error = "ERR This instance has cluster support disabled"
+
+func refuse(c *engine.Call) error {
+	if !c.Settings.ClusterEnabled {
+		return errDisabled
 	}
-	return commands
+	return engine.Errorf("ERR CLUSTER %s is not supported: manage a Redstart cluster with redstart-cli --cluster", strings.ToUpper(c.Command.Name))
+}
+
+func chooseReads(c *engine.Call) error {
+	if c.Settings.Group == "" {
+		return errDisabled
+	}
+	c.Session.ReadsFollower = c.Command.Name == "readonly"
+	c.Reply.OK()
+	return nil
+}
+
+func asking(c *engine.Call) error {
+	if !c.Settings.ClusterEnabled {
+		return errDisabled
+	}
+	c.Reply.OK()
+	return nil
 }

@@ -66,7 +66,7 @@ func clientID(c *engine.Call) error {
 }
 
 func clientInfo(c *engine.Call) error {
-	c.Reply.Verbatim("txt", c.Session.Describe(c.Now)+"\n")
+	c.Reply.Verbatim("txt", Describe(c.Session, c.Now)+"\n")
 	return nil
 }
 

@@ -63,7 +63,7 @@ func listClients(c *engine.Call) error {
 	}
 	var lines strings.Builder
 	for _, s := range sessions {
-		lines.WriteString(s.Describe(c.Now) + "\n")
+		lines.WriteString(Describe(s, c.Now) + "\n")
 	}
 	c.Reply.Verbatim("txt", lines.String())
 	return nil

@@ -26,7 +26,7 @@ func PingCommands() []*engine.Command {
 }
 
 func ping(c *engine.Call) error {
-	if len(c.Args) <= 2 && c.Session.Subscribed() && !c.Reply.RESP3 {
+	if len(c.Args) <= 2 && c.Session.Subscribed && !c.Reply.RESP3 {
 		// A subscriber expects only arrays.
 		c.Reply.Strings("pong", string(bytes.Join(c.Args[1:], nil)))
 		return nil

@@ -8,10 +8,9 @@ import (
 	"github.com/redstartdb/redstart/internal/engine"
 )
 
-// Install adds the family to an engine.
-func Install(e *engine.Engine) {
+// Commands declares the family.
+func Commands(e *engine.Engine) []*engine.Command {
 	m := new(migrator)
-	e.Table.Add(engine.InGroup("generic", commands(m)...)...)
 	e.AddInfo("stats", func(_ *engine.Call, info *engine.Info) { info.Int("migrate_cached_sockets", m.links.len()) })
 	e.Go(func(ctx context.Context) {
 		for engine.Sleep(ctx, maxLinkIdle/2) {
@@ -19,6 +18,7 @@ func Install(e *engine.Engine) {
 		}
 		m.links.closeIdle(time.Now().Add(maxLinkIdle))
 	})
+	return engine.InGroup("generic", commands(m)...)
 }
 
 func commands(m *migrator) []*engine.Command {

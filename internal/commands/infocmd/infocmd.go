@@ -9,23 +9,23 @@ import (
 	"github.com/redstartdb/redstart/internal/engine"
 )
 
-// Install adds the commands. Call it before other features, so that its fields come first.
-func Install(e *engine.Engine) {
+// Commands declares INFO and MEMORY.
+func Commands(e *engine.Engine) []*engine.Command {
 	m := newMeter(e)
-	e.AddInfo("server", m.server)
-	e.AddInfo("clients", clients)
-	e.AddInfo("memory", m.memory)
-	e.AddInfo("stats", m.stats)
-	e.AddInfo("cpu", cpu)
-	e.AddInfo("commandstats", commandStats)
-	e.AddInfo("errorstats", errorStats)
-	e.AddInfo("latencystats", latencyStats)
-	e.AddInfo("keyspace", keyspaceInfo)
-	e.Table.Add(engine.InGroup("server", m.memoryCommand(), &engine.Command{
+	e.BeginInfo("server", m.server)
+	e.BeginInfo("clients", clients)
+	e.BeginInfo("memory", m.memory)
+	e.BeginInfo("stats", m.stats)
+	e.BeginInfo("cpu", cpu)
+	e.BeginInfo("commandstats", commandStats)
+	e.BeginInfo("errorstats", errorStats)
+	e.BeginInfo("latencystats", latencyStats)
+	e.BeginInfo("keyspace", keyspaceInfo)
+	return engine.InGroup("server", m.memoryCommand(), &engine.Command{
 		Name: "info", Syntax: "[section [section ...]]", Arity: -1, Categories: "dangerous", Run: info,
 		Flags: engine.Loading | engine.Stale | engine.Roaming, Tips: perShardTips,
 		Summary: "Returns figures about the server, in sections.", Complexity: "O(N) for N connections",
-	})...)
+	})
 }
 
 const perShardTips = "nondeterministic_output request_policy:all_shards response_policy:special"

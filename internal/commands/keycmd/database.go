@@ -3,13 +3,15 @@ package keycmd
 import (
 	"context"
 	"math"
+	"strings"
 
+	"github.com/redstartdb/redstart/internal/base/number"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/keyspace"
 	"github.com/redstartdb/redstart/internal/protocol/resp"
 )
 
-func databaseCommands() []*engine.Command {
+func databaseCommands(flushAll engine.Handler) []*engine.Command {
 	return []*engine.Command{{
 		Name: "select", Syntax: "index", Arity: 2, Run: selectDatabase,
 		Flags: engine.Loading | engine.Stale | engine.Fast, Group: "connection",
@@ -27,7 +29,7 @@ func databaseCommands() []*engine.Command {
 		Flags: engine.Write | engine.Exclusive, Group: "server", Categories: "keyspace dangerous", Tips: engine.TipEveryShard,
 		Summary: "Deletes every key in the database.", Complexity: "O(N) for N keys, in the background",
 	}, {
-		Name: "flushall", Syntax: "[ASYNC | SYNC]", Arity: -1, Run: func(c *engine.Call) error { return Flush(c, engine.AllDatabases, nil) },
+		Name: "flushall", Syntax: "[ASYNC | SYNC]", Arity: -1, Run: flushAll,
 		Flags: engine.Write | engine.Exclusive, Group: "server", Categories: "keyspace dangerous", Tips: engine.TipEveryShard,
 		Summary: "Deletes every key in every database.", Complexity: "O(N) for N keys, in the background",
 	}}
@@ -42,7 +44,23 @@ func databaseArg(c *engine.Call, i int, invalid error) (int, error) {
 	return int(db), err
 }
 
+// hasOneDatabase reports whether a command may name only database 0. The log may name others, from before the group was in a cluster.
+func hasOneDatabase(c *engine.Call) bool { return c.Settings.ClusterEnabled && !c.Session.Replay }
+
+// namesOtherDatabase reports whether argument i is a number that hasOneDatabase rules out.
+func namesOtherDatabase(c *engine.Call, i int) bool {
+	db, ok := number.ParseInt(c.Args[i])
+	return ok && db != 0 && hasOneDatabase(c)
+}
+
+func notInCluster(c *engine.Call) error {
+	return engine.Errorf("ERR %s is not allowed in cluster mode", strings.ToUpper(c.Command.Name))
+}
+
 func selectDatabase(c *engine.Call) error {
+	if namesOtherDatabase(c, 1) {
+		return notInCluster(c)
+	}
 	db, err := databaseArg(c, 1, nil)
 	if err != nil {
 		return err
@@ -67,6 +85,9 @@ func databaseSize(c *engine.Call) (keys int) {
 }
 
 func swapdb(c *engine.Call) error {
+	if hasOneDatabase(c) {
+		return notInCluster(c)
+	}
 	a, errA := databaseArg(c, 1, engine.Error("ERR invalid first DB index"))
 	b, errB := databaseArg(c, 2, engine.Error("ERR invalid second DB index"))
 	if errB != nil && (errA == nil || errA == engine.ErrDBIndex) {
@@ -79,6 +100,9 @@ func swapdb(c *engine.Call) error {
 	c.Reply.OK()
 	return nil
 }
+
+// FlushAll is the handler of FLUSHALL on a server that stores nothing.
+func FlushAll(c *engine.Call) error { return Flush(c, engine.AllDatabases, nil) }
 
 // Flush runs FLUSHDB or FLUSHALL. The reply waits until the memory of a SYNC flush is free, and for
 // then, which only a command that CanBlock may give. Other clients wait for neither.

@@ -81,6 +81,9 @@ func renameKey(c *engine.Call, replace bool) (renamed bool, err error) {
 }
 
 func move(c *engine.Call) error {
+	if hasOneDatabase(c) {
+		return notInCluster(c)
+	}
 	db, err := databaseArg(c, 2, nil)
 	if err != nil {
 		return err
@@ -107,6 +110,9 @@ func copyKey(c *engine.Call) (err error) {
 			replace = true
 		case c.Is(i, "db") && i+1 < len(c.Args):
 			i++
+			if namesOtherDatabase(c, i) {
+				return engine.ErrDBIndex
+			}
 			if db, err = databaseArg(c, i, nil); err != nil {
 				return err
 			}

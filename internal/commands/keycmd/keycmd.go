@@ -15,9 +15,9 @@ const (
 	summed = "request_policy:multi_shard response_policy:agg_sum"
 )
 
-// Commands declares the family.
-func Commands() []*engine.Command {
-	return slices.Concat(engine.InGroup("generic", slices.Concat(keyCommands(), expiryCommands(), walkCommands())...), databaseCommands())
+// Commands declares the family. flushAll is FlushAll, or a handler that also sees to the files.
+func Commands(flushAll engine.Handler) []*engine.Command {
+	return slices.Concat(engine.InGroup("generic", slices.Concat(keyCommands(), expiryCommands(), walkCommands())...), databaseCommands(flushAll))
 }
 
 func keyCommands() []*engine.Command {

@@ -17,11 +17,15 @@ type handlers struct {
 	shutdown func(context.Context, config.ShutdownFlags) error
 }
 
-// Install adds the commands to an engine that has CONFIG and FLUSHALL. shutdown returns once the server is sure to stop, or says why it is not.
-func Install(e *engine.Engine, m *persist.Manager, shutdown func(context.Context, config.ShutdownFlags) error) {
+// Commands declares the family. shutdown returns once the server is sure to stop, or says why it is not.
+func Commands(e *engine.Engine, m *persist.Manager, shutdown func(context.Context, config.ShutdownFlags) error) []*engine.Command {
 	h := handlers{m, shutdown}
 	const admin = engine.Admin | engine.NoScript | engine.NoAsyncLoading
-	e.Table.Add(engine.InGroup("server",
+	e.AddDebug(
+		&engine.Command{Name: "reload", Arity: -2, Run: h.reload, Syntax: "[NOSAVE] [NOFLUSH] [MERGE]", Summary: "Saves the dump file, and replaces the data with its contents."},
+		&engine.Command{Name: "loadaof", Arity: 2, Run: h.reloadJournal, Summary: "Replaces the data with what a restart would load."},
+	)
+	return engine.InGroup("server",
 		&engine.Command{Name: "save", Arity: 1, Flags: admin | engine.NoMulti, Run: h.save,
 			Summary: "Writes the dump file, and replies when it is on disk.", Complexity: "O(N) for N keys in all databases"},
 		&engine.Command{Name: "bgsave", Arity: -1, Flags: admin | engine.Exclusive, Run: h.saveInBackground, Syntax: "[SCHEDULE]",
@@ -34,55 +38,7 @@ func Install(e *engine.Engine, m *persist.Manager, shutdown func(context.Context
 		&engine.Command{Name: "shutdown", Arity: -1, Run: h.stop, FlagsFor: shutdownFlags,
 			Flags:  engine.Admin | engine.NoScript | engine.Loading | engine.Stale | engine.NoMulti | engine.AllowBusy,
 			Syntax: "[NOSAVE | SAVE] [NOW] [FORCE] [ABORT]", Summary: "Saves as configured, and stops the server.", Complexity: "O(N) for N keys when saving"},
-	)...)
-	set := e.Table.Lookup([]byte("config")).Subcommand([]byte("set"))
-	set.Run = h.switchingJournal(set.Run)
-	e.Table.Lookup([]byte("flushall")).Run = h.flushAll
-	e.AddDebug(
-		&engine.Command{Name: "reload", Arity: -2, Run: h.reload, Syntax: "[NOSAVE] [NOFLUSH] [MERGE]", Summary: "Saves the dump file, and replaces the data with its contents."},
-		&engine.Command{Name: "loadaof", Arity: 2, Run: h.reloadJournal, Summary: "Replaces the data with what a restart would load."},
 	)
-}
-
-// await replies OK once work, which needs the gate, is done.
-func await(c *engine.Call, work func(context.Context) error) error {
-	if !c.CanBlock() {
-		return engine.Error("ERR Command not allowed inside a transaction")
-	}
-	return c.DetachToEnd(func(ctx context.Context, reply *resp.Writer) error {
-		if err := work(ctx); err != nil {
-			return engine.Errorf("ERR %v", err)
-		}
-		reply.OK()
-		return nil
-	})
-}
-
-// switchingJournal makes a change of appendonly take effect before the handler's reply leaves.
-func (h handlers) switchingJournal(run func(*engine.Call) error) func(*engine.Call) error {
-	return func(c *engine.Call) error {
-		was, start := c.Engine.Config.Load().AppendOnly, c.Reply.Mark()
-		if err := run(c); err != nil || c.Engine.Config.Load().AppendOnly == was || !c.CanBlock() {
-			return err
-		}
-		c.Reply.Truncate(start)
-		return await(c, h.Switch)
-	}
-}
-
-// flushAll also replaces the dump file, if a restart would otherwise bring the data back from there.
-func (h handlers) flushAll(c *engine.Call) error {
-	switch {
-	case !h.ReliesOnSaveRules():
-		return keycmd.Flush(c, engine.AllDatabases, nil)
-	case c.CanBlock():
-		return keycmd.Flush(c, engine.AllDatabases, h.SaveIfPossible)
-	}
-	err := keycmd.Flush(c, engine.AllDatabases, nil)
-	if err == nil {
-		h.ScheduleSave()
-	}
-	return err
 }
 
 const errSaving engine.Error = "ERR Background save already in progress"
@@ -91,7 +47,7 @@ func (h handlers) save(c *engine.Call) error {
 	if h.Saving() {
 		return errSaving
 	}
-	return await(c, h.Save)
+	return c.Await(h.Save)
 }
 
 func (h handlers) saveInBackground(c *engine.Call) error {
@@ -149,7 +105,7 @@ func (h handlers) reload(c *engine.Call) error {
 			return engine.Error("ERR DEBUG RELOAD only supports the MERGE, NOFLUSH and NOSAVE options.")
 		}
 	}
-	return await(c, func(ctx context.Context) error {
+	return c.Await(func(ctx context.Context) error {
 		err := h.ReloadDump(ctx, options)
 		if errors.Is(err, persist.ErrDumpNotLoaded) {
 			return engine.Error("Error trying to load the RDB dump, check server logs.")
@@ -158,7 +114,7 @@ func (h handlers) reload(c *engine.Call) error {
 	})
 }
 
-func (h handlers) reloadJournal(c *engine.Call) error { return await(c, h.ReloadJournal) }
+func (h handlers) reloadJournal(c *engine.Call) error { return c.Await(h.ReloadJournal) }
 
 func parseShutdown(args [][]byte) (flags config.ShutdownFlags, abort bool, err error) {
 	for _, arg := range args[1:] {
@@ -209,4 +165,21 @@ func (h handlers) stop(c *engine.Call) error {
 		<-ctx.Done()
 		return nil
 	})
+}
+
+// FlushAll returns the handler of FLUSHALL, which also replaces the dump file if a restart would otherwise bring the data back from there.
+func FlushAll(m *persist.Manager) engine.Handler { return handlers{Manager: m}.flushAll }
+
+func (h handlers) flushAll(c *engine.Call) error {
+	switch {
+	case !h.ReliesOnSaveRules():
+		return keycmd.Flush(c, engine.AllDatabases, nil)
+	case c.CanBlock():
+		return keycmd.Flush(c, engine.AllDatabases, h.SaveIfPossible)
+	}
+	err := keycmd.Flush(c, engine.AllDatabases, nil)
+	if err == nil {
+		h.ScheduleSave()
+	}
+	return err
 }

@@ -1,6 +1,7 @@
 package servercmd
 
 import (
+	"context"
 	"errors"
 	"slices"
 
@@ -8,13 +9,13 @@ import (
 	"github.com/redstartdb/redstart/internal/engine"
 )
 
-func configCommand() *engine.Command {
+func configCommand(switchJournal func(context.Context) error) *engine.Command {
 	return &engine.Command{Name: "config", Arity: -2, Summary: "Reads and changes settings.", Subcommands: []*engine.Command{{
 		Name: "get", Syntax: "pattern [pattern ...]", Arity: -3, Flags: admin, Run: getConfig,
 		Summary: "Returns the settings whose names match.", Complexity: "O(N) for N patterns",
 	}, {
 		Name: "set", Syntax: "name value [name value ...]", Arity: -4, Flags: admin | engine.Exclusive, Tips: engine.TipEveryNode,
-		Run: setConfig, Secret: secretSetting,
+		Run: func(c *engine.Call) error { return setConfig(c, switchJournal) }, Secret: secretSetting,
 		Summary: "Changes all of the settings, or none.", Complexity: "O(N) for N settings",
 	}, {
 		Name: "rewrite", Arity: 2, Flags: admin, Tips: engine.TipEveryNode, Run: rewriteConfig,
@@ -44,8 +45,8 @@ func secretSetting(args [][]byte, i int) bool {
 	return i > 2 && (secret || !known)
 }
 
-func setConfig(c *engine.Call) error {
-	pairs := c.Strings(2)
+func setConfig(c *engine.Call, switchJournal func(context.Context) error) error {
+	pairs, journaled := c.Strings(2), c.Engine.Config.Load().AppendOnly
 	if err := c.Engine.Config.SetByClient(c.Session.Local(), pairs...); err != nil {
 		return engine.Errorf("ERR %v", err)
 	}
@@ -55,6 +56,9 @@ func setConfig(c *engine.Call) error {
 		if engine.Is([]byte(pair[0]), "requirepass") {
 			c.Engine.ACL.RequirePassword(pair[1])
 		}
+	}
+	if switchJournal != nil && c.Engine.Config.Load().AppendOnly != journaled && c.CanBlock() {
+		return c.Await(switchJournal)
 	}
 	c.Reply.OK()
 	return nil

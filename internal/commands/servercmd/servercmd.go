@@ -2,14 +2,16 @@
 package servercmd
 
 import (
+	"context"
+
 	"github.com/redstartdb/redstart/internal/base/version"
 	"github.com/redstartdb/redstart/internal/engine"
 )
 
-// Install adds the commands.
-func Install(e *engine.Engine) {
+// Commands declares the family. switchJournal, unless it is nil, makes a change of appendonly take effect.
+func Commands(e *engine.Engine, switchJournal func(context.Context) error) []*engine.Command {
 	e.AddDebug(debugSubcommands()...)
-	e.Table.Add(engine.InGroup("server", configCommand(), &engine.Command{
+	return engine.InGroup("server", configCommand(switchJournal), &engine.Command{
 		Name: "debug", Syntax: "subcommand [arg [arg ...]]", Arity: -2, Flags: admin | engine.Exclusive, Run: debug,
 		Summary: "Helps to test the server. It is refused unless enable-debug-command allows it.", Complexity: "That of the subcommand",
 	}, &engine.Command{
@@ -23,7 +25,7 @@ func Install(e *engine.Engine) {
 			Name: "list", Arity: 2, Flags: engine.Admin | engine.NoScript, Tips: "nondeterministic_output_order", Run: listModules,
 			Summary: "Lists the built-in search as a module, which is how clients look for it.", Complexity: "O(1)",
 		}, engine.Help()},
-	})...)
+	})
 }
 
 const admin = engine.Admin | engine.NoScript | engine.Loading | engine.Stale

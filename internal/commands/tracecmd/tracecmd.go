@@ -10,10 +10,9 @@ import (
 	"github.com/redstartdb/redstart/internal/engine"
 )
 
-// Install adds the commands, and has the engine report the calls that are slow enough for them.
-func Install(e *engine.Engine) {
+// Commands declares the family, and has the engine report the calls that are slow enough for it.
+func Commands(e *engine.Engine) []*engine.Command {
 	slow := new(slowLog)
-	e.Table.Add(engine.InGroup("server", new(monitors).command(), slow.command(), latencyCommand())...)
 	e.Observe(&engine.Observer{Slow: func(c *engine.Call, elapsed time.Duration) {
 		slow.consider(c, elapsed)
 		if c.Flags.Has(engine.Fast) {
@@ -32,6 +31,7 @@ func Install(e *engine.Engine) {
 	}
 	_ = follow(nil, e.Config.Load()) // It never fails.
 	e.Config.OnChange(follow)
+	return engine.InGroup("server", new(monitors).command(), slow.command(), latencyCommand())
 }
 
 const admin = engine.Admin | engine.Loading | engine.Stale

@@ -20,8 +20,8 @@ type Engine struct {
 	journal journal
 }
 
-// New returns an engine that has the given commands and those of transactions.
-func New(t testing.TB, commands []*engine.Command) *Engine {
+// New returns an engine that has the given commands, those of the families, and those of transactions.
+func New(t testing.TB, commands []*engine.Command, families ...func(*engine.Engine) []*engine.Command) *Engine {
 	settings, err := config.Parse(nil)
 	if err != nil {
 		t.Fatal(err)
@@ -31,8 +31,10 @@ func New(t testing.TB, commands []*engine.Command) *Engine {
 		t.Fatal(err)
 	}
 	t.Cleanup(e.Close)
-	e.Table.Add(append(commands, engine.TransactionCommands()...)...)
-	if err := e.Seal(); err != nil {
+	for _, family := range families {
+		commands = append(commands, family(e.Engine)...)
+	}
+	if err := e.SetCommands(append(commands, engine.TransactionCommands()...)); err != nil {
 		t.Fatal(err)
 	}
 	e.System(engine.WholeKeyspace, func(*engine.Call) { e.SetJournal(&e.journal) })

@@ -17,7 +17,7 @@ import (
 // A Hub holds a server's subscriptions.
 type Hub struct {
 	engine  *engine.Engine
-	topics  [engine.SubscriptionKinds]map[string]*topic
+	topics  [SubscriptionKinds]map[string]*topic
 	clients map[*engine.Session]struct{}
 }
 
@@ -36,23 +36,26 @@ func New(e *engine.Engine) *Hub {
 	h.followSettings()
 	e.AddInfo("clients", func(_ *engine.Call, info *engine.Info) { info.Int("pubsub_clients", len(h.clients)) })
 	e.AddInfo("stats", func(_ *engine.Call, info *engine.Info) {
-		info.Int("pubsub_channels", h.Count(engine.ToChannel))
-		info.Int("pubsub_patterns", h.Count(engine.ToPattern))
-		info.Int("pubsubshard_channels", h.Count(engine.ToShardChannel))
+		info.Int("pubsub_channels", h.Count(ToChannel))
+		info.Int("pubsub_patterns", h.Count(ToPattern))
+		info.Int("pubsubshard_channels", h.Count(ToShardChannel))
 	})
 	return h
 }
 
 // Subscribe adds a subscription, unless the session has it.
-func (h *Hub) Subscribe(s *engine.Session, kind engine.SubscriptionKind, name string) {
-	if _, has := s.Subscriptions[kind][name]; has {
+func (h *Hub) Subscribe(s *engine.Session, kind SubscriptionKind, name string) {
+	if attachment.Of(s) == nil {
+		attachment.Set(s, new(Subscriptions))
+	}
+	if _, has := SubscriptionsOf(s)[kind][name]; has {
 		return
 	}
-	if s.Subscriptions[kind] == nil {
-		s.Subscriptions[kind] = map[string]struct{}{}
+	if SubscriptionsOf(s)[kind] == nil {
+		SubscriptionsOf(s)[kind] = map[string]struct{}{}
 		s.OnReset(func(*engine.Call) { h.forget(s, kind) })
 	}
-	s.Subscriptions[kind][name] = struct{}{}
+	SubscriptionsOf(s)[kind][name] = struct{}{}
 	s.HoldName(name)
 	t := h.topics[kind][name]
 	if t == nil {
@@ -63,15 +66,15 @@ func (h *Hub) Subscribe(s *engine.Session, kind engine.SubscriptionKind, name st
 	if len(h.clients) == 0 {
 		h.engine.SetGuard(engine.GuardSubscribed, guardSubscribed)
 	}
-	h.clients[s] = struct{}{}
+	h.clients[s], s.Subscribed = struct{}{}, true
 }
 
 // Unsubscribe removes a subscription, if the session has it.
-func (h *Hub) Unsubscribe(s *engine.Session, kind engine.SubscriptionKind, name string) {
-	if _, has := s.Subscriptions[kind][name]; !has {
+func (h *Hub) Unsubscribe(s *engine.Session, kind SubscriptionKind, name string) {
+	if _, has := SubscriptionsOf(s)[kind][name]; !has {
 		return
 	}
-	delete(s.Subscriptions[kind], name)
+	delete(SubscriptionsOf(s)[kind], name)
 	s.DropName(name)
 	t := h.topics[kind][name]
 	place, last := t.places[s], len(t.sessions)-1
@@ -80,49 +83,61 @@ func (h *Hub) Unsubscribe(s *engine.Session, kind engine.SubscriptionKind, name 
 	if delete(t.places, s); last == 0 {
 		delete(h.topics[kind], name)
 	}
-	if !s.Subscribed() {
+	if SubscriptionsOf(s).empty() {
+		s.Subscribed = false
 		if delete(h.clients, s); len(h.clients) == 0 {
 			h.engine.SetGuard(engine.GuardSubscribed, nil)
 		}
 	}
 }
 
-// EndShardSubscription removes a subscription that the session has not asked to end, and tells it so.
-func (h *Hub) EndShardSubscription(c *engine.Call, s *engine.Session, channel string) {
-	h.Unsubscribe(s, engine.ToShardChannel, channel)
+// EndShardChannels unsubscribes everyone from the shard channels that have moved away, and tells them so.
+func (h *Hub) EndShardChannels(c *engine.Call, moved func(channel []byte) bool) {
+	for channel, t := range h.topics[ToShardChannel] {
+		if !moved([]byte(channel)) {
+			continue
+		}
+		for _, s := range slices.Clone(t.sessions) {
+			h.endShardSubscription(c, s, channel)
+		}
+	}
+}
+
+func (h *Hub) endShardSubscription(c *engine.Call, s *engine.Session, channel string) {
+	h.Unsubscribe(s, ToShardChannel, channel)
 	c.PushReply(s, func(w *resp.Writer) {
 		w.Push(3)
 		w.String("sunsubscribe")
 		w.String(channel)
-		w.Int(len(s.Subscriptions[engine.ToShardChannel]))
+		w.Int(len(SubscriptionsOf(s)[ToShardChannel]))
 	})
 }
 
-func (h *Hub) forget(s *engine.Session, kind engine.SubscriptionKind) {
-	for name := range s.Subscriptions[kind] {
+func (h *Hub) forget(s *engine.Session, kind SubscriptionKind) {
+	for name := range SubscriptionsOf(s)[kind] {
 		h.Unsubscribe(s, kind, name)
 	}
-	s.Subscriptions[kind] = nil
+	SubscriptionsOf(s)[kind] = nil
 }
 
 // guardSubscribed refuses replies that a RESP2 subscriber could not tell from messages.
 func guardSubscribed(c *engine.Call) error {
-	if c.Session.Reply.RESP3 || c.Flags.Has(engine.WhileSubscribed) || c.Origin != engine.FromClient || !c.Session.Subscribed() {
+	if c.Session.Reply.RESP3 || c.Flags.Has(engine.WhileSubscribed) || c.Origin != engine.FromClient || !c.Session.Subscribed {
 		return nil
 	}
 	return engine.Errorf("ERR Can't execute '%s': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are allowed in this context", c.Command.FullName)
 }
 
 // Names returns the channels or patterns that have subscribers.
-func (h *Hub) Names(kind engine.SubscriptionKind) []string {
+func (h *Hub) Names(kind SubscriptionKind) []string {
 	return slices.Collect(maps.Keys(h.topics[kind]))
 }
 
 // Count is the number of channels or patterns that have subscribers.
-func (h *Hub) Count(kind engine.SubscriptionKind) int { return len(h.topics[kind]) }
+func (h *Hub) Count(kind SubscriptionKind) int { return len(h.topics[kind]) }
 
 // Subscribers is the number of subscribers of a channel or pattern.
-func (h *Hub) Subscribers(kind engine.SubscriptionKind, name []byte) int {
+func (h *Hub) Subscribers(kind SubscriptionKind, name []byte) int {
 	if t := h.topics[kind][string(name)]; t != nil {
 		return len(t.sessions)
 	}
@@ -131,8 +146,8 @@ func (h *Hub) Subscribers(kind engine.SubscriptionKind, name []byte) int {
 
 // Publish sends a message to a channel, and returns how many will receive it.
 func (h *Hub) Publish(c *engine.Call, channel, payload []byte) (receivers int) {
-	receivers = h.topics[engine.ToChannel][string(channel)].send(c, "message", channel, payload)
-	for pattern, t := range h.topics[engine.ToPattern] {
+	receivers = h.topics[ToChannel][string(channel)].send(c, "message", channel, payload)
+	for pattern, t := range h.topics[ToPattern] {
 		if glob.Match(mem.StringBytes(pattern), channel) {
 			receivers += t.send(c, "pmessage", mem.StringBytes(pattern), channel, payload)
 		}
@@ -142,7 +157,7 @@ func (h *Hub) Publish(c *engine.Call, channel, payload []byte) (receivers int) {
 
 // PublishToShard is Publish for a shard channel, which patterns do not match.
 func (h *Hub) PublishToShard(c *engine.Call, channel, payload []byte) (receivers int) {
-	return h.topics[engine.ToShardChannel][string(channel)].send(c, "smessage", channel, payload)
+	return h.topics[ToShardChannel][string(channel)].send(c, "smessage", channel, payload)
 }
 
 func (t *topic) send(c *engine.Call, kind string, parts ...[]byte) int {

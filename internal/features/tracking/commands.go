@@ -31,7 +31,7 @@ func (t *Tracker) track(c *engine.Call) error {
 	case err != nil:
 		return err
 	case c.Is(2, "on"):
-		if err := checkOptions(&options, &c.Session.Tracking.TrackingOptions); err != nil {
+		if err := checkOptions(&options, &StateOf(c.Session).Options); err != nil {
 			return err
 		}
 		t.enable(c.Session, options)
@@ -44,7 +44,7 @@ func (t *Tracker) track(c *engine.Call) error {
 	return nil
 }
 
-func parseOptions(c *engine.Call) (o engine.TrackingOptions, err error) {
+func parseOptions(c *engine.Call) (o Options, err error) {
 	for i := 3; i < len(c.Args); i++ {
 		switch hasValue := i+1 < len(c.Args); {
 		case hasValue && c.Is(i, "redirect"):
@@ -75,7 +75,7 @@ func parseOptions(c *engine.Call) (o engine.TrackingOptions, err error) {
 	return o, nil
 }
 
-func checkOptions(o, current *engine.TrackingOptions) error {
+func checkOptions(o, current *Options) error {
 	const mustDisable = " before disabling tracking for this client, and then re-enabling it with a different mode."
 	switch {
 	case !o.Broadcast && len(o.Prefixes) > 0:
@@ -110,7 +110,7 @@ func checkOverlap(prefix string, others []string, which string) error {
 }
 
 func caching(c *engine.Call) error {
-	o := &c.Session.Tracking
+	o := StateOf(c.Session)
 	switch {
 	case !o.On:
 		return engine.Error("ERR CLIENT CACHING can be called only when the client is in tracking mode with OPTIN or OPTOUT mode enabled")
@@ -127,7 +127,7 @@ func caching(c *engine.Call) error {
 }
 
 func getRedirect(c *engine.Call) error {
-	if o := &c.Session.Tracking; o.On {
+	if o := StateOf(c.Session); o.On {
 		c.Reply.Int64(o.Redirect)
 	} else {
 		c.Reply.Int(-1)
@@ -137,7 +137,7 @@ func getRedirect(c *engine.Call) error {
 
 func describe(c *engine.Call) error {
 	flags, prefixes := []string{"off"}, []string(nil)
-	if o := &c.Session.Tracking; o.On {
+	if o := StateOf(c.Session); o.On {
 		flags, prefixes = flagsOf(o), o.Prefixes
 	}
 	c.Reply.Map(3)
@@ -153,7 +153,7 @@ func describe(c *engine.Call) error {
 	return err
 }
 
-func flagsOf(o *engine.Tracking) (flags []string) {
+func flagsOf(o *State) (flags []string) {
 	for _, f := range []struct {
 		set  bool
 		name string

@@ -60,11 +60,11 @@ func New(e *engine.Engine) *Tracker {
 }
 
 // enable turns tracking on, or adds prefixes and changes options.
-func (t *Tracker) enable(s *engine.Session, options engine.TrackingOptions) {
+func (t *Tracker) enable(s *engine.Session, options Options) {
 	if len(t.clients) == 0 {
 		t.stopObserving = t.engine.Observe(&engine.Observer{Ran: t.ran, Changed: t.changed, Flushing: t.flushing, Swapping: t.swapping})
 	}
-	prefixes := s.Tracking.Prefixes
+	prefixes := StateOf(s).Prefixes
 	if !t.known[s] {
 		t.known[s] = true
 		s.OnReset(func(*engine.Call) {
@@ -82,20 +82,21 @@ func (t *Tracker) enable(s *engine.Session, options engine.TrackingOptions) {
 	}
 	slices.Sort(prefixes)
 	options.On, options.Prefixes = true, prefixes
-	s.Tracking, t.clients[s.ID] = engine.Tracking{TrackingOptions: options}, s
+	attachment.Set(s, &State{Options: options})
+	t.clients[s.ID] = s
 }
 
 func (t *Tracker) disable(s *engine.Session) {
-	if !s.Tracking.On {
+	if !StateOf(s).On {
 		return
 	}
-	for _, prefix := range s.Tracking.Prefixes {
+	for _, prefix := range StateOf(s).Prefixes {
 		t.prefixes[prefix] = slices.DeleteFunc(t.prefixes[prefix], func(other *engine.Session) bool { return other == s })
 		if len(t.prefixes[prefix]) == 0 {
 			delete(t.prefixes, prefix)
 		}
 	}
-	s.Tracking = engine.Tracking{}
+	attachment.Set(s, nil)
 	if delete(t.clients, s.ID); len(t.clients) == 0 {
 		t.stopObserving()
 		t.forgetAll()
@@ -110,7 +111,7 @@ func (t *Tracker) forgetAll() {
 
 // ran remembers the keys that a tracking client has read.
 func (t *Tracker) ran(c *engine.Call, _ error) {
-	options := &c.Session.Tracking
+	options := StateOf(c.Session)
 	if !options.On {
 		return
 	}
@@ -158,7 +159,7 @@ func (t *Tracker) changed(k *engine.Key, _ engine.Event) {
 func (t *Tracker) invalidate(c *engine.Call, shard keyspace.ShardID, key string) {
 	readers := t.readers[shard][key]
 	for id := range readers {
-		if s := t.clients[id]; s != nil && !s.Tracking.Broadcast && (!s.Tracking.NoLoop || s != c.Session) {
+		if s := t.clients[id]; s != nil && !StateOf(s).Broadcast && (!StateOf(s).NoLoop || s != c.Session) {
 			t.tell(c, s, []string{key})
 		}
 	}
@@ -192,7 +193,7 @@ func (t *Tracker) sendBroadcast(c *engine.Call, author *engine.Session) {
 	for _, prefix := range slices.Sorted(maps.Keys(b)) {
 		keys := slices.Sorted(maps.Keys(b[prefix]))
 		for _, s := range t.prefixes[prefix] {
-			if !s.Tracking.NoLoop || s != author {
+			if !StateOf(s).NoLoop || s != author {
 				t.tell(c, s, keys)
 			}
 		}
@@ -232,13 +233,13 @@ func (t *Tracker) trim(c *engine.Call) {
 // tell sends an invalidation of some keys, or of all if there are none.
 func (t *Tracker) tell(c *engine.Call, s *engine.Session, keys []string) {
 	to := s
-	if id := s.Tracking.Redirect; id != 0 {
+	if id := StateOf(s).Redirect; id != 0 {
 		if to = t.engine.SessionByID(id); to == nil {
 			reportBrokenRedirect(c, s)
 			return
 		}
 	}
-	if !to.RESP3() && (to == s || !to.Subscribed()) {
+	if !to.RESP3() && (to == s || !to.Subscribed) {
 		return
 	}
 	c.PushReply(to, func(w *resp.Writer) {
@@ -259,11 +260,11 @@ func (t *Tracker) tell(c *engine.Call, s *engine.Session, keys []string) {
 }
 
 func reportBrokenRedirect(c *engine.Call, s *engine.Session) {
-	if s.Tracking.RedirectBroken.Store(true); s.RESP3() {
+	if StateOf(s).RedirectBroken.Store(true); s.RESP3() {
 		c.PushReply(s, func(w *resp.Writer) {
 			w.Push(2)
 			w.String("tracking-redir-broken")
-			w.Int64(s.Tracking.Redirect)
+			w.Int64(StateOf(s).Redirect)
 		})
 	}
 }

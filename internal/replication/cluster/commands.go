@@ -6,7 +6,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/redstartdb/redstart/internal/base/number"
 	"github.com/redstartdb/redstart/internal/base/slot"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/keyspace"
@@ -16,57 +15,13 @@ import (
 	"github.com/redstartdb/redstart/internal/replication/group"
 )
 
-type handler = func(*engine.Call) error
-
-// takeOverCommands gives the commands of package clustercmd their handlers, and changes those that differ in a cluster.
-func (n *Node) takeOverCommands() {
-	handlers := map[string]handler{
+// Handlers returns those of CLUSTER's subcommands, which package clustercmd declares.
+func (n *Node) Handlers() map[string]engine.Handler {
+	return map[string]engine.Handler{
 		"info": n.info, "slots": n.slots, "shards": n.shards, "nodes": n.nodes, "replicas": n.replicas, "slaves": n.replicas,
 		"myid": n.myID, "myshardid": n.myShardID, "keyslot": keySlot, "countkeysinslot": countKeysInSlot, "getkeysinslot": getKeysInSlot,
 		"create": n.createCommand, "addgroup": n.addGroupCommand, "removegroup": n.removeGroupCommand,
 		"rebalance": n.rebalanceCommand, "moveslots": n.moveSlotsCommand, "status": n.statusCommand, "help": engine.Help().Run,
-	}
-	for _, cmd := range n.engine.Table.All() {
-		switch own := cmd.Parent != nil && cmd.Parent.Name == "cluster"; {
-		case own && handlers[cmd.Name] != nil:
-			cmd.Run = handlers[cmd.Name]
-		case own:
-			cmd.Run = refusal("ERR CLUSTER " + strings.ToUpper(cmd.Name) + " is not supported: manage a Redstart cluster with redstart-cli --cluster")
-		case cmd.FullName == "asking": // No slot is ever served by two groups, so nothing is redirected with ASK.
-			cmd.Run = func(c *engine.Call) error { c.Reply.OK(); return nil }
-		case cmd.FullName == "publish", cmd.FullName == "spublish":
-			cmd.Run = n.spread(cmd.Run, cmd.Name == "publish")
-		case strings.HasPrefix(cmd.FullName, "ft."):
-			cmd.Run = refusal("ERR Search is not available in cluster mode, as an index cannot span groups")
-		case slices.Contains([]string{"select", "move", "swapdb", "copy"}, cmd.FullName):
-			cmd.Run = inOneDatabase(cmd.Run)
-		}
-	}
-}
-
-func refusal(text string) handler {
-	return func(*engine.Call) error { return engine.Error(text) }
-}
-
-// inOneDatabase keeps a command from naming any database but 0. The log may do so, from before the group was in a cluster.
-func inOneDatabase(run handler) handler {
-	return func(c *engine.Call) error {
-		other := func(i int) bool {
-			db, ok := number.ParseInt(c.Args[i])
-			return ok && db != 0
-		}
-		switch name := c.Command.Name; {
-		case c.Session.Replay:
-		case name == "copy":
-			for i := 4; i < len(c.Args); i++ {
-				if c.Is(i-1, "db") && other(i) {
-					return engine.ErrDBIndex
-				}
-			}
-		case name != "select" || other(1):
-			return engine.Errorf("ERR %s is not allowed in cluster mode", strings.ToUpper(name))
-		}
-		return run(c)
 	}
 }
 

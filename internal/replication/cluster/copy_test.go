@@ -27,9 +27,7 @@ func (t tap) Append(_ int, _ uint64, _, _ int, effects []byte) uint64 {
 func (tap) Wait(uint64) error { return nil }
 
 func newEngine(t *testing.T) *enginetest.Engine {
-	e := enginetest.New(t, slices.Concat(keycmd.Commands(), setcmd.Commands(), stringcmd.Commands()))
-	dumpcmd.Install(e.Engine)
-	return e
+	return enginetest.New(t, slices.Concat(keycmd.Commands(keycmd.FlushAll), setcmd.Commands(), stringcmd.Commands()), dumpcmd.Commands)
 }
 
 // TestCopyWhileWriting runs writes between all steps of a walk. Their effects are right only on exactly the data that they ran on.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/features/pubsub"
 	"github.com/redstartdb/redstart/internal/replication/cluster/slotmap"
 	"github.com/redstartdb/redstart/internal/replication/group"
 	"github.com/redstartdb/redstart/internal/replication/group/link"
@@ -30,6 +31,7 @@ const tick = 100 * time.Millisecond
 type Node struct {
 	engine *engine.Engine
 	member *group.Member
+	hub    *pubsub.Hub
 	post   post
 	wakers []chan struct{}
 
@@ -38,15 +40,14 @@ type Node struct {
 	arrival *arrival
 }
 
-// Open makes a member of a group ready to be in a cluster. Call it once the engine has its commands, and before the member starts.
-func Open(e *engine.Engine, m *group.Member) *Node {
-	n := &Node{engine: e, member: m, post: post{couriers: map[string]*courier{}}}
+// Open makes a member of a group ready to be in a cluster. Call it before the member starts.
+func Open(e *engine.Engine, m *group.Member, hub *pubsub.Hub) *Node {
+	n := &Node{engine: e, member: m, hub: hub, post: post{couriers: map[string]*courier{}}}
 	n.routes.Store(newRoutes(state{}))
 	m.OnState(n.stateChanged)
 	m.OnView(func(*engine.Call, *group.View, *group.View) { n.reconsider() })
 	e.SetGuard(engine.GuardCluster, n.guard)
 	e.IsForeign = func(name []byte) bool { return n.routes.Load().foreign(name) }
-	n.takeOverCommands()
 
 	link.HandleCall(m.Port, rosterService, n.tellRoster)
 	link.HandleCall(m.Port, surveyService, n.survey)

@@ -37,18 +37,16 @@ type courier struct {
 	wake   chan struct{}
 }
 
-// spread wraps the handler of PUBLISH, or of SPUBLISH, whose messages stay within the group.
-func (n *Node) spread(publish func(*engine.Call) error, everywhere bool) func(*engine.Call) error {
-	return func(c *engine.Call) error {
-		if c.NoEffect(); !c.Session.Replay { // The log would deliver it to followers a second time.
-			var groups []slotmap.Roster
-			if r := n.routes.Load(); everywhere && r.joined() {
-				groups = r.Map.Groups
-			}
-			n.forward(resp.AppendCommand(nil, []byte(c.Command.Name), c.Args[1], c.Args[2]), groups)
-		}
-		return publish(c)
+// Forward takes a PUBLISH to the other members of the cluster, and an SPUBLISH to those of the group.
+func (n *Node) Forward(c *engine.Call) {
+	if c.Session.Replay {
+		return
 	}
+	var groups []slotmap.Roster
+	if r := n.routes.Load(); c.Command.Name == "publish" && r.joined() {
+		groups = r.Map.Groups
+	}
+	n.forward(resp.AppendCommand(nil, []byte(c.Command.Name), c.Args[1], c.Args[2]), groups)
 }
 
 // forward queues a command for the rest of this group, and for other groups.

@@ -120,6 +120,7 @@ func (n *Node) stateChanged(c *engine.Call, name, text string) {
 	n.routes.Store(next)
 	if old.losesSlotsTo(next) {
 		c.Disown(func(name []byte) error { return next.redirect(slot.Of(name)) })
+		n.hub.EndShardChannels(c, func(channel []byte) bool { return next.redirect(slot.Of(channel)) != nil })
 	}
 	n.engine.ResumePostponed()
 	n.reconsider()

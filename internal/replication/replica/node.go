@@ -68,7 +68,6 @@ func New(e *engine.Engine, store *persist.Manager) *Node {
 	n.conditions.Store(new(conditions))
 	store.Extend(persist.Extension{Save: n.saveHistory, Load: n.loadHistory, Loaded: n.resumeHistory})
 	e.Config.OnChange(n.settingsChanged)
-	e.AddInfo("replication", n.info)
 	e.AddInfo("stats", n.counts.info)
 	e.OnResetStats(n.counts.reset)
 	return n

@@ -48,7 +48,8 @@ func (n *Node) WriteRole(w *resp.Writer) {
 	}
 }
 
-func (n *Node) info(c *engine.Call, info *engine.Info) {
+// Info fills INFO's section on replication.
+func (n *Node) Info(c *engine.Call, info *engine.Info) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.link == nil {

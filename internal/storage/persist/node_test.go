@@ -54,8 +54,7 @@ func open(t testing.TB, fsys vfs.FS, flags ...string) (*node, error) {
 		options.Log = journal.Options{SegmentBytes: 1500, ReserveBytes: 1000}
 	}
 	n.Manager = persist.New(n.engine, options)
-	commands.Install(n.engine)
-	must(t, n.engine.Seal())
+	must(t, commands.Install(n.engine, commands.Mode{}))
 	n.session = n.engine.NewSession()
 	return n, n.Recover()
 }

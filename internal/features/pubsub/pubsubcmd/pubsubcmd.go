@@ -16,9 +16,9 @@ const (
 	publishing  = always | engine.Fast | engine.MayReplicate | engine.NoPrefetch
 )
 
-// Commands declares the family.
-func Commands(hub *pubsub.Hub) []*engine.Command {
-	channels, patterns, shards := kind{hub, engine.ToChannel}, kind{hub, engine.ToPattern}, kind{hub, engine.ToShardChannel}
+// Commands declares the family. In a cluster, forward takes each PUBLISH and SPUBLISH to the other servers; elsewhere it is nil.
+func Commands(hub *pubsub.Hub, forward func(*engine.Call)) []*engine.Command {
+	channels, patterns, shards := kind{hub, pubsub.ToChannel}, kind{hub, pubsub.ToPattern}, kind{hub, pubsub.ToShardChannel}
 	shardNames := engine.KeyRange(1, -1, 1, engine.NotKey)
 	return engine.InGroup("pubsub", []*engine.Command{{
 		Name: "subscribe", Syntax: "channel [channel ...]", Arity: -2, Run: channels.subscribe, Flags: subscribing | engine.DenyOOM,
@@ -39,10 +39,10 @@ func Commands(hub *pubsub.Hub) []*engine.Command {
 		Name: "sunsubscribe", Syntax: "[shardchannel [shardchannel ...]]", Arity: -1, Run: shards.unsubscribe, Flags: subscribing, Keys: shardNames,
 		Summary: "Stops listening to some shard channels, or to all.", Complexity: "O(N) for N channels",
 	}, {
-		Name: "publish", Syntax: "channel message", Arity: 3, Run: publish(hub.Publish), Flags: publishing,
+		Name: "publish", Syntax: "channel message", Arity: 3, Run: publish(hub.Publish, forward), Flags: publishing,
 		Summary: "Sends a message to a channel's listeners, and counts them.", Complexity: "O(N+M) for N listeners and M patterns",
 	}, {
-		Name: "spublish", Syntax: "shardchannel message", Arity: 3, Run: publish(hub.PublishToShard), Flags: publishing, Keys: engine.OneKey(1, engine.NotKey),
+		Name: "spublish", Syntax: "shardchannel message", Arity: 3, Run: publish(hub.PublishToShard, forward), Flags: publishing, Keys: engine.OneKey(1, engine.NotKey),
 		Summary: "Sends a message to a shard channel's listeners, and counts them.", Complexity: "O(N) for N listeners",
 	}, {
 		Name: "pubsub", Arity: -2, Summary: "Inspects subscriptions.", Subcommands: []*engine.Command{{
@@ -64,13 +64,17 @@ func Commands(hub *pubsub.Hub) []*engine.Command {
 	}}...)
 }
 
-func publish(send func(c *engine.Call, channel, payload []byte) int) func(*engine.Call) error {
+func publish(send func(c *engine.Call, channel, payload []byte) int, forward func(*engine.Call)) engine.Handler {
 	return func(c *engine.Call) error {
 		receivers := 0
 		if s := c.Session; !s.Replay || s.Master { // A message in the journal is no news after a restart.
 			receivers = send(c, c.Args[1], c.Args[2])
 		}
-		c.Relay()
+		if forward == nil {
+			c.Relay()
+		} else {
+			forward(c)
+		}
 		c.Reply.Int(receivers)
 		return nil
 	}
@@ -79,11 +83,11 @@ func publish(send func(c *engine.Call, channel, payload []byte) int) func(*engin
 // A kind has the handlers for one kind of subscription.
 type kind struct {
 	hub *pubsub.Hub
-	of  engine.SubscriptionKind
+	of  pubsub.SubscriptionKind
 }
 
 func (k kind) subscribe(c *engine.Call) error {
-	if c.Session.Link == nil || k.of == engine.ToShardChannel && c.Origin == engine.FromTransaction {
+	if c.Session.Link == nil || k.of == pubsub.ToShardChannel && c.Origin == engine.FromTransaction {
 		return engine.Errorf("ERR %s isn't allowed for a DENY BLOCKING client", strings.ToUpper(c.Command.Name))
 	}
 	for _, name := range c.Args[1:] {
@@ -96,7 +100,7 @@ func (k kind) subscribe(c *engine.Call) error {
 func (k kind) unsubscribe(c *engine.Call) error {
 	names := c.Args[1:]
 	if len(names) == 0 {
-		for _, name := range slices.Sorted(maps.Keys(c.Session.Subscriptions[k.of])) {
+		for _, name := range slices.Sorted(maps.Keys(pubsub.SubscriptionsOf(c.Session)[k.of])) {
 			names = append(names, append([]byte{}, name...))
 		}
 	}
@@ -120,10 +124,10 @@ func (k kind) confirm(c *engine.Call, name []byte) {
 	} else {
 		c.Reply.Bulk(name)
 	}
-	if held := &c.Session.Subscriptions; k.of == engine.ToShardChannel {
-		c.Reply.Int(len(held[engine.ToShardChannel]))
+	if held := pubsub.SubscriptionsOf(c.Session); k.of == pubsub.ToShardChannel {
+		c.Reply.Int(len(held[pubsub.ToShardChannel]))
 	} else {
-		c.Reply.Int(len(held[engine.ToChannel]) + len(held[engine.ToPattern]))
+		c.Reply.Int(len(held[pubsub.ToChannel]) + len(held[pubsub.ToPattern]))
 	}
 }
 

@@ -20,11 +20,10 @@ type scripting struct {
 	run       run
 }
 
-// Install gives an engine the commands, their fields of INFO, and its Functions.
-func Install(e *engine.Engine) {
+// Commands declares the family, and gives the engine its fields of INFO and its Functions.
+func Commands(e *engine.Engine) []*engine.Command {
 	s := &scripting{engine: e}
 	s.run.scripting, e.Functions = s, s
-	e.Table.Add(engine.InGroup("scripting", append(s.runCommands(), s.scriptCommand(), s.functionCommand())...)...)
 	e.AddInfo("memory", s.memoryInfo)
 	e.AddInfo("stats", func(_ *engine.Call, info *engine.Info) {
 		_, evictions := s.scripts.Usage()
@@ -32,6 +31,7 @@ func Install(e *engine.Engine) {
 	})
 	e.Go(s.run.interruptAtEnd)
 	e.OnResetStats(s.scripts.ResetEvictions)
+	return engine.InGroup("scripting", append(s.runCommands(), s.scriptCommand(), s.functionCommand())...)
 }
 
 // Libraries is part of engine.Functions.

@@ -30,8 +30,7 @@ func newEngine(t testing.TB, flags ...string) *engine.Engine {
 	e, err := engine.New(settings, slog.New(slog.DiscardHandler), time.Now)
 	must(t, err)
 	t.Cleanup(e.Close)
-	commands.Install(e)
-	must(t, e.Seal())
+	must(t, commands.Install(e, commands.Mode{}))
 	return e
 }
 

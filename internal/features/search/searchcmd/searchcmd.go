@@ -11,8 +11,8 @@ import (
 
 type handlers struct{ catalog *search.Catalog }
 
-// Install gives an engine that has ECHO the commands, and has its snapshots keep the definitions.
-func Install(e *engine.Engine, m *persist.Manager) {
+// Commands declares the family, and has snapshots keep the definitions.
+func Commands(e *engine.Engine, m *persist.Manager, echo *engine.Command) []*engine.Command {
 	const (
 		read   = engine.ReadOnly | engine.Exclusive
 		write  = engine.Write | engine.Exclusive
@@ -40,7 +40,9 @@ func Install(e *engine.Engine, m *persist.Manager) {
 		isQuery[cmd] = true
 	}
 	h.catalog = search.NewCatalog(e, func(cmd *engine.Command) bool { return isQuery[cmd] })
-	e.Table.Add(engine.InGroup("search", append(queries, []*engine.Command{{
+	h.replayThrough(echo)
+	m.Extend(persist.Extension{Save: h.save, Load: h.load})
+	commands := engine.InGroup("search", append(queries, []*engine.Command{{
 		Name: "ft.create", Arity: -5, Flags: write | engine.DenyOOM, Run: h.create,
 		Syntax: "index [ON HASH] [PREFIX count prefix [prefix ...]] SCHEMA field [AS name]" +
 			" <NUMERIC | TAG [SEPARATOR separator] [CASESENSITIVE]> [SORTABLE] [definition ...]",
@@ -54,9 +56,17 @@ func Install(e *engine.Engine, m *persist.Manager) {
 	}, {
 		Name: "ft._list", Arity: 1, Flags: read, Run: h.list,
 		Summary: "Returns the names of the indexes.", Complexity: "O(N) for N indexes",
-	}}...)...)...)
-	h.replayThrough(e.Table.Lookup([]byte("echo")))
-	m.Extend(persist.Extension{Save: h.save, Load: h.load})
+	}}...)...)
+	if e.Config.Load().ClusterEnabled {
+		for _, cmd := range commands {
+			cmd.Run = refuseInCluster
+		}
+	}
+	return commands
+}
+
+func refuseInCluster(*engine.Call) error {
+	return engine.Error("ERR Search is not available in cluster mode, as an index cannot span groups")
 }
 
 // The texts that clients look for are Redis's, which have no code.

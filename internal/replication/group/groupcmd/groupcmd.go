@@ -7,6 +7,7 @@ import (
 	"errors"
 
 	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/features/pubsub"
 	"github.com/redstartdb/redstart/internal/protocol/resp"
 	"github.com/redstartdb/redstart/internal/replication/group"
 	"github.com/redstartdb/redstart/internal/replication/group/consensus"
@@ -19,13 +20,13 @@ const (
 	change = query | engine.Admin | engine.NoMulti
 )
 
-// Install adds the commands to an engine that has all others.
-func Install(e *engine.Engine, m *group.Member) {
+// Commands declares GROUP and SENTINEL, and adds the member's fields of INFO.
+func Commands(e *engine.Engine, m *group.Member, hub *pubsub.Hub) []*engine.Command {
 	h := handlers{m}
-	e.Table.Add(engine.InGroup("server", h.groupCommand(), h.sentinelCommand())...)
-	h.takeOverReplication(e)
+	e.AddInfo("replication", h.replicationInfo)
 	e.AddInfo("replication", h.groupInfo)
-	m.OnView(announceSwitch)
+	m.OnView(func(c *engine.Call, old, next *group.View) { announceSwitch(c, hub, old, next) })
+	return engine.InGroup("server", h.groupCommand(), h.sentinelCommand())
 }
 
 func (h handlers) groupCommand() *engine.Command {

@@ -11,34 +11,19 @@ import (
 	"github.com/redstartdb/redstart/internal/replication/group"
 	"github.com/redstartdb/redstart/internal/replication/group/consensus"
 	"github.com/redstartdb/redstart/internal/replication/group/link"
+	"github.com/redstartdb/redstart/internal/replication/replica/replcmd"
 )
 
 // In these replies the leader is the master, the followers are its replicas, and offsets count entries.
 
-func (h handlers) takeOverReplication(e *engine.Engine) {
-	for name, run := range map[string]func(*engine.Call) error{
-		"role": h.role, "wait": h.wait, "waitaof": h.waitAOF,
-		"readonly": readsFollower(true), "readwrite": readsFollower(false),
-		"replicaof": refuse, "slaveof": refuse, "failover": refuse, "psync": refuse, "sync": refuse,
-	} {
-		if cmd := e.Table.Lookup([]byte(name)); cmd != nil {
-			cmd.Run = run
-		}
-	}
-	e.ClearInfo("replication")
-	e.AddInfo("replication", h.replicationInfo)
+// ReplicationHandlers returns a member's answers to the commands about replication.
+func ReplicationHandlers(m *group.Member) replcmd.Handlers {
+	h := handlers{m}
+	return replcmd.Handlers{Role: h.role, Wait: h.wait, WaitAOF: h.waitAOF, ReplicaOf: refuse, Failover: refuse, PSync: refuse, Sync: refuse}
 }
 
 func refuse(c *engine.Call) error {
 	return engine.Errorf("ERR '%s' is not available on a member of a group. Try GROUP HELP.", c.Command.Name)
-}
-
-func readsFollower(allowed bool) func(*engine.Call) error {
-	return func(c *engine.Call) error {
-		c.Session.ReadsFollower = allowed
-		c.Reply.OK()
-		return nil
-	}
 }
 
 // hostPort gives "?" and 0 for the zero Peer.

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/features/pubsub"
 	"github.com/redstartdb/redstart/internal/replication/group"
 )
 
@@ -39,11 +40,11 @@ func (h handlers) sentinelCommand() *engine.Command {
 	}}
 }
 
-func announceSwitch(c *engine.Call, old, next *group.View) {
+func announceSwitch(c *engine.Call, hub *pubsub.Hub, old, next *group.View) {
 	if from, to := old.LastLeader, next.LastLeader; from.ID != 0 && from.Address != to.Address {
 		oldHost, oldPort := hostPort(from)
 		host, port := hostPort(to)
-		c.Engine.Publish(c, []byte("+switch-master"), fmt.Appendf(nil, "%s %s %d %s %d", c.Settings.GroupName, oldHost, oldPort, host, port))
+		hub.Publish(c, []byte("+switch-master"), fmt.Appendf(nil, "%s %s %d %s %d", c.Settings.GroupName, oldHost, oldPort, host, port))
 	}
 }
 

@@ -16,45 +16,56 @@ type handlers struct {
 	store *persist.Manager
 }
 
-// Install adds the commands.
-func Install(e *engine.Engine, node *replica.Node, store *persist.Manager) {
+// Handlers are those of the commands that a member of a group answers in its own way.
+type Handlers struct {
+	ReplicaOf, Failover, Role, PSync, Sync, Wait, WaitAOF engine.Handler
+}
+
+// NodeHandlers returns the Handlers of a server that is in no group.
+func NodeHandlers(node *replica.Node, store *persist.Manager) Handlers {
 	h := handlers{node, store}
+	return Handlers{ReplicaOf: h.replicaOf, Failover: h.failover, Role: h.role, PSync: h.psync, Sync: h.sync, Wait: h.wait, WaitAOF: h.waitForSync}
+}
+
+// Commands declares the family.
+func Commands(node *replica.Node, store *persist.Manager, h Handlers) []*engine.Command {
 	const (
 		admin   = engine.Admin | engine.NoScript
 		follows = admin | engine.Stale | engine.NoAsyncLoading | engine.Exclusive
 		syncs   = admin | engine.NoAsyncLoading | engine.NoMulti | engine.Exclusive
 		waits   = "request_policy:all_shards response_policy:agg_min"
 	)
-	e.Table.Add(engine.InGroup("server", []*engine.Command{{
-		Name: "replicaof", Syntax: "<host port | NO ONE>", Arity: 3, Flags: follows, Run: h.replicaOf,
+	linking := engine.InGroup("server", []*engine.Command{{
+		Name: "replicaof", Syntax: "<host port | NO ONE>", Arity: 3, Flags: follows, Run: h.ReplicaOf,
 		Summary: "Makes the server a replica of another, or a master.", Complexity: "O(1)",
 	}, {
-		Name: "slaveof", Syntax: "<host port | NO ONE>", Arity: 3, Flags: follows, Run: h.replicaOf,
+		Name: "slaveof", Syntax: "<host port | NO ONE>", Arity: 3, Flags: follows, Run: h.ReplicaOf,
 		Summary: "An older name for REPLICAOF.", Complexity: "O(1)",
 	}, {
-		Name: "failover", Syntax: "[TO host port [FORCE]] [ABORT] [TIMEOUT milliseconds]", Arity: -1, Run: h.failover,
+		Name: "failover", Syntax: "[TO host port [FORCE]] [ABORT] [TIMEOUT milliseconds]", Arity: -1, Run: h.Failover,
 		Flags:   admin | engine.Stale | engine.Exclusive,
 		Summary: "Changes places with a replica, once that has every write.", Complexity: "O(1)",
 	}, {
-		Name: "role", Arity: 1, Categories: "admin dangerous", Run: h.role, Flags: engine.NoScript | engine.Loading | engine.Stale | engine.Fast,
+		Name: "role", Arity: 1, Categories: "admin dangerous", Run: h.Role, Flags: engine.NoScript | engine.Loading | engine.Stale | engine.Fast,
 		Summary: "Says whether the server is a master or a replica, and how far replication has got.", Complexity: "O(N) for N replicas",
 	}, {
-		Name: "psync", Syntax: "replicationid offset", Arity: -3, Flags: syncs, Run: h.psync,
+		Name: "psync", Syntax: "replicationid offset", Arity: -3, Flags: syncs, Run: h.PSync,
 		Summary: "Asks for the stream of changes from an offset, or else for all data first. Replicas send it.", Complexity: "O(N) for N keys if all are sent",
 	}, {
-		Name: "sync", Arity: 1, Flags: syncs, Run: h.sync,
+		Name: "sync", Arity: 1, Flags: syncs, Run: h.Sync,
 		Summary: "Asks for all data, and then the stream of changes.", Complexity: "O(N) for N keys",
 	}, {
-		Name: "replconf", Arity: -1, Flags: admin | engine.Loading | engine.Stale | engine.AllowBusy, Run: h.configure,
+		Name: "replconf", Arity: -1, Flags: admin | engine.Loading | engine.Stale | engine.AllowBusy, Run: handlers{node, store}.configure,
 		Summary: "Carries what a master and its replica tell each other about their link.", Complexity: "O(1)",
-	}}...)...)
-	e.Table.Add(engine.InGroup("generic", []*engine.Command{{
-		Name: "wait", Syntax: "numreplicas timeout", Arity: 3, Categories: "connection", Flags: engine.Blocking, Tips: waits, Run: h.wait,
+	}}...)
+	waiting := engine.InGroup("generic", []*engine.Command{{
+		Name: "wait", Syntax: "numreplicas timeout", Arity: 3, Categories: "connection", Flags: engine.Blocking, Tips: waits, Run: h.Wait,
 		Summary: "Waits until enough replicas have the connection's writes, and counts those that do.", Complexity: "O(1)",
 	}, {
-		Name: "waitaof", Syntax: "numlocal numreplicas timeout", Arity: 4, Categories: "connection", Flags: engine.Blocking, Tips: waits, Run: h.waitForSync,
+		Name: "waitaof", Syntax: "numlocal numreplicas timeout", Arity: 4, Categories: "connection", Flags: engine.Blocking, Tips: waits, Run: h.WaitAOF,
 		Summary: "Waits until the connection's writes have been synced to disk, here and on enough replicas.", Complexity: "O(1)",
-	}}...)...)
+	}}...)
+	return append(linking, waiting...)
 }
 
 // isHost reports whether text could name a host, and so is safe in INFO and the configuration file.

@@ -118,7 +118,7 @@ func TestTheExpirerLearnsOfEveryFieldExpiry(t *testing.T) {
 		"SELECT 1; HSETEX other PX 5 FIELDS 1 a v; COPY other h DB 0 REPLACE",
 		"HSETEX other PX 5 FIELDS 1 a v; RENAME other h",
 	} {
-		e := enginetest.New(t, append(hashcmd.Commands(), keycmd.Commands()...))
+		e := enginetest.New(t, append(hashcmd.Commands(), keycmd.Commands(keycmd.FlushAll)...))
 		c := e.Client()
 		c.Do("HSET h never v; HSETEX h EX 100 FIELDS 1 late v")
 		mayBeDue := func() (due bool) {

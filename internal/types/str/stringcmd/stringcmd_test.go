@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -34,10 +35,7 @@ func start(t testing.TB) (*engine.Engine, *engine.Session) {
 	must(t, err)
 	e, err := engine.New(settings, slog.New(slog.DiscardHandler), func() time.Time { return time.Unix(1, 0) })
 	must(t, err)
-	e.Table.Add(stringcmd.Commands()...)
-	e.Table.Add(bitmapcmd.Commands()...)
-	e.Table.Add(hllcmd.Commands()...)
-	must(t, e.Seal())
+	must(t, e.SetCommands(slices.Concat(stringcmd.Commands(), bitmapcmd.Commands(), hllcmd.Commands())))
 	s := e.NewSession()
 	t.Cleanup(func() {
 		s.Close()
