@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"github.com/redstartdb/redstart/internal/base/sysmem"
 	"github.com/redstartdb/redstart/internal/base/ticks"
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/keyspace"
@@ -26,7 +27,11 @@ type Call struct {
 	worker   *worker
 	request  *request
 	firstKey int // the worker's keys from here on are this call's
-	nested   struct {
+
+	unreserved  int // bytes that Reserve has not asked the budget for yet
+	reservation sysmem.Reservation
+
+	nested struct {
 		request
 		requestMemory
 	}
@@ -66,7 +71,9 @@ func (c *Call) begin(r *request) {
 
 func (w *worker) pop() {
 	w.depth--
-	w.open = w.frames[w.depth].firstKey
+	c := w.frames[w.depth]
+	w.open = c.firstKey
+	c.releaseMemory()
 }
 
 // KeyIndexes returns the indexes of the command's keys in Args.

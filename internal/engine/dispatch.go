@@ -183,6 +183,7 @@ func (w *worker) run(c *Call) error {
 	for _, o := range observers.ran {
 		o.Ran(c, err)
 	}
+	c.releaseMemory()
 	w.tick = ticks.Now()
 	if !c.blocked {
 		elapsed := ticks.Duration(w.tick - startTick)

@@ -39,6 +39,17 @@
 //     sources before opening a destination, or notice that the names are equal.
 //   - Args and Keys are valid only until the handler returns. The time is c.Now.
 //
+// # Memory
+//
+// Whatever a client can make large is charged to one budget, Engine.Memory, before
+// it is allocated, and refused with ErrOutOfMemory before anything has changed.
+// The engine charges for the request, for storing and journaling as much as the
+// request holds, and for the reply. A handler asks for anything more (budget.go):
+//
+//   - Call.Reserve for memory that it works in, such as a slice with an item for each element.
+//   - Call.ReserveData for data that its arguments do not bound, such as a copy.
+//   - Call.Keep for other things that outlive the command, such as a subscription.
+//
 // # Adding a feature
 //
 // Features hang off three points, and cost a predictable branch while unused: a

@@ -34,8 +34,8 @@ type Engine struct {
 	// Follower is set on a member of a group that does not lead it.
 	Follower atomic.Bool
 	Spikes   observe.Spikes
-	// Memory tells how near the process is to the limit of its container or machine.
-	Memory *sysmem.Gauge
+	// Memory is what everything that a client can make large is charged to.
+	Memory *sysmem.Budget
 
 	journal      atomic.Pointer[Journal]
 	guards       atomic.Pointer[guardList]
@@ -86,9 +86,7 @@ func New(settings *config.Store, log *slog.Logger, clock func() time.Time) (*Eng
 	}
 	e := &Engine{Keyspace: space, Config: settings, Log: log, Clock: clock, lanes: make([]lane, lanes)}
 	e.ACL = acl.New(e.aclCommands)
-	e.Memory = sysmem.NewGauge(
-		func() int64 { return settings.Load().MaxResidentMemory },
-		func() int64 { return max(space.Pool.Held(), space.Pool.Used()) })
+	e.Memory = sysmem.NewBudget(space.Pool, func() int64 { return settings.Load().MaxResidentMemory })
 	e.ctx, e.stop = context.WithCancel(context.Background())
 	e.multicore = runtime.GOMAXPROCS(0) > 1
 	e.guards.Store(new(guardList))

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/redstartdb/redstart/internal/acl"
+	"github.com/redstartdb/redstart/internal/base/sysmem"
 	"github.com/redstartdb/redstart/internal/base/table"
 	"github.com/redstartdb/redstart/internal/base/ticks"
 	"github.com/redstartdb/redstart/internal/config"
@@ -40,6 +41,8 @@ type worker struct {
 	pushes  pushQueue
 	ready   []*waitQueue
 	samples samples
+
+	kept sysmem.Meter // see Call.Keep
 
 	entryName  []byte
 	permission accessScratch

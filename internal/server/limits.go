@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/redstartdb/redstart/internal/base/sysmem"
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/protocol/resp"
@@ -101,7 +102,7 @@ func (c *conn) mayBuild(bytes int) bool {
 // clearWay comes before a buffer moves to one of that size. The bound on all buffers is not
 // enough, as a connection that has been closed keeps its own until its goroutine can run.
 func (c *conn) clearWay(bytes int64) {
-	if e := c.server.Engine; !e.Memory.ClearWay(bytes) {
+	if e := c.server.Engine; !e.Memory.Admit(sysmem.Brief, bytes) {
 		c.noteClosing(systemLimit, bytes, &e.Counters.EvictedClients)
 		c.session.Kill()
 	}

@@ -2,7 +2,6 @@ package mem
 
 import (
 	"errors"
-	"fmt"
 	"math/bits"
 	"sync"
 	"sync/atomic"
@@ -14,9 +13,8 @@ const (
 	// PageBytes is the unit in which the arena hands out memory.
 	PageBytes = 1 << pageShift
 
-	commitStepPages  = 1 << 16
+	commitStepPages  = 1 << 12
 	releaseStepPages = 512
-	minArenaBytes    = commitStepPages * PageBytes
 	exactBins        = 32 // free runs of fewer pages have a bin per length; longer ones, per power of two
 )
 
@@ -88,20 +86,11 @@ type pageArena struct {
 	committedPages uint32
 	spanCount      spanID
 	spareSpans     spanList
-	dirtyPages     uint32
+	freePages      [inUse]uint32
 	idleDirtyPages uint32 // the fewest dirty pages since the last ReleaseIdle
 }
 
 var arena pageArena
-
-var openArena = sync.OnceValue(func() (err error) {
-	for size := maxArenaBytes; size >= minArenaBytes; size /= 2 {
-		if err = arena.reserve(size >> pageShift); err == nil {
-			return nil
-		}
-	}
-	return fmt.Errorf("reserving address space: %w", err)
-})
 
 var regionBytesPerPage = [...]int{PageBytes, SizeOf[spanID](), 1, SizeOf[span]()}
 
@@ -165,7 +154,7 @@ func (a *pageArena) take(pages uint32, owner uint32, class uint8, zero bool) (id
 		a.linkRun(a.newSpan(), run.firstPage+pages, run.pages-pages, run.state)
 	}
 	*run = span{firstPage: run.firstPage, pages: pages, owner: owner, state: inUse}
-	a.idleDirtyPages = min(a.idleDirtyPages, a.dirtyPages)
+	a.idleDirtyPages = min(a.idleDirtyPages, a.freePages[dirtyRun])
 	marked := pages
 	if class == largeClass {
 		marked = 1
@@ -189,7 +178,7 @@ func (a *pageArena) findRun(state spanState, pages uint32) spanID {
 }
 
 // extend makes a free run of pages that were never used. Like the Go runtime,
-// it gives up if the system refuses; memory limits act long before that.
+// it gives up if the system refuses: callers that mind Occupancy never get that far.
 func (a *pageArena) extend(pages uint32) spanID {
 	if err := a.commitThrough(int(a.frontier) + int(pages)); err != nil {
 		panic("mem: out of memory: " + err.Error())
@@ -213,17 +202,13 @@ func (a *pageArena) linkRun(id spanID, firstPage, pages uint32, state spanState)
 	*id.get() = span{firstPage: firstPage, pages: pages, state: state}
 	a.spanOfPage[firstPage], a.spanOfPage[firstPage+pages-1] = id, id
 	a.free[state][binOf(pages)].push(id)
-	if state == dirtyRun {
-		a.dirtyPages += pages
-	}
+	a.freePages[state] += pages
 }
 
 func (a *pageArena) unlinkRun(id spanID) {
 	s := id.get()
 	a.free[s.state][binOf(s.pages)].remove(id)
-	if s.state == dirtyRun {
-		a.dirtyPages -= s.pages
-	}
+	a.freePages[s.state] -= s.pages
 }
 
 func (a *pageArena) give(id spanID) {
@@ -262,11 +247,11 @@ func ReleaseAll() {
 	a := &arena
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.releasePages(a.dirtyPages, func() bool { return true })
+	a.releasePages(a.freePages[dirtyRun], func() bool { return true })
 }
 
 func (a *pageArena) releasePages(goal uint32, goOn func() bool) {
-	for done, more := uint32(0), true; more && done < goal && a.dirtyPages > 0; {
+	for done, more := uint32(0), true; more && done < goal && a.freePages[dirtyRun] > 0; {
 		id := a.findRun(dirtyRun, 1)
 		s := id.get()
 		a.unlinkRun(id)
@@ -284,7 +269,7 @@ func (a *pageArena) releasePages(goal uint32, goOn func() bool) {
 		a.mu.Lock()
 		a.merge(id, cleanRun)
 	}
-	a.idleDirtyPages = a.dirtyPages
+	a.idleDirtyPages = a.freePages[dirtyRun]
 }
 
 func (a *pageArena) giveAll(owner uint32) {

@@ -16,6 +16,4 @@ func Machine() int64 {
 }
 
 // occupied is an estimate that, unlike Resident, falls again.
-func occupied(data int64) int64 {
-	return min(Resident(), data+runtimeBytes("/memory/classes/total:bytes")-runtimeBytes("/memory/classes/heap/released:bytes"))
-}
+func occupied(allocated int64) int64 { return allocated }

@@ -1,18 +1,32 @@
 package sysmem
 
 import (
-	"fmt"
 	"os"
+	"strconv"
+	"strings"
 
 	"golang.org/x/sys/unix"
 )
 
 // Resident is the memory that the process occupies, or zero if the system does not say.
 func Resident() int64 {
-	var mappedPages, residentPages int64
-	text, _ := os.ReadFile("/proc/self/statm")
-	_, _ = fmt.Sscan(string(text), &mappedPages, &residentPages)
-	return residentPages * int64(os.Getpagesize())
+	all, _ := resident()
+	return all
+}
+
+// statm stays open, so that measuring needs no spare descriptor.
+var statm, _ = os.Open("/proc/self/statm")
+
+func resident() (all, ofFiles int64) {
+	var text [160]byte
+	n, _ := statm.ReadAt(text[:], 0)
+	pages := strings.Fields(string(text[:n]))
+	if len(pages) < 3 {
+		return 0, 0
+	}
+	all, _ = strconv.ParseInt(pages[1], 10, 64)
+	ofFiles, _ = strconv.ParseInt(pages[2], 10, 64)
+	return all * int64(os.Getpagesize()), ofFiles * int64(os.Getpagesize())
 }
 
 // Machine is the machine's memory, or zero if the system does not say.
@@ -22,4 +36,8 @@ func Machine() int64 {
 	return int64(system.Totalram) * int64(system.Unit)
 }
 
-func occupied(int64) int64 { return Resident() }
+// occupied adds the program itself to what has been allocated.
+func occupied(allocated int64) int64 {
+	all, ofFiles := resident()
+	return max(all, allocated+ofFiles)
+}

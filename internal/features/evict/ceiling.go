@@ -2,9 +2,7 @@ package evict
 
 import (
 	"runtime"
-	"runtime/debug"
 	"sync/atomic"
-	"time"
 
 	"github.com/redstartdb/redstart/internal/base/sysmem"
 	"github.com/redstartdb/redstart/internal/engine"
@@ -15,34 +13,27 @@ type ceiling struct {
 	near       atomic.Bool
 	measuredAt atomic.Int64 // Unix milliseconds
 	full       bool         // as last logged
-	restUntil  time.Time    // of forced collections
 }
 
 // maxReadingAgeMillis bounds what writes can add unseen.
 const maxReadingAgeMillis = 4
 
 // isNear reports whether all cores together might reach the limit before the next look. Beyond eight, memory is the bottleneck.
-func isNear(r *sysmem.Reading) bool {
+func isNear(b *sysmem.Budget) bool {
 	const bytesPerCore = 1 << 30
-	return r.RoomForWrites() < min(int64(runtime.GOMAXPROCS(0)), 8)*bytesPerCore
+	return b.Room(sysmem.Data) < min(int64(runtime.GOMAXPROCS(0)), 8)*bytesPerCore
 }
 
 func (l *Limiter) watchCeiling() {
 	e, r := l.engine, l.engine.Memory.Measure()
-	if near := isNear(r); near != l.ceiling.near.Swap(near) {
+	if near := isNear(e.Memory); near != l.ceiling.near.Swap(near) {
 		e.System(engine.ShardByShard, func(*engine.Call) { l.follow(e.Config.Load()) }) // The gate keeps CONFIG SET out.
 	}
-	if r.RoomForWrites() < 0 && r.Resident-r.Data > r.Limit/8 && time.Now().After(l.ceiling.restUntil) {
-		// Much may be the garbage of clients that are gone, which an idle collector would keep for minutes.
-		const restFactor = 20
-		start := time.Now()
-		debug.FreeOSMemory()
-		l.ceiling.restUntil, r = time.Now().Add(restFactor*time.Since(start)), e.Memory.Measure()
-	}
-	if r.RoomForWrites() < 0 && !l.ceiling.full && e.Config.Load().MaxMemory == 0 {
+	e.Memory.MakeRoom(sysmem.Data, 0)
+	if e.Memory.Room(sysmem.Data) < 0 && !l.ceiling.full && e.Config.Load().MaxMemory == 0 {
 		l.ceiling.full = true
-		e.Log.Warn("memory is nearly used up, so writes are refused", "resident", r.Resident, "limit", r.Limit)
-	} else if r.RoomForWrites() > r.Limit/16 {
+		e.Log.Warn("memory is nearly used up, so writes are refused", "resident", r.Occupied, "limit", r.Limit)
+	} else if e.Memory.Room(sysmem.Data) > r.Limit/16 {
 		l.ceiling.full = false
 	}
 }
@@ -52,7 +43,7 @@ func (l *Limiter) guardCeiling(c *engine.Call) error {
 		if at := l.ceiling.measuredAt.Load(); max(c.Now-at, at-c.Now) > maxReadingAgeMillis && l.ceiling.measuredAt.CompareAndSwap(at, c.Now) {
 			l.engine.Memory.Measure()
 		}
-		c.Session.OutOfMemory = l.engine.Memory.Last().RoomForWrites() < 0
+		c.Session.OutOfMemory = l.engine.Memory.Room(sysmem.Data) < 0
 	}
 	return refuseIfOutOfMemory(c)
 }

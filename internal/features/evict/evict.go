@@ -11,9 +11,6 @@ import (
 	"github.com/redstartdb/redstart/internal/engine"
 )
 
-// ErrOutOfMemory refuses a command that could take more memory.
-const ErrOutOfMemory engine.Error = "OOM command not allowed when used memory > 'maxmemory'."
-
 // maxEvictionTime bounds what one command spends evicting. The rest is left to later ones and to the background.
 const maxEvictionTime = time.Millisecond
 
@@ -27,7 +24,7 @@ type Limiter struct {
 // New returns a Limiter, which guards the engine while maxmemory is set or the system's memory is short.
 func New(e *engine.Engine) *Limiter {
 	l := &Limiter{engine: e, samplers: sync.Pool{New: func() any { return new(sampler) }}}
-	l.ceiling.near.Store(isNear(e.Memory.Last()))
+	l.ceiling.near.Store(isNear(e.Memory))
 	l.follow(e.Config.Load())
 	e.Config.OnChange(func(_, next *config.Settings) error {
 		l.follow(next)
@@ -73,7 +70,7 @@ func refuseIfOutOfMemory(c *engine.Call) error {
 	// Whatever is queued takes memory too.
 	queued, _ := s.Queued()
 	if c.Flags.Has(engine.DenyOOM) || c.Origin == engine.FromClient && queued >= 0 && !c.Flags.Has(engine.Immediate) {
-		return ErrOutOfMemory
+		return engine.ErrOutOfMemory
 	}
 	return nil
 }

@@ -1,6 +1,10 @@
 package scriptcmd
 
-import "time"
+import (
+	"time"
+
+	"github.com/redstartdb/redstart/internal/base/sysmem"
+)
 
 const (
 	errScriptMemory     = "OOM the script was stopped, as it would use up the server's memory."
@@ -17,7 +21,9 @@ type memoryWatch struct {
 }
 
 // Fits reports whether a script may build a string or get a reply of that size. Either is copied as it grows.
-func (r *run) Fits(bytes int) bool { return 3*int64(bytes) <= r.engine.Memory.Last().Room() }
+func (r *run) Fits(bytes int) bool {
+	return bytes < sysmem.SmallBytes || 3*int64(bytes) <= r.engine.Memory.Room(sysmem.Brief)
+}
 
 // setMemoryWatch needs mu.
 func (r *run) setMemoryWatch() {
@@ -37,9 +43,9 @@ func (r *run) watchMemory() {
 		return
 	}
 	if w.seenTick != r.startTick {
-		w.seenTick, w.seenResident = r.startTick, r.engine.Memory.Last().Resident
-	} else if now := r.engine.Memory.Measure(); now.Resident-w.seenResident > now.Room() && !r.killed {
-		r.engine.Log.Warn("stopping a script that takes too much memory", "script", r.program.Name, "resident", now.Resident, "limit", now.Limit)
+		w.seenTick, w.seenResident = r.startTick, r.engine.Memory.Last().Occupied
+	} else if now := r.engine.Memory.Measure(); now.Occupied-w.seenResident > max(r.engine.Memory.Room(sysmem.Brief), now.Limit/64) && !r.killed {
+		r.engine.Log.Warn("stopping a script that takes too much memory", "script", r.program.Name, "resident", now.Occupied, "limit", now.Limit)
 		r.busy, r.killed = true, true
 		r.program.Interrupt(errScriptMemory)
 	}

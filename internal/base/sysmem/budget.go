@@ -1,0 +1,215 @@
+// Package sysmem keeps the process within the memory that it is allowed: by its
+// settings, its container, the machine, and the limits on its address space.
+//
+// There is one Budget. What the process occupies is measured, so nothing has to be
+// given back to it. Whoever is about to allocate much asks first, and what it is
+// granted counts as occupied until a measurement has seen it.
+package sysmem
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
+
+	"github.com/redstartdb/redstart/internal/base/mem"
+)
+
+// A Use is what memory is wanted for. Each has its own line, so that a server that is
+// full of data can still take subscribers, and one that is full of both can still answer.
+type Use uint8
+
+// The uses, by rising line.
+const (
+	// Data is keys and values.
+	Data Use = iota
+	// Lasting is whatever else outlives a command, such as subscriptions, users and indexes.
+	Lasting
+	// Brief is buffers, and the work of one command or script.
+	Brief
+)
+
+// linePercent is the share of the limit that the process may occupy after a grant. The rest
+// is for the kernel, and for what is too small to ask for.
+var linePercent = [...]int64{Data: 80, Lasting: 84, Brief: 90}
+
+// SmallBytes is the size below which Brief memory is not worth asking for. Only as many
+// commands run at once as there are cores, so the memory above the lines covers it.
+const SmallBytes = 64 << 10
+
+// A Budget grants memory. It is safe for concurrent use.
+type Budget struct {
+	pool            *mem.Pool
+	configuredLimit func() int64
+	systemLimit     atomic.Int64
+
+	last atomic.Pointer[Reading]
+	// promised is what has been granted and is not in the last Reading: the sum of the fields below.
+	promised atomic.Int64
+
+	mu sync.Mutex
+	// Admitted memory is allocated at once, but a Reading may come between. So it counts until the second.
+	admitted, admittedEarlier int64
+	// Reserved data counts until it is released. Reserved work counts less as Go's heap grows, which unseenWork follows.
+	reservedData, reservedWork, unseenWork int64
+
+	collector collector
+}
+
+// NewBudget returns the Budget of a server. The configured limit, unless it is zero, applies as well as the system's.
+func NewBudget(pool *mem.Pool, configuredLimit func() int64) *Budget {
+	b := &Budget{pool: pool, configuredLimit: configuredLimit}
+	b.ReadLimit()
+	b.Measure()
+	return b
+}
+
+// ReadLimit asks the system for the limit, which may change while a container runs.
+func (b *Budget) ReadLimit() {
+	limit := uint64(min(Machine(), mem.Capacity()))
+	if container, err := memlimit.FromCgroup(); err == nil {
+		limit = min(limit, container)
+	}
+	b.systemLimit.Store(int64(limit))
+}
+
+// Last returns the latest Reading.
+func (b *Budget) Last() *Reading { return b.last.Load() }
+
+// Measure takes a Reading, which costs some microseconds.
+func (b *Budget) Measure() *Reading {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	limit := b.systemLimit.Load()
+	if configured := b.configuredLimit(); configured > 0 {
+		limit = min(limit, configured)
+	}
+	r := read(b.pool, limit)
+	if before := b.Last(); before != nil {
+		grown := r.goBytes - before.goBytes - b.admitted
+		b.unseenWork = max(b.unseenWork-max(grown, 0), 0)
+	}
+	b.admitted, b.admittedEarlier = 0, b.admitted
+	b.last.Store(r)
+	b.publish()
+	return r
+}
+
+// publish needs mu.
+func (b *Budget) publish() {
+	b.promised.Store(b.admitted + b.admittedEarlier + b.reservedData + b.unseenWork)
+}
+
+// Room estimates how much more a use may have, from a few loads. It is negative beyond the line.
+// It follows data exactly, but counts garbage as occupied: only Admit and Grow collect that.
+func (b *Budget) Room(use Use) int64 {
+	r := b.Last()
+	grown := max(b.pool.Held()-r.held, b.pool.Used()-r.used, 0)
+	return r.room(use, grown) - b.promised.Load()
+}
+
+// Admit reports whether the caller may allocate that much, right away. There is nothing to give back.
+// It takes a lock, so add small amounts up first, as a Meter does.
+func (b *Budget) Admit(use Use, bytes int64) bool {
+	return b.grant(use, bytes, func() { b.admitted += bytes })
+}
+
+// grant calls note with mu held, if there is room or room can be made.
+func (b *Budget) grant(use Use, bytes int64, note func()) bool {
+	try := func() bool {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		if bytes > b.Room(use) {
+			return false
+		}
+		note()
+		b.publish()
+		return true
+	}
+	if bytes < 0 || bytes > b.Last().Limit {
+		return false // A negative size has overflowed.
+	}
+	if try() {
+		return true
+	}
+	b.Measure()
+	if try() {
+		return true
+	}
+	b.MakeRoom(use, bytes)
+	return try()
+}
+
+// A Meter admits memory that comes in many small pieces, by asking for SmallBytes or more at
+// a time. It is for one goroutine at a time. The zero value has no credit.
+type Meter struct {
+	credit  int64
+	retryAt time.Time
+}
+
+// Admit is Budget.Admit.
+func (m *Meter) Admit(b *Budget, use Use, bytes int64) bool {
+	if uint64(bytes) <= uint64(m.credit) {
+		m.credit -= bytes
+		return true
+	}
+	return m.refill(b, use, bytes)
+}
+
+func (m *Meter) refill(b *Budget, use Use, bytes int64) bool {
+	const retryAfter = time.Millisecond // A refusal costs a Reading.
+	if b.Room(use) < SmallBytes && time.Now().Before(m.retryAt) {
+		return false
+	}
+	if bytes < 0 || !b.Admit(use, bytes+SmallBytes) {
+		m.retryAt = time.Now().Add(retryAfter)
+		return false
+	}
+	m.credit = SmallBytes
+	return true
+}
+
+// A Reservation keeps memory aside for work that allocates it bit by bit, until that is done.
+// It is for one goroutine at a time. The zero value holds nothing.
+type Reservation struct {
+	budget     *Budget
+	data, work int64
+}
+
+// Grow reserves that much more, or reports false and changes nothing.
+func (r *Reservation) Grow(b *Budget, use Use, bytes int64) bool {
+	return b.grant(use, bytes, func() {
+		r.budget = b
+		if use == Data {
+			r.data += bytes
+			b.reservedData += bytes
+		} else {
+			r.work += bytes
+			b.reservedWork += bytes
+			b.unseenWork += bytes
+		}
+	})
+}
+
+// Held reports whether there is anything to release.
+func (r *Reservation) Held() bool { return r.budget != nil }
+
+// Release ends the Reservation. What was allocated under it and is still there goes on counting, as measured.
+func (r *Reservation) Release() {
+	b := r.budget
+	if b == nil {
+		return
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.reservedData -= r.data
+	b.reservedWork -= r.work
+	if surplus := b.unseenWork - b.reservedWork; surplus > 0 {
+		// It may have been allocated since the last Reading.
+		b.unseenWork -= surplus
+		b.admittedEarlier += surplus
+	}
+	b.publish()
+	*r = Reservation{}
+}
