@@ -75,7 +75,13 @@ type Process struct {
 // port and in a fresh directory, and waits until it has loaded its data.
 func StartProgram(t testing.TB, program string, flags ...string) *Process {
 	t.Helper()
-	p := &Process{Port: FreePort(t), Dir: t.TempDir(), exited: make(chan struct{})}
+	return StartProgramAt(t, program, FreePort(t), flags...)
+}
+
+// StartProgramAt is StartProgram on a given port.
+func StartProgramAt(t testing.TB, program string, portNumber int, flags ...string) *Process {
+	t.Helper()
+	p := &Process{Port: portNumber, Dir: t.TempDir(), exited: make(chan struct{})}
 	port := strconv.Itoa(p.Port)
 	p.Addr = net.JoinHostPort("127.0.0.1", port)
 	at := 0
