@@ -24,7 +24,7 @@ return 1`
 var literals = map[string]string{
 	"@limiter":     limiter,
 	"@limiter-sha": fmt.Sprintf("%x", sha1.Sum([]byte(limiter))),
-	"@dump":        string(rdb.AppendDumpFooter(rdb.AppendString(rdb.AppendDumpHeader(nil, rdb.EncString), letters[:32]), 0, rdb.BaseVersion)),
+	"@dump":        string(rdb.AppendDumpFooter(rdb.AppendString([]byte{0}, letters[:32]), 0, rdb.BaseVersion)),
 }
 
 func featureScene() scene {

@@ -6,9 +6,9 @@ import (
 )
 
 // Category is a set of the groups that commands belong to, such as @read.
-type Category uint32
+type Category uint64
 
-// The categories, in the order of ACL CAT.
+// The categories that Redis has without modules, in the order of ACL CAT. Types define any others.
 const (
 	Keyspace Category = 1 << iota
 	Read
@@ -33,13 +33,25 @@ const (
 	Transaction
 	Scripting
 	Search
-
-	// AllCategories has every category.
-	AllCategories Category = 1<<iota - 1
 )
 
 var categoryNames = strings.Fields(`keyspace read write set sortedset list hash string array bitmap
 	hyperloglog geo stream pubsub admin fast slow blocking dangerous connection transaction scripting search`)
+
+// DefineCategory returns the category with a name in lower case, which it adds if need be. It is for init functions.
+func DefineCategory(name string) Category {
+	if !slices.Contains(categoryNames, name) {
+		categoryNames = append(categoryNames, name)
+	}
+	c, _ := CategoryNamed(name)
+	if c == 0 {
+		panic("acl: too many categories")
+	}
+	return c
+}
+
+// AllCategories has every category.
+const AllCategories = ^Category(0)
 
 // CategoryNamed finds a category by its name, without the @, in any case.
 func CategoryNamed(name string) (c Category, ok bool) {

@@ -14,6 +14,8 @@ import (
 	"github.com/schollz/progressbar/v3"
 
 	"github.com/redstartdb/redstart/internal/protocol/client"
+	"github.com/redstartdb/redstart/internal/types"
+	_ "github.com/redstartdb/redstart/internal/types/all" // registers them
 )
 
 // scan visits the keys that match --pattern, a SCAN step at a time.
@@ -47,15 +49,10 @@ func (s *session) listKeys(ctx context.Context) error {
 // A measure says how to size a key of some type. Without a command, the type has no size.
 type measure func(keyType, key string) (command []string, unit string)
 
-var lengthCommands = map[string]struct{ name, unit string }{
-	"string": {"STRLEN", "bytes"}, "list": {"LLEN", "items"}, "hash": {"HLEN", "fields"},
-	"set": {"SCARD", "members"}, "zset": {"ZCARD", "members"}, "stream": {"XLEN", "entries"},
-}
-
 func (s *session) bigKeys(ctx context.Context) error {
 	return s.surveyKeys(ctx, func(keyType, key string) ([]string, string) {
-		if command, ok := lengthCommands[keyType]; ok {
-			return []string{command.name, key}, command.unit
+		if d := types.Named(keyType); d != nil && d.Length.Command != "" {
+			return []string{d.Length.Command, key}, d.Length.Unit
 		}
 		return nil, ""
 	})
@@ -111,13 +108,13 @@ func (found *survey) add(conn *client.Conn, keys []string, size measure) error {
 	for i, key := range keys {
 		commands[i] = []string{"TYPE", key}
 	}
-	types, err := conn.Pipeline(commands...)
+	keyTypes, err := conn.Pipeline(commands...)
 	if err != nil {
 		return err
 	}
 	var sized []int
 	commands = commands[:0]
-	for i, keyType := range types {
+	for i, keyType := range keyTypes {
 		if err := keyType.Err(); err != nil {
 			return err
 		}
@@ -132,7 +129,7 @@ func (found *survey) add(conn *client.Conn, keys []string, size measure) error {
 	}
 	sizes, err := conn.Pipeline(commands...)
 	for n, reply := range sizes {
-		key, kind := keys[sized[n]], found.types[types[sized[n]].Text]
+		key, kind := keys[sized[n]], found.types[keyTypes[sized[n]].Text]
 		if reply.Kind == client.Error {
 			warn("Cannot size " + quote(key) + ": " + reply.Text)
 		}

@@ -26,15 +26,8 @@ import (
 	"github.com/redstartdb/redstart/internal/features/search/searchcmd"
 	"github.com/redstartdb/redstart/internal/features/tracking"
 	"github.com/redstartdb/redstart/internal/storage/persist"
-	"github.com/redstartdb/redstart/internal/types/hash/hashcmd"
-	"github.com/redstartdb/redstart/internal/types/list/listcmd"
-	"github.com/redstartdb/redstart/internal/types/set/setcmd"
-	"github.com/redstartdb/redstart/internal/types/str/bitmapcmd"
-	"github.com/redstartdb/redstart/internal/types/str/hllcmd"
-	"github.com/redstartdb/redstart/internal/types/str/stringcmd"
-	"github.com/redstartdb/redstart/internal/types/stream/streamcmd"
-	"github.com/redstartdb/redstart/internal/types/zset/geocmd"
-	"github.com/redstartdb/redstart/internal/types/zset/zsetcmd"
+	"github.com/redstartdb/redstart/internal/types"
+	_ "github.com/redstartdb/redstart/internal/types/all" // registers them
 )
 
 // A Mode is what the table takes from the way in which a server runs. The zero Mode is a lone server that stores nothing.
@@ -69,8 +62,7 @@ func Install(e *engine.Engine, mode Mode) error {
 		[]*engine.Command{conncmd.ClientCommand(tracking.New(e).Subcommands()...), tablecmd.Command()},
 		aclcmd.Commands(e), servercmd.Commands(e, switchJournal), tracecmd.Commands(e), clustercmd.Commands(e, mode.Cluster),
 		keycmd.Commands(flushAll), sortcmd.Commands(), dumpcmd.Commands(e),
-		hashcmd.Commands(), listcmd.Commands(), setcmd.Commands(), zsetcmd.Commands(), geocmd.Commands(), streamcmd.Commands(),
-		stringcmd.Commands(), bitmapcmd.Commands(), hllcmd.Commands(),
+		types.Commands(),
 		scriptcmd.Commands(e), pubsubcmd.Commands(mode.Hub, mode.Forward),
 		stored, mode.More,
 	))

@@ -8,10 +8,12 @@ import (
 )
 
 var groupCategories = map[string]acl.Category{
-	"string": acl.String, "bitmap": acl.Bitmap, "hyperloglog": acl.HyperLogLog, "hash": acl.Hash, "list": acl.List,
-	"set": acl.Set, "sorted-set": acl.SortedSet, "geo": acl.Geo, "stream": acl.Stream, "search": acl.Search,
 	"generic": acl.Keyspace, "connection": acl.Connection, "transactions": acl.Transaction, "scripting": acl.Scripting,
+	"search": acl.Search,
 }
+
+// DefineGroup says which ACL category a further group of commands implies. It is for init functions.
+func DefineGroup(group string, category acl.Category) { groupCategories[group] = category }
 
 var flagCategories = map[Flags]acl.Category{
 	Write: acl.Write, ReadOnly: acl.Read, Admin: acl.Admin | acl.Dangerous, PubSub: acl.PubSub, Fast: acl.Fast, Blocking: acl.Blocking,

@@ -8,20 +8,7 @@ import (
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/keyspace"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
-	"github.com/redstartdb/redstart/internal/types/hash"
 )
-
-// Deadline returns the earliest time at which something in a key expires.
-func Deadline(cell *value.Cell) int64 {
-	deadline := int64(keyspace.Never)
-	if cell.FieldsExpire() {
-		deadline = hash.Of(cell).Deadline()
-	}
-	if at := cell.ExpireAt(); at != 0 {
-		return min(at, deadline)
-	}
-	return deadline
-}
 
 // Expired reports whether a key met on a walk is past its expiry.
 func (c *Call) Expired(cell *value.Cell) bool {
@@ -74,7 +61,7 @@ type expirer struct {
 	entries []value.Entry
 
 	visited, due int
-	// fieldsLeft is set when a pass over a shard left a hash unfinished.
+	// fieldsLeft is set when a pass over a shard left a value unfinished.
 	fieldsLeft bool
 }
 
@@ -129,8 +116,8 @@ func (x *expirer) sweepRange(c *Call) bool {
 	var cell value.Cell
 	return part != nil && part.Sweep(c.Now, &x.entries, func(entry value.Entry) int64 {
 		x.visited++
-		if part.Peek(&cell, entry); Deadline(&cell) >= c.Now {
-			return Deadline(&cell)
+		if part.Peek(&cell, entry); cell.Deadline() >= c.Now {
+			return cell.Deadline()
 		}
 		if c.Foreign(&cell) {
 			return c.Now + foreignRecheckMillis
@@ -144,6 +131,9 @@ func (x *expirer) sweepRange(c *Call) bool {
 		if expired := k.ExpireDueFields(fieldsPerVisit); expired == fieldsPerVisit {
 			x.due, x.fieldsLeft = x.due+expired, true
 		}
-		return Deadline(&k.Cell)
+		return k.Deadline()
 	})
 }
+
+// Deadline is value.Cell.Deadline.
+func Deadline(cell *value.Cell) int64 { return cell.Deadline() }

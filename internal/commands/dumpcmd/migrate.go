@@ -10,7 +10,7 @@ import (
 	"github.com/redstartdb/redstart/internal/base/number"
 	"github.com/redstartdb/redstart/internal/config/tlsconf"
 	"github.com/redstartdb/redstart/internal/engine"
-	"github.com/redstartdb/redstart/internal/storage/rdb/rdbvalue"
+	"github.com/redstartdb/redstart/internal/storage/rdb"
 )
 
 // A migrator runs MIGRATE. Unlike any other command, that holds its shards while
@@ -209,7 +209,7 @@ func (g *migration) sendKeys(l *link) error {
 		if k.ExpireAt() != 0 {
 			millis = max(k.ExpireAt()-g.call.Now, 1)
 		}
-		ttl, payload = number.AppendInt(ttl[:0], millis), rdbvalue.AppendDump(payload[:0], &k.Cell)
+		ttl, payload = number.AppendInt(ttl[:0], millis), rdb.AppendDump(payload[:0], &k.Cell)
 		request := [][]byte{[]byte("RESTORE"), k.Name(), ttl, payload}
 		if g.replace {
 			request = append(request, []byte("REPLACE"))

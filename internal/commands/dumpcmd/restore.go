@@ -9,7 +9,6 @@ import (
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
 	"github.com/redstartdb/redstart/internal/storage/rdb"
-	"github.com/redstartdb/redstart/internal/storage/rdb/rdbvalue"
 )
 
 var payloads = sync.Pool{New: func() any { return new([]byte) }}
@@ -22,7 +21,7 @@ func dump(c *engine.Call) error {
 	}
 	const maxKeptBytes = 4 << 20
 	payload := payloads.Get().(*[]byte)
-	*payload = rdbvalue.AppendDump((*payload)[:0], &k.Cell)
+	*payload = rdb.AppendDump((*payload)[:0], &k.Cell)
 	if c.Reply.Bulk(*payload); cap(*payload) <= maxKeptBytes {
 		payloads.Put(payload)
 	}
@@ -118,7 +117,7 @@ func (a *aside) load(k *engine.Key, payload []byte) (*value.Cell, error) {
 		return nil, engine.Error("ERR DUMP payload version or checksum are wrong")
 	}
 	// Fields that are due are loaded too, so that a replay gives the same hash.
-	if err != nil || rdbvalue.Load(cell, v, 0, 0) != nil || !cell.Exists() {
+	if err != nil || v.Load(cell, 0, 0) != nil || !cell.Exists() {
 		return nil, engine.Error("ERR Bad data format")
 	}
 	return cell, nil

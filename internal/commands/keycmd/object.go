@@ -1,12 +1,6 @@
 package keycmd
 
-import (
-	"github.com/redstartdb/redstart/internal/engine"
-	"github.com/redstartdb/redstart/internal/keyspace/value"
-	"github.com/redstartdb/redstart/internal/types/hash"
-	"github.com/redstartdb/redstart/internal/types/set"
-	"github.com/redstartdb/redstart/internal/types/str"
-)
+import "github.com/redstartdb/redstart/internal/engine"
 
 func objectCommand() *engine.Command {
 	inspect := func(name, summary string, reply func(*engine.Call, *engine.Key) error) *engine.Command {
@@ -32,32 +26,8 @@ func objectCommand() *engine.Command {
 }
 
 func objectEncoding(c *engine.Call, k *engine.Key) error {
-	c.Reply.String(Encoding(&k.Cell))
+	c.Reply.String(k.Encoding())
 	return nil
-}
-
-// Encoding names the Redis encoding that is nearest to how a value is stored.
-func Encoding(cell *value.Cell) string {
-	const longestEmbedded = 44
-	if o := cell.Object(); o != nil {
-		return o.Encoding()
-	}
-	if cell.Type() == value.Set {
-		return set.Of(cell).Encoding()
-	}
-	if cell.Type() == value.Hash {
-		return hash.Of(cell).Encoding()
-	}
-	if cell.Type() != value.String {
-		return "listpack"
-	}
-	if _, isInt := str.Of(cell).Int(); isInt {
-		return "int"
-	}
-	if len(cell.Packed()) <= longestEmbedded {
-		return "embstr"
-	}
-	return "raw"
 }
 
 const policyNote = " Please note that when switching between policies at runtime LRU and LFU data will take some time to adjust."

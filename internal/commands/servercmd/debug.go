@@ -7,11 +7,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/redstartdb/redstart/internal/commands/keycmd"
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/protocol/resp"
-	"github.com/redstartdb/redstart/internal/storage/rdb/rdbvalue"
+	"github.com/redstartdb/redstart/internal/storage/rdb"
 	"github.com/redstartdb/redstart/internal/types/str"
 )
 
@@ -70,7 +69,7 @@ func describeKey(c *engine.Call) error {
 	}
 	const dumpFraming = 11
 	c.Reply.Status(fmt.Sprintf("Value at:0x0 refcount:1 encoding:%s serializedlength:%d lru:%d lru_seconds_idle:%d",
-		keycmd.Encoding(&k.Cell), len(rdbvalue.AppendDump(nil, &k.Cell))-dumpFraming, k.Access(), c.Access().IdleOf(k.Access())))
+		k.Encoding(), len(rdb.AppendDump(nil, &k.Cell))-dumpFraming, k.Access(), c.Access().IdleOf(k.Access())))
 	return nil
 }
 

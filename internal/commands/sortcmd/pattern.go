@@ -5,6 +5,7 @@ import (
 
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
+	"github.com/redstartdb/redstart/internal/types/hash"
 	"github.com/redstartdb/redstart/internal/types/str"
 )
 
@@ -42,7 +43,7 @@ func (s *sorter) lookUp(p *pattern, element text) text {
 		return s.keep(str.Of(&k.Cell).Element())
 	}
 	if p.field != nil && k.Type() == value.Hash {
-		if content := k.Fields().Get(p.field); content != nil {
+		if content := hash.At(&k.Cell, k.Call.FieldTime()).Get(p.field); content != nil {
 			return s.keep(content.Value())
 		}
 	}

@@ -117,7 +117,7 @@ func (s *sampler) samplePart(c *engine.Call, p policy, part *keyspace.Part, wher
 			where.score = p.score(c.Access(), &cell)
 			s.offer(where, cell.Name())
 		}
-		return engine.Deadline(&cell)
+		return cell.Deadline()
 	}
 	const rare = 8
 	if expiring, _ := part.Expiring(); p.onlyExpiring && expiring*rare < part.Len() {

@@ -2,7 +2,6 @@ package search
 
 import (
 	"github.com/redstartdb/redstart/internal/base/mem"
-	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/keyspace"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
 	"github.com/redstartdb/redstart/internal/types/hash"
@@ -24,7 +23,7 @@ func deadlineIn(cell *value.Cell) deadline {
 	if !cell.MayExpire() {
 		return deadline{}
 	}
-	return deadline{at: max(min(engine.Deadline(cell), farFuture), 1)}
+	return deadline{at: max(min(cell.Deadline(), farFuture), 1)}
 }
 
 func (b *block) deadlineOf(low uint16) deadline {

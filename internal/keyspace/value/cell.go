@@ -19,15 +19,25 @@ type Cell struct {
 	entry    mem.Ref
 	value    mem.Ref
 	valueLen int
-	meta     meta // zero if the key is missing
+	meta     meta
+	kind     kind // zero if the key is missing
 
 	newFieldExpiry int64 // see TakeNewFieldExpiry
 }
 
 func (c *Cell) load(entry mem.Ref) {
 	h := mem.As[header](entry)
-	c.entry, c.meta, c.valueLen = entry, h.meta, h.valueLen()
-	c.value = entry + mem.Ref(h.meta.headerBytes()+len(c.key)+h.meta.expiryBytes())
+	m := h.meta
+	c.entry, c.meta, c.kind, c.valueLen = entry, m, kindOfTag[m&tagMask], h.valueLen()
+	c.value = entry + mem.Ref(m.headerBytes()+len(c.key)+m.expiryBytes())
+	if m.extended() {
+		c.kind = *c.kindByte()
+		c.value++
+	}
+}
+
+func (c *Cell) kindByte() *kind {
+	return mem.As[kind](c.entry + mem.Ref(c.meta.headerBytes()+len(c.key)))
 }
 
 // Name is the key.
@@ -40,15 +50,10 @@ func (c *Cell) Hash() uint64 { return c.hash }
 func (c *Cell) Heap() *mem.Heap { return c.store.heap }
 
 // Exists reports whether the key has a value.
-func (c *Cell) Exists() bool { return c.meta != 0 }
+func (c *Cell) Exists() bool { return c.kind != 0 }
 
 // Type is None for a missing key.
-func (c *Cell) Type() Type {
-	if c.FieldsExpire() {
-		return Hash
-	}
-	return Type(c.meta & typeMask)
-}
+func (c *Cell) Type() Type { return Type(c.kind &^ fieldsExpire) }
 
 // Form is zero for a missing key.
 func (c *Cell) Form() Form { return c.meta.form() }
@@ -68,17 +73,6 @@ func (c *Cell) objectIndex() uint32 {
 	return binary.LittleEndian.Uint32(c.value.Bytes(objectIndexBytes))
 }
 
-// IsEmptyCollection reports whether the key holds a collection that has lost its last element.
-func (c *Cell) IsEmptyCollection() bool {
-	switch {
-	case c.Type() < List || c.Type() == Stream:
-		return false
-	case c.Form() == ObjectForm:
-		return c.Object().Len() == 0
-	}
-	return c.valueLen == 0
-}
-
 // Size is the bytes that the key and its value take.
 func (c *Cell) Size() int {
 	size := mem.RoundUp(c.entryBytes())
@@ -90,10 +84,10 @@ func (c *Cell) Size() int {
 
 func (c *Cell) entryBytes() int { return int(c.value-c.entry) + c.valueLen }
 
-// Room returns the longest packed value that takes no more memory than one of n bytes.
-func (c *Cell) Room(n int) int {
-	m := layoutFor(len(c.key), n, c.ExpireAt())
-	before, limit := m.headerBytes()+len(c.key)+m.expiryBytes(), math.MaxUint8
+// Room returns the longest packed value of a type that takes no more memory than one of n bytes.
+func (c *Cell) Room(t Type, n int) int {
+	m := tagOfKind[t] | layoutFor(len(c.key), n, c.ExpireAt())
+	before, limit := m.valueOffset(len(c.key)), math.MaxUint8
 	if m&isWide != 0 {
 		limit = MaxPackedBytes
 	}
@@ -105,12 +99,12 @@ func (c *Cell) Put(t Type, f Form, n int) []byte { return c.PutExpiring(t, f, n,
 
 // PutExpiring is Put and SetExpireAt in one step.
 func (c *Cell) PutExpiring(t Type, f Form, n int, expireAt int64) []byte {
-	if c.meta&kindMask == kindOf(t, f) && n == c.valueLen && f != ObjectForm && c.Marked() && expireAt == c.ExpireAt() {
+	if c.kind == kind(t) && c.Form() == f && n == c.valueLen && f != ObjectForm && c.Marked() && expireAt == c.ExpireAt() {
 		return c.Packed()
 	}
-	c.SetFieldsExpire(false)
+	c.forgetFieldExpiry()
 	c.dropObject(maxDeletedAtOnce)
-	c.reshape(kindOf(t, f), expireAt, 0, c.valueLen, n)
+	c.reshape(kind(t), f, expireAt, 0, c.valueLen, n)
 	return c.Packed()
 }
 
@@ -118,7 +112,7 @@ func (c *Cell) PutExpiring(t Type, f Form, n int, expireAt int64) []byte {
 // add bytes, for the caller to fill. It returns the whole value.
 func (c *Cell) Splice(at, remove, add int) []byte {
 	if remove != add {
-		c.reshape(c.meta&kindMask, c.ExpireAt(), at, remove, add)
+		c.reshape(c.kind, c.Form(), c.ExpireAt(), at, remove, add)
 	}
 	return c.Packed()
 }
@@ -149,7 +143,7 @@ func (c *Cell) delete(maxAtOnce int) {
 }
 
 func (c *Cell) removeEntry() {
-	c.SetFieldsExpire(false)
+	c.forgetFieldExpiry()
 	c.store.countExpiry(c.ExpireAt(), 0)
 	c.store.table.Remove(c.Heap(), c.hash, c.entry)
 	c.store.version.Add(1)
@@ -158,7 +152,7 @@ func (c *Cell) removeEntry() {
 }
 
 // Hide makes the key read as missing through this Cell, which must then not be changed.
-func (c *Cell) Hide() { c.entry, c.value, c.valueLen, c.meta = 0, 0, 0, 0 }
+func (c *Cell) Hide() { c.entry, c.value, c.valueLen, c.meta, c.kind = 0, 0, 0, 0, 0 }
 
 // CopyFrom gives the key a copy of the value and expiry of another, existing key.
 func (c *Cell) CopyFrom(source *Cell) {
@@ -201,48 +195,10 @@ func (c *Cell) ExpireAt() int64 {
 // MayExpire reports whether anything in the key has an expiry.
 func (c *Cell) MayExpire() bool { return c.meta&hasExpiry != 0 || c.FieldsExpire() }
 
-// FieldsExpire reports whether the key is a hash in which some field has an expiry.
-func (c *Cell) FieldsExpire() bool { return c.meta&typeMask == expiringHash }
-
-// SetFieldsExpire sets what FieldsExpire reports, until the value is replaced.
-func (c *Cell) SetFieldsExpire(expire bool) {
-	if expire != c.FieldsExpire() {
-		c.flipFieldsExpire()
-	}
-}
-
-func (c *Cell) flipFieldsExpire() {
-	if c.meta ^= expiringHash ^ meta(Hash); c.FieldsExpire() {
-		c.store.expiringHashes++
-		c.newFieldExpiry = AnyTime
-	} else {
-		c.store.expiringHashes--
-		c.newFieldExpiry = 0
-	}
-	mem.As[header](c.entry).meta = c.meta
-}
-
-// AnyTime stands for expiries that came with a whole hash, and have not been looked at.
-const AnyTime = -1
-
-// NoteFieldExpiry is SetFieldsExpire for one field, which has just been given an expiry.
-func (c *Cell) NoteFieldExpiry(at int64) {
-	if c.SetFieldsExpire(true); c.newFieldExpiry == 0 || at < c.newFieldExpiry {
-		c.newFieldExpiry = at
-	}
-}
-
-// TakeNewFieldExpiry returns the earliest expiry that fields were given through c since
-// the last call, or AnyTime, or zero for none. It spares the write path a walk of the hash.
-func (c *Cell) TakeNewFieldExpiry() (at int64) {
-	at, c.newFieldExpiry = c.newFieldExpiry, 0
-	return at
-}
-
 // SetExpireAt sets the expiry of an existing key; zero removes it.
 func (c *Cell) SetExpireAt(at int64) {
 	if at != c.ExpireAt() {
-		c.reshape(c.meta&kindMask, at, c.valueLen, 0, 0)
+		c.reshape(c.kind, c.Form(), at, c.valueLen, 0, 0)
 	}
 }
 
@@ -278,13 +234,13 @@ func layoutFor(keyLen, valueLen int, expireAt int64) (m meta) {
 
 // reshape is the one way in which an entry is created or changes size. It
 // splices the value, in place if the allocation still has the right size.
-func (c *Cell) reshape(kind meta, expireAt int64, at, remove, add int) {
+func (c *Cell) reshape(k kind, f Form, expireAt int64, at, remove, add int) {
 	valueLen := c.valueLen - remove + add
 	if valueLen > MaxPackedBytes {
 		panic("value: too long to pack")
 	}
-	m := kind | layoutFor(len(c.key), valueLen, expireAt) | c.store.marked
-	valueOffset := m.headerBytes() + len(c.key) + m.expiryBytes()
+	m := tagOfKind[k] | meta(f)<<formShift | layoutFor(len(c.key), valueLen, expireAt) | c.store.marked
+	valueOffset := m.valueOffset(len(c.key))
 	if (m|c.meta)&hasExpiry != 0 {
 		c.store.countExpiry(c.ExpireAt(), expireAt)
 	}
@@ -299,7 +255,7 @@ func (c *Cell) reshape(kind meta, expireAt int64, at, remove, add int) {
 	if tail := oldValue[at+remove:]; len(tail) > 0 {
 		copy(c.Packed()[at+add:], tail)
 	}
-	c.writeHeader(m, expireAt)
+	c.writeHeader(m, k, expireAt)
 	switch {
 	case old == 0:
 		c.SetAccess(c.store.NewAccess)
@@ -313,9 +269,12 @@ func (c *Cell) reshape(kind meta, expireAt int64, at, remove, add int) {
 	}
 }
 
-func (c *Cell) writeHeader(m meta, expireAt int64) {
+func (c *Cell) writeHeader(m meta, k kind, expireAt int64) {
 	h := mem.As[header](c.entry)
-	c.meta, h.meta = m, m
+	c.meta, h.meta, c.kind = m, m, k
+	if m.extended() {
+		*c.kindByte() = k
+	}
 	if m&isWide != 0 {
 		binary.LittleEndian.PutUint16(h.lengths[:], uint16(c.valueLen))
 		binary.LittleEndian.PutUint32((c.entry + narrowHeaderBytes).Bytes(4), uint32(len(c.key)))

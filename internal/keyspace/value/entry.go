@@ -9,12 +9,15 @@ import (
 
 // An entry is laid out as:
 //
-//	narrow  meta | key length:1 | value length:1 | access:3 |                key | [expiry:6] | value
-//	wide    meta | value length:2                | access:3 | key length:4 | key | [expiry:8] | value
+//	narrow  meta | key length:1 | value length:1 | access:3 |                key | [kind] | [expiry:6] | value
+//	wide    meta | value length:2                | access:3 | key length:4 | key | [kind] | [expiry:8] | value
 //
 // It is wide only if something does not fit the narrow layout. Numbers are
 // little-endian; the expiry is in Unix milliseconds. An Object's value is its
 // 4-byte index in the Store.
+//
+// The meta byte has a tag for each of the commonest kinds. Any other kind has the
+// extended tag and a byte of its own, which is no part of the value that its type sees.
 type header struct {
 	meta    meta
 	lengths [2]byte
@@ -24,15 +27,14 @@ type header struct {
 type meta uint8
 
 const (
-	typeMask  meta = 0b111
+	tagMask   meta = 0b111
 	formShift      = 3
-	kindMask  meta = 0b11111 // type and form
+	formMask  meta = 0b11 << formShift
 	hasExpiry meta = 1 << 5
 	isWide    meta = 1 << 6
 	markBit   meta = 1 << 7
 
-	// expiringHash stands in for the type of a hash in which some field has an expiry.
-	expiringHash = typeMask
+	extendedTag meta = 0
 
 	narrowHeaderBytes = 6
 	wideHeaderBytes   = 10
@@ -41,9 +43,28 @@ const (
 	objectIndexBytes  = 4
 )
 
-func kindOf(t Type, f Form) meta { return meta(t) | meta(f)<<formShift }
+// A kind is a Type, with fieldsExpire set if some field of the value has an expiry.
+type kind uint8
 
-func (m meta) form() Form { return Form(m & kindMask >> formShift) }
+const fieldsExpire kind = MaxTypes
+
+var (
+	kindOfTag = [tagMask + 1]kind{1: kind(String), kind(List), kind(Set), kind(ZSet), kind(Hash), kind(Stream), kind(Hash) | fieldsExpire}
+	tagOfKind = [256]meta{String: 1, List: 2, Set: 3, ZSet: 4, Hash: 5, Stream: 6, kind(Hash) | fieldsExpire: 7}
+)
+
+func (m meta) form() Form { return Form(m & formMask >> formShift) }
+
+func (m meta) extended() bool { return m&tagMask == extendedTag }
+
+// valueOffset is where the value starts in an entry.
+func (m meta) valueOffset(keyLen int) int {
+	offset := m.headerBytes() + keyLen + m.expiryBytes()
+	if m.extended() {
+		offset++
+	}
+	return offset
+}
 
 func (m meta) headerBytes() int {
 	if m&isWide != 0 {
@@ -92,7 +113,7 @@ func PrefetchPacked(entry mem.Ref) bool {
 	}
 	size := wideHeaderBytes + wideExpiryBytes + h.valueLen()
 	if h.meta&isWide == 0 {
-		size = narrowHeaderBytes + int(h.lengths[0]) + h.meta.expiryBytes() + h.valueLen()
+		size = h.meta.valueOffset(int(h.lengths[0])) + h.valueLen()
 	}
 	if size > mem.LineBytes {
 		(entry + mem.LineBytes).PrefetchRange(size - mem.LineBytes)

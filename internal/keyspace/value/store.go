@@ -52,7 +52,7 @@ func (s *Store) TableSize() int { return s.table.Size() }
 // Expiring returns the number of keys with an expiry, and the sum of those in Unix seconds.
 func (s *Store) Expiring() (keys int, sumSeconds int64) { return s.expiringKeys, s.expirySeconds }
 
-// ExpiringHashes returns the number of hashes in which some field has an expiry.
+// ExpiringHashes returns the number of values in which some field has an expiry.
 func (s *Store) ExpiringHashes() int { return s.expiringHashes }
 
 func (s *Store) countExpiry(old, fresh int64) {

@@ -11,31 +11,13 @@
 // A type's package wraps a *Cell (as in hash.Of(cell)), treats a missing key as
 // an empty value, creates the entry on the first addition and picks the shape.
 // A packed collection of no bytes, or an Object of length zero, is empty, and the
-// write path deletes it. Strings and streams may be empty.
+// write path deletes it, unless the Traits of its type say otherwise.
 package value
 
 import (
 	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/base/table"
 )
-
-// A Type is what the TYPE command reports.
-type Type uint8
-
-// The types. None is that of a missing key.
-const (
-	None Type = iota
-	String
-	List
-	Set
-	ZSet
-	Hash
-	Stream
-)
-
-func (t Type) String() string {
-	return [...]string{"none", "string", "list", "set", "zset", "hash", "stream"}[t]
-}
 
 // A Form says how a value is laid out. 0, 1 and 2 are packed, with a meaning that depends on the type.
 type Form uint8

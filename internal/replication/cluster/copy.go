@@ -12,7 +12,7 @@ import (
 	"github.com/redstartdb/redstart/internal/keyspace"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
 	"github.com/redstartdb/redstart/internal/protocol/resp"
-	"github.com/redstartdb/redstart/internal/storage/rdb/rdbvalue"
+	"github.com/redstartdb/redstart/internal/storage/rdb"
 )
 
 // maxTailBytes bounds the part of the journal that waits for a slow target.
@@ -87,7 +87,7 @@ func (p *copier) copyUntouched(_ *engine.Call, id keyspace.ShardID, cell *value.
 func (p *copier) finishShard(id keyspace.ShardID) { p.touched[id] = nil }
 
 func (p *copier) copyKey(cell *value.Cell) {
-	expireAt, payload := strconv.AppendInt(nil, cell.ExpireAt(), 10), rdbvalue.AppendDump(nil, cell)
+	expireAt, payload := strconv.AppendInt(nil, cell.ExpireAt(), 10), rdb.AppendDump(nil, cell)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.snapshot = resp.AppendCommand(p.snapshot, []byte("RESTORE"), cell.Name(), expireAt, payload, []byte("REPLACE"), []byte("ABSTTL"))

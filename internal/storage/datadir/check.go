@@ -7,6 +7,7 @@ import (
 	"io"
 
 	"github.com/redstartdb/redstart/internal/config"
+	"github.com/redstartdb/redstart/internal/keyspace/value"
 	"github.com/redstartdb/redstart/internal/storage/aof"
 	"github.com/redstartdb/redstart/internal/storage/journal"
 	"github.com/redstartdb/redstart/internal/storage/rdb"
@@ -73,7 +74,13 @@ func (d *Dir) checkSource(s *Source, repair bool, out func(string, ...any)) erro
 	return d.checkLog(s.Label, repair, out)
 }
 
+// checkRDB loads each value in turn, and so finds all that a start would.
 func checkRDB(in *bufio.Reader, size int64) (keys int, err error) {
+	scratch, err := value.NewScratch()
+	if err != nil {
+		return 0, err
+	}
+	defer scratch.Close()
 	r, err := rdb.NewReader(in, size)
 	for err == nil {
 		var record *rdb.Record
@@ -81,6 +88,7 @@ func checkRDB(in *bufio.Reader, size int64) (keys int, err error) {
 			return keys, nil
 		} else if err == nil && record.Kind == rdb.KindKey {
 			keys++
+			err = record.Value.Load(scratch.Cell(), 0, 0)
 		}
 	}
 	return keys, err

@@ -17,7 +17,6 @@ import (
 	"github.com/redstartdb/redstart/internal/keyspace"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
 	"github.com/redstartdb/redstart/internal/storage/rdb"
-	"github.com/redstartdb/redstart/internal/storage/rdb/rdbvalue"
 )
 
 // expiredKeys says what a load does with what is past its expiry. Commands that
@@ -240,11 +239,11 @@ func (l *loader) store(c *engine.Call, cell *value.Cell, record *rdb.Record, has
 		return 0
 	}
 	part.NewAccess = c.Access().Restored(record.IdleSeconds, record.Frequency)
-	if l.stopFor(rdbvalue.Load(cell, &record.Value, record.ExpireAt, now)); !cell.Exists() {
+	if l.stopFor(record.Value.Load(cell, record.ExpireAt, now)); !cell.Exists() {
 		return 0
 	}
 	if cell.MayExpire() {
-		part.NoteDeadline(hash, engine.Deadline(cell))
+		part.NoteDeadline(hash, cell.Deadline())
 	}
 	return 1
 }

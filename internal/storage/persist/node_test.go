@@ -21,8 +21,9 @@ import (
 	"github.com/redstartdb/redstart/internal/storage/journal"
 	"github.com/redstartdb/redstart/internal/storage/persist"
 	"github.com/redstartdb/redstart/internal/storage/rdb"
-	"github.com/redstartdb/redstart/internal/storage/rdb/rdbvalue"
 	"github.com/redstartdb/redstart/internal/storage/vfs"
+	"github.com/redstartdb/redstart/internal/types/hash"
+	"github.com/redstartdb/redstart/internal/types/set"
 )
 
 func must(t testing.TB, err error) {
@@ -113,7 +114,7 @@ func dump(c *engine.Call) []byte {
 			if part := c.Part(db, keyspace.ShardID(id)); part != nil {
 				for entry := range part.All {
 					part.Peek(&cell, entry)
-					body, _ = rdbvalue.AppendKey(body, &cell)
+					body, _ = rdb.AppendCell(body, &cell)
 				}
 			}
 		}
@@ -133,6 +134,9 @@ func contents(t testing.TB, file []byte) map[string]string {
 	t.Helper()
 	r, err := rdb.NewReader(bufio.NewReader(bytes.NewReader(file)), int64(len(file)))
 	must(t, err)
+	scratch, err := value.NewScratch()
+	must(t, err)
+	defer scratch.Close()
 	keys := map[string]string{}
 	for {
 		record, err := r.Next()
@@ -142,34 +146,32 @@ func contents(t testing.TB, file []byte) map[string]string {
 		if must(t, err); record.Kind != rdb.KindKey {
 			continue
 		}
-		name, v := fmt.Sprintf("%d/%s", record.DB, record.Key), &record.Value
-		var elements []string
-		for v.Next() {
-			elements = append(elements, describe(v))
-		}
-		if v.Type == rdb.Stream {
-			state, _ := v.StreamState()
-			elements = append(elements, fmt.Sprint(state))
-		} else if v.Type != rdb.List {
-			slices.Sort(elements)
-		}
-		if must(t, v.Err()); keys[name] != "" {
+		name, cell := fmt.Sprintf("%d/%s", record.DB, record.Key), scratch.Cell()
+		must(t, record.Value.Load(cell, 0, 0))
+		if keys[name] != "" {
 			t.Fatalf("%s occurs twice", name)
 		}
-		keys[name] = fmt.Sprint(v.Type, record.ExpireAt, " ") + strings.Join(elements, " ")
+		keys[name] = fmt.Sprint(cell.Type(), record.ExpireAt, " ", describe(cell))
 	}
 }
 
-func describe(v *rdb.Value) string {
-	switch v.Type {
-	case rdb.SortedSet:
-		return fmt.Sprintf("%s=%v", v.Member, v.Score)
-	case rdb.Hash:
-		return fmt.Sprintf("%s=%s@%d", v.Member, v.Data, v.ExpireAt)
-	case rdb.Stream:
-		return fmt.Sprintf("%v%s", v.ID, v.Fields)
+// describe sorts the types that are saved in no order.
+func describe(cell *value.Cell) string {
+	var elements []string
+	switch cell.Type() {
+	case value.Set:
+		for member := range set.Of(cell).All {
+			elements = append(elements, string(member.Append(nil)))
+		}
+	case value.Hash:
+		for name, c := range hash.Of(cell).All {
+			elements = append(elements, fmt.Sprintf("%s=%s@%d", name, c.Value().Append(nil), c.ExpireAt()))
+		}
+	default:
+		return string(rdb.AppendDump(nil, cell))
 	}
-	return string(v.Member)
+	slices.Sort(elements)
+	return strings.Join(elements, " ")
 }
 
 func expectSame(t testing.TB, wantFile, gotFile []byte) {

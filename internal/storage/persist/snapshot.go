@@ -12,7 +12,6 @@ import (
 	"github.com/redstartdb/redstart/internal/keyspace"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
 	"github.com/redstartdb/redstart/internal/storage/rdb"
-	"github.com/redstartdb/redstart/internal/storage/rdb/rdbvalue"
 )
 
 const (
@@ -65,7 +64,7 @@ type piece struct {
 // A hugeValue is a key that is being written in pieces. Its loan's shard guards it.
 type hugeValue struct {
 	loan *value.Loan
-	*rdbvalue.Pieces
+	*rdb.Pieces
 }
 
 // output sums what it writes. After an error it discards.
@@ -139,12 +138,12 @@ func (s *snapshot) save(p *piece, db int, cell *value.Cell) {
 	cell.Mark()
 	p.keys++
 	var needs rdb.Version
-	if o := cell.Object(); o != nil && o.Size() >= hugeValueBytes {
+	if o := cell.Object(); o != nil && o.Size() >= hugeValueBytes && rdb.CanFreeze(cell) {
 		h := &hugeValue{loan: cell.Lend(table.Hash(cell.Name()))}
-		h.Pieces, needs = rdbvalue.BeginPieces(s.appendPrelude(nil, db, true, cell), cell)
+		h.Pieces, needs = rdb.BeginPieces(s.appendPrelude(nil, db, true, cell), cell)
 		p.huge = append(p.huge, h)
 	} else {
-		p.buf, needs = rdbvalue.AppendKey(s.appendPrelude(p.buf, db, len(p.buf) == 0 || db != p.db, cell), cell)
+		p.buf, needs = rdb.AppendCell(s.appendPrelude(p.buf, db, len(p.buf) == 0 || db != p.db, cell), cell)
 		p.db = db
 	}
 	if p.version = max(p.version, needs); len(p.buf) >= pieceBytes {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/redstartdb/redstart/internal/base/mem"
+	"github.com/redstartdb/redstart/internal/keyspace/value"
 )
 
 // A Batch holds keys with their values still encoded, so that one goroutine can split
@@ -17,34 +18,40 @@ type Batch struct {
 }
 
 type batchHead struct {
-	tag                  uint64
-	offset               int64 // of the value in the file
-	keyBytes, valueBytes uint32
-	version              Version
-	enc                  Encoding
-	hasMeta              bool
+	tag                    uint64
+	offset                 int64 // of the value in the file
+	keyBytes, valueBytes   uint32
+	version, moduleVersion uint16
+	typ                    value.Type
+	enc                    Encoding
+	hasMeta                bool
 }
 
 // Defer moves the key that Next just returned into b, with a tag of the caller's, finding the end of its value without
 // decoding it. It returns false if the key or the value takes more than limit bytes, or the value is damaged or has been
-// touched already. The caller then reads it from the Record as usual, in constant memory.
+// loaded already. The caller then loads it from the Record as usual, in constant memory.
 func (r *Reader) Defer(b *Batch, tag uint64, limit int32) bool {
 	s, v := &r.src, &r.record.Value
-	if v.stage != unopened || len(r.key) > int(limit) {
+	if !v.unread || len(r.key) > int(limit) {
 		return false
 	}
 	start, offset := s.pos, s.offset()
-	if !v.skip(start + int(limit)) {
+	s.holdUntil = start + int(limit)
+	v.skip(v)
+	fits := v.More()
+	s.holdUntil = 0
+	if !fits {
 		if s.err == nil {
 			s.pos = start
 		}
 		return false
 	}
-	v.stage = finished
+	v.unread = false
 	hasMeta := b.meta != r.record.Meta
 	head := extend[batchHead](b)
 	head.tag, head.offset, head.keyBytes, head.valueBytes = tag, offset, uint32(len(r.key)), uint32(s.pos-start)
-	head.version, head.enc, head.hasMeta = r.version, v.enc, hasMeta
+	head.version, head.moduleVersion = uint16(r.version), uint16(v.ModuleVersion)
+	head.typ, head.enc, head.hasMeta = v.Type, v.Encoding, hasMeta
 	if hasMeta {
 		b.meta, *extend[Meta](b) = r.record.Meta, r.record.Meta
 	}
@@ -97,7 +104,7 @@ func (h *batchHead) keyStart() int {
 }
 
 // Next returns the next key in the order added, or nil after the last.
-// Damage inside a value shows only when it is read, in its Err.
+// Damage inside a value shows only when it is loaded.
 func (r *BatchReader) Next() *Record {
 	if len(r.rest) == 0 {
 		return nil
@@ -110,6 +117,8 @@ func (r *BatchReader) Next() *Record {
 	rec.Kind, rec.Key = KindKey, key[:head.keyBytes:head.keyBytes]
 	s.buf, s.pos, s.base, s.err, s.scratch = key[head.keyBytes:], 0, head.offset, nil, s.scratch[:0]
 	r.rest = s.buf[head.valueBytes:]
-	rec.Value.reset(s, rec.Key, head.enc, head.version)
+	v := &rec.Value
+	v.src, v.key, v.Type, v.Encoding = s, rec.Key, head.typ, head.enc
+	v.Version, v.ModuleVersion = Version(head.version), int(head.moduleVersion)
 	return rec
 }

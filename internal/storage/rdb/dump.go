@@ -4,11 +4,8 @@ import "encoding/binary"
 
 const footerSize = 2 + 8
 
-// AppendDumpHeader opens a DUMP payload. The value and AppendDumpFooter follow.
-func AppendDumpHeader(dst []byte, enc Encoding) []byte { return append(dst, byte(enc)) }
-
-// AppendDumpFooter closes the payload that begins at dst[start]: a value, with its encoding's
-// version, or any number of AppendFunction records, with BaseVersion.
+// AppendDumpFooter closes the payload that begins at dst[start]: an encoding and a value, with the
+// encoding's version, or any number of AppendFunction records, with BaseVersion.
 func AppendDumpFooter(dst []byte, start int, version Version) []byte {
 	dst = binary.LittleEndian.AppendUint16(dst, uint16(version))
 	return binary.LittleEndian.AppendUint64(dst, updateCRC(0, dst[start:]))

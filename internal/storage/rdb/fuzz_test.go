@@ -1,8 +1,13 @@
-package rdb
+package rdb_test
 
 import (
 	"reflect"
 	"testing"
+
+	"github.com/redstartdb/redstart/internal/keyspace/value"
+	"github.com/redstartdb/redstart/internal/storage/rdb"
+	"github.com/redstartdb/redstart/internal/types/stream"
+	"github.com/redstartdb/redstart/internal/types/stream/streamrdb"
 )
 
 func seeds() (values []string) {
@@ -11,28 +16,28 @@ func seeds() (values []string) {
 			values = append(values, c.value)
 		}
 	}
-	id := StreamID{5, 7}
-	stream := key{Type: Stream, Elements: []element{{ID: id, Fields: []string{"f", "v"}}}, State: &StreamState{
+	id := stream.ID{Ms: 5, Seq: 7}
+	entries := key{Type: value.Stream, Elements: []element{{ID: id, Fields: []string{"f", "v"}}}, State: &streamrdb.State{
 		Length: 1, LastID: id,
-		Groups: []Group{{Pending: []Pending{{ID: id, Consumer: NoConsumer}}, Nacked: []StreamID{id}}},
-		IDMP:   IDMP{Producers: []Producer{{"p", []Produced{{"i", id}}}}},
+		Groups: []streamrdb.Group{{Pending: []streamrdb.Pending{{ID: id, Consumer: streamrdb.NoConsumer}}, Nacked: []stream.ID{id}}},
+		IDMP:   streamrdb.IDMP{Producers: []streamrdb.Producer{{Name: "p", Entries: []streamrdb.Produced{{IID: "i", ID: id}}}}},
 	}}
-	hash := key{Type: Hash, Elements: []element{{Member: "f", ExpireAt: 9}}}
-	for _, k := range []key{stream, hash} {
-		values = append(values, string(k.appendValue(AppendDumpHeader(nil, k.encoding()))))
+	hash := key{Type: value.Hash, Elements: []element{{Member: "f", ExpireAt: 9}}}
+	for _, k := range []key{entries, hash} {
+		values = append(values, string(k.appendValue([]byte{byte(k.encoding())})))
 	}
-	return append(values, "\x12\x02\x01\x01a\x02"+lp(1, "\x01\x01"), "\x0b"+str("\x02\x00\x00\x00\x01\x00\x00\x00\x01\x00"))
+	return append(values, "\x12\x02\x01\x01a\x02"+lp(1, "\x01\x01"), "\x0b"+text("\x02\x00\x00\x00\x01\x00\x00\x00\x01\x00"))
 }
 
 // Whatever is accepted can be written, and reads back the same.
 func FuzzDump(f *testing.F) {
-	for _, value := range seeds() {
-		f.Add([]byte(value), uint16(MaxVersion))
-		f.Add([]byte(value), uint16(valkeyVersion))
+	for _, encoded := range seeds() {
+		f.Add([]byte(encoded), uint16(rdb.MaxVersion))
+		f.Add([]byte(encoded), uint16(rdb.ValkeyVersion))
 	}
-	f.Fuzz(func(t *testing.T, value []byte, version uint16) {
-		k, err := readDump(AppendDumpFooter(value[:len(value):len(value)], 0, Version(version)))
-		if err != nil {
+	f.Fuzz(func(t *testing.T, encoded []byte, version uint16) {
+		k, err := readDump(rdb.AppendDumpFooter(encoded[:len(encoded):len(encoded)], 0, rdb.Version(version)))
+		if err != nil || k.Type > value.Stream {
 			return
 		}
 		again, err := readDump(k.dump())
@@ -44,8 +49,8 @@ func FuzzDump(f *testing.F) {
 
 // Splitting a file changes nothing of what is read from it.
 func FuzzFile(f *testing.F) {
-	for _, value := range seeds() {
-		data := fileOf(value)
+	for _, encoded := range seeds() {
+		data := fileOf(encoded)
 		clear(data[len(data)-8:]) // no checksum, so that mutants can be valid
 		f.Add(data, uint8(200))
 	}
@@ -59,9 +64,9 @@ func FuzzFile(f *testing.F) {
 }
 
 func FuzzFunctionDump(f *testing.F) {
-	f.Add(AppendFunction(AppendFunction(nil, "one"), "two"))
+	f.Add(rdb.AppendFunction(rdb.AppendFunction(nil, "one"), "two"))
 	f.Fuzz(func(t *testing.T, body []byte) {
-		libraries, err := ReadFunctionDump(payload(string(body)))
+		libraries, err := rdb.ReadFunctionDump(payload(string(body)))
 		if err == nil && (len(libraries) == 0) != (len(body) == 0) {
 			t.Fatalf("%d libraries from %q", len(libraries), body)
 		}

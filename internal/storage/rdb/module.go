@@ -1,9 +1,20 @@
 package rdb
 
-import "fmt"
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+	"strings"
+)
 
-// A module's data opens with a 64-bit length: a name of nine 6-bit letters, then a 10-bit version.
-// Tagged operands follow, so that it can be passed over without the module.
+// EncModule is the encoding of every type that a module adds to Redis. Its value opens with a 64-bit length: a name of
+// nine 6-bit letters, then a 10-bit version. Tagged operands follow, so that it can be passed over without the module.
+const EncModule Encoding = 7
+
+// encModuleOld has no tags, and was written only by release candidates of Redis 4.
+const encModuleOld Encoding = 6
+
+// The tags of operands.
 const (
 	moduleEnd = iota
 	moduleSigned
@@ -13,42 +24,121 @@ const (
 	moduleString
 )
 
-func moduleName(id uint64) []byte {
-	const letters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_"
-	name := make([]byte, 9)
+const (
+	moduleLetters     = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_"
+	moduleNameLen     = 9
+	moduleVersionBits = 10
+)
+
+func moduleName(id uint64) (name [moduleNameLen]byte) {
 	for i := range name {
-		name[i] = letters[id>>(58-6*i)&63]
+		name[i] = moduleLetters[id>>(58-6*i)&63]
 	}
 	return name
 }
 
-func skipModuleData(s *source) {
-	for s.err == nil {
-		s.release()
-		switch s.length() {
+// moduleForm looks for the form of a value whose encoding alone does not tell its type. If there is none, it ends reading.
+func (v *Value) moduleForm() *knownForm {
+	if v.Encoding != EncModule && v.Encoding != encModuleOld {
+		v.Unsupported(fmt.Sprintf("unknown type %d", v.Encoding))
+		return new(knownForm)
+	}
+	id := v.Length()
+	name := moduleName(id)
+	form := moduleForms[string(name[:])]
+	if form == nil || v.Encoding == encModuleOld {
+		v.Unsupported("module type " + string(name[:]))
+		return new(knownForm)
+	}
+	v.ModuleVersion = int(id % (1 << moduleVersionBits))
+	return form
+}
+
+func skipModuleValue(v *Value) {
+	for v.More() {
+		switch v.Length() {
 		case moduleEnd:
 			return
 		case moduleSigned, moduleUnsigned:
-			s.length()
+			v.Length()
 		case moduleFloat:
-			s.bytes(4)
+			v.Bytes(4)
 		case moduleDouble:
-			s.bytes(8)
+			v.Bytes(8)
 		case moduleString:
-			s.skipString()
+			v.SkipText()
 		default:
-			s.corrupt("unknown operand in module data")
+			v.Corrupt("unknown operand in module data")
 		}
 	}
 }
 
-// describeType names the type of a value that cannot be read, and that s is positioned at.
-func describeType(s *source, enc Encoding, version Version) string {
-	switch {
-	case enc == encModule || enc == encModuleOld:
-		return fmt.Sprintf("module type %s", moduleName(s.length()))
-	case enc == encArray && version != valkeyVersion:
-		return "type array"
+// A ModuleReader reads the operands of a value of EncModule, on the terms of Value. The last call must be End.
+type ModuleReader struct{ v *Value }
+
+// Module returns the reader of v's operands.
+func (v *Value) Module() ModuleReader { return ModuleReader{v} }
+
+func (r ModuleReader) after(tag uint64) *Value {
+	if r.v.Length() != tag {
+		r.v.Corrupt("unexpected operand in module data")
 	}
-	return fmt.Sprintf("unknown type %d", enc)
+	return r.v
 }
+
+// Unsigned reads an integer. Redis gives signed ones either tag, and the same bits.
+func (r ModuleReader) Unsigned() uint64 {
+	if tag := r.v.Length(); tag != moduleUnsigned && tag != moduleSigned {
+		r.v.Corrupt("unexpected operand in module data")
+	}
+	return r.v.Length()
+}
+
+// Float reads a number of 4 bytes.
+func (r ModuleReader) Float() float32 {
+	return math.Float32frombits(binary.LittleEndian.Uint32(r.after(moduleFloat).src.fixed(4)))
+}
+
+// Double reads a number of 8 bytes.
+func (r ModuleReader) Double() float64 { return r.after(moduleDouble).Float64() }
+
+// Text reads a string.
+func (r ModuleReader) Text() []byte { return r.after(moduleString).Text() }
+
+// End reads the mark that follows the last operand.
+func (r ModuleReader) End() { r.after(moduleEnd) }
+
+// A ModuleWriter is a buffer to which the operands of a value of EncModule are appended.
+type ModuleWriter []byte
+
+// BeginModule appends the name of a module type and the version of its layout.
+func BeginModule(dst []byte, name string, version int) ModuleWriter {
+	id := uint64(0)
+	for i := range moduleNameLen {
+		id = id<<6 | uint64(strings.IndexByte(moduleLetters, name[i]))
+	}
+	return AppendNumber(dst, id<<moduleVersionBits|uint64(version))
+}
+
+// Unsigned appends an integer.
+func (w ModuleWriter) Unsigned(n uint64) ModuleWriter {
+	return AppendNumber(append(w, moduleUnsigned), n)
+}
+
+// Float appends a number of 4 bytes.
+func (w ModuleWriter) Float(f float32) ModuleWriter {
+	return binary.LittleEndian.AppendUint32(append(w, moduleFloat), math.Float32bits(f))
+}
+
+// Double appends a number of 8 bytes.
+func (w ModuleWriter) Double(f float64) ModuleWriter {
+	return AppendFloat64(append(w, moduleDouble), f)
+}
+
+// Text appends a string.
+func (w ModuleWriter) Text(text []byte) ModuleWriter {
+	return AppendString(append(w, moduleString), text)
+}
+
+// End closes the value.
+func (w ModuleWriter) End() []byte { return append(w, moduleEnd) }

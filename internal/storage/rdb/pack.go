@@ -2,12 +2,11 @@ package rdb
 
 import (
 	"encoding/binary"
-	"math"
 	"math/bits"
 	"strconv"
 )
 
-// Small collections are packed into one string, in one of these ways:
+// A Packing is one of the ways in which small collections are packed into one string:
 //
 //	zipmap    count:1, (length field, length spare:1 value padding)..., 0xff
 //	ziplist   size:4 tail:4 count:2, (previous-size header payload)..., 0xff
@@ -16,13 +15,14 @@ import (
 //
 // A count of 0xffff means too many to say. The sizes beside items serve
 // walking backwards, which is never done here, so they are not checked.
-type packing uint8
+type Packing uint8
 
+// The packings.
 const (
-	listpack packing = iota
-	ziplist
-	intset
-	zipmap
+	Listpack Packing = iota
+	Ziplist
+	Intset
+	Zipmap
 )
 
 const (
@@ -39,36 +39,22 @@ type item struct {
 	n    int64
 }
 
-// bytes returns the item as text, formatting an integer into arena.
-func (it item) bytes(arena *[]byte) []byte {
-	if it.text != nil {
-		return it.text
-	}
-	return decimal(arena, it.n)
-}
-
-func (it item) score() float64 {
-	if it.text != nil {
-		return parseScore(it.text)
-	}
-	return float64(it.n)
-}
-
-// A pack walks the items of a packed string. Damage sets bad and empties it.
-type pack struct {
+// A Pack walks the items of a packed string. Damage makes it Bad and empties it.
+type Pack struct {
 	rest    []byte // without the end mark
-	packing packing
+	packing Packing
 	taken   int
 	width   int   // of an intset's integers
 	last    int64 // an intset's previous integer
 	bad     bool
+	digits  []byte // of the integers that Text has returned
 }
 
-// open starts on b and returns the number of items that it claims to hold, which is at most len(b).
-func (p *pack) open(how packing, b []byte) int {
-	*p = pack{packing: how}
+// Open starts on b and returns the number of items that it claims to hold, which is at most len(b).
+func (p *Pack) Open(how Packing, b []byte) int {
+	*p = Pack{packing: how, digits: p.digits[:0]}
 	n := p.header(b)
-	if n == uncounted && how != intset {
+	if n == uncounted && how != Intset {
 		walk := *p
 		for n = 0; len(walk.rest) > 0; n++ {
 			walk.next()
@@ -81,9 +67,9 @@ func (p *pack) open(how packing, b []byte) int {
 }
 
 // header returns the stored count, or -1 if b is malformed.
-func (p *pack) header(b []byte) int {
+func (p *Pack) header(b []byte) int {
 	le := binary.LittleEndian
-	if p.packing == intset {
+	if p.packing == Intset {
 		if len(b) < intsetHeader {
 			return -1
 		}
@@ -93,12 +79,12 @@ func (p *pack) header(b []byte) int {
 		}
 		return int(le.Uint32(b[4:]))
 	}
-	size := [...]int{listpack: listpackHeader, ziplist: ziplistHeader, zipmap: 1}[p.packing]
+	size := [...]int{Listpack: listpackHeader, Ziplist: ziplistHeader, Zipmap: 1}[p.packing]
 	if len(b) <= size || b[len(b)-1] != packEnd {
 		return -1
 	}
 	p.rest = b[size : len(b)-1]
-	if p.packing == zipmap {
+	if p.packing == Zipmap {
 		return uncounted
 	}
 	if int(le.Uint32(b)) != len(b) {
@@ -107,16 +93,56 @@ func (p *pack) header(b []byte) int {
 	return int(le.Uint16(b[size-2:]))
 }
 
-// done reports whether all items were taken and all were sound.
-func (p *pack) done() bool { return !p.bad && len(p.rest) == 0 }
+// Done reports whether all items were taken and all were sound.
+func (p *Pack) Done() bool { return !p.bad && len(p.rest) == 0 }
 
-func (p *pack) fail() item {
+// Bad reports whether damage has been found.
+func (p *Pack) Bad() bool { return p.bad }
+
+// Taken returns how many items have been read.
+func (p *Pack) Taken() int { return p.taken }
+
+// Text returns the next item as text, which is valid until Release.
+func (p *Pack) Text() []byte {
+	it := p.next()
+	if it.text != nil {
+		return it.text
+	}
+	return decimal(&p.digits, it.n)
+}
+
+// Release ends the life of what Text has returned.
+func (p *Pack) Release() { p.digits = p.digits[:0] }
+
+// Float returns the next item, or NaN if that is not a number.
+func (p *Pack) Float() float64 {
+	it := p.next()
+	if it.text != nil {
+		return ParseFloat(it.text)
+	}
+	return float64(it.n)
+}
+
+// Count returns the next item, which must count things that take at least a byte of the pack each.
+func (p *Pack) Count() int {
+	n := p.Int()
+	if n < 0 || n > int64(len(p.rest)) {
+		p.fail()
+		return 0
+	}
+	return int(n)
+}
+
+// Fail makes the Pack Bad.
+func (p *Pack) Fail() { p.fail() }
+
+func (p *Pack) fail() item {
 	p.bad, p.rest = true, nil
 	return item{}
 }
 
 // take returns the next n bytes. If there are too few it fails, and returns at least one zero.
-func (p *pack) take(n int) []byte {
+func (p *Pack) take(n int) []byte {
 	if n > len(p.rest) {
 		p.fail()
 		return zeros[:]
@@ -126,21 +152,21 @@ func (p *pack) take(n int) []byte {
 	return b
 }
 
-func (p *pack) next() item {
+func (p *Pack) next() item {
 	p.taken++
 	switch p.packing {
-	case listpack:
+	case Listpack:
 		return p.listpackItem()
-	case ziplist:
+	case Ziplist:
 		return p.ziplistItem()
-	case intset:
+	case Intset:
 		return p.intsetItem()
 	}
 	return p.zipmapItem()
 }
 
-// integer returns the next item, which must be a number.
-func (p *pack) integer() int64 {
+// Int returns the next item, which must be a number.
+func (p *Pack) Int() int64 {
 	it := p.next()
 	if it.text == nil {
 		return it.n
@@ -154,7 +180,7 @@ func (p *pack) integer() int64 {
 
 // listpackItem reads an item by its first byte: 0xxxxxxx and 110xxxxx are integers of 7 and
 // 13 bits, 0xf1-0xf4 wider ones; 10xxxxxx, 1110xxxx and 0xf0 open lengths of 6, 12 and 32 bits.
-func (p *pack) listpackItem() (it item) {
+func (p *Pack) listpackItem() (it item) {
 	before := len(p.rest)
 	switch first := p.take(1)[0]; {
 	case first < 0x80:
@@ -184,7 +210,7 @@ func (p *pack) listpackItem() (it item) {
 // backWidth returns how many bytes a listpack needs to repeat an item's size.
 func backWidth(size int) int { return (bits.Len(uint(size)) + 6) / 7 }
 
-func (p *pack) ziplistItem() item {
+func (p *Pack) ziplistItem() item {
 	if p.take(1)[0] == 0xfe {
 		p.take(4)
 	}
@@ -207,7 +233,7 @@ func (p *pack) ziplistItem() item {
 	return p.fail()
 }
 
-func (p *pack) intsetItem() item {
+func (p *Pack) intsetItem() item {
 	n := signed(p.take(p.width))
 	if p.taken > 1 && n <= p.last {
 		return p.fail()
@@ -216,7 +242,7 @@ func (p *pack) intsetItem() item {
 	return item{n: n}
 }
 
-func (p *pack) zipmapItem() item {
+func (p *Pack) zipmapItem() item {
 	n, spare := int(p.take(1)[0]), 0
 	switch n {
 	case 0xfe:
@@ -230,38 +256,4 @@ func (p *pack) zipmapItem() item {
 	it := item{text: p.take(n)}
 	p.take(spare)
 	return it
-}
-
-func appendListpackInt(dst []byte, n int64) []byte {
-	switch {
-	case n >= 0 && n < 1<<7:
-		return append(dst, byte(n), 1)
-	case n >= -1<<12 && n < 1<<12:
-		return append(dst, 0xc0|byte(n>>8)&0x1f, byte(n), 2)
-	case n >= math.MinInt16 && n <= math.MaxInt16:
-		return append(dst, 0xf1, byte(n), byte(n>>8), 3)
-	case n >= math.MinInt32 && n <= math.MaxInt32:
-		return append(binary.LittleEndian.AppendUint32(append(dst, 0xf3), uint32(n)), 5)
-	}
-	return append(binary.LittleEndian.AppendUint64(append(dst, 0xf4), uint64(n)), 9)
-}
-
-func appendListpackText(dst, text []byte) []byte {
-	start := len(dst)
-	switch n := len(text); {
-	case n < 1<<6:
-		return append(append(append(dst, 0x80|byte(n)), text...), byte(1+n))
-	case n < 1<<12:
-		dst = append(dst, 0xe0|byte(n>>8), byte(n))
-	default:
-		dst = binary.LittleEndian.AppendUint32(append(dst, 0xf0), uint32(n))
-	}
-	dst = append(dst, text...)
-	size := len(dst) - start
-	shift := 7 * (backWidth(size) - 1)
-	dst = append(dst, byte(size>>shift))
-	for shift -= 7; shift >= 0; shift -= 7 {
-		dst = append(dst, byte(size>>shift)|0x80)
-	}
-	return dst
 }

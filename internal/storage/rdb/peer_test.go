@@ -1,4 +1,4 @@
-package rdb
+package rdb_test
 
 import (
 	"cmp"
@@ -14,7 +14,11 @@ import (
 	"testing"
 
 	"github.com/redis/go-redis/v9"
+	"github.com/redstartdb/redstart/internal/keyspace/value"
+	"github.com/redstartdb/redstart/internal/storage/rdb"
 	"github.com/redstartdb/redstart/internal/testpeer"
+	"github.com/redstartdb/redstart/internal/types/stream"
+	"github.com/redstartdb/redstart/internal/types/stream/streamrdb"
 )
 
 const (
@@ -113,21 +117,21 @@ func (p peer) describe(k key) (lines []string) {
 	ctx := p.t.Context()
 	add := func(e element) { lines = append(lines, fmt.Sprint(e)) }
 	switch k.Type {
-	case String:
+	case value.String:
 		add(element{Member: p.Get(ctx, k.Name).Val()})
-	case List, Set:
+	case value.List, value.Set:
 		for _, m := range p.do("SORT", k.Name, "BY", "nosort").([]any) {
 			add(element{Member: m.(string)})
 		}
-	case SortedSet:
+	case value.ZSet:
 		for _, z := range p.ZRangeWithScores(ctx, k.Name, 0, -1).Val() {
 			add(element{Member: z.Member.(string), Score: z.Score})
 		}
-	case Hash:
+	case value.Hash:
 		for f, v := range p.HGetAll(ctx, k.Name).Val() {
 			add(element{Member: f, Data: v, ExpireAt: max(0, p.HPExpireTime(ctx, k.Name, f).Val()[0])})
 		}
-	case Stream:
+	case value.Stream:
 		for _, entry := range p.do("XRANGE", k.Name, "-", "+").([]any) {
 			var e element
 			_, err := fmt.Sscanf(entry.([]any)[0].(string), "%d-%d", &e.ID.Ms, &e.ID.Seq)
@@ -148,8 +152,8 @@ func (k *key) describe() (lines []string) {
 	return canonical(k.Type, lines)
 }
 
-func canonical(typ Type, lines []string) []string {
-	if typ != List && typ != Stream {
+func canonical(typ value.Type, lines []string) []string {
+	if typ != value.List && typ != value.Stream {
 		slices.Sort(lines)
 	}
 	return lines
@@ -201,12 +205,12 @@ func TestTripBetweenPeers(t *testing.T) {
 			f, err := readFile(buffered(saved), 0)
 			check(t, err)
 			from.holds(f.Keys)
-			if split, err := readFile(buffered(saved), math.MaxInt); err != nil || !reflect.DeepEqual(split, f) {
+			if split, err := readFile(buffered(saved), math.MaxInt32); err != nil || !reflect.DeepEqual(split, f) {
 				t.Errorf("split file differs: %v", err)
 			}
 
 			dir, data := t.TempDir(), f.encode()
-			if header := string(data[:HeaderSize]); header != c.header {
+			if header := string(data[:rdb.HeaderSize]); header != c.header {
 				t.Errorf("wrote %s", header)
 			}
 			path := filepath.Join(dir, "dump.rdb")
@@ -230,16 +234,16 @@ func copyByDump(from, to peer, keys []key) {
 		check(from.t, err)
 		to.do("RESTORE", k.Name, k.ExpireAt, dumped.dump(), "ABSTTL")
 	}
-	libraries, err := ReadFunctionDump([]byte(from.do("FUNCTION DUMP").(string)))
+	libraries, err := rdb.ReadFunctionDump([]byte(from.do("FUNCTION DUMP").(string)))
 	check(from.t, err)
-	to.do("FUNCTION RESTORE", AppendDumpFooter(AppendFunction(nil, libraries[0]), 0, BaseVersion), "FLUSH")
+	to.do("FUNCTION RESTORE", rdb.AppendDumpFooter(rdb.AppendFunction(nil, libraries[0]), 0, rdb.BaseVersion), "FLUSH")
 }
 
 func checkCopy(from, to peer, keys []key, sameKind bool) {
 	to.holds(keys)
 	to.do("FCALL one 0")
 	for _, k := range keys {
-		if k.Type != Stream {
+		if k.Type != value.Stream {
 			continue
 		}
 		if sameKind && !reflect.DeepEqual(from.streamInfo(k.Name), to.streamInfo(k.Name)) {
@@ -247,7 +251,7 @@ func checkCopy(from, to peer, keys []key, sameKind bool) {
 		}
 		back, err := readDump([]byte(to.do("DUMP", k.Name).(string)))
 		check(to.t, err)
-		if got, want := AppendStreamState(nil, back.State), AppendStreamState(nil, k.State); !slices.Equal(got, want) {
+		if got, want := streamrdb.Append(nil, new(key).entries, back.State), streamrdb.Append(nil, new(key).entries, k.State); !slices.Equal(got, want) {
 			to.t.Errorf("state of %s is %+v, want %+v", k.Name, back.State, k.State)
 		}
 	}
@@ -261,35 +265,32 @@ func TestStreamStateMeansWhatRedisSays(t *testing.T) {
 	k, err := readDump([]byte(p.do("DUMP stream").(string)))
 	check(t, err)
 	g := k.State.Groups[0]
-	if !slices.Equal(g.Nacked, []StreamID{{2, 2}, {1, 6}}) || g.Pending[0].Deliveries != math.MaxInt64 ||
-		g.Pending[0].Consumer != NoConsumer || g.Consumers[g.Pending[1].Consumer].Name != "amy" || g.Consumers[2].ActiveAt != -1 {
+	if !slices.Equal(g.Nacked, []stream.ID{{Ms: 2, Seq: 2}, {Ms: 1, Seq: 6}}) || g.Pending[0].Deliveries != math.MaxInt64 ||
+		g.Pending[0].Consumer != streamrdb.NoConsumer || g.Consumers[g.Pending[1].Consumer].Name != "amy" || g.Consumers[2].ActiveAt != -1 {
 		t.Errorf("group is %+v", g)
 	}
 	k, err = readDump([]byte(p.do("DUMP idmp").(string)))
 	check(t, err)
 	m := k.State.IDMP
 	if m.DurationSeconds != 5000 || m.MaxSize != 7 || m.Added != 3 || m.Duplicates != 1 ||
-		!slices.Equal(m.Producers[0].Entries, []Produced{{"z", k.Elements[1].ID}, {"1", k.Elements[2].ID}}) {
+		!slices.Equal(m.Producers[0].Entries, []streamrdb.Produced{{IID: "z", ID: k.Elements[1].ID}, {IID: "1", ID: k.Elements[2].ID}}) {
 		t.Errorf("IDMP is %+v", m)
 	}
 }
 
 func TestUnsupportedTypesAreNamed(t *testing.T) {
 	p := start(t, testpeer.Redis)
-	for command, name := range map[string]string{"ARSET odd 0 x": "array", "VADD odd VALUES 2 1 2 a": "vectorset"} {
-		p.do("FLUSHALL")
-		p.do(command)
-		_, err := readFile(buffered(p.save()), 0)
-		if !errors.Is(err, ErrUnsupported) || !strings.Contains(err.Error(), `key "odd"`) || !strings.Contains(err.Error(), name) {
-			t.Errorf("%s: %v", command, err)
-		}
+	p.do("VADD odd VALUES 2 1 2 a")
+	_, err := readFile(buffered(p.save()), 0)
+	if !errors.Is(err, rdb.ErrUnsupported) || !strings.Contains(err.Error(), `key "odd"`) || !strings.Contains(err.Error(), "vectorset") {
+		t.Error(err)
 	}
 }
 
 // Redis writes the earliest expiry as the base; ours is not one, and must not upset its schedule.
 func TestRedisSchedulesWrittenFieldExpiries(t *testing.T) {
 	p := start(t, testpeer.Redis)
-	k := key{Type: Hash, Elements: []element{{Member: "a", ExpireAt: future}, {Member: "b"}}}
+	k := key{Type: value.Hash, Elements: []element{{Member: "a", ExpireAt: future}, {Member: "b"}}}
 	p.do("RESTORE h 0", k.dump())
 	if info := p.do("INFO keyspace").(string); !strings.Contains(info, "subexpiry=1") {
 		t.Error(info)

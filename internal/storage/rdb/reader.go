@@ -74,7 +74,7 @@ func NewReader(in *bufio.Reader, size int64) (*Reader, error) {
 	r.version = Version(number)
 	if err != nil || !HasHeader(header) {
 		r.src.corrupt("not an RDB file")
-	} else if !r.version.readable() || number == 0 || isValkey != (r.version == valkeyVersion) {
+	} else if !r.version.readable() || number == 0 || isValkey != (r.version == ValkeyVersion) {
 		r.src.fail(fmt.Errorf("%w: format version %s", ErrUnsupported, header))
 	}
 	if r.src.err != nil {
@@ -84,12 +84,13 @@ func NewReader(in *bufio.Reader, size int64) (*Reader, error) {
 	return r, nil
 }
 
-// Next returns the next record, first passing over what is unread of the last one.
+// Next returns the next record, first passing over the value of the last one if that was not loaded.
 // It returns io.EOF at the end of the file, once the checksum has been verified.
 func (r *Reader) Next() (*Record, error) {
 	rec := &r.record
-	if rec.Value.stage != finished {
-		rec.Value.drain()
+	if v := &rec.Value; v.unread {
+		v.unread = false
+		v.skip(v)
 	}
 	if r.src.err != nil {
 		return nil, rec.Value.Err()
@@ -125,9 +126,9 @@ func (r *Reader) readOpcode(op byte) {
 	s, rec := &r.src, &r.record
 	switch op {
 	case opExpireMs:
-		rec.ExpireAt = expiry(s.int64())
+		rec.ExpireAt = Expiry(s.int64())
 	case opExpireSec:
-		rec.ExpireAt = expiry(signed(s.fixed(4)) * 1000)
+		rec.ExpireAt = Expiry(signed(s.fixed(4)) * 1000)
 	case opIdle:
 		rec.IdleSeconds = int64(min(s.length(), math.MaxInt64))
 	case opFrequency:
@@ -143,13 +144,14 @@ func (r *Reader) readOpcode(op byte) {
 	case opFunction:
 		rec.Kind, rec.Data = KindFunction, s.string()
 	case opModuleAux:
-		rec.Kind, rec.Key = KindModuleAux, moduleName(s.length())
-		skipModuleData(s)
+		name := moduleName(s.length())
+		rec.Kind, rec.Key = KindModuleAux, name[:]
+		skipModuleValue(&rec.Value)
 	case opFunctionOld:
 		s.fail(fmt.Errorf("%w: functions from a release candidate of Redis 7.0", ErrUnsupported))
 	case opVendor:
 		what := "a module's metadata on a key"
-		if r.version == valkeyVersion {
+		if r.version == ValkeyVersion {
 			what = "an unfinished slot import"
 		}
 		s.fail(fmt.Errorf("%w: %s", ErrUnsupported, what))

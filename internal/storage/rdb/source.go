@@ -29,6 +29,8 @@ type source struct {
 	pos     int
 	scratch []byte // expanded and formatted strings
 	err     error
+	// holdUntil, unless zero, keeps the window from moving on, and is the position past which More gives up.
+	holdUntil int
 
 	in     *bufio.Reader // nil when buf is the whole input
 	peeked int           // bytes at the end of buf that in still holds
@@ -201,27 +203,13 @@ func (s *source) string() []byte {
 	return payload
 }
 
-// textScore reads a score of the oldest sorted sets.
-func (s *source) textScore() float64 {
-	switch n := s.byte(); n {
-	case 253:
-		return math.NaN()
-	case 254:
-		return math.Inf(1)
-	case 255:
-		return math.Inf(-1)
-	default:
-		return parseScore(s.bytes(int(n)))
-	}
-}
-
-// parseScore returns NaN for text that is not a number.
-func parseScore(text []byte) float64 {
-	score, err := strconv.ParseFloat(string(text), 64)
+// ParseFloat returns NaN for text that is not a number.
+func ParseFloat(text []byte) float64 {
+	f, err := strconv.ParseFloat(string(text), 64)
 	if err != nil && !errors.Is(err, strconv.ErrRange) {
 		return math.NaN()
 	}
-	return score
+	return f
 }
 
 // decimal formats n at the end of arena and returns the text.

@@ -3,60 +3,59 @@ package rdb
 import (
 	"fmt"
 	"math"
+
+	"github.com/redstartdb/redstart/internal/keyspace/value"
 )
 
-// A Value yields the elements of one key in stored order, holding only a few at a time:
+// A Value is the encoded value of one key, which the Codec of its type reads in order:
 //
-//	for v.Next() {
-//		use(v.Member, v.Score)
+//	for n := v.Count(); n > 0 && v.More(); n-- {
+//		use(v.Text())
 //	}
-//	err := v.Err()
 //
-// The slices are borrowed: they must not be changed, and are valid until the next call of Next.
-// Finding repeated members or fields takes a table, so it is left to the caller, who builds one.
-// A collection may be empty; Redis drops such keys, unless they are streams.
+// The first error sticks, and reads then return zeros. A count is the input's claim: fit for choosing
+// a representation, not for allocating. Slices are borrowed, and valid until the next More or Next.
 type Value struct {
-	Type Type
-
-	Member   []byte   // a string's one element; a list's element; a member; a hash's field
-	Data     []byte   // Hash: the field's value
-	ExpireAt int64    // Hash: the field's expiry, or 0
-	Score    float64  // SortedSet: never NaN
-	ID       StreamID // Stream: always ascending
-	Fields   [][]byte // Stream: names and values in turn, at least one pair
+	Type     value.Type
+	Encoding Encoding
+	Version  Version // of the file or payload
+	// ModuleVersion is the version that a module type gives its own layout.
+	ModuleVersion int
 
 	src    *source
 	key    []byte // for error messages
-	enc    Encoding
-	layout *layout
-	stage  stage
+	skip   func(*Value)
+	unread bool
 
-	total  int // elements in all, or -1
-	left   int // elements before the next node or the end
-	nodes  int // nodes not yet begun
+	// The state of a run of elements: see run.go.
+	left   int
 	inPack bool
-	pack   pack
-	text   []byte // the element's integers, formatted
-	base   int64  // of field expiries
-	stream streamCursor
+	pack   Pack
 }
-
-type stage uint8
-
-const (
-	finished stage = iota
-	unopened
-	reading
-)
 
 // reset points v at a value that starts at the source's position.
 func (v *Value) reset(src *source, key []byte, enc Encoding, version Version) {
-	v.src, v.key, v.enc, v.layout = src, key, enc, layoutOf(enc, version)
-	v.Type, v.stage, v.left, v.ExpireAt = v.layout.typ, unopened, 0, 0
-	if v.Type == 0 {
-		v.stage = finished
-		src.fail(fmt.Errorf("%w: %s", ErrUnsupported, describeType(src, enc, version)))
+	v.src, v.key, v.Encoding, v.Version, v.ModuleVersion = src, key, enc, version, 0
+	form := formOf(enc, version)
+	if form.typ == value.None {
+		form = v.moduleForm()
 	}
+	v.Type, v.skip, v.unread = form.typ, form.Skip, src.err == nil
+}
+
+// Load gives a missing key the value, and an expiry that is zero for none. It leaves out fields
+// that expired before now. The key stays missing after an error, or if a collection is empty.
+func (v *Value) Load(cell *value.Cell, expireAt, now int64) error {
+	if v.src.err == nil {
+		v.unread = false
+		codecs[v.Type].Load(cell, v, expireAt, now)
+	}
+	if v.src.err != nil || cell.IsEmptyCollection() {
+		cell.Delete()
+	} else if cell.Exists() {
+		cell.SetExpireAt(expireAt)
+	}
+	return v.Err()
 }
 
 // Err returns the error that ended reading, if any. It names the key and the offset.
@@ -67,207 +66,46 @@ func (v *Value) Err() error {
 	return fmt.Errorf("key %.200q: %w", v.key, v.src.err)
 }
 
-// Len returns the number of elements, or -1 for streams and for lists stored in several
-// nodes, which do not say. It is the input's claim: fit for choosing a representation, not for allocating.
-func (v *Value) Len() int {
-	if v.stage == unopened {
-		v.open()
-	}
-	return v.total
-}
+// Corrupt ends reading with ErrCorrupt, unless there has been an error already.
+func (v *Value) Corrupt(what string) { v.src.corrupt(what) }
 
-func (v *Value) open() {
-	v.stage, v.nodes, v.inPack, v.base = reading, 0, false, 1
-	if v.layout.hasBase {
-		v.base = v.src.int64()
-	}
-	switch v.layout.shape {
-	case single:
-		v.left = 1
-	case counted:
-		v.left = v.src.count()
-	case packed:
-		v.openPack()
-	case nodes, taggedNodes:
-		if v.nodes = v.src.count(); v.nodes == 1 {
-			v.openNode()
-		}
-	case streamNodes:
-		v.nodes, v.stream = v.src.count(), streamCursor{names: v.stream.names}
-	}
-	if v.total = v.left; v.nodes > 0 {
-		v.total = -1
-	}
-}
+// Unsupported is Corrupt for sound data that cannot be loaded.
+func (v *Value) Unsupported(what string) { v.src.fail(fmt.Errorf("%w: %s", ErrUnsupported, what)) }
 
-func (v *Value) openPack() {
-	width := 1
-	if v.Type == Hash {
-		width++
-	}
-	if v.layout.extra != noExtra {
-		width++
-	}
-	n := v.pack.open(v.layout.packing, v.src.string())
-	v.inPack, v.left = true, n/width
-	if n%width != 0 {
-		v.src.corrupt("packed value has an incomplete element")
-	}
-}
+// OK reports whether there has been no error.
+func (v *Value) OK() bool { return v.src.err == nil }
 
-// Tags of a list's nodes.
-const (
-	plainNode  = 1
-	packedNode = 2
-)
-
-func (v *Value) openNode() {
-	v.nodes--
-	v.src.release()
-	tag := uint64(packedNode)
-	if v.layout.shape == taggedNodes {
-		tag = v.src.length()
-	}
-	switch {
-	case v.Type == Stream:
-		v.openStreamNode()
-	case tag == packedNode:
-		v.openPack()
-	case tag == plainNode:
-		v.inPack, v.left = false, 1
-	default:
-		v.src.corrupt("unknown kind of list node")
-	}
-}
-
-// advance moves on to a node that has elements, and reports whether there is one.
-func (v *Value) advance() bool {
-	if v.stage == unopened {
-		v.open()
-	}
-	for v.left == 0 && v.stage == reading && v.src.err == nil {
-		if v.Type == Stream {
-			v.skipDeleted()
-		}
-		switch {
-		case v.inPack && !v.pack.done():
-			v.src.corrupt("malformed packed value")
-		case v.nodes > 0:
-			v.openNode()
-		case v.Type == Stream:
-			v.stage, v.stream.state = finished, readStreamState(v.src, v.enc)
-			v.checkStreamState()
-		default:
-			v.stage = finished
-		}
-	}
-	return v.left > 0
-}
-
-// Next moves to the next element. It returns false at the end, or after an error.
-func (v *Value) Next() bool {
-	if v.left == 0 && !v.advance() {
-		return false
-	}
-	v.left--
-	if v.inPack {
-		v.readPacked()
-	} else {
-		v.src.release()
-		v.readPlain()
-	}
-	if v.Type == SortedSet && math.IsNaN(v.Score) {
-		v.src.corrupt("score is not a number")
-	}
-	return v.src.err == nil
-}
-
-func (v *Value) readPlain() {
+// More ends the life of the slices returned so far, and reports whether to read on.
+// Calling it for each element keeps the memory for reading constant.
+func (v *Value) More() bool {
 	s := v.src
-	if v.layout.extra == leadingTTL {
-		v.ExpireAt = 0
-		if ttl := int64(s.length()); ttl != 0 {
-			v.setExpiry(v.base + ttl - 1)
-		}
+	if s.holdUntil > 0 {
+		return s.pos <= s.holdUntil && s.err == nil
 	}
-	v.Member = s.string()
-	if v.Type == Hash {
-		v.Data = s.string()
-	}
-	switch v.layout.extra {
-	case textScore:
-		v.Score = s.textScore()
-	case binaryScore:
-		v.Score = math.Float64frombits(uint64(s.int64()))
-	case trailingTTL:
-		v.ExpireAt = expiry(s.int64())
-	}
+	s.release()
+	return s.err == nil
 }
 
-func (v *Value) readPacked() {
-	v.text = v.text[:0]
-	if v.Type == Stream {
-		v.readStreamEntry()
-	} else {
-		v.Member = v.pack.next().bytes(&v.text)
-	}
-	if v.Type == Hash {
-		v.Data = v.pack.next().bytes(&v.text)
-	}
-	switch v.layout.extra {
-	case packedScore:
-		v.Score = v.pack.next().score()
-	case packedExpiry:
-		v.setExpiry(v.pack.integer())
-	}
-	if v.pack.bad {
-		v.src.corrupt("malformed packed value")
-	}
-}
+// Length reads what AppendNumber wrote.
+func (v *Value) Length() uint64 { return v.src.length() }
 
-// maxFieldExpiry is the latest time that Redis lets a field expire at.
-const maxFieldExpiry = 1<<48 - 1
+// Count reads a length that counts bytes or elements. It is safe to add to and multiply by a size.
+func (v *Value) Count() int { return v.src.count() }
 
-func (v *Value) setExpiry(ms int64) {
-	if v.ExpireAt = ms; ms < 0 || ms > maxFieldExpiry {
-		v.src.corrupt("field expiry out of range")
-	}
-}
+// Text reads what AppendString or AppendInt wrote.
+func (v *Value) Text() []byte { return v.src.string() }
 
-// drain reads whatever the caller left unread.
-func (v *Value) drain() {
-	for v.Next() {
-	}
-}
+// SkipText passes over a string, without expanding it.
+func (v *Value) SkipText() { v.src.skipString() }
 
-// skip passes over an unopened value by its framing alone, leaving its bytes in the window.
-// It gives up, returning false, once the position is beyond end.
-func (v *Value) skip(end int) bool {
-	s, n := v.src, 1
-	if v.layout.hasBase {
-		s.int64()
-	}
-	if v.layout.shape != single && v.layout.shape != packed {
-		n = s.count()
-	}
-	twoStrings := v.Type == Stream || v.Type == Hash && v.layout.shape == counted
-	for ; n > 0 && s.pos <= end && s.err == nil; n-- {
-		if v.layout.shape == taggedNodes || v.layout.extra == leadingTTL {
-			s.length()
-		}
-		s.skipString()
-		if twoStrings {
-			s.skipString()
-		}
-		switch v.layout.extra {
-		case textScore:
-			s.textScore()
-		case binaryScore, trailingTTL:
-			s.bytes(8)
-		}
-	}
-	if v.Type == Stream && s.pos <= end {
-		readStreamState(s, v.enc)
-	}
-	return s.pos <= end && s.err == nil
-}
+// Bytes reads n plain bytes. It returns nil after an error.
+func (v *Value) Bytes(n int) []byte { return v.src.bytes(n) }
+
+// Byte reads one plain byte.
+func (v *Value) Byte() byte { return v.src.byte() }
+
+// Int64 reads what AppendInt64 wrote.
+func (v *Value) Int64() int64 { return v.src.int64() }
+
+// Float64 reads what AppendFloat64 wrote.
+func (v *Value) Float64() float64 { return math.Float64frombits(uint64(v.src.int64())) }

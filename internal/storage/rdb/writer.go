@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/redstartdb/redstart/internal/base/number"
+	"github.com/redstartdb/redstart/internal/keyspace/value"
 )
 
 // AppendHeader opens a file. The version must be at least that of every encoding in it. A writer
@@ -42,25 +43,26 @@ func AppendResize(dst []byte, keys, expiring int) []byte {
 
 // AppendIdle records how long the next key has gone unused.
 func AppendIdle(dst []byte, seconds int64) []byte {
-	return appendNumber(append(dst, opIdle), uint64(seconds))
+	return AppendNumber(append(dst, opIdle), uint64(seconds))
 }
 
 // AppendFrequency records the LFU counter of the next key.
 func AppendFrequency(dst []byte, counter uint8) []byte { return append(dst, opFrequency, counter) }
 
-// AppendKey opens a key of a file; expireAt is 0 for none. The value follows: see Encoding.
-func AppendKey(dst []byte, enc Encoding, key []byte, expireAt int64) []byte {
+// appendKey opens a key of a file, with room for its encoding. The value follows.
+func appendKey(dst, key []byte, expireAt int64) (_ []byte, encodingAt int) {
 	if expireAt != 0 {
-		dst = appendTime(append(dst, opExpireMs), expireAt)
+		dst = AppendInt64(append(dst, opExpireMs), expireAt)
 	}
-	return AppendString(append(dst, byte(enc)), key)
+	return AppendString(append(dst, 0), key), len(dst)
 }
 
 // AppendLength appends the number of elements that follow. Followed by that many
 // plain bytes it also makes a string, so a huge one can be written in pieces.
-func AppendLength(dst []byte, n int) []byte { return appendNumber(dst, uint64(n)) }
+func AppendLength(dst []byte, n int) []byte { return AppendNumber(dst, uint64(n)) }
 
-func appendNumber(dst []byte, n uint64) []byte {
+// AppendNumber is AppendLength for any number.
+func AppendNumber(dst []byte, n uint64) []byte {
 	switch {
 	case n < 1<<6:
 		return append(dst, byte(n))
@@ -72,8 +74,12 @@ func appendNumber(dst []byte, n uint64) []byte {
 	return binary.BigEndian.AppendUint64(append(dst, len64), n)
 }
 
-func appendTime(dst []byte, ms int64) []byte {
-	return binary.LittleEndian.AppendUint64(dst, uint64(ms))
+// AppendInt64 appends a number, such as a time, as 8 plain bytes.
+func AppendInt64(dst []byte, n int64) []byte { return binary.LittleEndian.AppendUint64(dst, uint64(n)) }
+
+// AppendFloat64 appends a number as 8 plain bytes.
+func AppendFloat64(dst []byte, f float64) []byte {
+	return binary.LittleEndian.AppendUint64(dst, math.Float64bits(f))
 }
 
 // AppendString appends a string, uncompressed.
@@ -97,29 +103,22 @@ func AppendInt(dst []byte, n int64) []byte {
 	return number.AppendInt(append(dst, byte(number.IntLen(n))), n)
 }
 
-// AppendIntSet appends a whole EncIntSet: ascending little-endian integers of 2, 4 or 8 bytes each.
-func AppendIntSet(dst []byte, width int, ints []byte) []byte {
+// AppendElement appends a string that may be kept as an integer.
+func AppendElement(dst []byte, e value.Element) []byte {
+	if e.IsInt {
+		return AppendInt(dst, e.Int)
+	}
+	return AppendString(dst, e.Text)
+}
+
+// AppendIntset appends a string of the Intset packing, given ascending little-endian integers of 2, 4 or 8 bytes each.
+func AppendIntset(dst []byte, width int, ints []byte) []byte {
 	dst = binary.LittleEndian.AppendUint32(AppendLength(dst, intsetHeader+len(ints)), uint32(width))
 	return append(binary.LittleEndian.AppendUint32(dst, uint32(len(ints)/width)), ints...)
 }
 
-// AppendScored appends a member of a sorted set.
-func AppendScored(dst, member []byte, score float64) []byte {
-	return binary.LittleEndian.AppendUint64(AppendString(dst, member), math.Float64bits(score))
-}
+// ReserveLength appends room for a length of up to 32 bits that is not known yet, and returns the offset for FillLength.
+func ReserveLength(dst []byte) (_ []byte, at int) { return append(dst, len32, 0, 0, 0, 0), len(dst) }
 
-// AppendField appends a field of an EncHash.
-func AppendField(dst, field, value []byte) []byte {
-	return AppendString(AppendString(dst, field), value)
-}
-
-// AppendHashTTLHeader opens an EncHashTTL of so many fields.
-func AppendHashTTLHeader(dst []byte, fields int) []byte {
-	// With a base of 1, expiries are stored as they are, and need no pass to find the earliest.
-	return AppendLength(appendTime(dst, 1), fields)
-}
-
-// AppendFieldTTL appends a field of an EncHashTTL; expireAt is 0 for none.
-func AppendFieldTTL(dst, field, value []byte, expireAt int64) []byte {
-	return AppendField(appendNumber(dst, uint64(expireAt)), field, value)
-}
+// FillLength completes ReserveLength.
+func FillLength(dst []byte, at, n int) { binary.BigEndian.PutUint32(dst[at+1:], uint32(n)) }

@@ -44,7 +44,7 @@ func (l List) pack(run []byte, count int) {
 		l.cell.Put(value.List, packedForm, 0)
 		return
 	}
-	packed := l.cell.Put(value.List, packedForm, l.cell.Room(headerBytes+len(run)))
+	packed := l.cell.Put(value.List, packedForm, l.cell.Room(value.List, headerBytes+len(run)))
 	copy(packed[headerBytes:], run)
 	r := ringOf(count, len(run))
 	r.storePacked(packed)
@@ -71,7 +71,7 @@ func (l List) pushPacked(end End, it *item) bool {
 // all that the allocation has, so growth is geometric like the size classes.
 func (l List) growPacked(p *part, n int) {
 	if p.count == 0 {
-		p.buf = l.cell.Put(value.List, packedForm, l.cell.Room(headerBytes+n))[headerBytes:]
+		p.buf = l.cell.Put(value.List, packedForm, l.cell.Room(value.List, headerBytes+n))[headerBytes:]
 		return
 	}
 	free := len(p.buf) - p.low.end
@@ -79,7 +79,7 @@ func (l List) growPacked(p *part, n int) {
 		free = p.high.start - p.low.end
 	}
 	size := headerBytes + len(p.buf)
-	more := l.cell.Room(size+n-free) - size
+	more := l.cell.Room(value.List, size+n-free) - size
 	p.buf = l.cell.Splice(headerBytes+p.low.end, 0, more)[headerBytes:]
 	if p.high.len() > 0 {
 		p.high = span{p.high.start + more, p.high.end + more}

@@ -71,13 +71,13 @@ const namesOnStack = 8
 
 // retime gives an expiry, or none, to the fields that meet a condition, and replies with the outcome for each.
 func retime(k *engine.Key, names [][]byte, cond condition, expireAt int64) {
-	k.ExpireFields(names, 1)
+	expireFields(k, names, 1)
 	k.Call.Reply.Array(len(names))
 	t, changed := timingFor(k.Call, expireAt), make([][]byte, 0, namesOnStack)
 	for _, name := range names {
 		var f hash.Field
 		outcome := notApplied
-		if k.Fields().Open(&f, name); !f.Exists() {
+		if fieldsOf(k).Open(&f, name); !f.Exists() {
 			outcome = noField
 		} else if cond.allows(f.ExpireAt(), expireAt) {
 			outcome = t.apply(&f)
@@ -91,12 +91,12 @@ func retime(k *engine.Key, names [][]byte, cond condition, expireAt int64) {
 
 // getAndRetime replies with the value of each field, and then applies t to it.
 func getAndRetime(k *engine.Key, names [][]byte, t timing) {
-	k.ExpireFields(names, 1)
+	expireFields(k, names, 1)
 	k.Call.Reply.Array(len(names))
 	changed := make([][]byte, 0, namesOnStack)
 	for _, name := range names {
 		var f hash.Field
-		k.Fields().Open(&f, name)
+		fieldsOf(k).Open(&f, name)
 		if replyValue(k.Call, f.Content); f.Exists() && t.apply(&f) >= applied {
 			changed = append(changed, name)
 		}
@@ -139,7 +139,7 @@ func httl(c *engine.Call, unit engine.ExpiryUnit) error {
 	}
 	c.Reply.Array(len(names))
 	for _, name := range names {
-		switch content := k.Fields().Get(name); {
+		switch content := fieldsOf(k).Get(name); {
 		case content == nil:
 			c.Reply.Int(noField)
 		case content.ExpireAt() == 0:
@@ -176,9 +176,9 @@ func hsetex(c *engine.Call) error {
 	if err != nil {
 		return err
 	}
-	k.ExpireFields(o.list, 2)
+	expireFields(k, o.list, 2)
 	for i := 0; i < len(o.list) && (o.onlyNew || o.onlyOld); i += 2 {
-		if exists := k.Fields().Get(o.list[i]) != nil; exists != o.onlyOld {
+		if exists := fieldsOf(k).Get(o.list[i]) != nil; exists != o.onlyOld {
 			c.Reply.Int(notApplied)
 			return nil
 		}
@@ -194,7 +194,7 @@ func hsetex(c *engine.Call) error {
 func (o *options) setFields(k *engine.Key) {
 	for i := 0; i < len(o.list); i += 2 {
 		var f hash.Field
-		k.Fields().Open(&f, o.list[i])
+		fieldsOf(k).Open(&f, o.list[i])
 		expireAt := o.expireAt
 		if o.untimed {
 			expireAt = f.ExpireAt()
@@ -212,7 +212,7 @@ func (o *options) finishTimed(k *engine.Key) {
 	for i := 0; i < len(o.list); i += 2 {
 		if !due {
 			k.NoteSubkey(o.list[i])
-		} else if k.Fields().Delete(o.list[i]) {
+		} else if fieldsOf(k).Delete(o.list[i]) {
 			removed = append(removed, o.list[i])
 		}
 	}

@@ -14,8 +14,8 @@ func readFields(c *engine.Call) (hash.Hash, error) {
 	if err != nil {
 		return hash.Hash{}, err
 	}
-	k.ExpireFields(c.Args[2:], 1)
-	return k.Fields(), nil
+	expireFields(k, c.Args[2:], 1)
+	return fieldsOf(k), nil
 }
 
 func replyValue(c *engine.Call, content hash.Content) {
@@ -124,7 +124,7 @@ func hscan(c *engine.Call) error {
 		}
 	}
 	start, written := c.Reply.Mark(), 0
-	next := k.Fields().Scan(scan.Cursor, scan.Count, func(name []byte, content hash.Content) {
+	next := fieldsOf(k).Scan(scan.Cursor, scan.Count, func(name []byte, content hash.Content) {
 		if scan.Matches(name) {
 			if c.Reply.Bulk(name); valuesEach == 2 {
 				replyValue(c, content)
@@ -155,7 +155,7 @@ func hrandfield(c *engine.Call) (err error) {
 		return err
 	}
 	k.ExpireDueFields(math.MaxInt)
-	switch s := k.Fields().Sampler(picks); {
+	switch s := fieldsOf(k).Sampler(picks); {
 	case len(c.Args) > 2:
 		return replyPicks(c, s, picks, count < 0, withValues)
 	case s.Len() == 0:

@@ -29,7 +29,7 @@ func setPairs(c *engine.Call) (added int, err error) {
 		return 0, err
 	}
 	for i := 2; i < len(c.Args); i += 2 {
-		if k.NoteSubkey(c.Args[i]); k.Fields().Set(c.Args[i], c.Args[i+1], 0) {
+		if k.NoteSubkey(c.Args[i]); fieldsOf(k).Set(c.Args[i], c.Args[i+1], 0) {
 			added++
 		}
 	}
@@ -41,8 +41,8 @@ func setPairs(c *engine.Call) (added int, err error) {
 func openField(c *engine.Call, f *hash.Field) (*engine.Key, error) {
 	k, err := c.Write(1, value.Hash)
 	if err == nil {
-		k.ExpireFields(c.Args[2:3], 1)
-		k.Fields().Open(f, c.Args[2])
+		expireFields(k, c.Args[2:3], 1)
+		fieldsOf(k).Open(f, c.Args[2])
 	}
 	return k, err
 }
@@ -133,7 +133,7 @@ func hdel(c *engine.Call) error {
 	}
 	removed := 0
 	for _, name := range c.Args[2:] {
-		if k.Fields().Delete(name) {
+		if fieldsOf(k).Delete(name) {
 			k.NoteSubkey(name)
 			removed++
 		}

@@ -1,4 +1,4 @@
-package rdbvalue
+package rdb_test
 
 import (
 	"errors"
@@ -14,18 +14,18 @@ import (
 
 // manyMembers returns enough members for some to be read ahead, in bursts that end by count, by size and by running out.
 func manyMembers() (members [][]byte) {
-	for i := range cachedElements + 5*burstLen + 3 {
+	for i := range rdb.CachedElements + 5*rdb.BurstLen + 3 {
 		members = append(members, fmt.Append(nil, "m", i))
 	}
-	members[cachedElements+1], members[cachedElements+2*burstLen] = []byte{}, make([]byte, maxBurstBytes)
+	members[rdb.CachedElements+1], members[rdb.CachedElements+2*rdb.BurstLen] = []byte{}, make([]byte, rdb.MaxBurstBytes)
 	return members
 }
 
 // loadMembers loads a set, or a hash in which each field has its name as its value.
 func loadMembers(t *testing.T, enc rdb.Encoding, members [][]byte) (*value.Cell, error) {
-	payload := rdb.AppendLength(rdb.AppendDumpHeader(nil, enc), len(members))
+	payload := rdb.AppendLength([]byte{byte(enc)}, len(members))
 	for _, member := range members {
-		if payload = rdb.AppendString(payload, member); enc == rdb.EncHash {
+		if payload = rdb.AppendString(payload, member); enc == encHash {
 			payload = rdb.AppendString(payload, member)
 		}
 	}
@@ -34,13 +34,13 @@ func loadMembers(t *testing.T, enc rdb.Encoding, members [][]byte) (*value.Cell,
 		t.Fatal(err)
 	}
 	cell := valuetest.New(t).Cell("k")
-	return cell, Load(cell, v, 0, 0)
+	return cell, v.Load(cell, 0, 0)
 }
 
 func TestElementsThatAreReadAheadAllArrive(t *testing.T) {
 	members := manyMembers()
-	s, setErr := loadMembers(t, rdb.EncSet, members)
-	h, hashErr := loadMembers(t, rdb.EncHash, members)
+	s, setErr := loadMembers(t, encSet, members)
+	h, hashErr := loadMembers(t, encHash, members)
 	if err := errors.Join(setErr, hashErr); err != nil || set.Of(s).Len() != len(members) || hash.Of(h).Len() != len(members) {
 		t.Fatalf("%d members and %d fields of %d, error %v", set.Of(s).Len(), hash.Of(h).Len(), len(members), err)
 	}
@@ -53,7 +53,7 @@ func TestElementsThatAreReadAheadAllArrive(t *testing.T) {
 }
 
 func TestRepeatAmongElementsThatAreReadAheadIsRefused(t *testing.T) {
-	for _, enc := range []rdb.Encoding{rdb.EncSet, rdb.EncHash} {
+	for _, enc := range []rdb.Encoding{encSet, encHash} {
 		if cell, err := loadMembers(t, enc, append(manyMembers(), []byte("m0"))); !errors.Is(err, rdb.ErrCorrupt) || cell.Exists() {
 			t.Errorf("encoding %d: error %v, and the key exists: %v", enc, err, cell.Exists())
 		}

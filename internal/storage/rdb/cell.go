@@ -1,0 +1,39 @@
+package rdb
+
+import "github.com/redstartdb/redstart/internal/keyspace/value"
+
+// AppendCell appends an existing key as a record of a file, and returns the oldest version that can hold it.
+func AppendCell(dst []byte, cell *value.Cell) ([]byte, Version) {
+	dst, encodingAt := appendKey(dst, cell.Name(), cell.ExpireAt())
+	dst, enc := CodecOf(cell.Type()).Append(dst, cell)
+	dst[encodingAt] = byte(enc)
+	return dst, enc.Version()
+}
+
+// AppendDump appends the DUMP payload of an existing key.
+func AppendDump(dst []byte, cell *value.Cell) []byte {
+	start := len(dst)
+	dst, enc := CodecOf(cell.Type()).Append(append(dst, 0), cell)
+	dst[start] = byte(enc)
+	return AppendDumpFooter(dst, start, enc.Version())
+}
+
+// Pieces is AppendCell a little at a time, on the terms of Codec.Freeze.
+type Pieces struct {
+	value.Frozen
+	Buf []byte
+}
+
+// CanFreeze reports whether BeginPieces takes the value of an existing key.
+func CanFreeze(cell *value.Cell) bool {
+	return cell.Form() == value.ObjectForm && CodecOf(cell.Type()).Freeze != nil
+}
+
+// BeginPieces starts the record of a key, after what is in dst.
+func BeginPieces(dst []byte, cell *value.Cell) (*Pieces, Version) {
+	dst, encodingAt := appendKey(dst, cell.Name(), cell.ExpireAt())
+	p := &Pieces{Buf: dst}
+	frozen, enc := CodecOf(cell.Type()).Freeze(cell, &p.Buf)
+	p.Frozen, p.Buf[encodingAt] = frozen, byte(enc)
+	return p, enc.Version()
+}

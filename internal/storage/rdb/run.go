@@ -1,0 +1,61 @@
+package rdb
+
+// Most collections are runs of elements, each of a few items, that are either counted or packed into one string:
+//
+//	for v.BeginPacked(Listpack, 2); v.Next(); {
+//		use(v.Item(), v.Item())
+//	}
+
+// Begin starts a run of n elements whose items are strings of their own.
+func (v *Value) Begin(n int) { v.left, v.inPack = n, false }
+
+// BeginCounted is Begin for a run that opens with its length.
+func (v *Value) BeginCounted() { v.Begin(v.Count()) }
+
+// BeginPacked starts a run that is packed into the next string, with so many items to an element.
+func (v *Value) BeginPacked(how Packing, items int) {
+	n := v.pack.Open(how, v.Text())
+	v.inPack, v.left = true, n/items
+	if n%items != 0 {
+		v.Corrupt("packed value has an incomplete element")
+	}
+}
+
+// Left returns how many elements the run claims to have still.
+func (v *Value) Left() int { return v.left }
+
+// Next moves to the next element of the run. It returns false at the end, or after an error.
+func (v *Value) Next() bool {
+	v.left--
+	if !v.inPack {
+		return v.left >= 0 && v.More()
+	}
+	if v.pack.bad || v.left < 0 && !v.pack.Done() {
+		v.Corrupt("malformed packed value")
+	}
+	v.pack.Release()
+	return v.left >= 0 && v.OK()
+}
+
+// Item reads the next item of the element as text.
+func (v *Value) Item() []byte {
+	if v.inPack {
+		return v.pack.Text()
+	}
+	return v.Text()
+}
+
+// Pack returns what a packed run is reading, for items that are numbers, or nil if the run is not packed.
+func (v *Value) Pack() *Pack {
+	if v.inPack {
+		return &v.pack
+	}
+	return nil
+}
+
+// SkipCounted is the Skip of a count that is followed by as many strings.
+func SkipCounted(v *Value) {
+	for n := v.Count(); n > 0 && v.More(); n-- {
+		v.SkipText()
+	}
+}

@@ -1,0 +1,11 @@
+// Package all lists the data types. Importing it registers them.
+package all
+
+import (
+	_ "github.com/redstartdb/redstart/internal/types/hash/hashcmd"
+	_ "github.com/redstartdb/redstart/internal/types/list/listcmd"
+	_ "github.com/redstartdb/redstart/internal/types/set/setcmd"
+	_ "github.com/redstartdb/redstart/internal/types/str/stringcmd"
+	_ "github.com/redstartdb/redstart/internal/types/stream/streamcmd"
+	_ "github.com/redstartdb/redstart/internal/types/zset/zsettype"
+)
