@@ -5,7 +5,9 @@ import (
 	"slices"
 	"sort"
 	"sync"
+	"sync/atomic"
 
+	"github.com/redstartdb/redstart/internal/base/sysmem"
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/storage/journal"
 )
@@ -14,12 +16,18 @@ const (
 	chunkBytes     = 16 << 10
 	maxSpareChunks = 64
 	maxMarks       = 1024
+	// trimBytes is how much of a large batch is added before older chunks are freed.
+	trimBytes = maxSpareChunks * chunkBytes
 )
 
 // A backlog holds the end of the stream in memory: repl-backlog-size of it, and
-// whatever a cursor has yet to read and the journal's files do not hold.
+// whatever a cursor has yet to read and the journal's files do not hold, as far as memory allows.
 type backlog struct {
 	settings *config.Store
+	memory   *sysmem.Budget
+
+	keptReaders atomic.Int32
+	briefReader sync.Mutex // is held by a cursor that reads the journal without keeping a reader
 
 	mu         sync.Mutex
 	chunks     [][]byte // all but the last are full
@@ -157,17 +165,24 @@ func (b *backlog) pin() {
 }
 
 func (b *backlog) add(data []byte) {
-	for b.end += int64(len(data)); len(data) > 0; {
+	for piece := range slices.Chunk(data, trimBytes) {
+		b.append(piece)
+		b.trim(int64(len(piece)))
+	}
+	for _, c := range b.cursors {
+		signal(c.grown)
+	}
+}
+
+func (b *backlog) append(data []byte) {
+	b.end += int64(len(data))
+	for len(data) > 0 {
 		if n := len(b.chunks); n == 0 || len(b.chunks[n-1]) == chunkBytes {
 			b.chunks = append(b.chunks, b.newChunk())
 		}
 		last := &b.chunks[len(b.chunks)-1]
 		n := min(len(data), chunkBytes-len(*last))
 		*last, data = append(*last, data[:n]...), data[n:]
-	}
-	b.trim()
-	for _, c := range b.cursors {
-		signal(c.grown)
 	}
 }
 
@@ -187,13 +202,21 @@ func (b *backlog) newChunk() []byte {
 	return make([]byte, 0, chunkBytes)
 }
 
-func (b *backlog) trim() {
+// trim frees what is no longer wanted, now that some bytes have been added.
+func (b *backlog) trim(added int64) {
 	settings := b.settings.Load()
-	keep := b.end - settings.ReplBacklogSize
+	share := b.memory.Last().ClientBytes()
+	keep := b.end - min(settings.ReplBacklogSize, share)
 	if b.start+chunkBytes > keep {
 		return
 	}
-	b.dropCursors(func(c *cursor) error { return c.checkLag(settings) })
+	short := sync.OnceValue(func() bool { return !b.memory.Admit(sysmem.Lasting, added) })
+	b.dropCursors(func(c *cursor) error {
+		if b.end-c.offset > share && !b.disk.holds(c.offset) && short() {
+			return errOverBudget
+		}
+		return c.checkLag(settings)
+	})
 	for _, c := range b.cursors {
 		if !b.disk.holds(c.offset) {
 			keep = min(keep, c.offset)

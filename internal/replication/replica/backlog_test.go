@@ -20,13 +20,14 @@ func TestCursorsReadTheStream(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	memory := budgetOf(t, 0)
 	rapid.Check(t, func(t *rapid.T) {
 		must := func(err error) {
 			if err != nil {
 				t.Fatal(err)
 			}
 		}
-		b := &backlog{settings: settings}
+		b := &backlog{settings: settings, memory: memory}
 		var log *journal.Log
 		if rapid.Bool().Draw(t, "journal") {
 			fs := vfs.NewSim()

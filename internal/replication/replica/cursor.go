@@ -15,6 +15,7 @@ var (
 	errJournalGone   = errors.New("the journal that it was being sent has been turned off")
 	errOverDiskLimit = errors.New("it is further behind than repl-journal-limit allows")
 	errOverMemory    = errors.New("it is further behind than client-output-buffer-limit allows")
+	errOverBudget    = errors.New("it is further behind than there is memory for")
 )
 
 // A cursor reads the stream for one replica, on one goroutine.
@@ -31,6 +32,7 @@ type cursor struct {
 	// While the offset is no longer in memory:
 	reader *journal.Reader
 	entry  []byte // what is left of the reader's last entry
+	keeps  bool   // whether the reader stays open between reads
 }
 
 // open returns a cursor at an offset, or nil if the stream from there on is not to be had.
@@ -133,6 +135,11 @@ func (c *cursor) advance(n int) {
 
 // readArchive fills p from an offset in the log.
 func (c *cursor) readArchive(log *journal.Log, offset uint64, p []byte) (n int, err error) {
+	if !c.keepReader() {
+		c.backlog.briefReader.Lock()
+		defer c.backlog.briefReader.Unlock()
+		defer c.closeReader()
+	}
 	if c.reader == nil {
 		if c.reader, err = log.ReadOffset(offset); err != nil {
 			return 0, err
@@ -155,9 +162,22 @@ func (c *cursor) readArchive(log *journal.Log, offset uint64, p []byte) (n int, 
 	return n, nil
 }
 
+// keepReader reports whether the cursor is one of those that may keep a file open.
+func (c *cursor) keepReader() bool {
+	if kept := &c.backlog.keptReaders; !c.keeps {
+		n := kept.Load()
+		c.keeps = n < maxKeptReaders && kept.CompareAndSwap(n, n+1)
+	}
+	return c.keeps
+}
+
 func (c *cursor) closeReader() {
 	if c.reader != nil {
 		_ = c.reader.Close() // It has only read.
 		c.reader, c.entry = nil, nil
+	}
+	if c.keeps {
+		c.keeps = false
+		c.backlog.keptReaders.Add(-1)
 	}
 }

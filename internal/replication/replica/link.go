@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -159,30 +158,21 @@ func (l *link) dial(ctx context.Context) (*client.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return client.New(timedConn{conn.Conn, l}), nil
+	return client.New(masterConn{&client.IdleConn{Conn: conn.Conn}, l}), nil
 }
 
-// A timedConn fails when the master is silent, or deaf, for repl-timeout.
-type timedConn struct {
-	net.Conn
+// A masterConn counts what it receives, and fails when the master is silent, or deaf, for repl-timeout.
+type masterConn struct {
+	*client.IdleConn
 	link *link
 }
 
-func (c timedConn) deadline() time.Time {
-	return time.Now().Add(c.link.node.engine.Config.Load().ReplTimeout)
-}
-
-func (c timedConn) Read(p []byte) (int, error) {
-	_ = c.SetReadDeadline(c.deadline()) // It fails only where Read does.
-	n, err := c.Conn.Read(p)
+func (c masterConn) Read(p []byte) (int, error) {
+	c.SetIdleTimeout(c.link.node.engine.Config.Load().ReplTimeout)
+	n, err := c.IdleConn.Read(p)
 	c.link.heardAt.Store(time.Now().UnixNano())
 	c.link.node.counts.bytesIn.Add(int64(n))
 	return n, err
-}
-
-func (c timedConn) Write(p []byte) (int, error) {
-	_ = c.SetWriteDeadline(c.deadline()) // It fails only where Write does.
-	return c.Conn.Write(p)
 }
 
 func introduce(conn *client.Conn, settings *config.Settings) error {

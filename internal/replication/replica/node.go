@@ -27,6 +27,7 @@ type Node struct {
 	backlog backlog
 	counts  counts
 	own     ownKeys
+	spools  chan struct{} // has an item for each that is in use
 
 	// conditions is what the guard goes by. It changes with the gate held exclusively.
 	conditions atomic.Pointer[conditions]
@@ -64,7 +65,8 @@ type conditions struct {
 // New returns the Node of an engine. Call it before the data is loaded.
 func New(e *engine.Engine, store *persist.Manager) *Node {
 	n := &Node{engine: e, store: store, loading: true, callers: map[*engine.Session]*replica{}, news: make(chan struct{})}
-	n.id, n.backlog.settings, n.pingedAt = engine.RandomID(), e.Config, time.Now()
+	n.id, n.pingedAt, n.spools = engine.RandomID(), time.Now(), make(chan struct{}, maxSpools)
+	n.backlog.settings, n.backlog.memory = e.Config, e.Memory
 	n.conditions.Store(new(conditions))
 	store.Extend(persist.Extension{Save: n.saveHistory, Load: n.loadHistory, Loaded: n.resumeHistory})
 	e.Config.OnChange(n.settingsChanged)

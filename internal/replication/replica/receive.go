@@ -34,19 +34,16 @@ func (l *link) copyData(ctx context.Context, conn *client.Conn) (db int, err err
 	defer keepAlive(ctx, conn)()
 	n.engine.Log.Info("copying the master's data", "master", l.master.Address())
 
-	// Data that could be lost to a broken transfer stays, and is served, until all of the new has arrived.
+	// Data that could be lost to a broken transfer stays, and is served, until all of the new has arrived, if there is room for both.
 	var source io.Reader = in
 	if n.holdsData() {
-		file, err := newSpool(n.engine.Config.Load().Dir)
+		file := newSpool(ctx, n.engine.Config.Load().Dir, n.engine.Memory, false)
+		defer file.close()
+		rest, err := fill(file, in)
 		if err != nil {
 			return 0, err
 		}
-		defer file.close()
-		if _, err := io.CopyBuffer(file, in, make([]byte, sendBytes)); err != nil {
-			return 0, err
-		}
-		file.finish(nil)
-		source = file
+		source = io.MultiReader(file, rest)
 	}
 	if err := n.store.Replace(ctx, source); err != nil {
 		if _, local := errors.AsType[*fs.PathError](err); !local && in.err == nil && ctx.Err() == nil && !errors.Is(err, context.Canceled) {
@@ -57,6 +54,20 @@ func (l *link) copyData(ctx context.Context, conn *client.Conn) (db int, err err
 	n.locked(func() { db = n.found.db })
 	_, err = io.Copy(io.Discard, in)
 	return db, err
+}
+
+// fill copies as much to a spool as that has room for, and returns a reader of the rest.
+func fill(file *spool, in io.Reader) (rest io.Reader, _ error) {
+	defer file.finish(nil)
+	for buf := make([]byte, sendBytes); ; {
+		n, err := in.Read(buf)
+		if err != nil && err != io.EOF {
+			return nil, err
+		}
+		if written, full := file.Write(buf[:n]); full != nil || err != nil {
+			return io.MultiReader(bytes.NewReader(buf[written:n]), in), nil
+		}
+	}
 }
 
 // keepAlive sends newlines until stop returns, so that the master does not take a long load for a dead link.

@@ -35,13 +35,13 @@ const (
 // through a spool, so that a slow replica holds up neither writes nor other snapshots.
 func (r *replica) sendSnapshot(ctx context.Context) error {
 	n := r.node
-	file, err := newSpool(n.engine.Config.Load().Dir)
-	if err != nil {
-		n.engine.Log.Warn("cannot copy the data to a replica", "error", err)
+	if err := r.awaitTurn(ctx); err != nil {
 		return err
 	}
-	defer file.close()
+	defer func() { <-n.spools }()
 	ctx, cancel := context.WithCancel(ctx)
+	file := newSpool(ctx, n.engine.Config.Load().Dir, n.engine.Memory, r.takesUnfinished())
+	defer file.close()
 	var out io.Writer = revisable{file}
 	if r.takesUnfinished() {
 		out = file
@@ -70,6 +70,22 @@ func (r *replica) sendSnapshot(ctx context.Context) error {
 		return err
 	}
 	return r.goOnline(ctx)
+}
+
+// awaitTurn takes one of the Node's spools, and keeps the link alive until there is one.
+func (r *replica) awaitTurn(ctx context.Context) error {
+	for {
+		select {
+		case r.node.spools <- struct{}{}:
+			return nil
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(keepAliveInterval):
+			if err := r.write([]byte("\n")); err != nil {
+				return err
+			}
+		}
+	}
 }
 
 // takesUnfinished reports whether a snapshot can be sent while it is being written.
@@ -142,10 +158,12 @@ func (r *replica) sendFile(ctx context.Context, file *spool) error {
 			return err
 		}
 	}
-	header, mark := fmt.Sprintf("$%d\r\n", file.size.Load()), ""
+	var header, mark string
 	if r.TakesMark {
 		mark = engine.RandomID()
 		header = "$" + markPrefix + mark + "\r\n"
+	} else {
+		header = fmt.Sprintf("$%d\r\n", file.size)
 	}
 	err := r.write([]byte(header))
 	for buf := make([]byte, sendBytes); err == nil; {
@@ -169,7 +187,8 @@ func (r *replica) goOnline(ctx context.Context) error {
 		r.state, r.heardAt = online, time.Now()
 		n.announce()
 	})
-	if n.refresh(); !r.TakesMark {
+	n.refresh()
+	if !r.TakesMark {
 		return nil
 	}
 	select {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/redstartdb/redstart/internal/base/bulk"
+	"github.com/redstartdb/redstart/internal/protocol/client"
 )
 
 const (
@@ -30,15 +31,16 @@ type Conn struct {
 	// Caller is the client address of the member that made the connection, on the side that accepted it.
 	Caller string
 
-	socket, stream net.Conn
-	in             *bufio.Reader
-	frame          []byte
-	idle           time.Duration
-	unwatch        func() bool
+	socket  net.Conn
+	stream  *client.IdleConn
+	in      *bufio.Reader
+	frame   []byte
+	unwatch func() bool
 }
 
 func newConn(ctx context.Context, socket, stream net.Conn) *Conn {
-	return &Conn{socket: socket, stream: stream, in: bufio.NewReaderSize(stream, readBytes),
+	idle := &client.IdleConn{Conn: stream}
+	return &Conn{socket: socket, stream: idle, in: bufio.NewReaderSize(idle, readBytes),
 		unwatch: context.AfterFunc(ctx, func() { _ = socket.Close() })}
 }
 
@@ -57,22 +59,12 @@ func (c *Conn) SetTimeout(d time.Duration) {
 	_ = c.socket.SetDeadline(deadline) // It fails only on a closed socket.
 }
 
-// SetIdleTimeout makes each later Read and Write renew the timeout. Call it before sharing the Conn.
-func (c *Conn) SetIdleTimeout(d time.Duration) { c.idle = d }
+// SetIdleTimeout makes later reads and writes fail once they have made no progress for that long.
+func (c *Conn) SetIdleTimeout(d time.Duration) { c.stream.SetIdleTimeout(d) }
 
-func (c *Conn) Read(p []byte) (int, error) {
-	if c.idle > 0 {
-		c.SetTimeout(c.idle)
-	}
-	return c.in.Read(p)
-}
+func (c *Conn) Read(p []byte) (int, error) { return c.in.Read(p) }
 
-func (c *Conn) Write(p []byte) (int, error) {
-	if c.idle > 0 {
-		c.SetTimeout(c.idle)
-	}
-	return c.stream.Write(p)
-}
+func (c *Conn) Write(p []byte) (int, error) { return c.stream.Write(p) }
 
 // AppendFrameHeader starts a frame of that many bytes.
 func AppendFrameHeader(dst []byte, bytes int) []byte {
@@ -153,7 +145,8 @@ type answer[T any] struct {
 func HandleCall[Request, Answer any](p *Port, service string, handle func(context.Context, Request) (Answer, error)) {
 	p.Handle(service, func(ctx context.Context, c *Conn) {
 		var request Request
-		if c.SetIdleTimeout(callTimeout); c.ReadJSON(&request) != nil {
+		c.SetIdleTimeout(callTimeout)
+		if c.ReadJSON(&request) != nil {
 			return
 		}
 		var a answer[Answer]
