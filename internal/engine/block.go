@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/keyspace"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
 	"github.com/redstartdb/redstart/internal/protocol/resp"
@@ -25,9 +26,10 @@ type wait struct {
 
 	// For a wait on keys. Its places in their queues change only with all of shards owned.
 	Block
-	shards keyspace.ShardSet
-	places []place
-	again  bool // its last run blocked again
+	shards    keyspace.ShardSet
+	places    []place
+	heldBytes int64 // counted towards the session's memory
+	again     bool  // its last run blocked again
 
 	// For a detached command.
 	cancel  context.CancelCauseFunc
@@ -77,8 +79,14 @@ func (c *Call) Block(b Block) error {
 		c.Session.wait.again = true
 		return nil
 	}
+	held := mem.SizeOf[wait]() + 2*c.request.size() + len(c.Args)*parsedArgBytes + (b.LastKey-b.FirstKey+1)*nameOverheadBytes
+	if err := c.Keep(held); err != nil {
+		c.blocked = false
+		return err
+	}
 	w := c.newWait(b.TimeoutMillis)
-	w.Block = b
+	w.Block, w.heldBytes = b, int64(held)
+	c.Session.nameBytes.Add(w.heldBytes)
 	w.schedulePoll()
 	w.request.addShards(&w.shards)
 	for i := b.FirstKey; i <= b.LastKey; i++ {
@@ -92,7 +100,7 @@ func (c *Call) Block(b Block) error {
 
 func (c *Call) newWait(timeoutMillis int64) *wait {
 	w := &wait{session: c.Session, request: request{command: c.Command}}
-	w.reply.RESP3 = c.Reply.RESP3
+	w.reply.RESP3, w.reply.MayGrow = c.Reply.RESP3, c.Engine.mayGrow
 	for _, arg := range c.Args {
 		w.request.Args = append(w.request.Args, bytes.Clone(arg))
 	}
@@ -114,7 +122,11 @@ func (c *Call) Detach(finish func(ctx context.Context, reply *resp.Writer) error
 	ctx, w.cancel = context.WithCancelCause(e.ctx)
 	e.Go(func(context.Context) {
 		defer w.cancel(nil)
-		if err := finish(ctx, &w.reply); err != nil {
+		err := finish(ctx, &w.reply)
+		if w.reply.Overflowed {
+			err = ErrOutOfMemory
+		}
+		if err != nil {
 			w.reply.Reset()
 			w.reply.Error(err.Error())
 			e.CountError(err.Error())
@@ -217,7 +229,11 @@ func (w *worker) resume(s *Session) bool {
 		return false
 	}
 	w.endWait(s)
-	if !wt.muted {
+	switch {
+	case wt.muted:
+	case len(s.Reply.Buf) == 0 && len(wt.reply.Buf) > cap(s.Reply.Buf):
+		s.Reply.Buf = wt.reply.Buf
+	default:
 		s.Reply.Buf = append(s.Reply.Buf, wt.reply.Buf...)
 	}
 	s.position, s.Quitting = max(s.position, wt.position), s.Quitting || wt.last
@@ -259,5 +275,6 @@ func (w *worker) endWait(s *Session) {
 		}
 		w.unlock()
 	}
+	s.nameBytes.Add(-s.wait.heldBytes)
 	s.wait, s.ActiveAt = nil, w.now
 }

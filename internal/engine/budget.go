@@ -1,27 +1,44 @@
 package engine
 
-import "github.com/redstartdb/redstart/internal/base/sysmem"
+import (
+	"github.com/redstartdb/redstart/internal/base/mem"
+	"github.com/redstartdb/redstart/internal/base/sysmem"
+)
 
 // ErrOutOfMemory refuses what would take more memory than there is. Clients know Redis's text, whichever limit it is.
 const ErrOutOfMemory Error = "OOM command not allowed when used memory > 'maxmemory'."
 
+// errNeedsRoom makes a client's command start again, once the memory guard has tried to make room for its data.
+// That cannot be done from a handler, which holds its shards.
+const errNeedsRoom Error = "OOM there is no room for the data yet"
+
+// charges are what a Call has asked of the budget.
+type charges struct {
+	reservation sysmem.Reservation
+	unreserved  int // bytes of work that are too few to have asked for yet
+	effects     int // bytes of the worker's record that are paid for
+	any         bool
+}
+
 // Reserve asks for memory that the command works in, until it ends. Small amounts
 // cost an addition, so a handler that cannot tell the total may ask as it goes.
 func (c *Call) Reserve(bytes int) error {
-	c.unreserved += bytes
-	if uint(c.unreserved) < sysmem.SmallBytes {
+	c.charges.any = true
+	c.charges.unreserved += bytes
+	if uint(c.charges.unreserved) < sysmem.SmallBytes {
 		return nil
 	}
 	return c.reserveWork()
 }
 
 func (c *Call) reserveWork() error {
-	bytes := c.unreserved
-	c.unreserved = 0
+	bytes := c.charges.unreserved
+	c.charges.unreserved = 0
 	return c.reserve(sysmem.Brief, bytes)
 }
 
 // ReserveData asks for memory that the command will store, beyond the size of its arguments. It obeys maxmemory too.
+// Return its error as it is: the engine may then make room, and run the command again.
 func (c *Call) ReserveData(bytes int) error {
 	if uint(bytes) < sysmem.SmallBytes {
 		return nil // The check before each command bounds these.
@@ -34,22 +51,55 @@ func (c *Call) reserveData(bytes int) error {
 		// It fitted where it first ran, so only the last line stops it.
 		return c.reserve(sysmem.Brief, bytes)
 	}
-	if c.farPastMaxMemory(bytes) {
-		return ErrOutOfMemory
+	err := c.reserve(sysmem.Data, bytes)
+	if err != nil && c.Origin == FromClient && !c.secondTry && c.Engine.guards.Load().bySlot[GuardMemory] != nil {
+		c.Session.wantedBytes = bytes + c.charges.reservation.Data()
+		return errNeedsRoom
 	}
-	return c.reserve(sysmem.Data, bytes)
+	return err
 }
 
-// farPastMaxMemory reports whether that much more data would be too much even for a moment.
-// As in Redis, a command that starts below maxmemory may end above it.
-func (c *Call) farPastMaxMemory(bytes int) bool {
-	const minMarginBytes = 4 << 20
-	limit := c.Settings.MaxMemory
-	return limit > 0 && int64(bytes)-max(limit/4, minMarginBytes) > limit-c.Engine.Keyspace.Pool.Used()
+// Wanted is the data that there was no room for when the command last ran, or zero. It is for the memory guard.
+func (c *Call) Wanted() int { return c.Session.wantedBytes }
+
+// RoomWasMade says that the memory guard has done what it can about Wanted.
+func (c *Call) RoomWasMade() { c.Session.wantedBytes, c.secondTry = 0, true }
+
+// ReserveEffects asks for memory for that many bytes of effects, beyond the size of the command's arguments.
+func (c *Call) ReserveEffects(bytes int) error {
+	w := c.worker
+	if w.engine.journal.Load() == nil || c.Session.Replay {
+		return nil
+	}
+	if w.record.effects > 0 {
+		bytes += len(w.record.buf)
+	}
+	// A transaction or script has one record, which lasts as long as it does.
+	outermost := w.frames[0]
+	if bytes < max(outermost.charges.effects, sysmem.SmallBytes) {
+		return nil
+	}
+	const copies = 3 // The record's buffer doubles as it grows, and the journal copies it.
+	bytes += bytes / 16
+	if err := outermost.reserve(sysmem.Brief, copies*(bytes-outermost.charges.effects)); err != nil {
+		return err
+	}
+	outermost.charges.effects = bytes
+	return nil
+}
+
+// ReserveReply makes room for that much of a reply at once. A command that changes
+// anything needs it for a long reply, as its client is closed if that does not fit.
+func (c *Call) ReserveReply(bytes int) error {
+	if bytes >= sysmem.SmallBytes && !c.Reply.Grow(bytes) {
+		return ErrOutOfMemory
+	}
+	return nil
 }
 
 func (c *Call) reserve(use sysmem.Use, bytes int) error {
-	if !c.reservation.Grow(c.Engine.Memory, use, int64(bytes)) {
+	c.charges.any = true
+	if !c.charges.reservation.Grow(c.Engine.Memory, use, int64(bytes)) {
 		return ErrOutOfMemory
 	}
 	return nil
@@ -64,10 +114,98 @@ func (c *Call) Keep(bytes int) error {
 	return nil
 }
 
-// releaseMemory ends the command's reservation.
-func (c *Call) releaseMemory() {
-	c.unreserved = 0
-	if c.reservation.Held() {
-		c.reservation.Release()
+// end ends the reservation.
+func (h *charges) end() {
+	if h.any {
+		h.reservation.Release()
+		*h = charges{}
 	}
 }
+
+// What an argument may take beside its text: in the window, in a handler's own lists, and once stored.
+// These allow for slices that grow by appending.
+const (
+	parsedArgBytes  = 72
+	checkedArgBytes = 128 // more, for a user whose access is checked
+	workedArgBytes  = 48
+	storedArgBytes  = 40
+)
+
+// mayParse is asked before the arguments of a request with very many are listed.
+func (s *Session) mayParse(args int) bool {
+	each := parsedArgBytes
+	if !s.User.Unrestricted() {
+		each += checkedArgBytes
+	}
+	return s.Replay || s.Engine.Memory.Admit(sysmem.Brief, int64(args*each))
+}
+
+func (r *request) size() int { return r.End - r.Start }
+
+// reserveForRequest charges what any handler may take for a large request.
+func (c *Call) reserveForRequest() error {
+	r := c.request
+	if c.Session.Replay {
+		return nil
+	}
+	work := len(r.Args)*workedArgBytes + len(r.keys)*mem.SizeOf[Key]()
+	if len(r.keys) == 0 && c.Command.Group != "scripting" {
+		work += 2 * r.size() // Commands that are not about data make strings of their arguments.
+	}
+	if err := c.Reserve(work); err != nil || c.Origin == FromTransaction {
+		return err // EXEC has asked for the rest.
+	}
+	return c.reserveForWrite(r.size(), len(r.Args))
+}
+
+// reserveForWrite charges for storing and journaling the text of requests.
+func (c *Call) reserveForWrite(textBytes, args int) error {
+	if c.Flags.Has(DenyOOM) && c.Command.Group != "scripting" {
+		if err := c.ReserveData(textBytes + textBytes/16 + args*storedArgBytes); err != nil {
+			return err
+		}
+	}
+	if c.Flags.Has(Write) && c.Command.Group != "scripting" {
+		return c.ReserveEffects(textBytes)
+	}
+	return nil
+}
+
+// checkNested holds a write inside a transaction or script to the limits. Their lines
+// lie beyond those at which the outer command is admitted, so it is seldom cut short.
+func (c *Call) checkNested() error {
+	if c.Session.Replay {
+		return nil
+	}
+	if budget := c.Engine.Memory; c.Command.Flags.Has(DenyOOM) && (!budget.DataFits(0) || !budget.HasRoom(sysmem.Lasting)) {
+		return ErrOutOfMemory
+	}
+	return c.ReserveEffects(c.request.size())
+}
+
+// dropReply deals with a reply that did not fit. A client whose command has
+// had an effect is closed, as an error would tell it that nothing had happened.
+func (c *Call) dropReply(err error) error {
+	if c.Origin == FromScript {
+		return err // The script fails.
+	}
+	if s := c.Session; s.Out != nil && (c.changed || c.Flags.Has(PubSub|runsTransaction)) {
+		s.closeForMemory()
+	}
+	c.Reply.Overflowed = false
+	if err != nil {
+		return err
+	}
+	return ErrOutOfMemory
+}
+
+func (s *Session) closeForMemory() {
+	if s.Engine.SessionByID(s.ID) != nil {
+		s.Engine.Counters.EvictedClients.Add(1)
+		s.Engine.Log.Warn("closing a client, as there is no memory for what it is to be sent", "id", s.ID)
+		s.Kill()
+	}
+}
+
+// mayGrow is the resp.Writer.MayGrow of replies that no connection is building. Their buffers double.
+func (e *Engine) mayGrow(bytes int) bool { return e.Memory.Admit(sysmem.Brief, 2*int64(bytes)) }

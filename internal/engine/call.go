@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"github.com/redstartdb/redstart/internal/base/sysmem"
 	"github.com/redstartdb/redstart/internal/base/ticks"
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/keyspace"
@@ -22,14 +21,13 @@ type Call struct {
 	Flags  Flags
 	Origin Origin
 
-	changed, describedEffects, blocked, replyKept bool
+	changed, describedEffects, blocked, replyKept, secondTry bool
 
 	worker   *worker
 	request  *request
 	firstKey int // the worker's keys from here on are this call's
 
-	unreserved  int // bytes that Reserve has not asked the budget for yet
-	reservation sysmem.Reservation
+	charges charges
 
 	nested struct {
 		request
@@ -66,14 +64,14 @@ func (c *Call) begin(r *request) {
 	if r.command != nil {
 		c.Flags = r.command.Flags
 	}
-	c.changed, c.describedEffects, c.blocked, c.replyKept = false, false, false, false
+	c.changed, c.describedEffects, c.blocked, c.replyKept, c.secondTry = false, false, false, false, false
 }
 
 func (w *worker) pop() {
 	w.depth--
 	c := w.frames[w.depth]
 	w.open = c.firstKey
-	c.releaseMemory()
+	c.charges.end()
 }
 
 // KeyIndexes returns the indexes of the command's keys in Args.
@@ -104,6 +102,9 @@ func (c *Call) Select(db int) {
 func (c *Call) RunForScript(cmd *Command, args [][]byte, waived Flags, reply *resp.Writer) (admitted bool, err error) {
 	r := &c.nested.request
 	*r = request{Request: resp.Request{Args: args}, command: cmd}
+	for _, arg := range args {
+		r.End += len(arg) + len("$10\r\n\r\n")
+	}
 	c.nested.reset()
 	c.nested.findKeys(r)
 	c.worker.tick = ticks.Now()
@@ -124,6 +125,9 @@ func (w *worker) runNested(s *Session, origin Origin, db int, r *request, waived
 	}
 	c.Flags &^= waived
 	err = c.askGuards()
+	if err == nil && c.Flags.Has(Write) && origin != FromWake {
+		err = c.checkNested()
+	}
 	if admitted = err == nil; admitted {
 		err = w.run(c)
 	} else {

@@ -3,6 +3,8 @@ package engine
 import (
 	"time"
 
+	"github.com/redstartdb/redstart/internal/base/mem"
+	"github.com/redstartdb/redstart/internal/base/sysmem"
 	"github.com/redstartdb/redstart/internal/base/ticks"
 	"github.com/redstartdb/redstart/internal/keyspace"
 	"github.com/redstartdb/redstart/internal/protocol/resp"
@@ -10,11 +12,14 @@ import (
 
 const errNoMulti Error = "ERR Command not allowed inside a transaction"
 
-// dispatch runs, queues or refuses one request. It reports false if the request was postponed instead.
+// dispatch runs, queues or refuses one request. It reports false if the request was postponed, or must be fed again.
 func (w *worker) dispatch(s *Session, r *request) bool {
 	c := w.push(s, FromClient, r, &s.Reply)
 	queueing := s.transaction != nil && !c.Flags.Has(Immediate)
 	err := w.admit(c, queueing)
+	if err == nil && queueing && !s.Replay {
+		err = c.Keep(r.size() + len(r.Args)*parsedArgBytes + mem.SizeOf[request]())
+	}
 	if s.Out != nil && s.Out.HasPushes() {
 		s.takePushes()
 	}
@@ -24,7 +29,12 @@ func (w *worker) dispatch(s *Session, r *request) bool {
 		s.transaction.queue(c)
 		s.Reply.Status("QUEUED")
 	case err == nil:
-		if err = w.run(c); err != nil {
+		err = w.run(c)
+		if err == errNeedsRoom {
+			w.pop()
+			w.finish(s)
+			return false
+		} else if err != nil {
 			w.replyError(c.Reply, err)
 		}
 	case w.turnAway(c, err):
@@ -172,9 +182,22 @@ func (w *worker) run(c *Call) error {
 		o.Starting(c)
 	}
 	start, startTick := c.Reply.Mark(), w.tick
-	err := c.Command.Run(c)
+	var err error
+	if c.request.size() >= sysmem.SmallBytes {
+		err = c.reserveForRequest()
+	}
+	if err == nil {
+		err = c.Command.Run(c)
+	}
+	if c.Reply.Overflowed {
+		err = c.dropReply(err)
+	}
 	if err != nil {
 		c.Reply.Truncate(start)
+		if err == errNeedsRoom {
+			c.charges.end()
+			return err
+		}
 		c.failed(err)
 	}
 	if c.changed && !c.describedEffects && w.engine.journal.Load() != nil {
@@ -183,7 +206,7 @@ func (w *worker) run(c *Call) error {
 	for _, o := range observers.ran {
 		o.Ran(c, err)
 	}
-	c.releaseMemory()
+	c.charges.end()
 	w.tick = ticks.Now()
 	if !c.blocked {
 		elapsed := ticks.Duration(w.tick - startTick)

@@ -158,6 +158,9 @@ func (win *window) resolve(commands *Table, r *request) {
 		r.command, r.err = cmd, nil
 	} else if r.command, r.err = commands.Resolve(r.Args); r.err != nil {
 		r.keys, r.hashes, r.keysUnknown, r.routine = nil, nil, false, false
+		if r.Unlisted() {
+			r.err = ErrOutOfMemory
+		}
 		return
 	}
 	if r.command.soleKey == 1 && r.command.routine {

@@ -84,11 +84,10 @@ func (c *Call) open(db int, name []byte, hash uint64, guess value.Guess, intent 
 		panic("engine: " + c.Command.FullName + " opens a key that it does not declare")
 	}
 	k, space := w.newKey(), w.space
-	database := space.Existing(db)
-	if database == nil {
-		database = space.Database(db)
+	k.Call, k.DB, k.shard, k.part, k.writable = c, db, space.Shard(id), space.PartOrVacant(db, id), false
+	if intent&Change != 0 && space.Existing(db) == nil {
+		k.part = &space.Database(db)[id]
 	}
-	k.Call, k.DB, k.shard, k.part, k.writable = c, db, space.Shard(id), &database[id], false
 	k.Subkeys, k.SubkeyBits = k.Subkeys[:0], 0
 	k.part.OpenGuessing(&k.Cell, name, hash, guess)
 	w.involve(k.shard)

@@ -72,8 +72,8 @@ func (w *worker) prefetch(s *Session) {
 	if len(deep) < 2 || w.passGate(false, keyspace.GiveUpIfBusy) != nil {
 		return
 	}
-	db = w.engine.Keyspace.Database(s.DB) // Outside the gate it may have been flushed.
-	for round := 0; len(deep) > 0 && round < maxPrefetchRounds; round++ {
+	db = w.engine.Keyspace.Existing(s.DB) // Outside the gate it may have been flushed.
+	for round := 0; db != nil && len(deep) > 0 && round < maxPrefetchRounds; round++ {
 		w.prefetchStage(db, deep)
 		deep = win.followHints(deep)
 	}

@@ -1,6 +1,10 @@
 package engine
 
-import "github.com/redstartdb/redstart/internal/protocol/resp"
+import (
+	"github.com/redstartdb/redstart/internal/base/mem"
+	"github.com/redstartdb/redstart/internal/base/sysmem"
+	"github.com/redstartdb/redstart/internal/protocol/resp"
+)
 
 // A pushQueue holds messages for other clients until the command's effects are in the journal.
 type pushQueue struct {
@@ -15,6 +19,7 @@ type pendingPush struct {
 }
 
 // A Message is protocol text that Call.Push can send, valid until the command ends.
+// It is nil if there was no memory for it.
 type Message []byte
 
 // Stage builds a message that can be pushed to any number of sessions that speak one protocol.
@@ -22,7 +27,14 @@ func (c *Call) Stage(resp3 bool, write func(*resp.Writer)) Message {
 	w := &c.worker.pushes.staged
 	start := len(w.Buf)
 	w.RESP3 = resp3
+	if w.MayGrow == nil {
+		w.MayGrow = c.Engine.mayGrow
+	}
 	write(w)
+	if w.Overflowed {
+		w.Buf, w.Overflowed = w.Buf[:start], false
+		return nil
+	}
 	return w.Buf[start:]
 }
 
@@ -36,9 +48,28 @@ func (c *Call) KeepReply() { c.replyKept = true }
 
 // Push sends a connected session a message that is not a reply. It goes out when
 // the command ends; to the command's own session, after the reply.
+// A session whose message there is no memory for is closed, so that it does not miss one unawares.
 func (c *Call) Push(to *Session, message Message) {
 	q := &c.worker.pushes
+	if message == nil || !q.makeRoom(c.Engine) {
+		to.closeForMemory()
+		return
+	}
 	q.pending = append(q.pending, pendingPush{to, message})
+}
+
+// makeRoom reports whether there is room for one more pending push.
+func (q *pushQueue) makeRoom(e *Engine) bool {
+	n := len(q.pending)
+	bytes := n * mem.SizeOf[pendingPush]()
+	if n < cap(q.pending) || bytes < sysmem.SmallBytes {
+		return true
+	}
+	if !e.mayGrow(bytes) {
+		return false
+	}
+	q.pending = append(make([]pendingPush, 0, 2*n), q.pending...)
+	return true
 }
 
 // BeforePushing runs work once the whole command, transaction or script is over. All it may do is push.
@@ -63,4 +94,7 @@ func (w *worker) deliverPushes(position uint64) {
 	clear(q.pending)
 	q.staged.Reset()
 	q.pending = q.pending[:0]
+	if cap(q.pending) > maxKeptItems {
+		q.pending = nil
+	}
 }

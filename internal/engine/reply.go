@@ -27,6 +27,9 @@ func (c *Call) ReplyDraws(n, valuesEach int, draw func()) error {
 	c.Reply.Array(n * valuesEach)
 	for start, done := size(), 1; done <= n; done++ {
 		draw()
+		if c.Reply.Overflowed {
+			return ErrOutOfMemory
+		}
 		if written := size() - start; written > maxBytes || done%sampleDraws == 0 && written/done*n > maxBytes {
 			return ErrReplyTooLarge
 		}

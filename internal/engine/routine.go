@@ -47,6 +47,9 @@ func (w *worker) runNext(c *Call, r *request) bool {
 		return !w.turnAway(c, err)
 	}
 	if err = w.run(c); err != nil {
+		if err == errNeedsRoom {
+			return false
+		}
 		w.replyError(c.Reply, err)
 	}
 	return true

@@ -62,8 +62,9 @@ type Session struct {
 	Commands            int64
 	// The connection counts what it has read and sent, and the input that it holds.
 	BytesIn, BytesOut, InputBytes atomic.Int64
-	nameBytes                     atomic.Int64 // for its watches and subscriptions
+	nameBytes                     atomic.Int64 // for its watches, subscriptions and blocked command
 
+	wantedBytes  int // see Call.Wanted
 	resp3        atomic.Bool
 	parser       resp.Parser
 	solitude     pace.Solitude // requests since AwaitCompany found anyone
@@ -98,6 +99,7 @@ func (e *Engine) NewSession() *Session {
 func (e *Engine) Connect(link Link, socket outbox.Socket) *Session {
 	s := e.NewSession()
 	s.Link, s.Out = link, outbox.New(socket, e.AwaitJournal)
+	s.parser.MayList = s.mayParse
 	s.LogOut()
 	e.sessions.add(s)
 	e.Counters.Connections.Add(1)
@@ -106,6 +108,15 @@ func (e *Engine) Connect(link Link, socket outbox.Socket) *Session {
 
 // nameOverheadBytes is roughly what the tables take for a watch or subscription, beside its name.
 const nameOverheadBytes = 400
+
+// KeepNames is Keep for a watch or subscription on each of the names.
+func (c *Call) KeepNames(names [][]byte) error {
+	bytes := 0
+	for _, name := range names {
+		bytes += 2*len(name) + nameOverheadBytes
+	}
+	return c.Keep(bytes)
+}
 
 // HoldName counts a watch or subscription towards the session's memory.
 func (s *Session) HoldName(name string) { s.nameBytes.Add(int64(len(name) + nameOverheadBytes)) }

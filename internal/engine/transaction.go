@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/redstartdb/redstart/internal/base/mem"
+	"github.com/redstartdb/redstart/internal/base/sysmem"
 	"github.com/redstartdb/redstart/internal/keyspace"
 )
 
@@ -18,9 +19,10 @@ type transaction struct {
 	requestMemory
 	args   [][]byte
 	bytes  []byte
-	size   int   // of all that it holds, in bytes
-	flags  Flags // of any queued command
-	common Flags // of every queued command
+	size   int                       // of all that it holds, in bytes
+	writes struct{ bytes, args int } // of the requests that write
+	flags  Flags                     // of any queued command
+	common Flags                     // of every queued command
 	shards keyspace.ShardSet
 	failed bool
 }
@@ -93,6 +95,10 @@ func (t *transaction) queue(c *Call) {
 		r.Args[i] = keep(t, &t.bytes, arg)
 	}
 	t.size += mem.SizeOf[request]()
+	if c.Flags.Has(Write) {
+		t.writes.bytes += r.size()
+		t.writes.args += len(r.Args)
+	}
 	r.addShards(&t.shards)
 	t.flags |= c.Flags
 	t.common &= c.Flags
@@ -136,6 +142,16 @@ func (t *transaction) lock(w *worker, s *Session) bool {
 	return true
 }
 
+// reserve asks at once for what the arguments will take, so that only a command that makes more can be refused midway.
+func (t *transaction) reserve(c *Call) error {
+	if t.size < sysmem.SmallBytes || t.failed || c.Session.Replay {
+		return nil
+	}
+	err := c.reserveForWrite(t.writes.bytes, t.writes.args)
+	c.charges.reservation.ReleaseData() // It would count twice as it is stored, against the checks on each command.
+	return err
+}
+
 func abortedBy(reason error) error {
 	if _, asItIs := reason.(RoutingError); asItIs {
 		return reason
@@ -149,9 +165,16 @@ func runTransaction(c *Call) error {
 	if t == nil {
 		return Error("ERR EXEC without MULTI")
 	}
+	err := t.reserve(c)
+	if err == errNeedsRoom {
+		return err
+	}
 	defer s.Discard()
 	if t.failed {
 		return Error("EXECABORT Transaction discarded because of previous errors.")
+	}
+	if err != nil {
+		return abortedBy(err)
 	}
 	if !c.watchesHold() {
 		c.Reply.NullArray()
@@ -161,12 +184,13 @@ func runTransaction(c *Call) error {
 	c.Reply.Array(len(t.requests))
 	for i := range t.requests {
 		c.worker.readSettings()
-		start := c.Reply.Mark()
-		if _, err := c.worker.runNested(s, FromTransaction, s.DB, &t.requests[i], 0, c.Reply); err != nil {
+		_, err := c.worker.runNested(s, FromTransaction, s.DB, &t.requests[i], 0, c.Reply)
+		switch {
+		case err == nil:
+		case c.Reply.Grow(len(err.Error()) + len("-\r\n")):
 			c.Reply.Error(err.Error())
-		}
-		if !c.Reply.MayTake(0) {
-			c.Reply.Truncate(start) // The client is gone, but a transaction runs to its end.
+		default:
+			s.closeForMemory() // The transaction still runs to its end.
 		}
 	}
 	return nil

@@ -31,11 +31,14 @@ func watchKeys(c *Call) error {
 	if s.transaction != nil {
 		return Error("ERR WATCH inside MULTI is not allowed")
 	}
+	if err := c.KeepNames(c.Args[1:]); err != nil {
+		return err
+	}
 	var cell value.Cell
 	for _, i := range c.KeyIndexes() {
 		hash := c.request.hashes[i]
 		id := keyspace.ShardOf(hash)
-		c.Engine.Keyspace.Database(c.DB)[id].Open(&cell, c.Args[i], hash)
+		c.Engine.Keyspace.PartOrVacant(c.DB, id).Open(&cell, c.Args[i], hash)
 		c.Engine.watches[id].add(s, c.DB, &cell, c.Expired(&cell))
 	}
 	c.Reply.OK()

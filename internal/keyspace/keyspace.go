@@ -27,7 +27,8 @@ func ShardOf(hash uint64) ShardID { return ShardID(hash) }
 type Keyspace struct {
 	shards    [Shards]Shard
 	databases []atomic.Pointer[Database]
-	cut       *Cut // changes only with the Gate held exclusively
+	vacant    *Database // stands in for those that do not exist
+	cut       *Cut      // changes only with the Gate held exclusively
 
 	used      usedList
 	Gate      *Gate
@@ -90,6 +91,7 @@ func New(databases, lanes int) (*Keyspace, error) {
 	for i := range k.shards {
 		k.shards[i].Heap = pool.NewHeap()
 	}
+	k.vacant = k.newDatabase()
 	pool.Charge(mem.SizeOf[Keyspace]() + mem.SizeOf[mem.Pool]() + Shards*mem.SizeOf[mem.Heap]())
 	return k, nil
 }
@@ -120,16 +122,28 @@ func (k *Keyspace) Database(db int) *Database {
 	return k.create(db)
 }
 
+// PartOrVacant returns a shard's part of a database, or if that does not exist, an empty one that must stay so.
+func (k *Keyspace) PartOrVacant(db int, id ShardID) *Part {
+	if d := k.databases[db].Load(); d != nil {
+		return &d[id]
+	}
+	return &k.vacant[id]
+}
+
 func (k *Keyspace) create(db int) *Database {
 	k.used.add(db)
+	if k.databases[db].CompareAndSwap(nil, k.newDatabase()) {
+		k.Pool.Charge(mem.SizeOf[Database]())
+	}
+	return k.databases[db].Load()
+}
+
+func (k *Keyspace) newDatabase() *Database {
 	d := new(Database)
 	for i := range d {
 		d[i].Init(k.shards[i].Heap, k.Reclaimer)
 	}
-	if k.databases[db].CompareAndSwap(nil, d) {
-		k.Pool.Charge(mem.SizeOf[Database]())
-	}
-	return k.databases[db].Load()
+	return d
 }
 
 // Flush empties a database at once, and frees its memory then or in the background. It needs the Gate exclusively.
@@ -167,6 +181,9 @@ func (d *Database) Free(heap *mem.Heap) {
 
 // Swap exchanges two databases. It needs the Gate exclusively.
 func (k *Keyspace) Swap(a, b int) {
+	if k.Existing(a) == nil && k.Existing(b) == nil {
+		return
+	}
 	k.used.add(a)
 	k.used.add(b)
 	k.databases[a].Store(k.databases[b].Swap(k.databases[a].Load()))

@@ -53,7 +53,7 @@ func (c *conn) noteReplies() {
 		c.limits.class.Store(now)
 	}
 	if len(c.session.Reply.Buf) > resp.LargeReplyBytes || c.limits.replyBytes.Load() != 0 {
-		c.mayBuild(len(c.session.Reply.Buf))
+		c.mayHoldReply(len(c.session.Reply.Buf))
 		c.limits.replyBytes.Store(0) // The outbox counts them from here on.
 	}
 }
@@ -72,6 +72,14 @@ func (c *conn) outputLimit() config.OutputLimit {
 // MayHold implements outbox.Socket.
 func (c *conn) MayHold(total, added int64) bool {
 	c.server.buffers.grew(added)
+	if e := c.server.Engine; !c.server.buffers.admit(e.Memory, added) {
+		c.noteClosing(systemLimit, total, &e.Counters.EvictedClients)
+		return false
+	}
+	return c.withinOutputLimit(total)
+}
+
+func (c *conn) withinOutputLimit(total int64) bool {
 	limit, since := c.outputLimit(), &c.limits.overSoftSince
 	over := limit.HardBytes > 0 && total >= limit.HardBytes
 	if limit.SoftBytes > 0 && total >= limit.SoftBytes {
@@ -87,15 +95,25 @@ func (c *conn) MayHold(total, added int64) bool {
 	return !over
 }
 
-// mayBuild is asked before a reply grows large. If it says no, the connection has been ended.
+// mayBuild is asked before the buffer of a reply grows large. If it says no and
+// the connection has not been ended, the command gets an error instead.
 func (c *conn) mayBuild(bytes int) bool {
+	const unchargedBytes = 512 << 10 // A pipeline's short replies are sent before they come to this.
+	budget, buffer := c.server.Engine.Memory, max(bytes, 2*len(c.session.Reply.Buf))
+	if bytes > unchargedBytes && int64(buffer) > budget.Last().ClientBytes() {
+		return false
+	}
+	return c.mayHoldReply(bytes) && (bytes <= unchargedBytes || budget.Admit(sysmem.Brief, int64(buffer)))
+}
+
+// mayHoldReply applies the limits on clients. If it says no, the connection has been ended.
+func (c *conn) mayHoldReply(bytes int) bool {
 	added := int64(bytes) - c.limits.replyBytes.Swap(int64(bytes))
-	if !c.aborted.Load() && !c.MayHold(c.session.Out.Queued()+int64(bytes), max(added, 0)) {
+	c.server.buffers.grew(max(added, 0))
+	if !c.aborted.Load() && !c.withinOutputLimit(c.session.Out.Queued()+int64(bytes)) {
 		c.session.Kill()
 	}
-	if c.server.boundBuffersIfDue(); added > 0 && !c.aborted.Load() {
-		c.clearWay(int64(bytes))
-	}
+	c.server.boundBuffersIfDue()
 	return !c.aborted.Load()
 }
 
@@ -145,6 +163,21 @@ func (c *conn) noteClosing(limit string, bytes int64, counter *atomic.Int64) {
 type bufferBudget struct {
 	bytesUntilCheck atomic.Int64
 	due             atomic.Bool
+	credit          atomic.Int64 // from the memory budget, for all outboxes
+}
+
+// admit charges what is about to be queued. A little always fits, so that a full server still answers.
+func (b *bufferBudget) admit(budget *sysmem.Budget, bytes int64) bool {
+	const stepBytes = 4 * sysmem.SmallBytes
+	if b.credit.Add(-bytes) >= 0 {
+		return true
+	}
+	if budget.HasRoom(sysmem.Brief) && budget.Admit(sysmem.Brief, bytes+stepBytes) {
+		b.credit.Store(stepBytes)
+		return true
+	}
+	b.credit.Store(0)
+	return bytes < 1<<10
 }
 
 func (b *bufferBudget) grew(bytes int64) {
@@ -213,7 +246,7 @@ func (s *Server) sweep(now time.Time) {
 	for c := range s.conns {
 		c.confirmOpen()
 		c.checkQuiet(now, timeout)
-		if c.limits.overSoftSince.Load() != 0 && !c.aborted.Load() && !c.MayHold(c.session.Out.Queued(), 0) {
+		if c.limits.overSoftSince.Load() != 0 && !c.aborted.Load() && !c.withinOutputLimit(c.session.Out.Queued()) {
 			c.session.Kill()
 		}
 	}

@@ -116,23 +116,17 @@ func TestOneReplyCannotExhaustMemory(t *testing.T) {
 	s := startWithRoom(t, 100<<20)
 	v := visit(t, s)
 	v.do("SET", "big", megabyte)
-	mget := append([]string{"MGET"}, slices.Repeat([]string{"big"}, 100_000)...)
+	v.fails("OOM", append([]string{"MGET"}, slices.Repeat([]string{"big"}, 10_000)...)...)
 
-	greedy := visit(t, s)
-	greedy.do("MULTI")
-	greedy.askWithoutReading(100_000, "GET", "big")
-	greedy.askWithoutReading(1, "INCR", "finished")
-	greedy.askWithoutReading(1, "EXEC")
-	greedy.expectClosed()
-	if v.do("GET", "finished").Text != "1" {
-		t.Error("the transaction was cut short")
+	const reads = 1000
+	v.do("MULTI")
+	for range reads {
+		v.do("GET", "big")
 	}
-
-	greedy = visit(t, s)
-	greedy.askWithoutReading(1, mget...)
-	greedy.expectClosed()
-	if n := s.Engine.Counters.EvictedClients.Load(); n != 2 {
-		t.Errorf("%d clients were closed", n)
+	v.do("SET", "finished", "1")
+	replies := v.do("EXEC")
+	if replies.At(0).Text != megabyte || !strings.HasPrefix(replies.At(reads-1).Text, "OOM ") || replies.At(reads).Text != "OK" {
+		t.Errorf("the transaction ended with %q and %q", replies.At(reads-1).Text, replies.At(reads).Text)
 	}
 
 	v.fails("too large", "EVAL", "local keys = {} for i = 1, 7000 do keys[i] = 'big' end return #redis.call('mget', unpack(keys))", "0")

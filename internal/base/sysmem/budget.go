@@ -43,6 +43,7 @@ type Budget struct {
 	pool            *mem.Pool
 	configuredLimit func() int64
 	systemLimit     atomic.Int64
+	dataLimit       atomic.Int64 // zero for none
 
 	last atomic.Pointer[Reading]
 	// promised is what has been granted and is not in the last Reading: the sum of the fields below.
@@ -54,6 +55,7 @@ type Budget struct {
 	// Reserved data counts until it is released. Reserved work counts less as Go's heap grows, which unseenWork follows.
 	reservedData, reservedWork, unseenWork int64
 
+	refusals  [len(linePercent)]refusal
 	collector collector
 }
 
@@ -109,6 +111,43 @@ func (b *Budget) Room(use Use) int64 {
 	return r.room(use, grown) - b.promised.Load()
 }
 
+// A refusal is the last time that HasRoom found none.
+type refusal struct {
+	at   time.Time
+	used int64
+}
+
+// HasRoom reports whether the process is within the line of a use. It is quick enough to ask before each command.
+func (b *Budget) HasRoom(use Use) bool { return b.Room(use) >= 0 || b.findRoom(use) }
+
+// findRoom measures at most once a millisecond, unless data has been freed.
+func (b *Budget) findRoom(use Use) bool {
+	b.mu.Lock()
+	last := b.refusals[use]
+	b.mu.Unlock()
+	if time.Since(last.at) < time.Millisecond && b.pool.Used() > last.used-SmallBytes {
+		return false
+	}
+	b.Measure()
+	b.MakeRoom(use, 0)
+	if b.Room(use) >= 0 {
+		return true
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.refusals[use] = refusal{time.Now(), b.pool.Used()}
+	return false
+}
+
+// LimitData sets a second limit on grants for Data: on what the pool has allocated. Zero is none.
+func (b *Budget) LimitData(bytes int64) { b.dataLimit.Store(bytes) }
+
+// DataFits reports whether that much more data is within the limit that LimitData has set.
+func (b *Budget) DataFits(bytes int64) bool {
+	limit := b.dataLimit.Load()
+	return limit == 0 || bytes <= limit-b.pool.Used()
+}
+
 // Admit reports whether the caller may allocate that much, right away. There is nothing to give back.
 // It takes a lock, so add small amounts up first, as a Meter does.
 func (b *Budget) Admit(use Use, bytes int64) bool {
@@ -120,14 +159,14 @@ func (b *Budget) grant(use Use, bytes int64, note func()) bool {
 	try := func() bool {
 		b.mu.Lock()
 		defer b.mu.Unlock()
-		if bytes > b.Room(use) {
+		if bytes > b.Room(use) || use == Data && !b.DataFits(bytes+b.reservedData) {
 			return false
 		}
 		note()
 		b.publish()
 		return true
 	}
-	if bytes < 0 || bytes > b.Last().Limit {
+	if bytes < 0 || bytes > b.Last().Limit || use == Data && !b.DataFits(bytes) {
 		return false // A negative size has overflowed.
 	}
 	if try() {
@@ -143,10 +182,7 @@ func (b *Budget) grant(use Use, bytes int64, note func()) bool {
 
 // A Meter admits memory that comes in many small pieces, by asking for SmallBytes or more at
 // a time. It is for one goroutine at a time. The zero value has no credit.
-type Meter struct {
-	credit  int64
-	retryAt time.Time
-}
+type Meter struct{ credit int64 }
 
 // Admit is Budget.Admit.
 func (m *Meter) Admit(b *Budget, use Use, bytes int64) bool {
@@ -158,12 +194,7 @@ func (m *Meter) Admit(b *Budget, use Use, bytes int64) bool {
 }
 
 func (m *Meter) refill(b *Budget, use Use, bytes int64) bool {
-	const retryAfter = time.Millisecond // A refusal costs a Reading.
-	if b.Room(use) < SmallBytes && time.Now().Before(m.retryAt) {
-		return false
-	}
-	if bytes < 0 || !b.Admit(use, bytes+SmallBytes) {
-		m.retryAt = time.Now().Add(retryAfter)
+	if bytes < 0 || !b.HasRoom(use) || !b.Admit(use, bytes+SmallBytes) {
 		return false
 	}
 	m.credit = SmallBytes
@@ -192,8 +223,15 @@ func (r *Reservation) Grow(b *Budget, use Use, bytes int64) bool {
 	})
 }
 
-// Held reports whether there is anything to release.
-func (r *Reservation) Held() bool { return r.budget != nil }
+// Data is what has been reserved for Data.
+func (r *Reservation) Data() int { return int(r.data) }
+
+// ReleaseData is Release for that part alone.
+func (r *Reservation) ReleaseData() {
+	part := Reservation{budget: r.budget, data: r.data}
+	r.data = 0
+	part.Release()
+}
 
 // Release ends the Reservation. What was allocated under it and is still there goes on counting, as measured.
 func (r *Reservation) Release() {

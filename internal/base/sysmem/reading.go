@@ -56,8 +56,8 @@ func (r *Reading) Needed() int64 {
 	return r.Occupied - r.Data - max(r.goBytes-r.leastGoLimit(), 0)
 }
 
-// ClientBytes is the most that all clients' buffers may hold. It is a quarter of
+// ClientBytes is the most that all clients' buffers may hold. It is under half of
 // what the data leaves, as a buffer is copied when it grows and when it is queued.
 func (r *Reading) ClientBytes() int64 {
-	return min(max((r.Line(Brief)-r.Data)/4, r.Limit/64), goCapacity()/4)
+	return min(max((r.Line(Brief)-r.Data)/5*2, r.Limit/64), goCapacity()/4)
 }

@@ -12,6 +12,9 @@ type Request struct {
 	Strict     bool // as Parser.Strict
 }
 
+// Unlisted reports whether Parser.MayList has refused the request.
+func (r *Request) Unlisted() bool { return r.Args[0] == nil }
+
 // A Batch parses several requests of one input. Their arguments are valid until the next Begin.
 type Batch struct {
 	// Size is the bytes parsed so far. Err is why they cannot be followed by more, if anything is wrong.

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 
 	"github.com/redstartdb/redstart/internal/base/bulk"
+	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/base/number"
 )
 
@@ -19,7 +20,7 @@ type Writer struct {
 	Tokens  []Token
 
 	// MayGrow, if set, is asked before the replies grow large. Once it has said
-	// no, Overflowed is set and strings are left out: the replies must be dropped.
+	// no, Overflowed is set and values are left out: the replies must be dropped.
 	MayGrow    func(bytes int) bool
 	Overflowed bool
 }
@@ -54,7 +55,7 @@ func (w *Writer) grow(n int) bool {
 	if !w.MayTake(n) {
 		return false
 	}
-	w.Buf = doubled(w.Buf, n)
+	w.Buf = doubled(w.Buf, n+shortValueBytes) // A last short value need not double it again.
 	return true
 }
 
@@ -74,8 +75,31 @@ func (w *Writer) MayTake(n int) bool {
 	return !w.Overflowed
 }
 
+// shortValueBytes is enough for any number, null or header.
+const shortValueBytes = 48
+
+// fitsShort makes room for such a value, and reports false if it must be left out.
+func (w *Writer) fitsShort() bool {
+	return cap(w.Buf)-len(w.Buf) >= shortValueBytes || w.grow(shortValueBytes)
+}
+
+func (w *Writer) capture(t Token) {
+	if len(w.Tokens) < cap(w.Tokens) || w.growTokens() {
+		w.Tokens = append(w.Tokens, t)
+	}
+}
+
+func (w *Writer) growTokens() bool {
+	n := len(w.Tokens)
+	if !w.MayTake(n * mem.SizeOf[Token]()) {
+		return false
+	}
+	w.Tokens = append(make([]Token, 0, 2*n+8), w.Tokens...)
+	return true
+}
+
 func captureText[T string | []byte](w *Writer, kind byte, text T) {
-	w.Tokens = append(w.Tokens, Token{Kind: kind, start: len(w.Buf), end: len(w.Buf) + len(text)})
+	w.capture(Token{Kind: kind, start: len(w.Buf), end: len(w.Buf) + len(text)})
 	w.Buf = append(w.Buf, text...)
 }
 
@@ -118,10 +142,11 @@ func (w *Writer) Int64(n int64) {
 	const room = len(":12345678\r\n")
 	switch start := len(w.Buf); {
 	case w.Capture:
-		w.Tokens = append(w.Tokens, Token{Kind: ':', Int: n})
+		w.capture(Token{Kind: ':', Int: n})
+	case !w.fitsShort():
 	case uint64(n) < 10:
 		w.Buf = append(w.Buf, ':', '0'+byte(n), '\r', '\n')
-	case uint64(n) < number.WordLimit && cap(w.Buf)-start >= room:
+	case uint64(n) < number.WordLimit:
 		text, size := number.Word(uint64(n))
 		out := (*[room]byte)(w.Buf[start : start+room : start+room])
 		binary.LittleEndian.PutUint64(out[1:], text)
@@ -141,8 +166,8 @@ func (w *Writer) Bool(b bool) {
 	case !w.RESP3:
 		w.Flag(b)
 	case w.Capture:
-		w.Tokens = append(w.Tokens, Token{Kind: '#', Int: int64(oneIf(b))})
-	default:
+		w.capture(Token{Kind: '#', Int: int64(oneIf(b))})
+	case w.fitsShort():
 		w.Buf = append(w.Buf, '#', "ft"[oneIf(b)], '\r', '\n')
 	}
 }
@@ -215,6 +240,9 @@ func (w *Writer) String(text string) {
 
 // BulkInt writes an integer as a binary string.
 func (w *Writer) BulkInt(n int64) {
+	if !w.fitsShort() {
+		return
+	}
 	if w.Capture {
 		var digits [number.MaxIntLen + 1]byte
 		captureText(w, '$', number.AppendInt(digits[:0], n))
@@ -232,8 +260,8 @@ func (w *Writer) Float(f float64) {
 		var digits [48]byte
 		w.Bulk(number.AppendFloat(digits[:0], f))
 	case w.Capture:
-		w.Tokens = append(w.Tokens, Token{Kind: ',', Float: f})
-	default:
+		w.capture(Token{Kind: ',', Float: f})
+	case w.fitsShort():
 		w.Buf = append(number.AppendFloat(append(w.Buf, ','), f), '\r', '\n')
 	}
 }
@@ -245,7 +273,7 @@ func (w *Writer) FloatText(f float64, text []byte) {
 		w.Bulk(text)
 	case w.Capture:
 		w.Float(f)
-	default:
+	case w.Grow(len(text) + BulkFraming):
 		w.Buf = append(append(append(w.Buf, ','), text...), '\r', '\n')
 	}
 }
@@ -284,7 +312,8 @@ func (w *Writer) NullArray() { w.null("*-1\r\n") }
 func (w *Writer) null(resp2 string) {
 	switch {
 	case w.Capture:
-		w.Tokens = append(w.Tokens, Token{Kind: '_'})
+		w.capture(Token{Kind: '_'})
+	case !w.fitsShort():
 	case w.RESP3:
 		w.Buf = append(w.Buf, "_\r\n"...)
 	default:
@@ -329,10 +358,10 @@ func (w *Writer) aggregate(kind byte, n int) {
 		kind = '*'
 	}
 	if w.Capture {
-		w.Tokens = append(w.Tokens, Token{Kind: kind, Int: int64(n)})
-		return
+		w.capture(Token{Kind: kind, Int: int64(n)})
+	} else if w.fitsShort() {
+		w.Buf = AppendHeader(w.Buf, kind, n)
 	}
-	w.Buf = AppendHeader(w.Buf, kind, n)
 }
 
 // ArrayAt makes an array of the n values written since m, for callers that count as they go.

@@ -5,12 +5,15 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math"
+	"slices"
 
 	"github.com/redstartdb/redstart/internal/base/number"
 )
 
 const (
 	maxLineBytes = 64 << 10 // of an inline request or a length line
+
+	manyArgs = 4096
 
 	maxArgsBeforeAuth      = 10
 	maxBulkBytesBeforeAuth = 16 << 10
@@ -25,6 +28,10 @@ func (e ProtocolError) Error() string { return "ERR Protocol error: " + string(e
 type Parser struct {
 	MaxBulkBytes    int
 	Unauthenticated bool // apply the small limits
+
+	// MayList, if set, is asked before the arguments of a whole request with very many are listed.
+	// If it says no, the request has just one argument, which is nil.
+	MayList func(args int) bool
 
 	// Strict says whether the last request was exactly what AppendCommand makes of its
 	// arguments. Like Redis, the Parser does not insist on what stands in place of a line break.
@@ -67,6 +74,18 @@ func (p *Parser) Parse(in []byte, args [][]byte) (_ [][]byte, size int, err erro
 		return args, 0, ProtocolError("unauthenticated multibulk length")
 	}
 	p.Strict = in[at-1] == '\n'
+	if count > manyArgs {
+		if size == 0 {
+			_, size, err = p.bulks(in, at, int(count), nil, false)
+		}
+		switch {
+		case size == 0:
+			return args, 0, err
+		case p.MayList != nil && !p.MayList(int(count)):
+			return append(args, nil), size, nil
+		}
+		args = slices.Grow(args, int(count))
+	}
 	all, size, err := p.bulks(in, at, int(count), args, true)
 	if size == 0 {
 		return args, 0, err
