@@ -1,5 +1,5 @@
 // Package rdb reads and writes Redis's snapshot format: whole files, and the
-// payloads of DUMP and FUNCTION DUMP. It reads what Redis 2.8 to 8.8 and Valkey
+// payloads of DUMP and FUNCTION DUMP. It reads what Redis 2.8 to 8.10 and Valkey
 // up to 9.1 write, and holds only what types share:
 // the container, strings, lengths and packings. Each type brings a [Codec] for the rest.
 //
@@ -17,7 +17,10 @@
 // or [AppendHeader] and [AppendCell].
 package rdb
 
-import "errors"
+import (
+	"errors"
+	"fmt"
+)
 
 // Errors from reading wrap one of these, io.ErrUnexpectedEOF, or the input's own error.
 var (
@@ -33,18 +36,20 @@ type Version int
 const (
 	// BaseVersion is the oldest version written. Redis 7.2 and every Valkey load it.
 	BaseVersion Version = 11
-	// MaxVersion is the newest of Redis's versions, that of 8.8.
+	// MaxVersion is the newest version written, that of Redis 8.8.
 	MaxVersion Version = 14
 
 	// ValkeyVersion is that of Valkey 9, which gives codes above 21 its own meanings.
 	ValkeyVersion Version = 80
 
-	checksumVersion Version = 5 // Older files end without a checksum.
+	newestReadVersion Version = 15 // Redis 8.10, which adds only encodings that are refused by name.
+	checksumVersion   Version = 5  // Older files end without a checksum.
 )
 
-func (v Version) readable() bool { return v <= MaxVersion || v == ValkeyVersion }
+func (v Version) readable() bool { return v <= newestReadVersion || v == ValkeyVersion }
 
 const (
+	opTemplate    = 242 // the names that hashes of Redis 8.10 share
 	opVendor      = 243 // Redis: module metadata of a key. Valkey: a slot import under way.
 	opSlotInfo    = 244
 	opFunction    = 245
@@ -77,4 +82,17 @@ func Expiry(ms int64) int64 {
 		return 0
 	}
 	return max(ms, 1)
+}
+
+const templatedHash = "a hash stored with a template"
+
+// describeUnknown names an encoding that no registered type reads.
+func describeUnknown(enc Encoding, version Version) string {
+	switch {
+	case version == newestReadVersion && enc >= 29 && enc <= 32:
+		return templatedHash
+	case version == newestReadVersion && enc == 33:
+		return "a GCRA rate limiter"
+	}
+	return fmt.Sprintf("unknown type %d", enc)
 }

@@ -2,7 +2,6 @@ package rdb
 
 import (
 	"encoding/binary"
-	"fmt"
 	"math"
 	"strings"
 )
@@ -40,7 +39,7 @@ func moduleName(id uint64) (name [moduleNameLen]byte) {
 // moduleForm looks for the form of a value whose encoding alone does not tell its type. If there is none, it ends reading.
 func (v *Value) moduleForm() *knownForm {
 	if v.Encoding != EncModule && v.Encoding != encModuleOld {
-		v.Unsupported(fmt.Sprintf("unknown type %d", v.Encoding))
+		v.Unsupported(describeUnknown(v.Encoding, v.Version))
 		return new(knownForm)
 	}
 	id := v.Length()

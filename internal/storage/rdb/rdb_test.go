@@ -157,7 +157,10 @@ func TestRefusals(t *testing.T) {
 		text string
 	}{
 		{[]byte("*1\r\n$4\r\nPING\r\n"), rdb.ErrCorrupt, "not an RDB file"},
-		{[]byte("REDIS0015"), rdb.ErrUnsupported, "REDIS0015"},
+		{[]byte("REDIS0016"), rdb.ErrUnsupported, "REDIS0016"},
+		{[]byte("REDIS0015\x00\x01k\x01v\xf2"), rdb.ErrUnsupported, "template"},
+		{[]byte("REDIS0015\x1f\x01k"), rdb.ErrUnsupported, "template"},
+		{[]byte("REDIS0015\x21\x01k"), rdb.ErrUnsupported, "GCRA"},
 		{[]byte("VALKEY081"), rdb.ErrUnsupported, "VALKEY081"},
 		{[]byte("VALKEY080\x18\x01k"), rdb.ErrUnsupported, "unknown type 24"},
 		{[]byte("REDIS0011\xff12345678"), rdb.ErrCorrupt, "checksum"},
@@ -193,7 +196,7 @@ func TestRefusals(t *testing.T) {
 	}
 	damaged := payload("\x00\x01a")
 	damaged[2]++
-	for _, p := range [][]byte{nil, damaged, rdb.AppendDumpFooter([]byte("\x00\x00"), 0, rdb.MaxVersion+1)} {
+	for _, p := range [][]byte{nil, damaged, rdb.AppendDumpFooter([]byte("\x00\x00"), 0, rdb.MaxVersion+2)} {
 		if _, err := new(rdb.Dump).Open(p); !errors.Is(err, rdb.ErrFooter) {
 			t.Errorf("%q: %v", p, err)
 		}

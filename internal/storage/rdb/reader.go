@@ -99,7 +99,7 @@ func (r *Reader) Next() (*Record, error) {
 	rec.ExpireAt, rec.IdleSeconds, rec.Frequency = 0, -1, -1
 	for rec.Kind == 0 && !r.done && r.src.err == nil {
 		r.src.release()
-		if op := r.src.byte(); op < opVendor {
+		if op := r.src.byte(); op < opTemplate {
 			r.readKey(Encoding(op))
 		} else {
 			r.readOpcode(op)
@@ -149,6 +149,8 @@ func (r *Reader) readOpcode(op byte) {
 		skipModuleValue(&rec.Value)
 	case opFunctionOld:
 		s.fail(fmt.Errorf("%w: functions from a release candidate of Redis 7.0", ErrUnsupported))
+	case opTemplate:
+		s.fail(fmt.Errorf("%w: %s", ErrUnsupported, templatedHash))
 	case opVendor:
 		what := "a module's metadata on a key"
 		if r.version == ValkeyVersion {
