@@ -121,7 +121,7 @@ func testEveryCommandWhileMoving(t *testing.T, p programs) {
 	for i, prefix := range []string{"{c}", "{a}"} {
 		fill(t, c.groups[i].Leader(), prefix, 30000) // These make the walks last.
 	}
-	generator, err := workload.New(*seed, strings.Fields("string bitmap hash hashexpiry list set zset geo hyperloglog stream streamgroup generic")...)
+	generator, err := workload.New(*seed, append(workload.TypeFamilies(), "generic")...)
 	check(t, err)
 	stop := c.shuttle(slotOf("b"), slotOf("b"), 0, c.groups[1], c.groups[0])
 	const sent = "slots were sent"

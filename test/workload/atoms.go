@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -10,8 +11,10 @@ import (
 // A source holds the chance and the habits of one episode.
 type source struct {
 	*rand.Rand
-	families   []family
-	scale      int // how many different members there are
+	families   []*family
+	exact      bool // whether commands are free of mistakes
+	serial     int  // the last that was handed out
+	scale      int  // how many different members there are
 	memberKind func(i int) string
 	longest    int  // bytes in the longest value
 	mixesTypes bool // whether keys are often given to the wrong family
@@ -90,12 +93,21 @@ func init() {
 		"count":   plain(count),
 		"pattern": plain(among("*", "*", "m*", "*1*", "?", "??", "*[0-3]", "[^m]*", "m[9-2]", `\m*`, "[", `*\`, "[]", "", "m1", "*:*")),
 
+		"byteposition": delicate(func(s *source) string { return between(0, oneOf(s, 8, s.longest))(s) }),
+		"bitposition":  delicate(func(s *source) string { return between(0, oneOf(s, 20, 200, 8*s.longest))(s) }),
+
+		// For samples: 1, 2, 3 and so on; m1, m2, m3 and so on; and 100 bytes.
+		"serial":       plain(serial),
+		"serialmember": plain(func(s *source) string { return "m" + serial(s) }),
+		"filler":       plain(func(s *source) string { return fmt.Sprintf("%0100x", s.Uint64()) }),
+
 		"samplesize": delicate(among("0", "1", "2", "5", "100", "100000", "-1", "-3", "-200", "-9223372036854775808", "1.5")),
 		"scancount":  delicate(among("3", "10", "50", "1000", "1000", "100000", "0", "-1")),
 		"badcursor":  delicate(among("x", "1.5", "18446744073709551616")),
 		"timeout":    delicate(among("0", "1", "0.5", "1e2", "100")),
 		"badtimeout": delicate(among("-1", "x", "", "nan", "inf", "1e100", "-0.5", "9223372036854775807")),
 
+		"hours":        delicate(lifetime(1000)),
 		"seconds":      delicate(rarely(8, badLifetime, lifetime(1))),
 		"millis":       delicate(rarely(8, badLifetime, lifetime(1000))),
 		"epochseconds": delicate(rarely(8, badDeadline, between(farFutureMillis/1000, farFutureMillis/1000+3))),
@@ -105,6 +117,9 @@ func init() {
 
 // expiry is the options that give a key or field its time.
 const expiry = "EX seconds|PX millis|EXAT epochseconds|PXAT epochmillis"
+
+// limit is the option that picks a part of a range.
+const limit = "[LIMIT (small|small|index) count]"
 
 // farFutureMillis is in the year 2128. Times from then on were given as such, and owe nothing to the clock.
 const farFutureMillis = 5_000_000_000_000
@@ -128,6 +143,11 @@ func among(choices ...string) picker {
 
 func between(low, high int) picker {
 	return func(s *source) string { return strconv.Itoa(low + s.IntN(high-low+1)) }
+}
+
+func serial(s *source) string {
+	s.serial++
+	return strconv.Itoa(s.serial)
 }
 
 // rarely picks from rare one time in n.

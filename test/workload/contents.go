@@ -19,16 +19,6 @@ type question struct {
 	command string
 }
 
-// readers show all there is to a value of each type.
-var readers = map[string]func(key string) Command{
-	"string": func(key string) Command { return Cmd("GET", key) },
-	"list":   func(key string) Command { return Cmd("LRANGE", key, "0", "-1") },
-	"zset":   func(key string) Command { return Cmd("ZRANGE", key, "0", "-1", "WITHSCORES") },
-	"set":    func(key string) Command { return checked(Unordered, "SMEMBERS", key) },
-	"hash":   func(key string) Command { return checked(HashPairs, "HGETALL", key) },
-	"stream": func(key string) Command { return checked(StreamState, "XINFO", "STREAM", key, "FULL", "COUNT", "0") },
-}
-
 func checked(check Check, args ...string) Command { return Command{Args: args, Check: check} }
 
 // ReadAll returns the data of a server that nobody is writing to: in every database,
@@ -70,35 +60,52 @@ func (c *Client) doWithoutRefusal(commands []Command) ([]Reply, error) {
 // readDatabase asks in rounds, as an answer about a key can lead to further questions.
 func (c Contents) readDatabase(client *Client, db int, keys []Reply) error {
 	var round []Command
+	var about []string // the key of each
+	ask := func(key string, commands ...Command) {
+		round, about = append(round, commands...), append(about, slices.Repeat([]string{key}, len(commands))...)
+	}
 	for _, key := range keys {
-		round = append(round, Cmd("TYPE", key.Text), Cmd("PEXPIRETIME", key.Text))
+		ask(key.Text, Cmd("TYPE", key.Text), Cmd("PEXPIRETIME", key.Text))
 	}
 	for len(round) > 0 {
 		replies, err := client.doWithoutRefusal(append([]Command{Cmd("SELECT", strconv.Itoa(db))}, round...))
 		if err != nil {
 			return err
 		}
-		var next []Command
-		for i, command := range round {
-			reply, key := replies[i+1], command.Args[1]
+		asked, askedAbout := round, about
+		round, about = nil, nil
+		for i, command := range asked {
+			reply, key := replies[i+1], askedAbout[i]
 			command.normalize(&reply)
-			switch command.Name() {
-			case "TYPE":
-				if read, ok := readers[reply.Text]; ok {
-					next = append(next, read(key))
+			switch name := command.Name(); {
+			case name == "TYPE" && reply.Text != "none":
+				t, err := TypeNamed(reply.Text)
+				if err != nil {
+					return err
 				}
-			case "HGETALL":
-				if len(reply.Items) > 0 { // Reading may have expired the last field.
-					next = append(next, fieldDeadlines(key, reply.Items))
-				}
-			case "XINFO":
-				key = command.Args[2]
+				ask(key, t.Read(key)...)
+			case name == "HGETALL" && len(reply.Items) > 0: // Reading may have expired the last field.
+				ask(key, fieldDeadlines(key, reply.Items))
 			}
-			c[question{db, key, command.Name()}] = reply
+			q := question{db, key, command.Name()}
+			for c[q].Kind != 0 { // A type may need one command several times.
+				q.command += "'"
+			}
+			c[q] = reply
 		}
-		round = next
 	}
 	return nil
+}
+
+// Of returns what there is of one key, under no name and in no database, so that Diff can compare it with another.
+func (c Contents) Of(db int, key string) Contents {
+	of := Contents{}
+	for q, reply := range c {
+		if q.db == db && q.key == key {
+			of[question{command: q.command}] = reply
+		}
+	}
+	return of
 }
 
 func fieldDeadlines(key string, pairs []Reply) Command {

@@ -4,7 +4,7 @@ func init() {
 	define(map[string]atom{
 		"key":      {roleFixed, rarely(3, keys("k1", "k2", "k:3").pick, anyKey)},
 		"db":       plain(rarely(10, among("15", "16", "-1"), among("0", "1"))),
-		"typename": plain(among("string", "list", "set", "zset", "hash", "stream", "STRING", "none")),
+		"typename": plain(rarely(4, among("STRING", "none"), typeName)),
 		"lastdump": delicate(among(LastDump)),
 	})
 }

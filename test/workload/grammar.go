@@ -3,6 +3,7 @@ package workload
 // A form is one line that describes a step:
 //
 //	WORD 0 '(1'   itself; quotes protect punctuation and lower case
+//	1..9 0.0..1.0 a number in that range, with as many decimals
 //	name          a value of that atom (atoms.go); =name repeats the step's last one
 //	(a|b) [a|b]   one of them; one or none. Now and then neighbouring options swap or repeat
 //	{a b} <a b>   a few times; as many times as suits the episode's scale
@@ -10,11 +11,12 @@ package workload
 //	a ; b         several commands
 //	@             a step from the episode's families; within a command, the words of one command
 //
-// A line may start with a weight, "3*", and a command with the name of its Check, "unordered:".
+// A line or a choice may start with a weight, "3*", and a command with the name of its Check, "unordered:".
 // A command that stands alone, or alone between MULTI and EXEC, is sometimes spoiled,
 // unless it starts with "!".
 
 import (
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -42,12 +44,7 @@ var tokenPattern = regexp.MustCompile(`'[^']*'|#\{|[][(){}<>|;!]|[^][(){}<>|;!\s
 func parseForms(text string) []form {
 	var forms []form
 	for line := range strings.Lines(strings.TrimSpace(text)) {
-		tokens := tokenPattern.FindAllString(line, -1)
-		weight := 1
-		if digits, ok := strings.CutSuffix(tokens[0], "*"); ok {
-			weight, _ = strconv.Atoi(digits)
-			tokens = tokens[1:]
-		}
+		weight, tokens := cutWeight(tokenPattern.FindAllString(line, -1))
 		var f form
 		for len(tokens) > 0 {
 			var t template
@@ -65,6 +62,15 @@ func parseForms(text string) []form {
 	return forms
 }
 
+func cutWeight(tokens []string) (weight int, rest []string) {
+	if len(tokens) > 0 && strings.HasSuffix(tokens[0], "*") {
+		if weight, err := strconv.Atoi(strings.TrimSuffix(tokens[0], "*")); err == nil {
+			return weight, tokens[1:]
+		}
+	}
+	return 1, tokens
+}
+
 // parseNodes reads up to and including the token that ends a sequence.
 func parseNodes(tokens []string) (nodes []node, end string, rest []string) {
 	for len(tokens) > 0 {
@@ -76,8 +82,9 @@ func parseNodes(tokens []string) (nodes []node, end string, rest []string) {
 		case "(", "[", "{", "#{", "<":
 			for end = "|"; end == "|"; {
 				var choice []node
-				choice, end, tokens = parseNodes(tokens)
-				n.choices = append(n.choices, choice)
+				weight, rest := cutWeight(tokens)
+				choice, end, tokens = parseNodes(rest)
+				n.choices = append(n.choices, slices.Repeat([][]node{choice}, weight)...)
 			}
 		}
 		nodes = append(nodes, n)
@@ -109,7 +116,7 @@ func (s *source) expand(f form, bound map[string]string) Step {
 		d := draft{Command: Command{Check: t.check}, bound: bound}
 		s.write(&d, t.nodes)
 		alone := len(f) == 1 || len(f) == 3 && i == 1 && step[0].Name() == "MULTI"
-		if alone && !t.intact && d.inner == 0 && s.oneIn(12) {
+		if alone && !t.intact && !s.exact && d.inner == 0 && s.oneIn(12) {
 			s.spoil(&d)
 		}
 		step = append(step, d.Command)
@@ -136,7 +143,7 @@ func (c Command) topLevelOnly() bool {
 }
 
 func (s *source) write(d *draft, nodes []node) {
-	if s.oneIn(4) {
+	if !s.exact && s.oneIn(4) {
 		nodes = s.swapOptions(nodes)
 	}
 	for _, n := range nodes {
@@ -144,7 +151,7 @@ func (s *source) write(d *draft, nodes []node) {
 		case "(":
 			s.repeat(d, n, 1)
 		case "[":
-			if s.oneIn(60) {
+			if !s.exact && s.oneIn(60) {
 				s.repeat(d, n, 2)
 			} else if s.IntN(5) < 2 {
 				s.repeat(d, n, 1)
@@ -153,7 +160,7 @@ func (s *source) write(d *draft, nodes []node) {
 			s.repeat(d, n, s.few())
 		case "#{":
 			count := s.few()
-			if s.oneIn(25) {
+			if !s.exact && s.oneIn(25) {
 				d.add(oneOf(s, "0", "-1", "100", "x", "1.0", "9223372036854775807"), roleDelicate)
 			} else {
 				d.add(strconv.Itoa(count), roleDelicate)
@@ -203,10 +210,36 @@ func (s *source) word(token string, bound map[string]string) (string, role) {
 		}
 		bound[token] = a.pick(s)
 		return bound[token], a.role
-	case 'A' <= first && first <= 'Z' && s.oneIn(20):
+	case 'A' <= first && first <= 'Z' && !s.exact && s.oneIn(20):
 		return strings.ToLower(token), roleDelicate
+	case strings.Contains(token, ".."):
+		return s.inRange(token), roleDelicate
 	}
 	return token, roleDelicate
+}
+
+func (s *source) inRange(token string) string {
+	lowText, highText, _ := strings.Cut(token, "..")
+	_, decimals, _ := strings.Cut(lowText, ".")
+	low, lowErr := strconv.Atoi(strings.Replace(lowText, ".", "", 1))
+	high, highErr := strconv.Atoi(strings.Replace(highText, ".", "", 1))
+	if lowErr != nil || highErr != nil {
+		panic("workload: bad range " + token)
+	}
+	n := low + s.IntN(high-low+1)
+	if decimals == "" {
+		return strconv.Itoa(n)
+	}
+	return strconv.FormatFloat(float64(n)/math.Pow10(len(decimals)), 'f', len(decimals), 64)
+}
+
+// join writes the value of an atom that is defined by a form. Nothing in it is spoiled.
+func (s *source) join(nodes []node) string {
+	d, exact := draft{bound: map[string]string{}}, s.exact
+	s.exact = true
+	s.write(&d, nodes)
+	s.exact = exact
+	return strings.Join(d.Args, "")
 }
 
 // spoil makes one mistake in a command. No argument moves, so no number gains a new meaning.

@@ -2,7 +2,7 @@
 //
 // Two servers that are sent the same episode must end with the same data: the commands keep clear of
 // clock and chance, never wait, and say how their replies may be compared. Each family of commands
-// is a file of forms in the notation that grammar.go describes.
+// is a list of forms in the notation that grammar.go describes. Those of a type are in its own folder: see load.go.
 package workload
 
 import (
@@ -53,26 +53,17 @@ func (e Episode) Commands() []Command { return slices.Concat(e...) }
 type family struct {
 	forms    []form // each as many times as its weight
 	readBack []form // show all that the family can see of the key named by =anykey
+	unshared bool   // other servers lack its commands
 }
 
-var families = map[string]family{
-	"bitmap":      bitmapFamily,
-	"blocking":    blockingFamily,
-	"dump":        dumpFamily,
-	"generic":     genericFamily,
-	"geo":         geoFamily,
-	"hash":        hashFamily,
-	"hashexpiry":  hashExpiryFamily,
-	"hyperloglog": hyperLogLogFamily,
-	"list":        listFamily,
-	"script":      scriptFamily,
-	"set":         setFamily,
-	"sort":        sortFamily,
-	"stream":      streamFamily,
-	"streamgroup": streamGroupFamily,
-	"string":      stringFamily,
-	"transaction": transactionFamily,
-	"zset":        zsetFamily,
+// families holds those that belong to no type, and after load the others too.
+var families = map[string]*family{
+	"blocking":    &blockingFamily,
+	"dump":        &dumpFamily,
+	"generic":     &genericFamily,
+	"script":      &scriptFamily,
+	"sort":        &sortFamily,
+	"transaction": &transactionFamily,
 }
 
 // These forms join every family, to bring about missing keys and wrong types.
@@ -82,7 +73,10 @@ var (
 )
 
 // Families returns the names of all families, sorted.
-func Families() []string { return slices.Sorted(maps.Keys(families)) }
+func Families() []string {
+	load()
+	return slices.Sorted(maps.Keys(families))
+}
 
 // A Generator makes episodes. The same seed and families give the same episodes.
 type Generator struct {
@@ -90,15 +84,16 @@ type Generator struct {
 	families []string
 }
 
-// New returns a generator of the named families' commands, or of all if none is named.
+// New returns a generator of the named families' commands, or if none is named, of all that Redis has too.
 func New(seed uint64, names ...string) (*Generator, error) {
+	load()
 	for _, name := range names {
 		if _, ok := families[name]; !ok {
 			return nil, fmt.Errorf("no family %q; there are %s", name, strings.Join(Families(), ", "))
 		}
 	}
 	if len(names) == 0 {
-		names = Families()
+		names = slices.DeleteFunc(Families(), func(name string) bool { return families[name].unshared })
 	}
 	return &Generator{seed, names}, nil
 }
