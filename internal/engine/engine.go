@@ -38,6 +38,7 @@ type Engine struct {
 	Memory *sysmem.Budget
 
 	journal      atomic.Pointer[Journal]
+	disk         atomic.Pointer[Disk]
 	guards       atomic.Pointer[guardList]
 	observers    atomic.Pointer[observerLists]
 	expiryHolds  atomic.Int32
@@ -59,6 +60,7 @@ type Engine struct {
 	compactMu sync.Mutex // allows one compaction at a time
 	hooksMu   sync.Mutex // for changing guards and observers
 
+	resuming   atomic.Bool // see resumeOnAdmission
 	warnOfHTTP sync.Once
 
 	ctx   context.Context

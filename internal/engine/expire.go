@@ -26,8 +26,9 @@ func (e *Engine) HoldExpiry() (release func()) {
 	return func() { e.expiryHolds.Add(-1) }
 }
 
-// ExpiryHeld reports whether the server must not delete keys on its own account.
-func (e *Engine) ExpiryHeld() bool { return e.expiryHolds.Load() > 0 }
+// ExpiryHeld reports whether the server must not delete keys on its own account:
+// during a hold, and while the disk admits no writes.
+func (e *Engine) ExpiryHeld() bool { return e.expiryHolds.Load() > 0 || e.AdmitWrite(0) != nil }
 
 // SetActiveExpiry says whether keys that nobody asks for are expired too.
 func (e *Engine) SetActiveExpiry(on bool) { e.activeExpiry.Store(on) }
@@ -36,7 +37,7 @@ func (e *Engine) SetActiveExpiry(on bool) { e.activeExpiry.Store(on) }
 func (k *Key) expire(forWrite bool) {
 	switch e := k.Call.Engine; {
 	case !k.Call.Expired(&k.Cell):
-	case e.expiryHolds.Load() > 0 && !forWrite:
+	case !forWrite && (e.expiryHolds.Load() > 0 || k.Call.admit(0) != nil):
 		k.Hide()
 	default:
 		k.Drop(config.EventExpired, "expired")
@@ -92,7 +93,7 @@ func (x *expirer) sweepDatabase(d *keyspace.Database, pacer *pace.Pacer) bool {
 	e := x.engine
 	for now := e.Clock().UnixMilli(); ; {
 		for more := d[x.shard].MayBeDue(now); more; {
-			if !e.activeExpiry.Load() || e.expiryHolds.Load() > 0 || !pacer.Step() ||
+			if !e.activeExpiry.Load() || e.ExpiryHeld() || !pacer.Step() ||
 				pacer.Worked() > minExpiryWork && x.due*minExpiryYield < x.visited {
 				return false
 			}
@@ -125,7 +126,7 @@ func (x *expirer) sweepRange(c *Call) bool {
 		x.due++
 		k := c.OpenEntry(x.db, &cell, 0)
 		defer k.Close()
-		if !k.Exists() && c.Engine.expiryHolds.Load() > 0 {
+		if !k.Exists() && c.Engine.ExpiryHeld() {
 			return c.Now // It may only be hidden.
 		}
 		if expired := k.ExpireDueFields(fieldsPerVisit); expired == fieldsPerVisit {

@@ -18,7 +18,7 @@ type Guard func(*Call) error
 type GuardSlot int
 
 // The slots. Access is checked before them all, and only access is checked again
-// when EXEC runs a command or a blocked one wakes.
+// when EXEC runs a command. A blocked one that wakes also asks the disk again.
 const (
 	GuardCluster GuardSlot = iota
 	GuardGroup
@@ -62,8 +62,11 @@ func (c *Call) askGuards() error {
 			return err
 		}
 	}
-	if c.Origin == FromTransaction || c.Origin == FromWake {
+	switch c.Origin {
+	case FromTransaction:
 		return nil
+	case FromWake:
+		return AdmitCommand(c)
 	}
 	return c.Engine.guards.Load().ask(c)
 }

@@ -2,7 +2,6 @@ package group
 
 import (
 	"github.com/redstartdb/redstart/internal/engine"
-	"github.com/redstartdb/redstart/internal/storage/persist"
 )
 
 // ErrNoLeader is the reply of a member that cannot serve a command, and knows of none that could.
@@ -39,9 +38,6 @@ func (m *Member) guard(c *engine.Call) error {
 	}
 	// Even a read waits for a round that starts after it arrived, as another member may lead by now.
 	c.Session.Reveal(r.records.Upcoming())
-	if c.Flags.Has(engine.Write) {
-		return persist.CheckRoom(c, m.store)
-	}
 	return nil
 }
 

@@ -11,8 +11,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	pb "go.etcd.io/raft/v3/raftpb"
-
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/replication/group/consensus"
 	"github.com/redstartdb/redstart/internal/replication/group/link"
@@ -51,6 +49,7 @@ type Member struct {
 	onState       []func(c *engine.Call, name, value string)
 
 	follower
+	disk                               diskQueue
 	handingOver                        atomic.Bool
 	hasWrites, viewChanged, compactNow signal
 
@@ -60,7 +59,6 @@ type Member struct {
 	status   consensus.Status
 	reign    *Reign // until it is over
 	position uint64 // beyond those of all earlier reigns
-	writes   []*pb.Message
 	lanes    map[laneID]*lane
 	callers  map[uint64]string // addresses of members that the roster may not have yet
 	stopped  bool
@@ -95,7 +93,7 @@ func Open(e *engine.Engine, p *persist.Manager, options Options) (m *Member, err
 	m = &Member{engine: e, persist: p, options: options, timeout: settings.GroupElectionTimeout,
 		hasWrites: make(signal, 1), viewChanged: make(signal, 1), compactNow: make(signal, 1),
 		lanes: map[laneID]*lane{}, callers: map[uint64]string{}}
-	m.changed.L = &m.mu
+	m.changed.L, m.disk.signs = &m.mu, map[laneID]byte{}
 	if err := m.open(); err != nil {
 		return nil, errors.Join(err, m.Close())
 	}
@@ -124,7 +122,7 @@ func (m *Member) open() (err error) {
 	if m.listeners, err = m.plan.listen(settings); err != nil {
 		return err
 	}
-	if m.store, err = consensus.OpenStore(m.options.FS, settings.Dir, newID(), journal.Options{}); err != nil {
+	if m.store, err = consensus.OpenStore(m.options.FS, settings.Dir, newID(), journal.Options{ReserveBytes: reserveBytes}); err != nil {
 		return err
 	}
 	if m.node, err = consensus.NewNode(m.store, m.engine.Log); err != nil {
@@ -209,8 +207,7 @@ func (m *Member) proceed() {
 		m.send(message)
 	}
 	if len(output.Writes) > 0 {
-		m.writes = append(m.writes, output.Writes...)
-		m.hasWrites.raise()
+		m.queueWrites(output.Writes)
 	}
 	if s := &m.status; s.Leader != old.Leader || s.Term != old.Term || s.Roster != old.Roster {
 		m.viewChanged.raise()
@@ -271,21 +268,6 @@ func (m *Member) keepTime(ctx context.Context) {
 			m.stop()
 			return
 		}
-	}
-}
-
-// keepDisk stores entries while heartbeats go on, so that a slow disk does not cause an election.
-func (m *Member) keepDisk(ctx context.Context) {
-	for m.hasWrites.wait(ctx) {
-		m.mu.Lock()
-		writes := m.writes
-		m.writes = nil
-		m.mu.Unlock()
-		if err := m.store.Write(writes); err != nil {
-			m.fail(ctx, "cannot write the group's log", err)
-			return
-		}
-		m.drive(func(n *consensus.Node) { n.Written(writes) })
 	}
 }
 

@@ -82,6 +82,7 @@ func (r *Reign) serve(ctx context.Context) {
 	m.engine.System(engine.WholeKeyspace, func(c *engine.Call) {
 		m.serving.Store(r)
 		m.engine.SetJournal(r)
+		m.engine.SetDisk(m)
 		m.engine.SetRelaying(true)
 		m.releaseExpiry()
 		m.current.Store(true)
@@ -114,6 +115,7 @@ func (r *Reign) depose(c *engine.Call) {
 	}
 	m.serving.Store(nil)
 	m.engine.SetJournal(nil)
+	m.engine.SetDisk(nil)
 	m.releaseExpiry = m.engine.HoldExpiry()
 	if !committed {
 		m.engine.Log.Warn("no longer the leader, with writes that the group may not have; reloading the data")
@@ -228,6 +230,7 @@ func (r *Reign) submit() (position, index uint64) {
 			r.submitted, r.next = batch.Position, make(chan struct{})
 		}
 	})
+	r.records.Stored(batch) // The member's queue counts it now.
 	return batch.Position, index
 }
 

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// messageService takes frames of Raft's messages. It sends back a byte now and then, to show that it is there.
+	// messageService takes frames of Raft's messages. It sends back a byte now and then, to show that it is there and whether it has room.
 	messageService = "raft"
 	// snapshotService takes a frame with a MsgSnap, a frame with the file's size, and the file. It answers with an empty frame.
 	snapshotService = "snapshot"
@@ -92,10 +92,7 @@ func (m *Member) feedLane(ctx context.Context, c *link.Conn, l *lane, message *p
 	defer hangUp()
 	m.engine.Go(func(context.Context) {
 		defer hangUp()
-		var sign [1]byte
-		for err := error(nil); err == nil; _, err = c.Read(sign[:]) {
-			c.SetTimeout(silentTimeouts * m.timeout)
-		}
+		m.readSigns(c, l.laneID)
 	})
 	for buf := []byte(nil); ; {
 		buf = appendMessage(buf[:0], message)
@@ -109,6 +106,33 @@ func (m *Member) feedLane(ctx context.Context, c *link.Conn, l *lane, message *p
 		case message = <-l.queue:
 		case <-ctx.Done():
 			return
+		}
+	}
+}
+
+func (m *Member) readSigns(c *link.Conn, id laneID) {
+	var sign [1]byte
+	for connected := true; connected; {
+		c.SetTimeout(silentTimeouts * m.timeout)
+		_, err := io.ReadFull(c, sign[:])
+		connected = err == nil
+		m.noteSign(id, sign[0], connected)
+	}
+}
+
+// sendSigns sends one at once, then now and then, and whenever changed is raised.
+func (m *Member) sendSigns(ctx context.Context, c *link.Conn, changed signal) {
+	defer c.Close()
+	ticker := time.NewTicker(m.timeout)
+	defer ticker.Stop()
+	for ctx.Err() == nil {
+		if _, err := c.Write([]byte{m.sign()}); err != nil {
+			return
+		}
+		select {
+		case <-ticker.C:
+		case <-changed:
+		case <-ctx.Done():
 		}
 	}
 }
@@ -131,17 +155,18 @@ func readMessage(c *link.Conn) (*pb.Message, error) {
 func (m *Member) receiveMessages(ctx context.Context, c *link.Conn) {
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
-	m.engine.Go(func(context.Context) {
-		defer c.Close()
-		for engine.Sleep(ctx, m.timeout) {
-			if _, err := c.Write([]byte{0}); err != nil {
-				return
-			}
-		}
-	})
-	for {
+	signChanged := make(signal, 1)
+	m.engine.Go(func(context.Context) { m.sendSigns(ctx, c, signChanged) })
+	for sign := signHasRoom; ; {
 		message, err := readMessage(c)
-		if err != nil || len(message.Entries) > 0 && !m.await(ctx, m.keepsUp) {
+		if err != nil {
+			return
+		}
+		if now := m.sign(); now != sign {
+			sign = now
+			signChanged.raise()
+		}
+		if message.GetType() == pb.MsgApp && !m.await(ctx, m.takesEntries) {
 			return
 		}
 		m.drive(func(n *consensus.Node) {

@@ -25,6 +25,8 @@ const TickInterval = 500 * time.Millisecond
 
 const (
 	batchKeepBytes = 4 << 20
+	// Writers wait while more than this is queued for the log.
+	maxQueuedBytes = 32 << 20
 	fullRetryDelay = 50 * time.Millisecond
 	// After this many batches in a row with a single waiter, only one wait in this many yields.
 	lonelyBatches = 8
@@ -34,10 +36,11 @@ const (
 // a connection that needs its record written writes everyone's.
 type Journal struct {
 	Sequencer
-	log    *Log
-	policy atomic.Int32
-	tap    atomic.Pointer[Tap]
-	_      cacheLinePad
+	log     *Log
+	policy  atomic.Int32
+	overdue atomic.Bool
+	tap     atomic.Pointer[Tap]
+	_       cacheLinePad
 
 	writes, syncs stage
 	waiters       atomic.Uint32 // since the last batch
@@ -104,9 +107,28 @@ func (j *Journal) Log() *Log { return j.log }
 // SetPolicy changes when the journal is synced.
 func (j *Journal) SetPolicy(policy SyncPolicy) { j.policy.Store(int32(policy)) }
 
-// Writable reports whether there is room for a write of about that many bytes.
-// The error satisfies vfs.IsFull, or the log has failed.
-func (j *Journal) Writable(bytes int) error { return j.log.Writable(bytes) }
+// Admit fails if there is no room for a write of about that many bytes, after recorded bytes
+// that are about to be appended: the error satisfies vfs.IsFull, or the log has failed.
+// Otherwise it says whether the write should wait for the disk to catch up.
+func (j *Journal) Admit(recorded, bytes int) (wait bool, err error) {
+	queued := j.Queued()
+	return j.overdue.Load() || queued > maxQueuedBytes, j.log.Writable(queued+int64(recorded), int64(bytes))
+}
+
+// Unsynced reports whether records rely on Tick to sync them.
+func (j *Journal) Unsynced() bool {
+	return SyncPolicy(j.policy.Load()) == SyncEverySecond && j.Synced() < j.Last()
+}
+
+// SetOverdue says whether Tick has fallen so far behind that writers must wait.
+func (j *Journal) SetOverdue(overdue bool) { j.overdue.Store(overdue) }
+
+// Syncing reports whether the log is being synced.
+func (j *Journal) Syncing() bool {
+	j.syncs.mu.Lock()
+	defer j.syncs.mu.Unlock()
+	return j.syncs.running
+}
 
 // Wait returns once the records up to position are as safe as the policy
 // demands. After an error, memory is ahead of the disk: no reply may leave.
@@ -167,6 +189,7 @@ func (j *Journal) writeBatch() (uint64, error) {
 	if err := j.store(batch); err != nil {
 		return 0, err
 	}
+	j.Stored(batch)
 	if tap := j.tap.Load(); tap != nil && *tap != nil {
 		(*tap)(batch, j.log)
 	}

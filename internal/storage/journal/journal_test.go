@@ -144,14 +144,14 @@ func TestFullDiskRefusesWritesUntilThereIsRoom(t *testing.T) {
 	sim := vfs.NewSim()
 	sim.SetCapacity(20_000)
 	j := New(open(t, sim, Point{}), 0)
-	if err := j.Writable(1 << 20); !vfs.IsFull(err) {
+	if err := j.log.Writable(0, 1<<20); !vfs.IsFull(err) {
 		t.Fatalf("a large write: %v", err)
 	}
 	record, count := bytes.Repeat([]byte("x"), 100), 0
-	for ; j.Writable(len(record)) == nil; count++ {
+	for ; j.log.Writable(0, int64(len(record))) == nil; count++ {
 		must(t, j.Wait(j.Append(0, 0, 0, 0, record)))
 	}
-	if err := j.Writable(1); count < 50 || !vfs.IsFull(err) {
+	if err := j.log.Writable(0, 1); count < 50 || !vfs.IsFull(err) {
 		t.Fatalf("after %d records: %v", count, err)
 	}
 	// A write that was admitted and does not fit waits for room.
@@ -163,7 +163,7 @@ func TestFullDiskRefusesWritesUntilThereIsRoom(t *testing.T) {
 		return nil
 	})
 	must(t, j.Wait(j.Append(0, 0, 0, 0, bytes.Repeat(record, 100))))
-	must(t, errors.Join(j.Tick(), j.Writable(1), j.Close()))
+	must(t, errors.Join(j.Tick(), j.log.Writable(0, 1), j.Close()))
 	if got := bytes.Count(stream(t, open(t, sim, Point{})), record); got != count+100 {
 		t.Errorf("%d records, want %d", got, count+100)
 	}
@@ -182,7 +182,7 @@ func TestIOErrorIsFinal(t *testing.T) {
 			return syscall.EIO
 		})
 		for range 2 {
-			if err := j.Wait(j.Append(0, 0, 0, 0, []byte("x"))); !errors.Is(err, syscall.EIO) || j.Writable(1) == nil {
+			if err := j.Wait(j.Append(0, 0, 0, 0, []byte("x"))); !errors.Is(err, syscall.EIO) || j.log.Writable(0, 1) == nil {
 				t.Errorf("after a failed %s: %v", failing, err)
 			}
 		}

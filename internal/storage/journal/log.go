@@ -29,9 +29,6 @@ type Options struct {
 
 const (
 	defaultSegmentBytes = 64 << 20
-	defaultReserveBytes = 1 << 20
-	// Writable makes room for a request of this size or more, rather than count on the reserve.
-	largeWriteBytes = 64 << 10
 	// Data of this size or more is written from where it is, by a call of its own.
 	directWriteBytes = 256 << 10
 )
@@ -43,6 +40,7 @@ const (
 type Log struct {
 	refusal atomic.Pointer[error] // why Writable says no
 	_       cacheLinePad
+	room    atomic.Int64 // allocated, and neither promised nor in the reserve
 	// kept is one more than the stream offset from which on Trim removes nothing, or zero.
 	kept atomic.Uint64
 
@@ -80,15 +78,6 @@ func (l *Log) fail(err error) error {
 		}
 	}
 	return l.err
-}
-
-// refuse handles a failure to add to the log.
-func (l *Log) refuse(err error) error {
-	if !vfs.IsFull(err) {
-		return l.fail(err)
-	}
-	l.refusal.Store(new(err))
-	return err
 }
 
 // Failed is closed when an I/O error has ended the log.
@@ -138,7 +127,7 @@ func (l *Log) Append(entries ...Entry) error {
 		}
 	}
 	if l.active().size >= l.options.SegmentBytes {
-		_ = l.roll() // Without room the old segment serves on, and write reports any other failure.
+		_ = l.roll(max(0, l.room.Load())) // Without room the old segment serves on, and write reports any other failure.
 	}
 	return l.write(entries)
 }
@@ -154,8 +143,12 @@ func (l *Log) write(entries []Entry) error {
 	}
 	l.promised = max(0, l.promised-total)
 	// Heavy traffic has more writes under way when the disk fills, so it keeps more in reserve.
-	if err := l.reserve(total + min(4*total, 16*l.options.ReserveBytes)); err != nil && (l.err != nil || s.size+total > s.allocated) {
-		return err
+	if err := l.reserve(total + min(4*total, 16*l.options.ReserveBytes)); l.err != nil {
+		return l.err
+	} else if err != nil {
+		if err := s.growTo(s.size + total); err != nil {
+			return l.refuse(err)
+		}
 	}
 	at, buf := s.size, l.scratch[:0]
 	var err error
@@ -184,6 +177,7 @@ func (l *Log) write(entries []Entry) error {
 	}
 	l.scratch, l.end, l.sealed = buf, end, l.synced
 	s.extend(at, end)
+	l.noteRoom()
 	l.wakeReaders()
 	return nil
 }
@@ -200,86 +194,20 @@ func (l *Log) undoWrite(err error) error {
 	return l.refuse(err)
 }
 
-// allocate sees that the active segment has room for the reserve and extra bytes.
-func (l *Log) allocate(extra int64) error {
-	s := l.active()
-	need := s.size + l.promised + extra + l.options.ReserveBytes
-	if need <= s.allocated {
-		return nil
-	}
-	// Growing by more makes the calls rare, but must not be what fills the disk.
-	size := need + max(l.options.ReserveBytes, min(s.size, l.options.SegmentBytes/8))
-	err := s.file.Allocate(s.allocated, size-s.allocated)
-	if vfs.IsFull(err) {
-		size, err = need, s.file.Allocate(s.allocated, need-s.allocated)
-	}
-	if err == nil {
-		s.allocated = size
-	}
-	return err
-}
-
-// reserve allocates, and sets what Writable says accordingly.
-func (l *Log) reserve(extra int64) error {
-	if l.err != nil {
-		return l.err
-	}
-	if err := l.allocate(extra); err != nil {
-		return l.refuse(err)
-	}
-	if l.refusal.Load() != nil {
-		l.refusal.Store(nil)
-	}
-	return nil
-}
-
-// Reserve looks for room again, so that the log becomes Writable once there is some.
-func (l *Log) Reserve() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.promised = 0   // Writes that were admitted may have changed nothing.
-	_ = l.reserve(0) // Writable reports it.
-}
-
-// Writable reports whether there is room for a write of about that many bytes.
-func (l *Log) Writable(bytes int) error {
-	if refusal := l.refusal.Load(); refusal != nil {
-		return *refusal
-	}
-	if bytes < largeWriteBytes {
-		return nil
-	}
-	return l.promise(int64(bytes))
-}
-
-func (l *Log) promise(bytes int64) error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.err != nil {
-		return l.err
-	}
-	err := l.allocate(bytes)
-	if err == nil {
-		l.promised += bytes
-	} else if !vfs.IsFull(err) {
-		return l.fail(err)
-	}
-	return err
-}
-
 // Roll starts a new segment, so that Trim can remove every entry so far.
 func (l *Log) Roll() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.roll()
+	return l.roll(0)
 }
 
 // roll syncs nothing, or writers would stall: recovery treats a tear in any segment alike.
-func (l *Log) roll() error {
+// The new segment gets extra room, for writes that were admitted to the old one.
+func (l *Log) roll(extra int64) error {
 	if l.err != nil || l.active().start().Index == l.end.Index {
 		return l.err
 	}
-	err := l.addSegment(l.options.ReserveBytes + l.promised)
+	err := l.addSegment(l.options.ReserveBytes + l.promised + extra)
 	if err != nil && !vfs.IsFull(err) {
 		return l.fail(err)
 	}
@@ -303,5 +231,6 @@ func (l *Log) addSegment(room int64) (err error) {
 		return err
 	}
 	l.segments, l.dirDirty = append(l.segments, s), true
+	l.noteRoom()
 	return nil
 }

@@ -149,6 +149,7 @@ func (l *Log) cutBack(s *segment, size int64, end Point) (err error) {
 		}
 	}
 	s.size, s.allocated = size, size
+	l.noteRoom()
 	s.landmarks = slices.DeleteFunc(s.landmarks, func(m landmark) bool { return m.at > size })
 	l.end, l.synced, l.sealed = end, end.Index, min(l.sealed, end.Index)
 	if err := s.file.Truncate(size); err != nil {

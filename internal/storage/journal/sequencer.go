@@ -39,11 +39,13 @@ type Sequencer struct {
 	// floor is the lowest position whose run may still grow. It is read for every record and seldom written.
 	floor atomic.Uint64
 	ample atomic.Bool // a lane has ampleBytes
-	_     cacheLinePad
-	last  atomic.Uint64 // the latest position taken
-	busy  atomic.Uint64 // lanes that hold runs, or are about to
-	_     cacheLinePad
-	lanes [laneCount]lane
+	// queued is the bytes that are not stored yet. Each lane adds its own in steps of ampleBytes.
+	queued atomic.Int64
+	_      cacheLinePad
+	last   atomic.Uint64 // the latest position taken
+	busy   atomic.Uint64 // lanes that hold runs, or are about to
+	_      cacheLinePad
+	lanes  [laneCount]lane
 
 	// The rest belongs to the caller of Drain.
 	drained [laneCount]runs
@@ -59,8 +61,9 @@ type lane struct {
 }
 
 type runs struct {
-	data []byte
-	list []run
+	data    []byte
+	list    []run
+	counted int // of data, in Sequencer.queued
 }
 
 // A run is consecutive records of one lane.
@@ -94,7 +97,9 @@ func (s *Sequencer) Append(laneID int, after uint64, db, endDB int, effects []by
 	r := &l.list[n-1]
 	r.end, r.endDB = len(l.data), endDB
 	position := r.position
-	if r.end >= ampleBytes && !s.ample.Load() {
+	if r.end-l.counted >= ampleBytes {
+		s.queued.Add(int64(r.end - l.counted))
+		l.counted = r.end
 		s.ample.Store(true)
 	}
 	l.mu.Unlock()
@@ -106,6 +111,16 @@ func (s *Sequencer) Append(laneID int, after uint64, db, endDB int, effects []by
 
 // Last returns a position at or after that of every record appended so far.
 func (s *Sequencer) Last() uint64 { return s.last.Load() }
+
+// Queued returns about how many bytes have been appended, and not been reported as Stored.
+func (s *Sequencer) Queued() int64 { return s.queued.Load() }
+
+// Stored says that a batch is no longer waiting for the disk, or is counted elsewhere.
+func (s *Sequencer) Stored(batch Batch) {
+	if batch.counted > 0 {
+		s.queued.Add(-batch.counted)
+	}
+}
 
 // StartAfter makes an unused Sequencer's positions lie beyond a given one.
 func (s *Sequencer) StartAfter(position uint64) {
@@ -131,6 +146,7 @@ type Batch struct {
 	Position uint64
 	DB       int // selected where Data starts
 	Data     []byte
+	counted  int64 // in Sequencer.queued
 }
 
 // Drain removes the records appended so far, and merges them into buf[:0] with
@@ -153,7 +169,9 @@ func (s *Sequencer) Drain(buf []byte) Batch {
 		s.db, s.dbKnown = r.endDB, true
 	}
 	for rest := busy; rest != 0; rest &= rest - 1 {
-		if d := &s.drained[bits.TrailingZeros64(rest)]; cap(d.data) > laneKeepBytes {
+		d := &s.drained[bits.TrailingZeros64(rest)]
+		batch.counted += int64(d.counted)
+		if cap(d.data) > laneKeepBytes {
 			*d = runs{}
 		}
 	}
@@ -169,7 +187,7 @@ func (s *Sequencer) take(laneID int, position uint64) []run {
 	l, taken := &s.lanes[laneID], &s.drained[laneID]
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.runs, *taken = runs{taken.data[:0], taken.list[:0]}, l.runs
+	l.runs, *taken = runs{data: taken.data[:0], list: taken.list[:0]}, l.runs
 	n := len(taken.list)
 	for n > 0 && taken.list[n-1].position > position {
 		n--

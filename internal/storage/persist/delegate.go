@@ -12,6 +12,7 @@ import (
 // A Delegate keeps the log and its snapshots in the journal's place, as a group does.
 // It takes snapshots with Stream and loads them with Restore. The Manager still writes the dump file.
 type Delegate interface {
+	engine.Disk
 	// Compact asks for a new snapshot, and does not wait for it.
 	Compact()
 }
@@ -21,6 +22,7 @@ var errDelegated = errors.New("a member of a group keeps the group's data")
 // DelegateJournal turns the journal off for good, and locks the data directory for d. Call it before Start.
 func (m *Manager) DelegateJournal(d Delegate) error {
 	m.delegate = d
+	m.updateGuard()
 	j, err := m.begin(m.ctx, loading)
 	if err != nil {
 		return err

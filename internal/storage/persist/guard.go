@@ -2,10 +2,7 @@ package persist
 
 import (
 	"context"
-	"errors"
-	"strings"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"github.com/redstartdb/redstart/internal/engine"
@@ -58,59 +55,40 @@ func (m *Manager) patientGuard() engine.Guard {
 
 // updateGuard installs guardWrites only while it has something to guard. The running job calls it.
 func (m *Manager) updateGuard() {
-	if m.Journal() != nil || m.snapshot.Load() != nil || m.saveFailed.Load() {
+	if m.Journal() != nil || m.delegate != nil || m.snapshot.Load() != nil || m.saveFailed.Load() {
 		m.engine.SetGuard(engine.GuardDisk, m.guardWrites)
 	} else {
 		m.engine.SetGuard(engine.GuardDisk, nil)
 	}
 }
 
-// guardWrites refuses a write that could not be stored, and postpones one that a snapshot has no room for.
+// guardWrites refuses a write that could not be stored, and postpones one that the disk or a snapshot is not ready for.
 func (m *Manager) guardWrites(c *engine.Call) error {
 	if !c.Flags.Has(engine.Write | engine.MayReplicate) {
 		return nil
 	}
-	if s := m.snapshot.Load(); s != nil && c.CanBlock() && s.backlog.isFull() {
+	if m.snapshotIsBehind() && c.CanBlock() && !c.Flags.Has(engine.ReadOnly|engine.PubSub) {
 		return engine.ErrDelayed
 	}
-	if !c.Flags.Has(engine.Write) {
-		return nil
+	if err := engine.AdmitCommand(c); err != nil {
+		return err
 	}
-	if j := m.Journal(); j != nil {
-		if err := j.Writable(requestBytes(c)); err != nil {
-			return journalRefusal(err)
-		}
-	}
-	if m.saveFailed.Load() && c.Settings.StopWritesOnBgsaveError && len(c.Settings.Save) > 0 {
+	if m.saveFailed.Load() && c.Flags.Has(engine.Write) && c.Settings.StopWritesOnBgsaveError && len(c.Settings.Save) > 0 {
 		return errSaveFailed
 	}
 	return nil
 }
 
-// CheckRoom refuses a write that a Delegate's log has no room for.
-func CheckRoom(c *engine.Call, log interface{ Writable(bytes int) error }) error {
-	if err := log.Writable(requestBytes(c)); err != nil {
-		return journalRefusal(err)
-	}
-	return nil
+func (m *Manager) snapshotIsBehind() bool {
+	s := m.snapshot.Load()
+	return s != nil && s.backlog.isFull()
 }
 
-func requestBytes(c *engine.Call) (bytes int) {
-	for _, arg := range c.Args {
-		bytes += len(arg)
+// AdmitWrite is Engine.AdmitWrite that also says ErrDelayed while a snapshot's file has fallen behind.
+func (m *Manager) AdmitWrite(bytes int) error {
+	err := m.engine.AdmitWrite(bytes)
+	if err == nil && m.snapshotIsBehind() {
+		return engine.ErrDelayed
 	}
-	return bytes
-}
-
-func journalRefusal(err error) error {
-	return engine.Errorf("MISCONF Errors writing to the AOF file: %s", cause(err))
-}
-
-// cause words a failure of the file system as Redis does: capitalised, and without the file's path.
-func cause(err error) string {
-	if errno, ok := errors.AsType[syscall.Errno](err); ok {
-		text := errno.Error()
-		return strings.ToUpper(text[:1]) + text[1:]
-	}
-	return err.Error()
+	return err
 }

@@ -88,7 +88,9 @@ func (m *Manager) journalInfo(c *engine.Call, state *state, info *engine.Info) {
 	info.Text("aof_last_bgrewrite_status", status(t.failures == 0))
 	info.Int64("aof_rewrites", t.count)
 	info.Int64("aof_rewrites_consecutive_failures", t.failures)
-	info.Text("aof_last_write_status", status(j == nil || j.Writable(0) == nil))
+	disk, _ := m.diskState()
+	info.Text("aof_last_write_status", status(disk != "full"))
+	info.Text("disk_status", disk)
 	if j != nil {
 		info.Int64("aof_current_size", state.snapshotBytes+m.logBytes(state))
 		info.Int64("aof_base_size", state.snapshotBytes)

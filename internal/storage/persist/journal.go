@@ -3,13 +3,11 @@ package persist
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/storage/datadir"
 	"github.com/redstartdb/redstart/internal/storage/journal"
-	"github.com/redstartdb/redstart/internal/storage/vfs"
 )
 
 // attach sends the engine's effects to a log. It needs the gate exclusively.
@@ -18,6 +16,7 @@ func (j *job) attach(log *journal.Log) {
 	fresh.SetPolicy(syncPolicy(j.engine.Config.Load()))
 	j.journal.Store(fresh)
 	j.connect(fresh)
+	j.engine.SetDisk(fresh)
 	j.updateGuard()
 }
 
@@ -36,6 +35,7 @@ func (j *job) detach() error {
 		j.update(func() { j.live = false })
 		j.journal.Store(nil)
 		j.connect(nil)
+		j.engine.SetDisk(nil)
 		j.updateGuard()
 	})
 	return err
@@ -110,7 +110,7 @@ func (j *job) replaceSnapshot() (err error) {
 		if fresh, err = j.dir.BeginLog(journal.Point{}); err != nil {
 			return err
 		}
-	} else if err := j.Journal().Writable(0); err != nil {
+	} else if _, err := j.Journal().Admit(0, 0); err != nil {
 		return err // The cut could wait for room, and would hold the gate meanwhile.
 	}
 	var s *snapshot
@@ -181,27 +181,4 @@ func (m *Manager) Sync(position uint64, force bool) bool {
 		return j.Sync(position) == nil
 	}
 	return j.Synced() >= position
-}
-
-// keepJournal syncs the journal, and reacts to a full or failed disk.
-func (m *Manager) keepJournal(ctx context.Context) {
-	var releaseExpiry func() // while the disk is full, as expiring a key is a write
-	for engine.Sleep(ctx, journal.TickInterval) {
-		var refusal error
-		if j := m.Journal(); j != nil {
-			if err := j.Tick(); err != nil && !errors.Is(err, journal.ErrClosed) && m.current().live {
-				m.fail(fmt.Errorf("cannot write the journal: %w", err))
-				return
-			}
-			refusal = j.Writable(0)
-		}
-		if full := vfs.IsFull(refusal); full && releaseExpiry == nil {
-			releaseExpiry = m.engine.HoldExpiry()
-			m.engine.Log.Warn("the disk is full; writes are refused until there is room", "error", refusal)
-		} else if !full && releaseExpiry != nil {
-			releaseExpiry()
-			releaseExpiry = nil
-			m.engine.Log.Warn("the disk has room again")
-		}
-	}
 }

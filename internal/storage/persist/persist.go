@@ -7,6 +7,7 @@
 package persist
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -25,6 +26,8 @@ type Options struct {
 	FS vfs.FS
 	// Log sizes the journal's files.
 	Log journal.Options
+	// MaxSyncLag is how long writes may be unsynced under appendfsync everysec before writers wait. Zero means the default.
+	MaxSyncLag time.Duration
 	// Fatal is called when memory and disk may differ, so that the server must stop without saving.
 	Fatal func(error)
 }
@@ -44,9 +47,10 @@ type Manager struct {
 	tap      journal.Tap
 	position uint64 // the last of earlier journals
 
-	closed     atomic.Pointer[journal.Journal] // by Stop
-	saveFailed atomic.Bool
-	progress   progress
+	closed       atomic.Pointer[journal.Journal] // by Stop
+	saveFailed   atomic.Bool
+	delayedSyncs atomic.Int64
+	progress     progress
 
 	slot chan struct{} // full while a job runs
 	kick chan struct{} // makes the scheduler look again
@@ -87,6 +91,7 @@ type Extension struct {
 
 // New returns the Manager of an engine, which answers LOADING until Recover has succeeded.
 func New(e *engine.Engine, options Options) *Manager {
+	options.MaxSyncLag = cmp.Or(options.MaxSyncLag, defaultMaxSyncLag)
 	m := &Manager{engine: e, options: options, slot: make(chan struct{}, 1), kick: make(chan struct{}, 1)}
 	m.ctx, m.stop = context.WithCancel(context.Background())
 	m.savedAt = e.Clock()
@@ -107,6 +112,7 @@ func (m *Manager) Journal() *journal.Journal { return m.journal.Load() }
 func (m *Manager) Start() {
 	m.engine.Go(m.keepJournal)
 	m.engine.Go(m.schedule)
+	m.engine.Every(scheduleInterval, m.watchDisk())
 }
 
 // Stop cancels any job, and syncs and closes the journal: no later write is
@@ -164,7 +170,7 @@ func (m *Manager) mayMoveTo(next *config.Settings) error {
 		return errDelegated
 	}
 	if _, err := m.options.FS.List(next.Dir); err != nil {
-		return config.Refusal{Setting: "dir", Reason: cause(err)}
+		return config.Refusal{Setting: "dir", Reason: engine.FileErrorText(err)}
 	}
 	if next.AppendOnly || m.Journal() != nil {
 		return errors.New("the journal is in use; set appendonly to no first")

@@ -51,6 +51,10 @@ type Snapshot struct {
 // A Store is a member's files. Its methods may be called concurrently, but Write by only one goroutine.
 // The caller must have locked the data directory.
 type Store struct {
+	// WaitForRoom, if set, is called when Write finds the disk full, and reports whether to try again.
+	WaitForRoom func() bool
+
+	stall    atomic.Pointer[error] // why Write is waiting
 	fs       vfs.FS
 	dir      string
 	options  journal.Options
@@ -148,7 +152,14 @@ func (s *Store) save(change func(*state)) error {
 
 // publish writes a state, and makes it current together with what else changes. It needs saveMu.
 func (s *Store) publish(next state, alongside func()) error {
-	err := vfs.Publish(s.fs, filepath.Join(s.dir, stateName), func(w io.Writer) error { return json.NewEncoder(w).Encode(next) })
+	write := func() error {
+		return vfs.Publish(s.fs, filepath.Join(s.dir, stateName), func(w io.Writer) error { return json.NewEncoder(w).Encode(next) })
+	}
+	err := write()
+	if log := s.log.Load(); vfs.IsFull(err) && log != nil {
+		log.Spare() // Without votes there would be no leader, and so no reads.
+		err = write()
+	}
 	if err == nil {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -183,8 +194,34 @@ func (s *Store) removeLog(dir string) error {
 	return errors.Join(err, s.fs.SyncDir(dir), s.fs.Remove(dir))
 }
 
-// Writable reports whether the log has room for a write of about that many bytes. The member must have joined.
-func (s *Store) Writable(bytes int) error { return s.log.Load().Writable(bytes) }
+// Writable reports whether the log has room for a write of about that many bytes, after those that are queued.
+func (s *Store) Writable(queued, bytes int64) error {
+	if stall := s.stall.Load(); stall != nil {
+		return *stall
+	}
+	if log := s.log.Load(); log != nil {
+		return log.Writable(queued, bytes)
+	}
+	return nil
+}
+
+// withRoom repeats a step of Write for as long as the disk is full and WaitForRoom agrees.
+func (s *Store) withRoom(step func() error) error {
+	for {
+		err := step()
+		log := s.log.Load()
+		if !vfs.IsFull(err) || s.WaitForRoom == nil || log != nil && log.Err() != nil {
+			if s.stall.Load() != nil {
+				s.stall.Store(nil)
+			}
+			return err
+		}
+		s.stall.Store(new(err))
+		if !s.WaitForRoom() {
+			return err
+		}
+	}
+}
 
 // Upkeep looks for room on a disk that was full, and records how far the log is synced.
 // If the log has not grown since the last call, it also frees the entries in memory.

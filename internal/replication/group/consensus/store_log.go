@@ -120,12 +120,13 @@ func (s *Store) Write(writes []*pb.Message) error {
 
 func (s *Store) write(w *pb.Message) error {
 	if now := s.current(); w.Term != nil && (w.GetTerm() != now.Term || w.GetVote() != now.Vote) {
-		if err := s.save(func(next *state) { next.Term, next.Vote = w.GetTerm(), w.GetVote() }); err != nil {
+		vote := func(next *state) { next.Term, next.Vote = w.GetTerm(), w.GetVote() }
+		if err := s.withRoom(func() error { return s.save(vote) }); err != nil {
 			return err
 		}
 	}
 	if s.commit = max(s.commit, w.GetCommit()); w.Snapshot != nil {
-		if err := s.installReceived(w.Snapshot); err != nil {
+		if err := s.withRoom(func() error { return s.installReceived(w.Snapshot) }); err != nil {
 			return err
 		}
 	}
@@ -151,7 +152,8 @@ func (s *Store) saveCommit(index uint64) error {
 	if err := s.log.Load().Sync(); err != nil {
 		return err
 	}
-	return s.save(func(next *state) { next.Commit = max(next.Commit, index) })
+	commit := func(next *state) { next.Commit = max(next.Commit, index) }
+	return s.withRoom(func() error { return s.save(commit) })
 }
 
 // append adds entries, in place of any that have their indexes or later ones.
@@ -170,7 +172,7 @@ func (s *Store) append(entries []*pb.Entry) error {
 	}
 	for len(entries) > 0 {
 		stored := nextWrite(entries)
-		if err := log.Append(stored...); err != nil {
+		if err := s.withRoom(func() error { return log.Append(stored...) }); err != nil {
 			return err
 		}
 		s.mu.Lock()

@@ -136,6 +136,7 @@ func (s *Store) install(m manifest) error {
 	}
 	log, _, err := journal.Open(s.fs, s.logPath(file), options)
 	if err != nil {
+		_ = s.removeLog(s.logPath(file)) // Otherwise the next start does.
 		return err
 	}
 	s.saveMu.Lock()

@@ -1,0 +1,121 @@
+package journal
+
+// A log allocates disk space ahead of its end, so that it can refuse a write before that has run.
+// Admitted writes fit into what is allocated, and leave a reserve for what cannot be foreseen.
+
+import "github.com/redstartdb/redstart/internal/storage/vfs"
+
+const (
+	defaultReserveBytes = 1 << 20
+	// Writable makes room for this much or more, rather than count on the reserve.
+	largeWriteBytes = 64 << 10
+	// spareBytes is enough for a few small files.
+	spareBytes = 64 << 10
+)
+
+// Writable reports whether there is room for a write of about that many bytes, after
+// those that are queued for the log. The error satisfies vfs.IsFull, or the log has failed.
+func (l *Log) Writable(queued, bytes int64) error {
+	if refusal := l.refusal.Load(); refusal != nil {
+		return *refusal
+	}
+	if queued+bytes < largeWriteBytes || bytes < largeWriteBytes && queued+bytes <= l.room.Load() {
+		return nil
+	}
+	return l.makeRoom(queued, bytes)
+}
+
+func (l *Log) makeRoom(queued, bytes int64) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.err != nil {
+		return l.err
+	}
+	err := l.allocate(queued + bytes)
+	switch {
+	case err == nil && bytes >= largeWriteBytes:
+		l.promised += bytes
+		l.noteRoom()
+	case err != nil && (bytes < largeWriteBytes || !vfs.IsFull(err)):
+		return l.refuse(err)
+	}
+	return err
+}
+
+func (l *Log) noteRoom() {
+	s := l.active()
+	l.room.Store(s.allocated - s.size - l.promised - l.options.ReserveBytes)
+}
+
+// allocate sees that the active segment has room for the reserve and extra bytes.
+func (l *Log) allocate(extra int64) error {
+	defer l.noteRoom()
+	s := l.active()
+	need := s.size + l.promised + extra + l.options.ReserveBytes
+	if need <= s.allocated {
+		return nil
+	}
+	// Growing by more makes the calls rare, but must not be what fills the disk.
+	err := s.growTo(need + max(l.options.ReserveBytes, min(s.size, l.options.SegmentBytes/8)))
+	if vfs.IsFull(err) {
+		err = s.growTo(need)
+	}
+	return err
+}
+
+func (s *segment) growTo(size int64) error {
+	if size <= s.allocated {
+		return nil
+	}
+	err := s.file.Allocate(s.allocated, size-s.allocated)
+	if err == nil {
+		s.allocated = size
+	}
+	return err
+}
+
+// reserve allocates, and sets what Writable says accordingly.
+func (l *Log) reserve(extra int64) error {
+	if l.err != nil {
+		return l.err
+	}
+	if err := l.allocate(extra); err != nil {
+		return l.refuse(err)
+	}
+	if l.refusal.Load() != nil {
+		l.refusal.Store(nil)
+	}
+	return nil
+}
+
+// refuse handles a failure to add to the log.
+func (l *Log) refuse(err error) error {
+	if !vfs.IsFull(err) {
+		return l.fail(err)
+	}
+	l.refusal.Store(new(err))
+	return err
+}
+
+// Reserve looks for room again, so that the log becomes Writable once there is some.
+func (l *Log) Reserve() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.promised = 0 // Writes that were admitted may have changed nothing.
+	var margin int64
+	if l.refusal.Load() != nil {
+		margin = min(2*largeWriteBytes, l.options.ReserveBytes) // Otherwise the next few writes would be refused again.
+	}
+	_ = l.reserve(margin) // Writable reports it.
+}
+
+// Spare gives a little of the reserve back to the file system, for a small file that must be written on a full disk.
+func (l *Log) Spare() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if s := l.active(); l.err == nil {
+		s.allocated = max(s.size, s.allocated-spareBytes)
+		l.noteRoom()
+		_ = l.fail(s.file.Truncate(s.allocated)) // The next write reports it.
+	}
+}
