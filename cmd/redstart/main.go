@@ -5,10 +5,14 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"math/bits"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"runtime"
+	"sync"
 	"syscall"
+	"time"
 
 	"github.com/coreos/go-systemd/v22/daemon"
 
@@ -29,6 +33,7 @@ const usage = `Redstart is a Redis-compatible data-structure server.
 
 Usage:
   redstart [FILE] [--SETTING VALUE...]...   serve, with settings from a redis.conf and then the flags
+  redstart [FILE] [--SETTING VALUE...]... - the same, with more settings from standard input
   redstart check [--repair] DIR             verify a data directory
   redstart recover-group DIR                restart a group that has lost its majority
   redstart --version
@@ -49,53 +54,90 @@ func run(args []string) error {
 			_, err := fmt.Print(usage, config.Usage())
 			return err
 		case "-v", "--version":
-			_, err := fmt.Printf("Redstart v=%s redis=%s %s %s/%s\n", version.Number, version.Redis, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+			_, err := fmt.Println(versionLine(os.Args[0]))
 			return err
 		}
 	}
 	signal.Ignore(syscall.SIGHUP, syscall.SIGPIPE) // Neither a closed terminal nor a closed log ends the server.
-	settings, err := config.Parse(args)
+	if os.Getenv(backgroundVariable) != "" {
+		return serveInBackground()
+	}
+	settings, err := readSettings(args)
 	if err != nil {
 		return err
 	}
+	if wantsBackground(settings.Load()) {
+		return startInBackground(settings.Load())
+	}
+	return serve(settings, func() {})
+}
+
+// versionLine starts as Redis's does if the program goes by Redis's or Valkey's name, as the tools
+// that call it so compare the first number with the releases of Redis.
+func versionLine(program string) string {
+	if name := filepath.Base(program); name == "redis-server" || name == "valkey-server" {
+		return fmt.Sprintf("Redis server v=%s sha=00000000:0 malloc=redstart bits=%d build=redstart-%s", version.Redis, bits.UintSize, version.Number)
+	}
+	return fmt.Sprintf("Redstart v=%s redis=%s %s %s/%s", version.Number, version.Redis, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+}
+
+func readSettings(args []string) (*config.Store, error) {
+	settings, err := config.ParseWithInput(args, os.Stdin)
+	if err != nil {
+		return nil, err
+	}
+	// An image sets this, as a flag of its own would override the user's file, and be lost with the entry point.
+	if bind := os.Getenv("REDSTART_DEFAULT_BIND"); bind != "" && !settings.Load().Explicit("bind") {
+		err = settings.Set("bind", bind)
+	}
+	return settings, err
+}
+
+// startPatience is how long the pidfile, and a command that leaves the server in the background,
+// wait to see whether the start fails. Loading may take far longer.
+const startPatience = 2 * time.Second
+
+// serve runs the server to its end. It calls started once the start has succeeded, or has at least not failed early.
+func serve(settings *config.Store, started func()) (err error) {
 	log, err := logging.New(settings, os.Stdout)
 	if err != nil {
 		return err
 	}
-	if err = serve(settings, log); err != nil && settings.Load().LogFile != "" {
-		log.Error("stopped", "error", err)
-	}
-	return err
-}
-
-func serve(settings *config.Store, log *slog.Logger) error {
+	defer func() {
+		if err != nil && settings.Load().LogFile != "" {
+			log.Error("stopped", "error", err)
+		}
+	}()
 	log.Info("starting", "version", version.Number, "pid", os.Getpid(), "cores", runtime.GOMAXPROCS(0), "dir", settings.Load().Dir)
+	pid := newPidFile(settings.Load(), log)
+	defer pid.remove()
+	announce := sync.OnceFunc(func() {
+		pid.write()
+		started()
+	})
+	patience := time.AfterFunc(startPatience, announce)
 	s, err := server.Start(server.Options{Config: settings, Log: log, OwnsProcess: true})
+	patience.Stop()
 	if err != nil {
 		return err
 	}
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM) // Until now a signal ends the process at once, which is safe while loading.
 	go obeySignals(signals, s, settings)
-	defer writePidFile(settings.Load(), log)()
-	if _, err := daemon.SdNotify(false, daemon.SdNotifyReady); err != nil {
-		log.Warn("cannot tell systemd that the server is ready", "error", err)
-	}
+	announce()
+	notifySupervisor(settings.Load(), log)
 	<-s.Done()
 	return s.Close()
 }
 
-// writePidFile only warns if it fails, as the stock configuration names a path that most users cannot write.
-func writePidFile(settings *config.Settings, log *slog.Logger) (remove func()) {
-	path := settings.Path(settings.PidFile)
-	if path == "" {
-		return func() {}
+func notifySupervisor(settings *config.Settings, log *slog.Logger) {
+	_, err := daemon.SdNotify(false, daemon.SdNotifyReady)
+	if settings.Supervisor() == "upstart" {
+		err = syscall.Kill(os.Getpid(), syscall.SIGSTOP) // Its jobs for Redis say "expect stop".
 	}
-	if err := os.WriteFile(path, fmt.Appendln(nil, os.Getpid()), 0o644); err != nil {
-		log.Warn("cannot write the pidfile", "error", err)
-		return func() {}
+	if err != nil {
+		log.Warn("cannot tell the supervisor that the server is ready", "error", err)
 	}
-	return func() { _ = os.Remove(path) } // A stale one does no harm.
 }
 
 // obeySignals shuts the server down. If a first signal has not done so, a second interrupt does, without saving.

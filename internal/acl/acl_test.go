@@ -33,7 +33,7 @@ func request(args []string) *Request {
 		name += "|" + args[1]
 	}
 	first := []byte(args[1])
-	req := &Request{Command: slices.IndexFunc(commands, func(c Command) bool { return c.Name == name }), FirstArg: first}
+	req := &Request{Command: slices.IndexFunc(commands, func(c Command) bool { return c.Name == name }), Args: bytes.Split([]byte(strings.Join(args, " ")), []byte(" "))}
 	switch name {
 	case "get":
 		req.Keys = []Key{{first, ReadAccess}}
@@ -88,7 +88,7 @@ func TestAgainstRedis(t *testing.T) {
 }
 
 func load(r *Registry, text, requirePass string) error {
-	users, err := ParseFile("users.acl", bytes.Split([]byte(text), []byte("\n")))
+	users, err := ParseFile("users.acl", strings.Split(text, "\n"))
 	if err != nil {
 		return err
 	}
@@ -116,10 +116,25 @@ func TestLogin(t *testing.T) {
 
 func TestBadFileChangesNothing(t *testing.T) {
 	for text, want := range map[string]string{
-		"user a\nuser a":    "users.acl:2: Duplicate user 'a' found",
-		"user a\nb on":      "users.acl:2 should start with user",
-		"user a >x hunter2": "users.acl:1: user 'a': Syntax error",
-		"user a +gte":       "'+gte'",
+		"user a\nuser a":          "users.acl:2: Duplicate user 'a' found",
+		"user a\nb on":            "users.acl:2 should start with user",
+		"user a >x hunter2":       "users.acl:1: user 'a': Syntax error",
+		"user a on hunter2":       "rule 2, which is not shown",
+		"user a on nopas":         "Syntax error: 'nopas'",
+		"user a >x allkey":        "Syntax error: 'allkey'",
+		"user a >x ~* everything": "Syntax error: 'everything'",
+		"user a >x ~* hunter2":    "rule 3, which is not shown",
+		"user a %X~k":             "Syntax error: '%X~k'",
+		"user a #hunter2":         "rule 1, which is not shown",
+		"user a on # staff":       "a comment needs a line of its own",
+		"user a (+gte >hunter2)":  "'+gte'",
+		"user a (+get >hunter2)":  "rule 1, which is not shown",
+		"user a (>hunter2":        "Unmatched parenthesis",
+		"usr a":                   `starts with "usr"`,
+		"user a -pfdebgu":         "'-pfdebgu'",
+		"user a +json.gte":        "'+json.gte'",
+		"user a -@jsno":           "'-@jsno'",
+		"user a +gte":             "'+gte'",
 	} {
 		r := New(table)
 		err := load(r, text, "")
@@ -157,7 +172,7 @@ func TestCheckDoesNotAllocate(t *testing.T) {
 }
 
 func FuzzRules(f *testing.F) {
-	f.Add("on >a %R~a* &b +@all -config|get (+select|0 ~c)")
+	f.Add("on >a %R~a* &b +@all -config|get (+select|0 ~c db=1,2) -pfdebug")
 	f.Fuzz(func(t *testing.T, rules string) {
 		u, err := New(table).SetUser("u", strings.Split(rules, " ")...)
 		if err != nil {

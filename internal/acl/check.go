@@ -29,8 +29,10 @@ type Request struct {
 	Command int
 	// Exempt marks commands that everyone may run, such as AUTH.
 	Exempt bool
-	// FirstArg is the argument after the command's name, if there is one.
-	FirstArg []byte
+	// Args start with the command's name, and their number suits it.
+	Args [][]byte
+	// Database is the one that the connection has selected.
+	Database int
 	Keys     []Key
 	// Channels are those to be published or subscribed to. If they are
 	// Patterns, a rule must name each exactly.
@@ -44,6 +46,7 @@ type Reason uint8
 // The reasons.
 const (
 	Allowed Reason = iota
+	DeniedDatabase
 	DeniedCommand
 	DeniedKey
 	DeniedAuth
@@ -51,12 +54,14 @@ const (
 )
 
 // String returns the word that ACL LOG uses.
-func (r Reason) String() string { return [...]string{"", "command", "key", "auth", "channel"}[r] }
+func (r Reason) String() string {
+	return [...]string{"", "database", "command", "key", "auth", "channel"}[r]
+}
 
 // Verdict is the outcome of a check.
 type Verdict struct {
 	Reason Reason
-	// Object is the key or channel that was refused, borrowed from the request.
+	// Object is the key, channel or database that was refused, borrowed from the request.
 	Object []byte
 	place  int
 }
@@ -66,6 +71,10 @@ func (v Verdict) Explain(user, command string, nameObject bool) string {
 	switch {
 	case v.Reason == DeniedCommand:
 		return "User " + user + " has no permissions to run the '" + command + "' command"
+	case v.Reason == DeniedDatabase && nameObject:
+		return "User " + user + " has no permissions to access database " + string(v.Object)
+	case v.Reason == DeniedDatabase:
+		return "No permissions to access database"
 	case nameObject:
 		return "User " + user + " has no permissions to access the '" + string(v.Object) + "' " + v.Reason.String()
 	}
@@ -75,7 +84,7 @@ func (v Verdict) Explain(user, command string, nameObject bool) string {
 // Check decides a request. If every selector refuses it, the verdict is that
 // of the one that got furthest.
 func (u *User) Check(req *Request) Verdict {
-	furthest := Verdict{Reason: DeniedCommand}
+	var furthest Verdict
 	for _, s := range u.rules.Load().selectors {
 		v := s.check(req)
 		if v.Reason == Allowed {
@@ -124,6 +133,11 @@ func (u *User) MayListen(channel []byte, pattern bool) bool {
 }
 
 func (s *selector) check(req *Request) Verdict {
+	if s.databases != nil {
+		if db, refused := s.databases.refuses(req); refused {
+			return Verdict{Reason: DeniedDatabase, Object: db}
+		}
+	}
 	if !req.Exempt && !s.allowsCommand(req) {
 		return Verdict{Reason: DeniedCommand}
 	}
@@ -141,8 +155,8 @@ func (s *selector) check(req *Request) Verdict {
 }
 
 func (s *selector) allowsCommand(req *Request) bool {
-	return s.allCommands || s.allowed != nil && s.allowed[req.Command] ||
-		slices.ContainsFunc(s.firstArgs[req.Command], func(arg string) bool { return bytes.EqualFold([]byte(arg), req.FirstArg) })
+	return s.allCommands || s.allowed != nil && s.allowed[req.Command] || len(req.Args) > 1 &&
+		slices.ContainsFunc(s.firstArgs[req.Command], func(arg string) bool { return bytes.EqualFold([]byte(arg), req.Args[1]) })
 }
 
 func (s *selector) allowsKey(key Key) bool {

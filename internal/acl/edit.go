@@ -10,6 +10,9 @@ import (
 type RuleError struct {
 	Rule string
 	Err  error
+	// word is the part of a selector that is at fault, or else the rule. The rule starts at index among those given.
+	word  string
+	index int
 }
 
 // Error is the reply to the client that sent the rule, which may be a secret.
@@ -32,21 +35,35 @@ func (r *Registry) newSelector() *selector { return &selector{allChannels: r.all
 
 // applyAll takes a selector either as one rule or spread over several.
 func (e editor) applyAll(rules []string) error {
-	for len(rules) > 0 {
-		n := 1
-		if strings.HasPrefix(rules[0], "(") {
-			n = 1 + slices.IndexFunc(rules, func(rule string) bool { return strings.HasSuffix(rule, ")") })
+	for i, n := 0, 0; i < len(rules); i += n {
+		n = 1
+		isSelector := strings.HasPrefix(rules[i], "(")
+		if isSelector {
+			n = 1 + slices.IndexFunc(rules[i:], func(rule string) bool { return strings.HasSuffix(rule, ")") })
 		}
 		if n == 0 {
-			return Error("Unmatched parenthesis in acl selector starting at '" + rules[0] + "'.")
+			return unmatchedError(rules[i])
 		}
-		rule := strings.Join(rules[:n], " ")
-		if err := e.apply(rule); err != nil {
-			return &RuleError{rule, err}
+		rule := strings.Join(rules[i:i+n], " ")
+		var err error
+		word := rule
+		if isSelector {
+			word, err = e.addSelector(rule[1 : len(rule)-1])
+		} else {
+			err = e.apply(rule)
 		}
-		rules = rules[n:]
+		if err != nil {
+			return &RuleError{rule, err, word, i}
+		}
 	}
 	return nil
+}
+
+// unmatchedError is the first word of a selector that has no end.
+type unmatchedError string
+
+func (e unmatchedError) Error() string {
+	return "Unmatched parenthesis in acl selector starting at '" + string(e) + "'."
 }
 
 func (e editor) apply(rule string) error {
@@ -63,16 +80,15 @@ func (e editor) apply(rule string) error {
 	case "reset":
 		*e.rules = *e.registry.newEditor().rules
 	default:
-		switch rule[0] {
-		case '>', '<', '#', '!':
+		if isPasswordRule(rule) {
 			return e.applyPassword(rule[0], rule[1:])
-		case '(':
-			return e.addSelector(rule[1 : len(rule)-1])
 		}
 		return e.selectors[0].apply(rule, e.registry.catalog())
 	}
 	return nil
 }
+
+func isPasswordRule(rule string) bool { return strings.IndexAny(rule, "><#!") == 0 }
 
 func (e editor) applyPassword(operator byte, text string) error {
 	hash := hashPassword([]byte(text))
@@ -96,13 +112,13 @@ func (e editor) applyPassword(operator byte, text string) error {
 	return nil
 }
 
-func (e editor) addSelector(rules string) error {
+func (e editor) addSelector(rules string) (badRule string, err error) {
 	s := e.registry.newSelector()
 	for _, rule := range fields(rules) {
 		if err := s.apply(rule, e.registry.catalog()); err != nil {
-			return err
+			return rule, err
 		}
 	}
 	e.selectors = append(e.selectors, s)
-	return nil
+	return "", nil
 }

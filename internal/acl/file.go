@@ -3,7 +3,10 @@ package acl
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
+
+	"github.com/redstartdb/redstart/internal/base/spelling"
 )
 
 // Definition declares a user, in an ACL file or in the configuration.
@@ -17,15 +20,19 @@ type Definition struct {
 
 // ParseFile reads the lines of an ACL file: blank, a comment, or "user", a name
 // and rules, separated by spaces and without quoting.
-func ParseFile(path string, lines [][]byte) ([]Definition, error) {
+func ParseFile(path string, lines []string) ([]Definition, error) {
 	var users []Definition
 	for i, line := range lines {
-		words := fields(string(line))
+		words := fields(line)
 		if len(words) == 0 || words[0][0] == '#' {
 			continue
 		}
 		if len(words) < 2 || !strings.EqualFold(words[0], "user") {
-			return nil, fmt.Errorf("%s:%d should start with user keyword followed by the username", path, i+1)
+			found := ""
+			if _, edits := spelling.Nearest(words[0], []string{"user"}); edits <= spelling.MaxSlips {
+				found = fmt.Sprintf(", and starts with %+q", words[0])
+			}
+			return nil, fmt.Errorf("%s:%d should start with user keyword followed by the username%s", path, i+1, found)
 		}
 		users = append(users, Definition{words[1], words[2:], path, i + 1})
 	}
@@ -65,8 +72,7 @@ func (r *Registry) Replace(users []Definition, requirePass string) error {
 	return nil
 }
 
-// build's errors may be logged, so they quote only rules about commands: any
-// other could be a password, or part of one.
+// build's errors may be logged.
 func (r *Registry) build(d Definition) (*rules, error) {
 	if err := checkName(d.Name); err != nil {
 		return nil, err
@@ -74,10 +80,32 @@ func (r *Registry) build(d Definition) (*rules, error) {
 	e := r.newEditor()
 	err := e.applyAll(d.Rules)
 	if bad, ok := errors.AsType[*RuleError](err); ok {
-		err = fmt.Errorf("user '%s': %w", d.Name, bad.Err)
-		if errors.Is(err, errUnknown) {
-			err = fmt.Errorf("%w: '%s'", err, bad.Rule)
-		}
+		err = fmt.Errorf("user '%s': %w: %s", d.Name, bad.Err, pointAt(bad, d.Rules))
+	} else if start, ok := errors.AsType[unmatchedError](err); ok && strings.ContainsAny(string(start), "><") {
+		err = unmatchedError("(")
 	}
 	return e.rules, err
+}
+
+var keywords = strings.Fields(`nopass resetpass reset allkeys resetkeys allchannels resetchannels allcommands nocommands
+	alldbs resetdbs clearselectors sanitize-payload skip-sanitize-payload`)
+
+// pointAt names the word at fault, or gives only its place if it may be a password: one that
+// has lost its >, or the rest of one that holds a space.
+func pointAt(bad *RuleError, rules []string) string {
+	word := bad.word
+	_, edits := spelling.Nearest(strings.ToLower(word), keywords)
+	hasPassword := slices.ContainsFunc(rules, func(rule string) bool { return isPasswordRule(rule) || strings.EqualFold(rule, "nopass") })
+	followsPassword := bad.index > 0 && isPasswordRule(rules[bad.index-1])
+	plain := strings.Trim(word, "abcdefghijklmnopqrstuvwxyz-") == ""
+	switch {
+	case word == "#":
+		return "'#' (a comment needs a line of its own)"
+	case isPasswordRule(word):
+	case strings.IndexAny(word, "+-~%&@") == 0 || strings.HasPrefix(word, "db="),
+		edits <= spelling.MaxSlips,
+		plain && hasPassword && !followsPassword:
+		return "'" + word + "'"
+	}
+	return fmt.Sprintf("rule %d, which is not shown as it may be a password", bad.index+1)
 }

@@ -29,6 +29,8 @@ type selector struct {
 
 	allChannels bool
 	channels    [][]byte
+
+	databases *databases // nil for all
 }
 
 type keyPattern struct {
@@ -43,8 +45,8 @@ func (s *selector) clone() *selector {
 	return &c
 }
 
-// apply follows one rule about commands, keys or channels.
-func (s *selector) apply(rule string, c *catalog) error {
+// apply follows one rule about commands, keys, channels or databases.
+func (s *selector) apply(rule string, c *catalog) (err error) {
 	switch word := strings.ToLower(rule); {
 	case word == "allkeys" || word == "~*" || word == "resetkeys":
 		s.allKeys, s.keys = word != "resetkeys", nil
@@ -54,6 +56,12 @@ func (s *selector) apply(rule string, c *catalog) error {
 		s.resetCommands(true)
 	case word == "nocommands" || word == "-@all":
 		s.resetCommands(false)
+	case word == "alldbs":
+		s.databases = nil
+	case word == "resetdbs":
+		s.databases = &databases{commands: c.commands}
+	case strings.HasPrefix(word, "db="):
+		s.databases, err = parseDatabases(word[len("db="):], c)
 	case rule[0] == '~' || rule[0] == '%':
 		return s.addKeys(rule)
 	case rule[0] == '&':
@@ -63,7 +71,7 @@ func (s *selector) apply(rule string, c *catalog) error {
 	default:
 		return errSyntax
 	}
-	return nil
+	return err
 }
 
 func errAfterAll(kind, list string) error {
@@ -132,7 +140,7 @@ func (s *selector) applyCommandRule(rule string, c *catalog) error {
 		s.allow(id, allow, c)
 	case strings.HasPrefix(name, "@"):
 		category, ok := CategoryNamed(name[1:])
-		if !ok {
+		if !ok && !foreign()[name] {
 			return errUnknown
 		}
 		for id, command := range c.commands {
@@ -140,6 +148,7 @@ func (s *selector) applyCommandRule(rule string, c *catalog) error {
 				s.allow(id, allow, c)
 			}
 		}
+	case foreign()[name]:
 	case allow && strings.Contains(name, "|"):
 		if err := s.allowFirstArg(name, c); err != nil {
 			return err
@@ -169,6 +178,8 @@ func (s *selector) allowFirstArg(name string, c *catalog) error {
 	command, arg := name[:bar], name[bar+1:]
 	id, known := c.ids[command]
 	switch {
+	case !known && IsForeignCommand(command) && arg != "" && !hasSpaces(arg):
+		return nil
 	case !known:
 		return errUnknown
 	case strings.Contains(command, "|"):
@@ -208,8 +219,9 @@ func (s *selector) describe() Permissions {
 		channels = append(channels, "&"+string(pattern))
 	}
 	return Permissions{
-		Commands: strings.Join(append(commands, s.commandRules...), " "),
-		Keys:     strings.Join(keys, " "),
-		Channels: strings.Join(channels, " "),
+		Commands:  strings.Join(append(commands, s.commandRules...), " "),
+		Keys:      strings.Join(keys, " "),
+		Channels:  strings.Join(channels, " "),
+		Databases: s.databases.String(),
 	}
 }

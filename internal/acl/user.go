@@ -73,7 +73,7 @@ func (r *rules) requirePassword(password string) {
 func (u *User) publish(r *rules) {
 	u.rules.Store(r)
 	u.unrestricted.Store(slices.ContainsFunc(r.selectors, func(s *selector) bool {
-		return s.allCommands && s.allKeys && s.allChannels
+		return s.allCommands && s.allKeys && s.allChannels && s.databases == nil
 	}))
 }
 
@@ -101,12 +101,13 @@ type Description struct {
 	Selectors []Permissions
 }
 
-// Permissions are one selector's rules, as text.
-type Permissions struct{ Commands, Keys, Channels string }
+// Permissions are one selector's rules, as text. Databases is empty if it may use them all.
+type Permissions struct{ Commands, Keys, Channels, Databases string }
 
 // Describe returns the user's current rules.
-func (u *User) Describe() Description {
-	r := u.rules.Load()
+func (u *User) Describe() Description { return u.rules.Load().describe() }
+
+func (r *rules) describe() Description {
 	d := Description{Flags: []string{"off"}}
 	if r.enabled {
 		d.Flags[0] = "on"
@@ -129,8 +130,10 @@ func (u *User) Describe() Description {
 }
 
 // Rules returns rules that would rebuild the user, in a canonical order.
-func (u *User) Rules() []string {
-	d := u.Describe()
+func (u *User) Rules() []string { return u.rules.Load().words() }
+
+func (r *rules) words() []string {
+	d := r.describe()
 	words := d.Flags
 	for _, hash := range d.Passwords {
 		words = append(words, "#"+hash)
@@ -150,7 +153,7 @@ func (p Permissions) words() []string {
 	if channels != "&*" {
 		channels = "resetchannels " + channels
 	}
-	return fields(p.Keys + " " + channels + " " + p.Commands)
+	return fields(p.Keys + " " + channels + " " + p.Databases + " " + p.Commands)
 }
 
 const spaces = " \t\n\v\f\r\x00"

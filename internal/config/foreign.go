@@ -78,9 +78,7 @@ var meaningless = []group{
 		{"tls-dh-params-file=", ""},
 		{"tls-auto-reload-interval=0", "0..2147483647"},
 	}},
-	{"Redstart stays in the foreground and logs to standard output or a file. It tells systemd when it is ready, whatever supervised says. Leave the rest to a service manager.", []row{
-		{"daemonize=no", "bool fixed"},
-		{"supervised=no", "upstart|systemd|auto|no fixed"},
+	{"Redstart logs to standard output or a file, and leaves the rest to a service manager.", []row{
 		{"syslog-enabled=no", "bool fixed"},
 		{"syslog-ident=redis", "fixed"},
 		{"syslog-facility=local0", "user|local0|local1|local2|local3|local4|local5|local6|local7 fixed"},
@@ -176,7 +174,7 @@ var meaningless = []group{
 		{"slot-migration-max-failover-repl-bytes=0", "bytes"},
 	}},
 	{"Redstart has no modules, arrays, vector sets, RDMA or COMMANDLOG.", []row{
-		{"loadmodule=", "words fixed hidden"},
+		{"gopher-enabled=no", "bool hidden"},
 		{"enable-module-command=no", "no|yes|local fixed"},
 		{"array-slice-size=4096", "256..65536"},
 		{"array-sparse-kmax=10", "0..256"},

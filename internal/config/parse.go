@@ -1,10 +1,8 @@
 package config
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,238 +11,185 @@ import (
 	"github.com/redstartdb/redstart/internal/protocol/resp"
 )
 
-const (
-	maxFileBytes = 16 << 20
-	// maxFiles bounds the work that includes can cause, cycles among them too.
-	maxFiles = 1000
+// maxFiles bounds the work that includes can cause, cycles among them too.
+const maxFiles = 1000
 
-	commandLine = "command line"
-)
-
-// Parse reads a command line as redis-server takes it, without the program's
-// name: an optional configuration file, then flags that override the file,
-// such as --port 7000 --save "".
-func Parse(args []string) (*Store, error) {
-	s, err := defaults()
-	if err != nil {
-		return nil, err
-	}
-	l := &loader{settings: s, included: map[*setting]bool{}}
-	if len(args) > 0 && !strings.HasPrefix(args[0], "-") {
-		if s.File, err = filepath.Abs(args[0]); err != nil {
-			return nil, err
-		}
-		if err := l.readFile(args[0]); err != nil {
-			return nil, err
-		}
-		args = args[1:]
-	}
-	if err := l.readFlags(args); err != nil {
-		return nil, err
-	}
-	st := &Store{included: l.included}
-	st.current.Store(s)
-	return st, nil
-}
-
+// A loader applies lines of configuration to settings that are not published yet.
 type loader struct {
 	settings  *Settings
-	included  map[*setting]bool
 	reading   []string // the files being read, outermost first
 	filesRead int
+	// skipErrors makes the loader take what it can from files that may have been spoilt since the start.
+	skipErrors bool
 }
 
-func (l *loader) readFlags(args []string) error {
-	for n := 1; len(args) > 0; n++ {
-		flag, ok := strings.CutPrefix(args[0], "--")
-		if !ok || flag == "" {
-			return fmt.Errorf("unexpected argument %q: settings are given as --name value", args[0])
-		}
-		words, rest, err := cutFlag(flag, args[1:])
-		if err != nil {
-			return err
-		}
-		if err := l.directive(commandLine, n, words); err != nil {
-			return err
-		}
-		args = rest
-	}
-	return nil
-}
-
-// cutFlag returns a flag's name and values, and the arguments after them.
-func cutFlag(flag string, args []string) (words, rest []string, err error) {
-	isFlag := func(arg string) bool { return strings.HasPrefix(arg, "--") }
-	switch i := strings.IndexAny(flag, "= "); {
-	case i > 0 && flag[i] == '=':
-		words = []string{flag[:i], flag[i+1:]}
-	case i > 0:
-		if words, err = splitLine([]byte(flag)); err != nil || len(words) == 0 {
-			return nil, nil, errors.New("command line: unbalanced quotes in a flag")
-		}
-	case strings.EqualFold(flag, "save") && (len(args) == 0 || isFlag(args[0])):
-		// A shell or container runtime has dropped the "" of --save "".
-		words = []string{flag, ""}
-	case len(args) > 0:
-		// The first value may itself start with dashes, as a password can.
-		words, args = []string{flag, args[0]}, args[1:]
-	default:
-		words = []string{flag}
-	}
-	for len(args) > 0 && !isFlag(args[0]) {
-		words, args = append(words, args[0]), args[1:]
-	}
-	return words, args, nil
+func newLoader() (*loader, error) {
+	s, err := defaults()
+	return &loader{settings: s}, err
 }
 
 func (l *loader) readFile(path string) error {
 	if slices.Contains(l.reading, path) {
 		return fmt.Errorf("%s includes itself", path)
 	}
-	if l.filesRead++; l.filesRead > maxFiles {
+	l.filesRead++
+	if l.filesRead > maxFiles {
 		return fmt.Errorf("more than %d files are included", maxFiles)
 	}
-	lines, err := ReadLines(path)
+	text, err := ReadTextFile(path)
 	if err != nil {
 		return err
 	}
-	l.reading = append(l.reading, path)
+	return l.readLines(path, text.Lines)
+}
+
+func (l *loader) readLines(file string, lines []string) error {
+	l.reading = append(l.reading, file)
 	defer func() { l.reading = l.reading[:len(l.reading)-1] }()
 	for i, line := range lines {
 		words, err := splitLine(line)
-		if err != nil {
-			return fmt.Errorf("%s:%d: %w", path, i+1, err)
-		}
 		if len(words) > 0 {
-			if err := l.directive(path, i+1, words); err != nil {
-				return err
-			}
+			err = l.directive(file, i+1, words)
+		}
+		if err != nil && !l.skipErrors {
+			return fmt.Errorf("%s:%d: %w", file, i+1, err)
 		}
 	}
 	return nil
 }
 
-// ReadLines returns the lines of a configuration or ACL file, without their
-// endings or a byte order mark.
-func ReadLines(path string) ([][]byte, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = f.Close() }()
-	data, err := io.ReadAll(io.LimitReader(f, maxFileBytes+1))
-	switch {
-	case err != nil:
-		return nil, err
-	case len(data) > maxFileBytes:
-		return nil, fmt.Errorf("%s is larger than %d MB", path, maxFileBytes>>20)
-	case bytes.IndexByte(data, 0) >= 0:
-		return nil, fmt.Errorf("%s holds zero bytes: save it as UTF-8 text, not UTF-16", path)
-	}
-	var lines [][]byte
-	for line := range bytes.Lines(bytes.TrimPrefix(data, []byte("\uFEFF"))) {
-		// A lone CR would let a comment swallow the settings after it.
-		if line = bytes.TrimRight(line, "\r\n"); bytes.IndexByte(line, '\r') >= 0 {
-			return nil, fmt.Errorf("%s:%d: a line ends in CR alone: save the file with LF or CRLF", path, len(lines)+1)
-		}
-		lines = append(lines, line)
-	}
-	return lines, nil
-}
-
 // splitLine returns a line's words, and none for a comment.
-func splitLine(line []byte) ([]string, error) {
-	if line = bytes.TrimSpace(line); bytes.HasPrefix(line, []byte("#")) {
+func splitLine(line string) ([]string, error) {
+	line = strings.TrimSpace(line)
+	if strings.HasPrefix(line, "#") {
 		return nil, nil
 	}
-	parts, ok := resp.SplitArgs(line)
+	words, ok := splitWords(line)
 	if !ok {
-		return nil, errors.New("unbalanced quotes")
-	}
-	words := make([]string, len(parts))
-	for i, part := range parts {
-		words[i] = string(part)
+		return nil, fmt.Errorf("unbalanced quotes after %q", leadingName(line))
 	}
 	return words, nil
 }
 
-func (l *loader) directive(file string, line int, words []string) error {
-	source := file
-	if file != commandLine {
-		source = fmt.Sprintf("%s:%d", file, line)
+func splitWords(text string) (words []string, ok bool) {
+	parts, ok := resp.SplitArgs([]byte(text))
+	for _, part := range parts {
+		words = append(words, string(part))
 	}
-	name, args := strings.ToLower(words[0]), words[1:]
-	var err error
-	switch def := table().lookup(name); {
-	case def != nil:
-		err = l.assign(def, args)
-	case name == "include" && len(args) == 1:
-		err = l.include(l.settings.Path(args[0]))
-	case name == "user" && len(args) >= 1:
-		l.settings.Users = append(l.settings.Users, Directive{args, file, line})
-	case name == "rename-command" && len(args) == 2:
-		l.settings.Renames = append(l.settings.Renames, Directive{args, file, line})
-	case name == "sentinel":
-		err = errors.New("not supported: Redstart cannot act as a Sentinel")
-	case slices.Contains(directives, name):
-		err = errArgumentCount(args)
-	default:
-		// Only as much is quoted as could be a name: the rest may be a secret.
-		name, _, _ = strings.Cut(strings.Map(nameRune, name), " ")
-		return fmt.Errorf("%s: unknown setting %q%s", source, name, hint(name, words[0]))
-	}
-	if err != nil {
-		return fmt.Errorf("%s: %s: %w", source, name, err)
-	}
-	return nil
+	return words, ok
 }
 
 // directives are the words that can start a line without being settings.
-var directives = []string{"include", "user", "rename-command"}
+var directives = []string{"include", "user", "rename-command", "loadmodule"}
 
-func errArgumentCount(args []string) error {
-	if slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "#") }) {
-		return errors.New("wrong number of arguments: a comment needs a line of its own")
-	}
-	return errors.New("wrong number of arguments: a value with spaces needs quotes")
-}
+var errMissingValue = errors.New("a value is missing")
 
-func (l *loader) assign(def *setting, args []string) error {
-	if len(args) == 0 && def.names[0] == "save" {
-		args = []string{""} // Redis takes a bare save to mean never.
-	} else if len(args) == 0 {
-		return errors.New("a value is missing")
+func (l *loader) directive(file string, line int, words []string) (err error) {
+	s, name, args := l.settings, strings.ToLower(words[0]), words[1:]
+	switch def := table().lookup(name); {
+	case def != nil:
+		err = l.assign(def, args)
+	case name == "sentinel":
+		err = errors.New("not supported: Redstart cannot act as a Sentinel")
+	case !slices.Contains(directives, name) && !s.isModuleSetting(name):
+		return errUnknownSetting(words[0])
+	case len(args) == 0:
+		err = errMissingValue
+	case name == "include" && len(args) > 1:
+		err = errExtraWords(args[1:], false)
+	case name == "include":
+		err = l.include(args[0])
+	case name == "user":
+		s.Users = append(s.Users, Directive{args, file, line})
+	case name == "rename-command":
+		err = l.rename(Directive{args, file, line})
+	case !slices.Contains(s.forModules, name):
+		s.forModules = append(s.forModules, name)
 	}
-	commented := slices.Contains(args[1:], "#")
-	if len(args) > 1 && (commented || !def.takesWords()) {
-		return errArgumentCount(args[1:])
-	}
-	s, text := l.settings, strings.Join(args, " ")
-	// Lines of save add up, once the first has replaced the default.
-	if previous := s.values[def.index]; def.names[0] == "save" && previous.explicit && text != "" {
-		text = previous.text + " " + text
-	}
-	if err := def.assign(s, text); err != nil {
-		return err
-	}
-	if len(l.reading) > 1 {
-		l.included[def] = true
+	if err != nil {
+		return fmt.Errorf("%s: %w", name, err)
 	}
 	return nil
 }
 
+func (l *loader) rename(d Directive) error {
+	switch {
+	case len(d.Args) == 1:
+		return errors.New(`the new name is missing: write "" for none`)
+	case len(d.Args) > 2:
+		return errExtraWords(d.Args[2:], true)
+	case d.File == commandLine && l.settings.hasRename(d):
+		return nil // CONFIG REWRITE has copied the flag to the file.
+	}
+	l.settings.Renames = append(l.settings.Renames, d)
+	return nil
+}
+
+func (s *Settings) hasRename(d Directive) bool {
+	return slices.ContainsFunc(s.Renames, func(other Directive) bool { return slices.Equal(other.Args, d.Args) })
+}
+
+func (l *loader) assign(def *setting, args []string) error {
+	text, err := def.join(args)
+	if err != nil {
+		return err
+	}
+	s, given := l.settings, text
+	switch previous := s.values[def.index]; {
+	case def.names[0] == "save" && previous.explicit && text != "":
+		text = previous.text + " " + text // The lines add up, once the first has replaced the default.
+	case def.names[0] == "dbfilename" && text == "":
+		def = table().lookup("save") // No file name is a common way to ask for no snapshots.
+	}
+	err = def.assign(s, text)
+	if err != nil && !def.secret {
+		return fmt.Errorf("%w (got %s)", err, quoteValue(given))
+	}
+	return err
+}
+
+// join makes a setting's value of the words after its name.
+func (d *setting) join(args []string) (string, error) {
+	switch {
+	case len(args) == 0 && (d.names[0] == "save" || d.names[0] == "latency-tracking-info-percentiles"):
+	case len(args) == 0:
+		return "", errMissingValue
+	case len(args) == 1 && d.takesWords():
+		// A list that comes as one argument, from Kubernetes for example, may hold quotes of its own.
+		if words, ok := splitWords(args[0]); ok {
+			args = words
+		}
+	case len(args) > 1 && (!d.takesWords() || slices.Contains(args[1:], "#")):
+		return "", errExtraWords(args[1:], d.secret)
+	}
+	return strings.Join(args, " "), nil
+}
+
+// include reads a file, or those that match a pattern. As in a shell, a wildcard skips hidden
+// names, which in a volume of Kubernetes are links to the same files again.
 func (l *loader) include(pattern string) error {
 	if !strings.ContainsAny(pattern, "*?[") {
-		return l.readFile(pattern)
+		return l.readFile(l.settings.Path(pattern))
+	}
+	wantsHidden := strings.HasPrefix(filepath.Base(pattern), ".")
+	pattern = strings.ReplaceAll(pattern, "[!", "[^")
+	if !filepath.IsAbs(pattern) {
+		pattern = filepath.Join(escapeWildcards.Replace(l.settings.Dir), pattern)
 	}
 	paths, err := filepath.Glob(pattern)
 	if err != nil {
 		return err
 	}
 	for _, path := range paths {
+		info, err := os.Stat(path)
+		if err == nil && info.IsDir() || !wantsHidden && strings.HasPrefix(filepath.Base(path), ".") {
+			continue
+		}
 		if err := l.readFile(path); err != nil {
 			return err
 		}
 	}
 	return nil
 }
+
+var escapeWildcards = strings.NewReplacer("*", `\*`, "?", `\?`, "[", `\[`, `\`, `\\`)

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"os"
 	"path/filepath"
 	"time"
 )
@@ -116,10 +117,13 @@ type Settings struct {
 	GroupElectionTimeout time.Duration `conf:"group-election-timeout=500" is:"ms 100..60000 fixed own" doc:"Silence after which a leader is replaced. An election starts within twice this."`
 	ClusterEnabled       bool          `conf:"cluster-enabled=no" is:"fixed" doc:"The group serves a share of the hash slots, as part of a cluster. It needs group."`
 
+	Daemonize  bool   `section:"Process" conf:"daemonize=no" is:"fixed" doc:"Go into the background once started, unless a supervisor or a container runs the server. Without a logfile, the log is lost."`
+	Supervised string `conf:"supervised=no" is:"upstart|systemd|auto|no fixed" doc:"With upstart or auto, Upstart counts as a supervisor. A systemd unit that expects word of readiness always does, and gets it."`
+	PidFile    string `conf:"pidfile=" is:"fixed" doc:"File that holds the process id while the server runs. In the background, empty means /var/run/redis.pid."`
+
 	LogLevel                       string        `section:"Observation" conf:"loglevel=notice" is:"debug|verbose|notice|warning|nothing" doc:"The least important messages to log."`
 	LogFile                        string        `conf:"logfile=" is:"fixed" doc:"File to log to. Empty means standard output."`
 	LogFormat                      string        `conf:"log-format=legacy" is:"legacy|logfmt|json" doc:"Form of log lines. legacy is the same as logfmt."`
-	PidFile                        string        `conf:"pidfile=" is:"fixed" doc:"File that holds the process id while the server runs."`
 	HTTPAddr                       string        `conf:"http-addr=" is:"fixed own" doc:"Address, such as 127.0.0.1:9121, for metrics, health and readiness over HTTP. It asks for no password."`
 	HTTPPprof                      bool          `conf:"http-pprof=no" is:"protected own" doc:"Serve Go's profiles on http-addr too."`
 	SlowlogLogSlowerThan           time.Duration `conf:"slowlog-log-slower-than,commandlog-execution-slower-than=10000" is:"us -1.." doc:"Commands that run this long enter SLOWLOG. -1 turns it off."`
@@ -135,6 +139,9 @@ type Settings struct {
 	// Users holds the user directives, and Renames the rename-command ones.
 	Users   []Directive
 	Renames []Directive
+
+	// forModules names loadmodule and the modules' settings that were given and are not in the table.
+	forModules []string
 
 	// values holds every setting's text, by its place in the table.
 	values []value
@@ -187,7 +194,18 @@ func (s *Settings) Ignored() []string {
 			names = append(names, def.names[0])
 		}
 	}
-	return names
+	return append(names, s.forModules...)
+}
+
+// Supervisor names the service manager that waits to hear from the process: systemd, upstart or no.
+func (s *Settings) Supervisor() string {
+	switch {
+	case os.Getenv("NOTIFY_SOCKET") != "":
+		return "systemd"
+	case os.Getenv("UPSTART_JOB") != "" && (s.Supervised == "upstart" || s.Supervised == "auto"):
+		return "upstart"
+	}
+	return "no"
 }
 
 // Mode is what INFO and HELLO call the way in which the server runs.

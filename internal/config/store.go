@@ -22,8 +22,7 @@ type Store struct {
 
 	mu       sync.Mutex // orders changes and rewrites
 	watchers []func(old, next *Settings) error
-	setting  []string          // the names in the change that the watchers are called for
-	included map[*setting]bool // the settings that included files give
+	setting  []string // the names in the change that the watchers are called for
 }
 
 // Load returns the current settings, which the caller must not modify.

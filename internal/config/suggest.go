@@ -1,55 +1,79 @@
 package config
 
 import (
+	"errors"
+	"fmt"
 	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/redstartdb/redstart/internal/base/spelling"
 )
 
-// nameRune maps what cannot be part of a setting's name to a space.
-func nameRune(r rune) rune {
-	if r == '-' || r == '_' || 'a' <= r && r <= 'z' || '0' <= r && r <= '9' {
-		return r
+// The messages here name the word at fault, and are logged, so they must not hold a password.
+
+// leadingName returns as much of a word as could be a setting's name: the rest may be a secret.
+func leadingName(word string) string {
+	word = strings.ToLower(word)
+	if end := strings.IndexFunc(word, func(r rune) bool {
+		return r != '-' && r != '_' && r != '.' && (r < 'a' || r > 'z') && (r < '0' || r > '9')
+	}); end >= 0 {
+		word = word[:end]
 	}
-	return ' '
+	for name, def := range table().byName {
+		if def.secret && strings.HasPrefix(word, name) && len(word) > len(name)+1 {
+			return name
+		}
+	}
+	return word
 }
 
-// hint returns advice for an unknown word, whose leading name is given.
-func hint(name, word string) string {
-	const longestName = 64
-	if len(name) < len(word) {
-		return " (a name ends at a plain space, and a comment starts with #)"
-	}
-	if len(name) > longestName {
-		return ""
-	}
+func nearestName(name string) (nearest string, edits int) {
 	candidates := slices.Clone(directives)
 	for _, def := range table().all {
 		candidates = append(candidates, def.names...)
 	}
-	nearest := slices.MinFunc(candidates, func(a, b string) int {
-		return editDistance(name, a) - editDistance(name, b)
-	})
-	return `; the nearest is "` + nearest + `"`
+	return spelling.Nearest(name, candidates)
 }
 
-// editDistance counts the bytes to insert, delete, replace or swap with their
-// neighbour to turn a into b.
-func editDistance(a, b string) int {
-	rows := make([][]int, len(a)+1)
-	for i := range rows {
-		rows[i] = make([]int, len(b)+1)
-		for j := range rows[i] {
-			switch {
-			case i == 0 || j == 0:
-				rows[i][j] = i + j
-			case a[i-1] == b[j-1]:
-				rows[i][j] = rows[i-1][j-1]
-			default:
-				rows[i][j] = 1 + min(rows[i-1][j], rows[i][j-1], rows[i-1][j-1])
-				if i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1] {
-					rows[i][j] = min(rows[i][j], 1+rows[i-2][j-2])
-				}
-			}
+func errUnknownSetting(word string) error {
+	name := leadingName(word)
+	if len(name) < len(word) {
+		if name == "" {
+			name = string([]rune(word)[:1])
+		}
+		return fmt.Errorf("unknown setting %+q (a name ends at a plain space, and a comment starts with #)", name)
+	}
+	if nearest, _ := nearestName(name); nearest != "" {
+		return fmt.Errorf("unknown setting %q; the nearest is %q", name, nearest)
+	}
+	return errors.New("unknown setting with a very long name")
+}
+
+// quoteValue quotes the value of a setting that is no secret. A misplaced quote or a
+// missing line break can put other settings into it, so it stops after a word that may announce a secret.
+func quoteValue(text string) string {
+	const longest = 80
+	lower := strings.ToLower(text)
+	end := min(len(text), longest)
+	for _, warning := range []string{"pass", "auth", "secret", "user", ">", "://"} {
+		if i := strings.Index(lower, warning); i >= 0 {
+			end = min(end, i+len(warning))
 		}
 	}
-	return rows[len(a)][len(b)]
+	if end < len(text) {
+		return strconv.QuoteToASCII(text[:end]) + "..."
+	}
+	return strconv.QuoteToASCII(text)
+}
+
+// errExtraWords explains words after a complete value.
+func errExtraWords(extra []string, secret bool) error {
+	switch {
+	case slices.ContainsFunc(extra, func(word string) bool { return strings.HasPrefix(word, "#") }):
+		return errors.New("wrong number of arguments: a comment needs a line of its own")
+	case secret:
+		return errors.New("wrong number of arguments: a value with spaces needs quotes")
+	}
+	return fmt.Errorf("wrong number of arguments at %s: a value with spaces needs quotes", quoteValue(extra[0]))
 }

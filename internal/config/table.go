@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strconv"
@@ -60,6 +61,7 @@ var table = sync.OnceValue(func() *settingTable {
 			row{conf, field.Tag.Get("is")})
 	}
 	t.addForeign(meaningless, false)
+	t.addForeign([]group{moduleSettings}, false)
 	t.addForeign(refused, true)
 	return t
 })
@@ -150,12 +152,16 @@ func (d *setting) assign(s *Settings, text string) error {
 	} else {
 		field = reflect.ValueOf(s).Elem().Field(d.field)
 	}
+	previousDir := s.Dir
 	text, err := d.parse(field, text)
 	if err != nil {
 		return err
 	}
 	if d.refused && text != d.initial {
 		return errors.New("not supported. " + d.doc)
+	}
+	if d.names[0] == "dir" && !filepath.IsAbs(text) {
+		text = filepath.Join(previousDir, text) // Redis enters each directory in turn, so a later "dir ./" changes nothing.
 	}
 	if normalize := normalizers[d.names[0]]; normalize != nil {
 		if text, err = normalize(text); err != nil {

@@ -137,15 +137,19 @@ func (l OutputLimit) String() string {
 // OutputLimits holds a limit for each class of client.
 type OutputLimits struct{ Normal, Replica, PubSub OutputLimit }
 
+// of returns the limit of a class, or nil.
+func (o *OutputLimits) of(class string) *OutputLimit {
+	return map[string]*OutputLimit{"normal": &o.Normal, "slave": &o.Replica, "replica": &o.Replica, "pubsub": &o.PubSub}[class]
+}
+
 // parse changes only the classes that text names.
 func (o *OutputLimits) parse(text string) error {
 	words := strings.Fields(text)
 	if len(words) == 0 || len(words)%4 != 0 {
 		return redisError("Wrong number of arguments in buffer limit configuration.")
 	}
-	classes := map[string]*OutputLimit{"normal": &o.Normal, "slave": &o.Replica, "replica": &o.Replica, "pubsub": &o.PubSub}
 	for w := range slices.Chunk(words, 4) {
-		limit := classes[strings.ToLower(w[0])]
+		limit := o.of(strings.ToLower(w[0]))
 		if limit == nil {
 			return redisError("Invalid client class specified in buffer limit configuration.")
 		}
@@ -224,7 +228,8 @@ var shutdownWords = []string{"default", "save", "nosave", "now", "force"}
 func (f *ShutdownFlags) parse(text string) error {
 	words := strings.Fields(strings.ToLower(text))
 	for _, word := range words {
-		if !slices.Contains(shutdownWords, word) {
+		// Valkey's two further words are for its clusters. A group's leader always hands over first.
+		if !slices.Contains(shutdownWords, word) && word != "safe" && word != "failover" {
 			return errChoices(shutdownWords)
 		}
 	}

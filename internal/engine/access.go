@@ -87,9 +87,10 @@ func (c *Call) checkAccess() error {
 }
 
 var lateRefusals = map[acl.Reason]string{
-	acl.DeniedCommand: "no permission to execute the command or subcommand",
-	acl.DeniedKey:     "no permission to touch the specified keys",
-	acl.DeniedChannel: "no permission to access one of the channels used as arguments",
+	acl.DeniedCommand:  "no permission to execute the command or subcommand",
+	acl.DeniedDatabase: "no permission to access the database",
+	acl.DeniedKey:      "no permission to touch the specified keys",
+	acl.DeniedChannel:  "no permission to access one of the channels used as arguments",
 }
 
 // LogRefusal tells the observers that a user lacked a right.
@@ -110,19 +111,19 @@ func (c *Call) Permits(user *acl.User, cmd *Command, args [][]byte) acl.Verdict 
 	if user.Unrestricted() {
 		return acl.Verdict{}
 	}
-	return user.Check(c.worker.aclRequest(cmd, args))
+	return user.Check(c.aclRequest(cmd, args))
 }
 
 // MayReadEveryKey reports whether the command may read keys that it does not name, as SORT BY and GET do.
 func (c *Call) MayReadEveryKey() bool {
 	s := c.Session
-	return s.Replay || s.User.Unrestricted() || s.User.MayReadEveryKey(c.worker.aclRequest(c.Command, c.Args))
+	return s.Replay || s.User.Unrestricted() || s.User.MayReadEveryKey(c.aclRequest(c.Command, c.Args))
 }
 
 // MayAccessPrefixes reports whether the command may use every key that starts with one of the prefixes.
 func (c *Call) MayAccessPrefixes(prefixes []string, access acl.Access) bool {
 	s := c.Session
-	return s.Replay || s.User.Unrestricted() || s.User.MayAccessPrefixes(c.worker.aclRequest(c.Command, c.Args), prefixes, access)
+	return s.Replay || s.User.Unrestricted() || s.User.MayAccessPrefixes(c.aclRequest(c.Command, c.Args), prefixes, access)
 }
 
 // accessScratch is the memory of a worker's access checks.
@@ -131,12 +132,10 @@ type accessScratch struct {
 	keys    KeyUses
 }
 
-func (w *worker) aclRequest(cmd *Command, args [][]byte) *acl.Request {
+func (c *Call) aclRequest(cmd *Command, args [][]byte) *acl.Request {
+	w := c.worker
 	req := &w.permission.request
-	*req = acl.Request{Command: cmd.ID, Exempt: cmd.Flags.Has(NoAuth), Keys: req.Keys[:0]}
-	if len(args) > 1 {
-		req.FirstArg = args[1]
-	}
+	*req = acl.Request{Command: cmd.ID, Exempt: cmd.Flags.Has(NoAuth), Args: args, Database: c.Session.DB, Keys: req.Keys[:0]}
 	switch cmd.FullName {
 	case "publish", "spublish":
 		req.Channels = args[1:2]

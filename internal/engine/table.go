@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"fmt"
 	"strings"
+
+	"github.com/redstartdb/redstart/internal/acl"
 )
 
 const (
@@ -189,6 +191,9 @@ func (e *Engine) SetCommands(commands []*Command) (err error) {
 	e.Table = NewTable(commands)
 	e.Visible = e.Table
 	for _, d := range e.Config.Load().Renames {
+		if e.Table.Lookup([]byte(d.Args[0])) == nil && acl.IsForeignCommand(d.Args[0]) {
+			continue
+		}
 		e.Visible, err = e.Visible.Renamed(d.Args[0], d.Args[1])
 		if err != nil {
 			return fmt.Errorf("%s:%d: rename-command: %w", d.File, d.Line, err)

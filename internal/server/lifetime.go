@@ -31,7 +31,12 @@ func (s *Server) load() error {
 	defer s.mu.Unlock()
 	for _, d := range s.doors() {
 		for _, l := range d.listeners {
-			s.log.Info("ready to accept connections", "address", l.Addr().String(), "tls", d.secure)
+			kind := l.Addr().Network()
+			if d.secure {
+				kind = "tls"
+			}
+			// Test containers and start scripts wait for Redis's words, some of them with the star.
+			s.log.Info("* Ready to accept connections "+kind, "address", l.Addr().String())
 		}
 	}
 	return nil

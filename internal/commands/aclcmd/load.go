@@ -26,11 +26,11 @@ func loadUsers(e *engine.Engine) error {
 		users = append(users, acl.Definition{Name: d.Args[0], Rules: d.Args[1:], File: d.File, Line: d.Line})
 	}
 	if path := settings.Path(settings.ACLFile); path != "" {
-		lines, err := config.ReadLines(path)
+		text, err := config.ReadTextFile(path)
 		if err != nil {
 			return err
 		}
-		if users, err = acl.ParseFile(path, lines); err != nil {
+		if users, err = acl.ParseFile(path, text.Lines); err != nil {
 			return err
 		}
 	}

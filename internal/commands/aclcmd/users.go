@@ -47,7 +47,7 @@ func getUser(c *engine.Call) error {
 		return nil
 	}
 	d := user.Describe()
-	w.Map(6)
+	w.Map(3 + countPermissions(d.Selectors[0]))
 	w.Field("flags").Set(len(d.Flags))
 	for _, flag := range d.Flags {
 		w.String(flag)
@@ -56,7 +56,7 @@ func getUser(c *engine.Call) error {
 	writePermissions(w, d.Selectors[0])
 	w.Field("selectors").Array(len(d.Selectors) - 1)
 	for _, selector := range d.Selectors[1:] {
-		w.Map(3)
+		w.Map(countPermissions(selector))
 		writePermissions(w, selector)
 	}
 	return nil
@@ -66,6 +66,17 @@ func writePermissions(w *resp.Writer, p acl.Permissions) {
 	w.Field("commands").String(p.Commands)
 	w.Field("keys").String(p.Keys)
 	w.Field("channels").String(p.Channels)
+	if p.Databases != "" {
+		w.Field("databases").String(p.Databases)
+	}
+}
+
+// countPermissions leaves out Valkey's field for databases unless it says something, as Redis's clients do not expect it.
+func countPermissions(p acl.Permissions) int {
+	if p.Databases != "" {
+		return 4
+	}
+	return 3
 }
 
 func eachUser(c *engine.Call, text func(*acl.User) string) (lines []string) {
@@ -105,7 +116,8 @@ func saveFile(c *engine.Call) error {
 	if c.Settings.ACLFile == "" {
 		return errNoFile
 	}
-	if err := config.WriteLines(c.Settings.Path(c.Settings.ACLFile), eachUser(c, (*acl.User).String)); err != nil {
+	err := config.EditTextFile(c.Settings.Path(c.Settings.ACLFile), c.Engine.ACL.ReviseFile)
+	if err != nil {
 		c.Engine.Log.Warn("cannot save the ACL file", "error", err)
 		return engine.Error("ERR There was an error trying to save the ACLs. Please check the server logs for more information")
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/redstartdb/redstart/internal/acl"
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
 )
@@ -65,11 +66,9 @@ func setConfig(c *engine.Call, switchJournal func(context.Context) error) error 
 }
 
 func rewriteConfig(c *engine.Call) error {
-	var users [][]string
+	var users config.Users
 	if c.Settings.ACLFile == "" {
-		for _, user := range c.Engine.ACL.Users() {
-			users = append(users, append([]string{user.Name()}, user.Rules()...))
-		}
+		users = acl.Declarations{Registry: c.Engine.ACL, RequirePass: c.Engine.Config.Load().RequirePass}
 	}
 	switch err := c.Engine.Config.Rewrite(users); {
 	case errors.Is(err, config.ErrNoFile):

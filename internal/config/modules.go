@@ -1,0 +1,70 @@
+package config
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/redstartdb/redstart/internal/base/spelling"
+)
+
+// moduleSettings are those that Redis 8 documents for the modules that it ships with.
+var moduleSettings = group{"These tune the modules that come with Redis 8.", []row{
+	{"search-bg-index-sleep-gap=100", "1.."},
+	{"search-cursor-max-idle=300000", "1.."},
+	{"search-default-dialect=1", "1..4"},
+	{"search-fork-gc-clean-threshold=100", "0.."},
+	{"search-fork-gc-retry-interval=5", "1.."},
+	{"search-fork-gc-run-interval=30", "1.."},
+	{"search-gc-scan-size=100", "1.."},
+	{"search-index-cursor-limit=128", "0.."},
+	{"search-max-aggregate-results=2147483648", "-1.."},
+	{"search-max-doctablesize=1000000", "1.."},
+	{"search-max-prefix-expansions=200", "1.."},
+	{"search-max-search-results=1000000", "-1.."},
+	{"search-min-operation-workers=4", "0.."},
+	{"search-min-phonetic-term-len=3", "1.."},
+	{"search-min-prefix=2", "1.."},
+	{"search-min-stem-len=4", "2.."},
+	{"search-multi-text-slop=100", "0.."},
+	{"search-on-timeout=return", "return|fail|return-strict|return_strict"},
+	{"search-threads=20", "1.."},
+	{"search-timeout=500", "0.."},
+	{"search-workers=0", "0.."},
+	{"ts-chunk-size-bytes=4096", "bytes 48..1048576"},
+	{"ts-compaction-policy=", ""},
+	{"ts-duplicate-policy=block", "block|first|last|min|max|sum"},
+	{"ts-encoding=compressed", "compressed|uncompressed"},
+	{"ts-ignore-max-time-diff=0", "0.."},
+	{"ts-ignore-max-val-diff=0", ""},
+	{"ts-num-threads=3", "1..16"},
+	{"ts-retention-policy=0", "0.."},
+	{"bf-error-rate=0.01", ""},
+	{"bf-expansion-factor=2", "0..32768"},
+	{"bf-initial-size=100", "1.."},
+	{"cf-bucket-size=2", "1..255"},
+	{"cf-expansion-factor=1", "0..32768"},
+	{"cf-initial-size=1024", "1.."},
+	{"cf-max-expansions=32", "1..65536"},
+	{"cf-max-iterations=20", "1..65535"},
+}}
+
+// modulePrefixes start the settings of the modules that come with Redis, and with Valkey's bundle.
+var modulePrefixes = []string{"search-", "ts-", "bf-", "cf-", "json-", "search.", "json.", "bf.", "lua."}
+
+// isModuleSetting reports whether a name that is not in the table belongs to a module. Each release of
+// a module adds settings, so any name of the right form does, unless it is a slip for a known one.
+func (s *Settings) isModuleSetting(name string) bool {
+	bundled := slices.ContainsFunc(modulePrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+	loaded := strings.Contains(name, ".") && slices.Contains(s.forModules, "loadmodule")
+	if !bundled && !loaded || leadingName(name) != name || len(s.forModules) >= maxModuleSettings {
+		return false
+	}
+	if bundled && strings.Contains(name, ".") {
+		return true // Valkey's names may be one character from Redis's.
+	}
+	_, edits := nearestName(name)
+	return edits > spelling.MaxSlips
+}
+
+// maxModuleSettings bounds the names that are remembered, to be logged.
+const maxModuleSettings = 1000
