@@ -1,17 +1,12 @@
 package list
 
-import (
-	"sync/atomic"
-
-	"github.com/redstartdb/redstart/internal/base/mem"
-)
+import "github.com/redstartdb/redstart/internal/base/mem"
 
 // A chunk is a ring of items in an allocation of its own:
 //
 //	owners:4 | buffer
 //
-// Copies of a list, and snapshots of it, share a buffer until one of them wants
-// to write it. They may be in different shards, so the owners are counted atomically.
+// A list shares a buffer with a snapshot of it, until the list wants to write it. The list's shard guards both.
 type chunk struct {
 	ring
 	ref      mem.Ref
@@ -28,24 +23,22 @@ func allocChunk(heap *mem.Heap, capacity int) chunk {
 	return chunk{ref: heap.Alloc(size), capacity: size - ownersBytes}
 }
 
-func (c *chunk) size() int             { return ownersBytes + c.capacity }
-func (c *chunk) buffer() []byte        { return (c.ref + ownersBytes).Bytes(c.capacity) }
-func (c *chunk) part() part            { return part{c.ring, c.buffer()} }
-func (c *chunk) owners() *atomic.Int32 { return mem.As[atomic.Int32](c.ref) }
+func (c *chunk) size() int      { return ownersBytes + c.capacity }
+func (c *chunk) buffer() []byte { return (c.ref + ownersBytes).Bytes(c.capacity) }
+func (c *chunk) part() part     { return part{c.ring, c.buffer()} }
+func (c *chunk) owners() *int32 { return mem.As[int32](c.ref) }
 
 // share adds an owner to the buffer, for a copy of c that is about to be made.
 func (c *chunk) share() {
-	if c.shared {
-		c.owners().Add(1)
-	} else {
-		c.owners().Store(2)
-		c.shared = true
+	if !c.shared {
+		*c.owners(), c.shared = 1, true
 	}
+	*c.owners()++
 }
 
 // isSoleOwner reports whether the buffer may be written or moved.
 func (c *chunk) isSoleOwner() bool {
-	if c.shared && c.owners().Load() == 1 {
+	if c.shared && *c.owners() == 1 {
 		c.shared = false
 	}
 	return !c.shared
@@ -63,14 +56,21 @@ func (c *chunk) unshare(heap *mem.Heap) {
 		return
 	}
 	old := *c
-	c.ref, c.shared = heap.Alloc(c.size()), false
-	copy(c.buffer(), old.buffer())
+	*c = old.clone(heap)
 	old.release(heap)
+}
+
+func (c *chunk) clone(heap *mem.Heap) chunk {
+	clone := chunk{ring: c.ring, ref: heap.Alloc(c.size()), capacity: c.capacity}
+	copy(clone.buffer(), c.buffer())
+	return clone
 }
 
 // release frees the buffer unless it has other owners.
 func (c *chunk) release(heap *mem.Heap) {
-	if !c.shared || c.owners().Add(-1) == 0 {
+	if c.isSoleOwner() {
 		heap.Free(c.ref)
+	} else {
+		*c.owners()--
 	}
 }

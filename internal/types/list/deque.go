@@ -202,7 +202,10 @@ func (d *deque) shareChunks() []chunk {
 }
 
 func (d *deque) Clone(heap *mem.Heap) value.Object {
-	chunks := d.shareChunks()
+	chunks := make([]chunk, len(d.chunks))
+	for i := range chunks {
+		chunks[i] = d.chunks[i].clone(heap)
+	}
 	clone := &deque{chunks: chunks, room: chunks, len: d.len, chunkBytes: d.chunkBytes}
 	heap.Charge(clone.goBytes())
 	return clone

@@ -5,7 +5,7 @@ import (
 	"github.com/redstartdb/redstart/internal/keyspace/value"
 )
 
-// frozen reads the chunks that a deque had, which it shares as a copy of the list would.
+// frozen reads the chunks that a deque had, which it shares with the deque until that changes them.
 type frozen struct {
 	unread []chunk
 	visit  func(value.Element)

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -47,7 +46,7 @@ func seenFrom(end End, items []string) []string {
 type machine struct {
 	store *valuetest.Store
 	model []string
-	twin  []string // the model of another list, which may share chunks
+	twin  []string // the model of another list
 }
 
 func (m *machine) list() List { return Of(m.store.Cell("l")) }
@@ -197,35 +196,19 @@ func TestLongListsWasteLittle(t *testing.T) {
 	}
 }
 
-func TestCopiesShareChunksAcrossGoroutines(t *testing.T) {
-	const items = 500
-	pool, heap := memtest.New(t)
+// Otherwise edits that add nothing, and so pass maxmemory, would take memory.
+func TestACopyHasChunksOfItsOwn(t *testing.T) {
+	_, heap := memtest.New(t)
 	original, it := newDeque(heap), itemOf([]byte("original"))
-	for range items {
+	defer original.Free(heap)
+	for range 5000 {
 		original.push(heap, Right, &it)
 	}
-	var owners sync.WaitGroup
-	for i := range 4 {
-		d := original.Clone(heap).(*deque)
-		if d.chunks[0].ref != original.chunks[0].ref {
-			t.Error("a copy has chunks of its own")
+	d := original.Clone(heap).(*deque)
+	defer d.Free(heap)
+	for i, c := range d.chunks {
+		if c.ref == original.chunks[i].ref || c.shared {
+			t.Fatalf("chunk %d is shared", i)
 		}
-		owners.Go(func() {
-			heap, own := pool.NewHeap(), itemOf(fmt.Append(nil, "copy no", i))
-			defer heap.Flush()
-			defer d.Free(heap)
-			for range items {
-				p := d.chunks[d.outermost(Right)].part()
-				if !p.encoded(Left, it.is) {
-					t.Error("a change reached a copy")
-					return
-				}
-				d.drop(heap, Right, 1)
-				d.push(heap, Right, &own)
-				d.drop(heap, Right, 1)
-			}
-		})
 	}
-	original.Free(heap)
-	owners.Wait()
 }
