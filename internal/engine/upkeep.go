@@ -39,34 +39,38 @@ func (x *compactor) run(ctx context.Context) {
 // Compact empties sparse slabs, and returns how long it worked. It must not be called from a handler.
 func (e *Engine) Compact(ctx context.Context) time.Duration {
 	pacer, space := pace.New(ctx), e.Keyspace
-	inShard := func(id keyspace.ShardID, work func(*Call)) bool {
-		e.System(ShardByShard, func(c *Call) { c.Visit(id, func() { work(c) }) })
-		return pacer.Step()
-	}
 	e.compactMu.Lock()
 	defer e.compactMu.Unlock()
 	space.Pool.BeginCompaction()
 	defer space.Pool.EndCompaction()
-	for shard := range keyspace.Shards {
-		id := keyspace.ShardID(shard)
-		inShard(id, func(*Call) { space.Shard(id).Heap.Flush() })
-		for _, db := range space.Used() {
-			var walk compactionWalk
-			for more := space.Existing(db) != nil; more; {
-				if !inShard(id, func(c *Call) { more = walk.step(c.Part(db, id)) }) {
-					return pacer.Worked()
-				}
-			}
-		}
-	}
+	var walk compactionWalk
+	_ = e.WalkShards(pacer, walk.stepShard, nil) // If it is cut short, the next one starts over.
 	return pacer.Worked()
 }
 
-// A compactionWalk goes over a part's keys, then over each of its objects.
+// A compactionWalk goes over each of a shard's parts: over its keys, then over each of its objects.
 type compactionWalk struct {
+	begun    bool
+	turn     int // in Keyspace.Used
 	keysDone bool
 	object   int
 	cursor   uint64
+}
+
+func (w *compactionWalk) stepShard(c *Call, id keyspace.ShardID) (more bool) {
+	space := c.Engine.Keyspace
+	if !w.begun {
+		space.Shard(id).Heap.Flush()
+		w.begun = true
+	}
+	if w.turn == len(space.Used()) {
+		*w = compactionWalk{}
+		return false
+	}
+	if moreOfPart := w.step(c.Part(space.Used()[w.turn], id)); !moreOfPart {
+		*w = compactionWalk{begun: true, turn: w.turn + 1}
+	}
+	return true
 }
 
 func (w *compactionWalk) step(part *keyspace.Part) (more bool) {

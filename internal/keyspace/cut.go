@@ -1,17 +1,34 @@
 package keyspace
 
-// A Cut is the keys as they were at one moment, for a snapshot to read while writes go on.
+import (
+	"slices"
+
+	"github.com/redstartdb/redstart/internal/keyspace/value"
+)
+
+// A Cut shows keys as they were at one moment, each exactly once, while writes go on. Snapshots and moves of slots read one.
 //
-// Outside a Cut every key is marked. A Cut begins by unmarking them all at once,
-// and new keys are born marked, so the unmarked keys are exactly those that the
-// snapshot still lacks. Whoever reaches one first, its walk or a writer, saves and marks it.
+// Whoever reaches a key first, the Cut's walk or a writer, passes it to the Cut's
+// SaveFunc. So every writer must call WillChange, and the reader must call Step.
+//
+// A Cut of all keys needs no memory to know which it still lacks. Outside one every key
+// is marked; it begins by unmarking them all at once, and new keys are born marked.
+// As there is one mark, there is one such Cut at a time. A Cut of some keys may
+// run beside it, and remembers the names that writers reached ahead of its walk.
 type Cut struct {
 	space *Keyspace
+	save  SaveFunc
 	// Databases lists those that were in use, under the numbers that they had.
 	Databases []Numbered
-	numbers   map[*Database]int
-	flushed   []*Database
+	indexes   map[*Database]int // in Databases
+
+	wants  func(name []byte) bool // nil for all keys
+	shards [Shards]cutShard
 }
+
+// A SaveFunc gets a key, for reading only, with its shard owned and the number that its database had at the Cut.
+// To read a large Object later, in pieces, a Cut of all keys may take a value.Loan of it.
+type SaveFunc func(id ShardID, db int, cell *value.Cell)
 
 // Numbered is a database with its number.
 type Numbered struct {
@@ -19,45 +36,128 @@ type Numbered struct {
 	Number int
 }
 
-// BeginCut needs the Gate exclusively. There is one Cut at a time.
-func (k *Keyspace) BeginCut() *Cut {
-	if k.cut != nil {
-		panic("keyspace: a cut is under way")
-	}
-	k.cut = &Cut{space: k, numbers: map[*Database]int{}}
-	for db := range k.databases {
-		if d := k.Existing(db); d != nil {
-			k.cut.Databases, k.cut.numbers[d] = append(k.cut.Databases, Numbered{d, db}), db
-			for id := range d {
-				d[id].UnmarkAll()
-			}
-		}
-	}
-	return k.cut
+// A cutShard is the progress in one shard, which guards it.
+type cutShard struct {
+	database int // an index in Databases
+	cursor   Cursor
+	reached  map[cutKey]struct{}
 }
 
-// NumberOf returns the number at the Cut of what is database db now, which must hold an unmarked key.
-func (c *Cut) NumberOf(db int) int { return c.numbers[c.space.Existing(db)] }
+type cutKey struct {
+	database int
+	name     string
+}
 
-// keep takes over a flushed database if the Cut, which may be nil, still needs it.
-func (c *Cut) keep(d *Database) bool {
-	if c == nil {
+// BeginCut starts a Cut of the keys whose names wants accepts, or of all if that is nil. It needs the Gate exclusively.
+func (k *Keyspace) BeginCut(wants func(name []byte) bool, save SaveFunc) *Cut {
+	if wants == nil && slices.ContainsFunc(k.cuts, (*Cut).takesAll) {
+		panic("keyspace: a cut of all keys is under way")
+	}
+	c := &Cut{space: k, save: save, wants: wants, indexes: map[*Database]int{}}
+	for _, db := range slices.Sorted(slices.Values(k.Used())) {
+		d := k.Existing(db)
+		if d == nil {
+			continue
+		}
+		c.indexes[d] = len(c.Databases)
+		c.Databases = append(c.Databases, Numbered{d, db})
+		for id := 0; id < Shards && c.takesAll(); id++ {
+			d[id].UnmarkAll()
+		}
+	}
+	k.cuts = append(k.cuts, c)
+	return c
+}
+
+func (c *Cut) takesAll() bool { return c.wants == nil }
+
+// WillChange comes before a key of what is now database db is created, changed or deleted, with its shard owned.
+func (c *Cut) WillChange(db int, cell *value.Cell) {
+	if c.takesAll() && (!cell.Exists() || cell.Marked()) {
+		return
+	}
+	index, wasInUse := c.indexes[c.space.Existing(db)]
+	if !wasInUse {
+		return
+	}
+	id := ShardOf(cell.Hash())
+	if c.takesAll() {
+		cell.Mark()
+	} else if !c.reach(&c.shards[id], index, cell) {
+		return
+	}
+	if cell.Exists() {
+		c.save(id, c.Databases[index].Number, cell)
+	}
+}
+
+// reach notes that a writer has come to a key, and reports whether it is the first to, and the key is wanted.
+func (c *Cut) reach(s *cutShard, database int, cell *value.Cell) bool {
+	passed := database < s.database || database == s.database && s.cursor.Passed(cell.Hash())
+	if passed || !c.lacks(s, database, cell.Name()) {
 		return false
 	}
-	_, needed := c.numbers[d]
+	if s.reached == nil {
+		s.reached = map[cutKey]struct{}{}
+	}
+	s.reached[cutKey{database, string(cell.Name())}] = struct{}{}
+	return true
+}
+
+// lacks is for a Cut of some keys, and a key that the walk has not passed.
+func (c *Cut) lacks(s *cutShard, database int, name []byte) bool {
+	if !c.wants(name) {
+		return false
+	}
+	_, reached := s.reached[cutKey{database, string(name)}]
+	return !reached
+}
+
+// Step walks about n keys of a shard that is owned, and reports whether there are more. After the last, the shard saves nothing further.
+func (c *Cut) Step(id ShardID, n int) (more bool) {
+	s := &c.shards[id]
+	for n > 0 && s.database < len(c.Databases) {
+		d := c.Databases[s.database]
+		n -= d.Database[id].Walk(&s.cursor, n, func(cell *value.Cell) {
+			switch {
+			case c.takesAll() && !cell.Marked():
+				cell.Mark()
+				c.save(id, d.Number, cell)
+			case !c.takesAll() && c.lacks(s, s.database, cell.Name()):
+				c.save(id, d.Number, cell)
+			}
+		})
+		if s.cursor == EndCursor {
+			s.database, s.cursor = s.database+1, 0
+		}
+	}
+	if s.database < len(c.Databases) {
+		return true
+	}
+	s.reached = nil
+	return false
+}
+
+// needs reports whether a database that has been flushed must not be freed yet.
+func (c *Cut) needs(d *Database) bool {
+	_, needed := c.indexes[d]
 	for id := range d {
 		needed = needed || d[id].HasLoans()
-	}
-	if needed {
-		c.flushed = append(c.flushed, d)
 	}
 	return needed
 }
 
-// End needs the Gate exclusively, every key marked and every value.Loan returned.
+func (k *Keyspace) neededByCut(d *Database) bool {
+	return slices.ContainsFunc(k.cuts, func(c *Cut) bool { return c.needs(d) })
+}
+
+// End needs the Gate exclusively. A Cut of all keys must have been walked to the end of every shard, and every value.Loan returned.
 func (c *Cut) End() {
-	for _, d := range c.flushed {
-		c.space.discard(d, true)
+	k := c.space
+	k.cuts = slices.DeleteFunc(k.cuts, func(other *Cut) bool { return other == c })
+	flushed := k.flushed
+	k.flushed = nil
+	for _, d := range flushed {
+		k.retire(d, true)
 	}
-	c.space.cut = nil
 }

@@ -28,7 +28,9 @@ type Keyspace struct {
 	shards    [Shards]Shard
 	databases []atomic.Pointer[Database]
 	vacant    *Database // stands in for those that do not exist
-	cut       *Cut      // changes only with the Gate held exclusively
+	// These change only with the Gate held exclusively.
+	cuts    []*Cut
+	flushed []*Database // that a Cut needs
 
 	used      usedList
 	Gate      *Gate
@@ -148,12 +150,17 @@ func (k *Keyspace) newDatabase() *Database {
 
 // Flush empties a database at once, and frees its memory then or in the background. It needs the Gate exclusively.
 func (k *Keyspace) Flush(db int, inBackground bool) {
-	if d := k.databases[db].Swap(nil); d != nil && !k.cut.keep(d) {
-		k.discard(d, inBackground)
+	if d := k.databases[db].Swap(nil); d != nil {
+		k.retire(d, inBackground)
 	}
 }
 
-func (k *Keyspace) discard(d *Database, inBackground bool) {
+// retire frees a database that has been flushed, or keeps it until a Cut ends.
+func (k *Keyspace) retire(d *Database, inBackground bool) {
+	if k.neededByCut(d) {
+		k.flushed = append(k.flushed, d)
+		return
+	}
 	k.Pool.Charge(-mem.SizeOf[Database]())
 	if inBackground {
 		k.Reclaimer.Later(d.Len(), d.Free)

@@ -63,41 +63,28 @@ func scan(c *engine.Call) (err error) {
 
 // step scans one shard until it ends or enough keys have been visited, or it has been held for a while.
 func (s *keyScan) step(c *engine.Call, id keyspace.ShardID) {
-	const keysPerStep = 48
-	var room [2 * keysPerStep]value.Entry
-	entries, cursor, part := room[:0], s.Cursor&tableCursorMask, c.Part(c.DB, id)
-	for more := part != nil; more; more = cursor != 0 && len(entries) < min(s.Count-s.visited, keysPerStep) {
-		entries, cursor = part.Scan(cursor, entries)
-	}
-	if s.Cursor = uint64(id)<<table.CursorBits | cursor; cursor == 0 || part == nil {
-		s.Cursor = (uint64(id) + 1) << table.CursorBits
-	}
-	s.visited += len(entries)
-	var cell value.Cell
-	for _, entry := range entries {
-		switch part.Peek(&cell, entry); {
-		case !s.Matches(cell.Name()), c.Foreign(&cell):
-		case c.Expired(&cell):
-			c.OpenEntry(c.DB, &cell, 0).Close()
+	const keysPerStep = 2 * keyspace.WalkBatch
+	cursor := keyspace.Cursor(s.Cursor & tableCursorMask)
+	s.visited += c.Part(c.DB, id).Walk(&cursor, min(s.Count-s.visited, keysPerStep), func(cell *value.Cell) {
+		switch {
+		case !s.Matches(cell.Name()), c.Foreign(cell):
+		case c.Expired(cell):
+			c.OpenEntry(c.DB, cell, 0).Close()
 		case s.typeName == nil || engine.Is(s.typeName, cell.Type().String()):
 			c.Reply.Bulk(cell.Name())
 			s.found++
 		}
-	}
+	})
+	s.Cursor = uint64(id)<<table.CursorBits + uint64(cursor) // The end of one shard is the start of the next.
 }
 
 func keys(c *engine.Call) error {
 	var s keyScan
 	s.Match(c.Args[1])
 	start := c.Reply.Mark()
-	var cell value.Cell
 	c.VisitAll(func(id keyspace.ShardID) {
-		part := c.Part(c.DB, id)
-		if part == nil {
-			return
-		}
-		for entry := range part.All {
-			if part.Peek(&cell, entry); s.Matches(cell.Name()) && !c.Expired(&cell) && !c.Foreign(&cell) {
+		for cell := range c.Part(c.DB, id).Cells {
+			if s.Matches(cell.Name()) && !c.Expired(cell) && !c.Foreign(cell) {
 				c.Reply.Bulk(cell.Name())
 				s.found++
 			}

@@ -5,7 +5,6 @@ import (
 
 	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/base/number"
-	"github.com/redstartdb/redstart/internal/base/table"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/keyspace"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
@@ -23,8 +22,8 @@ type Index struct {
 	space        *keyspace.Keyspace
 	subkeyBits   []uint64      // for each field
 	dictionaries []*dictionary // for each field; nil if it is NUMERIC
-	// cursors has, for each shard, the table.Position before which keys are indexed. The shard's lock guards it.
-	cursors [keyspace.Shards]uint64
+	// cursors has, for each shard, how far its keys are indexed. The shard's lock guards it.
+	cursors [keyspace.Shards]keyspace.Cursor
 	ready   bool
 	// needsUpkeep is set by writes.
 	needsUpkeep atomic.Bool
@@ -94,7 +93,7 @@ func (x *Index) partitionOf(keyHash uint64) *partition {
 
 // keyChanged follows a change to a key that is or was a hash.
 func (x *Index) keyChanged(k *engine.Key) {
-	if !x.covers(k.Name()) || !x.ready && table.Position(k.Hash()) >= x.cursors[keyspace.ShardOf(k.Hash())] {
+	if !x.covers(k.Name()) || !x.ready && !x.cursors[keyspace.ShardOf(k.Hash())].Passed(k.Hash()) {
 		return
 	}
 	changed := k.SubkeyBits

@@ -8,34 +8,17 @@ import (
 	"github.com/redstartdb/redstart/internal/keyspace/value"
 )
 
-const (
-	// shardDone is the cursor of a shard whose keys are all indexed.
-	shardDone = 1 << table.CursorBits
-	// stepKeys is about how many keys a build looks at under one lock.
-	stepKeys = 256
-)
+// stepKeys is about how many keys a build looks at under one lock.
+const stepKeys = 256
 
 // buildStep indexes the next few keys of a shard that is owned. It reports whether there are more.
 func (x *Index) buildStep(c *engine.Call, id keyspace.ShardID) (more bool) {
-	var (
-		cell value.Cell
-		room [stepKeys + 64]value.Entry
-	)
-	part, cursor, entries := c.Part(DB, id), &x.cursors[id], room[:0]
-	for *cursor != shardDone && len(entries) < stepKeys {
-		if part != nil {
-			entries, *cursor = part.Scan(*cursor, entries)
+	c.Part(DB, id).Walk(&x.cursors[id], stepKeys, func(cell *value.Cell) {
+		if cell.Type() == value.Hash && x.covers(cell.Name()) {
+			x.update(cell, table.Hash(cell.Name()), false, anyField, false)
 		}
-		if part == nil || *cursor == 0 {
-			*cursor = shardDone
-		}
-	}
-	for _, entry := range entries {
-		if part.Peek(&cell, entry); cell.Type() == value.Hash && x.covers(cell.Name()) {
-			x.update(&cell, table.Hash(cell.Name()), false, anyField, false)
-		}
-	}
-	return *cursor != shardDone
+	})
+	return x.cursors[id] != keyspace.EndCursor
 }
 
 // finishBuild indexes all keys that are left, with the gate held exclusively.
@@ -52,11 +35,11 @@ func (x *Index) progress() float64 {
 	if x.ready {
 		return 1
 	}
-	var sum uint64
+	var sum keyspace.Cursor
 	for _, cursor := range x.cursors {
 		sum += cursor
 	}
-	return min(float64(sum)/(keyspace.Shards*shardDone), 0.999)
+	return min(float64(sum)/float64(keyspace.Shards*keyspace.EndCursor), 0.999)
 }
 
 // beginUpkeep returns the blocks that were not written to since the last time, and whose postings

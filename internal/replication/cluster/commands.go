@@ -9,7 +9,6 @@ import (
 	"github.com/redstartdb/redstart/internal/base/slot"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/keyspace"
-	"github.com/redstartdb/redstart/internal/keyspace/value"
 	"github.com/redstartdb/redstart/internal/protocol/resp"
 	"github.com/redstartdb/redstart/internal/replication/cluster/slotmap"
 	"github.com/redstartdb/redstart/internal/replication/group"
@@ -32,17 +31,12 @@ func keySlot(c *engine.Call) error {
 
 // keysInSlot visits the keys of a slot, up to a limit, and counts them. It goes through all keys to find them.
 func keysInSlot(c *engine.Call, wanted, limit int64, visit func(name []byte)) (found int) {
-	var cell value.Cell
 	c.VisitAll(func(id keyspace.ShardID) {
-		part := c.Part(0, id)
-		if part == nil {
-			return
-		}
-		for entry := range part.All {
+		for cell := range c.Part(0, id).Cells {
 			if int64(found) == limit {
 				return
 			}
-			if part.Peek(&cell, entry); int64(slot.Of(cell.Name())) == wanted && !c.Foreign(&cell) {
+			if int64(slot.Of(cell.Name())) == wanted && !c.Foreign(cell) {
 				visit(cell.Name())
 				found++
 			}

@@ -22,14 +22,12 @@ var errTargetTooSlow = errors.New("writes arrive faster than the target takes th
 
 // A copier turns a range of slots that is in use into commands: a snapshot, and the journal's tail.
 //
-// The snapshot has each key as it was when the tail began. A walk copies the keys that no
-// write has touched. A write that comes first copies its keys before it runs, even those
-// that it only reads, as its effect may read them too. So all copies of a key precede all effects on it.
+// The snapshot is a keyspace.Cut, taken when the tail began. A write shows it its keys before it runs,
+// even those that it only reads, as its effect may read them too. So all copies of a key precede all effects on it.
 type copier struct {
 	slots    slot.Range
 	commands *engine.Table
-	// touched has the keys that the walk must leave out, under their shard's lock. It is nil for a shard that has been walked.
-	touched [keyspace.Shards]map[string]struct{}
+	cut      *keyspace.Cut
 
 	mu        sync.Mutex
 	snapshot  []byte
@@ -37,56 +35,36 @@ type copier struct {
 	tailBytes int
 }
 
-func newCopier(commands *engine.Table, slots slot.Range) *copier {
-	p := &copier{slots: slots, commands: commands}
-	for id := range p.touched {
-		p.touched[id] = map[string]struct{}{}
-	}
-	return p
-}
-
-func (p *copier) observer() *engine.Observer {
-	return &engine.Observer{
-		Changing: func(k *engine.Key) { p.touch(k.Call, k.Name(), k.Hash()) },
-		Starting: func(c *engine.Call) {
-			if keys := c.KeyIndexes(); len(keys) > 1 && c.Flags.Has(engine.Write) {
-				for _, i := range keys {
-					p.touch(c, c.Args[i], table.Hash(c.Args[i]))
-				}
-			}
-		},
+// begin takes the cut. It and end need the gate exclusively.
+func (p *copier) begin(e *engine.Engine) (end func()) {
+	p.cut = e.Keyspace.BeginCut(func(name []byte) bool { return p.slots.Has(slot.Of(name)) }, p.copyKey)
+	endCut, unobserve := e.ObserveCut(p.cut), e.Observe(&engine.Observer{Starting: p.copySources})
+	return func() {
+		unobserve()
+		endCut()
 	}
 }
 
-func (p *copier) touch(c *engine.Call, name []byte, hash uint64) {
-	id := keyspace.ShardOf(hash)
-	touched := p.touched[id]
-	if touched == nil || !p.slots.Has(slot.Of(name)) {
+func (p *copier) copySources(c *engine.Call) {
+	keys := c.KeyIndexes()
+	if len(keys) < 2 || !c.Flags.Has(engine.Write) {
 		return
 	}
-	if _, already := touched[string(name)]; already {
-		return
-	}
-	touched[string(name)] = struct{}{}
-	if part := c.Part(0, id); part != nil {
-		var cell value.Cell
-		if part.Open(&cell, name, hash); cell.Exists() {
-			p.copyKey(&cell)
+	var cell value.Cell
+	for _, i := range keys {
+		hash := table.Hash(c.Args[i])
+		if part := c.Part(0, keyspace.ShardOf(hash)); part != nil {
+			part.Open(&cell, c.Args[i], hash)
+			p.cut.WillChange(0, &cell)
 		}
 	}
 }
 
-func (p *copier) copyUntouched(_ *engine.Call, id keyspace.ShardID, cell *value.Cell) {
-	if p.slots.Has(slot.Of(cell.Name())) {
-		if _, touched := p.touched[id][string(cell.Name())]; !touched {
-			p.copyKey(cell)
-		}
-	}
+func (p *copier) step(_ *engine.Call, id keyspace.ShardID) (more bool) {
+	return p.cut.Step(id, keysPerStep)
 }
 
-func (p *copier) finishShard(id keyspace.ShardID) { p.touched[id] = nil }
-
-func (p *copier) copyKey(cell *value.Cell) {
+func (p *copier) copyKey(_ keyspace.ShardID, _ int, cell *value.Cell) {
 	expireAt, payload := strconv.AppendInt(nil, cell.ExpireAt(), 10), rdb.AppendDump(nil, cell)
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/redstartdb/redstart/internal/base/pace"
 	"github.com/redstartdb/redstart/internal/base/slot"
 	"github.com/redstartdb/redstart/internal/commands/dumpcmd"
 	"github.com/redstartdb/redstart/internal/commands/keycmd"
@@ -44,12 +45,12 @@ func TestCopyWhileWriting(t *testing.T) {
 		writer.Do(fmt.Sprintf("SET {in}text%d %[1]d EX 1%[1]d; SADD {in}set%[1]d 0 %[1]d; SET {out}%[1]d x", i))
 	}
 	moving := slot.Of([]byte("in"))
-	p := newCopier(source.Table, slot.Range{First: moving, Last: moving})
+	p := &copier{slots: slot.Range{First: moving, Last: moving}, commands: source.Table}
 	source.System(engine.WholeKeyspace, func(*engine.Call) {
 		source.SetJournal(tap{p})
-		source.Observe(p.observer())
+		p.begin(source.Engine)
 	})
-	err := (&Node{engine: source.Engine}).walk(t.Context(), p.copyUntouched, p.finishShard, func() error {
+	err := source.WalkShards(pace.New(t.Context()), p.step, func() error {
 		for range 3 {
 			writer.Do(fmt.Sprintf(writes[random.IntN(len(writes))], random.IntN(keys), random.IntN(keys)))
 		}

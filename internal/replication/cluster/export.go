@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/redstartdb/redstart/internal/base/pace"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/replication/cluster/slotmap"
 	"github.com/redstartdb/redstart/internal/replication/group"
@@ -62,7 +63,7 @@ type departure struct {
 }
 
 func (n *Node) sendSlots(ctx context.Context, move *slotmap.Move) error {
-	d := &departure{Node: n, move: move, copier: newCopier(n.engine.Table, move.Range)}
+	d := &departure{Node: n, move: move, copier: &copier{slots: move.Range, commands: n.engine.Table}}
 	s, err := n.inspect(func(*engine.Call) { d.reign = n.member.Reign() })
 	if err == nil {
 		err = d.check()
@@ -125,23 +126,23 @@ func (d *departure) awaitReceipt() error {
 
 // record lets the copier see every change from one moment on.
 func (d *departure) record() (stop func(), err error) {
-	var unobserve func()
+	var endCopy func()
 	d.engine.System(engine.WholeKeyspace, func(*engine.Call) {
 		if err = d.check(); err == nil {
 			d.reign.Tap(d.copier.noteEffects)
-			unobserve = d.engine.Observe(d.copier.observer())
+			endCopy = d.copier.begin(d.engine)
 		}
 	})
 	return func() {
 		d.engine.System(engine.WholeKeyspace, func(*engine.Call) {
-			unobserve()
+			endCopy()
 			d.reign.Tap(nil)
 		})
 	}, err
 }
 
 func (d *departure) sendKeys(ctx context.Context) error {
-	err := d.walk(ctx, d.copier.copyUntouched, d.copier.finishShard, func() error {
+	err := d.engine.WalkShards(pace.New(ctx), d.copier.step, func() error {
 		if d.copier.waiting() < frameBytes {
 			return d.check()
 		}

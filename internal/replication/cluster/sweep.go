@@ -9,46 +9,9 @@ import (
 	"github.com/redstartdb/redstart/internal/keyspace/value"
 )
 
-// keysPerStep is about how many keys a walk visits while it holds a shard.
+// keysPerStep is about how many keys a walk visits while it holds a shard. Keys are
+// not ordered by slot, so there is no shorter way to those of a range than through all.
 const keysPerStep = 512
-
-// walk visits every key that is there throughout, with its shard locked; visit may delete it. Keys are
-// not ordered by slot, so there is no shorter way to those of a range. With the lock still held,
-// finished hears of each shard that is done. Between steps no lock is held, and pause may end the walk.
-func (n *Node) walk(ctx context.Context, visit func(*engine.Call, keyspace.ShardID, *value.Cell),
-	finished func(keyspace.ShardID), pause func() error,
-) (err error) {
-	var entries []value.Entry
-	var cell value.Cell
-	var cursor uint64
-	pacer := pace.New(ctx)
-	for next := 0; next < keyspace.Shards && err == nil; {
-		id := keyspace.ShardID(next)
-		n.engine.System(engine.ShardByShard, func(c *engine.Call) {
-			c.Visit(id, func() {
-				part := c.Part(0, id)
-				for visited := 0; part != nil && visited < keysPerStep; visited += 1 + len(entries) {
-					entries, cursor = part.Scan(cursor, entries[:0])
-					for _, entry := range entries {
-						part.Peek(&cell, entry)
-						visit(c, id, &cell)
-					}
-					if cursor == 0 {
-						break
-					}
-				}
-				if part == nil || cursor == 0 {
-					finished(id)
-					next, cursor = next+1, 0
-				}
-			})
-		})
-		if err = pause(); !pacer.Step() {
-			return ctx.Err()
-		}
-	}
-	return err
-}
 
 // sweep deletes the keys that a move has left behind. No slots can arrive meanwhile.
 func (n *Node) sweep(ctx context.Context, s state) {
@@ -57,15 +20,19 @@ func (n *Node) sweep(ctx context.Context, s state) {
 	if s.Litter == 0 || reign == nil {
 		return
 	}
-	err := n.walk(ctx, func(c *engine.Call, _ keyspace.ShardID, cell *value.Cell) {
-		if r := n.routes.Load(); r.Litter != 0 && r.foreign(cell.Name()) && n.member.Reign() == reign {
-			k := c.OpenEntry(0, cell, engine.Change)
-			if deleted++; k.Exists() {
-				k.Drop(0, "del") // The key lives on elsewhere, so there is no notification.
+	var cursors [keyspace.Shards]keyspace.Cursor
+	err := n.engine.WalkShards(pace.New(ctx), func(c *engine.Call, id keyspace.ShardID) bool {
+		c.Part(0, id).Walk(&cursors[id], keysPerStep, func(cell *value.Cell) {
+			if r := n.routes.Load(); r.Litter != 0 && r.foreign(cell.Name()) && n.member.Reign() == reign {
+				k := c.OpenEntry(0, cell, engine.Change)
+				if deleted++; k.Exists() {
+					k.Drop(0, "del") // The key lives on elsewhere, so there is no notification.
+				}
+				k.Close()
 			}
-			k.Close()
-		}
-	}, func(keyspace.ShardID) {}, func() error {
+		})
+		return cursors[id] != keyspace.EndCursor
+	}, func() error {
 		if deleted < deletionsPerCommit {
 			return nil
 		}

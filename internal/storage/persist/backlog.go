@@ -1,6 +1,7 @@
 package persist
 
 import (
+	"errors"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -12,11 +13,30 @@ type backlog struct {
 	blocks, spare [][]byte
 	bytes         atomic.Int64
 	refused       atomic.Bool // a write has been postponed
+
+	// admit is asked for memory beyond maxUnaskedBytes, which only writes that cannot be postponed lead to.
+	admit func(bytes int64) bool
+	lost  atomic.Bool // it said no, and a piece was dropped
+}
+
+const maxUnaskedBytes = 2 * maxBacklogBytes
+
+var errBacklogTooLarge = errors.New("there is no memory for the old values of what was written meanwhile")
+
+func (b *backlog) err() error {
+	if b.lost.Load() {
+		return errBacklogTooLarge
+	}
+	return nil
 }
 
 func (b *backlog) add(piece []byte) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	if size := int64(len(piece)); b.lost.Load() || b.bytes.Load()+size > maxUnaskedBytes && !b.admit(size) {
+		b.lost.Store(true)
+		return
+	}
 	b.bytes.Add(int64(len(piece)))
 	for len(piece) > 0 {
 		if len(b.blocks) == 0 || len(b.blocks[len(b.blocks)-1]) == writeBytes {

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 
 	"github.com/redstartdb/redstart/internal/base/mem"
+	"github.com/redstartdb/redstart/internal/base/sysmem"
 	"github.com/redstartdb/redstart/internal/base/table"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/keyspace"
@@ -55,6 +56,7 @@ type loader struct {
 	filling     [keyspace.Shards]rdb.Batch // tagged with hashes
 	full, spare chan rdb.Batch
 	err         atomic.Pointer[error]
+	meter       sysmem.Meter
 	claimable   int64 // keys that the file has room for, and that no table has been sized for
 
 	libraries [][]byte
@@ -77,6 +79,7 @@ func (j *job) loadRDB(in *bufio.Reader, size int64, expired expiredKeys) error {
 	}
 	l := &loader{job: j, expired: expired, claimable: size / minKeyBytes, fields: map[string]string{},
 		full: make(chan rdb.Batch, maxWaitingBatches), spare: make(chan rdb.Batch, 2*maxWaitingBatches)}
+	r.Meter(l.admit)
 	if size == 0 {
 		l.claimable = streamClaimableKeys
 	}
@@ -109,6 +112,16 @@ func (j *job) restoreServerState(c *engine.Call, libraries [][]byte, fields map[
 	}
 	return err
 }
+
+// admit ends the load with an error before the system would end the process.
+func (l *loader) admit(bytes int) error {
+	if !l.meter.Admit(l.engine.Memory, sysmem.Brief, int64(bytes)) {
+		return errDataTooLarge
+	}
+	return nil
+}
+
+var errDataTooLarge = errors.New("the data does not fit in the memory that the process may use")
 
 func (l *loader) stopFor(err error) {
 	if err != nil {

@@ -1,11 +1,13 @@
 package persist
 
 import (
+	"cmp"
 	"io"
 	"strconv"
 	"strings"
 	"sync/atomic"
 
+	"github.com/redstartdb/redstart/internal/base/sysmem"
 	"github.com/redstartdb/redstart/internal/base/table"
 	"github.com/redstartdb/redstart/internal/base/version"
 	"github.com/redstartdb/redstart/internal/engine"
@@ -33,12 +35,14 @@ const (
 // cannot interleave values, those are written last, when no other key is waiting.
 type snapshot struct {
 	*job
-	cut       *keyspace.Cut
-	unobserve func()
-	head      []byte // the records before the keys
-	changes   int64
-	keys      int64
-	saved     atomic.Int64 // keys, roughly
+	cut     *keyspace.Cut
+	endCut  func()
+	head    []byte // the records before the keys
+	changes int64
+	keys    int64
+	saved   atomic.Int64 // keys, roughly
+	// abandoned is set once the file has failed. The walk goes on, as the cut demands, and saves nothing.
+	abandoned atomic.Bool
 	// appendAccess adds what eviction knows of the next key, if a policy needs it.
 	appendAccess func(dst []byte, access uint32) []byte
 
@@ -46,9 +50,8 @@ type snapshot struct {
 	backlog backlog
 
 	// The rest belongs to the walk.
-	out     output
-	walked  bool
-	entries []value.Entry
+	out    output
+	walked bool
 }
 
 // A piece is the keys that one shard has saved lately. Its shard guards it.
@@ -58,7 +61,6 @@ type piece struct {
 	keys    int64
 	version rdb.Version
 	huge    []*hugeValue
-	cell    value.Cell
 }
 
 // A hugeValue is a key that is being written in pieces. Its loan's shard guards it.
@@ -85,7 +87,9 @@ func (o *output) write(p []byte) {
 
 // newSnapshot takes the cut. It needs the gate exclusively, and must be followed by close.
 func (j *job) newSnapshot(c *engine.Call) *snapshot {
-	s := &snapshot{job: j, cut: j.engine.Keyspace.BeginCut(), changes: Changes(c), appendAccess: accessAppender(c)}
+	s := &snapshot{job: j, changes: Changes(c), appendAccess: accessAppender(c)}
+	s.cut = j.engine.Keyspace.BeginCut(nil, s.save)
+	s.backlog.admit = func(bytes int64) bool { return j.engine.Memory.Admit(sysmem.Brief, bytes) }
 	fields := []string{"redis-ver", version.Redis, "redstart-ver", version.Number, "ctime", strconv.FormatInt(c.Now/1000, 10)}
 	for _, x := range j.extensions {
 		fields = append(fields, x.Save(c)...)
@@ -104,7 +108,7 @@ func (j *job) newSnapshot(c *engine.Call) *snapshot {
 			s.head = rdb.AppendResize(rdb.AppendSelect(s.head, d.Number), keys, expiring)
 		}
 	}
-	s.unobserve = j.engine.Observe(&engine.Observer{Changing: s.changing})
+	s.endCut = j.engine.ObserveCut(s.cut)
 	j.snapshot.Store(s)
 	j.updateGuard()
 	return s
@@ -127,15 +131,12 @@ func accessAppender(c *engine.Call) func([]byte, uint32) []byte {
 	return nil
 }
 
-func (s *snapshot) changing(k *engine.Key) {
-	if k.Exists() && !k.Marked() {
-		s.save(&s.pieces[keyspace.ShardOf(k.Hash())], s.cut.NumberOf(k.DB), &k.Cell)
+// save is the cut's keyspace.SaveFunc.
+func (s *snapshot) save(id keyspace.ShardID, db int, cell *value.Cell) {
+	if s.abandoned.Load() {
+		return
 	}
-}
-
-// save saves and marks an unmarked key.
-func (s *snapshot) save(p *piece, db int, cell *value.Cell) {
-	cell.Mark()
+	p := &s.pieces[id]
 	p.keys++
 	var needs rdb.Version
 	if o := cell.Object(); o != nil && o.Size() >= hugeValueBytes && rdb.CanFreeze(cell) {
@@ -193,18 +194,16 @@ func (s *snapshot) writeTo(w io.Writer, prefix []byte) error {
 	return s.out.err
 }
 
-// walk marks every key and returns every loan, even after an error.
+// walk goes to the end of the cut and returns every loan, even after an error.
 func (s *snapshot) walk() {
 	s.walked = true
 	for shard := range keyspace.Shards {
 		id := keyspace.ShardID(shard)
-		for _, d := range s.cut.Databases {
-			for cursor, more := uint64(0), true; more; more = cursor != 0 {
-				s.visit(id, func() { cursor = s.step(&s.pieces[id], d.Number, &d.Database[id], cursor) })
-				s.flush(writeBytes)
-			}
+		for more := true; more; {
+			s.visit(id, func() { more = s.step(id) })
+			s.flush(writeBytes)
 		}
-		// No key of this shard is unmarked any more, so its piece needs no lock.
+		// The cut has every key of this shard, so its piece needs no lock.
 		s.handOver(&s.pieces[id])
 		s.pieces[id].buf = nil
 	}
@@ -216,34 +215,24 @@ func (s *snapshot) walk() {
 	}
 }
 
-// step saves a few keys, and returns the next cursor.
-func (s *snapshot) step(p *piece, db int, part *keyspace.Part, cursor uint64) uint64 {
-	const batch = 32 // Scan prefetches them.
-	for seen, start := 0, s.backlog.bytes.Load(); seen < keysPerStep && s.backlog.bytes.Load() < start+writeBytes; seen += batch {
-		s.entries, cursor = part.Scan(cursor, s.entries[:0])
-		for cursor != 0 && len(s.entries) < batch {
-			s.entries, cursor = part.Scan(cursor, s.entries)
-		}
-		for _, entry := range s.entries {
-			switch part.Peek(&p.cell, entry); {
-			case p.cell.Marked():
-			case s.out.err != nil:
-				p.cell.Mark()
-			default:
-				s.save(p, db, &p.cell)
-			}
-		}
-		if cursor == 0 {
+// step saves a few keys, and reports whether the shard has more.
+func (s *snapshot) step(id keyspace.ShardID) (more bool) {
+	enough := s.backlog.bytes.Load() + writeBytes
+	for range keysPerStep / keyspace.WalkBatch {
+		more = s.cut.Step(id, keyspace.WalkBatch)
+		if !more || s.backlog.bytes.Load() >= enough {
 			break
 		}
 	}
-	return cursor
+	return more
 }
 
 // flush writes the backlog if it has reached a size.
 func (s *snapshot) flush(bytes int64) {
-	if s.delayFor(s.saved.Load()); s.out.err == nil {
-		s.out.err = s.ctx.Err()
+	s.delayFor(s.saved.Load())
+	s.out.err = cmp.Or(s.out.err, s.ctx.Err(), s.backlog.err())
+	if s.out.err != nil {
+		s.abandoned.Store(true)
 	}
 	// Writers may add as fast as this writes, so it goes by what is there now.
 	for left := s.backlog.bytes.Load(); left > 0 && left >= bytes; left -= writeBytes {
@@ -280,11 +269,11 @@ func (s *snapshot) writeHuge(h *hugeValue) {
 func (s *snapshot) close() {
 	if !s.walked {
 		s.out.err = io.ErrClosedPipe
+		s.abandoned.Store(true)
 		s.walk()
 	}
 	s.exclusive(func(*engine.Call) {
-		s.unobserve()
-		s.cut.End()
+		s.endCut()
 		s.snapshot.Store(nil)
 		s.updateGuard()
 		s.engine.ResumePostponed()

@@ -33,10 +33,11 @@ type source struct {
 	holdUntil int
 
 	in     *bufio.Reader // nil when buf is the whole input
-	peeked int           // bytes at the end of buf that in still holds
-	base   int64         // offset of buf[0] in the input
-	size   int64         // length of the input, or 0 if unknown
-	sum    uint64        // checksum of the input before buf[0]
+	admit  func(bytes int) error
+	peeked int    // bytes at the end of buf that in still holds
+	base   int64  // offset of buf[0] in the input
+	size   int64  // length of the input, or 0 if unknown
+	sum    uint64 // checksum of the input before buf[0]
 }
 
 func (s *source) offset() int64 { return s.base + int64(s.pos) }
@@ -67,13 +68,25 @@ func (s *source) fill(n int) bool {
 			s.fail(err)
 		} else {
 			next, _ := s.in.Peek(min(s.in.Buffered(), fillBytes)) // Buffered bytes cannot fail.
-			if len(next) > cap(s.buf)-len(s.buf) {
-				s.buf = slices.Grow(s.buf, max(len(next), len(s.buf)))
-			}
-			s.buf, s.peeked = append(s.buf, next...), len(next)
+			s.take(next)
 		}
 	}
 	return s.err == nil
+}
+
+// take adds peeked bytes to the window.
+func (s *source) take(next []byte) {
+	growth := 0
+	if len(next) > cap(s.buf)-len(s.buf) {
+		growth = max(len(next), len(s.buf))
+	}
+	if s.admit != nil {
+		if err := s.admit(len(next) + growth); err != nil {
+			s.fail(err)
+			return
+		}
+	}
+	s.buf, s.peeked = append(slices.Grow(s.buf, growth), next...), len(next)
 }
 
 func (s *source) discard(n int) {
