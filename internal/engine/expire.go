@@ -135,6 +135,3 @@ func (x *expirer) sweepRange(c *Call) bool {
 		return k.Deadline()
 	})
 }
-
-// Deadline is value.Cell.Deadline.
-func Deadline(cell *value.Cell) int64 { return cell.Deadline() }

@@ -265,7 +265,7 @@ func (k *Key) announce(event Event) {
 func (k *Key) noteDeadlines() {
 	k.noteDeadline(k.ExpireAt())
 	if at := k.TakeNewFieldExpiry(); at == value.AnyTime {
-		k.noteDeadline(Deadline(&k.Cell))
+		k.noteDeadline(k.Deadline())
 	} else {
 		k.noteDeadline(at)
 	}

@@ -26,6 +26,7 @@ func (t tap) Append(_ int, _ uint64, _, _ int, effects []byte) uint64 {
 }
 
 func (tap) Wait(uint64) error { return nil }
+func (tap) Holds(uint64) bool { return true }
 
 func newEngine(t *testing.T) *enginetest.Engine {
 	return enginetest.New(t, slices.Concat(keycmd.Commands(keycmd.FlushAll), setcmd.Commands(), stringcmd.Commands()), dumpcmd.Commands)
