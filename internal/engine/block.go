@@ -229,6 +229,10 @@ func (w *worker) resume(s *Session) bool {
 		return false
 	}
 	w.endWait(s)
+	if s.Out != nil {
+		s.takePushes() // Those that came before the reply.
+		s.Out.Release()
+	}
 	switch {
 	case wt.muted:
 	case len(s.Reply.Buf) == 0 && len(wt.reply.Buf) > cap(s.Reply.Buf):

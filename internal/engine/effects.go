@@ -15,6 +15,8 @@ import (
 type Journal interface {
 	Append(lane int, after uint64, db, endDB int, effects []byte) (position uint64)
 	Wait(position uint64) error
+	// Holds reports whether Wait would succeed at once.
+	Holds(position uint64) bool
 }
 
 // AfterEverything, as the after of Journal.Append, orders a record after all others so far.
@@ -36,6 +38,12 @@ func (e *Engine) AwaitJournal(position uint64) error {
 		return (*j).Wait(position)
 	}
 	return nil
+}
+
+// JournalHolds reports whether AwaitJournal would succeed at once.
+func (e *Engine) JournalHolds(position uint64) bool {
+	j := e.journal.Load()
+	return j == nil || (*j).Holds(position)
 }
 
 // A Record collects the effects of one command, transaction or script, as RESP commands.

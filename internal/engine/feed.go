@@ -95,6 +95,7 @@ func (m *requestMemory) findAnyKeys(r *request) {
 func (s *Session) Feed(in []byte) (used int, again bool) {
 	w := s.Engine.takeWorker()
 	defer w.release()
+	w.link = s.Link
 	if s.wait != nil && !w.resume(s) {
 		return 0, false
 	}

@@ -77,9 +77,6 @@ func (c *Call) BeforePushing(work func()) { c.worker.pushes.last = append(c.work
 
 func (q *pushQueue) waiting() bool { return len(q.pending)+len(q.last) > 0 }
 
-// crowd is how many pushes from one command make it worth gathering the next ones.
-const crowd = 32
-
 func (w *worker) deliverPushes(position uint64) {
 	q := &w.pushes
 	for _, work := range q.last {
@@ -88,7 +85,7 @@ func (w *worker) deliverPushes(position uint64) {
 	q.last = nil
 	w.engine.pushMu.Lock()
 	for _, p := range q.pending {
-		p.to.Out.Push(p.message, position, len(q.pending) >= crowd)
+		p.to.Out.Push(p.message, position)
 	}
 	w.engine.pushMu.Unlock()
 	clear(q.pending)

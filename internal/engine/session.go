@@ -9,23 +9,24 @@ import (
 	"sync/atomic"
 
 	"github.com/redstartdb/redstart/internal/acl"
-	"github.com/redstartdb/redstart/internal/base/pace"
 	"github.com/redstartdb/redstart/internal/protocol/outbox"
 	"github.com/redstartdb/redstart/internal/protocol/resp"
 )
 
-// A Link is the connection under a Session. Its methods may be called from any goroutine.
+// A Link is the connection under a Session. Its methods, but for Stall, may be called from any goroutine.
 type Link interface {
 	// Wake makes the connection call Feed soon, even if nothing new has arrived.
 	Wake()
+	// Stall says, from within Feed or Close, that the call is about to take long. Others that wait for its goroutine then need not.
+	Stall()
 	LocalAddr() net.Addr
 	RemoteAddr() net.Addr
 }
 
 // A Session is the state of one client.
 //
-// It changes only on its own goroutine and inside the gate. So a command that
-// holds the gate exclusively may read and change the fields of every session,
+// It changes only inside the gate, on its own goroutine, which is whichever calls Feed.
+// So a command that holds the gate exclusively may read and change the fields of every session,
 // except for the buffer in Reply.
 type Session struct {
 	ID     int64
@@ -67,8 +68,7 @@ type Session struct {
 	wantedBytes  int // see Call.Wanted
 	resp3        atomic.Bool
 	parser       resp.Parser
-	solitude     pace.Solitude // requests since AwaitCompany found anyone
-	position     uint64        // of the journal, that the replies so far could reveal
+	position     uint64 // of the journal, that the replies so far could reveal
 	transaction  *transaction
 	watches      []*watchedKey
 	watchBroken  atomic.Bool
@@ -98,7 +98,7 @@ func (e *Engine) NewSession() *Session {
 // Connect returns a session for a client, which Sessions lists until it is closed.
 func (e *Engine) Connect(link Link, socket outbox.Socket) *Session {
 	s := e.NewSession()
-	s.Link, s.Out = link, outbox.New(socket, e.AwaitJournal)
+	s.Link, s.Out = link, outbox.New(socket)
 	s.parser.MayList = s.mayParse
 	s.LogOut()
 	e.sessions.add(s)
@@ -146,6 +146,7 @@ func (s *Session) OnClose(work func(*Call)) { s.onClose = append(s.onClose, work
 func (s *Session) Close() {
 	w := s.Engine.takeWorker()
 	defer w.release()
+	w.link = s.Link
 	s.Engine.sessions.remove(s)
 	s.Engine.Counters.BytesIn.Add(s.BytesIn.Load())
 	s.Engine.Counters.BytesOut.Add(s.BytesOut.Load())
@@ -222,6 +223,9 @@ func (s *Session) Postponed() bool { return s.postponed.Load() }
 
 // Parked reports whether the session waits for something other than input, or has yet to learn that its wait is over.
 func (s *Session) Parked() bool { return s.wait != nil || s.postponed.Load() }
+
+// Detached reports whether another goroutine is finishing the session's command.
+func (s *Session) Detached() bool { return s.wait != nil && s.wait.cancel != nil }
 
 // Delayed reports whether the session waits for the server's own work, where Redis would not. If
 // its input ends meanwhile, the client is still owed the rest of its commands. It is for the session's goroutine.

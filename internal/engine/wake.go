@@ -136,7 +136,7 @@ func (w *worker) wake(wt *wait) {
 		wt.reply.Error(err.Error())
 	}
 	if !wt.again && wt.session.Out != nil {
-		wt.session.Out.Hold() // Until the session has sent this reply.
+		wt.session.Out.Hold() // Until the session has taken this reply.
 	}
 	if wt.position = w.commit(0); !wt.again {
 		wt.complete()

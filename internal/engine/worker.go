@@ -2,10 +2,10 @@ package engine
 
 import (
 	"strings"
+	"time"
 
 	"github.com/redstartdb/redstart/internal/acl"
 	"github.com/redstartdb/redstart/internal/base/sysmem"
-	"github.com/redstartdb/redstart/internal/base/table"
 	"github.com/redstartdb/redstart/internal/base/ticks"
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/keyspace"
@@ -18,6 +18,7 @@ type worker struct {
 	engine   *Engine
 	space    *keyspace.Keyspace
 	lane     int
+	link     Link // of the session that the goroutine serves, if any
 	settings *config.Settings
 
 	gate gateState
@@ -30,12 +31,11 @@ type worker struct {
 	access      keyspace.AccessClock
 	tick, nowAt int64 // counter readings: at the end of the last command, and when now was read
 
-	window  window
-	company []table.Probe // see AwaitCompany
-	frames  []*Call       // frames[:depth] are running
-	depth   int
-	keys    []*Key // keys[:open] are open
-	open    int
+	window window
+	frames []*Call // frames[:depth] are running
+	depth  int
+	keys   []*Key // keys[:open] are open
+	open   int
 
 	record  Record
 	pushes  pushQueue
@@ -71,6 +71,7 @@ const maxKeptItems = 1 << 14
 
 func (w *worker) release() {
 	w.leaveGate()
+	w.link = nil
 	if max(w.window.batch.End(), w.window.mostBytes/256, len(w.keys), cap(w.record.buf)/64, cap(w.pushes.staged.Buf)/64) <= maxKeptItems {
 		w.engine.workers.Put(w)
 	}
@@ -91,7 +92,11 @@ func (w *worker) changeGate(alone bool, patience keyspace.Patience) error {
 	}
 	w.leaveGate()
 	state, err := exclusive, error(nil)
-	if gate := w.engine.Keyspace.Gate; alone {
+	gate := w.engine.Keyspace.Gate
+	if gate.Closed() {
+		w.outwait(func() bool { return !gate.Closed() })
+	}
+	if alone {
 		err = gate.Lock(patience)
 	} else {
 		state, err = inside, gate.Enter(w.lane, patience)
@@ -120,7 +125,24 @@ func (w *worker) lockHeld() { w.locked = w.engine.Keyspace.Lock(&w.held, w.locke
 
 func (w *worker) lockOne(id keyspace.ShardID) {
 	w.sole = w.space.Shard(id)
-	w.sole.Lock()
+	if !w.sole.TryLock() && !w.outwait(w.sole.TryLock) {
+		w.sole.Lock()
+	}
+}
+
+// outwait tries for a moment until it succeeds. Failing that, it warns the link of the wait that must follow.
+func (w *worker) outwait(try func() bool) bool {
+	const patience = 30 * time.Microsecond
+	if w.link == nil {
+		return false
+	}
+	for start := ticks.Now(); w.engine.multicore && ticks.Duration(ticks.Now()-start).Abs() < patience; {
+		if try() {
+			return true
+		}
+	}
+	w.link.Stall()
+	return false
 }
 
 func (w *worker) unlock() {

@@ -70,6 +70,9 @@ func (g *Gate) Enter(lane int, patience Patience) error {
 	return nil
 }
 
+// Closed reports whether someone holds the Gate exclusively, or is about to.
+func (g *Gate) Closed() bool { return g.closed.Load() }
+
 // Leave undoes Enter.
 func (g *Gate) Leave(lane int) {
 	if g.lanes[lane].inside.Add(-1) == 0 && g.closed.Load() {

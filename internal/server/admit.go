@@ -1,8 +1,8 @@
 package server
 
 import (
+	"context"
 	"crypto/tls"
-	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -12,6 +12,7 @@ import (
 
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/server/logging"
 )
 
 const (
@@ -44,18 +45,35 @@ func (s *Server) admit(socket net.Conn, secure bool) error {
 		keepAlive := net.KeepAliveConfig{Enable: idle > 0, Idle: idle, Interval: max(idle/3, time.Second), Count: 3}
 		_ = tcp.SetKeepAliveConfig(keepAlive) // The client may have left already.
 	}
-	c, err := newConn(s, socket, tlsConfig)
-	if err != nil {
-		return errors.Join(err, socket.Close())
-	}
+	c := newConn(s, socket)
 	s.conns[c] = struct{}{}
-	s.running.Go(func() {
-		c.serve()
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		delete(s.conns, c)
-	})
+	s.running.Add(1)
+	if tlsConfig == nil {
+		c.start(nil)
+	} else {
+		go c.startSecure(tlsConfig)
+	}
 	return nil
+}
+
+func (c *conn) startSecure(config *tls.Config) {
+	c.cipher = newCipher(c.accepted, config)
+	err := c.cipher.handshake()
+	if err != nil {
+		c.server.log.Log(context.Background(), logging.Verbose, "a TLS handshake failed", "address", c.RemoteAddr().String(), "error", err)
+	}
+	c.start(err)
+}
+
+// forget closes a connection that has ended.
+func (s *Server) forget(c *conn) {
+	s.loop.remove(c)
+	c.close()
+	c.session.Out.Abort() // A stream must not wait for it.
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.conns, c)
+	s.running.Done()
 }
 
 func (s *Server) refusal(socket net.Conn, settings *config.Settings) error {

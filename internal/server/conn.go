@@ -1,272 +1,275 @@
 package server
 
 import (
-	"context"
-	"crypto/tls"
-	"errors"
-	"io"
 	"net"
-	"os"
-	"runtime"
 	"sync/atomic"
 	"syscall"
 	"time"
 
-	"github.com/redstartdb/redstart/internal/base/pace"
 	"github.com/redstartdb/redstart/internal/engine"
-	"github.com/redstartdb/redstart/internal/server/logging"
+	"github.com/redstartdb/redstart/internal/server/poll"
 )
 
-// A conn moves bytes between a socket and its session.
-//
-// Its goroutine only ever waits in a read, even while a command is blocked, and
-// so always notices a client that leaves. The read deadline serves as both the
-// command's timeout and, set to the past, as the way to wake the goroutine.
+// A conn moves bytes between a socket and its session. It has no goroutine: when
+// it has news it is scheduled, and whoever then takes it from the loop owns it for one turn.
 type conn struct {
-	net.Conn
-	raw     syscall.RawConn
-	fd      uintptr // valid until serve closes the socket
-	cipher  *cipher // nil without TLS
+	state   atomic.Uint32 // a connState
+	next    *conn         // in the loop's queue
 	server  *Server
 	session *engine.Session
-	limits  limits
 
+	// The rest is the owner's, but for what is atomic.
+	news     connState // that has not been dealt with
 	input    input
-	deadline time.Time
-	solitude pace.Solitude // pipelines since letOthersRun found anyone
-	reads    int
-	ended    error
+	runnable bool // the session has work, even if nothing more arrives
+	// A connection ends in this order. It may skip the first.
+	inputEnded, ending, sessionClosed bool
 
-	aborted atomic.Bool
-	// unconfirmed counts up, from one, the sweeps since the goroutine began to
-	// wait without having seen the socket empty.
-	unconfirmed atomic.Int32
+	worker *worker
+	step   int64 // of the worker, in which it runs
+
+	replies      []byte
+	usualReplies usualSize
+	position     uint64 // of the journal, that the replies could reveal
+
+	timer    *time.Timer // for a blocked command's deadline
+	deadline time.Time
+
+	socket
+	limits limits
 }
 
-var longAgo = time.Unix(1, 0)
+// A connState holds the poll.News that no turn has seen yet, and more.
+type connState uint32
 
-// lingerTime is how long a connection that has ended may take to read its last replies.
-const lingerTime = 10 * time.Second
+const (
+	readable = connState(poll.Readable)
+	writable = connState(poll.Writable)
+	hungUp   = connState(poll.HungUp)
 
-func newConn(s *Server, socket net.Conn, tlsConfig *tls.Config) (c *conn, err error) {
-	c = &conn{Conn: socket, server: s}
-	if c.raw, err = socket.(syscall.Conn).SyscallConn(); err != nil {
-		return nil, err
-	}
-	if err = c.raw.Control(func(fd uintptr) { c.fd = fd }); err != nil {
-		return nil, err
-	}
-	if tlsConfig != nil {
-		c.cipher = newCipher(socket, c.fd, tlsConfig)
-	}
+	woken connState = 1 << 8
+	// quiet says that nothing has arrived for a while.
+	quiet connState = 1 << 9
+	// scheduled means that the connection is queued or owned.
+	scheduled connState = 1 << 10
+)
+
+// newConn returns a connection that the caller owns until it calls start.
+func newConn(s *Server, accepted net.Conn) *conn {
+	c := &conn{server: s}
+	c.accepted, c.poller = accepted, s.loop.poller
+	c.descriptor.Store(-1)
+	c.state.Store(uint32(scheduled))
 	c.session = s.Engine.Connect(c, c)
 	c.session.Reply.MayGrow = c.mayBuild
-	return c, nil
+	return c
 }
 
-// Setting a deadline fails only on a closed socket, which the next read or write reports.
+// start hands the connection to the loop, which ends it if there has been an error.
+func (c *conn) start(err error) {
+	if err == nil {
+		err = c.detach()
+	}
+	if err == nil {
+		err = c.server.loop.add(c)
+	}
+	if err != nil {
+		c.Abort()
+	}
+	if c.cipher != nil {
+		c.news |= readable // The handshake may have read too far.
+	}
+	c.release()
+}
 
-// Descriptor is the number that CLIENT LIST shows.
-func (c *conn) Descriptor() int { return int(c.fd) }
+// mark notes news, and reports whether the caller must queue the connection.
+func (c *conn) mark(news connState) bool {
+	return connState(c.state.Or(uint32(news|scheduled)))&scheduled == 0
+}
 
-// Wake implements engine.Link.
-func (c *conn) Wake() { _ = c.SetReadDeadline(longAgo) }
+func (c *conn) notify(news connState) {
+	if c.mark(news) {
+		c.server.loop.enqueue(c)
+	}
+}
+
+// release ends the caller's ownership. The connection is queued again if it has more to do.
+func (c *conn) release() {
+	more := c.runnable || c.wantsInput() || c.ending && !c.sessionClosed
+	if more || !c.state.CompareAndSwap(uint32(scheduled), 0) {
+		c.server.loop.enqueue(c)
+	}
+}
+
+// Wake implements engine.Link and outbox.Socket.
+func (c *conn) Wake() { c.notify(woken) }
+
+// Stall implements engine.Link.
+func (c *conn) Stall() { c.worker.relieve(c.step) }
 
 // Abort implements outbox.Socket.
 func (c *conn) Abort() {
-	c.aborted.Store(true)
-	_ = c.SetDeadline(longAgo)
+	c.interrupt()
+	c.Wake()
 }
 
 // TryWrite implements outbox.Socket.
-func (c *conn) TryWrite(p []byte) (n int, err error) {
-	if c.cipher == nil {
-		n, err = trySend(c.fd, p)
-	} else {
-		n, err = c.cipher.tryWrite(p)
-	}
+func (c *conn) TryWrite(p []byte) (int, error) {
+	n, err := c.tryWrite(p)
 	c.session.BytesOut.Add(int64(n))
 	return n, err
 }
 
 // WriteAll implements outbox.Socket.
-func (c *conn) WriteAll(chunks net.Buffers) (err error) {
-	var n int64
-	if c.cipher == nil {
-		n, err = chunks.WriteTo(c.Conn)
-	} else {
-		n, err = c.cipher.writeAll(chunks)
-	}
-	c.session.BytesOut.Add(n)
-	return err
-}
-
-func (c *conn) serve() {
-	if c.cipher != nil {
-		if c.ended = c.cipher.handshake(); c.ended != nil {
-			c.server.log.Log(context.Background(), logging.Verbose, "a TLS handshake failed", "address", c.RemoteAddr().String(), "error", c.ended)
+func (c *conn) WriteAll(chunks net.Buffers) error {
+	for _, chunk := range chunks {
+		if err := c.stream(chunk); err != nil {
+			return err
 		}
+		c.session.BytesOut.Add(int64(len(chunk)))
 	}
-	readReady := c.readReady
-	for c.ended == nil {
-		// The deadline is set before the session is looked at, so that no Wake is lost.
-		c.deadline = c.session.Deadline()
-		_ = c.SetReadDeadline(c.deadline)
-		if c.runInput(); !c.canGoOnReading() {
-			continue
+	return nil
+}
+
+// beginTurn takes the news, and reads what has arrived.
+func (c *conn) beginTurn() {
+	c.news |= connState(c.state.Swap(uint32(scheduled))) &^ scheduled
+	if c.news&writable != 0 {
+		c.noteRoom()
+	}
+	if c.news&quiet != 0 {
+		c.input.shrink()
+	}
+	c.ending = c.ending || c.aborted.Load()
+	if !c.runnable && c.wantsInput() {
+		c.read()
+	}
+	c.runnable = c.runnable || c.news&woken != 0 && (c.session.Parked() || c.input.buf != nil)
+	c.news &= readable | hungUp
+}
+
+func (c *conn) wantsInput() bool { return c.news&readable != 0 && !c.inputEnded && !c.ending }
+
+// maxReadBytes bounds the time that one huge request takes from a turn.
+const maxReadBytes = 1 << 20
+
+func (c *conn) read() {
+	total := 0
+	for c.wantsInput() && total < pipelineBytes {
+		space := c.input.space(c.mayAllocate)
+		if space == nil {
+			c.ending = true
+			return
 		}
-		if c.timedOut() {
-			c.Abort()
-		} else if err := c.raw.Read(readReady); err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
-			c.ended = err
-		}
-	}
-	if c.ended == io.EOF {
-		c.outlastDelays()
-	}
-	c.close()
-}
-
-// outlastDelays runs the rest of the input of a client that has sent its last. It polls, as there is no read to wake from.
-func (c *conn) outlastDelays() {
-	for c.ended = nil; c.ended == nil && c.session.Delayed(); c.runInput() {
-		time.Sleep(time.Millisecond)
-	}
-}
-
-func (c *conn) canGoOnReading() bool { return c.ended == nil && c.deadline.Equal(c.session.Deadline()) }
-
-func (c *conn) close() {
-	c.input.drop() // First, as closing the session may have to wait.
-	c.session.Close()
-	if _ = c.SetWriteDeadline(time.Now().Add(lingerTime)); c.aborted.Load() {
-		c.session.Out.Abort()
-		c.Abort()
-	}
-	if complete := c.session.Out.Drain(0); c.cipher != nil {
-		c.cipher.end(complete)
-	}
-	_ = c.Close() // There is nobody left to tell.
-}
-
-func (c *conn) receive(fd uintptr, p []byte) (int, error) {
-	if c.cipher != nil {
-		return c.cipher.receive(p)
-	}
-	return receive(fd, p)
-}
-
-// readsToConfirm is how many of a connection's first reads are always followed by one that finds the socket empty.
-const readsToConfirm = 4
-
-// readReady is the callback of RawConn.Read, which waits for new data when it returns false.
-//
-// After a short read the socket is almost surely empty, and reading again just to
-// be told so would cost a third system call for each request. The exception is an
-// end of stream that arrived with the data. Short-lived connections, where that
-// is common, always read again; for the others confirmOpen does, a moment later.
-func (c *conn) readReady(fd uintptr) (done bool) {
-	for streak := (streak{}); c.canGoOnReading(); streak.goOn() {
-		space := c.input.space()
-		n, err := c.receive(fd, space)
+		space = space[:min(len(space), maxReadBytes)]
+		n, err := c.receive(space)
 		switch {
 		case err == syscall.EAGAIN:
-			c.input.advance(0)
-			c.unconfirmed.Store(0)
-			return false
-		case err != nil:
-			c.ended = err
+			c.news &^= readable
 		case n == 0:
-			c.ended = io.EOF
-		default:
-			c.received(n)
-			if c.reads++; n < len(space) && c.reads > readsToConfirm && c.canGoOnReading() && !c.session.Parked() {
-				c.unconfirmed.Store(1)
-				return false
-			}
+			c.inputEnded = true
+		case n < len(space) && c.news&hungUp == 0:
+			c.news &^= readable // A short read has emptied the socket.
 		}
+		c.input.filled(n)
+		total += n
 	}
-	return true
+	c.input.advance(0)
+	c.session.BytesIn.Add(int64(total))
+	c.runnable = total > 0
 }
 
-// A streak is a connection's reads with no wait between. It could keep a core from others for as long as its client keeps up.
-type streak struct {
-	reads int
-	since time.Time
-}
-
-func (s *streak) goOn() {
-	if s.reads++; s.reads == 1 {
-		s.since = time.Now()
-	} else if time.Since(s.since) > 2*pace.Slice {
-		pace.Yield()
-		s.reads = 0
-	}
-}
-
-// confirmOpen makes a connection that has gone quiet after a short read look at its socket again.
-func (c *conn) confirmOpen() {
-	if c.unconfirmed.Load() > 0 && c.unconfirmed.Add(1) > 2 {
-		c.Wake()
-	}
-}
-
-func (c *conn) received(n int) {
-	c.input.filled(n)
-	c.session.BytesIn.Add(int64(n))
-	if in := c.input.bytes(); len(in) < pipelineBytes {
-		c.session.AwaitCompany(in)
-	}
-	c.runInput()
-}
-
-var errQuit = errors.New("the session ended")
-
-// runInput runs the requests that have arrived, and sends their replies.
-func (c *conn) runInput() {
+// run runs the requests that have arrived, and collects the replies and pushes to send.
+func (c *conn) run() {
 	s := c.session
-	for again := len(c.input.bytes()) > 0 || s.Parked(); again && c.ended == nil && !c.aborted.Load(); {
-		replies := replyBuffers.Get().(*[]byte)
-		s.Reply.Buf = *replies
-		s.Out.Hold()
-		var used int
-		used, again = s.Feed(c.input.bytes())
-		c.input.advance(used)
-		c.noteReplies()
-		if used >= pipelineBytes && !again && len(s.Reply.Buf) < maxDeferredReplyBytes {
-			c.letOthersRun()
-		}
-		c.ended = s.Out.Send(s.Reply.Buf, s.Position())
-		if cap(s.Reply.Buf) <= maxPooledReplyBytes {
-			*replies = s.Reply.Buf[:0]
-		}
-		s.Reply.Buf = nil
-		replyBuffers.Put(replies)
-		c.server.boundBuffersIfDue()
+	if c.runnable && !c.ending && !c.aborted.Load() {
+		c.feed()
+	} else {
+		c.runnable = false
 	}
-	if s.Quitting || c.aborted.Load() {
-		c.ended = errQuit
+	if !c.ending && s.Out.HasPushes() {
+		var position uint64
+		c.replies, position = s.Out.TakePushes(c.replies)
+		c.position = max(c.position, position)
 	}
-	c.checkInputLimit()
+	c.checkIdleTimeout()
+	// A client that has sent its last is still owed the commands that the server has delayed.
+	c.ending = c.ending || s.Quitting || c.aborted.Load() || c.inputEnded && !c.runnable && !s.Delayed()
+	if c.ending && len(c.replies) == 0 && !c.sessionClosed {
+		c.closeSession()
+	}
 }
 
-const (
-	// pipelineBytes is more than a plain command has. Less is not worth a turn of the scheduler.
-	pipelineBytes = 96
-	// Replies of this size would push each other out of the cache before they were written.
-	maxDeferredReplyBytes = 128 << 10
-)
+func (c *conn) feed() {
+	s := c.session
+	s.Reply.Buf = c.usualReplies.borrow()
+	used, again := s.Feed(c.input.bytes())
+	c.replies, s.Reply.Buf, c.runnable = s.Reply.Buf, nil, again
+	c.position = s.Position()
+	if len(c.replies) > 0 {
+		c.usualReplies.note(len(c.replies) + minReadBytes)
+	}
+	c.input.advance(used)
+	c.noteReplies()
+	c.checkInputLimit()
+	if deadline := s.Deadline(); !deadline.Equal(c.deadline) {
+		c.wakeAt(deadline)
+	}
+}
 
-// letOthersRun lets the connections that are ready run their commands before this one writes.
-// Their writes then come back to back, so clients are woken less often and the kernel's code
-// stays in the cache, which saves a tenth. A connection that finds nobody else seldom asks again.
-func (c *conn) letOthersRun() {
-	const retryEvery = 32
-	turn := c.server.turns.Add(1)
-	if !c.solitude.Try(retryEvery) {
-		return
+func (c *conn) wakeAt(deadline time.Time) {
+	c.deadline = deadline
+	switch {
+	case deadline.IsZero():
+		c.timer.Stop()
+	case c.timer == nil:
+		c.timer = time.AfterFunc(time.Until(deadline), c.Wake)
+	default:
+		c.timer.Reset(time.Until(deadline))
 	}
-	if runtime.Gosched(); c.server.turns.Load() != turn {
-		c.solitude.End()
+}
+
+// closeSession comes only after the last replies have passed the journal, as a deposed leader must find the session to withhold them.
+func (c *conn) closeSession() {
+	c.sessionClosed, c.runnable = true, false
+	c.input.drop()
+	if c.timer != nil {
+		c.timer.Stop()
 	}
+	c.session.Close()
+	c.limits.endedAt.Store(time.Now().UnixNano())
+}
+
+func (c *conn) awaitJournal() {
+	if c.server.Engine.AwaitJournal(c.position) != nil {
+		c.Abort()
+	}
+}
+
+// finishTurn is endTurn for replies that may yet have to wait for the journal.
+func (c *conn) finishTurn() {
+	c.awaitJournal()
+	c.endTurn()
+}
+
+// endTurn sends the replies, and gives the connection up.
+func (c *conn) endTurn() {
+	out := c.session.Out
+	if c.aborted.Load() {
+		out.Abort()
+	}
+	err := out.Send(c.replies)
+	c.replies, c.position = nil, 0
+	c.server.boundBuffersIfDue()
+	if err == nil {
+		err = c.awaitRoom(out.Stuck())
+	}
+	if err != nil {
+		c.Abort()
+	}
+	if c.sessionClosed && (err != nil || !out.Stuck()) {
+		c.server.forget(c)
+		return // It stays marked as scheduled, and so has no more turns.
+	}
+	c.release()
 }

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/base/sysmem"
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
@@ -39,10 +40,12 @@ type limits struct {
 	replyBytes    atomic.Int64 // of a large reply that is being built
 	overSoftSince atomic.Int64 // Unix nanoseconds, or zero
 	timedOutAt    atomic.Int64 // the traffic, plus one, at which the sweep found it idle for too long
+	endedAt       atomic.Int64 // Unix nanoseconds, once only the last replies are left to send
 
 	// These are the sweep's.
 	lastTraffic int64
 	quietSince  time.Time
+	shrunk      bool // since the last traffic
 }
 
 func (c *conn) is(wanted class) bool { return class(c.limits.class.Load())&wanted != 0 }
@@ -52,8 +55,8 @@ func (c *conn) noteReplies() {
 	if now := uint32(classOf(c.session)); now != c.limits.class.Load() {
 		c.limits.class.Store(now)
 	}
-	if len(c.session.Reply.Buf) > resp.LargeReplyBytes || c.limits.replyBytes.Load() != 0 {
-		c.mayHoldReply(len(c.session.Reply.Buf))
+	if len(c.replies) > resp.LargeReplyBytes || c.limits.replyBytes.Load() != 0 {
+		c.mayHoldReply(len(c.replies))
 		c.limits.replyBytes.Store(0) // The outbox counts them from here on.
 	}
 }
@@ -99,7 +102,7 @@ func (c *conn) withinOutputLimit(total int64) bool {
 // the connection has not been ended, the command gets an error instead.
 func (c *conn) mayBuild(bytes int) bool {
 	const unchargedBytes = 512 << 10 // A pipeline's short replies are sent before they come to this.
-	budget, buffer := c.server.Engine.Memory, max(bytes, 2*len(c.session.Reply.Buf))
+	budget, buffer := c.server.Engine.Memory, mem.BufferSize(max(bytes, 2*len(c.session.Reply.Buf)))
 	if bytes > unchargedBytes && int64(buffer) > budget.Last().ClientBytes() {
 		return false
 	}
@@ -117,13 +120,16 @@ func (c *conn) mayHoldReply(bytes int) bool {
 	return !c.aborted.Load()
 }
 
-// clearWay comes before a buffer moves to one of that size. The bound on all buffers is not
-// enough, as a connection that has been closed keeps its own until its goroutine can run.
-func (c *conn) clearWay(bytes int64) {
-	if e := c.server.Engine; !e.Memory.Admit(sysmem.Brief, bytes) {
-		c.noteClosing(systemLimit, bytes, &e.Counters.EvictedClients)
-		c.session.Kill()
+// mayAllocate comes before the input moves to a new buffer, and ends the connection if there is no
+// room. The bound on all buffers is not enough, as a connection that has been closed keeps its own until its next turn.
+func (c *conn) mayAllocate(bytes int) bool {
+	e := c.server.Engine
+	if bytes <= sysmem.SmallBytes || e.Memory.Admit(sysmem.Brief, int64(bytes)) {
+		return true
 	}
+	c.noteClosing(systemLimit, int64(bytes), &e.Counters.EvictedClients)
+	c.session.Kill()
+	return false
 }
 
 const systemLimit = "max-resident-memory"
@@ -141,15 +147,9 @@ func (c *conn) checkInputLimit() {
 	s.InputBytes.Store(waiting)
 	if waiting > maxInputBeforeAuth && (s.Unauthenticated || waiting > s.Engine.Config.Load().ClientQueryBufferLimit) {
 		c.noteClosing("client-query-buffer-limit", waiting, &s.Engine.Counters.InputOverruns)
-		c.ended = errQuit
-	} else if waiting > max(before, minReadBytes) { // Less is left to the sweep.
+		c.ending = true
+	} else if waiting > max(before, 4<<10) { // Less is left to the sweep.
 		c.server.buffers.grew(waiting - before)
-		if c.server.boundBuffersIfDue(); c.input.mustGrow() && !c.aborted.Load() {
-			c.clearWay(2 * int64(cap(c.input.buf)))
-		}
-	}
-	if c.aborted.Load() {
-		c.ended = errQuit
 	}
 }
 
@@ -236,7 +236,11 @@ func (s *Server) closeLargest(bound int64, except class, limit string) (room int
 	return max(bound-total, bound/32)
 }
 
-const sweepInterval = 100 * time.Millisecond
+const (
+	sweepInterval = 100 * time.Millisecond
+	// lingerTime is how long a connection that has ended may take to read its last replies.
+	lingerTime = 10 * time.Second
+)
 
 // sweep does the periodic checks on each connection.
 func (s *Server) sweep(now time.Time) {
@@ -244,7 +248,9 @@ func (s *Server) sweep(now time.Time) {
 	defer s.mu.Unlock()
 	timeout := s.Engine.Config.Load().Timeout
 	for c := range s.conns {
-		c.confirmOpen()
+		if ended := c.limits.endedAt.Load(); ended != 0 && now.Sub(time.Unix(0, ended)) > lingerTime {
+			c.Abort()
+		}
 		c.checkQuiet(now, timeout)
 		if c.limits.overSoftSince.Load() != 0 && !c.aborted.Load() && !c.withinOutputLimit(c.session.Out.Queued()) {
 			c.session.Kill()
@@ -255,11 +261,14 @@ func (s *Server) sweep(now time.Time) {
 
 func (c *conn) traffic() int64 { return c.session.BytesIn.Load() + c.session.BytesOut.Load() }
 
-// checkQuiet wakes a connection that has been silent for the timeout. Only its own goroutine can tell if it has a reason.
+// checkQuiet wakes a connection that has been silent for the timeout. Only its owner can tell if it has a reason.
 func (c *conn) checkQuiet(now time.Time, timeout time.Duration) {
 	l := &c.limits
 	if traffic := c.traffic(); traffic != l.lastTraffic || l.quietSince.IsZero() {
-		l.lastTraffic, l.quietSince = traffic, now
+		l.lastTraffic, l.quietSince, l.shrunk = traffic, now, false
+	} else if !l.shrunk && c.session.InputBytes.Load() > 0 {
+		l.shrunk = true
+		c.notify(quiet)
 	} else if timeout > 0 && now.Sub(l.quietSince) > timeout {
 		l.quietSince = now
 		l.timedOutAt.Store(traffic + 1)
@@ -267,7 +276,12 @@ func (c *conn) checkQuiet(now time.Time, timeout time.Duration) {
 	}
 }
 
-func (c *conn) timedOut() bool {
+func (c *conn) checkIdleTimeout() {
+	if c.limits.timedOutAt.Load() == 0 {
+		return
+	}
 	s := c.session
-	return c.limits.timedOutAt.Swap(0) == c.traffic()+1 && !c.is(subscriber|replicaClass) && !s.Monitoring && !s.Parked()
+	if c.limits.timedOutAt.Swap(0) == c.traffic()+1 && !c.is(subscriber|replicaClass) && !s.Monitoring && !s.Parked() {
+		c.Abort()
+	}
 }

@@ -1,5 +1,5 @@
 // Package server puts the parts together and connects them to the network:
-// start-up, listeners, one goroutine per connection, and shutdown.
+// start-up, listeners, the loop that serves connections, and shutdown.
 package server
 
 import (
@@ -13,7 +13,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/replication/group"
@@ -40,9 +39,6 @@ type Options struct {
 
 // A Server is a running Redstart.
 type Server struct {
-	turns atomic.Uint64 // counts pipelines, for letOthersRun
-	_     [mem.LineBytes]byte
-
 	Engine      *engine.Engine
 	Persistence *persist.Manager
 	// Group is nil unless the server is a member of one.
@@ -53,6 +49,7 @@ type Server struct {
 	plain, secure, unix door
 	tls                 atomic.Pointer[tls.Config]
 	http                *status.Server
+	loop                *loop
 	buffers             bufferBudget
 	running             sync.WaitGroup // accept loops and connections
 
@@ -84,9 +81,13 @@ func Start(options Options) (*Server, error) {
 	if ignored := options.Config.Load().Ignored(); len(ignored) > 0 {
 		s.log.Warn("some settings have no meaning here and are ignored", "settings", strings.Join(ignored, " "))
 	}
+	var err error
+	if s.loop, err = newLoop(!options.OwnsProcess); err != nil {
+		return nil, errors.Join(err, s.closeListeners())
+	}
 	e, err := engine.New(options.Config, options.Log, options.Clock)
 	if err != nil {
-		return nil, errors.Join(err, s.closeListeners())
+		return nil, errors.Join(err, s.closeListeners(), s.loop.close())
 	}
 	s.Engine, s.Persistence = e, persist.New(e, persist.Options{FS: options.FS, Fatal: s.end})
 	if err := s.assemble(options.FS); err != nil {
@@ -130,6 +131,7 @@ func (s *Server) close() error {
 	}
 	s.running.Wait()
 	s.Engine.Close()
+	err = errors.Join(err, s.loop.close())
 	if s.Group != nil {
 		err = errors.Join(err, s.Group.Close())
 	}

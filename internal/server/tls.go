@@ -1,13 +1,15 @@
 package server
 
 import (
+	"context"
 	"crypto/tls"
 	"errors"
 	"io"
 	"net"
 	"sync"
-	"syscall"
 	"time"
+
+	"github.com/redstartdb/redstart/internal/base/mem"
 )
 
 // A cipher lets a TLS connection be driven like a plain one: reads and writes that never wait.
@@ -22,20 +24,15 @@ type cipher struct {
 	// is reported as not written, so the outbox offers it again, and that many bytes are skipped.
 	unsent      []byte
 	unsentPlain int
-
-	// A replica's stream is written from a goroutine that outlives the connection, and so its descriptor.
-	streamMu sync.Mutex
-	ended    bool
 }
 
 // A wire is the socket as crypto/tls sees it. During the handshake it is an ordinary one.
 type wire struct {
 	net.Conn
-	fd          uintptr
-	established bool
+	fd uintptr // zero during the handshake
 
 	mu      sync.Mutex // The reader writes too: alerts, and answers to key updates.
-	records *[]byte
+	records []byte
 }
 
 const (
@@ -46,25 +43,20 @@ const (
 
 var errUnreadRecords = errors.New("the client asks for TLS messages that it does not read")
 
-func newCipher(socket net.Conn, fd uintptr, config *tls.Config) *cipher {
-	c := &cipher{wire: wire{Conn: socket, fd: fd}}
+func newCipher(socket net.Conn, config *tls.Config) *cipher {
+	c := &cipher{wire: wire{Conn: socket}}
 	c.tls = tls.Server(&c.wire, config)
 	return c
 }
 
 func (c *cipher) handshake() error {
-	giveUp := time.AfterFunc(handshakeTime, func() { _ = c.wire.SetDeadline(longAgo) })
-	defer giveUp.Stop()
-	// On a goroutine of its own, so that the deep stack that it needs is not the connection's for good.
-	outcome := make(chan error)
-	go func() { outcome <- c.tls.Handshake() }()
-	err := <-outcome
-	c.wire.established = true
-	return err
+	ctx, cancel := context.WithTimeout(context.Background(), handshakeTime)
+	defer cancel()
+	return c.tls.HandshakeContext(ctx)
 }
 
 func (w *wire) Read(p []byte) (int, error) {
-	if !w.established {
+	if w.fd == 0 {
 		return w.Conn.Read(p)
 	}
 	n, err := receive(w.fd, p)
@@ -75,18 +67,18 @@ func (w *wire) Read(p []byte) (int, error) {
 }
 
 func (w *wire) Write(p []byte) (int, error) {
-	if !w.established {
+	if w.fd == 0 {
 		return w.Conn.Write(p)
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.records == nil {
-		w.records = replyBuffers.Get().(*[]byte)
+		w.records = mem.Borrow(2 * sealBytes)
 	}
-	if len(*w.records) > 4*sealBytes {
+	if len(w.records) > 4*sealBytes {
 		return 0, errUnreadRecords
 	}
-	*w.records = append(*w.records, p...)
+	w.records = append(w.records, p...)
 	return len(p), nil
 }
 
@@ -99,9 +91,9 @@ func (c *cipher) flush() error {
 	if records == nil {
 		return nil
 	}
-	n, err := trySend(c.wire.fd, *records)
-	c.unsent, *records = append(c.unsent, (*records)[n:]...), (*records)[:0]
-	replyBuffers.Put(records)
+	n, err := trySend(c.wire.fd, records)
+	c.unsent = append(c.unsent, records[n:]...)
+	mem.Return(records)
 	return err
 }
 
@@ -117,6 +109,16 @@ func (c *cipher) receive(p []byte) (total int, err error) {
 }
 
 func (c *cipher) tryWrite(p []byte) (written int, err error) {
+	if c.unsent != nil {
+		n, err := trySend(c.wire.fd, c.unsent)
+		c.unsent = c.unsent[n:]
+		if err != nil || len(c.unsent) > 0 {
+			return 0, err
+		}
+		c.unsent = nil
+	}
+	written = min(c.unsentPlain, len(p))
+	c.unsentPlain -= written
 	for written < len(p) {
 		n, err := c.tls.Write(p[written:min(written+sealBytes, len(p))])
 		if err = errors.Join(err, c.flush()); err != nil || c.unsent != nil {
@@ -128,42 +130,9 @@ func (c *cipher) tryWrite(p []byte) (written int, err error) {
 	return written, nil
 }
 
-func (c *cipher) writeAll(chunks net.Buffers) (written int64, err error) {
-	c.streamMu.Lock()
-	defer c.streamMu.Unlock()
-	if c.ended {
-		return 0, net.ErrClosed
+// sayGoodbye tells the client that the stream is complete, should the socket have room.
+func (c *cipher) sayGoodbye() {
+	if c.unsent == nil && c.tls.CloseWrite() == nil {
+		_ = c.flush() // The connection ends either way.
 	}
-	for _, chunk := range chunks {
-		for n := 0; len(chunk) > 0 && err == nil; chunk, written = chunk[n:], written+int64(n) {
-			if n = min(c.unsentPlain, len(chunk)); n == 0 {
-				n, err = c.tryWrite(chunk)
-				continue
-			}
-			if c.unsentPlain -= n; c.unsent != nil {
-				_, err = c.wire.Conn.Write(c.unsent)
-				c.unsent = nil
-			}
-		}
-	}
-	return written, err
-}
-
-// end stops all writing. If the stream is complete it tells the client so, should the socket have room.
-func (c *cipher) end(complete bool) {
-	_ = c.wire.SetDeadline(longAgo)
-	c.streamMu.Lock()
-	defer c.streamMu.Unlock()
-	if c.ended = true; complete && c.unsent == nil && c.tls.CloseWrite() == nil {
-		_ = c.flush()
-	}
-}
-
-// trySend writes what the socket takes without waiting.
-func trySend(fd uintptr, p []byte) (int, error) {
-	n, err := send(fd, p)
-	if err == syscall.EAGAIN {
-		return 0, nil
-	}
-	return n, err
 }

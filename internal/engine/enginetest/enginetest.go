@@ -61,6 +61,8 @@ func (j *journal) Append(_ int, _ uint64, _, _ int, effects []byte) uint64 {
 
 func (j *journal) Wait(uint64) error { return nil }
 
+func (*journal) Holds(uint64) bool { return true }
+
 // Words returns the lines of RESP text, but for the lengths of strings, with spaces between them.
 func Words(text []byte) string {
 	var words []string
@@ -89,6 +91,7 @@ type Client struct {
 type link struct{}
 
 func (link) Wake()                {}
+func (link) Stall()               {}
 func (link) LocalAddr() net.Addr  { return new(net.TCPAddr) }
 func (link) RemoteAddr() net.Addr { return new(net.TCPAddr) }
 

@@ -1,265 +1,236 @@
-// Package outbox is the one ordered queue of what a connection is sent.
+// Package outbox holds what a connection has yet to be sent.
 //
-// Replies come from the connection's own goroutine, which writes them itself if
-// the socket takes them at once. Everything else is written by a goroutine that
-// starts on demand, so a client that is slow to read blocks nobody, not even its
-// own requests. Nothing leaves before the journal holds what it could reveal.
+// Only the connection's owner writes to its socket, and never waits for it: what the
+// socket does not take is queued. So a client that is slow to read holds up nobody, not
+// even its own requests. Others push messages, which the owner takes in among its replies.
 package outbox
 
 import (
 	"net"
 	"sync"
 	"sync/atomic"
-	"time"
+
+	"github.com/redstartdb/redstart/internal/base/bulk"
+	"github.com/redstartdb/redstart/internal/base/mem"
 )
 
-// A Socket is where an Outbox writes.
+// A Socket is where an Outbox writes. Only TryWrite is left to the owner.
 type Socket interface {
 	// TryWrite writes what the socket takes without waiting.
 	TryWrite(p []byte) (int, error)
-	// WriteAll writes everything.
+	// WriteAll writes everything, after a Handover.
 	WriteAll(chunks net.Buffers) error
-	// MayHold is asked before the queue grows by added bytes to total. If it says no, the Outbox aborts.
+	// MayHold is asked before the Outbox grows by added bytes to total. If it says no, the Outbox aborts.
 	MayHold(total, added int64) bool
-	// Abort closes the socket, and makes the connection end.
+	// Wake makes the owner call TakePushes and Send soon.
+	Wake()
+	// Abort makes the connection end.
 	Abort()
 }
 
-// An Outbox is safe for concurrent use, but only the owner calls Hold, TakePushes, Send and Drain.
+// An Outbox is safe for concurrent use, but only the owner calls TakePushes, Send and Stuck.
 type Outbox struct {
 	socket Socket
-	await  func(position uint64) error
 
-	queuedBytes atomic.Int64 // in held, in queue or being written
-	hasHeld     atomic.Bool
+	queuedBytes atomic.Int64 // in pushes and unsent
+	hasPushes   atomic.Bool
+	aborted     atomic.Bool
+	handover    atomic.Pointer[chan struct{}]
 
-	mu          sync.Mutex
-	idle        sync.Cond
-	holding     bool
-	held        []byte
-	queue       net.Buffers
-	position    uint64 // what held and queue could reveal
-	writing     bool
-	crowded     bool // the queue holds a message that many others got too
-	lastCrowded time.Time
-	aborted     bool
+	mu       sync.Mutex
+	pushes   []byte
+	position uint64 // of the journal, that the pushes so far could reveal
+	holding  bool
+	free     int // while holding, the bytes of pushes that came before
+
+	unsent [][]byte // borrowed buffers
+	sent   int      // of the first
 }
 
-// New returns an Outbox. await returns once the journal holds a position.
-func New(socket Socket, await func(position uint64) error) *Outbox {
-	o := &Outbox{socket: socket, await: await}
-	o.idle.L = &o.mu
-	return o
-}
+// New returns an Outbox.
+func New(socket Socket) *Outbox { return &Outbox{socket: socket} }
 
 // Queued is the number of bytes that have not reached the socket yet.
 func (o *Outbox) Queued() int64 { return o.queuedBytes.Load() }
 
-// Position is what the pushes so far could reveal.
+// Position is the place in the journal that must be safe before the pushes so far may leave.
 func (o *Outbox) Position() uint64 {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return o.position
 }
 
-// Hold keeps pushes back until Send, so that none overtakes a reply that the owner is about to build.
-func (o *Outbox) Hold() {
+// Push queues a copy of a message that is not a reply.
+func (o *Outbox) Push(message []byte, position uint64) {
 	o.mu.Lock()
-	o.holding = true
-	o.mu.Unlock()
+	defer o.mu.Unlock()
+	o.position = max(o.position, position)
+	if !o.admit(len(message)) {
+		return
+	}
+	o.pushes = extend(o.pushes, message)
+	if !o.hasPushes.Load() {
+		o.hasPushes.Store(true)
+		o.socket.Wake()
+	}
 }
 
-// HasPushes reports whether TakePushes would find anything.
-func (o *Outbox) HasPushes() bool { return o.hasHeld.Load() }
+// extend appends to a borrowed buffer.
+func extend(buf, p []byte) []byte {
+	if size := len(buf) + len(p); size > cap(buf) {
+		grown := bulk.Append(mem.Borrow(max(size, 2*len(buf))), buf)
+		mem.Return(buf)
+		buf = grown
+	}
+	return bulk.Append(buf, p)
+}
 
-// TakePushes appends the held pushes to the owner's replies, and returns the position that they could reveal.
+// Hold keeps later pushes back until Release, so that none overtakes a reply that has been built for the owner.
+func (o *Outbox) Hold() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.holding, o.free = true, len(o.pushes)
+}
+
+// Release ends a Hold, if there is one.
+func (o *Outbox) Release() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.holding = false
+}
+
+// HasPushes reports whether TakePushes could find anything.
+func (o *Outbox) HasPushes() bool { return o.hasPushes.Load() }
+
+// TakePushes appends the pushes to the owner's replies, and returns their Position.
 func (o *Outbox) TakePushes(replies []byte) (_ []byte, position uint64) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	replies = append(replies, o.held...)
-	o.dropHeld()
+	taken := len(o.pushes)
+	switch {
+	case o.holding && o.free < taken:
+		taken = o.free
+		replies = bulk.Append(replies, o.pushes[:taken])
+		o.pushes = append(o.pushes[:0], o.pushes[taken:]...)
+	case replies == nil:
+		replies, o.pushes = o.pushes, nil
+	default:
+		replies = bulk.Append(replies, o.pushes)
+		mem.Return(o.pushes)
+		o.pushes = nil
+	}
+	o.free = 0
+	o.queuedBytes.Add(-int64(taken))
+	o.hasPushes.Store(o.pushes != nil)
 	return replies, o.position
 }
 
-func (o *Outbox) dropHeld() {
-	o.queuedBytes.Add(-int64(len(o.held)))
-	o.held = nil
-	o.hasHeld.Store(false)
-}
-
-// A message to a crowd costs a system call for each client. In a steady stream
-// of them the writer waits for crowdWait first, so that several share each call.
-const (
-	crowdWait = 500 * time.Microsecond
-	crowdLull = 5 * time.Millisecond
-)
-
-// Push queues a copy of a message that is not a reply.
-func (o *Outbox) Push(message []byte, position uint64, toCrowd bool) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.position, o.crowded = max(o.position, position), toCrowd
-	if !o.holding {
-		o.enqueue(message)
-	} else if o.admit(len(message)) {
-		o.held = append(o.held, message...)
-		o.hasHeld.Store(true)
+// Send writes what the socket takes of earlier output and then of replies, and queues the rest.
+// The journal must hold what the replies could reveal. Their buffer becomes the Outbox's.
+func (o *Outbox) Send(replies []byte) error {
+	for room := true; room && o.Stuck() && !o.aborted.Load(); {
+		room = o.resend()
 	}
-}
-
-// Send sends replies, then the held pushes, and ends the Hold. It does not keep replies.
-func (o *Outbox) Send(replies []byte, position uint64) error {
-	if err := o.await(position); err != nil {
-		o.Abort()
-		return err
+	written := 0
+	if len(replies) > 0 && !o.Stuck() && !o.aborted.Load() {
+		written = o.write(replies)
 	}
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if !o.writing && !o.aborted && len(replies) > 0 {
-		// Pushes are held, so nothing can join the queue while it is unlocked.
-		o.holding = true
-		o.mu.Unlock()
-		n, err := o.socket.TryWrite(replies)
-		o.mu.Lock()
-		if err != nil {
-			o.abort()
-		}
-		replies = replies[n:]
-	}
-	o.holding = false
-	o.enqueue(replies)
-	if held := o.held; len(held) > 0 {
-		o.dropHeld()
-		o.enqueue(held)
-	}
-	o.idle.Broadcast()
-	if o.aborted {
+	o.enqueue(replies, written)
+	if o.aborted.Load() {
+		o.unsent = nil
 		return net.ErrClosed
+	}
+	if !o.Stuck() && o.handover.Load() != nil {
+		o.endHandover()
 	}
 	return nil
 }
 
-// admit counts n more bytes, and reports whether the connection may have them.
-func (o *Outbox) admit(n int) bool {
-	if !o.aborted && !o.socket.MayHold(o.queuedBytes.Add(int64(n)), int64(n)) {
-		o.abort()
+// Stuck reports whether output waits for room in the socket. The owner then calls Send again when there is some.
+func (o *Outbox) Stuck() bool { return o.unsent != nil }
+
+func (o *Outbox) write(p []byte) int {
+	n, err := o.socket.TryWrite(p)
+	if err != nil {
+		o.Abort()
 	}
-	return !o.aborted
+	return n
+}
+
+// resend writes the first unsent buffer, and reports whether the socket took all of it.
+func (o *Outbox) resend() bool {
+	first := o.unsent[0]
+	n := o.write(first[o.sent:])
+	o.queuedBytes.Add(-int64(n))
+	o.sent += n
+	if o.sent < len(first) {
+		return false
+	}
+	mem.Return(first)
+	o.unsent[0], o.unsent, o.sent = nil, o.unsent[1:], 0
+	if len(o.unsent) == 0 {
+		o.unsent = nil
+	}
+	return true
 }
 
 const chunkBytes = 16 << 10
 
-var chunks = sync.Pool{New: func() any { return new([chunkBytes]byte) }}
-
-func (o *Outbox) enqueue(p []byte) {
-	if len(p) == 0 || !o.admit(len(p)) {
+// enqueue queues what follows the written bytes of a buffer. It keeps the buffer itself if that wastes little.
+func (o *Outbox) enqueue(buf []byte, written int) {
+	rest := buf[written:]
+	switch {
+	case len(rest) == 0 || !o.admit(len(rest)):
+	case len(rest) >= max(chunkBytes, cap(buf)/4):
+		o.unsent, o.sent = append(o.unsent, buf), o.sent+written
 		return
+	default:
+		o.enqueueCopy(rest)
 	}
+	mem.Return(buf)
+}
+
+func (o *Outbox) enqueueCopy(p []byte) {
 	for len(p) > 0 {
-		if len(o.queue) == 0 || len(o.queue[len(o.queue)-1]) == chunkBytes {
-			o.queue = append(o.queue, chunks.Get().(*[chunkBytes]byte)[:0])
+		if n := len(o.unsent); n == 0 || len(o.unsent[n-1]) == cap(o.unsent[n-1]) {
+			o.unsent = append(o.unsent, mem.Borrow(chunkBytes))
 		}
-		last := &o.queue[len(o.queue)-1]
-		n := min(len(p), chunkBytes-len(*last))
+		last := &o.unsent[len(o.unsent)-1]
+		n := min(len(p), cap(*last)-len(*last))
 		*last, p = append(*last, p[:n]...), p[n:]
 	}
-	if !o.writing {
-		o.writing = true
-		go o.write()
-	}
 }
 
-var writeArrays = sync.Pool{New: func() any { return new([2][32][]byte) }}
-
-func (o *Outbox) write() {
-	arrays := writeArrays.Get().(*[2][32][]byte)
-	defer writeArrays.Put(arrays)
-	batch, scratch := &arrays[0], &arrays[1]
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if o.crowded {
-		o.gather()
+// admit counts n more bytes, and reports whether the connection may have them.
+func (o *Outbox) admit(n int) bool {
+	if !o.aborted.Load() && !o.socket.MayHold(o.queuedBytes.Add(int64(n)), int64(n)) {
+		o.Abort()
 	}
-	for len(o.queue) > 0 {
-		n, position := copy(batch[:], o.queue), o.position
-		clear(o.queue[:n])
-		if n == len(o.queue) && cap(o.queue) <= len(batch) {
-			o.queue = o.queue[:0]
-		} else {
-			o.queue = o.queue[n:]
-		}
-		o.mu.Unlock()
-		err := o.await(position)
-		if err == nil && !o.hasAborted() {
-			err = o.socket.WriteAll(append(scratch[:0], batch[:n]...))
-		}
-		o.mu.Lock()
-		o.recycle(batch[:n])
-		if err != nil {
-			o.abort()
-		}
-	}
-	o.writing = false
-	o.idle.Broadcast()
+	return !o.aborted.Load()
 }
 
-// gather waits for more messages if they have been coming thick and fast. The first after a lull goes at once.
-func (o *Outbox) gather() {
-	last := o.lastCrowded
-	if o.crowded, o.lastCrowded = false, time.Now(); o.lastCrowded.Sub(last) < crowdLull {
-		o.mu.Unlock()
-		time.Sleep(crowdWait)
-		o.mu.Lock()
-	}
-}
-
-func (o *Outbox) hasAborted() bool {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.aborted
-}
-
-func (o *Outbox) recycle(done [][]byte) {
-	for _, chunk := range done {
-		o.queuedBytes.Add(-int64(len(chunk)))
-		chunks.Put((*[chunkBytes]byte)(chunk[:chunkBytes]))
-	}
-	o.idle.Broadcast()
-}
-
-// Drain waits until at most that many bytes are queued, and reports false if the Outbox has aborted.
-func (o *Outbox) Drain(bytes int64) bool {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	for o.writing && (bytes == 0 || o.Queued() > bytes) {
-		o.idle.Wait()
-	}
-	return !o.aborted
-}
-
-// Handover waits until the replies that the owner is building have been sent, and
-// returns the socket, for a stream that is all that the connection gets from then on.
+// Handover waits until the owner's replies so far have been sent, and returns the
+// socket, for a stream that is all that the connection gets from then on.
 func (o *Outbox) Handover() Socket {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	for (o.holding || o.writing) && !o.aborted {
-		o.idle.Wait()
+	sent := make(chan struct{})
+	o.handover.Store(&sent)
+	if !o.aborted.Load() {
+		o.socket.Wake()
+		<-sent
 	}
 	return o.socket
 }
 
-// Abort drops what is queued and ends the connection.
-func (o *Outbox) Abort() {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.abort()
+func (o *Outbox) endHandover() {
+	if sent := o.handover.Swap(nil); sent != nil {
+		close(*sent)
+	}
 }
 
-func (o *Outbox) abort() {
-	if !o.aborted {
-		o.aborted, o.queue = true, nil
-		o.dropHeld()
+// Abort ends the connection. Nothing more is sent.
+func (o *Outbox) Abort() {
+	if !o.aborted.Swap(true) {
 		o.socket.Abort()
-		o.idle.Broadcast()
+		o.endHandover()
 	}
 }

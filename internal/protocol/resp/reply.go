@@ -61,7 +61,7 @@ func (w *Writer) grow(n int) bool {
 
 // doubled keeps the copying of a long reply linear and small.
 func doubled(buf []byte, n int) []byte {
-	return bulk.Clone(buf, len(buf)+max(n, len(buf)))
+	return bulk.Append(mem.Borrow(len(buf)+max(n, len(buf))), buf)
 }
 
 // LargeReplyBytes is the size beyond which MayGrow is asked.

@@ -1,6 +1,9 @@
 package resp
 
-import "math"
+import (
+	"iter"
+	"math"
+)
 
 // Nearly all requests are short: whole, strict, and with counts and lengths under
 // 1,000, which is within every limit. Scanning them has no errors to tell apart and
@@ -45,11 +48,17 @@ func shortLine(in []byte, at int, marker byte) (n, next int) {
 	return -1, 0
 }
 
-// PeekSecond returns the second argument of the request at the start of in, or nil if that is not a short one of a few arguments.
-func PeekSecond(in []byte) []byte {
-	var marks [8]mark
-	if scanShort(in[:min(len(in), math.MaxInt32)], marks[:], 1, 1) < 3 {
-		return nil
+// A Peeker looks at requests without parsing them.
+type Peeker struct{ marks [64]mark }
+
+// SecondArguments yields that argument, which is usually a key, of the first few short requests of in.
+func (p *Peeker) SecondArguments(in []byte) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		made := scanShort(in[:min(len(in), math.MaxInt32)], p.marks[:], len(p.marks), len(p.marks))
+		for marks := p.marks[:made]; len(marks) > 0; marks = marks[1+marks[0].start:] {
+			if marks[0].start > 1 && !yield(in[marks[2].start:marks[2].end]) {
+				return
+			}
+		}
 	}
-	return in[marks[2].start:marks[2].end]
 }

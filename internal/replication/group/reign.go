@@ -140,6 +140,9 @@ func (r *Reign) Append(lane int, after uint64, db, endDB int, effects []byte) ui
 	return r.records.Append(lane, after, db, endDB, effects)
 }
 
+// Holds implements engine.Journal.
+func (r *Reign) Holds(position uint64) bool { return r.safe.Load() >= position }
+
 // Wait implements engine.Journal.
 func (r *Reign) Wait(position uint64) error {
 	for r.safe.Load() < position {

@@ -233,6 +233,7 @@ func (a *applier) sendAck(applied, synced int64) error {
 // An applier is its session's engine.Link and outbox.Socket. The master is sent no replies.
 
 func (a *applier) Wake()                          {}
+func (a *applier) Stall()                         {}
 func (a *applier) LocalAddr() net.Addr            { return a.conn.LocalAddr() }
 func (a *applier) RemoteAddr() net.Addr           { return a.conn.RemoteAddr() }
 func (a *applier) TryWrite(p []byte) (int, error) { return len(p), nil }

@@ -2,7 +2,6 @@ package journal
 
 import (
 	"errors"
-	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -28,8 +27,6 @@ const (
 	// Writers wait while more than this is queued for the log.
 	maxQueuedBytes = 32 << 20
 	fullRetryDelay = 50 * time.Millisecond
-	// After this many batches in a row with a single waiter, only one wait in this many yields.
-	lonelyBatches = 8
 )
 
 // A Journal writes a Sequencer's batches to a Log. There is no writer goroutine:
@@ -43,8 +40,6 @@ type Journal struct {
 	_       cacheLinePad
 
 	writes, syncs stage
-	waiters       atomic.Uint32 // since the last batch
-	lonely        atomic.Uint32
 	abandoned     atomic.Bool
 	buf           []byte // belongs to the leader of writes
 }
@@ -133,22 +128,21 @@ func (j *Journal) Syncing() bool {
 // Wait returns once the records up to position are as safe as the policy
 // demands. After an error, memory is ahead of the disk: no reply may leave.
 func (j *Journal) Wait(position uint64) error {
-	if j.writes.done.Load() < position {
-		// Let the connections that are ready to run add their records first, so
-		// that one write serves them all. A lone client would only lose time.
-		// And once there is enough, writing it now leaves other cores the rest to do meanwhile.
-		j.waiters.Add(1)
-		if n := j.lonely.Load(); (n < lonelyBatches || n%lonelyBatches == 0) && !j.ample.Load() {
-			runtime.Gosched()
-		}
-		if err := j.Write(position); err != nil {
-			return err
-		}
+	if err := j.Write(position); err != nil {
+		return err
 	}
 	if SyncPolicy(j.policy.Load()) == SyncAlways {
 		return j.Sync(position)
 	}
 	return nil
+}
+
+// Holds reports whether Wait would succeed at once.
+func (j *Journal) Holds(position uint64) bool {
+	if SyncPolicy(j.policy.Load()) == SyncAlways {
+		return j.Synced() >= position
+	}
+	return j.writes.done.Load() >= position
 }
 
 // Write returns once the records up to position are in the log.
@@ -180,11 +174,6 @@ func (j *Journal) writeBatch() (uint64, error) {
 	batch := j.Drain(j.buf)
 	if j.buf = batch.Data; cap(j.buf) > batchKeepBytes {
 		j.buf = nil
-	}
-	if j.waiters.Swap(0) > 1 {
-		j.lonely.Store(0)
-	} else {
-		j.lonely.Add(1)
 	}
 	if err := j.store(batch); err != nil {
 		return 0, err

@@ -20,8 +20,8 @@ const (
 	laneCount = 64 // the bits of Sequencer.busy
 	// A lane gives up a buffer larger than this once it is drained.
 	laneKeepBytes = 128 << 10
-	// ampleBytes in one lane are enough that a write's fixed cost no longer matters.
-	ampleBytes = 12 << 10
+	// countStepBytes is how much a lane gathers before it touches the shared count.
+	countStepBytes = 12 << 10
 )
 
 // cacheLinePad keeps neighbouring fields from sharing a cache line, or a prefetched pair of lines.
@@ -38,8 +38,7 @@ type cacheLinePad [128]byte
 type Sequencer struct {
 	// floor is the lowest position whose run may still grow. It is read for every record and seldom written.
 	floor atomic.Uint64
-	ample atomic.Bool // a lane has ampleBytes
-	// queued is the bytes that are not stored yet. Each lane adds its own in steps of ampleBytes.
+	// queued is the bytes that are not stored yet. Each lane adds its own in steps of countStepBytes.
 	queued atomic.Int64
 	_      cacheLinePad
 	last   atomic.Uint64 // the latest position taken
@@ -97,10 +96,9 @@ func (s *Sequencer) Append(laneID int, after uint64, db, endDB int, effects []by
 	r := &l.list[n-1]
 	r.end, r.endDB = len(l.data), endDB
 	position := r.position
-	if r.end-l.counted >= ampleBytes {
+	if r.end-l.counted >= countStepBytes {
 		s.queued.Add(int64(r.end - l.counted))
 		l.counted = r.end
-		s.ample.Store(true)
 	}
 	l.mu.Unlock()
 	if after == Everything {
@@ -154,7 +152,6 @@ type Batch struct {
 func (s *Sequencer) Drain(buf []byte) Batch {
 	batch := Batch{Position: s.last.Load(), DB: s.db, Data: buf[:0]}
 	s.raiseFloor(batch.Position + 1)
-	s.ample.Store(false)
 	busy := s.busy.Swap(0)
 	s.order = s.order[:0]
 	for rest := busy; rest != 0; rest &= rest - 1 {

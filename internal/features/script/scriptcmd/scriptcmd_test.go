@@ -199,6 +199,8 @@ func (r *records) Append(_ int, _ uint64, _, _ int, effects []byte) uint64 {
 
 func (*records) Wait(uint64) error { return nil }
 
+func (*records) Holds(uint64) bool { return true }
+
 func TestTheJournalGetsAScriptsWritesAsOneRecord(t *testing.T) {
 	e, journal := newEngine(t), new(records)
 	e.SetJournal(journal)

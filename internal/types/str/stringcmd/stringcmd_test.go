@@ -99,6 +99,8 @@ type lastRecord struct{ text string }
 
 func (r *lastRecord) Wait(uint64) error { return nil }
 
+func (*lastRecord) Holds(uint64) bool { return true }
+
 func (r *lastRecord) Append(_ int, after uint64, _, _ int, effects []byte) uint64 {
 	r.text = string(effects)
 	return after + 1

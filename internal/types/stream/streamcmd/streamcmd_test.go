@@ -101,6 +101,8 @@ func (f *appendOnlyFile) Append(_ int, _ uint64, db, _ int, effects []byte) uint
 
 func (f *appendOnlyFile) Wait(uint64) error { return nil }
 
+func (*appendOnlyFile) Holds(uint64) bool { return true }
+
 // exercise sends random stream commands, an episode to each database.
 func exercise(t *testing.T, addr string, seed uint64) {
 	generator, err := workload.New(seed, "stream", "streamgroup")

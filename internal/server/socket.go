@@ -1,0 +1,153 @@
+package server
+
+import (
+	"net"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/redstartdb/redstart/internal/server/poll"
+)
+
+// A socket is a client's connection, with or without TLS. Its reads and writes never wait, but for stream.
+type socket struct {
+	fd         int     // zero until detach
+	cipher     *cipher // nil without TLS
+	aborted    atomic.Bool
+	stuck      bool         // it is watched for room, on its owner's account
+	descriptor atomic.Int32 // fd, for other goroutines
+	// accepted is the socket as Go accepted it. After detach it only knows the addresses.
+	accepted net.Conn
+	poller   *poll.Poller
+
+	// A stream is written by a goroutine that outlives the connection, and so its descriptor.
+	room     atomic.Pointer[chan struct{}] // set once there is a stream
+	streamMu sync.Mutex
+	closed   bool
+}
+
+// LocalAddr implements engine.Link.
+func (s *socket) LocalAddr() net.Addr { return s.accepted.LocalAddr() }
+
+// RemoteAddr implements engine.Link.
+func (s *socket) RemoteAddr() net.Addr { return s.accepted.RemoteAddr() }
+
+// Descriptor is the number that CLIENT LIST shows.
+func (s *socket) Descriptor() int { return int(s.descriptor.Load()) }
+
+// detach takes the socket from Go's poller, which only closing it does.
+func (s *socket) detach() error {
+	raw, err := s.accepted.(syscall.Conn).SyscallConn()
+	if err != nil {
+		return err
+	}
+	fd := 0
+	if closed := raw.Control(func(own uintptr) { fd, err = unix.FcntlInt(own, unix.F_DUPFD_CLOEXEC, 1) }); closed != nil {
+		return closed
+	} else if err != nil {
+		return err
+	}
+	s.fd = fd
+	s.descriptor.Store(int32(fd))
+	if s.cipher != nil {
+		s.cipher.wire.fd = uintptr(fd)
+	}
+	return s.accepted.Close()
+}
+
+// interrupt ends a handshake or a stream, from any goroutine.
+func (s *socket) interrupt() {
+	s.aborted.Store(true)
+	_ = s.accepted.SetDeadline(time.Unix(1, 0)) // It fails once there is no handshake to end.
+	s.noteRoom()
+}
+
+func (s *socket) receive(p []byte) (int, error) {
+	if s.cipher != nil {
+		return s.cipher.receive(p)
+	}
+	return receive(uintptr(s.fd), p)
+}
+
+func (s *socket) tryWrite(p []byte) (int, error) {
+	if s.cipher != nil {
+		return s.cipher.tryWrite(p)
+	}
+	return trySend(uintptr(s.fd), p)
+}
+
+// trySend writes what the socket takes without waiting.
+func trySend(fd uintptr, p []byte) (int, error) {
+	n, err := send(fd, p)
+	if err == syscall.EAGAIN {
+		return 0, nil
+	}
+	return n, err
+}
+
+// awaitRoom says whether the owner needs a turn when the socket has room.
+func (s *socket) awaitRoom(stuck bool) error {
+	if stuck == s.stuck {
+		return nil
+	}
+	s.stuck = stuck
+	s.streamMu.Lock()
+	defer s.streamMu.Unlock()
+	if s.room.Load() != nil {
+		return nil // The stream has it watched for good.
+	}
+	return s.poller.WatchWrites(s.fd, stuck)
+}
+
+func (s *socket) noteRoom() {
+	if room := s.room.Load(); room != nil {
+		select {
+		case *room <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// stream writes all of p. It is for one goroutine, once the owner has nothing more to write.
+func (s *socket) stream(p []byte) error {
+	for {
+		n, err := s.tryStream(p)
+		p = p[n:]
+		if err != nil || len(p) == 0 {
+			return err
+		}
+		<-*s.room.Load()
+	}
+}
+
+func (s *socket) tryStream(p []byte) (int, error) {
+	s.streamMu.Lock()
+	defer s.streamMu.Unlock()
+	if s.room.Load() == nil && !s.closed {
+		s.room.Store(new(make(chan struct{}, 1)))
+		if err := s.poller.WatchWrites(s.fd, true); err != nil {
+			return 0, err
+		}
+	}
+	if s.closed || s.aborted.Load() {
+		return 0, net.ErrClosed
+	}
+	return s.tryWrite(p)
+}
+
+func (s *socket) close() {
+	s.streamMu.Lock()
+	defer s.streamMu.Unlock()
+	s.closed = true
+	if s.fd == 0 {
+		_ = s.accepted.Close() // There is nobody left to tell.
+		return
+	}
+	if s.cipher != nil && !s.aborted.Load() {
+		s.cipher.sayGoodbye()
+	}
+	_ = unix.Close(s.fd) // Likewise.
+}
