@@ -148,6 +148,9 @@ func (s *session) runLine(ctx context.Context, line string) error {
 		s.out.control(clearScreen)
 		return s.out.flush()
 	case name == "connect" && len(words) == 3:
+		if err := checkAddress(words[1], words[2]); err != nil {
+			return err
+		}
 		s.moveTo(words[1], words[2])
 		return s.connect(ctx)
 	}
@@ -176,10 +179,24 @@ func splitWords(line string) ([]string, bool) {
 
 func askPassword() (string, error) {
 	if !isTerminal(os.Stdin) {
-		return "", errors.New("--askpass needs a terminal; set REDISCLI_AUTH instead")
+		return readLine(os.Stdin)
 	}
 	fmt.Fprint(os.Stderr, "Password: ")
 	password, err := term.ReadPassword(int(os.Stdin.Fd()))
 	fmt.Fprintln(os.Stderr)
 	return string(password), err
+}
+
+// readLine reads no further than the line's end, as commands may follow.
+func readLine(r io.Reader) (string, error) {
+	var line []byte
+	for next := make([]byte, 1); ; line = append(line, next[0]) {
+		_, err := io.ReadFull(r, next)
+		if err == io.EOF || err == nil && next[0] == '\n' {
+			return strings.TrimSuffix(string(line), "\r"), nil
+		}
+		if err != nil {
+			return "", err
+		}
+	}
 }

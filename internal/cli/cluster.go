@@ -37,6 +37,8 @@ var clusterJobs = []clusterJob{
 	{"status", "ADDR", 1, (*session).clusterStatus},
 }
 
+var lackingClusterJobs = strings.Fields("check info fix reshard add-node del-node call set-timeout import backup")
+
 func clusterJobList() string {
 	var forms []string
 	for _, job := range clusterJobs {
@@ -50,23 +52,33 @@ func findClusterJob(name string) int {
 }
 
 // parseClusterArguments allows flags among the addresses, as redis-cli does.
-func (o *options) parseClusterArguments(flags *flag.FlagSet) error {
-	for o.command = nil; flags.NArg() > 0; {
-		o.command = append(o.command, flags.Arg(0))
-		if err := flags.Parse(flags.Args()[1:]); err != nil {
+func (o *options) parseClusterArguments(flags *flag.FlagSet) (err error) {
+	rest := o.command
+	for o.command = nil; len(rest) > 0; {
+		o.command = append(o.command, rest[0])
+		rest, err = parseFlags(flags, rest[1:])
+		if err != nil {
 			return err
 		}
 	}
 	i := findClusterJob(o.clusterJob)
+	if slices.Contains(lackingClusterJobs, o.clusterJob) {
+		return fmt.Errorf("redstart-cli lacks --cluster %s, and has: %s", o.clusterJob, clusterJobList())
+	}
 	if i < 0 {
 		return fmt.Errorf("--cluster takes one of: %s", clusterJobList())
 	}
 	if job := clusterJobs[i]; len(o.command) == 0 || job.arguments != 0 && len(o.command) != job.arguments {
 		return fmt.Errorf("want --cluster %s %s, where ADDR is the host:port of a member", job.name, job.syntax)
 	}
-	var err error
+	if slices.ContainsFunc(o.command, func(address string) bool { return strings.ContainsAny(address, "@/") }) {
+		return errors.New("--cluster takes addresses as host:port, and a password from -a or REDISCLI_AUTH")
+	}
 	o.host, o.port, err = net.SplitHostPort(o.command[0])
-	return err
+	if err != nil {
+		return errors.New("--cluster takes addresses as host:port")
+	}
+	return nil
 }
 
 func (s *session) manageCluster(ctx context.Context) error {

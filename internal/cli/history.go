@@ -21,7 +21,7 @@ type history struct {
 }
 
 func openHistory(editor *readline.Instance) *history {
-	h := &history{editor: editor, path: os.Getenv("REDISCLI_HISTFILE")}
+	h := &history{editor: editor, path: setting("HISTFILE")}
 	if home, err := os.UserHomeDir(); err == nil && h.path == "" {
 		h.path = filepath.Join(home, ".redstart_history")
 	}

@@ -131,7 +131,7 @@ func (found *survey) add(conn *client.Conn, keys []string, size measure) error {
 	for n, reply := range sizes {
 		key, kind := keys[sized[n]], found.types[keyTypes[sized[n]].Text]
 		if reply.Kind == client.Error {
-			warn("Cannot size " + quote(key) + ": " + reply.Text)
+			warn("Cannot size a key: " + withoutArguments(reply.Err()).Error())
 		}
 		if kind.total += reply.Int; reply.Int > kind.biggestSize {
 			kind.biggest, kind.biggestSize = key, reply.Int

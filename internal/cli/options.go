@@ -1,15 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"flag"
 	"fmt"
-	"io"
 	"math"
-	"net/url"
 	"os"
 	"strconv"
 	"strings"
@@ -21,6 +18,7 @@ type mode func(*session, context.Context) error
 
 type options struct {
 	host, port, socket     string
+	network                string // the family of addresses to prefer
 	connectTimeout         time.Duration
 	user, password, name   string
 	askPass, noAuthWarning bool
@@ -32,6 +30,7 @@ type options struct {
 	repeat      *int // nil without -r
 	interval    time.Duration
 	stdinLast   bool
+	quotedInput bool
 	stdinTag    string
 	stopOnError bool
 	format      format
@@ -40,6 +39,9 @@ type options struct {
 	mode                  mode
 	scriptPath, pattern   string
 	clusterJob            string
+	snapshotPath          string
+	onlyFunctions         bool
+	hotKeyCount           int
 	scanCount, memSamples int
 	pipeTimeout           time.Duration
 	version               bool
@@ -56,30 +58,36 @@ func (o *options) times(otherwise int) int {
 }
 
 func parseOptions(args []string, toTerminal bool) (*options, error) {
-	o := &options{showPushes: toTerminal, pipeTimeout: 30 * time.Second}
+	o := &options{network: "tcp", showPushes: toTerminal, pipeTimeout: 30 * time.Second}
 	if !toTerminal {
 		o.format.style = styleRaw
 	}
 	flags := o.flags()
-	if err := flags.Parse(args); err != nil {
-		return nil, err
+	var err error
+	o.command, err = parseFlags(flags, args)
+	if err == nil && o.clusterJob != "" {
+		err = o.parseClusterArguments(flags)
 	}
-	o.command = flags.Args()
-	if o.clusterJob != "" {
-		return o, o.parseClusterArguments(flags)
+	if err == nil && o.socket == "" {
+		err = checkAddress(o.host, o.port)
+	}
+	if err == nil && o.quotedInput {
+		err = unquoteAll(o.command)
+	}
+	if err != nil {
+		return nil, err
 	}
 	if o.protocol == 0 && (o.format.style == styleJSON || o.format.style == styleQuotedJSON) {
 		o.protocol = 3
 	}
-	if o.mode != nil && o.scriptPath == "" && len(o.command) > 0 {
-		return nil, fmt.Errorf("unexpected argument %q", o.command[0])
+	if o.mode != nil && o.scriptPath == "" && o.clusterJob == "" && len(o.command) > 0 {
+		return nil, errors.New("a tool such as --scan takes no command; is a flag missing before an argument?")
 	}
 	return o, nil
 }
 
 func (o *options) flags() *flag.FlagSet {
 	f := flag.NewFlagSet("redstart-cli", flag.ContinueOnError)
-	f.SetOutput(io.Discard)
 	o.connectionFlags(f)
 	o.commandFlags(f)
 	o.modeFlags(f)
@@ -90,7 +98,9 @@ func (o *options) connectionFlags(f *flag.FlagSet) {
 	f.StringVar(&o.host, "h", "127.0.0.1", "server `host` (127.0.0.1)")
 	f.StringVar(&o.port, "p", "6379", "server `port` (6379)")
 	f.StringVar(&o.socket, "s", "", "Unix socket `path`, instead of host and port")
-	f.Func("u", "server `URI`: redis://user:password@host:port/db, or rediss:// for TLS", o.setURI)
+	f.Func("u", "server `URI`: redis://user:password@host:port/db, or rediss:// for TLS; also valkey:// and valkeys://", o.setURI)
+	f.BoolFunc("4", "prefer IPv4", set(&o.network, "tcp4"))
+	f.BoolFunc("6", "prefer IPv6", set(&o.network, "tcp6"))
 	f.Func("t", "give up connecting after this many `seconds`", seconds(&o.connectTimeout))
 	f.StringVar(&o.password, "a", "", "`password`; $REDISCLI_AUTH and --askpass keep it out of the process list")
 	f.StringVar(&o.password, "pass", "", "`password`, the same as -a")
@@ -105,6 +115,7 @@ func (o *options) connectionFlags(f *flag.FlagSet) {
 	f.BoolVar(&o.tls.enabled, "tls", false, "connect with TLS")
 	f.StringVar(&o.tls.serverName, "sni", "", "`name` to ask for and expect in the server's certificate")
 	f.StringVar(&o.tls.authorities, "cacert", "", "`file` of certificates to trust instead of the system's")
+	f.StringVar(&o.tls.authorityDir, "cacertdir", "", "`directory` of such certificates")
 	f.StringVar(&o.tls.cert, "cert", "", "client certificate `file`")
 	f.StringVar(&o.tls.key, "key", "", "client private key `file`")
 	f.BoolVar(&o.tls.insecure, "insecure", false, "do not check the server's certificate")
@@ -114,11 +125,15 @@ func (o *options) commandFlags(f *flag.FlagSet) {
 	f.Func("r", "run `count` times; -1 is forever", func(text string) error {
 		count, err := strconv.Atoi(text)
 		o.repeat = &count
-		return err
+		if err != nil {
+			return errNumber
+		}
+		return nil
 	})
 	f.Func("i", "`seconds` between repeats, reports or SCAN steps", seconds(&o.interval))
 	f.BoolVar(&o.stdinLast, "x", false, "read the last argument from standard input")
 	f.StringVar(&o.stdinTag, "X", "", "replace the argument `tag` with standard input")
+	f.BoolVar(&o.quotedInput, "quoted-input", false, "read quotes and escapes in the arguments, as the prompt does")
 	f.BoolVar(&o.stopOnError, "e", false, "stop at the first error reply, and print it on standard error")
 	f.BoolFunc("raw", "print bare values (the default for pipes and files)", set(&o.format.style, styleRaw))
 	f.BoolFunc("no-raw", "print quoted and numbered values (the default for terminals)", set(&o.format.style, styleReadable))
@@ -134,6 +149,9 @@ func (o *options) commandFlags(f *flag.FlagSet) {
 		}
 		return nil
 	})
+	for _, name := range []string{"verbose", "mono", "cluster-yes"} {
+		f.Bool(name, false, "has no effect here")
+	}
 	f.BoolVar(&o.version, "version", false, "print the version")
 	f.BoolVar(&o.version, "v", false, "the same as --version")
 }
@@ -151,6 +169,7 @@ func (o *options) modeFlags(f *flag.FlagSet) {
 	modeFlag("scan", (*session).listKeys, "list keys")
 	modeFlag("bigkeys", (*session).bigKeys, "find the keys with the most elements")
 	modeFlag("memkeys", (*session).memKeys, "find the keys that take the most memory")
+	modeFlag("hotkeys", (*session).hotKeys, "find the keys in most use; needs an LFU maxmemory-policy")
 	modeFlag("pipe", (*session).pipe, "load commands, inline or in RESP, from standard input at full speed")
 	modeFlag("stat", (*session).stat, "print keys, memory and load every second")
 	modeFlag("latency", (*session).latency, "measure round trips: minimum, average, maximum and percentiles")
@@ -158,8 +177,57 @@ func (o *options) modeFlags(f *flag.FlagSet) {
 	modeFlag("latency-dist", (*session).latencyDistribution, "draw the distribution of round trips")
 	f.StringVar(&o.pattern, "pattern", "*", "scan only the keys that match this `glob`")
 	f.IntVar(&o.scanCount, "count", 1000, "`keys` to ask for in each SCAN step (1000)")
-	f.IntVar(&o.memSamples, "memkeys-samples", 5, "`elements` of each key that --memkeys samples; 0 is all (5)")
+	f.Func("quoted-pattern", "the same, with quotes and escapes in the `glob`", func(text string) (err error) {
+		o.pattern, err = unquote(text)
+		return err
+	})
+	countFlag := func(name string, m mode, field *int, initial int, usage string) {
+		*field = initial
+		f.Func(name, usage, func(text string) (err error) {
+			o.mode = m
+			*field, err = strconv.Atoi(text)
+			if err != nil {
+				return errNumber
+			}
+			return nil
+		})
+	}
+	countFlag("memkeys-samples", (*session).memKeys, &o.memSamples, 5, "--memkeys, sampling so many `elements` of each key; 0 is all (5)")
+	countFlag("hotkeys-count", (*session).hotKeys, &o.hotKeyCount, 16, "--hotkeys, listing so many `keys` (16)")
+	f.Func("rdb", "save a snapshot of the server in `file`; - is standard output", func(path string) error {
+		o.mode, o.snapshotPath, o.onlyFunctions = (*session).fetchSnapshot, path, false
+		return nil
+	})
+	f.Func("functions-rdb", "save only the functions in `file`", func(path string) error {
+		o.mode, o.snapshotPath, o.onlyFunctions = (*session).fetchSnapshot, path, true
+		return nil
+	})
 	f.Func("pipe-timeout", "`seconds` of silence after which --pipe gives up; 0 is never (30)", seconds(&o.pipeTimeout))
+}
+
+var errNumber = errors.New("want a whole number")
+
+func unquote(text string) (string, error) {
+	words, ok := splitWords(text)
+	if !ok || len(words) != 1 {
+		return "", errors.New("want one string, with balanced quotes")
+	}
+	return words[0], nil
+}
+
+func unquoteAll(args []string) (err error) {
+	for i := range args {
+		args[i], err = unquote(args[i])
+		if err != nil {
+			return fmt.Errorf("--quoted-input: argument %d: %w", i+1, err)
+		}
+	}
+	return nil
+}
+
+// setting reads an environment variable such as REDISCLI_AUTH, or its twin from Valkey, which comes first as it does in valkey-cli.
+func setting(name string) string {
+	return cmp.Or(os.Getenv("VALKEYCLI_"+name), os.Getenv("REDISCLI_"+name))
 }
 
 func set[T any](field *T, value T) func(string) error {
@@ -180,37 +248,6 @@ func seconds(field *time.Duration) func(string) error {
 	}
 }
 
-func (o *options) setURI(text string) error {
-	uri, err := url.Parse(text)
-	if err != nil {
-		return errors.Unwrap(err) // The wrapper only repeats the text.
-	}
-	switch uri.Scheme {
-	case "redis", "valkey":
-	case "rediss", "valkeys":
-		o.tls.enabled = true
-	default:
-		return errors.New("want redis:// or rediss://")
-	}
-	if uri.Hostname() != "" {
-		o.host = uri.Hostname()
-	}
-	if uri.Port() != "" {
-		o.port = uri.Port()
-	}
-	if password, ok := uri.User.Password(); ok {
-		o.user, o.password = uri.User.Username(), password
-	} else if uri.User != nil {
-		o.password = uri.User.Username() // A lone word before the @ is the password.
-	}
-	if db := strings.Trim(uri.Path, "/"); db != "" {
-		if o.db, err = strconv.Atoi(db); err != nil {
-			return errors.New("the path is not a database number")
-		}
-	}
-	return nil
-}
-
 // credentials returns the arguments of AUTH, or nil if there is no password.
 func (o *options) credentials() (args []string, err error) {
 	password := o.password
@@ -218,7 +255,7 @@ func (o *options) credentials() (args []string, err error) {
 	case o.askPass:
 		password, err = askPassword()
 	case password == "":
-		password = os.Getenv("REDISCLI_AUTH")
+		password = setting("AUTH")
 	case !o.noAuthWarning:
 		warn("Warning: other users can see a password on the command line; prefer REDISCLI_AUTH or --askpass.")
 	}
@@ -229,39 +266,6 @@ func (o *options) credentials() (args []string, err error) {
 		return []string{password}, err
 	}
 	return nil, err
-}
-
-type tlsOptions struct {
-	enabled, insecure                  bool
-	serverName, authorities, cert, key string
-}
-
-// config returns nil for a plain connection.
-func (o tlsOptions) config() (*tls.Config, error) {
-	if !o.enabled {
-		if o != (tlsOptions{}) {
-			return nil, errors.New("--cacert, --cert, --key, --sni and --insecure need --tls")
-		}
-		return nil, nil
-	}
-	config := &tls.Config{ServerName: o.serverName, InsecureSkipVerify: o.insecure}
-	if o.authorities != "" {
-		pem, err := os.ReadFile(o.authorities)
-		if err != nil {
-			return nil, err
-		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("%s holds no PEM certificate", o.authorities)
-		}
-	}
-	if o.cert != "" || o.key != "" {
-		cert, err := tls.LoadX509KeyPair(o.cert, o.key)
-		if err != nil {
-			return nil, fmt.Errorf("--cert and --key: %w", err)
-		}
-		config.Certificates = []tls.Certificate{cert}
-	}
-	return config, nil
 }
 
 func usage() string {

@@ -46,7 +46,7 @@ type connectionState struct {
 }
 
 func newSession(opts *options, out *console) (s *session, err error) {
-	s = &session{opts: opts, out: out, network: "tcp", address: net.JoinHostPort(opts.host, opts.port)}
+	s = &session{opts: opts, out: out, network: opts.network, address: net.JoinHostPort(opts.host, opts.port)}
 	if opts.socket != "" {
 		s.network, s.address = "unix", opts.socket
 	}
@@ -60,7 +60,7 @@ func newSession(opts *options, out *console) (s *session, err error) {
 
 func (s *session) moveTo(host, port string) {
 	s.disconnect()
-	s.network, s.address = "tcp", net.JoinHostPort(host, port)
+	s.network, s.address = s.opts.network, net.JoinHostPort(host, port)
 }
 
 func (s *session) disconnect() {
@@ -82,6 +82,9 @@ func (s *session) connect(ctx context.Context) error {
 		defer cancel()
 	}
 	conn, err := client.Dial(ctx, s.network, s.address, s.tls)
+	if (s.network == "tcp4" || s.network == "tcp6") && lacksAddress(err) { // -4 and -6 are only preferences.
+		conn, err = client.Dial(ctx, "tcp", s.address, s.tls)
+	}
 	if err != nil {
 		return fmt.Errorf("could not connect to %s: %w", s.address, err)
 	}
@@ -92,6 +95,12 @@ func (s *session) connect(ctx context.Context) error {
 		s.disconnect()
 	}
 	return err
+}
+
+func lacksAddress(err error) bool {
+	_, unsuitable := errors.AsType[*net.AddrError](err)
+	_, unknown := errors.AsType[*net.DNSError](err)
+	return unsuitable || unknown
 }
 
 // closeOnCancel makes the end of ctx interrupt the current connection, until the returned function is called.
@@ -161,7 +170,18 @@ func (s *session) do(args ...string) (client.Value, error) {
 	if err != nil {
 		return reply, err
 	}
-	return reply, reply.Err()
+	return reply, withoutArguments(reply.Err())
+}
+
+// withoutArguments cuts off what a server repeats of a command that it does not know, such as a renamed AUTH.
+func withoutArguments(err error) error {
+	if err == nil {
+		return nil
+	}
+	if text, _, found := strings.Cut(err.Error(), ", with args beginning with"); found {
+		return client.ReplyError(text)
+	}
+	return err
 }
 
 // roundTrip sends a command and returns its first reply, showing the pushes that come before it.
