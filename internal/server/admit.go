@@ -3,11 +3,8 @@ package server
 import (
 	"context"
 	"crypto/tls"
-	"fmt"
 	"io"
 	"net"
-	"strconv"
-	"syscall"
 	"time"
 
 	"github.com/redstartdb/redstart/internal/config"
@@ -37,7 +34,7 @@ func (s *Server) admit(socket net.Conn, secure bool) error {
 	settings := s.Engine.Config.Load()
 	if reason := s.refusal(socket, settings); reason != nil {
 		s.Engine.Counters.RejectedConnections.Add(1)
-		s.running.Go(func() { refuse(socket, tlsConfig, reason) })
+		s.refuse(socket, tlsConfig, reason)
 		return nil
 	}
 	if tcp, ok := socket.(*net.TCPConn); ok {
@@ -79,7 +76,7 @@ func (s *Server) forget(c *conn) {
 func (s *Server) refusal(socket net.Conn, settings *config.Settings) error {
 	remote, isTCP := socket.RemoteAddr().(*net.TCPAddr)
 	switch {
-	case s.Engine.SessionCount() >= settings.MaxClients:
+	case s.Engine.SessionCount() >= settings.MaxClients, len(s.conns) >= s.clientFiles:
 		return errTooManyClients
 	case isTCP && !remote.IP.IsLoopback() && settings.ProtectedMode && s.Engine.ACL.Default().NoPassword():
 		return errProtectedMode
@@ -88,38 +85,21 @@ func (s *Server) refusal(socket net.Conn, settings *config.Settings) error {
 }
 
 // refuse tells a client why, if it will listen. The connection ends either way.
-func refuse(socket net.Conn, tlsConfig *tls.Config, reason error) {
-	_ = socket.SetDeadline(time.Now().Add(time.Second))
-	if tlsConfig != nil {
-		socket = tls.Server(socket, tlsConfig)
+func (s *Server) refuse(socket net.Conn, tlsConfig *tls.Config, reason error) {
+	tell := func(stream net.Conn) {
+		_ = stream.SetDeadline(time.Now().Add(time.Second))
+		_, _ = io.WriteString(stream, "-"+reason.Error()+"\r\n")
+		_ = stream.Close()
 	}
-	_, _ = io.WriteString(socket, "-"+reason.Error()+"\r\n")
-	_ = socket.Close()
-}
-
-// reservedDescriptors are kept for listeners, files and links to other servers.
-const reservedDescriptors = 64
-
-// fitMaxClients keeps maxclients within the limit on open files, which Go has already raised as far as it can go.
-func (s *Server) fitMaxClients() error {
-	var files syscall.Rlimit
-	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files); err != nil {
-		return err
+	switch {
+	case tlsConfig == nil:
+		tell(socket) // A new socket has room for a line.
+	case s.refusing.Take():
+		s.running.Go(func() {
+			defer s.refusing.Give()
+			tell(tls.Server(socket, tlsConfig))
+		})
+	default:
+		_ = socket.Close()
 	}
-	most, settings := int(min(files.Cur, 1<<40))-reservedDescriptors, s.Engine.Config
-	if most < 1 {
-		return fmt.Errorf("the limit of %d open files is too low; raise it with ulimit -n", files.Cur)
-	}
-	settings.OnChange(func(_, next *config.Settings) error {
-		if next.MaxClients <= most {
-			return nil
-		}
-		return config.Refusal{Setting: "maxclients",
-			Reason: "The operating system is not able to handle the specified number of clients, try with " + strconv.Itoa(most)}
-	})
-	if settings.Load().MaxClients <= most {
-		return nil
-	}
-	s.log.Warn("maxclients is lowered to fit the limit on open files; raise that with ulimit -n", "maxclients", most, "files", files.Cur)
-	return settings.Set("maxclients", strconv.Itoa(most))
 }

@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/http"
 
+	"github.com/redstartdb/redstart/internal/base/openfiles"
 	"github.com/redstartdb/redstart/internal/server/status"
 )
 
@@ -17,6 +18,7 @@ func (s *Server) serveHTTP(address string) error {
 	if err != nil {
 		return fmt.Errorf("http-addr: %w", err)
 	}
+	l = (&openfiles.Room{Size: openfiles.HTTP}).Listener(l)
 	s.http = status.NewServer(s.Engine, s.done)
 	s.log.Info("serving metrics and probes over HTTP", "address", l.Addr().String())
 	s.running.Go(func() {

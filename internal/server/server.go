@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/redstartdb/redstart/internal/base/openfiles"
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/replication/group"
@@ -50,6 +51,8 @@ type Server struct {
 	tls                 atomic.Pointer[tls.Config]
 	http                *status.Server
 	loop                *loop
+	clientFiles         int // for conns, which include those that are closing
+	refusing            openfiles.Share
 	buffers             bufferBudget
 	running             sync.WaitGroup // accept loops and connections
 

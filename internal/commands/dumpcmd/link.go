@@ -1,18 +1,23 @@
 package dumpcmd
 
 import (
+	"context"
 	"crypto/tls"
 	"net"
 	"sync"
 	"time"
 
+	"github.com/redstartdb/redstart/internal/base/openfiles"
 	"github.com/redstartdb/redstart/internal/protocol/client"
 )
 
 const (
 	maxLinkIdle    = 10 * time.Second
-	maxCachedLinks = 64
+	maxCachedLinks = openfiles.Migrate / 2
 )
+
+// sockets counts the links of the whole process, as the limit on open files is the process's.
+var sockets = openfiles.NewShare(openfiles.Migrate)
 
 // A target is a server, as seen with some credentials.
 type target struct {
@@ -29,7 +34,7 @@ type link struct {
 
 // dial returns nil if the target cannot be reached in time.
 func dial(to target, secure *tls.Config, timeout time.Duration) *link {
-	conn, err := net.DialTimeout("tcp", to.address, timeout)
+	conn, err := sockets.Dial(context.Background(), to.address, timeout)
 	if err != nil {
 		return nil
 	}

@@ -18,6 +18,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/redstartdb/redstart/internal/base/openfiles"
 )
 
 // PortOffset is added to a member's client port to give the port for other members.
@@ -37,12 +39,16 @@ type Port struct {
 	self     string
 	security *tls.Config
 	handlers map[string]Handler
+	accepted openfiles.Room
+	dialed   openfiles.Share
 }
 
 // NewPort returns the Port of the member that clients reach at self.
 // Both ends of a connection use security to check the other. If it is nil, anyone is trusted.
 func NewPort(self string, security *tls.Config) *Port {
-	return &Port{self: self, security: security, handlers: map[string]Handler{}}
+	p := &Port{self: self, security: security, handlers: map[string]Handler{}}
+	p.accepted.Size, p.dialed = openfiles.Members(), openfiles.NewShare(openfiles.Members())
+	return p
 }
 
 // Handle adds a service. Call it before Serve.
@@ -63,6 +69,7 @@ func SplitAddress(address string) (host string, port int, err error) {
 
 // Serve accepts connections until ctx ends, then closes the listener and waits for the handlers.
 func (p *Port) Serve(ctx context.Context, l net.Listener) {
+	l = p.accepted.Listener(l)
 	var serving sync.WaitGroup
 	defer serving.Wait()
 	context.AfterFunc(ctx, func() { _ = l.Close() })
@@ -89,6 +96,7 @@ func (p *Port) serve(ctx context.Context, socket net.Conn) {
 	c.SetTimeout(handshakeTimeout)
 	line, err := c.in.ReadSlice('\n')
 	if words := strings.Fields(string(line)); err == nil && len(words) == 3 && words[0] == protocol && p.handlers[words[1]] != nil {
+		openfiles.Keep(socket)
 		c.Caller = words[2]
 		c.SetTimeout(0)
 		p.handlers[words[1]](ctx, c)
@@ -101,8 +109,7 @@ func (p *Port) Dial(ctx context.Context, address, service string) (*Conn, error)
 	if err != nil {
 		return nil, err
 	}
-	dialer := net.Dialer{Timeout: handshakeTimeout}
-	socket, err := dialer.DialContext(ctx, "tcp", net.JoinHostPort(host, strconv.Itoa(port+PortOffset)))
+	socket, err := p.dialed.Dial(ctx, net.JoinHostPort(host, strconv.Itoa(port+PortOffset)), handshakeTimeout)
 	if err != nil {
 		return nil, err
 	}
