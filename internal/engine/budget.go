@@ -17,6 +17,7 @@ type charges struct {
 	reservation sysmem.Reservation
 	unreserved  int // bytes of work that are too few to have asked for yet
 	effects     int // bytes of the worker's record that are paid for
+	allowance   sysmem.Allowance
 	any         bool
 }
 
@@ -35,6 +36,21 @@ func (c *Call) reserveWork() error {
 	bytes := c.charges.unreserved
 	c.charges.unreserved = 0
 	return c.reserve(sysmem.Brief, bytes)
+}
+
+// Allowance is for work that asks as it goes, in code that knows no Call. Check it with Allowed afterwards.
+func (c *Call) Allowance() *sysmem.Allowance {
+	c.charges.any, c.charges.allowance.Budget = true, c.Engine.Memory
+	return &c.charges.allowance
+}
+
+// Allowed fails if the Allowance has refused anything, or the reply so far has not fitted.
+// A handler that writes its reply first can ask this before it changes anything.
+func (c *Call) Allowed() error {
+	if c.charges.allowance.Refused() || c.Reply.Overflowed {
+		return ErrOutOfMemory
+	}
+	return nil
 }
 
 // ReserveData asks for memory that the command will store, beyond the size of its arguments. It obeys maxmemory too.
@@ -59,14 +75,46 @@ func (c *Call) reserveData(bytes int) error {
 	return err
 }
 
+// ReserveInstead is ReserveData for an allocation that replaces a smaller one, which is freed only afterwards.
+func (c *Call) ReserveInstead(fresh, old int) error {
+	if fresh < sysmem.SmallBytes {
+		return nil
+	}
+	if err := c.ReserveData(fresh - old); err != nil {
+		return err
+	}
+	return c.Reserve(old)
+}
+
+// ReserveGrowth is ReserveData for a command that is not DenyOOM, and so may run over
+// maxmemory. However little it adds, it is refused once the data is far past that.
+func (c *Call) ReserveGrowth(bytes int) error {
+	if !c.Session.Replay && c.Engine.IsOverfull() {
+		return ErrOutOfMemory
+	}
+	return c.ReserveData(bytes)
+}
+
+// IsOverfull reports whether the data is so far past its limits that not even work that has begun may add to it.
+func (e *Engine) IsOverfull() bool { return !e.Memory.DataFits(0) || !e.Memory.HasRoom(sysmem.Lasting) }
+
 // Wanted is the data that there was no room for when the command last ran, or zero. It is for the memory guard.
 func (c *Call) Wanted() int { return c.Session.wantedBytes }
 
 // RoomWasMade says that the memory guard has done what it can about Wanted.
 func (c *Call) RoomWasMade() { c.Session.wantedBytes, c.secondTry = 0, true }
 
-// ReserveEffects asks for memory for that many bytes of effects, beyond the size of the command's arguments.
+// ReserveEffects asks for memory and disk for that many bytes of effects, beyond the size of the command's arguments.
 func (c *Call) ReserveEffects(bytes int) error {
+	if r := &c.worker.record; bytes >= sysmem.SmallBytes || r.effects > 0 && len(r.buf) >= sysmem.SmallBytes {
+		if err := c.AdmitEffects(bytes); err != nil {
+			return err
+		}
+	}
+	return c.reserveRecord(bytes)
+}
+
+func (c *Call) reserveRecord(bytes int) error {
 	w := c.worker
 	if w.engine.journal.Load() == nil || c.Session.Replay {
 		return nil
@@ -92,6 +140,20 @@ func (c *Call) ReserveEffects(bytes int) error {
 // anything needs it for a long reply, as its client is closed if that does not fit.
 func (c *Call) ReserveReply(bytes int) error {
 	if bytes >= sysmem.SmallBytes && !c.Reply.Grow(bytes) {
+		return ErrOutOfMemory
+	}
+	return nil
+}
+
+// ReservePart is ReserveReply for one of many parts, after each of which the command could end.
+// It also keeps room for that ending, and a refusal leaves the reply so far intact.
+func (c *Call) ReservePart(bytes int) error {
+	const endingBytes = 1 << 10
+	if c.Reply.Overflowed {
+		return ErrOutOfMemory
+	}
+	if !c.Reply.Grow(bytes + endingBytes) {
+		c.Reply.Overflowed = false
 		return ErrOutOfMemory
 	}
 	return nil
@@ -152,6 +214,13 @@ func (c *Call) reserveForRequest() error {
 	if len(r.keys) == 0 && c.Command.Group != "scripting" {
 		work += 2 * r.size() // Commands that are not about data make strings of their arguments.
 	}
+	for _, o := range c.Engine.observers.Load().all {
+		if o.Storing != nil && c.Flags.Has(DenyOOM) {
+			if err := c.ReserveData(o.Storing(c)); err != nil {
+				return err
+			}
+		}
+	}
 	if err := c.Reserve(work); err != nil || c.Origin == FromTransaction {
 		return err // EXEC has asked for the rest.
 	}
@@ -166,7 +235,7 @@ func (c *Call) reserveForWrite(textBytes, args int) error {
 		}
 	}
 	if c.Flags.Has(Write) && c.Command.Group != "scripting" {
-		return c.ReserveEffects(textBytes)
+		return c.reserveRecord(textBytes)
 	}
 	return nil
 }
@@ -177,10 +246,10 @@ func (c *Call) checkNested() error {
 	if c.Session.Replay {
 		return nil
 	}
-	if budget := c.Engine.Memory; c.Command.Flags.Has(DenyOOM) && (!budget.DataFits(0) || !budget.HasRoom(sysmem.Lasting)) {
+	if c.Command.Flags.Has(DenyOOM) && c.Engine.IsOverfull() {
 		return ErrOutOfMemory
 	}
-	return c.ReserveEffects(c.request.size())
+	return c.reserveRecord(c.request.size())
 }
 
 // dropReply deals with a reply that did not fit. A client whose command has

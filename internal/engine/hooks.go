@@ -97,6 +97,9 @@ type Observer struct {
 	// Refused is a command, key, channel or login that a user was denied.
 	Refused func(*Call, acl.Refusal)
 
+	// Storing comes before a large request that may add data, and returns the bytes that the observer would store for it.
+	Storing func(*Call) int
+
 	// Missed is a read of a key that does not exist.
 	Missed func(*Key)
 	// Changing comes before a key may be changed, created or deleted, for any reason but a flush.

@@ -92,6 +92,8 @@ type migration struct {
 	timeout time.Duration
 	keys    []*engine.Key // those that exist
 
+	largest int // of their payloads, roughly
+
 	answered bool
 	accepted []*engine.Key
 	refusal  error // the target's first error
@@ -136,9 +138,11 @@ func newMigration(c *engine.Call) (*migration, error) {
 	for i := g.firstKey; i <= g.lastKey; i++ {
 		if k := c.Open(i, engine.ForRead); k.Exists() && !seen[string(k.Name())] {
 			g.keys, seen[string(k.Name())] = append(g.keys, k), true
+			g.largest = max(g.largest, rdb.DumpBytes(&k.Cell))
 		}
 	}
-	return g, nil
+	const copies = 3 // The link's buffer doubles to take the payload.
+	return g, c.Reserve(copies * g.largest)
 }
 
 // connect returns nil if it fails.
@@ -202,7 +206,8 @@ func (g *migration) exchange(l *link) (reply engine.Error, cause error) {
 }
 
 func (g *migration) sendKeys(l *link) error {
-	var ttl, payload []byte
+	var ttl []byte
+	payload := make([]byte, 0, g.largest)
 	queued := 0
 	for _, k := range g.keys {
 		var millis int64

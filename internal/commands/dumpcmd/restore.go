@@ -3,6 +3,7 @@ package dumpcmd
 import (
 	"errors"
 	"math"
+	"slices"
 	"sync"
 
 	"github.com/redstartdb/redstart/internal/config"
@@ -20,8 +21,12 @@ func dump(c *engine.Call) error {
 		return nil
 	}
 	const maxKeptBytes = 4 << 20
+	size := rdb.DumpBytes(&k.Cell)
+	if err := c.Reserve(size + size/4); err != nil {
+		return err
+	}
 	payload := payloads.Get().(*[]byte)
-	*payload = rdb.AppendDump((*payload)[:0], &k.Cell)
+	*payload = rdb.AppendDump(slices.Grow((*payload)[:0], size), &k.Cell)
 	if c.Reply.Bulk(*payload); cap(*payload) <= maxKeptBytes {
 		payloads.Put(payload)
 	}
@@ -79,7 +84,7 @@ func restore(c *engine.Call) error {
 		expireAt += c.Now // As on Redis, an overflow lands in the past.
 	}
 	room := asides.Get().(*aside)
-	defer asides.Put(room)
+	defer room.release()
 	loaded, err := room.load(k, c.Args[3])
 	if err != nil {
 		return err
@@ -108,6 +113,12 @@ type aside struct {
 
 var asides = sync.Pool{New: func() any { return new(aside) }}
 
+// release keeps neither the payload nor what it expanded to.
+func (a *aside) release() {
+	a.dump = rdb.Dump{}
+	asides.Put(a)
+}
+
 func (a *aside) load(k *engine.Key, payload []byte) (*value.Cell, error) {
 	cell := &a.cell
 	a.store.Init(k.Heap(), k.Call.Engine.Keyspace.Reclaimer)
@@ -116,9 +127,43 @@ func (a *aside) load(k *engine.Key, payload []byte) (*value.Cell, error) {
 	if errors.Is(err, rdb.ErrFooter) {
 		return nil, engine.Error("ERR DUMP payload version or checksum are wrong")
 	}
+	if err == nil {
+		if err := a.reserve(k.Call, v.Type, payload); err != nil {
+			return nil, err
+		}
+	}
 	// Fields that are due are loaded too, so that a replay gives the same hash.
 	if err != nil || v.Load(cell, 0, 0) != nil || !cell.Exists() {
 		return nil, engine.Error("ERR Bad data format")
 	}
 	return cell, nil
+}
+
+// reserve asks for what loading takes beyond the size of the payload, which may be compressed and packed.
+func (a *aside) reserve(c *engine.Call, t value.Type, payload []byte) error {
+	const (
+		harmlessBytes          = 2 << 10 // even if they expand a thousandfold
+		textBytes, numberBytes = 48, 24  // that an element takes beside its own
+		packFactor             = 12      // by which the shortest distinct elements grow when they leave a pack
+		sortFactor             = 3
+	)
+	if len(payload) <= harmlessBytes {
+		return nil
+	}
+	e := a.dump.Extent()
+	data := e.Bytes + e.Bytes/8 + e.Texts*textBytes + e.Numbers*numberBytes
+	switch {
+	case t == value.Stream:
+		data += e.Bytes // Pending entries are plain bytes.
+	case t != value.String && t != value.List && e.Texts == 1:
+		data = e.Bytes * packFactor
+	}
+	work := e.Compressed * 5 / 2
+	if t == value.ZSet {
+		work += sortFactor * data
+	}
+	if err := c.ReserveData(max(data-len(payload), 0)); err != nil {
+		return err
+	}
+	return c.Reserve(work)
 }

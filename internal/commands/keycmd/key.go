@@ -74,6 +74,11 @@ func renameKey(c *engine.Call, replace bool) (renamed bool, err error) {
 	if target.Exists() && !replace {
 		return false, nil
 	}
+	if longer := len(c.Args[2]) - len(c.Args[1]); longer > 0 && !target.Exists() {
+		if err := c.ReserveGrowth(longer); err != nil {
+			return false, err
+		}
+	}
 	target.MoveFrom(&source.Cell)
 	source.Changed(config.EventGeneric, "rename_from")
 	target.Replaced(config.EventGeneric, "rename_to")
@@ -90,6 +95,11 @@ func move(c *engine.Call) error {
 	}
 	if db == c.DB {
 		return errSameObject
+	}
+	if c.Engine.Keyspace.Existing(db) == nil {
+		if err := c.ReserveGrowth(0); err != nil {
+			return err
+		}
 	}
 	source, target := c.Open(1, engine.ForWrite), c.OpenNamed(db, c.Args[1], engine.ForWrite)
 	movable := source.Exists() && !target.Exists()
@@ -126,6 +136,9 @@ func copyKey(c *engine.Call) (err error) {
 	source, target := c.Open(1, engine.ForRead), c.OpenNamed(db, c.Args[2], engine.ForWrite)
 	copyable := source.Exists() && (replace || !target.Exists())
 	if copyable {
+		if err := c.ReserveData(source.Size()); err != nil {
+			return err
+		}
 		target.CopyFrom(&source.Cell)
 		target.Replaced(config.EventGeneric, "copy_to")
 	}

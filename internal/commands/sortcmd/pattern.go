@@ -3,6 +3,7 @@ package sortcmd
 import (
 	"bytes"
 
+	"github.com/redstartdb/redstart/internal/base/sysmem"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
 	"github.com/redstartdb/redstart/internal/types/hash"
@@ -36,7 +37,11 @@ func (s *sorter) lookUp(p *pattern, element text) text {
 	if !p.hasStar {
 		return missing
 	}
-	s.name = append(append(append(s.name[:0], p.prefix...), s.bytes(element)...), p.suffix...)
+	s.name = s.name[:0]
+	if !sysmem.Grow(s.room, &s.name, len(p.prefix)+element.end-element.start+len(p.suffix)) {
+		return missing
+	}
+	s.name = append(append(append(s.name, p.prefix...), s.bytes(element)...), p.suffix...)
 	k := s.call.OpenNamed(s.call.DB, s.name, engine.ForRead)
 	defer k.Close()
 	if p.field == nil && k.Type() == value.String {

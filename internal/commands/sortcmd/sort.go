@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/redstartdb/redstart/internal/base/number"
+	"github.com/redstartdb/redstart/internal/base/sysmem"
 	"github.com/redstartdb/redstart/internal/base/topk"
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
@@ -21,6 +22,7 @@ import (
 type sorter struct {
 	options
 	call    *engine.Call
+	room    *sysmem.Allowance // once it has refused, texts are missing
 	items   []item
 	order   []entry
 	results []text
@@ -52,6 +54,9 @@ type text struct{ start, end int }
 var missing = text{-1, -1}
 
 func (s *sorter) keep(e value.Element) text {
+	if !sysmem.Grow(s.room, &s.texts, len(e.Text)+number.MaxIntLen) {
+		return missing
+	}
 	start := len(s.texts)
 	s.texts = e.Append(s.texts)
 	return text{start, len(s.texts)}
@@ -67,7 +72,7 @@ func (s *sorter) bytes(t text) []byte {
 func sort(c *engine.Call) (err error) {
 	s := sorters.Get().(*sorter)
 	defer s.release()
-	s.call = c
+	s.call, s.room = c, c.Allowance()
 	if s.options, err = parseOptions(c); err != nil {
 		return err
 	}
@@ -75,7 +80,7 @@ func sort(c *engine.Call) (err error) {
 	if s.unsorted && source.Type() == value.Set && (s.destination != 0 || c.Origin == engine.FromScript) {
 		s.unsorted, s.alpha, s.by = false, true, nil // A set has no order of its own to store.
 	}
-	if err := s.load(&source.Cell); err != nil {
+	if err := cmp.Or(s.load(&source.Cell), c.Allowed()); err != nil {
 		return err
 	}
 	from, to := 0, len(s.order)
@@ -89,11 +94,10 @@ func sort(c *engine.Call) (err error) {
 		s.sortFirst(to)
 	}
 	if s.destination != 0 {
-		s.store(s.order[from:to])
-	} else {
-		s.reply(s.order[from:to])
+		return s.store(s.order[from:to])
 	}
-	return nil
+	s.reply(s.order[from:to])
+	return c.Allowed()
 }
 
 // load copies the elements. Of a list or sorted set that keeps its own order, it takes only those wanted.
@@ -101,8 +105,9 @@ func (s *sorter) load(cell *value.Cell) error {
 	add := func(e value.Element) bool {
 		s.order = append(s.order, entry{place: len(s.items)})
 		s.items = append(s.items, item{element: s.keep(e)})
-		return true
+		return !s.room.Refused()
 	}
+	fits := func(n int) bool { return sysmem.GrowTo(s.room, &s.items, n) && sysmem.GrowTo(s.room, &s.order, n) }
 	wanted := func(n int) (from, to int) {
 		if s.unsorted {
 			return s.window(n)
@@ -113,20 +118,25 @@ func (s *sorter) load(cell *value.Cell) error {
 	switch cell.Type() {
 	case value.None:
 	case value.Set:
-		set.Of(cell).All(add)
+		if fits(set.Of(cell).Len()) {
+			set.Of(cell).All(add)
+		}
 	case value.List:
 		end := list.Left
 		if backwards {
 			end = list.Right
 		}
-		if from, to := wanted(list.Of(cell).Len()); from < to {
-			for r := list.Of(cell).Read(end, from, to-from); r.Len() > 0; {
+		if from, to := wanted(list.Of(cell).Len()); from < to && fits(to-from) {
+			for r := list.Of(cell).Read(end, from, to-from); r.Len() > 0 && !s.room.Refused(); {
 				add(r.Next())
 			}
 		}
 	case value.ZSet:
 		n := zset.Of(cell).Len()
 		from, to := wanted(n)
+		if !fits(to - from) {
+			return nil
+		}
 		if backwards {
 			from, to = n-to, n-from
 		}
@@ -148,6 +158,9 @@ func (s *sorter) weigh() error {
 	for i := range s.items {
 		it := &s.items[i]
 		it.weight = s.lookUp(&by, it.element)
+		if s.room.Refused() {
+			return engine.ErrOutOfMemory
+		}
 		if !s.alpha {
 			score, ok := 0.0, true
 			if it.weight != missing {
@@ -239,6 +252,9 @@ func (s *sorter) fetch(entries []entry, visit func(text)) {
 		gets = append(gets, parsePattern(text))
 	}
 	for _, e := range entries {
+		if s.call.Allowed() != nil {
+			return
+		}
 		for i := range gets {
 			visit(s.lookUp(&gets[i], s.items[e.place].element))
 		}
@@ -260,16 +276,32 @@ func (s *sorter) reply(entries []entry) {
 }
 
 // store journals the result itself, as the order of ties can differ from one process to the next.
-func (s *sorter) store(entries []entry) {
-	s.fetch(entries, func(t text) { s.results = append(s.results, t) })
+func (s *sorter) store(entries []entry) error {
+	if !sysmem.GrowTo(s.room, &s.results, len(entries)*max(len(s.gets), 1)) {
+		return engine.ErrOutOfMemory
+	}
+	bytes := 0
+	s.fetch(entries, func(t text) {
+		s.results = append(s.results, t)
+		bytes += t.end - t.start + len("$10\r\n\r\n")
+	})
 	c, results := s.call, s.results
+	if err := c.Allowed(); err != nil {
+		return err
+	}
+	if err := c.ReserveData(bytes); err != nil {
+		return err
+	}
+	if err := c.ReserveEffects(bytes); err != nil {
+		return err
+	}
 	c.Reply.Int(len(results))
 	k := c.Open(s.destination, engine.ForWrite)
 	if len(results) == 0 {
 		if k.Remove() {
 			c.Effect("DEL").Bytes(k.Name())
 		}
-		return
+		return nil
 	}
 	k.Delete()
 	c.Effect("DEL").Bytes(k.Name())
@@ -279,4 +311,5 @@ func (s *sorter) store(entries []entry) {
 		effect.Bytes(s.bytes(t))
 	}
 	k.Replaced(config.EventList, "sortstore")
+	return nil
 }

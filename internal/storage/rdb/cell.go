@@ -18,6 +18,15 @@ func AppendDump(dst []byte, cell *value.Cell) []byte {
 	return AppendDumpFooter(dst, start, enc.Version())
 }
 
+// DumpBytes estimates the length of a DUMP payload. Numbers may take less in memory than there.
+func DumpBytes(cell *value.Cell) int {
+	const elementBytes = 12
+	if o := cell.Object(); o != nil && cell.Type() != value.String {
+		return cell.Size() + o.Len()*elementBytes
+	}
+	return cell.Size() + 2*footerSize
+}
+
 // Pieces is AppendCell a little at a time, on the terms of Codec.Freeze.
 type Pieces struct {
 	value.Frozen

@@ -46,6 +46,22 @@ func (d *Dump) Open(payload []byte) (*Value, error) {
 	return &d.value, nil
 }
 
+// An Extent is how much a value holds. A pack of elements counts as one text.
+type Extent struct {
+	Texts, Numbers int
+	// Bytes is the size of the value without compression. Compressed is that of its longest compressed text.
+	Bytes, Compressed int
+}
+
+// Extent passes over the value that Open has just returned, and leaves it to be loaded.
+func (d *Dump) Extent() Extent {
+	src, v := d.src, d.value
+	v.src = &src
+	v.skip(&v)
+	src.skipped.Bytes += src.pos
+	return src.skipped
+}
+
 // ReadFunctionDump returns the source of each library in a FUNCTION DUMP payload, which it borrows.
 func ReadFunctionDump(payload []byte) ([][]byte, error) {
 	src, _, err := openPayload(payload)

@@ -14,6 +14,7 @@ import (
 const (
 	fillBytes    = 32 << 10  // most that is copied ahead of need
 	releaseBytes = 256 << 10 // consumed bytes that make compacting the window worthwhile
+	maxLZFRatio  = 88        // three bytes stand for at most 264
 	maxCount     = 1 << 40   // far above any real size or count, and safe to add and multiply
 )
 
@@ -31,6 +32,7 @@ type source struct {
 	err     error
 	// holdUntil, unless zero, keeps the window from moving on, and is the position past which More gives up.
 	holdUntil int
+	skipped   Extent // its Bytes count only what compression saves
 
 	in     *bufio.Reader // nil when buf is the whole input
 	admit  func(bytes int) error
@@ -193,8 +195,20 @@ func (s *source) short() ([]byte, bool) {
 }
 
 func (s *source) skipString() {
-	if _, ok := s.short(); !ok {
-		s.stored()
+	if _, ok := s.short(); ok {
+		s.skipped.Texts++
+		return
+	}
+	switch first, payload, size := s.stored(); first {
+	case strInt8, strInt16, strInt32:
+		s.skipped.Numbers++
+	case strLZF:
+		size = min(size, len(payload)*maxLZFRatio)
+		s.skipped.Texts++
+		s.skipped.Bytes += size - len(payload)
+		s.skipped.Compressed = max(s.skipped.Compressed, size)
+	default:
+		s.skipped.Texts++
 	}
 }
 

@@ -3,6 +3,7 @@ package hash
 import (
 	"math/rand/v2"
 
+	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/keyspace/value/dict"
 )
 
@@ -19,9 +20,19 @@ type listedField struct {
 	content Content
 }
 
+// pickCost is that of a random field, in steps of a walk.
+const pickCost = 8
+
+// SamplerBytes is about the memory that so many picks take.
+func (h Hash) SamplerBytes(picks int) int {
+	if picks < h.Len()/pickCost && !h.HidesFields() {
+		return picks * mem.SizeOf[listedField]()
+	}
+	return h.Len() * mem.SizeOf[listedField]()
+}
+
 // Sampler returns a Sampler for about so many picks.
 func (h Hash) Sampler(picks int) Sampler {
-	const pickCost = 8 // in steps of a walk
 	if l := h.large(); l != nil && picks < l.Len()/pickCost && !h.HidesFields() {
 		return Sampler{large: l}
 	} else if l == nil && h.Len() > 0 && picks <= pickCost && !h.HidesFields() {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/base/roaring"
+	"github.com/redstartdb/redstart/internal/base/sysmem"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
 )
 
@@ -21,7 +22,8 @@ const (
 
 // Each visits the members of the combination of sets, which it may reorder. If
 // they are all integers and come from packed sets, they are in ascending order.
-func (op Op) Each(sets []Set, visit func(value.Element)) {
+// It visits none if the room has refused.
+func (op Op) Each(sets []Set, room *sysmem.Allowance, visit func(value.Element)) {
 	if op.sifts(sets) && !op.merges(sets) {
 		op.sift(sets, output{
 			member: func(e value.Element) bool { visit(e); return true },
@@ -31,27 +33,37 @@ func (op Op) Each(sets []Set, visit func(value.Element)) {
 		})
 		return
 	}
-	r := op.build(sets[0].cell.Heap(), sets)
-	r.each(visit)
+	r := op.build(sets[0].cell.Heap(), room, sets)
+	if !room.Refused() {
+		r.each(visit)
+	}
 	r.release()
 }
 
 // Store replaces whatever is under dst, which may be one of sets, with their
 // combination, and returns its length. If that is zero it leaves dst alone.
-func (op Op) Store(dst *value.Cell, sets []Set) int {
-	r := op.build(dst.Heap(), sets)
+// So it does if mayStore fails, which is told the size of the result, and must fail if the room has refused.
+func (op Op) Store(dst *value.Cell, sets []Set, room *sysmem.Allowance, mayStore func(bytes int) error) (int, error) {
+	r := op.build(dst.Heap(), room, sets)
+	defer r.release()
+	bytes := r.listedBytes()
+	if r.large != nil {
+		bytes += r.large.Size()
+	}
+	if err := mayStore(bytes); err != nil {
+		return 0, err
+	}
 	n := r.len()
 	if n > 0 {
 		r.store(dst)
 	}
-	r.release()
-	return n
+	return n, nil
 }
 
 // CountCommon returns the length of the intersection of sets, which it may reorder, or limit if that is less.
 func CountCommon(sets []Set, limit int) int {
 	if Intersection.merges(sets) {
-		r := Intersection.build(sets[0].cell.Heap(), sets)
+		r := Intersection.build(sets[0].cell.Heap(), nil, sets) // Packed sets are small.
 		defer r.release()
 		return min(r.len(), limit)
 	}
@@ -92,8 +104,8 @@ func (op Op) sift(sets []Set, out output) {
 	sieves.Put(s)
 }
 
-func (op Op) build(heap *mem.Heap, sets []Set) *result {
-	r := newResult(heap)
+func (op Op) build(heap *mem.Heap, room *sysmem.Allowance, sets []Set) *result {
+	r := newResult(heap, room)
 	switch {
 	case op.merges(sets):
 		r.merge(op, sets)
@@ -101,10 +113,7 @@ func (op Op) build(heap *mem.Heap, sets []Set) *result {
 	case op == Union:
 		r.unite(sets)
 	case op.sifts(sets):
-		op.sift(sets, output{
-			member: r.add,
-			block:  func(v roaring.View) bool { r.object().ids.put(heap, v); return true },
-		})
+		op.sift(sets, output{member: r.add, block: r.addBlock})
 	default:
 		r.subtract(sets[0], sets[1:])
 	}
@@ -145,6 +154,9 @@ func oneIf(b bool) int {
 
 func (r *result) subtract(from Set, others []Set) {
 	r.unite([]Set{from})
+	if !r.room.Take(r.listedBytes()) {
+		return
+	}
 	o := r.settle()
 	var digits value.Digits
 	for _, other := range others {
@@ -163,6 +175,9 @@ func (r *result) unite(sets []Set) {
 	for _, s := range sets {
 		total, most = total+s.lenOutsideBitmap(), max(most, s.lenOutsideBitmap())
 		if o := s.object(); o != nil && o.ids.len > 0 && !merged[o] {
+			if !sysmem.Grow(r.room, &views, len(o.ids.blocks)) {
+				return
+			}
 			views, merged[o] = slices.AppendSeq(views, o.ids.views), true
 		}
 	}
@@ -171,7 +186,9 @@ func (r *result) unite(sets []Set) {
 	}
 	room := min(total, roomInSets*most)
 	for _, s := range sets {
-		r.expectRepeats(max(room, len(r.ends)+s.lenOutsideBitmap()))
+		if r.room.Refused() || !r.expectRepeats(max(room, len(r.ends)+s.lenOutsideBitmap())) {
+			return
+		}
 		if o := s.object(); o != nil {
 			o.table.All(func(record mem.Ref) bool { return r.add(elementOf(record)) })
 		} else {
@@ -202,12 +219,12 @@ func (r *result) dropRepeatedInts() {
 func (r *result) uniteBlocks(views []roaring.View) {
 	slices.SortFunc(views, func(a, b roaring.View) int { return cmp.Compare(a.Key, b.Key) })
 	room := sieves.Get().(*sieve)
-	for len(views) > 0 {
+	for len(views) > 0 && !r.room.Refused() {
 		n := 1
 		for n < len(views) && views[n].Key == views[0].Key {
 			n++
 		}
-		r.object().ids.put(r.heap, room.blocks.Merge(views[:n]))
+		r.addBlock(room.blocks.Merge(views[:n]))
 		views = views[n:]
 	}
 	sieves.Put(room)

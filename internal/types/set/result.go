@@ -7,6 +7,8 @@ import (
 
 	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/base/number"
+	"github.com/redstartdb/redstart/internal/base/roaring"
+	"github.com/redstartdb/redstart/internal/base/sysmem"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
 	"github.com/redstartdb/redstart/internal/keyspace/value/dict"
 )
@@ -17,7 +19,8 @@ import (
 // several times slower: they come in the order of their hashes, and so crowd one end of a growing table.
 type result struct {
 	heap  *mem.Heap
-	large *object // or nil
+	room  *sysmem.Allowance // once it has refused, the result is incomplete
+	large *object           // or nil
 	ints  []int64
 	// The texts lie one after another. None is an id.
 	texts  []byte
@@ -31,9 +34,9 @@ type result struct {
 
 var results = sync.Pool{New: func() any { return new(result) }}
 
-func newResult(heap *mem.Heap) *result {
+func newResult(heap *mem.Heap, room *sysmem.Allowance) *result {
 	r := results.Get().(*result)
-	r.heap = heap
+	r.heap, r.room = heap, room
 	return r
 }
 
@@ -41,7 +44,7 @@ func (r *result) release() {
 	if r.large != nil {
 		r.large.Free(r.heap)
 	}
-	r.heap, r.large, r.seen = nil, nil, r.seen[:0]
+	r.heap, r.room, r.large, r.seen = nil, nil, nil, r.seen[:0]
 	r.clearLists()
 	const maxKept = 1 << 20
 	if max(cap(r.ints), cap(r.ends), cap(r.seen), cap(r.texts)/16) <= maxKept {
@@ -75,33 +78,68 @@ func (r *result) text(i int) []byte {
 }
 
 // expectRepeats makes add pass over texts that it has had, of which there may be so many in all. It still repeats ids.
-func (r *result) expectRepeats(members int) {
+func (r *result) expectRepeats(members int) bool {
 	slots := 1 << bits.Len(uint(members+members/2))
 	if slots <= len(r.seen) {
-		return
+		return true
 	}
-	r.seen = slices.Grow(r.seen[:0], slots)[:slots]
+	if r.seen = r.seen[:0]; !sysmem.GrowTo(r.room, &r.seen, slots) {
+		return false
+	}
+	r.seen = r.seen[:slots]
 	clear(r.seen)
 	for i, hash := range r.hashes {
 		r.firstSight(hash, r.text(i), i)
 	}
+	return true
 }
 
-// add always returns true, so that it can be given to an iterator.
+// add reports false if there is no room.
 func (r *result) add(e value.Element) bool {
 	if e.IsInt && isID(e.Int) {
-		r.ints = append(r.ints, e.Int)
-		return true
+		return r.addID(e.Int)
 	}
 	var digits value.Digits
 	text := e.Bytes(&digits)
 	if id, ok := parseID(text); ok {
-		r.ints = append(r.ints, id)
-	} else if hash := dict.Hash(text); len(r.seen) == 0 || r.firstSight(hash, text, len(r.ends)) {
+		return r.addID(id)
+	}
+	if !sysmem.Grow(r.room, &r.texts, len(text)) || !sysmem.Grow(r.room, &r.ends, 1) || !sysmem.Grow(r.room, &r.hashes, 1) {
+		return false
+	}
+	if hash := dict.Hash(text); len(r.seen) == 0 || r.firstSight(hash, text, len(r.ends)) {
 		r.texts = append(r.texts, text...)
 		r.ends, r.hashes = append(r.ends, len(r.texts)), append(r.hashes, hash)
 	}
 	return true
+}
+
+func (r *result) addID(id int64) bool {
+	if !sysmem.Grow(r.room, &r.ints, 1) {
+		return false
+	}
+	r.ints = append(r.ints, id)
+	return true
+}
+
+// addBlock reports false if there is no room.
+func (r *result) addBlock(v roaring.View) bool {
+	const maxBlockBytes, indexBytes = 1 << roaring.LowBits / 8, 64
+	if !r.room.Take(min(2*v.Len, maxBlockBytes) + indexBytes) {
+		return false
+	}
+	r.object().ids.put(r.heap, v)
+	return true
+}
+
+// listedBytes estimates what the lists take once they are in the object.
+func (r *result) listedBytes() int {
+	const textOverheadBytes, strayBytes = 24, 24
+	perInt := strayBytes
+	if n := len(r.ints); n > 0 && r.ints[n-1] > r.ints[0] && r.ints[n-1]-r.ints[0] < int64(n)<<8 {
+		perInt = 4 // They are dense enough for the bitmap, if they are sorted.
+	}
+	return len(r.texts) + len(r.texts)/16 + len(r.ends)*textOverheadBytes + len(r.ints)*perInt
 }
 
 // firstSight notes the n-th text, unless it repeats another. It goes by the hash's low bits, which come in no order.
@@ -159,7 +197,7 @@ func (r *result) each(visit func(value.Element)) {
 // settle moves the lists into the object, whose table must be empty unless there are no texts.
 func (r *result) settle() *object {
 	o := r.object()
-	r.records = r.records[:0]
+	r.records = slices.Grow(r.records[:0], len(r.ends))
 	for i := range r.ends {
 		r.records = append(r.records, o.table.NewRecord(r.heap, r.text(i), 0))
 	}

@@ -146,9 +146,23 @@ func (s Set) Random() value.Element {
 	return s.object().random()
 }
 
+// TypicalBytes is no less than the average length of the members of a set that is not empty.
+func (s Set) TypicalBytes() int { return max(s.cell.Size()/s.Len(), number.MaxIntLen) }
+
+// drawCost is that of a random member, in steps of a walk.
+const drawCost = 8
+
+// SampleBytes is about the memory that Sample takes.
+func (s Set) SampleBytes(n int) int {
+	const entryBytes = 48
+	if n*drawCost >= s.Len() {
+		return 0
+	}
+	return n * (entryBytes + s.TypicalBytes())
+}
+
 // Sample visits n distinct members, chosen at random. n is at most Len.
 func (s Set) Sample(n int, visit func(value.Element)) {
-	const drawCost = 8 // in steps of a walk
 	if left := s.Len(); n*drawCost >= left {
 		for member := range s.All {
 			if n == left || rand.IntN(left) < n {

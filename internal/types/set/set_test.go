@@ -180,14 +180,14 @@ func TestAlgebra(t *testing.T) {
 			}
 			want := combine(op, models)
 			var got []string
-			op.Each(sets, collect(&got))
+			op.Each(sets, nil, collect(&got))
 			want.check(t, got)
 			if op == Intersection && (CountCommon(sets, math.MaxInt) != len(want) || CountCommon(sets, 9) != min(len(want), 9)) {
 				t.Fatal("wrong count")
 			}
 			dst := store.Cell("dst")
 			dst.Delete()
-			if n := op.Store(dst, sets); n != len(want) {
+			if n, _ := op.Store(dst, sets, nil, func(int) error { return nil }); n != len(want) {
 				t.Fatalf("stored %d, want %d", n, len(want))
 			}
 			want.add(t, Of(dst))
@@ -219,7 +219,7 @@ func TestAlgebraOfBlocksOfEveryDensity(t *testing.T) {
 		}
 		for _, op := range []Op{Difference, Union, Intersection} {
 			var got []string
-			op.Each(sets, collect(&got))
+			op.Each(sets, nil, collect(&got))
 			combine(op, models).check(t, got)
 		}
 	})

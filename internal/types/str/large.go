@@ -77,11 +77,14 @@ func (l *large) reuse(n int) bool {
 	return true
 }
 
+// capacityFor is what the string grows to if n bytes do not fit.
+func (l *large) capacityFor(n int) int { return max(n, l.capacity+l.capacity/2) }
+
 // extend pads the string with zeros to n bytes. That changes no tally.
 func (l *large) extend(heap *mem.Heap, n int) {
 	if n > l.capacity {
 		old := *l
-		l.allocateCopy(heap, old.bytes(), max(n, old.capacity+old.capacity/2))
+		l.allocateCopy(heap, old.bytes(), l.capacityFor(n))
 		copy(l.tallies(), old.tallies())
 		heap.Free(old.ref)
 		l.zeroFrom = l.length

@@ -119,6 +119,21 @@ func (s String) Edit(from, to int) []byte {
 	return text
 }
 
+// Growth returns the size of the allocation that padding the string to n bytes would make, and of
+// the one that it would replace. Both are zero if it would make none, or a small one.
+func (s String) Growth(n int) (fresh, old int) {
+	switch {
+	case n <= value.MaxPackedBytes:
+		return 0, 0
+	case s.cell.Form() != value.ObjectForm:
+		return n, 0
+	}
+	if l := s.large(); n > l.capacity {
+		return l.capacityFor(n), l.capacity
+	}
+	return 0, 0
+}
+
 // editable makes the string text of at least n bytes. It also returns the Object, if there is one.
 func (s String) editable(n int) (text []byte, l *large, grew bool) {
 	switch {

@@ -91,7 +91,9 @@ func (b *Builder) Union(inputs []Input, aggregate Aggregate) {
 	b.reserveSlots(min(totalLen(inputs), 3*inputs[len(inputs)-1].len()))
 	for i := range inputs {
 		in := &inputs[i]
-		b.reserveSlots(b.Len() + in.len())
+		if !b.reserveSlots(b.Len() + in.len()) {
+			return
+		}
 		b.batch.scan(in, func(items []batchItem) bool {
 			aggregate.weighAll(items, in.Weight)
 			for i := range items {
@@ -100,7 +102,7 @@ func (b *Builder) Union(inputs []Input, aggregate Aggregate) {
 					*total = aggregate.combine(*total, item.score)
 				}
 			}
-			return true
+			return !b.Room.Refused()
 		})
 	}
 }
@@ -143,7 +145,7 @@ func (b *Builder) appendBatch(items []batchItem) bool {
 	for i := range items {
 		b.append(items[i].hash, items[i].member, items[i].score)
 	}
-	return true
+	return !b.Room.Refused()
 }
 
 // Difference fills an empty Builder with the elements of the first input whose members are in no other.
@@ -166,8 +168,11 @@ func (b *Builder) Difference(inputs []Input) {
 func (b *Builder) differenceWithUnion(first *Input, others []Input) {
 	excluded := NewBuilder()
 	defer excluded.Release()
+	excluded.Room = b.Room
 	excluded.Union(others, Sum)
-	excluded.reserveSlots(excluded.Len() + first.len())
+	if !excluded.reserveSlots(excluded.Len() + first.len()) {
+		return
+	}
 	b.batch.scan(first, func(items []batchItem) bool {
 		return b.appendBatch(slices.DeleteFunc(items, func(item batchItem) bool {
 			return excluded.findOrAppend(item.hash, item.member, 0) != nil

@@ -10,9 +10,12 @@ import (
 // A batch is a few elements on their way through an operation, whose cache misses overlap.
 type batch struct {
 	items  [table.BatchLen]batchItem
-	text   []byte // copies of the members of a Plain
+	text   []byte // copies of the short members of a Plain
 	walker table.Walker
 }
+
+// A longer member of a Plain ends its batch, instead of being copied.
+const maxCopiedBytes = 1 << 10
 
 type batchItem struct {
 	member []byte
@@ -45,24 +48,31 @@ func (b *batch) scan(in *Input, consume func([]batchItem) bool) {
 		return
 	}
 	n := 0
+	flush := func() bool {
+		items := b.items[:n]
+		n, b.text = 0, b.text[:0]
+		return consume(items)
+	}
 	add := func(member []byte, score float64) bool {
 		b.items[n].set(member, score)
-		if n++; n < len(b.items) {
-			return true
-		}
-		n, b.text = 0, b.text[:0]
-		return consume(b.items[:])
+		n++
+		return n < len(b.items) || flush()
 	}
 	if in.Plain == nil {
 		in.Sorted.All(add)
 	} else {
 		in.Plain.All(func(member []byte) bool {
+			if len(member) > maxCopiedBytes {
+				b.items[n].set(member, 1)
+				n++
+				return flush()
+			}
 			b.text = append(b.text, member...)
 			return add(b.text[len(b.text)-len(member):], 1)
 		})
 	}
 	if n > 0 {
-		consume(b.items[:n])
+		flush()
 	}
 	b.text = nil
 }

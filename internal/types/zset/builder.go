@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/redstartdb/redstart/internal/base/mem"
+	"github.com/redstartdb/redstart/internal/base/sysmem"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
 	"github.com/redstartdb/redstart/internal/keyspace/value/dict"
 )
@@ -14,6 +15,9 @@ import (
 // either way, is not sorted again. It copies members, so the set that they come
 // from may be the one that it replaces.
 type Builder struct {
+	// Room, if set, is asked as the Builder grows. Once it has refused, elements are missing.
+	Room *sysmem.Allowance
+
 	// These have a value for each element.
 	hashes []uint64
 	scores []float64
@@ -45,7 +49,7 @@ func (b *Builder) Release() {
 	const bytesPerElement = 64
 	if cap(b.text)+cap(b.scores)*bytesPerElement <= maxPooledBytes {
 		b.hashes, b.scores, b.ends, b.text, b.slots = b.hashes[:0], b.scores[:0], b.ends[:1], b.text[:0], b.slots[:0]
-		b.expected = 0
+		b.expected, b.Room = 0, nil
 		builders.Put(b)
 	}
 }
@@ -58,24 +62,38 @@ func (b *Builder) member(i int) []byte { return b.text[b.ends[i]:b.ends[i+1]] }
 // Append adds a member, which must differ from all the others. Where that is not known, ask Distinct.
 func (b *Builder) Append(member []byte, score float64) { b.append(dict.Hash(member), member, score) }
 
-func (b *Builder) append(hash uint64, member []byte, score float64) {
-	if len(b.hashes) == cap(b.hashes) {
-		b.grow()
+// append reports false if there is no room.
+func (b *Builder) append(hash uint64, member []byte, score float64) bool {
+	if len(b.hashes) == cap(b.hashes) && !b.grow() {
+		return false
+	}
+	if len(member)+wordBytes > cap(b.text)-len(b.text) && !sysmem.GrowTo(b.Room, &b.text, 2*len(b.text)+len(member)+wordBytes) {
+		return false
 	}
 	b.hashes = append(b.hashes, hash)
 	b.scores = append(b.scores, score)
 	b.ends = append(b.ends, len(b.text)+len(member))
-	if len(member) > cap(b.text)-len(b.text) {
-		b.text = withRoom(b.text, 2*len(b.text)+len(member)+8)
-	}
 	b.text = append(b.text, member...)
+	return true
+}
+
+// wordBytes is how far sorting reads past the end of the text.
+const wordBytes = 8
+
+// SortBytes is about the memory that Sorted and Store work in.
+func (b *Builder) SortBytes() int { return b.Len() * 3 * wordBytes }
+
+// StoredBytes is about the size of the set that Store makes.
+func (b *Builder) StoredBytes() int {
+	const elementBytes = 40
+	return len(b.text) + len(b.text)/16 + b.Len()*elementBytes
 }
 
 // Expect says how many elements there will be. It need not be true: memory stays in proportion to those that have come.
 func (b *Builder) Expect(n int) { b.expected = n }
 
 // grow makes room for more elements. Left to append, large slices would grow by only a quarter.
-func (b *Builder) grow() {
+func (b *Builder) grow() bool {
 	const maxFactor, typicalMemberBytes = 16, 128
 	n, room := b.Len(), 2*b.Len()+8
 	if b.expected > n {
@@ -83,17 +101,10 @@ func (b *Builder) grow() {
 			room = (room + maxFactor - 1) / maxFactor
 		}
 	}
-	b.hashes, b.scores, b.ends = withRoom(b.hashes, room), withRoom(b.scores, room), withRoom(b.ends, room+1)
 	likely := (len(b.text)+len(b.text)/4)/max(n, 1)*room + room
-	b.text = withRoom(b.text, min(likely, 2*len(b.text)+room*typicalMemberBytes)) // The first few may be the only long ones.
-}
-
-// withRoom is slices.Grow to a capacity. It does not touch the spare pages, so they take no memory.
-func withRoom[T any](s []T, capacity int) []T {
-	if capacity <= cap(s) {
-		return s
-	}
-	return append(make([]T, 0, capacity), s...)
+	likely = min(likely, 2*len(b.text)+room*typicalMemberBytes) // The first few may be the only long ones.
+	return sysmem.GrowTo(b.Room, &b.text, likely) && sysmem.GrowTo(b.Room, &b.ends, room+1) &&
+		sysmem.GrowTo(b.Room, &b.scores, room) && sysmem.GrowTo(b.Room, &b.hashes, room)
 }
 
 // AppendSpan is Append for a span of a set.
@@ -103,8 +114,7 @@ func (b *Builder) AppendSpan(s Set, span Span) {
 }
 
 func (b *Builder) appendAll(member []byte, score float64) bool {
-	b.Append(member, score)
-	return true
+	return b.append(dict.Hash(member), member, score)
 }
 
 // Distinct reports whether the members that were appended all differ.
@@ -130,10 +140,13 @@ func (b *Builder) Distinct() bool {
 
 func slotsFor(n int) int { return 1 << bits.Len(uint(2*max(n, 8)-1)) }
 
-// reserveSlots makes the index large enough for n elements.
-func (b *Builder) reserveSlots(n int) {
+// reserveSlots makes the index large enough for n elements, and reports false if there is no room.
+func (b *Builder) reserveSlots(n int) bool {
 	if 2*n <= len(b.slots) {
-		return
+		return !b.Room.Refused()
+	}
+	if slotsFor(n) > cap(b.slots) && !b.Room.Take(slotsFor(n)*mem.SizeOf[uint32]()) {
+		return false
 	}
 	b.slots = resized(b.slots, slotsFor(n))
 	clear(b.slots)
@@ -145,6 +158,7 @@ func (b *Builder) reserveSlots(n int) {
 		}
 		b.slots[at] = uint32(hash)&^mask | uint32(i+1)
 	}
+	return true
 }
 
 // homeSlot takes the top bits, as tables do, so the members of a table arrive in the order of their slots.
@@ -161,8 +175,9 @@ func (b *Builder) findOrAppend(hash uint64, member []byte, score float64) *float
 			return &b.scores[number-1]
 		}
 	}
-	b.slots[at] = tag | uint32(b.Len()+1)
-	b.append(hash, member, score)
+	if b.append(hash, member, score) {
+		b.slots[at] = tag | uint32(b.Len())
+	}
 	return nil
 }
 
@@ -225,4 +240,9 @@ func (b *Builder) buildLarge(heap *mem.Heap) *large {
 }
 
 // resized returns n values of unspecified content, in the memory of s if they fit.
-func resized[T any](s []T, n int) []T { return withRoom(s[:0], n)[:n] }
+func resized[T any](s []T, n int) []T {
+	if n > cap(s) {
+		return make([]T, n)
+	}
+	return s[:n]
+}

@@ -1,9 +1,11 @@
 package hashcmd
 
 import (
+	"github.com/redstartdb/redstart/internal/base/sysmem"
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
+	"github.com/redstartdb/redstart/internal/protocol/resp"
 	"github.com/redstartdb/redstart/internal/types/hash"
 )
 
@@ -90,8 +92,11 @@ func retime(k *engine.Key, names [][]byte, cond condition, expireAt int64) {
 }
 
 // getAndRetime replies with the value of each field, and then applies t to it.
-func getAndRetime(k *engine.Key, names [][]byte, t timing) {
+func getAndRetime(k *engine.Key, names [][]byte, t timing) error {
 	expireFields(k, names, 1)
+	if err := reserveValues(k, names); err != nil {
+		return err
+	}
 	k.Call.Reply.Array(len(names))
 	changed := make([][]byte, 0, namesOnStack)
 	for _, name := range names {
@@ -102,6 +107,19 @@ func getAndRetime(k *engine.Key, names [][]byte, t timing) {
 		}
 	}
 	t.announce(k, changed)
+	return nil
+}
+
+// reserveValues makes room for the values of some fields in the reply. It looks them up only if they could be long.
+func reserveValues(k *engine.Key, names [][]byte) error {
+	if !k.Exists() || k.Size()*len(names) < sysmem.SmallBytes {
+		return nil
+	}
+	bytes := 0
+	for _, name := range names {
+		bytes += len(fieldsOf(k).Get(name)) + resp.BulkFraming
+	}
+	return k.Call.ReserveReply(bytes)
 }
 
 func hexpire(c *engine.Call, unit engine.ExpiryUnit) error {
@@ -160,11 +178,10 @@ func hgetex(c *engine.Call) error {
 	case err != nil:
 		return err
 	case o.expireAt == 0 && !o.untimed:
-		getAndRetime(k, o.list, unchanged)
+		return getAndRetime(k, o.list, unchanged)
 	default:
-		getAndRetime(k, o.list, timingFor(c, o.expireAt))
+		return getAndRetime(k, o.list, timingFor(c, o.expireAt))
 	}
-	return nil
 }
 
 func hsetex(c *engine.Call) error {

@@ -155,6 +155,9 @@ func hrandfield(c *engine.Call) (err error) {
 		return err
 	}
 	k.ExpireDueFields(math.MaxInt)
+	if err := c.Reserve(fieldsOf(k).SamplerBytes(picks)); err != nil {
+		return err
+	}
 	switch s := fieldsOf(k).Sampler(picks); {
 	case len(c.Args) > 2:
 		return replyPicks(c, s, picks, count < 0, withValues)

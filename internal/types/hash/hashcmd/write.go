@@ -150,6 +150,5 @@ func hgetdel(c *engine.Call) error {
 	if err != nil {
 		return err
 	}
-	getAndRetime(k, names, atOnce)
-	return nil
+	return getAndRetime(k, names, atOnce)
 }

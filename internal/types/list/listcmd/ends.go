@@ -1,9 +1,12 @@
 package listcmd
 
 import (
+	"cmp"
+
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
+	"github.com/redstartdb/redstart/internal/protocol/resp"
 	"github.com/redstartdb/redstart/internal/types/list"
 )
 
@@ -34,22 +37,25 @@ func push(c *engine.Call, s *side, create bool) error {
 }
 
 // take removes n elements, which must exist, and writes them.
-func take(k *engine.Key, s *side, n int) {
+func take(k *engine.Key, s *side, n int) error {
 	if n == 0 {
-		return
+		return nil
 	}
 	l := list.Of(&k.Cell)
 	replyElements(k.Call, l, s.end, 0, n)
+	if err := k.Call.Allowed(); err != nil {
+		return err
+	}
 	l.Drop(s.end, n)
 	k.ChangedElements(n, config.EventList, s.pop)
+	return nil
 }
 
 // takeArray is take for up to n elements, as an array. It returns how many there were.
-func takeArray(k *engine.Key, s *side, n int) int {
+func takeArray(k *engine.Key, s *side, n int) (int, error) {
 	n = min(n, list.Of(&k.Cell).Len())
 	k.Call.Reply.Array(n)
-	take(k, s, n)
-	return n
+	return n, take(k, s, n)
 }
 
 func pop(c *engine.Call, s *side) (err error) {
@@ -66,11 +72,12 @@ func pop(c *engine.Call, s *side) (err error) {
 	case err != nil:
 		return err
 	case counted && k.Exists():
-		takeArray(k, s, count)
+		_, err = takeArray(k, s, count)
+		return err
 	case counted:
 		c.Reply.NullArray()
 	case k.Exists():
-		take(k, s, 1)
+		return take(k, s, 1)
 	default:
 		c.Reply.Null()
 	}
@@ -101,7 +108,9 @@ func blockingPop(c *engine.Call, s *side) error {
 		return await(c, 1, last, timeout)
 	}
 	startPair(k)
-	take(k, s, 1)
+	if err := take(k, s, 1); err != nil {
+		return err
+	}
 	c.Effect(s.pop).Bytes(k.Name())
 	return nil
 }
@@ -125,7 +134,10 @@ func multiPop(c *engine.Call, at int) error {
 		return err
 	case k != nil:
 		startPair(k)
-		taken := takeArray(k, s, p.Count)
+		taken, err := takeArray(k, s, p.Count)
+		if err != nil {
+			return err
+		}
 		c.Effect(s.pop).Bytes(k.Name()).Int(int64(taken))
 	case blocking:
 		return c.Block(p.Block)
@@ -179,7 +191,13 @@ func moveFrom(source *engine.Key, from, to *side) (err error) {
 		}
 	}
 	var room [128]byte
-	element := list.Of(&source.Cell).At(from.end, 0).Append(room[:0])
+	moving := list.Of(&source.Cell).At(from.end, 0)
+	if size := len(moving.Text); size > len(room) {
+		if err := cmp.Or(c.Reserve(2*size), c.ReserveReply(size+resp.BulkFraming)); err != nil {
+			return err
+		}
+	}
+	element := moving.Append(room[:0])
 	list.Of(&source.Cell).Drop(from.end, 1)
 	list.Of(&destination.Cell).Push(to.end, element)
 	destination.ChangedElements(0, config.EventList, to.push) // A move counts once.

@@ -28,12 +28,12 @@ func combine(c *engine.Call, op set.Op) error {
 		return err
 	}
 	start, n := c.Reply.Mark(), 0
-	op.Each(sets, func(member value.Element) {
+	op.Each(sets, c.Allowance(), func(member value.Element) {
 		c.ReplyElement(member)
 		n++
 	})
 	c.Reply.SetAt(start, n)
-	return nil
+	return c.Allowed()
 }
 
 func combineAndStore(c *engine.Call, op set.Op) error {
@@ -42,7 +42,15 @@ func combineAndStore(c *engine.Call, op set.Op) error {
 		return err
 	}
 	k := c.Open(1, engine.ForWrite)
-	n := op.Store(&k.Cell, sets)
+	n, err := op.Store(&k.Cell, sets, c.Allowance(), func(bytes int) error {
+		if err := c.Allowed(); err != nil {
+			return err
+		}
+		return c.ReserveData(bytes)
+	})
+	if err != nil {
+		return err
+	}
 	if n == 0 {
 		k.Remove()
 	} else {

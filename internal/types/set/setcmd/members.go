@@ -48,6 +48,8 @@ func smove(c *engine.Call) error {
 		return destinationErr
 	case string(c.Args[1]) == string(c.Args[2]):
 		c.Reply.Flag(set.Of(&source.Cell).Has(member))
+	case !destination.Exists() && set.Of(&source.Cell).Len() > 1 && c.ReserveGrowth(0) != nil:
+		return engine.ErrOutOfMemory // It would add a key.
 	case !set.Of(&source.Cell).Remove(member):
 		c.Reply.Int(0)
 	default:

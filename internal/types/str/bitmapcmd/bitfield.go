@@ -75,6 +75,9 @@ func bitfield(c *engine.Call) error {
 	bitmap := str.Of(&k.Cell)
 	grows, changed := needed > bitmap.Len(), false
 	if grows {
+		if err := c.ReserveInstead(bitmap.Growth(needed)); err != nil {
+			return err
+		}
 		bitmap.Edit(needed, needed)
 	}
 	c.Reply.Array(len(steps))

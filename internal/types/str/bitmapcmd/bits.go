@@ -43,6 +43,9 @@ func setbit(c *engine.Call) error {
 	if err != nil {
 		return err
 	}
+	if err := c.ReserveInstead(str.Of(&k.Cell).Growth(offset>>3 + 1)); err != nil {
+		return err
+	}
 	was, changed := str.Of(&k.Cell).SetBit(offset, bit == 1)
 	if changed {
 		k.Changed(config.EventString, "setbit")
@@ -176,7 +179,11 @@ func bitop(c *engine.Call) error {
 		mem.PrefetchBytes(e.Text[:min(len(e.Text), prefetchedSourceBytes)])
 		sources, length = append(sources, e.Text), max(length, len(e.Text))
 	}
-	if k := c.Open(2, engine.ForWrite); length == 0 {
+	k := c.Open(2, engine.ForWrite)
+	if err := reserveResult(k, length); err != nil {
+		return err
+	}
+	if length == 0 {
 		k.Remove()
 	} else {
 		bitvec.Combine(op, prepareResult(k, length, c.Args[3:], sources), sources)
@@ -184,6 +191,16 @@ func bitop(c *engine.Call) error {
 	}
 	c.Reply.Int(length)
 	return nil
+}
+
+// reserveResult asks for the memory of BITOP's result, whether that extends the destination or replaces it.
+func reserveResult(k *engine.Key, length int) error {
+	if length <= value.MaxPackedBytes || k.Type() != value.String {
+		return k.Call.ReserveData(length)
+	}
+	fresh, _ := str.Of(&k.Cell).Growth(length)
+	fresh = max(fresh, length)
+	return k.Call.ReserveInstead(fresh, min(k.Size(), fresh))
 }
 
 // prepareResult returns the bytes that BITOP fills. A destination that is

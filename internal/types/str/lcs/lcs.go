@@ -36,6 +36,12 @@ func Find(a, b []byte) []Match {
 	return matches
 }
 
+// WorkBytes is the most memory that Find and Text take for strings of these lengths.
+func WorkBytes(a, b int) int {
+	const matchBytes = 64 // allowing for the growth of their slice
+	return (a+1+min(a, 256))*((b+63)/64)*8 + min(a, b)*matchBytes
+}
+
 // Length returns the length of the subsequence.
 func Length(matches []Match) (n int) {
 	for _, m := range matches {

@@ -39,6 +39,9 @@ func writeAt(c *engine.Call, k *engine.Key, offset int64, text []byte, event str
 	if offset > c.Settings.ProtoMaxBulkLen-int64(len(text)) && !c.Session.Replay {
 		return engine.Error("ERR string exceeds maximum allowed size (proto-max-bulk-len)")
 	}
+	if err := c.ReserveInstead(str.Of(&k.Cell).Growth(int(offset) + len(text))); err != nil {
+		return err
+	}
 	whole := str.Of(&k.Cell).Edit(int(offset), int(offset)+len(text))
 	copy(whole[offset:], text)
 	k.Changed(config.EventString, event)

@@ -125,6 +125,9 @@ func longestCommon(c *engine.Call) error {
 	if int64(len(a)+1) > c.Settings.ProtoMaxBulkLen/4/int64(len(b)+1) {
 		return engine.Error("ERR Insufficient memory, transient memory for LCS exceeds proto-max-bulk-len")
 	}
+	if err := c.Reserve(lcs.WorkBytes(len(a), len(b))); err != nil {
+		return err
+	}
 	switch matches := lcs.Find(a, b); {
 	case o.indexes:
 		o.replyMatches(c, matches)

@@ -59,6 +59,9 @@ func (o *options) set(c *engine.Call, text []byte) error {
 	switch {
 	case o.has(optGet):
 		replyValue(c, k)
+		if err := c.Allowed(); err != nil {
+			return err
+		}
 	case holds:
 		c.Reply.OK()
 	default:
@@ -185,8 +188,9 @@ func getex(c *engine.Call) error {
 	if err != nil {
 		return err
 	}
-	if replyValue(c, k); !k.Exists() {
-		return nil
+	replyValue(c, k)
+	if err := c.Allowed(); err != nil || !k.Exists() {
+		return err
 	}
 	expireAt, err := o.expireAt(c)
 	switch {
@@ -214,11 +218,15 @@ func (o *options) changeExpiry(k *engine.Key, expireAt int64) bool {
 
 func getdel(c *engine.Call) error {
 	k, err := take(c)
-	if err == nil {
-		replyValue(c, k)
-		remove(k)
+	if err != nil {
+		return err
 	}
-	return err
+	replyValue(c, k)
+	if err := c.Allowed(); err != nil {
+		return err
+	}
+	remove(k)
+	return nil
 }
 
 func delexKeyFlags(args [][]byte) engine.KeyFlags {

@@ -1,6 +1,7 @@
 package streamcmd
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/redstartdb/redstart/internal/engine"
@@ -16,19 +17,23 @@ type claim struct {
 	deliveries    int64 // negative to count as usual
 	force, justID bool
 	lastID        stream.ID
+	refusal       error // why it has stopped claiming
 }
 
-// take moves a pending entry and writes it, unless its owner has not had it for long enough.
+// take moves a pending entry and writes it, unless its owner has not had it for long enough, or there is no memory.
 func (cl *claim) take(c *engine.Call, p stream.Pending, e stream.Entry) bool {
 	if p.Owner != nil && cl.minIdle > 0 && c.Now-p.DeliveredAt < cl.minIdle {
 		return false
 	}
-	moved := redelivered(p, cl.to, cl.deliveredAt)
+	moved, from := redelivered(p, cl.to, cl.deliveredAt), c.Reply.Mark()
 	if cl.justID {
 		moved.Deliveries = p.Deliveries
 		writeID(c.Reply, p.ID)
 	} else {
 		writeEntry(c.Reply, e)
+	}
+	if cl.refusal = cl.afford(from, cl.to, 1); cl.refusal != nil {
+		return false
 	}
 	if cl.deliveries >= 0 {
 		moved.Deliveries = uint64(cl.deliveries)
@@ -82,6 +87,9 @@ func xclaim(c *engine.Call) (err error) {
 	if err := cl.parseOptions(c, 5+len(ids)); err != nil {
 		return err
 	}
+	if err := cl.reserveConsumer(c.Args[3]); err != nil {
+		return err
+	}
 	if cl.LastID.Less(cl.lastID) {
 		cl.LastID = cl.lastID
 		cl.recordPlace()
@@ -99,6 +107,12 @@ func xclaim(c *engine.Call) (err error) {
 		} else if exists && (pending || cl.force) && cl.take(c, p, e) {
 			n++
 		}
+		if cl.refusal != nil {
+			break
+		}
+	}
+	if n == 0 && cl.refusal != nil {
+		return cl.refusal
 	}
 	c.Reply.ArrayAt(start, n)
 	return nil
@@ -132,6 +146,13 @@ func (cl *claim) parseScan(c *engine.Call) (from stream.ID, count int64, err err
 	return from, count, err
 }
 
+// affordGone is afford for the n-th pending entry that is no longer in the stream. Their IDs end the reply.
+func (cl *claim) affordGone(n int) error {
+	const idBytes = 48
+	c := cl.key.Call
+	return cmp.Or(c.Reserve(idBytes), c.ReservePart(n*idBytes), c.ReserveEffects(2*idBytes+len(cl.key.Name())+len(cl.Name)))
+}
+
 func xautoclaim(c *engine.Call) error {
 	cl := claim{deliveredAt: c.Now, deliveries: -1}
 	from, count, err := cl.parseScan(c)
@@ -144,18 +165,29 @@ func xautoclaim(c *engine.Call) error {
 	if count >= absurdCount {
 		return engine.Error("ERR Insufficient memory, failed allocating transient memory, COUNT too high.")
 	}
+	if err := cl.reserveConsumer(c.Args[3]); err != nil {
+		return err
+	}
 	cl.to = cl.consumer(c.Args[3])
 	var gone []stream.ID
 	start, n := c.Reply.Mark(), 0
 	p, more := cl.Ceiling(from)
 	for attempts := count * attemptsPerClaim; more && attempts > 0 && int64(n+len(gone)) < count; attempts-- {
 		if e, exists := cl.stream.Get(p.ID); !exists {
+			if cl.refusal = cl.affordGone(len(gone) + 1); cl.refusal != nil {
+				break
+			}
 			cl.abandon(p.ID)
 			gone = append(gone, p.ID)
 		} else if cl.take(c, p, e) {
 			n++
+		} else if cl.refusal != nil {
+			break
 		}
 		p, more = cl.After(p.ID)
+	}
+	if n+len(gone) == 0 && cl.refusal != nil {
+		return cl.refusal
 	}
 	claimed := c.Reply.Mark()
 	c.Reply.Array(3)

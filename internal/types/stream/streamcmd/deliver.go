@@ -5,6 +5,7 @@ import (
 
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/protocol/resp"
 	"github.com/redstartdb/redstart/internal/types/stream"
 )
 
@@ -22,6 +23,41 @@ func (g group) consumer(name []byte) *stream.Consumer {
 	consumer.SeenAt = c.Now
 	return consumer
 }
+
+// reserveConsumer comes before consumer.
+func (g group) reserveConsumer(name []byte) error {
+	if g.Consumer(name) != nil {
+		return nil
+	}
+	c := g.key.Call
+	if err := c.ReserveGrowth(len(name)); err != nil {
+		return err
+	}
+	return c.ReserveEffects(len(name))
+}
+
+// afford comes between writing an entry, from a mark on, and delivering it. If there is no memory for
+// that it takes the entry back, and the command ends with those before: no client counts on getting all.
+func (g group) afford(from resp.Mark, to *stream.Consumer, unrecorded int) error {
+	const effectBytes = 192
+	c := g.key.Call
+	bytes := unrecorded * (effectBytes + len(g.key.Name()) + len(g.Name) + len(to.Name))
+	err := c.ReservePart(0)
+	if err == nil {
+		err = c.ReserveEffects(bytes)
+	}
+	if err == nil && g.PendingCount()%pendingPerCheck == 0 {
+		err = c.ReserveGrowth(0)
+	}
+	if err != nil {
+		c.Reply.Truncate(from)
+		c.Reply.Overflowed = false
+	}
+	return err
+}
+
+// pendingPerCheck is how often a group's growing list of pending entries is held to the limits.
+const pendingPerCheck = 64
 
 // assign makes an entry pending with a consumer.
 func (g group) assign(p stream.Pending) {
@@ -54,6 +90,9 @@ func redelivered(p stream.Pending, to *stream.Consumer, now int64) stream.Pendin
 
 // serveGroup writes the array of entries for one stream of an XREADGROUP. It reports whether that belongs in the reply.
 func (r *reading) serveGroup(c *engine.Call, src *source) bool {
+	if r.refusal = src.reserveConsumer(r.consumer); r.refusal != nil {
+		return false
+	}
 	consumer, start, n := src.consumer(r.consumer), c.Reply.Mark(), 0
 	history := src.after != stream.MaxID
 	if history {
@@ -61,24 +100,31 @@ func (r *reading) serveGroup(c *engine.Call, src *source) bool {
 	} else if r.claim {
 		n = r.deliverIdle(c, src.group, consumer)
 	}
-	if !history && n < r.limit {
+	if !history && n < r.limit && r.refusal == nil {
 		n += r.deliverUnread(c, src.group, consumer, r.limit-n)
 	}
 	c.Reply.ArrayAt(start, n)
-	return history || n > 0
+	return n > 0 || history && r.refusal == nil
 }
 
 // deliverAgain writes the consumer's own pending entries.
 func (r *reading) deliverAgain(c *engine.Call, src *source, consumer *stream.Consumer) (n int) {
 	low, _ := src.after.Next()
 	src.Ascend(consumer, low, func(p stream.Pending) bool {
-		if e, found := src.stream.Get(p.ID); found {
+		from := c.Reply.Mark()
+		e, found := src.stream.Get(p.ID)
+		if found {
 			writeEntry(c.Reply, e)
-			src.assign(redelivered(p, consumer, c.Now))
 		} else {
 			c.Reply.Array(2)
 			writeID(c.Reply, p.ID)
 			c.Reply.NullArray()
+		}
+		if r.refusal = src.afford(from, consumer, 1); r.refusal != nil {
+			return false
+		}
+		if found {
+			src.assign(redelivered(p, consumer, c.Now))
 		}
 		n++
 		return n < r.limit
@@ -94,9 +140,13 @@ func (r *reading) deliverIdle(c *engine.Call, g group, consumer *stream.Consumer
 			return false
 		}
 		if e, found := g.stream.Get(p.ID); found {
+			from := c.Reply.Mark()
 			writeLongEntry(c.Reply, e, 2)
 			c.Reply.Int64(c.Now - p.DeliveredAt)
 			c.Reply.Int64(int64(p.Deliveries))
+			if r.refusal = g.afford(from, consumer, len(idle)+1); r.refusal != nil {
+				return false
+			}
 			idle = append(idle, p)
 		}
 		return len(idle) < r.limit
@@ -112,7 +162,9 @@ func (r *reading) deliverIdle(c *engine.Call, g group, consumer *stream.Consumer
 }
 
 func (r *reading) deliverUnread(c *engine.Call, g group, consumer *stream.Consumer, limit int) (n int) {
+	lastID, entriesRead := g.LastID, g.EntriesRead
 	g.stream.Unread(g.Group, func(e stream.Entry) bool {
+		from := c.Reply.Mark()
 		if r.claim {
 			writeLongEntry(c.Reply, e, 2)
 			c.Reply.Int(0)
@@ -120,6 +172,11 @@ func (r *reading) deliverUnread(c *engine.Call, g group, consumer *stream.Consum
 		} else {
 			writeEntry(c.Reply, e)
 		}
+		if r.refusal = g.afford(from, consumer, 1); r.refusal != nil {
+			g.LastID, g.EntriesRead = lastID, entriesRead
+			return false
+		}
+		lastID, entriesRead = g.LastID, g.EntriesRead
 		if !r.noAck {
 			g.assign(stream.Pending{ID: e.ID, Owner: consumer, DeliveredAt: c.Now, Deliveries: 1})
 			consumer.ActiveAt = c.Now

@@ -22,6 +22,8 @@ type reading struct {
 	claim           bool
 	minIdle         int64
 	firstKey, keys  int // the IDs follow the keys
+
+	refusal error // why XREADGROUP has stopped delivering
 }
 
 // A source is one of the streams of a reading. Stream and Group may be nil.
@@ -169,12 +171,14 @@ func (r *reading) run(c *engine.Call) error {
 		return err
 	}
 	start, served := c.Reply.Mark(), 0
-	for i := range sources {
+	for i := 0; i < len(sources) && r.refusal == nil; i++ {
 		if r.serve(c, &sources[i]) {
 			served++
 		}
 	}
 	switch {
+	case served == 0 && r.refusal != nil:
+		return r.refusal
 	case served == 0:
 		return r.wait(c, sources)
 	case c.Reply.RESP3:

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"sync"
 
+	"github.com/redstartdb/redstart/internal/base/sysmem"
 	"github.com/redstartdb/redstart/internal/base/topk"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
@@ -36,12 +37,16 @@ func (form searchForm) run(c *engine.Call) error {
 	}
 	room := matchRoom.Get().(*[64]match)
 	defer matchRoom.Put(room)
-	matches := q.arrange(q.find(room[:0]))
+	matches := q.find(room[:0])
+	if err := c.Allowed(); err != nil {
+		return err
+	}
+	matches = q.arrange(matches)
 	if q.destination == 0 {
 		q.reply(matches)
 		return nil
 	}
-	b := zset.NewBuilder()
+	b := zsetcmd.NewBuilder(c)
 	defer b.Release()
 	for _, m := range matches {
 		if q.storeDistance {
@@ -49,8 +54,7 @@ func (form searchForm) run(c *engine.Call) error {
 		}
 		b.Append(m.member, m.score)
 	}
-	zsetcmd.Store(c, q.destination, b, event)
-	return nil
+	return zsetcmd.Store(c, q.destination, b, event)
 }
 
 // find appends the members in the area: all of them, or with COUNT enough to choose from.
@@ -59,7 +63,7 @@ func (q *query) find(matches []match) []match {
 		return matches
 	}
 	var ranges [geo.MaxRanges]geo.Range
-	area := q.area()
+	area, room := q.area(), q.Allowance()
 	measures := q.sorts() || q.withDistance || q.storeDistance
 	wantsNearest := q.count > 0 && !q.anyWillDo && q.order >= 0
 	wantsMore := func() bool { return !q.anyWillDo || int64(len(matches)) < q.count }
@@ -72,6 +76,9 @@ func (q *query) find(matches []match) []match {
 			p := geo.FromScore(score)
 			if !area.Contains(p) {
 				return true
+			}
+			if !sysmem.Grow(room, &matches, 1) {
+				return false
 			}
 			if matches = append(matches, match{member: member, score: score}); measures {
 				matches[len(matches)-1].metres = geo.Distance(q.point, p)

@@ -124,7 +124,7 @@ func (form algebraForm) run(c *engine.Call) (err error) {
 	if err := q.parseOptions(c, at+1+len(q.inputs), form); err != nil {
 		return err
 	}
-	b := zset.NewBuilder()
+	b := NewBuilder(c)
 	defer b.Release()
 	switch {
 	case form.output == counted:
@@ -138,9 +138,11 @@ func (form algebraForm) run(c *engine.Call) (err error) {
 		b.Difference(q.inputs)
 	}
 	if form.output == stored {
-		Store(c, 1, b, c.Command.Name)
-	} else {
-		b.Sorted(startList(c.Reply, b.Len(), q.withScores).add)
+		return Store(c, 1, b, c.Command.Name)
 	}
+	if err := reserveSort(c, b); err != nil {
+		return err
+	}
+	b.Sorted(startList(c.Reply, b.Len(), q.withScores).add)
 	return nil
 }

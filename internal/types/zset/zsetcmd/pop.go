@@ -21,18 +21,22 @@ var (
 func lenOf(k *engine.Key) int { return zset.Of(&k.Cell).Len() }
 
 // take moves count elements, which the set has, into a list.
-func (e end) take(k *engine.Key, count int, into list) {
+func (e end) take(k *engine.Key, count int, into list) error {
 	if count == 0 {
-		return
+		return nil
 	}
 	s, span := zset.Of(&k.Cell), zset.Span{To: count}
 	if e.highest {
 		span = zset.Span{From: s.Len() - count, To: s.Len()}
 	}
 	s.Walk(span, e.highest, into.add)
+	if err := k.Call.Allowed(); err != nil {
+		return err
+	}
 	s.RemoveSpan(span)
 	k.Call.Effect(e.name).Bytes(k.Name()).Int(int64(count))
 	k.Changed(config.EventSortedSet, e.name)
+	return nil
 }
 
 func (e end) pop(c *engine.Call) error {
@@ -45,12 +49,10 @@ func (e end) pop(c *engine.Call) error {
 		return err
 	}
 	if count = min(count, lenOf(k)); len(c.Args) == 3 {
-		e.take(k, count, startList(c.Reply, count, true))
-		return nil
+		return e.take(k, count, startList(c.Reply, count, true))
 	}
 	c.Reply.Array(2 * count)
-	e.take(k, count, list{reply: c.Reply, withScores: true})
-	return nil
+	return e.take(k, count, list{reply: c.Reply, withScores: true})
 }
 
 func (e end) blockingPop(c *engine.Call) error {
@@ -68,8 +70,7 @@ func (e end) blockingPop(c *engine.Call) error {
 	}
 	c.Reply.Array(3)
 	c.Reply.Bulk(k.Name())
-	e.take(k, 1, list{reply: c.Reply, withScores: true})
-	return nil
+	return e.take(k, 1, list{reply: c.Reply, withScores: true})
 }
 
 // A multiPop is a parsed ZMPOP or BZMPOP.
@@ -97,8 +98,7 @@ func (p *multiPop) try(c *engine.Call) (done bool, err error) {
 	c.Reply.Array(2)
 	c.Reply.Bulk(k.Name())
 	c.Reply.Array(count)
-	p.end.take(k, count, list{reply: c.Reply, withScores: true, nested: true})
-	return true, nil
+	return true, p.end.take(k, count, list{reply: c.Reply, withScores: true, nested: true})
 }
 
 func zmpop(c *engine.Call) error {

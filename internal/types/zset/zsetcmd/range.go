@@ -100,15 +100,35 @@ func (form rangeForm) run(c *engine.Call) error {
 		s.Walk(span, q.reverse, startList(c.Reply, span.Len(), q.withScores).add)
 		return nil
 	}
-	b := zset.NewBuilder()
+	b := NewBuilder(c)
 	defer b.Release()
 	b.AppendSpan(s, span)
-	Store(c, 1, b, "zrangestore")
-	return nil
+	return Store(c, 1, b, "zrangestore")
+}
+
+// NewBuilder returns a Builder that is charged to the command.
+func NewBuilder(c *engine.Call) *zset.Builder {
+	b := zset.NewBuilder()
+	b.Room = c.Allowance()
+	return b
+}
+
+// reserveSort fails if the Builder has run out of room, or would in sorting.
+func reserveSort(c *engine.Call, b *zset.Builder) error {
+	if err := c.Allowed(); err != nil {
+		return err
+	}
+	return c.Reserve(b.SortBytes())
 }
 
 // Store replaces argument i with the elements of b, or deletes it if there are none, and replies with their number.
-func Store(c *engine.Call, i int, b *zset.Builder, event string) {
+func Store(c *engine.Call, i int, b *zset.Builder, event string) error {
+	if err := reserveSort(c, b); err != nil {
+		return err
+	}
+	if err := c.ReserveData(b.StoredBytes()); err != nil {
+		return err
+	}
 	if k := c.Open(i, engine.ForWrite); b.Len() == 0 {
 		k.Remove()
 	} else {
@@ -117,6 +137,7 @@ func Store(c *engine.Call, i int, b *zset.Builder, event string) {
 		k.Replaced(config.EventSortedSet, event)
 	}
 	c.Reply.Int(b.Len())
+	return nil
 }
 
 // A list writes elements into an array reply.
@@ -151,7 +172,7 @@ func (l list) add(member []byte, score float64) bool {
 	if l.reply.Bulk(member); l.withScores {
 		l.reply.Float(score)
 	}
-	return true
+	return !l.reply.Overflowed
 }
 
 func count(by measure) func(*engine.Call) error {

@@ -80,6 +80,10 @@ func randomMembers(c *engine.Call) error {
 	case count >= int64(s.Len()) || s.Len() == 0:
 		s.Walk(zset.Span{To: s.Len()}, true, startList(c.Reply, s.Len(), withScores).add)
 	case count >= 0:
+		const movedRankBytes = 48
+		if err := c.Reserve(int(count) * movedRankBytes); err != nil {
+			return err
+		}
 		sampleDistinct(s, int(count), startList(c.Reply, int(count), withScores))
 	default:
 		return sampleRepeating(c, s, int(-count), withScores)
