@@ -85,9 +85,6 @@ func (c *Call) open(db int, name []byte, hash uint64, guess value.Guess, intent 
 	}
 	k, space := w.newKey(), w.space
 	k.Call, k.DB, k.shard, k.part, k.writable = c, db, space.Shard(id), space.PartOrVacant(db, id), false
-	if intent&Change != 0 && space.Existing(db) == nil {
-		k.part = &space.Database(db)[id]
-	}
 	k.Subkeys, k.SubkeyBits = k.Subkeys[:0], 0
 	k.part.OpenGuessing(&k.Cell, name, hash, guess)
 	w.involve(k.shard)
@@ -128,10 +125,20 @@ func (k *Key) WillChange() {
 	k.writable = true
 	if !k.Exists() {
 		k.part.NewAccess = k.Call.worker.access.Initial()
+		if k.part.Vacant {
+			k.Occupy = k.createDatabase
+		}
 	}
 	for _, o := range k.Call.Engine.observers.Load().changing {
 		o.Changing(k)
 	}
+}
+
+// createDatabase is put off until the key is stored, so that a write that stores nothing costs no memory.
+func (k *Key) createDatabase() *value.Store {
+	k.part = &k.Call.Engine.Keyspace.Database(k.DB)[keyspace.ShardOf(k.Hash())]
+	k.part.NewAccess = k.Call.worker.access.Initial()
+	return &k.part.Store
 }
 
 // Changed announces a change to the key. If that emptied a collection, it also deletes the key.

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/redstartdb/redstart/internal/base/mem"
@@ -17,6 +18,7 @@ const upkeepInterval = 100 * time.Millisecond
 type compactor struct {
 	engine    *Engine
 	restUntil time.Time
+	runs      int
 }
 
 const (
@@ -34,11 +36,44 @@ func (x *compactor) run(ctx context.Context) {
 		x.restUntil = time.Now().Add(compactionRest * worked)
 	}
 	mem.ReleaseIdle(pace.New(ctx).Step)
+	const runsPerSweep = 10
+	if x.runs++; x.runs%runsPerSweep == 0 {
+		x.engine.FreeEmptyDatabases(ctx)
+	}
+}
+
+// FreeEmptyDatabases frees the tables of databases that have lost their last key. It must not be called from a handler.
+func (e *Engine) FreeEmptyDatabases(ctx context.Context) {
+	space := e.Keyspace
+	// The first is left, as most servers use it alone and may empty it often.
+	empty := slices.DeleteFunc(slices.Clone(space.Used()), func(db int) bool { return db == 0 || space.Existing(db) == nil })
+	if len(empty) == 0 {
+		return
+	}
+	err := e.WalkShards(pace.New(ctx), func(_ *Call, id keyspace.ShardID) (more bool) {
+		empty = slices.DeleteFunc(empty, func(db int) bool { return space.PartOrVacant(db, id).Len() > 0 })
+		return false
+	}, nil)
+	if err != nil || len(empty) == 0 {
+		return
+	}
+	e.System(WholeKeyspace, func(*Call) {
+		for _, db := range empty {
+			if d := space.Existing(db); d != nil && d.Len() == 0 {
+				space.Flush(db, false)
+			}
+		}
+	})
 }
 
 // Compact empties sparse slabs, and returns how long it worked. It must not be called from a handler.
-func (e *Engine) Compact(ctx context.Context) time.Duration {
-	pacer, space := pace.New(ctx), e.Keyspace
+func (e *Engine) Compact(ctx context.Context) time.Duration { return e.compact(pace.New(ctx)) }
+
+// CompactUrgently is Compact without rests, for when writes may have to wait for it.
+func (e *Engine) CompactUrgently(ctx context.Context) { e.compact(pace.Urgent(ctx)) }
+
+func (e *Engine) compact(pacer *pace.Pacer) time.Duration {
+	space := e.Keyspace
 	e.compactMu.Lock()
 	defer e.compactMu.Unlock()
 	space.Pool.BeginCompaction()

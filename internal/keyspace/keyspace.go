@@ -73,7 +73,8 @@ type Database [Shards]Part
 type Part struct {
 	value.Store
 	due dueIndex
-	_   [8]byte // fills its last cache line, so that a lookup needs only the first
+	// Hand is the cursor at which eviction goes on. It fills the last cache line, so that a lookup needs only the first.
+	Hand uint64
 }
 
 // New returns an empty Keyspace.
@@ -94,6 +95,9 @@ func New(databases, lanes int) (*Keyspace, error) {
 		k.shards[i].Heap = pool.NewHeap()
 	}
 	k.vacant = k.newDatabase()
+	for i := range k.vacant {
+		k.vacant[i].Vacant = true
+	}
 	pool.Charge(mem.SizeOf[Keyspace]() + mem.SizeOf[mem.Pool]() + Shards*mem.SizeOf[mem.Heap]())
 	return k, nil
 }
@@ -124,7 +128,7 @@ func (k *Keyspace) Database(db int) *Database {
 	return k.create(db)
 }
 
-// PartOrVacant returns a shard's part of a database, or if that does not exist, an empty one that must stay so.
+// PartOrVacant returns a shard's part of a database, or if that does not exist, one that is Vacant.
 func (k *Keyspace) PartOrVacant(db int, id ShardID) *Part {
 	if d := k.databases[db].Load(); d != nil {
 		return &d[id]

@@ -21,10 +21,16 @@ type Pacer struct {
 	ctx        context.Context
 	sliceStart time.Time
 	worked     time.Duration
+	urgent     bool
 }
 
 // New returns a Pacer for work that ends with ctx.
 func New(ctx context.Context) *Pacer { return &Pacer{ctx: ctx, sliceStart: time.Now()} }
+
+// Urgent returns a Pacer that lets requests in between slices, but takes no rest.
+func Urgent(ctx context.Context) *Pacer {
+	return &Pacer{ctx: ctx, sliceStart: time.Now(), urgent: true}
+}
 
 // Step rests if the slice is over, and reports false if the work must end.
 func (p *Pacer) Step() bool {
@@ -32,7 +38,9 @@ func (p *Pacer) Step() bool {
 	if elapsed < Slice {
 		return true
 	}
-	time.Sleep(Slice)
+	if !p.urgent {
+		time.Sleep(Slice)
+	}
 	Yield()
 	p.worked, p.sliceStart = p.worked+elapsed, time.Now()
 	return p.ctx.Err() == nil

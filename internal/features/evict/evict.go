@@ -1,12 +1,15 @@
-// Package evict keeps memory within maxmemory, by evicting keys or refusing writes.
-// With none set, it refuses writes before the system would kill the process.
+// Package evict keeps the data within maxmemory and within what the memory budget
+// leaves for it: by evicting keys, by compacting, and at last by refusing writes.
 package evict
 
 import (
 	"context"
+	"math"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
 )
@@ -14,75 +17,169 @@ import (
 // maxEvictionTime bounds what one command spends evicting. The rest is left to later ones and to the background.
 const maxEvictionTime = time.Millisecond
 
-// A Limiter enforces one server's memory limit.
+// A Limiter enforces one server's limits on data.
 type Limiter struct {
-	engine   *engine.Engine
+	engine *engine.Engine
+	pool   *mem.Pool
+	limits atomic.Pointer[limits]
+
+	mu       sync.Mutex // for making new limits
+	settings *config.Settings
+
+	resident resident
 	samplers sync.Pool
-	ceiling  ceiling
+	turn     atomic.Uint32 // the shard to sample next
+	lastHunt atomic.Uint32 // a hunt
 }
 
-// New returns a Limiter, which guards the engine while maxmemory is set or the system's memory is short.
+// limits are what the guard goes by, in bytes that the pool has allocated.
+type limits struct {
+	policy    policy
+	maxMemory int64 // beyond which writes are refused, if nothing can be evicted
+	target    int64 // beyond which keys are evicted
+	ceiling   int64 // that no command may pass, or zero
+	near      bool  // the budget could run out soon
+}
+
+const none = math.MaxInt64
+
+// A hunt says how the last search for a key to evict ended. A vain one looks at every shard, so it is not repeated needlessly.
+const (
+	huntMaySucceed uint32 = iota
+	huntFailedBeforeWrite
+	huntFailed
+)
+
+// New returns a Limiter, which guards the engine while maxmemory is set or the budget is short.
 func New(e *engine.Engine) *Limiter {
-	l := &Limiter{engine: e, samplers: sync.Pool{New: func() any { return new(sampler) }}}
-	l.ceiling.near.Store(isNear(e.Memory))
-	l.follow(e.Config.Load())
+	l := &Limiter{engine: e, pool: e.Keyspace.Pool, samplers: sync.Pool{New: func() any { return new(sampler) }}}
+	l.resident.init(e)
+	l.limits.Store(new(limits))
+	l.update(e.Config.Load())
 	e.Config.OnChange(func(_, next *config.Settings) error {
-		l.follow(next)
+		l.update(next)
 		return nil
 	})
-	e.Every(100*time.Millisecond, func(ctx context.Context) {
-		l.watchCeiling()
-		l.catchUp(ctx)
-	})
+	// Measuring has a task of its own, as it must not wait for the gate.
+	e.Every(100*time.Millisecond, func(context.Context) { l.update(nil) })
+	e.Every(100*time.Millisecond, l.catchUp)
 	e.Every(5*time.Second, func(context.Context) { e.Memory.ReadLimit() })
+	e.Go(l.resident.compactOnDemand)
 	return l
 }
 
-func (l *Limiter) follow(settings *config.Settings) {
-	if settings.MaxMemory > 0 {
+// update measures, and makes the limits anew: from new settings, unless those are nil.
+func (l *Limiter) update(settings *config.Settings) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	old, changed := l.limits.Load(), settings != nil && (l.settings == nil || settings.MaxMemory != l.settings.MaxMemory)
+	if settings != nil {
+		l.settings = settings
+	}
+	next := &limits{policy: policyOf(l.settings.MaxMemoryPolicy), maxMemory: none, target: none}
+	var roomForData int64
+	roomForData, next.near = l.resident.measure()
+	// A replica must hold whatever its master does.
+	if l.settings.ReplicaOf.Host == "" {
+		if l.settings.MaxMemory > 0 {
+			next.maxMemory, next.ceiling = l.settings.MaxMemory, ceilingFor(l.settings.MaxMemory, l.pool.Used())
+		}
+		if next.target = next.maxMemory; next.policy.evicts() {
+			next.target = min(next.target, roomForData)
+		}
+	}
+	if !changed && old.ceiling > 0 {
+		next.ceiling = min(next.ceiling, old.ceiling)
+	}
+	l.limits.Store(next)
+	l.lastHunt.Store(huntMaySucceed)
+	l.engine.Memory.LimitData(next.ceiling)
+	switch wanted := next.guarded(); {
+	case wanted == old.guarded():
+	case wanted:
 		l.engine.SetGuard(engine.GuardMemory, l.guard)
-	} else if l.ceiling.near.Load() {
-		l.engine.SetGuard(engine.GuardMemory, l.guardCeiling)
-	} else {
+	default:
 		l.engine.SetGuard(engine.GuardMemory, nil)
 	}
 }
 
-// over is never true on a replica, which must hold whatever its master does.
-func (l *Limiter) over(settings *config.Settings) bool {
-	return settings.MaxMemory > 0 && settings.ReplicaOf.Host == "" && l.engine.Keyspace.Pool.Used() > settings.MaxMemory
+func (m *limits) guarded() bool { return m.near || m.ceiling > 0 }
+
+// ceilingFor leaves a margin, as in Redis a command that starts below maxmemory may end above it.
+// Data that was there when maxmemory was set does not count against the margin.
+func ceilingFor(maxMemory, used int64) int64 {
+	const minMarginBytes = 4 << 20
+	return min(max(maxMemory, used), none/2) + max(maxMemory/4, minMarginBytes)
 }
 
 func (l *Limiter) guard(c *engine.Call) error {
 	s := c.Session
 	if c.Origin == engine.FromClient {
-		// Commands that are allowed while a script is busy may be outside the gate.
-		s.OutOfMemory = l.over(c.Settings) && (c.Flags.Has(engine.AllowBusy) || !l.makeRoom(c))
+		s.OutOfMemory = false
+		if m := l.limits.Load(); l.pool.Used() > m.target || c.Wanted() > 0 || m.near && l.resident.isShort(c) {
+			if err := l.makeRoom(c, m); err != nil {
+				return err
+			}
+		}
 	}
-	return refuseIfOutOfMemory(c)
-}
-
-func refuseIfOutOfMemory(c *engine.Call) error {
-	s := c.Session
-	if !s.OutOfMemory {
-		return nil
-	}
-	// Whatever is queued takes memory too.
-	queued, _ := s.Queued()
-	if c.Flags.Has(engine.DenyOOM) || c.Origin == engine.FromClient && queued >= 0 && !c.Flags.Has(engine.Immediate) {
+	if s.OutOfMemory && (c.Flags.Has(engine.DenyOOM) || c.Origin == engine.FromClient && isQueued(c)) {
 		return engine.ErrOutOfMemory
 	}
 	return nil
 }
 
-// makeRoom evicts for a while, and reports false if memory is over the limit and nothing more can be done.
-func (l *Limiter) makeRoom(c *engine.Call) bool {
+// isQueued reports whether the command is only to be queued, which takes memory too.
+func isQueued(c *engine.Call) bool {
+	queued, _ := c.Session.Queued()
+	return queued >= 0 && !c.Flags.Has(engine.Immediate)
+}
+
+// mayAddData takes in all exclusive commands, as the flags of a script need not tell.
+func mayAddData(c *engine.Call) bool {
+	return c.Flags.Has(engine.DenyOOM|engine.Exclusive) || isQueued(c)
+}
+
+// makeRoom does what it can before a client's command, and sets the session's OutOfMemory. It may delay the command.
+func (l *Limiter) makeRoom(c *engine.Call, m *limits) error {
+	if c.Flags.Has(engine.AllowBusy) { // It may be outside the gate.
+		c.Session.OutOfMemory = l.pool.Used() > m.maxMemory
+		return nil
+	}
+	wanted := int64(c.Wanted())
+	if wanted > m.target {
+		wanted = 0 // No eviction would be enough.
+	}
+	evicting := l.evict(c, m, wanted)
+	if !mayAddData(c) {
+		return nil
+	}
+	fits := evicting || l.pool.Used() <= m.maxMemory
+	if fits && m.near {
+		var err error
+		if fits, err = l.resident.makeRoom(c, wanted, evicting && m.policy.evicts()); err != nil {
+			return err
+		}
+	}
+	c.Session.OutOfMemory = !fits
+	if c.Wanted() > 0 {
+		c.RoomWasMade()
+	}
+	return nil
+}
+
+// evict evicts until the wanted bytes fit below the target or, if none are wanted,
+// its time is up. It reports false if they do not fit and nothing more can be done.
+func (l *Limiter) evict(c *engine.Call, m *limits, wanted int64) bool {
+	goal := m.target - wanted
+	if l.pool.Used() <= goal {
+		return true
+	}
+	// Going a little further lets keys go in batches.
+	const maxSlackBytes = 4 << 10
+	slack := min(m.target>>13, maxSlackBytes)
 	reclaimer := l.engine.Keyspace.Reclaimer
-	policy := policyOf(c.Settings.MaxMemoryPolicy)
-	sampler := l.samplers.Get().(*sampler)
-	defer l.samplers.Put(sampler)
 	var start time.Time
-	for evicted := 1; l.over(c.Settings); evicted++ {
+	for round := 1; l.pool.Used() > goal; round++ {
 		if pending, _ := reclaimer.Jobs(); pending > 0 {
 			if !c.Flags.Has(engine.DenyOOM) {
 				return true
@@ -90,21 +187,51 @@ func (l *Limiter) makeRoom(c *engine.Call) bool {
 			reclaimer.Wait() // What it frees may be enough.
 			continue
 		}
-		if policy.score == nil || l.engine.ExpiryHeld() || !sampler.evictOne(c, policy) {
+		if m.policy.evicts() && l.engine.AdmitWrite(0) != nil {
+			return c.Origin == engine.FromClient // The disk's guard, which comes next, delays or refuses a write.
+		}
+		if !l.evictBatch(c, m.policy, goal-slack) {
 			return false
 		}
-		const evictionsPerClockReading = 16
-		if evicted == evictionsPerClockReading {
+		if round == 2 {
 			start = time.Now()
-		} else if evicted%evictionsPerClockReading == 0 && time.Since(start) > maxEvictionTime {
+		} else if round > 2 && wanted == 0 && time.Since(start) > maxEvictionTime {
 			break
 		}
 	}
 	return true
 }
 
+// evictBatch reports false if there is no key that may go.
+func (l *Limiter) evictBatch(c *engine.Call, p policy, goal int64) bool {
+	if !p.evicts() || l.engine.ExpiryHeld() {
+		return false
+	}
+	last := l.lastHunt.Load()
+	if last == huntMaySucceed || last == huntFailedBeforeWrite && mayAddData(c) {
+		s := l.samplers.Get().(*sampler)
+		defer l.samplers.Put(s)
+		if s.sample(c, p, &l.turn) {
+			s.evict(c, p, goal)
+			if last != huntMaySucceed {
+				l.lastHunt.Store(huntMaySucceed)
+			}
+			return true
+		}
+		last = huntFailed
+	}
+	// What is not refused may give a key an expiry.
+	if c.Flags.Has(engine.Write|engine.Exclusive) && !c.Flags.Has(engine.DenyOOM) {
+		last = huntFailedBeforeWrite
+	}
+	if last != l.lastHunt.Load() {
+		l.lastHunt.Store(last)
+	}
+	return false
+}
+
 func (l *Limiter) catchUp(ctx context.Context) {
-	for more := true; more && l.over(l.engine.Config.Load()); more = more && engine.Sleep(ctx, maxEvictionTime) {
-		l.engine.System(engine.ShardByShard, func(c *engine.Call) { more = l.makeRoom(c) })
+	for more := true; more && l.pool.Used() > l.limits.Load().target; more = more && engine.Sleep(ctx, maxEvictionTime) {
+		l.engine.System(engine.ShardByShard, func(c *engine.Call) { more = l.evict(c, l.limits.Load(), 0) })
 	}
 }

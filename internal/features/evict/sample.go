@@ -1,11 +1,9 @@
 package evict
 
 import (
-	"math"
-	"math/rand/v2"
-	"slices"
-	"strings"
+	"sync/atomic"
 
+	"github.com/redstartdb/redstart/internal/base/sysmem"
 	"github.com/redstartdb/redstart/internal/base/table"
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
@@ -13,148 +11,145 @@ import (
 	"github.com/redstartdb/redstart/internal/keyspace/value"
 )
 
-// A policy says which keys may go, and how soon: the higher the score, the sooner.
-type policy struct {
-	name         string
-	onlyExpiring bool
-	score        func(*keyspace.AccessClock, *value.Cell) int64 // nil if nothing may go
-}
-
-func policyOf(name string) policy {
-	scope, order, _ := strings.Cut(name, "-")
-	p := policy{name: name, onlyExpiring: scope == "volatile"}
-	switch order {
-	case "lru", "lrm":
-		p.score = func(a *keyspace.AccessClock, cell *value.Cell) int64 { return a.IdleOf(cell.Access()) - a.Seconds }
-	case "lfu":
-		p.score = func(a *keyspace.AccessClock, cell *value.Cell) int64 { return -int64(a.FrequencyOf(cell.Access())) }
-	case "ttl":
-		p.score = func(_ *keyspace.AccessClock, cell *value.Cell) int64 { return -cell.ExpireAt() }
-	case "random":
-		p.score = func(*keyspace.AccessClock, *value.Cell) int64 { return math.MinInt64 }
-	}
-	return p
+// A sampler looks at a batch of keys, whose cache misses overlap, and evicts the best victims among them.
+//
+// It does not pick keys at random. It takes the shards in turn, and goes round each like
+// the hand of a clock. So all keys are looked at equally often, and none that should go is
+// missed for long, which gives fewer samples a better hit rate.
+type sampler struct {
+	entries []value.Entry
+	seen    int
+	victims []victim // by falling score; at most maxBatch
 }
 
 const (
-	maxCandidates = 16
-	// Keys come a bucket at a time and prefetched, so twice the samples cost less than Redis's.
-	samplesFactor = 2
+	maxBatch = 16
+	// With fewer samples for each eviction, tables would be half empty behind the hand.
+	minSamples = 4
 )
 
-// A sampler looks at random keys, and remembers the best victims from one eviction to the next.
-type sampler struct {
-	policy     string
-	candidates []candidate // by rising score
-	credit     int         // keys looked at, less what evictions have used
-	entries    []value.Entry
-}
-
-type candidate struct {
+// A victim holds no name, which could be huge.
+type victim struct {
 	score int64
+	entry value.Entry
+	hash  uint64 // zero until its shard has been sampled
 	db    int
-	shard keyspace.ShardID
-	name  []byte
 }
 
-// evictOne reports false if there is no key that the policy allows to go.
-func (s *sampler) evictOne(c *engine.Call, p policy) bool {
-	if s.policy != p.name {
-		s.policy, s.candidates = p.name, s.candidates[:0]
+// sample finds victims, and reports false if the policy allows no key to go.
+func (s *sampler) sample(c *engine.Call, p policy, turn *atomic.Uint32) bool {
+	each := max(c.Settings.MaxMemorySamples, minSamples)
+	s.seen, s.victims = 0, s.victims[:0]
+	first, visited := keyspace.ShardID(turn.Add(1)), 0
+	// Where keys are few and far between, a smaller batch has to do.
+	const enoughShards = 8
+	for ; visited < keyspace.Shards && s.seen < maxBatch*each && (visited < enoughShards || s.seen < 3*each); visited++ {
+		id := first + keyspace.ShardID(visited)
+		c.Visit(id, func() { s.sampleShard(c, p, id, maxBatch*each) })
 	}
-	wanted := samplesFactor * c.Settings.MaxMemorySamples
-	for {
-		if s.credit < wanted || len(s.candidates) == 0 {
-			s.credit = min(s.sample(c, p, wanted), wanted*maxCandidates/4)
-		}
-		if len(s.candidates) == 0 {
-			return false
-		}
-		best := s.candidates[len(s.candidates)-1]
-		s.candidates = s.candidates[:len(s.candidates)-1]
-		if evict(c, p, best) {
-			s.credit -= wanted
-			return true
+	if visited > 1 {
+		turn.Add(uint32(visited - 1))
+	}
+	s.victims = s.victims[:min(len(s.victims), max(s.seen/each, 1))]
+	return len(s.victims) > 0
+}
+
+func (s *sampler) sampleShard(c *engine.Call, p policy, id keyspace.ShardID, wanted int) {
+	for _, db := range c.Engine.Keyspace.Used() {
+		if part := c.Part(db, id); part != nil && part.Len() > 0 {
+			s.samplePart(c, p, db, part, wanted)
 		}
 	}
-}
-
-// evict drops a candidate, unless it has gone or been used since it was sampled.
-func evict(c *engine.Call, p policy, victim candidate) (evicted bool) {
-	c.Visit(victim.shard, func() {
-		k := c.OpenNamed(victim.db, victim.name, 0)
-		if !k.Exists() || c.Foreign(&k.Cell) || p.onlyExpiring && k.ExpireAt() == 0 || p.score(c.Access(), &k.Cell) < victim.score {
-			return
-		}
-		k.Drop(config.EventEvicted, "evicted")
-		c.Engine.Counters.EvictedKeys.Add(1)
-		evicted = true
-	})
-	return evicted
-}
-
-// sample looks at keys, shard after shard from a random one, until it has seen enough or all. It returns how many it saw.
-func (s *sampler) sample(c *engine.Call, p policy, wanted int) (seen int) {
-	first := keyspace.ShardID(rand.Uint32())
-	for n := 0; n < keyspace.Shards && seen < wanted; n++ {
-		id := first + keyspace.ShardID(n)
-		c.Visit(id, func() {
-			for _, db := range c.Engine.Keyspace.Used() {
-				if part := c.Part(db, id); part != nil && part.Len() > 0 {
-					seen += s.samplePart(c, p, part, candidate{db: db, shard: id}, wanted)
-				}
-			}
-		})
-	}
-	return seen
-}
-
-func (s *sampler) samplePart(c *engine.Call, p policy, part *keyspace.Part, where candidate, wanted int) (seen int) {
 	var cell value.Cell
-	consider := func(entry value.Entry) int64 {
-		if part.Peek(&cell, entry); (!p.onlyExpiring || cell.ExpireAt() != 0) && !c.Foreign(&cell) {
-			seen++
-			where.score = p.score(c.Access(), &cell)
-			s.offer(where, cell.Name())
+	for i := range s.victims {
+		if v := &s.victims[i]; v.hash == 0 {
+			c.Part(v.db, id).Peek(&cell, v.entry)
+			v.hash = table.Hash(cell.Name())
 		}
-		return cell.Deadline()
+	}
+}
+
+func (s *sampler) samplePart(c *engine.Call, p policy, db int, part *keyspace.Part, wanted int) {
+	var cell value.Cell
+	clock, before := c.Access(), s.seen
+	consider := func(entry value.Entry) {
+		part.Peek(&cell, entry)
+		if (!p.onlyExpiring || cell.ExpireAt() != 0) && !c.Foreign(&cell) {
+			s.seen++
+			s.offer(victim{score: p.score(clock, &cell), entry: entry, db: db})
+		}
 	}
 	const rare = 8
 	if expiring, _ := part.Expiring(); p.onlyExpiring && expiring*rare < part.Len() {
 		// Each try that finds none corrects the index, so the next has a better chance.
-		for tries := 0; expiring > 0 && seen == 0 && tries < part.Len(); tries++ {
-			part.SampleExpiring(&s.entries, consider)
+		for tries := 0; expiring > 0 && s.seen == before && tries < part.Len(); tries++ {
+			part.SampleExpiring(&s.entries, func(entry value.Entry) int64 {
+				consider(entry)
+				return cell.Deadline()
+			})
 		}
-		return seen
+		return
 	}
-	cursor := rand.Uint64N(1 << table.CursorBits)
-	for wraps := 0; seen < min(wanted, part.Len()) && wraps < 2; {
-		if s.entries, cursor = part.Scan(cursor, s.entries[:0]); cursor == 0 {
-			wraps++
+	for left := part.Len(); left > 0 && s.seen-before < wanted; left -= len(s.entries) {
+		for s.entries = s.entries[:0]; len(s.entries) < min(wanted, left); {
+			s.entries, part.Hand = part.Scan(part.Hand, s.entries)
 		}
 		for _, entry := range s.entries {
 			consider(entry)
 		}
 	}
-	return seen
 }
 
-// offer keeps a key if it is among the best victims. Dropped candidates lend their names' memory to new ones.
-func (s *sampler) offer(fresh candidate, name []byte) {
-	list := s.candidates
-	if len(list) == maxCandidates {
-		if fresh.score <= list[0].score {
-			return
-		}
-		fresh.name = list[0].name
-		list = list[:copy(list, list[1:])]
-	} else if len(list) < cap(list) {
-		fresh.name = list[:len(list)+1][len(list)].name
+// offer keeps a key if it is among the best victims.
+func (s *sampler) offer(v victim) {
+	n := len(s.victims)
+	if n < maxBatch {
+		s.victims = append(s.victims, v)
+	} else if n--; v.score <= s.victims[n].score {
+		return
 	}
-	fresh.name = append(fresh.name[:0], name...)
-	at := len(list)
-	for at > 0 && list[at-1].score > fresh.score {
-		at--
+	for ; n > 0 && s.victims[n-1].score < v.score; n-- {
+		s.victims[n] = s.victims[n-1]
 	}
-	s.candidates = slices.Insert(list, at, fresh)
+	s.victims[n] = v
+}
+
+// evict drops victims until the data is down to goal. Those of one shard go under one lock.
+func (s *sampler) evict(c *engine.Call, p policy, goal int64) {
+	pool, evicted := c.Engine.Keyspace.Pool, int64(0)
+	for left, more := s.victims, true; more; {
+		id := keyspace.ShardOf(left[0].hash)
+		c.Visit(id, func() {
+			for more && keyspace.ShardOf(left[0].hash) == id {
+				dropped, large := drop(c, p, left[0])
+				if dropped {
+					evicted++
+				}
+				left = left[1:]
+				more = len(left) > 0 && !large && pool.Used() > goal
+			}
+		})
+	}
+	c.Engine.Counters.EvictedKeys.Add(evicted)
+}
+
+// drop evicts a victim, unless it has gone or been used since it was sampled. A large one may be freed only later.
+func drop(c *engine.Call, p policy, v victim) (dropped, large bool) {
+	part := c.Part(v.db, keyspace.ShardOf(v.hash))
+	if part == nil || part.Find(v.hash, func(e value.Entry) bool { return e == v.entry }) == 0 {
+		return false, false
+	}
+	var cell value.Cell
+	part.Peek(&cell, v.entry)
+	if p.onlyExpiring && cell.ExpireAt() == 0 || p.score(c.Access(), &cell) < v.score {
+		return false, false
+	}
+	large = cell.Size() > sysmem.SmallBytes
+	k := c.OpenEntry(v.db, &cell, 0)
+	defer k.Close()
+	if dropped = k.Exists(); dropped { // It may have expired instead.
+		k.Drop(config.EventEvicted, "evicted")
+	}
+	k.Heap().Settle()
+	return dropped, large
 }

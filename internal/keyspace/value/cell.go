@@ -22,6 +22,9 @@ type Cell struct {
 	meta     meta
 	kind     kind // zero if the key is missing
 
+	// Occupy must be set before a key of a Vacant Store is created. It returns the Store that takes the key instead.
+	Occupy func() *Store
+
 	newFieldExpiry int64 // see TakeNewFieldExpiry
 }
 
@@ -168,6 +171,7 @@ func (c *Cell) CopyFrom(source *Cell) {
 // MoveFrom gives the key the value, expiry and access time of another, existing key, and removes that.
 func (c *Cell) MoveFrom(source *Cell) {
 	if source.Form() == ObjectForm {
+		c.leaveVacant()
 		source.store.moveLoan(source.Object(), c)
 		c.PutObject(source.Type(), source.store.disown(source.objectIndex()))
 		c.SetExpireAt(source.ExpireAt())
@@ -232,6 +236,12 @@ func layoutFor(keyLen, valueLen int, expireAt int64) (m meta) {
 	return m
 }
 
+func (c *Cell) leaveVacant() {
+	if c.store.Vacant {
+		c.store = c.Occupy()
+	}
+}
+
 // reshape is the one way in which an entry is created or changes size. It
 // splices the value, in place if the allocation still has the right size.
 func (c *Cell) reshape(k kind, f Form, expireAt int64, at, remove, add int) {
@@ -239,6 +249,7 @@ func (c *Cell) reshape(k kind, f Form, expireAt int64, at, remove, add int) {
 	if valueLen > MaxPackedBytes {
 		panic("value: too long to pack")
 	}
+	c.leaveVacant()
 	m := tagOfKind[k] | meta(f)<<formShift | layoutFor(len(c.key), valueLen, expireAt) | c.store.marked
 	valueOffset := m.valueOffset(len(c.key))
 	if (m|c.meta)&hasExpiry != 0 {

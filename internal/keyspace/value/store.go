@@ -20,6 +20,8 @@ type Store struct {
 	// NewAccess is the access bits that new keys get.
 	NewAccess uint32
 	marked    meta // the value of markBit in marked entries
+	// Vacant marks a Store that stands in for one that does not exist yet, and stays empty. See Cell.Occupy.
+	Vacant bool
 
 	objects       []Object
 	vacantObjects []uint32

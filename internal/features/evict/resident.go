@@ -1,0 +1,143 @@
+package evict
+
+import (
+	"context"
+	"runtime"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/redstartdb/redstart/internal/base/mem"
+	"github.com/redstartdb/redstart/internal/base/sysmem"
+	"github.com/redstartdb/redstart/internal/engine"
+)
+
+// resident keeps writes within the memory budget. Evicting or deleting a small key frees no
+// page, so near the limit it also compacts without rest, and at the limit writes wait for that.
+type resident struct {
+	engine     *engine.Engine
+	budget     *sysmem.Budget
+	measuredAt atomic.Int64 // Unix milliseconds
+
+	// These are measure's.
+	needed []int64 // beside the data, at the last few looks
+	full   bool    // as last logged
+
+	wake        chan struct{}
+	writersWait atomic.Bool
+	restUntil   atomic.Int64 // Unix nanoseconds; after a compaction that gained nothing
+}
+
+func (r *resident) init(e *engine.Engine) {
+	r.engine, r.budget, r.wake = e, e.Memory, make(chan struct{}, 1)
+}
+
+// measure returns how much data a cache should hold, and whether all
+// cores together might use up the budget before the next look.
+func (r *resident) measure() (roomForData int64, near bool) {
+	const (
+		bytesPerCore = 1 << 30
+		busyCores    = 8  // Beyond these, memory is the bottleneck.
+		looks        = 10 // A large request that is soon over should not cost a cache its keys.
+		gapsShare    = 12 // One part in this many is left for gaps between the data.
+	)
+	pool, reading := r.engine.Keyspace.Pool, r.budget.Measure()
+	// What values keep on Go's heap counts as data, so it is not needed besides.
+	onGoHeap := max(pool.Used()-pool.Held()+pool.Reclaimable(), 0)
+	r.needed = append(r.needed[max(len(r.needed)-looks+1, 0):], reading.Needed()-onGoHeap)
+	roomForData = max(reading.Line(sysmem.Data)-slices.Min(r.needed), 0)
+
+	room := r.budget.Room(sysmem.Data)
+	if room < reading.Limit/32 {
+		r.requestCompaction()
+	}
+	if room < 0 && !r.budget.HasRoom(sysmem.Data) && !r.full {
+		r.full = true
+		r.engine.Log.Warn("memory is nearly used up", "occupied", reading.Occupied, "limit", reading.Limit)
+	} else if room > reading.Limit/16 {
+		r.full = false
+	}
+	return roomForData - roomForData/gapsShare, room < min(int64(runtime.GOMAXPROCS(0)), busyCores)*bytesPerCore
+}
+
+// isShort reports whether the command may add data, and there may be no room for that.
+func (r *resident) isShort(c *engine.Call) bool {
+	if !mayAddData(c) {
+		return false
+	}
+	const maxReadingAgeMillis = 4 // bounds what small things can add to Go's heap unseen
+	if at := r.measuredAt.Load(); max(c.Now-at, at-c.Now) > maxReadingAgeMillis && r.measuredAt.CompareAndSwap(at, c.Now) {
+		r.budget.Measure()
+	}
+	return r.budget.Room(sysmem.Data) < 0
+}
+
+// makeRoom reports whether a write of the wanted bytes may go on, or delays it. A cache that has evicted
+// what it should is over the line only for gaps or for other clients' work, and may go a little further.
+func (r *resident) makeRoom(c *engine.Call, wanted int64, cache bool) (fits bool, err error) {
+	if r.budget.Room(sysmem.Data) >= wanted {
+		return true, nil
+	}
+	r.requestCompaction()
+	cache = cache && wanted == 0
+	if cache && r.budget.Room(sysmem.Lasting) >= 0 {
+		return true, nil
+	}
+	if c.Flags.Has(engine.DenyOOM) {
+		r.engine.Keyspace.Reclaimer.Wait()
+	}
+	if wanted > 0 {
+		r.budget.Measure()
+		r.budget.MakeRoom(sysmem.Data, wanted)
+	}
+	switch {
+	case r.budget.HasRoom(sysmem.Data) && r.budget.Room(sysmem.Data) >= wanted:
+		return true, nil
+	case c.Flags.Has(engine.DenyOOM) && c.Session.Out != nil && r.isWorthCompacting():
+		r.writersWait.Store(true)
+		r.requestCompaction()
+		return false, engine.ErrDelayed
+	}
+	// A command that wants room asks for it again itself, and may need less by now.
+	return wanted > 0 && r.budget.HasRoom(sysmem.Data) || cache && r.budget.HasRoom(sysmem.Brief), nil
+}
+
+func (r *resident) isWorthCompacting() bool {
+	return time.Now().UnixNano() > r.restUntil.Load() && r.engine.Keyspace.Pool.Reclaimable() > r.budget.Last().Limit/64
+}
+
+func (r *resident) requestCompaction() {
+	select {
+	case r.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (r *resident) compactOnDemand(ctx context.Context) {
+	for engine.Sleep(ctx, time.Millisecond) {
+		select {
+		case <-ctx.Done():
+			return
+		case <-r.wake:
+		}
+		if r.isWorthCompacting() {
+			r.compact(ctx)
+		}
+		if r.writersWait.Swap(false) {
+			r.engine.System(engine.WholeKeyspace, func(*engine.Call) { r.engine.ResumePostponed() })
+		}
+	}
+}
+
+func (r *resident) compact(ctx context.Context) {
+	pool, evictions := r.engine.Keyspace.Pool, &r.engine.Counters.EvictedKeys
+	start, gaps, evicted := time.Now(), pool.Reclaimable(), evictions.Load()
+	r.engine.CompactUrgently(ctx)
+	mem.ReleaseAll()
+	r.budget.Measure()
+	// Gaps may stay, as in values that a snapshot is reading. Evictions would have made new ones.
+	if pool.Reclaimable() > gaps/4*3 && evictions.Load() == evicted {
+		const restFactor = 15
+		r.restUntil.Store(time.Now().Add(restFactor*time.Since(start) + time.Second).UnixNano())
+	}
+}
