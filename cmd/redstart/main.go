@@ -109,6 +109,9 @@ func serve(settings *config.Store, started func()) (err error) {
 		}
 	}()
 	log.Info("starting", "version", version.Number, "pid", os.Getpid(), "cores", runtime.GOMAXPROCS(0), "dir", settings.Load().Dir)
+	if s := settings.Load(); !s.AppendOnly && s.Group == "" {
+		log.Warn("the journal is off (appendonly no): a crash loses every write since the last snapshot; set appendonly yes to keep them")
+	}
 	pid := newPidFile(settings.Load(), log)
 	defer pid.remove()
 	announce := sync.OnceFunc(func() {

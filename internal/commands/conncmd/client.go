@@ -30,6 +30,9 @@ func ClientCommand(others ...*engine.Command) *engine.Command {
 		Name: "setinfo", Syntax: "<LIB-NAME name | LIB-VER version>", Arity: 4, Flags: own, Tips: engine.TipEveryNode, Run: setInfo,
 		Summary: "Records which client library the connection comes from.", Complexity: "O(1)",
 	}, {
+		Name: "capa", Syntax: "capability [capability ...]", Arity: -3, Flags: own, Run: acceptCapabilities,
+		Summary: "Accepts the capabilities that Valkey's clients announce. None changes how the server answers.", Complexity: "O(1)",
+	}, {
 		Name: "reply", Syntax: "<ON | OFF | SKIP>", Arity: 3, Flags: own, Run: setReplies,
 		Summary: "Turns replies on or off, or drops the next one.", Complexity: "O(1)",
 	}, {
@@ -62,6 +65,11 @@ func ClientCommand(others ...*engine.Command) *engine.Command {
 
 func clientID(c *engine.Call) error {
 	c.Reply.Int64(c.Session.ID)
+	return nil
+}
+
+func acceptCapabilities(c *engine.Call) error {
+	c.Reply.OK()
 	return nil
 }
 

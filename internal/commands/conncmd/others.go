@@ -23,6 +23,8 @@ func ofType(name []byte) (filter, error) {
 	switch wanted {
 	case "slave":
 		wanted = "replica"
+	case "primary": // as Valkey calls it
+		wanted = "master"
 	case "normal", "master", "replica", "pubsub":
 	default:
 		return nil, engine.Errorf("ERR Unknown client type '%s'", engine.Quotable(name))

@@ -49,6 +49,7 @@ func (m *meter) measureMemory(c *engine.Call) memoryLoad {
 		used: space.Pool.Used(), held: space.Pool.Held(), clients: measureClients(c.Engine).bytes,
 		goHeap: int64(goHeap[0].Value.Uint64()), resident: sysmem.Resident(), databases: measureDatabases(c),
 	}
+	l.held = max(l.held, l.used+space.Pool.Reclaimable()) // Some of the data is on Go's heap, not in the pool's pages.
 	l.peak = m.peak(l.used)
 	for _, d := range l.databases {
 		l.keys += int64(d.keys)
@@ -72,7 +73,9 @@ func (m *meter) memory(c *engine.Call, info *engine.Info) {
 	info.Bytes("used_memory_peak", l.peak)
 	info.Text("used_memory_peak_perc", fmt.Sprintf("%.2f%%", 100*ratio(l.used, l.peak)))
 	info.Int64("used_memory_overhead", l.tables)
+	info.Int64("used_memory_startup", m.startBytes)
 	info.Int64("used_memory_dataset", l.used-l.tables)
+	info.Text("used_memory_dataset_perc", fmt.Sprintf("%.2f%%", 100*ratio(l.used-l.tables, l.used)))
 	info.Int64("used_memory_go_heap", l.goHeap)
 	info.Int64("allocator_allocated", l.used)
 	info.Int64("allocator_active", l.held)

@@ -13,6 +13,8 @@ type meter struct {
 	engine  *engine.Engine
 	started time.Time
 	runID   string
+	// startBytes is the memory in use before any data was loaded.
+	startBytes int64
 	// freedBeforeReset changes with the gate held exclusively.
 	freedBeforeReset int64
 
@@ -28,7 +30,7 @@ type reading struct {
 }
 
 func newMeter(e *engine.Engine) *meter {
-	m := &meter{engine: e, started: e.Clock(), runID: engine.RandomID()}
+	m := &meter{engine: e, started: e.Clock(), runID: engine.RandomID(), startBytes: e.Keyspace.Pool.Used()}
 	m.older.at, m.latest.at = time.Now(), time.Now()
 	e.Every(time.Second, func(context.Context) {
 		now := m.read()

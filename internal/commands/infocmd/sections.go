@@ -7,9 +7,11 @@ import (
 	"math/bits"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -28,13 +30,18 @@ func (m *meter) server(c *engine.Call, info *engine.Info) {
 	executable, _ := os.Executable() // and so is this.
 	info.Text("redis_version", version.Redis)
 	info.Text("redstart_version", version.Number)
+	commit, modified := sourceVersion()
+	info.Text("redis_git_sha1", commit)
+	info.Flag("redis_git_dirty", modified)
 	info.Text("redis_build_id", "redstart-"+version.Number)
 	info.Text("redis_mode", c.Settings.Mode())
 	info.Text("os", unix.ByteSliceToString(system.Sysname[:])+" "+unix.ByteSliceToString(system.Release[:])+" "+unix.ByteSliceToString(system.Machine[:]))
 	info.Int("arch_bits", bits.UintSize)
+	info.Text("multiplexing_api", multiplexingAPI())
 	info.Text("go_version", runtime.Version())
 	info.Int("cores", runtime.GOMAXPROCS(0))
 	info.Int("process_id", os.Getpid())
+	info.Text("process_supervised", c.Settings.Supervisor())
 	info.Text("run_id", m.runID)
 	info.Int("tcp_port", cmp.Or(c.Settings.Port, c.Settings.TLSPort))
 	info.Int64("server_time_usec", now.UnixMicro())
@@ -42,6 +49,31 @@ func (m *meter) server(c *engine.Call, info *engine.Info) {
 	info.Int64("uptime_in_days", uptime/(24*3600))
 	info.Text("executable", executable)
 	info.Text("config_file", c.Settings.File)
+}
+
+// sourceVersion returns the commit that the program was built from: zeros if that is unknown, as on Redis.
+var sourceVersion = sync.OnceValues(func() (commit string, modified bool) {
+	commit = "00000000"
+	build, ok := debug.ReadBuildInfo()
+	if !ok {
+		return commit, false
+	}
+	for _, s := range build.Settings {
+		switch s.Key {
+		case "vcs.revision":
+			commit = fmt.Sprintf("%.8s", s.Value)
+		case "vcs.modified":
+			modified = s.Value == "true"
+		}
+	}
+	return commit, modified
+})
+
+func multiplexingAPI() string {
+	if runtime.GOOS == "linux" {
+		return "epoll"
+	}
+	return "kqueue"
 }
 
 // clientLoad sums up the connections.
@@ -71,6 +103,7 @@ func clients(c *engine.Call, info *engine.Info) {
 		blockingKeys, wakeIfGone = blockingKeys+keys, wakeIfGone+gone
 	})
 	info.Int64("connected_clients", load.connected)
+	info.Int("cluster_connections", 0) // There is no cluster bus.
 	info.Int("maxclients", c.Settings.MaxClients)
 	info.Int64("client_recent_max_input_buffer", load.mostInput)
 	info.Int64("client_recent_max_output_buffer", load.mostOutput)
@@ -105,11 +138,14 @@ func (m *meter) stats(c *engine.Call, info *engine.Info) {
 	info.Int64("client_output_buffer_limit_disconnections", e.Counters.OutputOverruns.Load())
 	info.Int64("keyspace_hits", hits)
 	info.Int64("keyspace_misses", misses)
+	info.Int("latest_fork_usec", 0) // The server never forks.
+	info.Int("total_forks", 0)
 	info.Int64("total_error_replies", e.Counters.ErrorReplies.Load())
 	info.Int64("acl_access_denied_auth", e.ACL.Log.Total(acl.DeniedAuth))
 	info.Int64("acl_access_denied_cmd", e.ACL.Log.Total(acl.DeniedCommand))
 	info.Int64("acl_access_denied_key", e.ACL.Log.Total(acl.DeniedKey))
 	info.Int64("acl_access_denied_channel", e.ACL.Log.Total(acl.DeniedChannel))
+	info.Int64("acl_access_denied_db", e.ACL.Log.Total(acl.DeniedDatabase))
 }
 
 func cpu(_ *engine.Call, info *engine.Info) {

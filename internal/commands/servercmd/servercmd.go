@@ -3,6 +3,7 @@ package servercmd
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/redstartdb/redstart/internal/base/version"
 	"github.com/redstartdb/redstart/internal/engine"
@@ -10,6 +11,7 @@ import (
 
 // Commands declares the family. switchJournal, unless it is nil, makes a change of appendonly take effect.
 func Commands(e *engine.Engine, switchJournal func(context.Context) error) []*engine.Command {
+	e.AddInfo("modules", modulesInfo)
 	e.AddDebug(debugSubcommands()...)
 	return engine.InGroup("server", configCommand(switchJournal), &engine.Command{
 		Name: "debug", Syntax: "subcommand [arg [arg ...]]", Arity: -2, Flags: admin | engine.Exclusive, Run: debug,
@@ -55,14 +57,27 @@ func lolwut(c *engine.Call) error {
 	return nil
 }
 
+// modules are the built-in features that clients look for as modules, numbered as Redis 8.8.0 numbers its own.
+var modules = []struct {
+	name    string
+	version int
+}{{"search", 80800}}
+
 func listModules(c *engine.Call) error {
-	const searchVersion = 80800 // as Redis 8.8.0 numbers its own
 	w := c.Reply
-	w.Array(1)
-	w.Map(4)
-	w.Field("name").String("search")
-	w.Field("ver").Int(searchVersion)
-	w.Field("path").String("")
-	w.Field("args").Array(0)
+	w.Array(len(modules))
+	for _, m := range modules {
+		w.Map(4)
+		w.Field("name").String(m.name)
+		w.Field("ver").Int(m.version)
+		w.Field("path").String("")
+		w.Field("args").Array(0)
+	}
 	return nil
+}
+
+func modulesInfo(_ *engine.Call, info *engine.Info) {
+	for _, m := range modules {
+		info.Text("module", fmt.Sprintf("name=%s,ver=%d,api=1,filters=0,usedby=[],using=[],options=[]", m.name, m.version))
+	}
 }

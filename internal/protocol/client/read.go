@@ -82,7 +82,7 @@ func readScalar(r *bufio.Reader, kind Kind) (Value, error) {
 		}
 	}
 	if err != nil || !valid {
-		return Value{}, fmt.Errorf("%w: %.40q after %q", ErrProtocol, line, byte(kind))
+		return Value{}, fmt.Errorf("%w: a malformed line after %q", ErrProtocol, byte(kind)) // It may be a stored value.
 	}
 	return v, nil
 }

@@ -248,7 +248,7 @@ func (l *loader) store(c *engine.Call, cell *value.Cell, record *rdb.Record, has
 	if part.OpenGuessing(cell, record.Key, hash, part.GuessMissing()); cell.Exists() && l.reloading.Merge {
 		cell.Delete()
 	} else if cell.Exists() {
-		l.stopFor(fmt.Errorf("%w: key %q occurs twice", rdb.ErrCorrupt, engine.Quotable(record.Key)))
+		l.stopFor(fmt.Errorf("%w: a key occurs twice", rdb.ErrCorrupt))
 		return 0
 	}
 	part.NewAccess = c.Access().Restored(record.IdleSeconds, record.Frequency)
