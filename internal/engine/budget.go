@@ -258,7 +258,7 @@ func (c *Call) dropReply(err error) error {
 	if c.Origin == FromScript {
 		return err // The script fails.
 	}
-	if s := c.Session; s.Out != nil && (c.changed || c.Flags.Has(PubSub|runsTransaction)) {
+	if s := c.Session; s.Out != nil && (c.changed || c.replyKept || c.Flags.Has(runsTransaction)) {
 		s.closeForMemory()
 	}
 	c.Reply.Overflowed = false

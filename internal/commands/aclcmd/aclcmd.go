@@ -17,6 +17,10 @@ func Commands(e *engine.Engine) []*engine.Command {
 		return nil
 	})
 	e.Observe(&engine.Observer{Refused: func(c *engine.Call, refusal acl.Refusal) {
+		const entryBytes = 1 << 10
+		if c.Keep(entryBytes+conncmd.DescriptionBytes(c.Session)) != nil {
+			return
+		}
 		e.ACL.Log.Add(refusal, conncmd.Describe(c.Session, c.Now), time.UnixMilli(c.Now), c.Settings.ACLLogMaxLen)
 	}})
 	const (

@@ -1,6 +1,8 @@
 package aclcmd
 
 import (
+	"bytes"
+
 	"github.com/redstartdb/redstart/internal/acl"
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
@@ -8,7 +10,26 @@ import (
 	"github.com/redstartdb/redstart/internal/protocol/resp"
 )
 
+// userBytes is about what a user takes once the rules are applied. Those it has are copied meanwhile.
+func userBytes(c *engine.Call) int {
+	const ruleBytes, selectorBytes = 128, 4 << 10
+	size := selectorBytes
+	if user := c.Engine.ACL.User(string(c.Args[2])); user != nil {
+		size += 2 * len(user.String())
+	}
+	for _, rule := range c.Args[2:] {
+		size += 2*len(rule) + (1+bytes.Count(rule, []byte(" ")))*ruleBytes
+		if len(rule) > 0 && rule[0] == '(' {
+			size += selectorBytes
+		}
+	}
+	return size
+}
+
 func setUser(c *engine.Call) error {
+	if err := c.Keep(userBytes(c)); err != nil {
+		return err
+	}
 	if _, err := c.Engine.ACL.SetUser(string(c.Args[2]), c.Strings(3)...); err != nil {
 		return engine.Errorf("ERR %v", err)
 	}
@@ -92,7 +113,11 @@ func listNames(c *engine.Call) error {
 }
 
 func listRules(c *engine.Call) error {
-	c.Reply.Strings(eachUser(c, (*acl.User).String)...)
+	users := c.Engine.ACL.Users()
+	c.Reply.Array(len(users))
+	for i := 0; i < len(users) && !c.Reply.Overflowed; i++ {
+		c.Reply.String(users[i].String())
+	}
 	return nil
 }
 

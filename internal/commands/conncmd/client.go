@@ -74,8 +74,7 @@ func acceptCapabilities(c *engine.Call) error {
 }
 
 func clientInfo(c *engine.Call) error {
-	c.Reply.Verbatim("txt", Describe(c.Session, c.Now)+"\n")
-	return nil
+	return replyDescriptions(c, []*engine.Session{c.Session})
 }
 
 func getName(c *engine.Call) error {
@@ -87,18 +86,22 @@ func getName(c *engine.Call) error {
 	return nil
 }
 
-// checkLabel keeps CLIENT LIST splittable at spaces.
-func checkLabel(what string, label []byte) error {
+// checkLabel keeps CLIENT LIST splittable at spaces, and asks for the memory of a long label.
+func checkLabel(c *engine.Call, what string, label []byte) error {
 	if slices.ContainsFunc(label, func(c byte) bool { return c < '!' || c > '~' }) {
 		return engine.Errorf("ERR %s cannot contain spaces, newlines or special characters.", what)
+	}
+	const usualBytes = 1 << 10 // Clients send these as they connect, which must work on a full server too.
+	if len(label) > usualBytes {
+		return c.Keep(len(label))
 	}
 	return nil
 }
 
-func checkName(name []byte) error { return checkLabel("Client names", name) }
+func checkName(c *engine.Call, name []byte) error { return checkLabel(c, "Client names", name) }
 
 func setName(c *engine.Call) error {
-	if err := checkName(c.Args[2]); err != nil {
+	if err := checkName(c, c.Args[2]); err != nil {
 		return err
 	}
 	c.Session.Name = string(c.Args[2])
@@ -113,7 +116,7 @@ func setInfo(c *engine.Call) error {
 	} else if !c.Is(2, "lib-name") {
 		return engine.Errorf("ERR Unrecognized option '%s'", engine.Quotable(c.Args[2]))
 	}
-	if err := checkLabel(string(c.Args[2]), c.Args[3]); err != nil {
+	if err := checkLabel(c, string(c.Args[2]), c.Args[3]); err != nil {
 		return err
 	}
 	*field = string(c.Args[3])

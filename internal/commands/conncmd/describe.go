@@ -2,11 +2,37 @@ package conncmd
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/features/pubsub"
 	"github.com/redstartdb/redstart/internal/features/tracking"
 )
+
+// DescriptionBytes is no less than the length of what Describe returns.
+func DescriptionBytes(s *engine.Session) int {
+	const fixedBytes = 512
+	return fixedBytes + len(s.Name) + len(s.LibraryName) + len(s.LibraryVersion) + len(s.User.Name())
+}
+
+func replyDescriptions(c *engine.Call, sessions []*engine.Session) error {
+	const copies = 4 // Formatting makes two, and the reply one more.
+	bytes := 0
+	for _, s := range sessions {
+		bytes += DescriptionBytes(s)
+	}
+	if err := c.Reserve(copies * bytes); err != nil {
+		return err
+	}
+	var lines strings.Builder
+	lines.Grow(bytes)
+	for _, s := range sessions {
+		lines.WriteString(Describe(s, c.Now))
+		lines.WriteByte('\n')
+	}
+	c.Reply.Verbatim("txt", lines.String())
+	return nil
+}
 
 // Describe returns the session's line in CLIENT LIST, without its line break.
 func Describe(s *engine.Session, now int64) string {

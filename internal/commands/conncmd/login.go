@@ -93,7 +93,7 @@ func parseHello(c *engine.Call) (o helloOptions, err error) {
 		case c.Is(i, "auth") && i+2 < len(c.Args):
 			o.authAt, i = i, i+3
 		case c.Is(i, "setname") && i+1 < len(c.Args):
-			err = checkName(c.Args[i+1])
+			err = checkName(c, c.Args[i+1])
 			o.setNameAt, i = i, i+2
 		default:
 			err = engine.Errorf("ERR Syntax error in HELLO option '%s'", engine.Quotable(c.Args[i]))

@@ -63,12 +63,7 @@ func listClients(c *engine.Call) error {
 	default:
 		return engine.ErrSyntax
 	}
-	var lines strings.Builder
-	for _, s := range sessions {
-		lines.WriteString(Describe(s, c.Now) + "\n")
-	}
-	c.Reply.Verbatim("txt", lines.String())
-	return nil
+	return replyDescriptions(c, sessions)
 }
 
 func killClients(c *engine.Call) error {

@@ -2,6 +2,7 @@ package servercmd
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -88,6 +89,20 @@ func populate(c *engine.Call) error {
 		size, err = c.IntBetween(4, 0, c.Settings.ProtoMaxBulkLen, nil)
 	}
 	if err != nil {
+		return err
+	}
+	const keyBytes = 48 // beside its prefix and its value
+	each := keyBytes + len(prefix) + int(size)
+	if count > math.MaxInt/each {
+		return engine.ErrOutOfMemory
+	}
+	if err := c.ReserveData(count * each); err != nil {
+		return err
+	}
+	if err := c.ReserveEffects(count * each); err != nil {
+		return err
+	}
+	if err := c.Reserve(3 * each); err != nil {
 		return err
 	}
 	for i := range count {

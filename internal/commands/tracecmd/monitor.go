@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/protocol/resp"
@@ -76,13 +77,29 @@ func (m *monitors) show(c *engine.Call) {
 	} else if source == local {
 		source = "unix:" + strings.TrimSuffix(source, ":0")
 	}
-	now := c.Engine.Clock()
-	line := fmt.Appendf(nil, "%d.%06d [%d %s]", now.Unix(), now.Nanosecond()/1000, c.DB, source)
-	for _, arg := range withoutSecrets(c) {
-		line = append(append(line, ' '), config.Quote(string(arg), true)...)
+	var message engine.Message // Without one, the monitors are closed.
+	if c.Reserve(lineBytes(c.Args)) == nil {
+		now := c.Engine.Clock()
+		line := fmt.Appendf(nil, "%d.%06d [%d %s]", now.Unix(), now.Nanosecond()/1000, c.DB, source)
+		for _, arg := range withoutSecrets(c) {
+			line = append(append(line, ' '), config.Quote(mem.String(arg), true)...)
+		}
+		message = c.Stage(false, func(w *resp.Writer) {
+			if w.Grow(len(line) + len("+\r\n")) {
+				w.Status(mem.String(line))
+			}
+		})
 	}
-	message := c.Stage(false, func(w *resp.Writer) { w.Status(string(line)) })
 	for _, s := range *m.sessions.Load() {
 		c.Push(s, message)
 	}
+}
+
+// lineBytes is the most that building a command's line takes: a byte may be quoted as four, in two buffers that grow.
+func lineBytes(args [][]byte) (bytes int) {
+	const factor = 16
+	for _, arg := range args {
+		bytes += factor * (1 + len(arg))
+	}
+	return bytes
 }

@@ -28,6 +28,14 @@ func (l *slowLog) consider(c *engine.Call, elapsed time.Duration) {
 	if s.SlowlogLogSlowerThan < 0 || elapsed < s.SlowlogLogSlowerThan || c.Flags.Has(engine.SkipSlowlog) || c.Session.Link == nil {
 		return
 	}
+	const entryBytes, argBytes = 256, 64
+	bytes := entryBytes + len(c.Session.Name)
+	for _, arg := range c.Args[:min(len(c.Args), s.SlowlogEntryMaxArgc)] {
+		bytes += argBytes + min(len(arg), s.SlowlogEntryMaxStringLen)
+	}
+	if c.Keep(bytes) != nil {
+		return
+	}
 	address, _ := c.Session.Addresses()
 	l.Add(observe.SlowCall{
 		At: time.UnixMilli(c.Now), Took: elapsed, Address: address, Name: c.Session.Name,

@@ -65,7 +65,7 @@ func (t *Catalog) Create(c *engine.Call, d *Definition) {
 		}
 	}
 	if keys <= maxKeysAtOnce {
-		x.finishBuild(c)
+		x.starved = x.finishBuild(c) != nil
 	}
 	t.replace(d.Name, x)
 }
@@ -83,7 +83,9 @@ func (t *Catalog) replace(name string, fresh ...*Index) {
 	}
 	t.indexes.Store(new(slices.Concat(old[:i], fresh, old[end:])))
 	if len(old) == 0 {
-		t.stopObserving = t.engine.Observe(&engine.Observer{Changing: t.keyChanging, Changed: t.keyChanged, Flushing: t.flushing, Swapping: t.swapping})
+		t.stopObserving = t.engine.Observe(&engine.Observer{
+			Storing: t.storing, Changing: t.keyChanging, Changed: t.keyChanged, Flushing: t.flushing, Swapping: t.swapping,
+		})
 	} else if len(t.All()) == 0 {
 		t.stopObserving()
 	}
@@ -106,26 +108,50 @@ func (t *Catalog) reviewBuilds() {
 
 func (t *Catalog) awaitBuild(c *engine.Call) error {
 	if t.isQuery(c.Command) && c.CanBlock() {
-		if x := t.Find(c.Args[1]); x != nil && !x.ready {
+		if x := t.Find(c.Args[1]); x != nil && !x.ready && !x.starved {
 			return engine.ErrDelayed
 		}
 	}
 	return nil
 }
 
-// Prepare readies an index for a command's queries. If it is not built yet, the
-// command is one that cannot wait, such as a script's, and finishes the build itself.
-func (t *Catalog) Prepare(c *engine.Call, x *Index) {
-	t.finishBuild(c, x)
+// Prepare readies an index for a command's queries. If it is not built yet, the command is one
+// that cannot wait, such as a script's, or the build lacks memory. It tries to finish the build itself.
+func (t *Catalog) Prepare(c *engine.Call, x *Index) error {
+	if err := t.finishBuild(c, x); err != nil {
+		return err
+	}
 	x.hideExpired(c.Now)
 	x.Uses++
+	return nil
 }
 
-func (t *Catalog) finishBuild(c *engine.Call, x *Index) {
-	if !x.ready {
-		x.finishBuild(c)
-		t.reviewBuilds()
+func (t *Catalog) finishBuild(c *engine.Call, x *Index) error {
+	if x.ready {
+		return nil
 	}
+	if err := x.finishBuild(c); err != nil {
+		return err
+	}
+	t.reviewBuilds()
+	return nil
+}
+
+// storing estimates what the indexes take for a large write to a hash, whose arguments hold each field before its value.
+func (t *Catalog) storing(c *engine.Call) (bytes int) {
+	if c.Command.Group != "hash" || c.DB != DB {
+		return 0
+	}
+	for _, x := range t.All() {
+		for f := 0; f < len(x.Fields) && x.covers(c.Args[1]); f++ {
+			for i := 2; i+1 < len(c.Args); i++ {
+				if string(c.Args[i]) == x.Fields[f].Identifier {
+					bytes += x.Fields[f].indexedBytes(c.Args[i+1])
+				}
+			}
+		}
+	}
+	return bytes
 }
 
 func (t *Catalog) keyChanging(k *engine.Key) {
@@ -204,23 +230,33 @@ func (w worker) step(scope engine.Scope, work func(*engine.Call)) (current bool)
 	return current && w.pacer.Step()
 }
 
+// build stops where memory runs out, to go on next time. Queries then fail rather than wait.
 func (w worker) build() {
 	x, id, ready := w.index, 0, false
+	var err error
 	visit := func(c *engine.Call) {
 		if ready = x.ready; !ready {
 			c.Visit(keyspace.ShardID(id), func() {
-				if !x.buildStep(c, keyspace.ShardID(id)) {
+				var more bool
+				if more, err = x.buildStep(c, keyspace.ShardID(id)); !more {
 					id++
 				}
 			})
 		}
 	}
-	for id < keyspace.Shards {
+	for id < keyspace.Shards && err == nil {
 		if !w.step(engine.ShardByShard, visit) || ready {
 			return
 		}
 	}
-	w.step(engine.WholeKeyspace, func(c *engine.Call) { w.catalog.finishBuild(c, x) })
+	w.step(engine.WholeKeyspace, func(c *engine.Call) {
+		wasStarved := x.starved
+		x.starved = err != nil || w.catalog.finishBuild(c, x) != nil
+		if x.starved && !wasStarved {
+			c.Engine.Log.Warn("there is no memory to finish building a search index")
+			c.Engine.ResumePostponed()
+		}
+	})
 }
 
 func (w worker) tidy() {

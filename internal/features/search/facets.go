@@ -17,7 +17,8 @@ func ByValue(a, b Count) int { return aggregate.Compare(&a.Value, &b.Value, fals
 
 // A tally counts documents by the value of a field.
 type tally struct {
-	field int
+	field    int
+	reserved int // values that there is memory for
 	// byCode is for codes that mean the same in every block: those of a dictionary, or of small whole numbers.
 	byCode   []uint32
 	byNumber map[float64]int
@@ -35,6 +36,9 @@ func (m *Matcher) tally(fields []int, wantTags bool) (tallies []tally, total int
 		for i := range tallies {
 			t := &tallies[i]
 			d := m.index.dictionaries[t.field]
+			if !m.fitsTally(t, d, v.Len) {
+				return nil, 0
+			}
 			if wantTags && d != nil && v.Len == b.live.Len() {
 				for tag, docs := range m.index.postingsOf(b, t.field) {
 					t.byTag[tag] += docs.Len()
@@ -48,6 +52,18 @@ func (m *Matcher) tally(fields []int, wantTags bool) (tallies []tally, total int
 		}
 	}
 	return tallies, total
+}
+
+// fitsTally reserves for what a tally may hold with that many more documents, and for the Counts that it becomes.
+func (m *Matcher) fitsTally(t *tally, d *dictionary, docs int) bool {
+	const valueBytes = 48
+	values := len(t.byNumber) + docs
+	if d != nil {
+		values = max(len(d.tags), len(d.byCode))
+	}
+	more := max(values-t.reserved, 0)
+	t.reserved += more
+	return m.fits(more, valueBytes)
 }
 
 func (t *tally) add(c *fieldColumn, d *dictionary, lows []uint16) {
@@ -127,6 +143,9 @@ func (m *Matcher) Facets(fields []int) (facets [][]Count, total int) {
 // Their order stays the same while no key changes, so that pages of them fit together.
 func (m *Matcher) Values(field int) (counts []Count) {
 	tallies, _ := m.tally([]int{field}, false)
+	if m.refused {
+		return nil
+	}
 	t := &tallies[0]
 	if d := m.index.dictionaries[field]; d != nil {
 		counts = t.texts(d)

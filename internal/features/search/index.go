@@ -25,6 +25,7 @@ type Index struct {
 	// cursors has, for each shard, how far its keys are indexed. The shard's lock guards it.
 	cursors [keyspace.Shards]keyspace.Cursor
 	ready   bool
+	starved bool // its build has stopped for want of memory
 	// needsUpkeep is set by writes.
 	needsUpkeep atomic.Bool
 	// hiddenAt is the latest time at which something was hidden for having expired.

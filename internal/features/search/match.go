@@ -6,14 +6,17 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/base/roaring"
 	"github.com/redstartdb/redstart/internal/features/search/query"
 )
 
 // A Matcher answers questions about the documents that match a query. It is valid until a key changes.
 type Matcher struct {
-	index *Index
-	root  *condition
+	index   *Index
+	root    *condition
+	reserve func(bytes int) bool
+	refused bool
 	*scratch
 }
 
@@ -36,20 +39,33 @@ type condition struct {
 }
 
 // Match returns a Matcher, which must be closed. The index must have been prepared.
-func (x *Index) Match(root *query.Node) *Matcher {
-	return &Matcher{x, x.compile(root), scratches.Get().(*scratch)}
+// It calls reserve for the memory that its answers take. Once that has said no, they are incomplete.
+func (x *Index) Match(root *query.Node, reserve func(bytes int) bool) *Matcher {
+	m := &Matcher{index: x, reserve: reserve, scratch: scratches.Get().(*scratch)}
+	m.root = m.compile(root)
+	return m
+}
+
+// growthFactor allows for the slices and maps that answers outgrow.
+const growthFactor = 3
+
+// fits reserves memory for n items of a size.
+func (m *Matcher) fits(n, itemBytes int) bool {
+	m.refused = m.refused || !m.reserve(n*itemBytes*growthFactor)
+	return !m.refused
 }
 
 // Close lets the Matcher's memory be reused.
 func (m *Matcher) Close() { scratches.Put(m.scratch) }
 
-func (x *Index) compile(n *query.Node) *condition {
+func (m *Matcher) compile(n *query.Node) *condition {
 	c := &condition{Node: n}
 	for _, child := range n.Children {
-		c.children = append(c.children, x.compile(child))
+		c.children = append(c.children, m.compile(child))
 	}
-	if n.Op == query.Tags {
-		c.tags = x.dictionaries[n.Field].lookUp(n.Tags)
+	if n.Op == query.Tags && !m.refused {
+		c.tags = m.index.dictionaries[n.Field].lookUp(n.Tags)
+		m.fits(len(c.tags), mem.SizeOf[*tag]())
 	}
 	return c
 }
@@ -82,6 +98,9 @@ func (d *dictionary) lookUp(wanted []query.Tag) (tags []*tag) {
 // matches yields the blocks that have matching documents, and those. They are valid until the next.
 func (m *Matcher) matches(yield func(place, roaring.View) bool) {
 	for b := range m.index.places {
+		if m.refused {
+			return
+		}
 		m.plan(b, m.root)
 		if v := m.narrow(b, m.root, b.live.View(), 0); v.Len > 0 && !yield(b, v) {
 			return

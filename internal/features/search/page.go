@@ -3,6 +3,7 @@ package search
 import (
 	"math"
 
+	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/base/roaring"
 	"github.com/redstartdb/redstart/internal/base/topk"
 	"github.com/redstartdb/redstart/internal/features/search/aggregate"
@@ -22,7 +23,7 @@ func (m *Matcher) Docs(yield func(Doc) bool) {
 // Page returns at most count of the Docs after skipping some, and how many there are in all.
 func (m *Matcher) Page(skip, count int) (page []Doc, total int) {
 	for b, v := range m.matches {
-		if before := skip - total; len(page) < count && before < v.Len {
+		if before := skip - total; len(page) < count && before < v.Len && m.fits(min(count-len(page), v.Len), mem.SizeOf[Doc]()) {
 			v.Each(uint16(v.At(max(before, 0))), func(low int64) bool {
 				page = append(page, b.first+Doc(low))
 				return len(page) < count
@@ -43,6 +44,9 @@ func (m *Matcher) SortedPage(skip, count, field int, descending bool) (page []Do
 	top := topk.Top[ranked]{Limit: skip + count, Compare: func(a, b ranked) int { return aggregate.Compare(&a.value, &b.value, descending) }}
 	for b, v := range m.matches {
 		c := &b.fields[field]
+		if kept := min(v.Len, top.Limit-total/2); kept > 0 && !m.fits(min(v.Len, 2*kept), mem.SizeOf[ranked]()) {
+			break
+		}
 		total += v.Len
 		if cutoff := top.Cutoff(); cutoff != nil && cutoff.value.Kind == aggregate.Number {
 			v = c.before(m.sieve(0), v, cutoff.value.Number, descending)

@@ -1,34 +1,78 @@
 package search
 
 import (
+	"bytes"
+
 	"github.com/redstartdb/redstart/internal/base/mem"
+	"github.com/redstartdb/redstart/internal/base/sysmem"
 	"github.com/redstartdb/redstart/internal/base/table"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/keyspace"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
+	"github.com/redstartdb/redstart/internal/types/hash"
 )
 
 // stepKeys is about how many keys a build looks at under one lock.
 const stepKeys = 256
 
-// buildStep indexes the next few keys of a shard that is owned. It reports whether there are more.
-func (x *Index) buildStep(c *engine.Call, id keyspace.ShardID) (more bool) {
-	c.Part(DB, id).Walk(&x.cursors[id], stepKeys, func(cell *value.Cell) {
+// buildStep indexes the next few keys of a shard that is owned, unless there is no memory for that. It reports whether there are more.
+func (x *Index) buildStep(c *engine.Call, id keyspace.ShardID) (more bool, err error) {
+	part, ahead, size := c.Part(DB, id), x.cursors[id], 0
+	part.Walk(&ahead, stepKeys, func(cell *value.Cell) {
+		if cell.Type() == value.Hash && x.covers(cell.Name()) {
+			size += x.documentBytes(cell)
+		}
+	})
+	if size > 0 && (c.Engine.IsOverfull() || !c.Engine.Memory.Admit(sysmem.Lasting, int64(size))) {
+		return true, engine.ErrOutOfMemory
+	}
+	part.Walk(&x.cursors[id], stepKeys, func(cell *value.Cell) {
 		if cell.Type() == value.Hash && x.covers(cell.Name()) {
 			x.update(cell, table.Hash(cell.Name()), false, anyField, false)
 		}
 	})
-	return x.cursors[id] != keyspace.EndCursor
+	x.partitions[id%partitions].settle()
+	return x.cursors[id] != keyspace.EndCursor, nil
+}
+
+func (p *partition) settle() {
+	p.Lock()
+	defer p.Unlock()
+	p.heap.Settle()
+}
+
+// documentBytes estimates what indexing a hash takes. It looks only into a large one.
+func (x *Index) documentBytes(cell *value.Cell) int {
+	const codeBytes, largeBytes = 8, 1 << 10
+	size := codeBytes * (1 + len(x.Fields))
+	for i := 0; i < len(x.Fields) && cell.Size() > largeBytes; i++ {
+		size += x.Fields[i].indexedBytes(hash.At(cell, 0).Get(mem.StringBytes(x.Fields[i].Identifier)))
+	}
+	return size
+}
+
+// indexedBytes is the most that the dictionary and the postings take for a text of the field.
+func (f *Field) indexedBytes(text []byte) int {
+	const copies, tagBytes = 3, 256
+	if f.Numeric {
+		return 0
+	}
+	return copies*len(text) + tagBytes*(1+bytes.Count(text, []byte{f.Separator}))
 }
 
 // finishBuild indexes all keys that are left, with the gate held exclusively.
-func (x *Index) finishBuild(c *engine.Call) {
+func (x *Index) finishBuild(c *engine.Call) error {
 	for id := 0; id < keyspace.Shards && !x.ready; {
-		if !x.buildStep(c, keyspace.ShardID(id)) {
+		more, err := x.buildStep(c, keyspace.ShardID(id))
+		if err != nil {
+			return err
+		}
+		if !more {
 			id++
 		}
 	}
 	x.ready = true
+	return nil
 }
 
 func (x *Index) progress() float64 {

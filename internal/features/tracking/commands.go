@@ -34,6 +34,9 @@ func (t *Tracker) track(c *engine.Call) error {
 		if err := checkOptions(&options, &StateOf(c.Session).Options); err != nil {
 			return err
 		}
+		if err := c.KeepNames(c.Args[3:]); err != nil {
+			return err
+		}
 		t.enable(c.Session, options)
 	case c.Is(2, "off"):
 		t.disable(c.Session)

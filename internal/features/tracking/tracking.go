@@ -5,7 +5,6 @@
 package tracking
 
 import (
-	"context"
 	"maps"
 	"slices"
 	"strings"
@@ -13,7 +12,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/redstartdb/redstart/internal/base/table"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/keyspace"
 	"github.com/redstartdb/redstart/internal/protocol/resp"
@@ -28,15 +26,15 @@ type Tracker struct {
 	prefixes      map[string][]*engine.Session
 	stopObserving func()
 
-	// readers has, by key name in any database, the ids of the clients to tell once.
-	readers     [keyspace.Shards]map[string]map[int64]struct{}
-	keys, items atomic.Int64
+	// readers has, by key name in any database, the ids of the clients to tell once, in order.
+	readers            [keyspace.Shards]map[string][]int64
+	keys, items, bytes atomic.Int64
 
 	mu      sync.Mutex
 	pending map[*engine.Session]broadcast // by the session that is making the changes
 }
 
-// A broadcast holds the changed keys under each prefix.
+// A broadcast holds the changed keys under each prefix. They are nil if there was no memory for them, and then stand for all keys.
 type broadcast map[string]map[string]struct{}
 
 // New returns a Tracker.
@@ -45,11 +43,7 @@ func New(e *engine.Engine) *Tracker {
 		engine: e, clients: map[int64]*engine.Session{}, known: map[*engine.Session]bool{},
 		prefixes: map[string][]*engine.Session{}, pending: map[*engine.Session]broadcast{},
 	}
-	e.Every(100*time.Millisecond, func(context.Context) {
-		if t.overLimit() {
-			e.System(engine.ShardByShard, t.trim)
-		}
-	})
+	e.Every(100*time.Millisecond, t.trim)
 	e.AddInfo("clients", func(_ *engine.Call, info *engine.Info) { info.Int("tracking_clients", len(t.clients)) })
 	e.AddInfo("stats", func(_ *engine.Call, info *engine.Info) {
 		info.Int64("tracking_total_keys", t.keys.Load())
@@ -78,6 +72,7 @@ func (t *Tracker) enable(s *engine.Session, options Options) {
 	for _, prefix := range options.Prefixes {
 		if !slices.Contains(prefixes, prefix) {
 			prefixes, t.prefixes[prefix] = append(prefixes, prefix), append(t.prefixes[prefix], s)
+			s.HoldName(prefix)
 		}
 	}
 	slices.Sort(prefixes)
@@ -91,6 +86,7 @@ func (t *Tracker) disable(s *engine.Session) {
 		return
 	}
 	for _, prefix := range StateOf(s).Prefixes {
+		s.DropName(prefix)
 		t.prefixes[prefix] = slices.DeleteFunc(t.prefixes[prefix], func(other *engine.Session) bool { return other == s })
 		if len(t.prefixes[prefix]) == 0 {
 			delete(t.prefixes, prefix)
@@ -103,12 +99,6 @@ func (t *Tracker) disable(s *engine.Session) {
 	}
 }
 
-func (t *Tracker) forgetAll() {
-	clear(t.readers[:])
-	t.keys.Store(0)
-	t.items.Store(0)
-}
-
 // ran remembers the keys that a tracking client has read.
 func (t *Tracker) ran(c *engine.Call, _ error) {
 	options := StateOf(c.Session)
@@ -119,7 +109,7 @@ func (t *Tracker) ran(c *engine.Call, _ error) {
 	// A script's own commands are seen one by one.
 	if wanted && c.Command.Flags.Has(engine.ReadOnly) && c.Command.Group != "scripting" {
 		for _, i := range c.KeyIndexes() {
-			t.remember(c.Args[i], c.Session.ID)
+			t.remember(c, c.Args[i])
 		}
 	}
 	if queued, _ := c.Session.Queued(); c.Origin == engine.FromClient && queued < 0 && !strings.HasPrefix(c.Command.FullName, "client|") {
@@ -127,49 +117,19 @@ func (t *Tracker) ran(c *engine.Call, _ error) {
 	}
 }
 
-func (t *Tracker) remember(key []byte, id int64) {
-	shard := &t.readers[keyspace.ShardOf(table.Hash(key))]
-	readers := (*shard)[string(key)]
-	if readers == nil {
-		if *shard == nil {
-			*shard = map[string]map[int64]struct{}{}
-		}
-		readers = map[int64]struct{}{}
-		(*shard)[string(key)] = readers
-		t.keys.Add(1)
-	}
-	if _, known := readers[id]; !known {
-		readers[id] = struct{}{}
-		t.items.Add(1)
-	}
-}
-
 func (t *Tracker) changed(k *engine.Key, _ engine.Event) {
 	if id := keyspace.ShardOf(k.Hash()); t.readers[id][string(k.Name())] != nil {
-		t.invalidate(k.Call, id, string(k.Name()))
+		t.invalidate(k.Call, id, string(k.Name()), k.Call.Session)
 	}
 	for prefix := range t.prefixes {
 		if name := k.Name(); len(name) >= len(prefix) && string(name[:len(prefix)]) == prefix {
-			t.addToBroadcast(k.Call, prefix, string(name))
+			t.addToBroadcast(k.Call, prefix, name)
 		}
 	}
-}
-
-// invalidate tells the readers of a key, and forgets them.
-func (t *Tracker) invalidate(c *engine.Call, shard keyspace.ShardID, key string) {
-	readers := t.readers[shard][key]
-	for id := range readers {
-		if s := t.clients[id]; s != nil && !StateOf(s).Broadcast && (!StateOf(s).NoLoop || s != c.Session) {
-			t.tell(c, s, []string{key})
-		}
-	}
-	delete(t.readers[shard], key)
-	t.keys.Add(-1)
-	t.items.Add(-int64(len(readers)))
 }
 
 // addToBroadcast gathers a command's changes, so that a prefix gets one message for all of them.
-func (t *Tracker) addToBroadcast(c *engine.Call, prefix, key string) {
+func (t *Tracker) addToBroadcast(c *engine.Call, prefix string, key []byte) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	author := c.Session
@@ -179,10 +139,18 @@ func (t *Tracker) addToBroadcast(c *engine.Call, prefix, key string) {
 		t.pending[author] = b
 		c.BeforePushing(func() { t.sendBroadcast(c, author) })
 	}
-	if b[prefix] == nil {
-		b[prefix] = map[string]struct{}{}
+	keys, begun := b[prefix]
+	if _, known := keys[string(key)]; known || begun && keys == nil {
+		return
 	}
-	b[prefix][key] = struct{}{}
+	switch {
+	case c.Keep(keyBytes+len(key)) != nil:
+		b[prefix] = nil
+	case begun:
+		keys[string(key)] = struct{}{}
+	default:
+		b[prefix] = map[string]struct{}{string(key): {}}
+	}
 }
 
 func (t *Tracker) sendBroadcast(c *engine.Call, author *engine.Session) {
@@ -209,26 +177,6 @@ func (t *Tracker) flushing(c *engine.Call, _ int) {
 
 // swapping drops every cache, as any cached key may now have another value.
 func (t *Tracker) swapping(c *engine.Call, a, _ int) { t.flushing(c, a) }
-
-func (t *Tracker) overLimit() bool {
-	limit := int64(t.engine.Config.Load().TrackingTableMaxKeys)
-	return limit > 0 && t.keys.Load() > limit
-}
-
-// trim invalidates keys at random until the table is within its limit.
-func (t *Tracker) trim(c *engine.Call) {
-	for id := keyspace.ShardID(c.Now); t.overLimit(); id++ {
-		c.Visit(id, func() {
-			share := len(t.readers[id])/16 + 1
-			for key := range t.readers[id] {
-				if share--; share < 0 || !t.overLimit() {
-					break
-				}
-				t.invalidate(c, id, key)
-			}
-		})
-	}
-}
 
 // tell sends an invalidation of some keys, or of all if there are none.
 func (t *Tracker) tell(c *engine.Call, s *engine.Session, keys []string) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/features/pubsub"
 )
@@ -90,6 +91,9 @@ func (k kind) subscribe(c *engine.Call) error {
 	if c.Session.Link == nil || k.of == pubsub.ToShardChannel && c.Origin == engine.FromTransaction {
 		return engine.Errorf("ERR %s isn't allowed for a DENY BLOCKING client", strings.ToUpper(c.Command.Name))
 	}
+	if err := c.KeepNames(c.Args[1:]); err != nil {
+		return err
+	}
 	for _, name := range c.Args[1:] {
 		k.hub.Subscribe(c.Session, k.of, string(name))
 		k.confirm(c, name)
@@ -100,12 +104,14 @@ func (k kind) subscribe(c *engine.Call) error {
 func (k kind) unsubscribe(c *engine.Call) error {
 	names := c.Args[1:]
 	if len(names) == 0 {
-		for _, name := range slices.Sorted(maps.Keys(pubsub.SubscriptionsOf(c.Session)[k.of])) {
-			names = append(names, append([]byte{}, name...))
+		all := slices.Sorted(maps.Keys(pubsub.SubscriptionsOf(c.Session)[k.of]))
+		if len(all) == 0 {
+			k.confirm(c, nil)
 		}
-	}
-	if len(names) == 0 {
-		k.confirm(c, nil)
+		for _, name := range all {
+			k.hub.Unsubscribe(c.Session, k.of, name)
+			k.confirm(c, append([]byte{}, name...))
+		}
 	}
 	for _, name := range names {
 		k.hub.Unsubscribe(c.Session, k.of, string(name))
@@ -140,7 +146,7 @@ func (k kind) list(c *engine.Call) error {
 	default:
 		return c.SubcommandSyntaxError()
 	}
-	c.Reply.Strings(slices.DeleteFunc(k.hub.Names(k.of), func(name string) bool { return !filter.Matches([]byte(name)) })...)
+	c.Reply.Strings(slices.DeleteFunc(k.hub.Names(k.of), func(name string) bool { return !filter.Matches(mem.StringBytes(name)) })...)
 	return nil
 }
 

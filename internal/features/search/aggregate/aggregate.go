@@ -5,6 +5,7 @@ package aggregate
 import (
 	"slices"
 
+	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/base/topk"
 )
 
@@ -32,6 +33,9 @@ func Limit(rows Source, skip, count int) Source {
 	}
 }
 
+// growthFactor allows for the slices and maps that a step outgrows.
+const growthFactor = 3
+
 // A SortKey is a place in Row.Values, and a direction.
 type SortKey struct {
 	Property   int
@@ -39,7 +43,8 @@ type SortKey struct {
 }
 
 // Sort passes the first limit rows in the order of some keys. Rows that tie keep their order.
-func Sort(rows Source, keys []SortKey, limit int) Source {
+// It passes none if reserve refuses the memory for them.
+func Sort(rows Source, keys []SortKey, limit int, reserve func(bytes int) bool) Source {
 	compare := func(a, b Row) int {
 		for _, key := range keys {
 			if order := Compare(&a.Values[key.Property], &b.Values[key.Property], key.Descending); order != 0 {
@@ -50,7 +55,14 @@ func Sort(rows Source, keys []SortKey, limit int) Source {
 	}
 	return func(yield func(Row) bool) {
 		top := topk.Top[Row]{Limit: limit, Compare: compare}
+		held := 0
 		for row := range rows {
+			if held/2 < limit {
+				held++
+				if !reserve(growthFactor*mem.SizeOf[Row]() + len(row.Values)*mem.SizeOf[Value]()) {
+					return
+				}
+			}
 			if cutoff := top.Cutoff(); cutoff == nil || compare(row, *cutoff) < 0 {
 				row.Values = slices.Clone(row.Values)
 				top.Add(row)

@@ -3,6 +3,8 @@ package aggregate
 import (
 	"encoding/binary"
 	"math"
+
+	"github.com/redstartdb/redstart/internal/base/mem"
 )
 
 // A Function reduces the rows of a group to a number.
@@ -26,11 +28,16 @@ type Reducer struct {
 
 // Group passes a row for each combination of values of some properties: those values, and
 // then the outcome of each reducer. Before the first it stores how many there are in total.
-func Group(rows Source, by []int, reducers []Reducer, total *int) Source {
+// It passes none if reserve refuses the memory for them.
+func Group(rows Source, by []int, reducers []Reducer, total *int, reserve func(bytes int) bool) Source {
 	return func(yield func(Row) bool) {
 		g := groups{by: by, reducers: reducers, numbers: map[string]int{}, seen: map[sighting]struct{}{}}
 		for row := range rows {
 			g.add(row)
+			if g.unreserved > 0 && !reserve(growthFactor*g.unreserved) {
+				return
+			}
+			g.unreserved = 0
 		}
 		*total = len(g.numbers)
 		var values []Value
@@ -50,11 +57,12 @@ type groups struct {
 	by       []int
 	reducers []Reducer
 
-	numbers map[string]int // by encoded key
-	keys    []Value        // len(by) for each group
-	states  []state        // len(reducers) for each group
-	seen    map[sighting]struct{}
-	encoded []byte
+	numbers    map[string]int // by encoded key
+	keys       []Value        // len(by) for each group
+	states     []state        // len(reducers) for each group
+	seen       map[sighting]struct{}
+	encoded    []byte
+	unreserved int // bytes that the last row has added
 }
 
 // A sighting is a value that a CountDistinct state has counted.
@@ -78,6 +86,7 @@ func (g *groups) numberOf(values []Value) int {
 	if !found {
 		n = len(g.numbers)
 		g.numbers[string(key)] = n
+		g.unreserved += mem.SizeOf[Value]()*(1+len(g.by)) + len(key) + len(g.reducers)*mem.SizeOf[state]()
 		g.states = append(g.states, make([]state, len(g.reducers))...)
 		for _, property := range g.by {
 			g.keys = append(g.keys, values[property])
@@ -96,6 +105,7 @@ func (g *groups) add(row Row) {
 			v := sighting{first + i, row.Values[r.Property]}
 			if _, seen := g.seen[v]; !seen && v.value.Kind != Missing {
 				g.seen[v] = struct{}{}
+				g.unreserved += mem.SizeOf[sighting]()
 				s.count++
 			}
 		default:

@@ -37,7 +37,7 @@ func (h *handlers) aggregate(c *engine.Call) error {
 		_, total = m.Page(0, 0)
 		return results, total
 	})
-	return nil
+	return r.refusal
 }
 
 // source returns a row for each document, or if they are only grouped by one field of the index, for each value.

@@ -16,6 +16,9 @@ const (
 )
 
 func (h *handlers) create(c *engine.Call) error {
+	if err := c.KeepNames(c.Args[1:]); err != nil {
+		return err
+	}
 	d, err := parseDefinition(c.Args[1:])
 	if err != nil {
 		return err
@@ -129,8 +132,9 @@ func (h *handlers) drop(c *engine.Call) error {
 	}
 	var keys [][]byte
 	if withKeys {
-		h.catalog.Prepare(c, x)
-		keys = keysOf(x)
+		if keys, err = h.keysOf(c, x); err != nil {
+			return err
+		}
 	}
 	h.catalog.Drop(x)
 	record(c, appendDrop(nil, x.Name))
@@ -145,13 +149,24 @@ func (h *handlers) drop(c *engine.Call) error {
 	return nil
 }
 
-func keysOf(x *search.Index) (keys [][]byte) {
-	m := x.Match(&query.Node{Op: query.All})
+// keysOf returns the keys of an index, and reserves for deleting them.
+func (h *handlers) keysOf(c *engine.Call, x *search.Index) (keys [][]byte, err error) {
+	const keyBytes, effectBytes = 80, 24 // beside the name
+	r := &request{call: c, catalog: h.catalog, index: x}
+	m, err := r.matchNode(&query.Node{Op: query.All})
+	if err != nil {
+		return nil, err
+	}
+	effects := 0
 	defer m.Close()
 	var cell value.Cell
 	for doc := range m.Docs {
 		x.Peek(&cell, doc)
+		if !r.reserve(keyBytes + len(cell.Name())) {
+			return nil, r.refusal
+		}
 		keys = append(keys, bytes.Clone(cell.Name()))
+		effects += effectBytes + len(cell.Name())
 	}
-	return keys
+	return keys, c.ReserveEffects(effects)
 }

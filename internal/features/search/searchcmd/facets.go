@@ -45,6 +45,9 @@ func (h *handlers) facets(c *engine.Call) error {
 	}
 	defer m.Close()
 	facets, total := m.Facets(fields)
+	if r.refusal != nil {
+		return r.refusal
+	}
 	w := c.Reply
 	w.Map(2)
 	w.Field("total_results").Int(total)
@@ -79,10 +82,16 @@ func (h *handlers) tagValues(c *engine.Call) error {
 	} else if x.Fields[field].Numeric {
 		return engine.Error("Not a tag field")
 	}
-	h.catalog.Prepare(c, x)
-	m := x.Match(&query.Node{Op: query.All})
+	r := &request{call: c, catalog: h.catalog, index: x}
+	m, err := r.matchNode(&query.Node{Op: query.All})
+	if err != nil {
+		return err
+	}
 	defer m.Close()
 	facets, _ := m.Facets([]int{field})
+	if r.refusal != nil {
+		return r.refusal
+	}
 	slices.SortFunc(facets[0], search.ByValue)
 	c.Reply.Set(len(facets[0]))
 	for _, count := range facets[0] {

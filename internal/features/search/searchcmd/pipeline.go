@@ -121,7 +121,9 @@ func (p *pipeline) groupBy() {
 	}
 	total := new(int)
 	p.names, p.groups = names, total
-	p.addStep(func(rows aggregate.Source) aggregate.Source { return aggregate.Group(rows, by, reducers, total) })
+	p.addStep(func(rows aggregate.Source) aggregate.Source {
+		return aggregate.Group(rows, by, reducers, total, p.reserve)
+	})
 }
 
 func (p *pipeline) reducer() (r aggregate.Reducer, name string) {
@@ -152,7 +154,7 @@ func (p *pipeline) sortBy() {
 		}
 	}
 	p.take("withcount") // The count is always exact.
-	p.addStep(func(rows aggregate.Source) aggregate.Source { return aggregate.Sort(rows, keys, limit) })
+	p.addStep(func(rows aggregate.Source) aggregate.Source { return aggregate.Sort(rows, keys, limit, p.reserve) })
 	p.sortLimit = &limit
 }
 

@@ -1,6 +1,8 @@
 package searchcmd
 
 import (
+	"bytes"
+
 	"github.com/redstartdb/redstart/internal/acl"
 	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/base/number"
@@ -18,6 +20,7 @@ type request struct {
 	catalog *search.Catalog
 	index   *search.Index
 	params  map[string]string
+	refusal error // of memory
 }
 
 func (h *handlers) begin(c *engine.Call) (*request, error) {
@@ -72,12 +75,35 @@ func (r *request) match() (*search.Matcher, error) {
 	if r.err != nil {
 		return nil, r.err
 	}
-	root, err := query.Parse(mem.String(r.call.Args[2]), r.index.Schema, r.params)
+	// A character can be a condition. A parameter is copied to fold its case, each time that it is used.
+	const conditionBytes = 256
+	text, longest := r.call.Args[2], 0
+	for _, param := range r.params {
+		longest = max(longest, len(param))
+	}
+	if !r.reserve(len(text)*conditionBytes/2 + bytes.Count(text, []byte("$"))*longest) {
+		return nil, r.refusal
+	}
+	root, err := query.Parse(mem.String(text), r.index.Schema, r.params)
 	if err != nil {
 		return nil, err
 	}
-	r.catalog.Prepare(r.call, r.index)
-	return r.index.Match(root), nil
+	return r.matchNode(root)
+}
+
+func (r *request) matchNode(root *query.Node) (*search.Matcher, error) {
+	if err := r.catalog.Prepare(r.call, r.index); err != nil {
+		return nil, err
+	}
+	return r.index.Match(root, r.reserve), nil
+}
+
+// reserve is Call.Reserve for the code that answers a query. The command must end by returning the refusal.
+func (r *request) reserve(size int) bool {
+	if r.refusal == nil {
+		r.refusal = r.call.Reserve(size)
+	}
+	return r.refusal == nil
 }
 
 // replyValue writes a number as a string too, as Redis does.

@@ -76,7 +76,7 @@ func (h *handlers) search(c *engine.Call) error {
 		}
 		return len(page), total
 	})
-	return nil
+	return r.refusal
 }
 
 func (o *searchOptions) page(m *search.Matcher) (page []search.Doc, total int) {
