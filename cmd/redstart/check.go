@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -12,14 +13,24 @@ import (
 	"github.com/redstartdb/redstart/internal/storage/vfs"
 )
 
-const checkUsage = "usage: redstart check [--repair] DIR [--dbfilename NAME] [--appenddirname NAME] [--appendfilename NAME]"
+const checkUsage = "usage: redstart check [--repair] DIR [--dbfilename NAME] [--appenddirname NAME] [--appendfilename NAME]\n" +
+	"       redstart check FILE.rdb"
 
-// check verifies a data directory.
+// check verifies a data directory, or a lone RDB file.
 func check(args []string) error {
 	repair := slices.Contains(args, "--repair")
 	args = slices.DeleteFunc(args, func(arg string) bool { return arg == "--repair" })
 	if len(args) == 0 || strings.HasPrefix(args[0], "-") {
 		return errors.New(checkUsage)
+	}
+	report := func(format string, args ...any) { fmt.Printf(format+"\n", args...) }
+	switch info, err := os.Stat(args[0]); {
+	case err != nil:
+		return err
+	case !info.IsDir() && (repair || len(args) > 1):
+		return errors.New(checkUsage)
+	case !info.IsDir():
+		return datadir.CheckFile(vfs.OS, args[0], report)
 	}
 	settings, err := config.Parse(append([]string{"--dir"}, args...))
 	if err != nil {
@@ -28,6 +39,5 @@ func check(args []string) error {
 	if err := group.RefuseMembersDirectory(vfs.OS, settings.Load().Dir, "it verifies its files whenever it starts"); err != nil {
 		return err
 	}
-	return datadir.New(vfs.OS, settings.Load().Dir).Check(settings.Load(), repair,
-		func(format string, args ...any) { fmt.Printf(format+"\n", args...) })
+	return datadir.New(vfs.OS, settings.Load().Dir).Check(settings.Load(), repair, report)
 }

@@ -59,7 +59,8 @@ func newBuild(t *testing.T) build {
 
 func expectData(t *testing.T, want, got workload.Contents, servers ...*server) {
 	t.Helper()
-	if difference := want.Diff(got); difference != "" {
+	clockBound := []string{"pending", "seen-time", "active-time"}
+	if difference := want.WithoutStreamFields(clockBound...).Diff(got.WithoutStreamFields(clockBound...)); difference != "" {
 		t.Error(difference)
 	}
 	for _, s := range servers {
@@ -77,6 +78,9 @@ func (b build) expectWhole(s *server) {
 	expectData(t, b.want, got, s)
 	if text := s.do("GET text").Text; text != "hello+log" {
 		t.Errorf("text is %q", text)
+	}
+	if pending := s.do("XPENDING stream readers - + 10"); len(pending.Elems) != 2 || pending.At(1).At(1).Text != "bob" {
+		t.Errorf("the pending entries are %v", pending)
 	}
 	grouptest.Eventually(t, "the indexes", func() bool {
 		return s.do("FT.SEARCH customers @city:{oslo} NOCONTENT").At(0).Int == 2 && s.do("FT.SEARCH ages * NOCONTENT").At(0).Int == 2

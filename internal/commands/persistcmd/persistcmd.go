@@ -171,15 +171,17 @@ func (h handlers) stop(c *engine.Call) error {
 func FlushAll(m *persist.Manager) engine.Handler { return handlers{Manager: m}.flushAll }
 
 func (h handlers) flushAll(c *engine.Call) error {
-	switch {
-	case !h.ReliesOnSaveRules():
-		return keycmd.Flush(c, engine.AllDatabases, nil)
-	case c.CanBlock():
-		return keycmd.Flush(c, engine.AllDatabases, h.SaveIfPossible)
+	saves := h.ReliesOnSaveRules()
+	var then func(context.Context)
+	if saves && c.CanBlock() {
+		then = h.SaveIfPossible
 	}
-	err := keycmd.Flush(c, engine.AllDatabases, nil)
-	if err == nil {
+	if err := keycmd.Flush(c, engine.AllDatabases, then); err != nil {
+		return err
+	}
+	h.CancelSnapshot()
+	if saves && then == nil {
 		h.ScheduleSave()
 	}
-	return err
+	return nil
 }

@@ -116,7 +116,11 @@ func (m *Member) open() (err error) {
 	if m.plan, err = readPlan(settings); err != nil {
 		return err
 	}
-	if err := m.persist.DelegateJournal(m); err != nil {
+	joined, err := consensus.Joined(m.options.FS, settings.Dir)
+	if err != nil {
+		return err
+	}
+	if err := m.persist.DelegateJournal(m, consensus.Folder(settings.Dir), joined); err != nil {
 		return err
 	}
 	if m.listeners, err = m.plan.listen(settings); err != nil {

@@ -24,24 +24,38 @@ func (d *Dir) Check(settings *config.Settings, repair bool, out func(format stri
 		return err
 	}
 	defer func() { err = errors.Join(err, d.Close()) }()
-	sources, err := d.Sources(settings)
-	if err == nil && len(sources) == 0 {
-		out("%s holds no data", d.path)
+	found, err := d.survey(settings)
+	if err != nil {
+		return err
 	}
-	for _, s := range sources {
-		if problem := d.checkSource(s, repair, out); problem != nil {
-			out("%v", problem)
-			err = ErrUnsound
+	d.adoptLedger(found)
+	problems := []error{found.journalErr, found.appendOnlyErr}
+	for _, s := range []*Source{found.journal, found.dump, found.appendOnly} {
+		if s != nil {
+			problems = append(problems, d.checkSource(s, repair, out))
 		}
 	}
-	if err == nil && len(sources) > 0 {
-		if chosen, conflict := choose(sources, settings); conflict != nil {
-			out("%v", conflict)
-		} else {
-			out("a server would load %s", chosen)
-		}
+	if problem := errors.Join(problems...); problem != nil {
+		out("%v", problem)
+		return ErrUnsound
 	}
-	return err
+	if found, err = d.survey(settings); err != nil { // A repair may have changed it.
+		return err
+	}
+	switch chosen, conflict := found.choose(settings, false); {
+	case conflict != nil:
+		out("%v", conflict)
+	case chosen.Kind == Empty:
+		out("a server would load nothing from %s", d.path)
+	default:
+		out("a server would load %s", chosen)
+	}
+	return nil
+}
+
+// CheckFile reads a lone RDB file, and reports to out what it finds.
+func CheckFile(fsys vfs.FS, path string, out func(format string, args ...any)) error {
+	return New(fsys, "").checkSource(&Source{Kind: Dump, Files: []string{path}}, false, out)
 }
 
 func (d *Dir) checkSource(s *Source, repair bool, out func(string, ...any)) error {
@@ -101,9 +115,12 @@ func (d *Dir) checkLog(label Label, repair bool, out func(string, ...any)) error
 		return fmt.Errorf("%w\n--repair keeps the %d entries before the damage, and drops all after it", err, entriesAfter(label, report))
 	} else if damaged {
 		out("%v", err)
-		kept, err := journal.Repair(d.fs, dir, label.Point)
+		kept, err := journal.Repair(d.fs, dir, d.logOptions(label))
 		for _, path := range kept {
 			out("kept the original as %s", path)
+		}
+		if err == nil {
+			err = d.noteRepair(label, report.End.Index)
 		}
 		if err != nil {
 			return err

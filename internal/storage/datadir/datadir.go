@@ -4,11 +4,12 @@
 //	dump.rdb                   written by SAVE, BGSAVE and the save rules
 //	journal/snapshot.rdb       the data up to a point in the log; its Label says which
 //	journal/log-N/*.log        the log; N is the generation, which starts when journaling does
+//	journal/ledger.json        which dump files the journal is newer than, and how far the log has come
 //	journal/incomplete         present while the journal is being made or removed
 //
-// Whenever journal/snapshot.rdb exists, it and its log are the newest data,
-// whatever appendonly says. That holds because a save without the journal
-// removes the journal before it reports success.
+// One rule covers them all: a server replaces or removes only files that it has
+// loaded or written, or that its ledger lists. Any other may be the only copy of
+// its data, and is loaded, stops the start (choose.go), or is renamed and kept.
 package datadir
 
 import (
@@ -17,229 +18,118 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"log/slog"
 	"path/filepath"
-	"strings"
+	"sync"
 
 	"github.com/redstartdb/redstart/internal/storage/journal"
 	"github.com/redstartdb/redstart/internal/storage/vfs"
 )
 
-const (
-	journalName  = "journal"
-	snapshotName = "snapshot.rdb"
-	markerName   = "incomplete"
-	logPrefix    = "log-"
-)
+// keptSuffix ends the name under which data that was not loaded makes way.
+const keptSuffix = ".kept"
 
-// A Dir is a data directory. It is not safe for concurrent use.
+// A Dir is a data directory. Only NoteProgress may be called concurrently with its other methods.
 type Dir struct {
+	// LogOptions are for the logs that the Dir opens.
+	LogOptions journal.Options
+	// Log hears of data that is passed over or kept.
+	Log *slog.Logger
+
 	fs   vfs.FS
 	path string
-	lock io.Closer
+	// lock is on the whole directory, and stands for its journal. nameLock is on the dump file's name.
+	lock, nameLock io.Closer
+	lockedName     string
 
 	// label is what new snapshots carry. Its generation is the latest one in use.
 	label Label
-	// LogOptions are for the logs that the Dir opens.
-	LogOptions journal.Options
+	// ownsJournal means that the data in memory comes from the journal on disk, or has gone into it.
+	ownsJournal bool
+	// passedOver is the lineage of a journal that this server's settings kept it from loading.
+	passedOver string
+	// memberFolder holds the ledger of a member of a group, who has no journal.
+	memberFolder string
+	// broughtData means that memory holds what Choose found, and not yet a group's data.
+	broughtData bool
+
+	mu     sync.Mutex
+	ledger ledger
+	live   *journal.Log // that of the ledger's generation, once it is in use
 }
 
 // New returns the directory at path, without touching it.
 func New(fsys vfs.FS, path string) *Dir {
-	return &Dir{fs: fsys, path: path, label: Label{Lineage: rand.Text()}}
+	return &Dir{fs: fsys, path: path, Log: slog.New(slog.DiscardHandler), label: Label{Lineage: rand.Text()}, ledger: newLedger()}
 }
 
 // Path is where the directory is.
 func (d *Dir) Path() string { return d.path }
 
-func (d *Dir) inJournal(name string) string { return filepath.Join(d.path, journalName, name) }
-
-func (d *Dir) logDir(generation uint64) string {
-	return d.inJournal(fmt.Sprintf("%s%d", logPrefix, generation))
-}
-
-// Claim locks the directory, unless it is locked already. A server that has
-// neither read nor written any data leaves it unlocked, so caches can share one.
-func (d *Dir) Claim() (err error) {
+// Lock locks the directory's journal, unless it is locked already.
+func (d *Dir) Lock() (err error) {
 	if d.lock != nil {
 		return nil
 	}
-	if err := d.Lock(); err != nil {
-		return err
-	}
-	found, err := vfs.Exists(d.fs, d.inJournal(snapshotName))
-	if found {
-		err = fmt.Errorf("another server has left a journal in %s since this one started", d.path)
-	}
-	if err != nil {
-		return errors.Join(err, d.Close())
-	}
-	return nil
-}
-
-// Lock locks the directory, whatever it holds.
-func (d *Dir) Lock() (err error) {
-	if d.lock == nil {
-		if d.lock, err = d.fs.Lock(d.path); errors.Is(err, vfs.ErrLocked) {
-			err = fmt.Errorf("the data directory %s is %w; give each its own with --dir", d.path, vfs.ErrLocked)
-		}
+	d.lock, err = d.fs.Lock(d.path)
+	if errors.Is(err, vfs.ErrLocked) {
+		return fmt.Errorf("the data directory %s is %w; give each its own with --dir", d.path, vfs.ErrLocked)
 	}
 	return err
 }
 
-// Close unlocks the directory.
-func (d *Dir) Close() error {
-	lock := d.lock
-	if d.lock = nil; lock == nil {
+// lockDump locks the name of a dump file, in place of any other.
+func (d *Dir) lockDump(name string) error {
+	if d.lockedName == name {
 		return nil
 	}
-	return lock.Close()
-}
-
-// OpenLog opens the log that continues a journal's snapshot.
-func (d *Dir) OpenLog(snapshot Label, readOnly bool) (*journal.Log, journal.Report, error) {
-	options := d.LogOptions
-	options.After, options.ReadOnly = snapshot.Point, readOnly
-	log, report, err := journal.Open(d.fs, d.logDir(snapshot.Generation), options)
-	if err == nil && !readOnly {
-		if err = d.tidy(); err != nil {
-			return nil, report, errors.Join(err, log.Close())
-		}
-	}
-	return log, report, err
-}
-
-// BeginLog starts a new generation of the log. It counts for nothing, and any
-// earlier journal stays the truth, until PublishSnapshot has given it a snapshot.
-func (d *Dir) BeginLog(start journal.Point) (*journal.Log, error) {
-	if err := d.Claim(); err != nil {
-		return nil, err
-	}
-	d.label.Generation++
-	dir := d.logDir(d.label.Generation)
-	if err := vfs.EnsureDir(d.fs, d.inJournal("")); err != nil {
-		return nil, err
-	}
-	if err := d.mark(); err != nil {
-		return nil, err
-	}
-	if err := d.removeLog(dir); err != nil {
-		return nil, err
-	}
-	if err := vfs.EnsureDir(d.fs, dir); err != nil {
-		return nil, err
-	}
-	options := d.LogOptions
-	options.After = start
-	log, _, err := journal.Open(d.fs, dir, options)
-	return log, err
-}
-
-// PublishSnapshot replaces the journal's snapshot with one that ends at a point
-// of the latest generation. Before fill returns, the log must be synced up to there.
-func (d *Dir) PublishSnapshot(end journal.Point, fill func(io.Writer, Label) error) error {
-	label := d.label
-	label.Point = end
-	if err := vfs.Publish(d.fs, d.inJournal(snapshotName), func(w io.Writer) error { return fill(w, label) }); err != nil {
+	path := filepath.Join(d.path, name)
+	lock, err := d.fs.LockName(path)
+	if errors.Is(err, vfs.ErrLocked) {
+		return fmt.Errorf("%s is %w; give each its own --dir or --dbfilename", path, vfs.ErrLocked)
+	} else if err != nil {
 		return err
 	}
-	return d.tidy()
-}
-
-// PublishDump replaces the dump file. Unless the journal is live, it then removes that.
-func (d *Dir) PublishDump(name string, journalIsLive bool, fill func(io.Writer, Label) error) error {
-	if err := d.Claim(); err != nil {
-		return err
-	}
-	label := Label{Lineage: d.label.Lineage, Supersedes: d.label.Supersedes}
-	if err := vfs.Publish(d.fs, filepath.Join(d.path, name), func(w io.Writer) error { return fill(w, label) }); err != nil || journalIsLive {
-		return err
-	}
-	return d.removeJournal()
-}
-
-// CopyJournal copies a journal that is not being written to a folder beside it, and returns that.
-func (d *Dir) CopyJournal(snapshot Label) (copied string, err error) {
-	logDir := d.logDir(snapshot.Generation)
-	names, err := d.fs.List(logDir)
-	if err != nil {
-		return "", err
-	}
-	if copied, err = vfs.UnusedName(d.fs, d.inJournal("")+journal.DamagedSuffix); err != nil {
-		return "", err
-	}
-	copiedLog := filepath.Join(copied, filepath.Base(logDir))
-	err = errors.Join(vfs.EnsureDir(d.fs, copied), vfs.EnsureDir(d.fs, copiedLog))
-	for _, name := range names {
-		if err == nil && journal.IsSegment(name) {
-			err = vfs.Copy(d.fs, filepath.Join(logDir, name), filepath.Join(copiedLog, name))
-		}
-	}
-	if err != nil {
-		return "", err
-	}
-	return copied, vfs.Copy(d.fs, d.inJournal(snapshotName), filepath.Join(copied, snapshotName))
-}
-
-// mark records that logs without a snapshot are leftovers, and not the remains of lost data.
-func (d *Dir) mark() error {
-	return vfs.Publish(d.fs, d.inJournal(markerName), func(io.Writer) error { return nil })
-}
-
-func (d *Dir) removeJournal() error {
-	if found, err := vfs.Exists(d.fs, d.inJournal(snapshotName)); !found {
-		return err
-	}
-	if err := d.mark(); err != nil {
-		return err
-	}
-	if err := d.fs.Remove(d.inJournal(snapshotName)); err != nil {
-		return err
-	}
-	if err := d.fs.SyncDir(d.inJournal("")); err != nil {
-		return err
-	}
-	d.label.Generation++ // Now none is in use.
-	if err := d.tidy(); err != nil {
-		return err
-	}
-	_ = d.fs.Remove(d.inJournal("")) // It stays if it holds anything else.
-	return nil
-}
-
-// tidy removes other generations, an unfinished snapshot and, last, the marker.
-func (d *Dir) tidy() error {
-	names, err := d.fs.List(d.inJournal(""))
-	for _, name := range names {
-		if path := d.inJournal(name); err == nil && strings.HasPrefix(name, logPrefix) && path != d.logDir(d.label.Generation) {
-			err = d.removeLog(path)
-		}
-	}
-	for _, name := range []string{snapshotName + vfs.DraftSuffix, markerName} {
-		if err == nil {
-			err = ignoreMissing(d.fs.Remove(d.inJournal(name)))
-		}
-	}
-	if err != nil {
-		return err
-	}
-	return d.fs.SyncDir(d.inJournal(""))
-}
-
-// removeLog durably removes a generation's segments. Files that a repair kept stay.
-func (d *Dir) removeLog(dir string) error {
-	names, err := d.fs.List(dir)
-	if err != nil {
-		return ignoreMissing(err)
-	}
-	for _, name := range names {
-		if journal.IsSegment(name) {
-			err = errors.Join(err, d.fs.Remove(filepath.Join(dir, name)))
-		}
-	}
-	if err = errors.Join(err, d.fs.SyncDir(dir)); err == nil {
-		_ = d.fs.Remove(dir)
-	}
+	err = release(&d.nameLock)
+	d.nameLock, d.lockedName = lock, name
 	return err
+}
+
+func release(lock *io.Closer) error {
+	held := *lock
+	if *lock = nil; held == nil {
+		return nil
+	}
+	return held.Close()
+}
+
+// Close records how far the log has come, and unlocks the directory. It may be used again.
+func (d *Dir) Close() error {
+	d.noteProgress(true)
+	d.setLive(nil)
+	d.ownsJournal, d.lockedName = false, ""
+	return errors.Join(release(&d.lock), release(&d.nameLock))
+}
+
+// keep renames a file or folder that is in the way.
+func (d *Dir) keep(path string) error {
+	kept, err := vfs.UnusedName(d.fs, path+keptSuffix)
+	if err == nil {
+		err = d.fs.Rename(path, kept)
+	}
+	if err != nil {
+		return err
+	}
+	d.Log.Warn("set aside data that this server has not loaded; delete it if it is not needed", "was", path, "now", kept)
+	return d.fs.SyncDir(d.path)
+}
+
+// ensure makes the directory if it is missing.
+func (d *Dir) ensure() error {
+	if _, err := d.fs.List(d.path); !errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return vfs.EnsureDir(d.fs, d.path)
 }
 
 func ignoreMissing(err error) error {

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"hash/fnv"
 	"io"
 	"strconv"
@@ -21,6 +22,7 @@ const (
 	auxFormat     = "redstart-format"
 	auxLineage    = "redstart-lineage"
 	auxSupersedes = "redstart-supersedes"
+	auxSerial     = "redstart-serial"
 	auxJournal    = "redstart-journal"
 )
 
@@ -31,6 +33,8 @@ type Label struct {
 	Lineage string
 	// Supersedes holds the fingerprints of files that were in the directory when this line took it over.
 	Supersedes []string
+	// Serial counts the dump files of a line. Those of release 0.1.0 have none.
+	Serial uint64
 	// Generation and Point say which log continues a journal's snapshot, and where.
 	Generation uint64
 	Point      journal.Point
@@ -42,9 +46,14 @@ func (l Label) Append(dst []byte) []byte {
 	dst = rdb.AppendAux(dst, auxLineage, l.Lineage)
 	dst = rdb.AppendAux(dst, auxSupersedes, strings.Join(l.Supersedes, " "))
 	if l.Generation == 0 {
-		return dst
+		return rdb.AppendAux(dst, auxSerial, strconv.FormatUint(l.Serial, 10))
 	}
 	return rdb.AppendAux(dst, auxJournal, fmt.Sprintf("%d %d %d %d", l.Generation, l.Point.Index, l.Point.Term, l.Point.Offset))
+}
+
+// logID tells the log of a generation from all others.
+func (l Label) logID() uint32 {
+	return crc32.ChecksumIEEE(fmt.Append(nil, l.Lineage, l.Generation)) | 1
 }
 
 func (l *Label) set(name, text string) (err error) {
@@ -57,6 +66,8 @@ func (l *Label) set(name, text string) (err error) {
 		l.Lineage = text
 	case auxSupersedes:
 		l.Supersedes = strings.Fields(text)
+	case auxSerial:
+		l.Serial, err = strconv.ParseUint(text, 10, 64)
 	case auxJournal:
 		_, err = fmt.Sscan(text, &l.Generation, &l.Point.Index, &l.Point.Term, &l.Point.Offset)
 	}
@@ -113,3 +124,6 @@ func fingerprint(fsys vfs.FS, paths []string) (_ string, total int64, _ error) {
 	}
 	return strconv.FormatUint(sum.Sum64(), 16), total, nil
 }
+
+// isOfFirstRelease reports whether a dump file was written by release 0.1.0, which kept no ledger.
+func (l Label) isOfFirstRelease() bool { return l.Lineage != "" && l.Serial == 0 }

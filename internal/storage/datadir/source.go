@@ -31,129 +31,9 @@ type Source struct {
 	Files []string
 	Bytes int64
 	Label Label
-	// Rival is other data that may be newer, and that the setting appendonly decided against.
-	Rival *Source
 
 	fingerprint string
-}
-
-// supersedes reports whether s is known to be at least as new as other.
-func (s *Source) supersedes(other *Source) bool {
-	return s != other && (slices.Contains(s.Label.Supersedes, other.fingerprint) ||
-		s.Kind == Journal && s.Label.Lineage == other.Label.Lineage)
-}
-
-// Sources returns all the data in the directory.
-func (d *Dir) Sources(settings *config.Settings) (sources []*Source, err error) {
-	snapshot, dump := d.inJournal(snapshotName), filepath.Join(d.path, settings.DBFilename)
-	switch label, err := readLabel(d.fs, snapshot); {
-	case err == nil && label.Generation == 0:
-		return nil, fmt.Errorf("%s is not a journal's snapshot; to load an RDB file, name it %s and move %s away", snapshot, dump, d.inJournal(""))
-	case err == nil:
-		sources = append(sources, &Source{Kind: Journal, Files: []string{snapshot}, Label: label})
-	case !errors.Is(err, fs.ErrNotExist):
-		return nil, err
-	default:
-		if err := d.refuseOrphanedLog(); err != nil {
-			return nil, err
-		}
-	}
-	if found, err := vfs.Exists(d.fs, dump); err != nil {
-		return nil, err
-	} else if found {
-		label, _ := readLabel(d.fs, dump) // If the file is needed, loading it reports what is wrong.
-		sources = append(sources, &Source{Kind: Dump, Files: []string{dump}, Label: label})
-	}
-	files, err := aof.Find(d.fs, d.path, settings.AppendDirname, settings.AppendFilename)
-	if len(files) > 0 {
-		sources = append(sources, &Source{Kind: AppendOnly, Files: files})
-	}
-	for _, s := range sources {
-		if err == nil {
-			s.fingerprint, s.Bytes, err = fingerprint(d.fs, s.Files)
-		}
-	}
-	return sources, err
-}
-
-func (d *Dir) refuseOrphanedLog() error {
-	names, err := d.fs.List(d.inJournal(""))
-	if err != nil || slices.Contains(names, markerName) {
-		return ignoreMissing(err)
-	}
-	for _, name := range names {
-		if !strings.HasPrefix(name, logPrefix) {
-			continue
-		}
-		if files, err := d.fs.List(d.inJournal(name)); err != nil {
-			return err
-		} else if slices.ContainsFunc(files, journal.IsSegment) {
-			return fmt.Errorf("%s is missing, and %s is of no use without it; restore it, or move %s away",
-				d.inJournal(snapshotName), name, d.inJournal(""))
-		}
-	}
-	return nil
-}
-
-// Choose locks the directory if the server will read or write it, and returns what to load.
-func (d *Dir) Choose(settings *config.Settings) (*Source, error) {
-	sources, err := d.Sources(settings)
-	if len(sources) == 0 && err == nil && !settings.AppendOnly && len(settings.Save) == 0 {
-		return &Source{}, nil
-	}
-	if _, err := d.fs.List(d.path); errors.Is(err, fs.ErrNotExist) {
-		if err := vfs.EnsureDir(d.fs, d.path); err != nil {
-			return nil, err
-		}
-	}
-	if err := d.Lock(); err != nil {
-		return nil, err
-	}
-	if sources, err = d.Sources(settings); err != nil || len(sources) == 0 { // Now nothing can change.
-		return &Source{}, err
-	}
-	chosen, err := choose(sources, settings)
-	if err != nil {
-		return nil, err
-	}
-	d.label.Generation, d.label.Supersedes = sources[0].Label.Generation, nil
-	if chosen.Label.Lineage != "" {
-		d.label.Lineage = chosen.Label.Lineage
-	}
-	for _, s := range sources {
-		if s.Kind != Journal && s.Label.Lineage != d.label.Lineage {
-			d.label.Supersedes = append(d.label.Supersedes, s.fingerprint)
-		}
-	}
-	return chosen, nil
-}
-
-func choose(sources []*Source, settings *config.Settings) (*Source, error) {
-	var rivals []*Source
-	for _, s := range sources {
-		if !slices.ContainsFunc(sources, func(other *Source) bool { return other.supersedes(s) }) {
-			rivals = append(rivals, s)
-		}
-	}
-	if len(rivals) == 1 {
-		return rivals[0], nil
-	}
-	advice := "move away what you do not want"
-	if len(rivals) == 2 && (rivals[0].Kind == Dump || rivals[1].Kind == Dump) {
-		dump, log := rivals[0], rivals[1]
-		if log.Kind == Dump {
-			dump, log = log, dump
-		}
-		switch dump.Rival, log.Rival = log, dump; {
-		case !settings.Explicit("appendonly"):
-			advice = fmt.Sprintf("start with --appendonly yes to load %s, or --appendonly no to load %s", log, dump)
-		case settings.AppendOnly:
-			return log, nil
-		default:
-			return dump, nil
-		}
-	}
-	return nil, fmt.Errorf("there is data in each of %s, and no telling which is newer; %s", rivals, advice)
+	modified    int64
 }
 
 // String returns the file or folder that holds the data.
@@ -162,4 +42,114 @@ func (s *Source) String() string {
 		return filepath.Dir(s.Files[0])
 	}
 	return s.Files[0]
+}
+
+func (s *Source) supersedes(other *Source) bool {
+	return slices.Contains(s.Label.Supersedes, other.fingerprint)
+}
+
+// A survey is all that a directory holds. What is absent is nil.
+type survey struct {
+	journalPath, dumpName     string
+	journal, dump, appendOnly *Source
+	// journalErr and appendOnlyErr say what is wrong with a source, which matters only if it would be loaded.
+	journalErr, appendOnlyErr error
+	// journalInUse means that another server is writing it.
+	journalInUse bool
+	ledger       *ledger
+	// dumpPutBack means that the dump file is known, but has been written again by somebody else while the journal holds more.
+	dumpPutBack bool
+}
+
+func (d *Dir) survey(settings *config.Settings) (v *survey, err error) {
+	v = &survey{journalPath: d.inJournal(""), dumpName: settings.DBFilename}
+	v.journal, v.journalErr = d.inspectJournal()
+	if v.hasJournal() && !vfs.IsFileError(v.journalErr) {
+		if v.ledger, err = readLedger(d.fs, d.inJournal(ledgerName)); err != nil {
+			return nil, err
+		}
+	}
+	if v.journal != nil && v.ledger != nil && v.ledger.Lineage != v.journal.Label.Lineage {
+		v.journalErr = fmt.Errorf("%s and %s belong to different servers; put the right one back, or move %s away",
+			v.journal.Files[0], d.inJournal(ledgerName), v.journalPath)
+		v.journal = nil
+	}
+	if v.dump, err = d.inspectDump(filepath.Join(d.path, v.dumpName)); ignoreMissing(err) != nil {
+		return nil, err
+	}
+	v.appendOnly, v.appendOnlyErr = d.inspectAppendOnly(settings)
+	v.dumpPutBack = d.isPutBack(v)
+	return v, nil
+}
+
+func (v *survey) hasJournal() bool { return v.journal != nil || v.journalErr != nil }
+
+func (d *Dir) inspectJournal() (*Source, error) {
+	snapshot := d.inJournal(snapshotName)
+	label, err := readLabel(d.fs, snapshot)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, d.refuseOrphans()
+	case err != nil:
+		return nil, err
+	case label.Generation == 0:
+		return nil, fmt.Errorf("%s is not a journal's snapshot; to load an RDB file, put it in place as the dump file and move %s away", snapshot, d.inJournal(""))
+	}
+	s := &Source{Kind: Journal, Files: []string{snapshot}, Label: label}
+	if s.modified, err = d.fs.Modified(snapshot); err != nil {
+		return nil, err
+	}
+	if _, s.Bytes, err = fingerprint(d.fs, s.Files); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// refuseOrphans fails if the journal's folder shows that it has had a snapshot.
+func (d *Dir) refuseOrphans() error {
+	names, err := d.fs.List(d.inJournal(""))
+	if err != nil || slices.Contains(names, markerName) {
+		return ignoreMissing(err)
+	}
+	for _, name := range names {
+		orphan := name == ledgerName
+		if strings.HasPrefix(name, logPrefix) {
+			files, err := d.fs.List(d.inJournal(name))
+			if err != nil {
+				return err
+			}
+			orphan = slices.ContainsFunc(files, journal.IsSegment)
+		}
+		if orphan {
+			return fmt.Errorf("%s is missing, and %s is of no use without it; restore it, or move %s away",
+				d.inJournal(snapshotName), name, d.inJournal(""))
+		}
+	}
+	return nil
+}
+
+func (d *Dir) inspectAppendOnly(settings *config.Settings) (*Source, error) {
+	files, err := aof.Find(d.fs, d.path, settings.AppendDirname, settings.AppendFilename)
+	if err != nil || len(files) == 0 {
+		return nil, err
+	}
+	s := &Source{Kind: AppendOnly, Files: files}
+	if s.fingerprint, s.Bytes, err = fingerprint(d.fs, files); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// isPutBack notices the restore of the very backup that the server made last, as after SAVE, FLUSHALL and kill -9.
+func (d *Dir) isPutBack(v *survey) bool {
+	if v.dump == nil || v.journal == nil || v.ledger == nil || v.journal.modified != v.ledger.SnapshotModified {
+		return false
+	}
+	known, ok := v.ledger.find(v.dumpName, v.dump.fingerprint)
+	if !ok || known.Modified == v.dump.modified {
+		return false
+	}
+	label := v.journal.Label
+	_, report, err := journal.Open(d.fs, d.logDir(label.Generation), journal.Options{After: label.Point, Existing: true, ReadOnly: true})
+	return err != nil || known.Generation != label.Generation || known.Index != report.End.Index
 }

@@ -9,7 +9,7 @@ package journal
 //	 8  4  format version
 //	12  4  salt
 //	16 24  index, term and end offset of the entry before the segment
-//	40  4  zero
+//	40  4  id of the log, or zero
 //	44  4  checksum of the above
 //
 // Frames follow, then zeros where space is allocated ahead. A frame is:
@@ -107,26 +107,31 @@ func IsSegment(name string) bool {
 	return ok
 }
 
-func appendSegmentHeader(b []byte, salt uint32, start Point) []byte {
+type segmentHeader struct {
+	salt, logID uint32
+	start       Point
+}
+
+func (h segmentHeader) append(b []byte) []byte {
 	at := len(b)
 	b = append(b, magic...)
 	b = le.AppendUint32(b, FormatVersion)
-	b = le.AppendUint32(b, salt)
-	b = le.AppendUint64(b, start.Index)
-	b = le.AppendUint64(b, start.Term)
-	b = le.AppendUint64(b, start.Offset)
-	b = le.AppendUint32(b, 0)
+	b = le.AppendUint32(b, h.salt)
+	b = le.AppendUint64(b, h.start.Index)
+	b = le.AppendUint64(b, h.start.Term)
+	b = le.AppendUint64(b, h.start.Offset)
+	b = le.AppendUint32(b, h.logID)
 	return le.AppendUint32(b, crc32.Checksum(b[at:], castagnoli))
 }
 
-func parseSegmentHeader(b []byte) (salt uint32, start Point, err error) {
+func parseSegmentHeader(b []byte) (h segmentHeader, err error) {
 	if string(b[:8]) != magic || le.Uint32(b[44:]) != crc32.Checksum(b[:44], castagnoli) {
-		return 0, Point{}, errBadFrame
+		return h, errBadFrame
 	}
 	if version := le.Uint32(b[8:]); version != FormatVersion {
-		return 0, Point{}, fmt.Errorf("format version %d, and this release reads only version %d", version, FormatVersion)
+		return h, fmt.Errorf("format version %d, and this release reads only version %d", version, FormatVersion)
 	}
-	return le.Uint32(b[12:]), Point{le.Uint64(b[16:]), le.Uint64(b[24:]), le.Uint64(b[32:])}, nil
+	return segmentHeader{le.Uint32(b[12:]), le.Uint32(b[40:]), Point{le.Uint64(b[16:]), le.Uint64(b[24:]), le.Uint64(b[32:])}}, nil
 }
 
 // A frame is an entry with what its header adds.

@@ -19,6 +19,12 @@ var ErrClosed = errors.New("the journal is closed")
 type Options struct {
 	// After is where the caller's snapshot ends. A new log starts there, and an old one must reach it.
 	After Point
+	// Existing says that the log has been started, so that having no file is damage.
+	Existing bool
+	// Reached is an entry that is known to have been synced, so that ending before it is damage.
+	Reached uint64
+	// ID, unless it is zero, tells the log's files from those of others.
+	ID uint32
 	// ReadOnly leaves the files as they are, and gives a log that is closed: it can only be read.
 	ReadOnly bool
 	// SegmentBytes is the size at which a new file is started.
@@ -102,6 +108,13 @@ func (l *Log) End() Point {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.end
+}
+
+// Synced returns the last entry that is durable, and the last one before the newest file.
+func (l *Log) Synced() (index, beforeNewestFile uint64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.synced, l.active().start().Index
 }
 
 // SizeAfter returns the bytes in the segments that hold entries after an index.
@@ -221,7 +234,7 @@ func (l *Log) addSegment(room int64) (err error) {
 	}
 	s.allocated = s.size + room
 	if err = s.file.Allocate(0, s.allocated); err == nil {
-		_, err = s.file.WriteAt(appendSegmentHeader(nil, s.salt, l.end), 0)
+		_, err = s.file.WriteAt(segmentHeader{s.salt, l.options.ID, l.end}.append(nil), 0)
 	}
 	if err != nil {
 		// If this file came back after a power cut, it would contradict the entries that the old segment gets instead.

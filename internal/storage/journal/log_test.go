@@ -246,7 +246,7 @@ func TestEveryFlippedByteIsDamageAndRepairable(t *testing.T) {
 			}
 			if at%97 == 0 {
 				before := broken.Used()
-				kept, err := Repair(broken, "/", Point{})
+				kept, err := Repair(broken, "/", Options{})
 				if err != nil || !slices.Contains(kept, s.path+".damaged") || broken.Used() < before {
 					t.Fatalf("repair kept %q: %v", kept, err)
 				}
@@ -345,7 +345,7 @@ func FuzzOpen(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		broken := sim.AfterKill()
 		edit(t, broken, filepath.Join("/", segmentName(1)), func([]byte) []byte { return data })
-		if _, err := Repair(broken, "/", Point{}); err == nil {
+		if _, err := Repair(broken, "/", Options{}); err == nil {
 			l := open(t, broken, Point{})
 			if n := len(readAll(t, l, 0)); uint64(n) != l.End().Index {
 				t.Fatalf("read %d entries of %d", n, l.End().Index)

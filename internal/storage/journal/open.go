@@ -3,6 +3,7 @@ package journal
 import (
 	"cmp"
 	"errors"
+	"io"
 	"path/filepath"
 	"slices"
 
@@ -15,7 +16,7 @@ import (
 func Open(fsys vfs.FS, dir string, options Options) (*Log, Report, error) {
 	options.SegmentBytes = cmp.Or(options.SegmentBytes, defaultSegmentBytes)
 	options.ReserveBytes = cmp.Or(options.ReserveBytes, defaultReserveBytes)
-	v, err := scan(fsys, dir, options.After)
+	v, err := scan(fsys, dir, options)
 	if err != nil {
 		return nil, Report{}, err
 	}
@@ -47,9 +48,15 @@ func (l *Log) resume(v *survey) (err error) {
 			return err
 		}
 	}
-	for _, s := range l.segments { // The last process may have died before it synced them.
+	for i, s := range l.segments { // The last process may have died before it synced them.
 		if s.file, err = l.fs.Edit(s.path); err != nil {
 			return err
+		}
+		if s == l.active() || l.segments[i+1].start().Index > v.synced {
+			// A full disk that copies on write cannot do this, and must not keep the data from being read.
+			if err := s.rewriteAfter(v.synced); err != nil && !vfs.IsFull(err) {
+				return err
+			}
 		}
 		if s != l.active() {
 			if err := s.finish(); err != nil {
@@ -77,6 +84,17 @@ func (l *Log) resume(v *survey) (err error) {
 	return l.err
 }
 
+// rewriteAfter writes the entries after an index again. If a sync of them
+// has failed, they are only in the system's cache, which takes them for stored.
+func (s *segment) rewriteAfter(index uint64) error {
+	var at int64
+	if s.start().Index < index {
+		at = s.landmarks[s.lastLandmark(func(p Point) bool { return p.Index >= index })].at
+	}
+	_, err := io.CopyBuffer(io.NewOffsetWriter(s.file, at), io.NewSectionReader(s.file, at, s.size-at), make([]byte, min(s.size, readAheadBytes)))
+	return err
+}
+
 // removeDurably is for removing segments from the end: if a later one outlived an earlier, the gap would be damage.
 func removeDurably(fsys vfs.FS, path string) error {
 	if err := fsys.Remove(path); err != nil {
@@ -90,12 +108,12 @@ const DamagedSuffix = ".damaged"
 
 // Repair cuts a damaged log off before the damage. Every file that it changes
 // or removes is kept as it was, under one of the names that it returns.
-func Repair(fsys vfs.FS, dir string, after Point) (kept []string, err error) {
-	v, err := scan(fsys, dir, after)
+func Repair(fsys vfs.FS, dir string, options Options) (kept []string, err error) {
+	v, err := scan(fsys, dir, options)
 	if err != nil || v.damage == nil {
 		return nil, err
 	}
-	if v.End.Index < after.Index { // The snapshot is ahead of all that is left.
+	if v.End.Index < options.After.Index { // The snapshot is ahead of all that is left.
 		for _, s := range slices.Backward(v.segments) {
 			v.rest = slices.Insert(v.rest, 0, s.path)
 		}
@@ -117,7 +135,10 @@ func Repair(fsys vfs.FS, dir string, after Point) (kept []string, err error) {
 			return kept, err
 		}
 	}
-	if n := len(v.segments); n > 0 && v.segments[n-1].path == v.damage.Path {
+	if len(v.segments) == 0 {
+		return kept, startEmpty(fsys, dir, options)
+	}
+	if n := len(v.segments); v.segments[n-1].path == v.damage.Path {
 		if err := keep(v.damage.Path, func(from, to string) error { return vfs.Copy(fsys, from, to) }); err != nil {
 			return kept, err
 		}
@@ -127,4 +148,16 @@ func Repair(fsys vfs.FS, dir string, after Point) (kept []string, err error) {
 		}
 	}
 	return kept, err
+}
+
+func startEmpty(fsys vfs.FS, dir string, options Options) error {
+	if err := vfs.EnsureDir(fsys, dir); err != nil {
+		return err
+	}
+	options.Existing, options.Reached, options.ReadOnly = false, 0, false
+	l, _, err := Open(fsys, dir, options)
+	if err != nil {
+		return err
+	}
+	return l.Close()
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 
 	"github.com/redstartdb/redstart/internal/storage/vfs"
@@ -38,6 +39,8 @@ type Report struct {
 type survey struct {
 	Report
 	fs       vfs.FS
+	logID    uint32
+	synced   uint64   // the highest index that a frame says was synced
 	obsolete []string // wholly covered by the snapshot
 	segments []*segment
 	rest     []string // after the last sound segment
@@ -47,12 +50,13 @@ type survey struct {
 	blank bool    // whether unwritten sectors explain it
 }
 
-func scan(fsys vfs.FS, dir string, after Point) (*survey, error) {
+func scan(fsys vfs.FS, dir string, options Options) (*survey, error) {
 	names, err := fsys.List(dir)
-	if err != nil {
+	if err != nil && (!options.Existing || !errors.Is(err, fs.ErrNotExist)) {
 		return nil, err
 	}
-	v := &survey{fs: fsys, Report: Report{End: after}}
+	after := options.After
+	v := &survey{fs: fsys, logID: options.ID, synced: after.Index, Report: Report{End: after}}
 	for _, name := range names {
 		if first, ok := parseSegmentName(name); ok {
 			if first <= after.Index+1 {
@@ -71,9 +75,14 @@ func scan(fsys vfs.FS, dir string, after Point) (*survey, error) {
 			return nil, err
 		}
 	}
-	if v.damage == nil && v.End.Index < after.Index {
+	switch reached := max(after.Index, options.Reached); {
+	case v.damage != nil:
+	case len(v.segments) == 0 && options.Existing:
+		v.damage, v.Torn = &Damage{dir, 0, "the log's first file is missing or empty"}, nil
+	case v.End.Index < reached:
 		last := v.segments[len(v.segments)-1]
-		v.damage, v.Torn = &Damage{last.path, last.size, fmt.Sprintf("it ends before entry %d, where the snapshot was taken", after.Index)}, nil
+		v.damage, v.Torn = &Damage{last.path, last.size,
+			fmt.Sprintf("the log ends before entry %d, which had been stored; a file may be missing, or be an older copy", reached)}, nil
 	}
 	return v, nil
 }
@@ -90,26 +99,31 @@ func (v *survey) withFile(path string, read func(path string, w *window) error) 
 	return errors.Join(err, file.Close())
 }
 
-func readSegmentHeader(path string, w *window) (salt uint32, start Point, err error) {
+func readSegmentHeader(path string, w *window) (h segmentHeader, err error) {
 	header, err := w.read(0, segmentHeaderSize)
 	if err == nil {
-		salt, start, err = parseSegmentHeader(header)
+		h, err = parseSegmentHeader(header)
 	}
 	if err != nil {
 		err = fmt.Errorf("%s: %w", path, err)
 	}
-	return salt, start, err
+	return h, err
 }
 
 // readSegment reads the first of v.rest up to its end, or to a flaw.
 func (v *survey) readSegment(path string, w *window) error {
-	salt, start, err := readSegmentHeader(path, w)
+	h, err := readSegmentHeader(path, w)
+	salt, start := h.salt, h.start
 	if errors.Is(err, errBadFrame) {
 		v.flaw = &Damage{path, 0, "bad file header"}
 		v.blank, err = w.hasBlankSector(0, segmentHeaderSize)
 		return err
 	} else if err != nil {
 		return err
+	}
+	if h.logID != 0 && v.logID != 0 && h.logID != v.logID {
+		v.flaw = &Damage{path, 0, "it belongs to another journal"}
+		return nil
 	}
 	if start != v.End && (len(v.segments) > 0 || start.Index >= v.End.Index) || filepath.Base(path) != segmentName(start.Index+1) {
 		v.flaw, v.blank = &Damage{path, 0, fmt.Sprintf("it does not follow entry %d; a file may be missing", v.End.Index)}, len(v.segments) > 0
@@ -122,6 +136,7 @@ func (v *survey) readSegment(path string, w *window) error {
 		if f.Kind != seal {
 			v.End = f.End()
 		}
+		v.synced = max(v.synced, f.synced)
 		s.extend(s.size+f.size(), v.End)
 	}
 	v.Segments, v.Bytes = v.Segments+1, v.Bytes+s.size
@@ -166,7 +181,7 @@ func (v *survey) judge() error {
 
 // contradictsTear searches a file, beyond the flaw, for a frame that shows the flaw to be damage.
 func (v *survey) contradictsTear(path string, w *window) (bool, error) {
-	salt, _, err := readSegmentHeader(path, w)
+	h, err := readSegmentHeader(path, w)
 	if errors.Is(err, errBadFrame) {
 		return false, nil
 	}
@@ -179,7 +194,7 @@ func (v *survey) contradictsTear(path string, w *window) (bool, error) {
 		if header, err = w.read(at, frameHeaderSize); err != nil {
 			break
 		}
-		if f, ok := parseFrameHeader(header, salt); ok {
+		if f, ok := parseFrameHeader(header, h.salt); ok {
 			if !v.blank || f.synced > v.End.Index {
 				return true, nil
 			}
@@ -219,4 +234,20 @@ func (w *window) hasBlankSector(at int64, length uint64) (bool, error) {
 		at = next
 	}
 	return false, nil
+}
+
+// IsUsed reports whether anything has been appended to the log in a directory.
+func IsUsed(fsys vfs.FS, dir string) (used bool, err error) {
+	names, err := fsys.List(dir)
+	v := survey{fs: fsys}
+	for _, name := range names {
+		if err == nil && !used && IsSegment(name) {
+			err = v.withFile(filepath.Join(dir, name), func(_ string, w *window) error {
+				at, err := w.skipZeros(segmentHeaderSize)
+				used = at < w.limit
+				return err
+			})
+		}
+	}
+	return used, err
 }

@@ -137,7 +137,7 @@ func TestCrashAtEveryFileOperation(t *testing.T) {
 			h.verify(sim.AfterPowerCut(^ops), h.promisedOnPowerCut, "power cut "+when)
 		}
 		sim.SetFault(func(op, name string) error {
-			if h.meddle(op, name); op != "readat" && op != "size" && op != "close" && op != "open" && op != "list" {
+			if h.meddle(op, name); op != "readat" && op != "size" && op != "close" && op != "open" && op != "list" && op != "modified" {
 				check(fmt.Sprintf("before %s %s (%s, %d)", op, name, policy, ops))
 			}
 			return nil

@@ -6,7 +6,6 @@ import (
 	"io"
 
 	"github.com/redstartdb/redstart/internal/engine"
-	"github.com/redstartdb/redstart/internal/storage/vfs"
 )
 
 // A Delegate keeps the log and its snapshots in the journal's place, as a group does.
@@ -19,18 +18,16 @@ type Delegate interface {
 
 var errDelegated = errors.New("a member of a group keeps the group's data")
 
-// DelegateJournal turns the journal off for good, and locks the data directory for d. Call it before Start.
-func (m *Manager) DelegateJournal(d Delegate) error {
+// DelegateJournal turns the journal off for good, and locks the data directory for d, whose files are in folder.
+// One that has joined its group will not call Recover. Call it before Start.
+func (m *Manager) DelegateJournal(d Delegate, folder string, joined bool) error {
 	m.delegate = d
 	m.updateGuard()
 	j, err := m.begin(m.ctx, loading)
 	if err != nil {
 		return err
 	}
-	if err = vfs.EnsureDir(m.options.FS, j.dir.Path()); err == nil {
-		err = j.dir.Lock()
-	}
-	return j.end(err)
+	return j.end(j.dir.OpenAsMember(folder, m.engine.Config.Load().DBFilename, joined))
 }
 
 func (m *Manager) wantsJournal() bool { return m.delegate == nil && m.engine.Config.Load().AppendOnly }
@@ -42,6 +39,7 @@ func (m *Manager) Restore(ctx context.Context, in io.Reader, size int64) error {
 	if err != nil {
 		return err
 	}
+	j.dir.Disown()
 	j.exclusive(func(*engine.Call) { j.engine.SetGuard(engine.GuardLoading, refuseWhileLoading) })
 	return j.end(j.refill(func(j *job) error {
 		j.progress.begin(size)

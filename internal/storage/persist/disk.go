@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/redstartdb/redstart/internal/storage/datadir"
 	"github.com/redstartdb/redstart/internal/storage/journal"
 	"github.com/redstartdb/redstart/internal/storage/vfs"
 )
@@ -101,5 +102,12 @@ func (m *Manager) watchDisk() func(context.Context) {
 	return func(context.Context) {
 		state, err := m.diskState()
 		watch.report(m.engine.Log, state, err)
+	}
+}
+
+func (m *Manager) noteProgress(context.Context) {
+	var dir *datadir.Dir
+	if m.update(func() { dir = m.dir }); dir != nil {
+		dir.NoteProgress()
 	}
 }

@@ -94,6 +94,10 @@ func (m *Manager) journalInfo(c *engine.Call, state *state, info *engine.Info) {
 	if j != nil {
 		info.Int64("aof_current_size", state.snapshotBytes+m.logBytes(state))
 		info.Int64("aof_base_size", state.snapshotBytes)
+		info.Flag("aof_pending_rewrite", wanted && !running)
+		info.Int64("aof_buffer_length", j.Queued())
+		info.Flag("aof_pending_bio_fsync", j.Syncing())
+		info.Int64("aof_delayed_fsync", m.delayedSyncs.Load())
 	}
 }
 
@@ -123,6 +127,7 @@ func (t *tally) seconds() int {
 }
 
 func (m *Manager) resetStats() {
+	m.delayedSyncs.Store(0)
 	m.update(func() {
 		for kind := range m.tallies {
 			m.tallies[kind].count = 0

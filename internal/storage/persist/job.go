@@ -42,13 +42,15 @@ type job struct {
 	pacer     *pace.Pacer
 	reloading ReloadOptions // zero but in ReloadDump
 	optional  bool          // see SaveIfPossible
+	logEnd    uint64        // the last entry that the log had at a save's cut
+	awaited   bool          // it does not run in the background
 }
 
 // begin waits for the running job to end, and starts one.
 func (m *Manager) begin(ctx context.Context, kind jobKind) (*job, error) {
 	select {
 	case m.slot <- struct{}{}:
-		return m.newJob(kind), nil
+		return m.newJob(kind, true), nil
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
@@ -58,7 +60,7 @@ func (m *Manager) begin(ctx context.Context, kind jobKind) (*job, error) {
 func (m *Manager) tryBegin(kind jobKind) *job {
 	select {
 	case m.slot <- struct{}{}:
-		return m.newJob(kind)
+		return m.newJob(kind, false)
 	default:
 		return nil
 	}
@@ -67,8 +69,10 @@ func (m *Manager) tryBegin(kind jobKind) *job {
 // preempt cancels the running job, and starts one.
 func (m *Manager) preempt(ctx context.Context, kind jobKind) (*job, error) {
 	for {
-		if j := m.tryBegin(kind); j != nil {
-			return j, nil
+		select {
+		case m.slot <- struct{}{}:
+			return m.newJob(kind, true), nil
+		default:
 		}
 		if running := m.current().job; running != nil {
 			running.cancel()
@@ -79,19 +83,30 @@ func (m *Manager) preempt(ctx context.Context, kind jobKind) (*job, error) {
 	}
 }
 
-func (m *Manager) newJob(kind jobKind) *job {
-	j := &job{Manager: m, kind: kind, started: time.Now()}
+func (m *Manager) newJob(kind jobKind, awaited bool) *job {
+	j := &job{Manager: m, kind: kind, awaited: awaited, started: time.Now()}
 	j.ctx, j.cancel = context.WithCancel(m.ctx)
 	j.pacer = pace.New(j.ctx)
-	if path := m.engine.Config.Load().Dir; m.dir == nil || m.dir.Path() != path {
-		if m.dir != nil {
-			_ = m.dir.Close() // Only its lock is open.
-		}
-		m.dir = datadir.New(m.options.FS, path)
-		m.dir.LogOptions = m.options.Log
-	}
+	m.enterDirectory(m.engine.Config.Load().Dir)
 	m.update(func() { m.job, m.tallies[kind].scheduled = j, false })
 	return j
+}
+
+// enterDirectory follows the setting dir. A directory that is entered again still knows the server's own files.
+func (m *Manager) enterDirectory(path string) {
+	if m.dir != nil && m.dir.Path() == path {
+		return
+	}
+	if m.dir != nil {
+		_ = m.dir.Close() // Only its locks are open.
+	}
+	dir := m.dirs[path]
+	if dir == nil {
+		dir = datadir.New(m.options.FS, path)
+		dir.LogOptions, dir.Log = m.options.Log, m.engine.Log
+		m.dirs[path] = dir
+	}
+	m.update(func() { m.dir = dir })
 }
 
 // end records the job's outcome, and returns it.

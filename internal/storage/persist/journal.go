@@ -107,7 +107,7 @@ func (j *job) compact() error {
 func (j *job) replaceSnapshot() (err error) {
 	var fresh *journal.Log
 	if j.Journal() == nil {
-		if fresh, err = j.dir.BeginLog(journal.Point{}); err != nil {
+		if fresh, err = j.dir.BeginLog(j.engine.Config.Load().DBFilename); err != nil {
 			return err
 		}
 	} else if _, err := j.Journal().Admit(0, 0); err != nil {
@@ -129,7 +129,7 @@ func (j *job) replaceSnapshot() (err error) {
 	if err != nil {
 		return err
 	}
-	err = j.dir.PublishSnapshot(end, func(w io.Writer, label datadir.Label) error {
+	err = j.dir.PublishSnapshot(j.Journal().Log(), end, func(w io.Writer, label datadir.Label) error {
 		if err := s.writeTo(w, label.Append(nil)); err != nil {
 			return err
 		}

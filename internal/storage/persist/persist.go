@@ -56,7 +56,8 @@ type Manager struct {
 	kick chan struct{} // makes the scheduler look again
 
 	// These belong to the running job.
-	dir        *datadir.Dir
+	dir        *datadir.Dir // changes under mu
+	dirs       map[string]*datadir.Dir
 	extensions []Extension
 
 	mu sync.Mutex
@@ -92,7 +93,7 @@ type Extension struct {
 // New returns the Manager of an engine, which answers LOADING until Recover has succeeded.
 func New(e *engine.Engine, options Options) *Manager {
 	options.MaxSyncLag = cmp.Or(options.MaxSyncLag, defaultMaxSyncLag)
-	m := &Manager{engine: e, options: options, slot: make(chan struct{}, 1), kick: make(chan struct{}, 1)}
+	m := &Manager{engine: e, options: options, slot: make(chan struct{}, 1), kick: make(chan struct{}, 1), dirs: map[string]*datadir.Dir{}}
 	m.ctx, m.stop = context.WithCancel(context.Background())
 	m.savedAt = e.Clock()
 	e.SetGuard(engine.GuardLoading, refuseWhileLoading)
@@ -113,6 +114,7 @@ func (m *Manager) Start() {
 	m.engine.Go(m.keepJournal)
 	m.engine.Go(m.schedule)
 	m.engine.Every(scheduleInterval, m.watchDisk())
+	m.engine.Every(journal.TickInterval, m.noteProgress)
 }
 
 // Stop cancels any job, and syncs and closes the journal: no later write is

@@ -44,7 +44,7 @@ func (j *job) load(fill func() error) error {
 	}
 	j.update(func() { j.loaded = true })
 	if err := j.switchJournal(); err != nil {
-		return fmt.Errorf("cannot start the journal: %w", err)
+		return fmt.Errorf("cannot start the journal: %w\nGive --dir a directory that can be written to, or go without the journal with --appendonly no", err)
 	}
 	j.exclusive(func(c *engine.Call) {
 		for _, x := range j.extensions {
@@ -61,9 +61,6 @@ func (j *job) load(fill func() error) error {
 func (j *job) loadSource(source *datadir.Source) (err error) {
 	if source.Kind == datadir.Empty {
 		return nil
-	}
-	if source.Rival != nil {
-		j.engine.Log.Warn("the setting appendonly decides which data is loaded", "loading", source.String(), "ignoring", source.Rival.String())
 	}
 	j.progress.begin(source.Bytes)
 	switch source.Kind {
@@ -112,7 +109,8 @@ func (j *job) loadJournal(source *datadir.Source) error {
 	}
 	log, report, err := j.dir.OpenLog(source.Label, readOnly)
 	if _, damaged := errors.AsType[*journal.Damage](err); damaged {
-		return fmt.Errorf("%w\nRestore a backup, or run `redstart check --repair %s`, which keeps the writes before the damage and sets the original files aside", err, j.dir.Path())
+		return fmt.Errorf("%w\nRun `redstart check --repair %s`, which keeps the writes before the damage and sets the original files aside. "+
+			"Or, to load the dump file or a backup in its place, move %s away", err, j.dir.Path(), source)
 	} else if err != nil {
 		return err
 	}
@@ -187,12 +185,19 @@ func (j *job) loadAppendOnly(paths []string) error {
 }
 
 func (j *job) loadDirectory() error {
-	source, err := j.dir.Choose(j.engine.Config.Load())
+	choice, err := j.dir.Choose(j.engine.Config.Load())
 	if err != nil {
 		return err
 	}
 	defer j.forgetChanges()
-	return j.loadSource(source)
+	if err := j.loadSource(choice.Source); err != nil {
+		return err
+	}
+	var log *journal.Log
+	if live := j.Journal(); live != nil {
+		log = live.Log()
+	}
+	return j.dir.Loaded(choice, log)
 }
 
 // forgetChanges keeps what was loaded from the directory from counting towards the save rules.

@@ -45,7 +45,7 @@ func expectRefusal(t *testing.T, sim *vfs.Sim, words string, flags ...string) {
 	t.Helper()
 	sim = sim.AfterKill()
 	sim.SetFault(func(op, name string) error {
-		if !strings.Contains("open readat size close list lock", op) {
+		if !strings.Contains("open readat size close list lock modified", op) {
 			t.Errorf("a start that fails does %s %s", op, name)
 		}
 		return nil
@@ -75,9 +75,12 @@ func TestTwoServersCannotShareADirectory(t *testing.T) {
 		t.Errorf("the second server got %v", err)
 	}
 	first.do(t, "SET k v")
-	if first.close(); early.Save(t.Context()) == nil {
-		t.Error("a cache saved over another server's journal")
+	first.close()
+	must(t, early.engine.Config.Set("appendonly", "yes"))
+	if early.Switch(t.Context()) == nil {
+		t.Error("a cache replaced another server's journal")
 	}
+	start(t, sim.AfterKill()).expect(t, "GET k", "$1 v")
 }
 
 func TestSwitchingAcrossRestartsKeepsTheNewest(t *testing.T) {
@@ -103,7 +106,7 @@ func TestRivalSourcesNeedADecision(t *testing.T) {
 
 	start(t, sim.AfterKill()).expect(t, "GET k", "$7 journal")
 	put(t, sim, "/dump.rdb", foreignDump(t, "restored"))
-	expectRefusal(t, sim, "--appendonly no to load /dump.rdb")
+	expectRefusal(t, sim, "To load /dump.rdb, start once with --appendonly no")
 	start(t, sim.AfterKill(), "--appendonly", "no").expect(t, "GET k", "$8 restored")
 }
 
@@ -121,7 +124,7 @@ func TestUnreadableDataStopsTheStart(t *testing.T) {
 		sim := vfs.NewSim()
 		put(t, sim, file.name, file.data)
 		expectRefusal(t, sim, words)
-		expectRefusal(t, sim, file.name, cache...)
+		expectRefusal(t, sim, file.name, "--appendonly", "no")
 	}
 	sim := vfs.NewSim()
 	start(t, sim).do(t, "SET k v")

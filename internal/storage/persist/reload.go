@@ -44,7 +44,7 @@ func (m *Manager) ReloadDump(ctx context.Context, options ReloadOptions) error {
 		if err := j.loadFile(settings.Path(settings.DBFilename), dropExpired); err != nil {
 			return fmt.Errorf("%w: %w", ErrDumpNotLoaded, err)
 		}
-		return nil
+		return j.dir.NoteDumpLoaded(settings.DBFilename)
 	})
 }
 

@@ -28,6 +28,15 @@ func (m *Manager) Save(ctx context.Context) error {
 	return j.end(j.save())
 }
 
+// CancelSnapshot is for FLUSHALL, which would otherwise wait for a snapshot of the data that it
+// drops. A save that a client waits for goes on, and so does a Delegate's snapshot.
+func (m *Manager) CancelSnapshot() {
+	j := m.current().job
+	if j != nil && (j.kind == saving && !j.awaited || j.kind == streaming && m.ReliesOnSaveRules()) {
+		j.cancel()
+	}
+}
+
 // SaveIfPossible is Save for when nobody asked for one: a failure is logged, and does not stop writes.
 func (m *Manager) SaveIfPossible(ctx context.Context) {
 	if j, err := m.begin(ctx, saving); err == nil {
@@ -57,7 +66,7 @@ func (m *Manager) BeginSave(c *engine.Call) error {
 	case j == nil:
 		return ErrBusy
 	}
-	s := j.newSnapshot(c)
+	s := j.cutForDump(c)
 	m.engine.Go(func(context.Context) { _ = j.end(j.writeDump(s)) }) // It is logged, and INFO shows it.
 	return nil
 }
@@ -73,13 +82,20 @@ func (j *job) save() error {
 		return errNotLoaded
 	}
 	var s *snapshot
-	j.exclusive(func(c *engine.Call) { s = j.newSnapshot(c) })
+	j.exclusive(func(c *engine.Call) { s = j.cutForDump(c) })
 	return j.writeDump(s)
+}
+
+func (j *job) cutForDump(c *engine.Call) *snapshot {
+	if live := j.Journal(); live != nil {
+		j.logEnd = live.Log().End().Index
+	}
+	return j.newSnapshot(c)
 }
 
 func (j *job) writeDump(s *snapshot) error {
 	name := j.engine.Config.Load().DBFilename
-	err := j.dir.PublishDump(name, j.current().live, func(w io.Writer, label datadir.Label) error {
+	err := j.dir.PublishDump(name, j.current().live, j.logEnd, func(w io.Writer, label datadir.Label) error {
 		if err := s.writeTo(w, label.Append(nil)); err != nil {
 			return err
 		}

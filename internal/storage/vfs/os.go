@@ -2,9 +2,11 @@ package vfs
 
 import (
 	"errors"
+	"hash/crc32"
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"syscall"
 )
 
@@ -43,21 +45,62 @@ func (osFS) List(dir string) ([]string, error) {
 
 func (osFS) SyncDir(dir string) error {
 	f, err := os.Open(dir)
-	if err != nil {
+	if errors.Is(err, fs.ErrPermission) {
+		return nil // A parent may be searchable and not readable.
+	} else if err != nil {
 		return err
 	}
-	return errors.Join(f.Sync(), f.Close())
+	return errors.Join(ignoreUnsupported(f.Sync()), f.Close())
+}
+
+// ignoreUnsupported drops the errors with which network and FUSE file systems decline an operation on a directory.
+func ignoreUnsupported(err error) error {
+	if errors.Is(err, errors.ErrUnsupported) || errors.Is(err, syscall.EINVAL) || errors.Is(err, syscall.EBADF) {
+		return nil
+	}
+	return err
+}
+
+func (osFS) Modified(name string) (int64, error) {
+	info, err := os.Stat(name)
+	if err != nil {
+		return 0, err
+	}
+	return info.ModTime().UnixNano(), nil
 }
 
 func (osFS) Lock(dir string) (io.Closer, error) {
+	return lockDirectory(dir, func(fd uintptr) error {
+		err := syscall.Flock(int(fd), syscall.LOCK_EX|syscall.LOCK_NB)
+		if errors.Is(err, syscall.EWOULDBLOCK) {
+			return ErrLocked
+		}
+		return err
+	})
+}
+
+// LockName locks a byte of the directory, which unlike a lock file needs no right to write and leaves
+// nothing behind. A directory takes only shared locks, so it then looks for another holder.
+func (osFS) LockName(path string) (io.Closer, error) {
+	return lockDirectory(filepath.Dir(path), func(fd uintptr) error {
+		lock := syscall.Flock_t{Type: syscall.F_RDLCK, Start: int64(crc32.ChecksumIEEE([]byte(filepath.Base(path)))), Len: 1}
+		if err := syscall.FcntlFlock(fd, setOpenFileLock, &lock); err != nil {
+			return ignoreUnsupported(err)
+		}
+		lock.Type = syscall.F_WRLCK
+		if err := syscall.FcntlFlock(fd, getOpenFileLock, &lock); err != nil || lock.Type == syscall.F_UNLCK {
+			return ignoreUnsupported(err)
+		}
+		return ErrLocked
+	})
+}
+
+func lockDirectory(dir string, lock func(fd uintptr) error) (io.Closer, error) {
 	f, err := os.Open(dir)
 	if err != nil {
 		return nil, err
 	}
-	if err := syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
-		if errors.Is(err, syscall.EWOULDBLOCK) {
-			err = ErrLocked
-		}
+	if err := lock(f.Fd()); err != nil {
 		return nil, errors.Join(&fs.PathError{Op: "lock", Path: dir, Err: err}, f.Close())
 	}
 	return f, nil

@@ -6,6 +6,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// F_OFD_SETLK and F_OFD_GETLK, which package unix lacks here.
+const setOpenFileLock, getOpenFileLock = 90, 92
+
 func (f osFile) Allocate(offset, length int64) error {
 	size, err := f.Size()
 	if err != nil || offset+length <= size {

@@ -7,6 +7,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+const setOpenFileLock, getOpenFileLock = unix.F_OFD_SETLK, unix.F_OFD_GETLK
+
 func (f osFile) Sync() error { return f.call("sync", syscall.Fdatasync) }
 
 func (f osFile) Allocate(offset, length int64) error {

@@ -13,6 +13,11 @@ const DraftSuffix = ".draft"
 
 // Publish replaces the file at name with what fill writes, atomically and durably.
 func Publish(fsys FS, name string, fill func(io.Writer) error) error {
+	return PublishAfter(fsys, name, fill, func(string) error { return nil })
+}
+
+// PublishAfter is Publish with a step between the finished draft and the replacement.
+func PublishAfter(fsys FS, name string, fill func(io.Writer) error, prepare func(draft string) error) error {
 	draft := name + DraftSuffix
 	if err := fsys.Remove(draft); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -25,6 +30,9 @@ func Publish(fsys FS, name string, fill func(io.Writer) error) error {
 		err = f.Sync()
 	}
 	if err = errors.Join(err, f.Close()); err == nil {
+		err = prepare(draft)
+	}
+	if err == nil {
 		err = fsys.Rename(draft, name)
 	}
 	if err != nil {

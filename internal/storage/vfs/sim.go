@@ -6,6 +6,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"syscall"
 )
@@ -29,10 +30,11 @@ type Fault func(op, name string) error
 
 // A node is a file or a directory.
 type node struct {
-	isDir   bool
-	data    []byte
-	durable []byte
-	pending []dataChange // from durable to data
+	isDir    bool
+	modified int64
+	data     []byte
+	durable  []byte
+	pending  []dataChange // from durable to data
 }
 
 // A nameChange atomically removes the name from, gives a node the name to, or both.
@@ -44,9 +46,22 @@ type nameChange struct {
 func (c nameChange) apply(names map[string]*node) {
 	if names[c.from] == c.node {
 		delete(names, c.from)
+		c.moveChildren(names)
 	}
 	if c.to != "" {
 		names[c.to] = c.node
+	}
+}
+
+func (c nameChange) moveChildren(names map[string]*node) {
+	if c.to == "" || !c.node.isDir {
+		return
+	}
+	for name, n := range maps.Clone(names) {
+		if rest, inside := strings.CutPrefix(name, c.from+"/"); inside {
+			delete(names, name)
+			names[filepath.Join(c.to, rest)] = n
+		}
 	}
 }
 
@@ -193,9 +208,10 @@ func (s *Sim) Remove(name string) error {
 // Rename implements FS.
 func (s *Sim) Rename(from, to string) error {
 	return s.on("rename", from, func(n *node) error {
-		if n.isDir || filepath.Dir(from) != filepath.Dir(to) {
+		if n.isDir && s.names[to] != nil || filepath.Dir(from) != filepath.Dir(to) {
 			return syscall.EINVAL
 		}
+		s.settle(func(dir string) bool { return strings.HasPrefix(dir+"/", from+"/") }) // Changes are known by their paths.
 		s.change(nameChange{dir: filepath.Dir(from), from: from, to: to, node: n})
 		return nil
 	})
@@ -213,36 +229,55 @@ func (s *Sim) List(dir string) (names []string, err error) {
 // SyncDir implements FS.
 func (s *Sim) SyncDir(dir string) error {
 	return s.on("syncdir", dir, func(*node) error {
-		s.pending = slices.DeleteFunc(s.pending, func(c nameChange) bool {
-			if c.dir == dir {
-				c.apply(s.durable)
-			}
-			return c.dir == dir
-		})
+		s.settle(func(other string) bool { return other == dir })
 		return nil
 	})
 }
 
+// settle makes the changes in some directories durable.
+func (s *Sim) settle(chosen func(dir string) bool) {
+	s.pending = slices.DeleteFunc(s.pending, func(c nameChange) bool {
+		if chosen(c.dir) {
+			c.apply(s.durable)
+		}
+		return chosen(c.dir)
+	})
+}
+
+// Modified implements FS.
+func (s *Sim) Modified(name string) (at int64, err error) {
+	err = s.on("modified", name, func(n *node) error {
+		at = n.modified
+		return nil
+	})
+	return at, err
+}
+
 // Lock implements FS.
-func (s *Sim) Lock(dir string) (lock io.Closer, err error) {
+func (s *Sim) Lock(dir string) (io.Closer, error) { return s.lock(dir, dir) }
+
+// LockName implements FS.
+func (s *Sim) LockName(path string) (io.Closer, error) { return s.lock(filepath.Dir(path), path) }
+
+func (s *Sim) lock(dir, path string) (lock io.Closer, err error) {
 	err = s.on("lock", dir, func(*node) error {
-		if s.locked[dir] {
+		if s.locked[path] {
 			return ErrLocked
 		}
-		s.locked[dir], lock = true, simLock{s, dir}
+		s.locked[path], lock = true, simLock{s, path}
 		return nil
 	})
 	return lock, err
 }
 
 type simLock struct {
-	sim *Sim
-	dir string
+	sim  *Sim
+	path string
 }
 
 func (l simLock) Close() error {
 	l.sim.mu.Lock()
 	defer l.sim.mu.Unlock()
-	delete(l.sim.locked, l.dir)
+	delete(l.sim.locked, l.path)
 	return nil
 }

@@ -15,7 +15,7 @@ func (s *Sim) AfterKill() *Sim {
 	copies := map[*node]*node{}
 	copyOf := func(n *node) *node {
 		if copies[n] == nil {
-			copies[n] = &node{n.isDir, slices.Clone(n.data), slices.Clone(n.durable), slices.Clone(n.pending)}
+			copies[n] = &node{n.isDir, n.modified, slices.Clone(n.data), slices.Clone(n.durable), slices.Clone(n.pending)}
 		}
 		return copies[n]
 	}
@@ -52,7 +52,7 @@ func (s *Sim) AfterPowerCut(seed uint64) *Sim {
 	for _, name := range slices.Sorted(maps.Keys(names)) { // Parents sort first.
 		if after.names[filepath.Dir(name)] != nil {
 			data := names[name].tear(survives)
-			after.names[name] = &node{isDir: names[name].isDir, data: data, durable: slices.Clone(data)}
+			after.names[name] = &node{isDir: names[name].isDir, modified: names[name].modified, data: data, durable: slices.Clone(data)}
 		}
 	}
 	after.durable = maps.Clone(after.names)

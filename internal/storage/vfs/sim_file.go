@@ -4,6 +4,7 @@ import (
 	"io"
 	"io/fs"
 	"slices"
+	"sync/atomic"
 	"syscall"
 )
 
@@ -25,6 +26,9 @@ func (c dataChange) apply(file []byte) []byte {
 	copy(file[c.offset:], c.data)
 	return file
 }
+
+// simClock gives each change a time of its own.
+var simClock atomic.Int64
 
 type simFile struct {
 	sim      *Sim
@@ -51,7 +55,7 @@ func (f *simFile) change(c dataChange) error {
 	if f.sim.capacity > 0 && growth > 0 && f.sim.used()+growth > f.sim.capacity {
 		return syscall.ENOSPC
 	}
-	f.node.data = c.apply(f.node.data)
+	f.node.data, f.node.modified = c.apply(f.node.data), simClock.Add(1)
 	f.node.pending = append(f.node.pending, c)
 	return nil
 }
@@ -105,13 +109,23 @@ func (f *simFile) Truncate(size int64) error {
 func (*simFile) StartSync(_, _ int64) {}
 
 func (f *simFile) Sync() error {
-	return f.do("sync", func() error {
+	err := f.do("sync", func() error {
 		for _, c := range f.node.pending {
 			f.node.durable = c.apply(f.node.durable)
 		}
 		f.node.pending = nil
 		return nil
 	})
+	if err != nil { // Linux marks the pages clean all the same.
+		f.sim.mu.Lock()
+		defer f.sim.mu.Unlock()
+		for i, c := range f.node.pending {
+			if c.data != nil {
+				f.node.pending[i] = dataChange{offset: int64(len(f.node.data))}
+			}
+		}
+	}
+	return err
 }
 
 func (f *simFile) Close() error {

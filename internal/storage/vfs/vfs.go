@@ -30,16 +30,20 @@ type FS interface {
 	Edit(name string) (File, error)
 	// Remove deletes a file or an empty directory.
 	Remove(name string) error
-	// Rename replaces to with from, atomically. Both are files in one directory.
+	// Rename replaces to with from, atomically. Both are in one directory. A directory replaces nothing.
 	Rename(from, to string) error
 	// Mkdir makes a directory whose parent exists.
 	Mkdir(dir string) error
 	// List returns the names in a directory, sorted.
 	List(dir string) ([]string, error)
-	// SyncDir makes the names in a directory durable.
+	// Modified returns when a file's contents last changed, in nanoseconds.
+	Modified(name string) (int64, error)
+	// SyncDir makes the names in a directory durable, as far as the file system and permissions allow.
 	SyncDir(dir string) error
 	// Lock claims a directory, without writing to it, until Close or the process ends.
 	Lock(dir string) (io.Closer, error)
+	// LockName is Lock for one name in a directory, whether or not a file has it. The two do not exclude each other.
+	LockName(path string) (io.Closer, error)
 }
 
 // A File is an open file. Its methods may be called concurrently.
@@ -53,7 +57,8 @@ type File interface {
 	Truncate(size int64) error
 	// StartSync is a hint to start writing a range to the disk. It promises nothing.
 	StartSync(offset, length int64)
-	// Sync makes the contents and size durable.
+	// Sync makes the contents and size durable. After it has failed, what was written
+	// can still be read, but no later Sync stores it unless it is written again.
 	Sync() error
 }
 
@@ -75,4 +80,10 @@ func Exists(fsys FS, name string) (bool, error) {
 		return false, err
 	}
 	return true, f.Close()
+}
+
+// IsFileError reports whether err comes from the file system, rather than from what a file holds.
+func IsFileError(err error) bool {
+	_, is := errors.AsType[*fs.PathError](err)
+	return is
 }

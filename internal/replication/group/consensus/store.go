@@ -29,13 +29,17 @@ const (
 	snapshotStem  = "snapshot-"
 	logStem       = "log-"
 	formatVersion = 1
+
+	damageAdvice = "If the rest of the group has the data, move this directory away and start with an empty one"
 )
 
 type state struct {
 	Format         int
 	ID, Term, Vote uint64
 	// Commit is saved only as far as changes of membership need it.
-	Commit   uint64
+	Commit uint64
+	// Reached is a committed entry that the log has held. It shows the loss of the log's last file.
+	Reached  uint64 `json:",omitempty"`
 	Roster   *Roster
 	Snapshot Snapshot
 	Log      uint64 // its file number; zero until the member has joined
@@ -59,7 +63,8 @@ type Store struct {
 	dir      string
 	options  journal.Options
 	lastFile atomic.Uint64
-	commit   uint64 // the latest that Write has seen
+	commit   uint64        // the latest that Write has seen
+	reached  atomic.Uint64 // the latest committed entry that it has stored
 
 	saveMu sync.Mutex // is taken before mu, to change the state
 
@@ -71,11 +76,35 @@ type Store struct {
 
 // Joined reports whether a data directory is that of a member of a group.
 func Joined(fsys vfs.FS, dataDir string) (bool, error) {
-	s, err := readState(fsys, filepath.Join(dataDir, folderName, stateName))
-	if errors.Is(err, fs.ErrNotExist) {
-		return false, nil
+	s, err := readState(fsys, filepath.Join(Folder(dataDir), stateName))
+	if missing := errors.Is(err, fs.ErrNotExist); missing || err == nil && s.Log == 0 {
+		return false, refuseOrphans(fsys, Folder(dataDir), missing)
 	}
 	return s.Log != 0, err
+}
+
+// Folder is where in a data directory a member's files are.
+func Folder(dataDir string) string { return filepath.Join(dataDir, folderName) }
+
+// refuseOrphans fails if a member whose state says that it has not joined has data, which would pass for leftovers.
+// A crash while it joins leaves a state, and at most a snapshot that nothing has used and a log without entries.
+func refuseOrphans(fsys vfs.FS, dir string, stateMissing bool) error {
+	names, err := fsys.List(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, name := range names {
+		orphan := stateMissing && (strings.HasPrefix(name, snapshotStem) || strings.HasPrefix(name, logStem))
+		if !orphan && strings.HasPrefix(name, logStem) {
+			if orphan, err = journal.IsUsed(fsys, filepath.Join(dir, name)); err != nil {
+				return err
+			}
+		}
+		if orphan {
+			return fmt.Errorf("%s is missing or out of date, and %s is of no use without it\n%s", filepath.Join(dir, stateName), name, damageAdvice)
+		}
+	}
+	return err
 }
 
 func readState(fsys vfs.FS, path string) (s state, err error) {
@@ -94,7 +123,10 @@ func readState(fsys vfs.FS, path string) (s state, err error) {
 
 // OpenStore opens a member's files. If there are none it starts them, for a member with the given id.
 func OpenStore(fsys vfs.FS, dataDir string, newID uint64, options journal.Options) (_ *Store, err error) {
-	s := &Store{fs: fsys, dir: filepath.Join(dataDir, folderName), options: options}
+	if _, err := Joined(fsys, dataDir); err != nil {
+		return nil, err
+	}
+	s := &Store{fs: fsys, dir: Folder(dataDir), options: options}
 	if s.state, err = readState(fsys, filepath.Join(s.dir, stateName)); errors.Is(err, fs.ErrNotExist) {
 		if err = vfs.EnsureDir(fsys, s.dir); err == nil {
 			err = s.save(func(next *state) { *next = state{Format: formatVersion, ID: newID, Roster: new(Roster)} })
@@ -104,24 +136,54 @@ func OpenStore(fsys vfs.FS, dataDir string, newID uint64, options journal.Option
 		return nil, err
 	}
 	s.lastFile.Store(max(s.state.Log, s.state.Snapshot.File))
-	if err := s.removeLeftovers(); err != nil || s.state.Log == 0 {
-		return s, err
+	// The last process may have died before its state.json was durable.
+	err = s.fs.SyncDir(s.dir)
+	if err == nil && s.state.Log != 0 {
+		err = s.openLog()
 	}
-	options.After = s.state.Snapshot.Point
-	log, _, err := journal.Open(fsys, s.logPath(s.state.Log), options)
+	if err == nil { // Only now is it known that the state is not an old one, whose leftovers would be the data.
+		err = s.removeLeftovers()
+	}
 	if err != nil {
-		return nil, err
-	}
-	s.log.Store(log)
-	if err := s.readIndex(log); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
 }
 
+func (s *Store) openLog() error {
+	snapshot, f, err := s.OpenSnapshot()
+	if err != nil {
+		return fmt.Errorf("%w\n%s", err, damageAdvice)
+	}
+	size, err := f.Size()
+	if err = errors.Join(err, f.Close()); err != nil {
+		return err
+	} else if size != snapshot.Bytes {
+		return fmt.Errorf("%s is not the file that %s names\n%s", s.snapshotPath(snapshot.File), stateName, damageAdvice)
+	}
+	options := s.options
+	options.After, options.Existing, options.Reached = snapshot.Point, true, s.state.Reached
+	log, _, err := journal.Open(s.fs, s.logPath(s.state.Log), options)
+	if _, damaged := errors.AsType[*journal.Damage](err); damaged {
+		return fmt.Errorf("%w\n%s", err, damageAdvice)
+	} else if err != nil {
+		return err
+	}
+	s.log.Store(log)
+	return s.readIndex(log)
+}
+
+// saveReached does nothing if it fails, as a Reached that is behind only notices less.
+func (s *Store) saveReached() {
+	if reached := s.reached.Load(); reached > s.current().Reached {
+		_ = s.save(func(next *state) { next.Reached = max(next.Reached, reached) })
+	}
+}
+
 // Close closes the log.
 func (s *Store) Close() error {
 	if log := s.log.Load(); log != nil {
+		s.saveReached()
 		return log.Close()
 	}
 	return nil
@@ -170,10 +232,6 @@ func (s *Store) publish(next state, alongside func()) error {
 }
 
 func (s *Store) removeLeftovers() error {
-	// The last process may have died before its state.json was durable.
-	if err := s.fs.SyncDir(s.dir); err != nil {
-		return err
-	}
 	names, err := s.fs.List(s.dir)
 	for _, name := range names {
 		switch path := filepath.Join(s.dir, name); {
@@ -235,6 +293,9 @@ func (s *Store) Upkeep() {
 	if log := s.log.Load(); log != nil {
 		log.Reserve()
 		_ = log.Seal() // The next Write reports a failed log.
+		if _, beforeNewestFile := log.Synced(); s.current().Reached <= beforeNewestFile && beforeNewestFile < s.reached.Load() {
+			s.saveReached()
+		}
 	}
 }
 

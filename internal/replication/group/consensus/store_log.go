@@ -112,8 +112,14 @@ func (s *Store) Write(writes []*pb.Message) error {
 		}
 		unsynced = unsynced || len(w.Entries) > 0
 	}
+	log := s.log.Load()
 	if unsynced {
-		return s.log.Load().Sync()
+		if err := log.Sync(); err != nil {
+			return err
+		}
+	}
+	if log != nil {
+		s.reached.Store(min(s.commit, log.End().Index))
 	}
 	return nil
 }
