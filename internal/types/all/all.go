@@ -2,6 +2,7 @@
 package all
 
 import (
+	_ "github.com/redstartdb/redstart/internal/types/array/arraycmd"
 	_ "github.com/redstartdb/redstart/internal/types/hash/hashcmd"
 	_ "github.com/redstartdb/redstart/internal/types/list/listcmd"
 	_ "github.com/redstartdb/redstart/internal/types/set/setcmd"

@@ -1,0 +1,66 @@
+package number
+
+import (
+	"math"
+	"math/big"
+	"strconv"
+)
+
+// LongDoubleOfInt returns n, which is always exact.
+func LongDoubleOfInt(n int64) LongDouble {
+	x := round128(0, uint64(max(n, -n)), 0)
+	x.negative = n < 0
+	return x
+}
+
+// LongDoubleOf returns the finite f, which is always exact.
+func LongDoubleOf(f float64) LongDouble {
+	const significandBits = 53
+	fraction, exp := math.Frexp(math.Abs(f))
+	x := round128(0, uint64(fraction*(1<<significandBits)), exp-significandBits)
+	x.negative = math.Signbit(f)
+	return x
+}
+
+// FitsDouble reports whether x has no more significant bits than a float64.
+func (x LongDouble) FitsDouble() bool { return x.mant<<53 == 0 }
+
+// Sum is Add with IEEE's rules for infinities and for the sign of zero. It reports false if the result is not a number.
+func (x LongDouble) Sum(y LongDouble) (sum LongDouble, isNumber bool) {
+	if x.IsInf() && y.IsInf() {
+		return x, x.negative == y.negative
+	}
+	sum, _ = x.Add(y)
+	if sum.mant == 0 {
+		sum.negative = x.negative && y.negative
+	}
+	return sum, true
+}
+
+// Truncate rounds x towards zero, and reports false if x is beyond the range of an int64.
+func (x LongDouble) Truncate() (int64, bool) {
+	if x.Less(LongDoubleOfInt(math.MinInt64)) || LongDoubleOfInt(math.MaxInt64).Less(x) {
+		return 0, false
+	}
+	n := int64(x.mant >> uint(-x.exp))
+	if x.negative {
+		n = -n
+	}
+	return n, true
+}
+
+// AppendSignificant appends x as C's %.17Lg does.
+func AppendSignificant(dst []byte, x LongDouble) []byte {
+	const digits, firstWithExponent = 17, 1e17
+	if x.negative {
+		dst = append(dst, '-')
+	}
+	if x.IsInf() {
+		return append(dst, "inf"...)
+	}
+	if whole := x.mant >> uint(-x.exp); whole < firstWithExponent && whole<<uint(-x.exp) == x.mant {
+		return strconv.AppendUint(dst, whole, 10)
+	}
+	f := new(big.Float).SetUint64(x.mant)
+	return f.SetMantExp(f, x.exp).Append(dst, 'g', digits)
+}
