@@ -11,12 +11,11 @@ import (
 
 // dataCategories are the ACL categories whose commands must be generated.
 var dataCategories = strings.Fields(`keyspace read write string bitmap hash list set sortedset geo
-	hyperloglog stream blocking transaction scripting`)
+	hyperloglog stream array blocking transaction scripting`)
 
 // leftOut gives the reason for each data command that is not.
 var leftOut = map[string]string{
 	"not part of Redstart": `pfdebug pfselftest
-		arcount ardel ardelrange arget argetrange argrep arinfo arinsert arlastitems arlen armget armset arnext arop arring arscan arseek arset
 		vadd vcard vdim vemb vgetattr vinfo vismember vlinks vrandmember vrange vrem vsetattr vsim`,
 	"needs other servers":            "migrate restore-asking trimslots waitaof",
 	"the text is each server's own":  "lolwut object|help xgroup|help xinfo|help script|help function|help",

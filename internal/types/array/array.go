@@ -132,38 +132,28 @@ func (a Array) Delete(low, high uint64) (deleted int) {
 
 // Walk visits the elements from index start to end, downwards if end is the lower.
 func (a Array) Walk(start, end uint64, visit Visitor) {
-	var p packed
-	t := a.open(&p)
-	if t == nil {
-		p.walk(start, end, visit)
-		return
-	}
-	t.leavesFrom(start, end, func(n *node) bool {
-		l := n.leaf()
-		return l.walk(start, end, visit)
-	})
+	a.leaves(start, end, func(l leaf) bool { return l.walk(start, end, visit) })
 }
 
 // CountBetween is the number of elements from index low to high.
 func (a Array) CountBetween(low, high uint64) (count int) {
-	a.leaves(low, high, func(l leaf) {
+	a.leaves(low, high, func(l leaf) bool {
 		from, to := l.between(low, high)
 		count += to - from
+		return true
 	})
 	return count
 }
 
-func (a Array) leaves(low, high uint64, visit func(leaf)) {
+// leaves shows visit the leaves that may hold indexes from start to end, in that order.
+func (a Array) leaves(start, end uint64, visit func(leaf) (more bool)) {
 	var p packed
 	t := a.open(&p)
 	if t == nil {
 		visit(p.leaf)
 		return
 	}
-	t.leavesFrom(low, high, func(n *node) bool {
-		visit(n.leaf())
-		return true
-	})
+	t.nodes(start, end, func(n *node) bool { return visit(n.leaf()) })
 }
 
 // Directory returns the number of leaves of an existing array, and of the pages that list them.
@@ -179,13 +169,14 @@ type Census struct{ Leaves, Elements int }
 
 // Census counts the leaves of an existing array that have no gaps, and the others.
 func (a Array) Census() (dense, sparse Census) {
-	a.leaves(0, MaxIndex, func(l leaf) {
+	a.leaves(0, MaxIndex, func(l leaf) bool {
 		census := &sparse
 		if l.keyBytes == 0 {
 			census = &dense
 		}
 		census.Leaves++
 		census.Elements += l.len()
+		return true
 	})
 	return dense, sparse
 }

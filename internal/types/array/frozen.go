@@ -25,7 +25,7 @@ func (f *frozen) read(n *node) {
 
 func (f *frozen) Step(*mem.Heap) (more bool) {
 	passed := 0
-	f.tree.leavesFrom(f.from, noIndex, func(n *node) bool {
+	f.tree.nodes(f.from, noIndex, func(n *node) bool {
 		f.from = n.first
 		passed++
 		if n.mark == f.tree.mark {
@@ -40,7 +40,7 @@ func (f *frozen) Step(*mem.Heap) (more bool) {
 }
 
 func (f *frozen) Thaw(*mem.Heap) {
-	f.tree.leavesFrom(f.from, noIndex, func(n *node) bool {
+	f.tree.nodes(f.from, noIndex, func(n *node) bool {
 		n.mark = f.tree.mark
 		return true
 	})

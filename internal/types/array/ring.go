@@ -63,13 +63,14 @@ func (a Array) newest(size uint64) (spans []Span) {
 // UnwindBytes estimates the memory that Unwind works in.
 func (a Array) UnwindBytes(size uint64) (bytes int) {
 	for _, span := range a.newest(size) {
-		a.leaves(span.Start, span.End, func(l leaf) {
+		a.leaves(span.Start, span.End, func(l leaf) bool {
 			bytes += int(l.size) + mem.SizeOf[node]()
 			from, to := l.between(span.Start, span.End)
 			l.replaceLongs(from, to, func(ref mem.Ref) mem.Ref {
 				bytes += ref.Size()
 				return ref
 			})
+			return true
 		})
 	}
 	return bytes

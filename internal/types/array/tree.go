@@ -207,8 +207,8 @@ func (t *tree) mergeWithNext(heap *mem.Heap, pos position) {
 // isSmall reports whether a leaf would be far from being split.
 func isSmall(count, size int) bool { return count <= maxLeafCount/2 && size <= maxInlineBytes/2 }
 
-// leavesFrom shows visit the leaves that may hold indexes from start to end, in that order.
-func (t *tree) leavesFrom(start, end uint64, visit func(*node) (more bool)) {
+// nodes is Array.leaves for their nodes.
+func (t *tree) nodes(start, end uint64, visit func(*node) (more bool)) {
 	if t.count == 0 {
 		return
 	}
@@ -228,7 +228,7 @@ func (t *tree) leavesFrom(start, end uint64, visit func(*node) (more bool)) {
 func (t *tree) Clone(heap *mem.Heap) value.Object {
 	clone := newTree(heap, t.cursor)
 	var pos position
-	t.leavesFrom(0, noIndex, func(n *node) bool {
+	t.nodes(0, noIndex, func(n *node) bool {
 		l := n.leaf()
 		clone.addLeaf(heap, pos, &l)
 		pos = clone.end()

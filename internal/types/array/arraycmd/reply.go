@@ -41,14 +41,12 @@ func writeAt(w *resp.Writer, a array.Array, index uint64) {
 // writeSpan writes an element or a null for each index.
 func writeSpan(w *resp.Writer, a array.Array, span array.Span) {
 	written := uint64(0)
-	a.Walk(span.Start, span.End, func(index uint64, e array.Element) bool {
+	a.WalkTexts(span, func(index uint64, texts [][]byte) bool {
 		before := max(index, span.Start) - min(index, span.Start)
-		if written < before {
-			writeNulls(w, before-written)
-		}
-		written = before + 1
-		writeElement(w, e)
-		return w.Grow(framingBytes)
+		writeNulls(w, before-written)
+		w.Bulks(texts)
+		written = before + uint64(len(texts))
+		return !w.Overflowed
 	})
 	writeNulls(w, span.Len()-written)
 }

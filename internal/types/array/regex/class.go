@@ -33,16 +33,11 @@ var namedClasses = map[string]*byteSet{
 }
 
 func (p *parser) literal(c byte) *syntax.Regexp {
-	if !p.anyCase {
-		return p.exactly(c)
+	if p.anyCase && namedClasses["alpha"][c] {
+		var s byteSet
+		s[c] = true
+		return p.class(&s, false)
 	}
-	var s byteSet
-	s[c] = true
-	return p.class(&s, false)
-}
-
-// exactly is literal whatever the options.
-func (p *parser) exactly(c byte) *syntax.Regexp {
 	p.edges[c], p.edges[c+1] = true, true
 	re := &syntax.Regexp{Op: syntax.OpLiteral}
 	re.Rune = append(re.Rune0[:0], rune(c))

@@ -151,12 +151,13 @@ func (p *parser) bound() (low, high int) {
 		p.fail(errBoundTooHigh)
 	}
 	// TRE's limits for approximate matching may follow. Redis accepts them, and matches exactly.
+	approximate := p.at("+-#~")
 	for p.at("+-#~") || p.at(", ") && len(p.rest) < before {
 		p.take()
 		p.number()
 	}
 	switch {
-	case len(p.rest) == 0:
+	case len(p.rest) == 0 && !approximate:
 		p.fail(errBrace)
 	case len(p.rest) == before || !p.at("}"):
 		p.fail(errBound)
@@ -271,7 +272,7 @@ func (p *parser) escape() *syntax.Regexp {
 		p.references = append(p.references, int(c-'0'))
 		return operation(syntax.OpNoMatch)
 	default:
-		return p.exactly(c)
+		return p.literal(c)
 	}
 }
 
