@@ -100,6 +100,19 @@ func (b *bench) everydayScenes() []scene {
 			piped("Streams: XRANGE of 10", "XRANGE meter:{any:100} {any:990000+1700000000000} + COUNT 10"),
 			piped("Streams: XADD, capped", "XADD meter:{any:100} MAXLEN ~ 10000 * room {any:500} watts {any:3000}"),
 		},
+	}, {
+		memory: "Array elements of 16 bytes", items: 2 * million, fills: []fill{{2 * million, "ARSET log:{i%200} {i/200} {text:16}"}},
+		rows: []row{
+			piped("Arrays: ARGET, ARSET", "ARGET log:{any:200} {any:10000}; ARSET log:{any:200} {any:10000} {text:16}"),
+			piped("Arrays: ARGETRANGE of 100", "ARGETRANGE log:{any:200} {one:9900} {one:9900+99}"),
+		},
+	}, {
+		memory: "Array elements, readings in rings", items: 4 * million,
+		fills: []fill{{400_000, "ARRING sensor:{i%1000} 4000 {any:40}.{any:100}*10"}},
+	}, {
+		memory: "Array elements, sparse", items: 100_000, fills: []fill{{100_000, "ARSET events:{i%10} {i*1000+1700000000000} {any:100000}"}},
+	}, {
+		memory: "Arrays of five elements", items: 300_000, fills: []fill{{300_000, "ARSET seats:{i} 0 {any:100000}*5"}},
 	}}
 }
 

@@ -264,6 +264,44 @@ var families = []family{{
 		XACKDEL: XADD $k {i+4000000000}-0 room 1 note {text:16}; XCLAIM $k g me 0 {i+4000000000}-0 FORCE JUSTID; XACKDEL $k g IDS 1 {i+4000000000}-0
 		XTRIM $k MAXLEN $size; XADD $k * room {any:500} note {text:16}
 		XADD $k MAXLEN $size * room {any:500} note {text:16}`,
+	}, {
+		name: "array", element: "{#}", sizes: collections,
+		load: "ARSET k:{i/$size} $new {text:16}",
+		steps: `
+		ARLEN $r
+		ARCOUNT $r
+		ARNEXT $r
+		~ARINFO $r
+		ARGET $r $a
+		ARMGET $r $a*5
+		ARGETRANGE $r $n {one:$size+9}
+		ARGETRANGE of all: ARGETRANGE $r 0 $size
+		ARSCAN $r $a $size LIMIT 10
+		ARLASTITEMS $r 10
+		ARGREP $r - + MATCH {text:2}
+		ARGREP RE: ARGREP $r - + RE ^[a-f]+{text:1}.*z NOCASE
+		AROP $r 0 $size USED
+		DUMP $r
+		COPY $r $d REPLACE
+		ARSET $r $a {text:16}
+		ARMSET $r $a,{text:16}*5
+		ARDEL $k $e; ARSET $k $e {text:16}
+		ARDELRANGE $k $e $e; ARSET $k $e {text:16}
+		ARRING $k $size {text:16}
+		ARSEEK $r $a
+		ARINSERT: ARSEEK $k $e; ARINSERT $k {text:16}`,
+	}, {
+		name: "array of numbers", element: "{#*1000}", sizes: collections,
+		load: "ARSET k:{i/$size} $new {any:100000}; ARSET k:{i/$size} $a {any:100}.{any:100}",
+		steps: `
+		ARGET $r $a
+		ARSCAN $r $a 1000000000 LIMIT 10
+		AROP SUM: AROP $r 0 1000000000 SUM
+		AROP MAX: AROP $r 0 1000000000 MAX
+		AROP XOR: AROP $r 0 1000000000 XOR
+		AROP MATCH: AROP $r 0 1000000000 MATCH 12
+		ARSET $r $a {any:100000}
+		ARDEL $k $e; ARSET $k $e {any:100000}`,
 	}}
 
 // The load removes members at random, so that the sets differ from each other by about a third.

@@ -88,6 +88,9 @@ func (f field) bytesPerItem(empty []float64, items int) []float64 {
 	bytes := f.resident()
 	for i := range bytes {
 		bytes[i] = (bytes[i] - empty[i]) / float64(items)
+		if f[i].lacksData {
+			bytes[i] = math.NaN()
+		}
 	}
 	return bytes
 }
@@ -109,6 +112,9 @@ func (b *bench) measure(f field, r row) ([]float64, error) {
 	}
 	runners := make([]runner, len(f))
 	for i, s := range f {
+		if s.lacksData {
+			continue
+		}
 		d, err := s.connect(r.shape)
 		if err != nil {
 			return nil, err

@@ -38,7 +38,8 @@ func (b *bench) enlist(program string, peers []string) (err error) {
 // A server is a running contender, and the way that the load reaches it.
 type server struct {
 	*rig.Server
-	dial func() (*client.Conn, error)
+	dial      func() (*client.Conn, error)
+	lacksData bool // it does not know a command that the fills use
 }
 
 func (b *bench) start(c contender, flags ...string) (*server, error) {
@@ -47,7 +48,7 @@ func (b *bench) start(c contender, flags ...string) (*server, error) {
 		return nil, err
 	}
 	s.Name = c.name
-	return &server{s, s.Dial}, nil
+	return &server{Server: s, dial: s.Dial}, nil
 }
 
 // A field is one server of each contender, in their order.
@@ -100,7 +101,9 @@ func (f field) feed(g *generator, steps int) ([]tally, error) {
 		work := g.encode(min(steps, stepsAtOnce))
 		for i, s := range f {
 			t, err := s.send(work)
-			if err != nil {
+			if i > 0 && isUnknownCommand(err) {
+				s.lacksData = true
+			} else if err != nil {
 				return nil, fmt.Errorf("%s: %w", s.Name, err)
 			}
 			totals[i].add(t)
