@@ -197,3 +197,11 @@ func BenchmarkIncrementAndGet(b *testing.B) {
 		})
 	}
 }
+
+func TestReplayTakesTheRepeatedOptionsThatValkeyPassesOn(t *testing.T) {
+	e, _ := start(t)
+	replay := e.Client()
+	replay.Replay = true
+	replay.Expect("HSETEX h EX 1000 PXAT 5000000000000 FIELDS 1 a 1; HSETEX h KEEPTTL KEEPTTL FIELDS 1 a 2", ":1 :1")
+	e.Client().Expect("HPEXPIRETIME h FIELDS 1 a; HGET h a", "*1 :5000000000000 2")
+}

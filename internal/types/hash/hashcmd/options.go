@@ -148,11 +148,12 @@ var (
 )
 
 func (d *dialect) parse(c *engine.Call) (o options, err error) {
+	strict := !c.Session.Replay // Valkey lets the last of a repeated option win, and passes them all on.
 	for i := 2; i < len(c.Args) && err == nil; i++ {
 		unit, timed := c.ExpiryOption(i)
 		untimed, isCondition := c.Is(i, d.untimed), d.hasConditions && (c.Is(i, "fnx") || c.Is(i, "fxx"))
 		switch {
-		case (timed || untimed) && (o.untimed || o.expireAt != 0):
+		case strict && (timed || untimed) && (o.untimed || o.expireAt != 0):
 			err = d.errTwoTimes
 		case untimed:
 			o.untimed = true
@@ -161,7 +162,7 @@ func (d *dialect) parse(c *engine.Call) (o options, err error) {
 		case timed:
 			i++
 			o.expireAt, err = parseExpireAt(c, i, unit)
-		case isCondition && (o.onlyNew || o.onlyOld):
+		case strict && isCondition && (o.onlyNew || o.onlyOld):
 			err = engine.Error("ERR Only one of FXX or FNX arguments can be specified")
 		case isCondition:
 			o.onlyNew, o.onlyOld = c.Is(i, "fnx"), c.Is(i, "fxx")
