@@ -173,12 +173,14 @@ var meaningless = []group{
 		{"cluster-slot-stats-enabled=no", "words"},
 		{"slot-migration-max-failover-repl-bytes=0", "bytes"},
 	}},
-	{"Redstart has no modules, arrays, vector sets, RDMA or COMMANDLOG.", []row{
-		{"gopher-enabled=no", "bool hidden"},
-		{"enable-module-command=no", "no|yes|local fixed"},
+	{"An array's slices hold up to 128 elements however far apart, and each takes its smallest form.", []row{
 		{"array-slice-size=4096", "256..65536"},
 		{"array-sparse-kmax=10", "0..256"},
 		{"array-sparse-kmin=5", "0..256"},
+	}},
+	{"Redstart has no modules, vector sets, RDMA or COMMANDLOG.", []row{
+		{"gopher-enabled=no", "bool hidden"},
+		{"enable-module-command=no", "no|yes|local fixed"},
 		{"vset-force-single-threaded-execution=no", "bool"},
 		{"rdma-bind=", "words"},
 		{"rdma-port=0", "0..65535"},
