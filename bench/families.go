@@ -291,7 +291,7 @@ var families = []family{{
 		ARSEEK $r $a
 		ARINSERT: ARSEEK $k $e; ARINSERT $k {text:16}`,
 	}, {
-		name: "array of numbers", element: "{#*1000}", sizes: collections,
+		name: "array of numbers", element: "{#}000", sizes: collections,
 		load: "ARSET k:{i/$size} $new {any:100000}; ARSET k:{i/$size} $a {any:100}.{any:100}",
 		steps: `
 		ARGET $r $a
