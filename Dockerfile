@@ -1,4 +1,4 @@
-# UNTESTED: this image has not been built or run yet.
+# UNTESTED: this image has not been built or run yet. Its entry point has tests of its own.
 #
 #   docker build -t redstart .
 #   docker run -p 127.0.0.1:6379:6379 -v redstart:/data redstart --requirepass a-long-random-password
@@ -9,11 +9,18 @@ WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-RUN CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o /out/ ./cmd/redstart ./cmd/redstart-cli && mkdir /data
+RUN CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o /out/ ./cmd/redstart ./cmd/redstart-cli
 
-FROM gcr.io/distroless/static-debian12:nonroot
+# Compose files and charts often start the server, and check its health, through sh -c.
+FROM alpine:3.22
 COPY --from=build /out/ /usr/local/bin/
-COPY --from=build --chown=65532:65532 /data /data
+COPY packaging/docker-entrypoint.sh /usr/local/bin/
+RUN for name in redis valkey; do \
+		ln -s redstart /usr/local/bin/$name-server && ln -s redstart-cli /usr/local/bin/$name-cli; \
+	done && mkdir /data && chown 65532:65532 /data
+USER 65532:65532
+WORKDIR /data
 VOLUME /data
 EXPOSE 6379
-ENTRYPOINT ["redstart", "--bind", "0.0.0.0", "--dir", "/data"]
+ENV REDSTART_DEFAULT_BIND=0.0.0.0
+ENTRYPOINT ["docker-entrypoint.sh"]
