@@ -24,10 +24,18 @@ func (s *server) play(first, count int) {
 	for n := first; n < first+count; n++ {
 		conn, err := workload.Dial(s.Addr)
 		must(s.t, err)
-		_, err = conn.Do(slices.DeleteFunc(generator.Episode(n).Commands(), func(c workload.Command) bool { return c.Name() == "FLUSHALL" })...)
+		_, err = conn.Do(slices.DeleteFunc(generator.Episode(n).Commands(), func(c workload.Command) bool {
+			return c.Name() == "FLUSHALL" || hasTwoFieldExpiries(c)
+		})...)
 		conn.Close()
 		must(s.t, err)
 	}
+}
+
+// hasTwoFieldExpiries picks out an HSETEX that Valkey accepts, but then drops from its own append-only file when it starts.
+func hasTwoFieldExpiries(c workload.Command) bool {
+	words := strings.ToUpper(strings.Join(c.Args, " "))
+	return strings.Contains(words, "HSETEX ") && strings.Count(words, " EX")+strings.Count(words, " PX") > 1
 }
 
 func (s *server) loadLibrary() {
