@@ -130,6 +130,7 @@ func TestBadFileChangesNothing(t *testing.T) {
 		"user a (+gte >hunter2)":  "'+gte'",
 		"user a (+get >hunter2)":  "rule 1, which is not shown",
 		"user a (>hunter2":        "Unmatched parenthesis",
+		"user\u00a0a on":          "no-break space",
 		"usr a":                   `starts with "usr"`,
 		"user a -pfdebgu":         "'-pfdebgu'",
 		"user a +json.gte":        "'+json.gte'",

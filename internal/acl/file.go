@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/redstartdb/redstart/internal/base/spelling"
 )
@@ -31,6 +32,8 @@ func ParseFile(path string, lines []string) ([]Definition, error) {
 			found := ""
 			if _, edits := spelling.Nearest(words[0], []string{"user"}); edits <= spelling.MaxSlips {
 				found = fmt.Sprintf(", and starts with %+q", words[0])
+			} else if strings.ContainsFunc(words[0], func(r rune) bool { return !unicode.IsPrint(r) }) {
+				found = ", and holds an invisible character, such as a no-break space"
 			}
 			return nil, fmt.Errorf("%s:%d should start with user keyword followed by the username%s", path, i+1, found)
 		}

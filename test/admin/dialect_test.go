@@ -4,6 +4,8 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"github.com/redstartdb/redstart/internal/testpeer"
 )
 
 func TestCommandsThatAreAbsentOrValkeys(t *testing.T) {
@@ -29,6 +31,19 @@ func TestCommandsThatAreAbsentOrValkeys(t *testing.T) {
 	}
 }
 
+func TestRulesMayNameEveryCommandOfThePeers(t *testing.T) {
+	addr, err := start(t, plain)
+	check(t, err)
+	c := dial(t, addr)
+	for _, peer := range []testpeer.Kind{testpeer.Redis, testpeer.Valkey} {
+		names, err := dial(t, peer.Start(t).Addr).Do("COMMAND", "LIST")
+		check(t, err)
+		for _, name := range names.Strings() {
+			c.expect("ACL SETUSER ann reset -"+name, "+OK")
+		}
+	}
+}
+
 func TestUserConfinedToDatabases(t *testing.T) {
 	addr, err := start(t, plain, "--user", "ann", "on", ">pw", "~*", "+@all", "db=1", "(+select +get ~* db=2)")
 	check(t, err)
@@ -41,5 +56,5 @@ func TestUserConfinedToDatabases(t *testing.T) {
 		c.expect(command, refused)
 	}
 	c.expect("MULTI; SELECT 2; SET k v; EXEC", "-NOPERM")
-	c.expect("GET k", "nil")
+	c.expect("GET k", "_")
 }
