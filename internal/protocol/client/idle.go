@@ -8,7 +8,7 @@ import (
 )
 
 // progressBytes is how much of a long write must pass within the timeout.
-const progressBytes = 256 << 10
+const progressBytes = 64 << 10
 
 // An IdleConn times out only when a read or write makes no progress, however much there is to transfer.
 type IdleConn struct {
