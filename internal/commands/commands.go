@@ -48,17 +48,16 @@ func Install(e *engine.Engine, mode Mode) error {
 	if mode.Hub == nil {
 		mode.Hub = pubsub.New(e)
 	}
-	info, ping := infocmd.Commands(e), conncmd.PingCommands()
+	info := infocmd.Commands(e)
 	var stored []*engine.Command
 	var switchJournal func(context.Context) error
 	flushAll := keycmd.FlushAll
 	if m := mode.Storage; m != nil {
-		echo := ping[slices.IndexFunc(ping, func(cmd *engine.Command) bool { return cmd.Name == "echo" })]
-		stored = slices.Concat(persistcmd.Commands(e, m, mode.Shutdown), searchcmd.Commands(e, m, echo))
+		stored = slices.Concat(persistcmd.Commands(e, m, mode.Shutdown), searchcmd.Commands(e))
 		flushAll, switchJournal = persistcmd.FlushAll(m), m.Switch
 	}
 	err := e.SetCommands(slices.Concat(
-		info, engine.TransactionCommands(), ping, conncmd.LoginCommands(),
+		info, engine.TransactionCommands(), conncmd.PingCommands(), conncmd.LoginCommands(),
 		[]*engine.Command{conncmd.ClientCommand(tracking.New(e).Subcommands()...), tablecmd.Command()},
 		aclcmd.Commands(e), servercmd.Commands(e, switchJournal), tracecmd.Commands(e), clustercmd.Commands(e, mode.Cluster),
 		keycmd.Commands(flushAll), sortcmd.Commands(), dumpcmd.Commands(e),

@@ -117,13 +117,13 @@ func (c *Call) Permits(user *acl.User, cmd *Command, args [][]byte) acl.Verdict 
 // MayReadEveryKey reports whether the command may read keys that it does not name, as SORT BY and GET do.
 func (c *Call) MayReadEveryKey() bool {
 	s := c.Session
-	return s.Replay || s.User.Unrestricted() || s.User.MayReadEveryKey(c.aclRequest(c.Command, c.Args))
+	return s.Replaying() || s.User.Unrestricted() || s.User.MayReadEveryKey(c.aclRequest(c.Command, c.Args))
 }
 
 // MayAccessPrefixes reports whether the command may use every key that starts with one of the prefixes.
 func (c *Call) MayAccessPrefixes(prefixes []string, access acl.Access) bool {
 	s := c.Session
-	return s.Replay || s.User.Unrestricted() || s.User.MayAccessPrefixes(c.aclRequest(c.Command, c.Args), prefixes, access)
+	return s.Replaying() || s.User.Unrestricted() || s.User.MayAccessPrefixes(c.aclRequest(c.Command, c.Args), prefixes, access)
 }
 
 // accessScratch is the memory of a worker's access checks.

@@ -86,7 +86,7 @@ func AdmitCommand(c *Call) error {
 
 // AdmitEffects is for a command whose effects can be far larger than its arguments. Call it before changing anything.
 func (c *Call) AdmitEffects(bytes int) error {
-	if err := c.admit(bytes); err != ErrDelayed && !c.Session.Replay {
+	if err := c.admit(bytes); err != ErrDelayed && !c.Session.Replaying() {
 		return err
 	}
 	return nil

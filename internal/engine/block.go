@@ -64,7 +64,7 @@ type Block struct {
 
 // CanBlock reports whether the command may wait: not in a transaction, a script or a replay.
 func (c *Call) CanBlock() bool {
-	return c.Origin == FromWake || c.Origin == FromClient && c.Session.Link != nil && !c.Session.Replay
+	return c.Origin == FromWake || c.Origin == FromClient && c.Session.Link != nil && !c.Session.Replaying()
 }
 
 // Block makes the command wait, or if it cannot, gives the reply of a timeout.

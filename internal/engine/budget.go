@@ -63,7 +63,7 @@ func (c *Call) ReserveData(bytes int) error {
 }
 
 func (c *Call) reserveData(bytes int) error {
-	if c.Session.Replay {
+	if c.Session.Replaying() {
 		// It fitted where it first ran, so only the last line stops it.
 		return c.reserve(sysmem.Brief, bytes)
 	}
@@ -89,7 +89,7 @@ func (c *Call) ReserveInstead(fresh, old int) error {
 // ReserveGrowth is ReserveData for a command that is not DenyOOM, and so may run over
 // maxmemory. However little it adds, it is refused once the data is far past that.
 func (c *Call) ReserveGrowth(bytes int) error {
-	if !c.Session.Replay && c.Engine.IsOverfull() {
+	if !c.Session.Replaying() && c.Engine.IsOverfull() {
 		return ErrOutOfMemory
 	}
 	return c.ReserveData(bytes)
@@ -116,7 +116,7 @@ func (c *Call) ReserveEffects(bytes int) error {
 
 func (c *Call) reserveRecord(bytes int) error {
 	w := c.worker
-	if w.engine.journal.Load() == nil || c.Session.Replay {
+	if w.engine.journal.Load() == nil || c.Session.Replaying() {
 		return nil
 	}
 	if w.record.effects > 0 {
@@ -199,7 +199,7 @@ func (s *Session) mayParse(args int) bool {
 	if !s.User.Unrestricted() {
 		each += checkedArgBytes
 	}
-	return s.Replay || s.Engine.Memory.Admit(sysmem.Brief, int64(args*each))
+	return s.Replaying() || s.Engine.Memory.Admit(sysmem.Brief, int64(args*each))
 }
 
 func (r *request) size() int { return r.End - r.Start }
@@ -207,7 +207,7 @@ func (r *request) size() int { return r.End - r.Start }
 // reserveForRequest charges what any handler may take for a large request.
 func (c *Call) reserveForRequest() error {
 	r := c.request
-	if c.Session.Replay {
+	if c.Session.Replaying() {
 		return nil
 	}
 	work := len(r.Args)*workedArgBytes + len(r.keys)*mem.SizeOf[Key]()
@@ -243,7 +243,7 @@ func (c *Call) reserveForWrite(textBytes, args int) error {
 // checkNested holds a write inside a transaction or script to the limits. Their lines
 // lie beyond those at which the outer command is admitted, so it is seldom cut short.
 func (c *Call) checkNested() error {
-	if c.Session.Replay {
+	if c.Session.Replaying() {
 		return nil
 	}
 	if c.Command.Flags.Has(DenyOOM) && c.Engine.IsOverfull() {

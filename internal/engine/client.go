@@ -112,7 +112,7 @@ func (c *Call) Disconnect(s *Session) {
 		s.Quitting = true
 		return
 	}
-	s.disconnected.Store(!s.Replay) // Or the commands that it has waiting at the gate would yet run.
+	s.disconnected.Store(!s.Replaying()) // Or the commands that it has waiting at the gate would yet run.
 	s.Kill()
 	c.Unblock(s, nil) // Or it could yet be handed an element that nobody will get.
 }

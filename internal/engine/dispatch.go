@@ -17,7 +17,7 @@ func (w *worker) dispatch(s *Session, r *request) bool {
 	c := w.push(s, FromClient, r, &s.Reply)
 	queueing := s.transaction != nil && !c.Flags.Has(Immediate)
 	err := w.admit(c, queueing)
-	if err == nil && queueing && !s.Replay {
+	if err == nil && queueing {
 		err = c.Keep(r.size() + len(r.Args)*parsedArgBytes + mem.SizeOf[request]())
 	}
 	if s.Out != nil && s.Out.HasPushes() {
@@ -41,9 +41,6 @@ func (w *worker) dispatch(s *Session, r *request) bool {
 		w.pop()
 		w.finish(s) // An earlier guard may have evicted keys.
 		return false
-	}
-	if s.Replay {
-		s.noteApplied(r)
 	}
 	replyKept := c.replyKept
 	w.pop()
@@ -73,7 +70,7 @@ func (w *worker) admit(c *Call, queueing bool) error {
 	}
 	for alone := !queueing && (c.Flags.Has(Exclusive) || r.keysUnknown); ; alone = true {
 		busy := w.passGate(alone, keyspace.GiveUpIfBusy)
-		if busy != nil && (c.Session.Replay || c.Flags.Has(AllowBusy) && len(r.keys) > 0) {
+		if busy != nil && c.Flags.Has(AllowBusy) && len(r.keys) > 0 {
 			busy = w.passGate(alone, keyspace.WaitIfBusy)
 		}
 		w.refresh()
@@ -153,7 +150,6 @@ func (w *worker) reject(c *Call, err error) {
 		c.dropHTTP()
 	}
 	w.countRejection(c.Command)
-	c.failed(err)
 	if t := c.Session.transaction; t != nil {
 		t.failed = true
 	}
@@ -198,7 +194,9 @@ func (w *worker) run(c *Call) error {
 			c.charges.end()
 			return err
 		}
-		c.failed(err)
+		if r := c.Session.replayer; r != nil {
+			r.failed(c, err)
+		}
 	}
 	if c.changed && !c.describedEffects && w.engine.journal.Load() != nil {
 		w.recordAsSent(c)

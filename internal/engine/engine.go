@@ -26,8 +26,6 @@ type Engine struct {
 	Clock func() time.Time
 	// Table has every command under its own name. Visible is what clients see, after rename-command.
 	Table, Visible *Table
-	// Functions is set along with the FUNCTION command.
-	Functions Functions
 	// IsForeign is set in cluster mode. See Call.Foreign.
 	IsForeign func(name []byte) bool
 	ACL       *acl.Registry
@@ -52,6 +50,7 @@ type Engine struct {
 	_            [mem.LineBytes]byte
 
 	Counters  Counters
+	states    stateList
 	sessions  registry
 	reports   reports
 	workers   sync.Pool
@@ -66,16 +65,6 @@ type Engine struct {
 	ctx   context.Context
 	stop  context.CancelFunc
 	tasks sync.WaitGroup
-}
-
-// Functions are the libraries of Lua functions, which snapshots hold beside the keys.
-type Functions interface {
-	// Libraries returns the source of each.
-	Libraries() [][]byte
-	// SetLibraries replaces them all, or fails and changes nothing. Call it inside the gate, or before serving.
-	SetLibraries(sources [][]byte) error
-	// AddLibraries is SetLibraries that keeps the others. A name that is taken is an error, unless replace is set.
-	AddLibraries(sources [][]byte, replace bool) error
 }
 
 // New returns an Engine without commands. Call SetCommands, and then Start.

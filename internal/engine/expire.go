@@ -13,11 +13,11 @@ import (
 // Expired reports whether a key met on a walk is past its expiry.
 func (c *Call) Expired(cell *value.Cell) bool {
 	at := cell.ExpireAt()
-	return at != 0 && at < c.Now && !c.Session.Replay
+	return at != 0 && at < c.Now && !c.Session.Replaying()
 }
 
 // AlreadyDue reports whether giving something this expiry should delete it at once instead.
-func (c *Call) AlreadyDue(at int64) bool { return at <= c.Now && !c.Session.Replay }
+func (c *Call) AlreadyDue(at int64) bool { return at <= c.Now && !c.Session.Replaying() }
 
 // HoldExpiry keeps expired keys from being deleted, as a replica or a paused
 // server must. They read as missing. Holds add up; each is ended by its function.

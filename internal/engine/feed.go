@@ -1,12 +1,10 @@
 package engine
 
 import (
-	"math"
 	"slices"
 
 	"github.com/redstartdb/redstart/internal/base/table"
 	"github.com/redstartdb/redstart/internal/base/ticks"
-	"github.com/redstartdb/redstart/internal/keyspace"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
 	"github.com/redstartdb/redstart/internal/protocol/resp"
 )
@@ -106,17 +104,13 @@ func (s *Session) Feed(in []byte) (used int, again bool) {
 			return used, false
 		}
 		done := w.runWindow(s, size)
-		if s.fed += int64(done); done < size || s.stopped() || len(s.Reply.Buf) >= replyFlushBytes {
+		if done < size || s.stopped() || len(s.Reply.Buf) >= replyFlushBytes {
 			s.parser.Reset()
 			return used + done, !s.stopped()
 		}
 		if used += size; protocolErr != nil {
 			w.replyError(&s.Reply, protocolErr)
 			s.Quitting = true
-			if s.Replay {
-				_ = w.passGate(false, keyspace.WaitIfBusy) // The patient are never refused.
-				s.Halt(protocolErr)
-			}
 		}
 		w.leaveGate()
 	}
@@ -130,9 +124,6 @@ func (w *worker) parseWindow(s *Session, in []byte) (size int, err error) {
 	win := &w.window
 	commands, most := s.Engine.Visible, windowRequests
 	s.parser.MaxBulkBytes, s.parser.Unauthenticated = int(s.Engine.Config.Load().ProtoMaxBulkLen), s.Unauthenticated
-	if s.Replay {
-		commands, s.parser.MaxBulkBytes = s.Engine.Table, math.MaxInt-1
-	}
 	if s.Unauthenticated {
 		most = 1 // The next request may come under other limits.
 	}

@@ -5,7 +5,7 @@ package engine
 
 // FieldTime is the time before which fields count as due. It is zero in a replay, which hides none.
 func (c *Call) FieldTime() int64 {
-	if c.Session.Replay {
+	if c.Session.Replaying() {
 		return 0
 	}
 	return c.Now
@@ -17,7 +17,7 @@ func (k *Key) MayExpireFields() bool {
 }
 
 func (k *Key) allowsFieldExpiry() bool {
-	return !k.Call.Session.Replay && (k.writable || !k.Call.Engine.ExpiryHeld())
+	return !k.Call.Session.Replaying() && (k.writable || !k.Call.Engine.ExpiryHeld())
 }
 
 // ExpireDueFields deletes at most limit of the fields that are due. It returns how many it deleted.

@@ -54,8 +54,8 @@ func (e *Engine) SetGuard(slot GuardSlot, guard Guard) {
 }
 
 func (c *Call) askGuards() error {
-	if c.Session.Replay {
-		return c.Session.Failure
+	if r := c.Session.replayer; r != nil {
+		return r.mayRunNested()
 	}
 	if s := c.Session; s.Unauthenticated || !s.User.Unrestricted() {
 		if err := c.checkAccess(); err != nil {

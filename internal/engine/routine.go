@@ -7,7 +7,7 @@ import "github.com/redstartdb/redstart/internal/keyspace"
 
 // isOrdinary reports whether the session's commands need no check of access, and run and reply at once.
 func (s *Session) isOrdinary() bool {
-	return s.transaction == nil && !s.Replay && !s.Muted && s.SkipReplies == 0 &&
+	return s.transaction == nil && !s.Muted && s.SkipReplies == 0 &&
 		!s.Unauthenticated && s.User.Unrestricted() && !s.disconnected.Load()
 }
 

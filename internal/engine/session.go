@@ -39,9 +39,6 @@ type Session struct {
 	Reply resp.Writer
 	DB    int
 
-	// Replay marks effects from the journal or a primary. No guard is asked, nothing expires and nothing blocks.
-	Replay bool
-	Progress
 	// Unauthenticated applies the small limits on requests.
 	Unauthenticated bool
 	// NoTouch keeps commands from counting as a use of their keys.
@@ -68,7 +65,8 @@ type Session struct {
 	wantedBytes  int // see Call.Wanted
 	resp3        atomic.Bool
 	parser       resp.Parser
-	position     uint64 // of the journal, that the replies so far could reveal
+	position     uint64    // of the journal, that the replies so far could reveal
+	replayer     *Replayer // nil unless the commands are recorded ones
 	transaction  *transaction
 	watches      []*watchedKey
 	watchBroken  atomic.Bool

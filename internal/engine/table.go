@@ -190,6 +190,7 @@ func (t *Table) Names(passes func(*Command) bool) (names []string) {
 func (e *Engine) SetCommands(commands []*Command) (err error) {
 	e.Table = NewTable(commands)
 	e.Visible = e.Table
+	e.states.bind(e.Table)
 	for _, d := range e.Config.Load().Renames {
 		if e.Table.Lookup([]byte(d.Args[0])) == nil && acl.IsForeignCommand(d.Args[0]) {
 			continue

@@ -144,7 +144,7 @@ func (t *transaction) lock(w *worker, s *Session) bool {
 
 // reserve asks at once for what the arguments will take, so that only a command that makes more can be refused midway.
 func (t *transaction) reserve(c *Call) error {
-	if t.size < sysmem.SmallBytes || t.failed || c.Session.Replay {
+	if t.size < sysmem.SmallBytes || t.failed || c.Session.Replaying() {
 		return nil
 	}
 	err := c.reserveForWrite(t.writes.bytes, t.writes.args)

@@ -3,7 +3,6 @@ package dumpcmd
 import (
 	"context"
 	"crypto/tls"
-	"net"
 	"sync"
 	"time"
 
@@ -28,7 +27,7 @@ type target struct {
 // A link is a connection to a target.
 type link struct {
 	*client.Conn
-	socket    *patientConn
+	socket    *client.IdleConn
 	idleSince time.Time
 }
 
@@ -38,7 +37,7 @@ func dial(to target, secure *tls.Config, timeout time.Duration) *link {
 	if err != nil {
 		return nil
 	}
-	socket := &patientConn{Conn: conn}
+	socket := &client.IdleConn{Conn: conn}
 	if secure != nil {
 		return &link{Conn: client.New(tls.Client(socket, secure)), socket: socket}
 	}
@@ -46,29 +45,6 @@ func dial(to target, secure *tls.Config, timeout time.Duration) *link {
 }
 
 func (l *link) close() { _ = l.Close() } // Nothing is left to lose.
-
-// A patientConn times out only when no progress is made, however much there is to send.
-type patientConn struct {
-	net.Conn
-	timeout time.Duration
-}
-
-func (c *patientConn) Read(p []byte) (int, error) {
-	if err := c.SetReadDeadline(time.Now().Add(c.timeout)); err != nil {
-		return 0, err
-	}
-	return c.Conn.Read(p)
-}
-
-func (c *patientConn) Write(p []byte) (written int, err error) {
-	for n := 0; written < len(p) && err == nil; written += n {
-		if err = c.SetWriteDeadline(time.Now().Add(c.timeout)); err != nil {
-			break
-		}
-		n, err = c.Conn.Write(p[written:min(written+flushBytes, len(p))])
-	}
-	return written, err
-}
 
 // A linkCache keeps an idle link for each target, as moving many keys takes many a MIGRATE.
 type linkCache struct {

@@ -185,7 +185,7 @@ func (m *migrator) transfer(g *migration) error {
 
 // exchange runs the whole conversation. If the link fails, it returns what to tell the client, and the cause.
 func (g *migration) exchange(l *link) (reply engine.Error, cause error) {
-	l.socket.timeout = g.timeout
+	l.socket.SetIdleTimeout(g.timeout)
 	// Keys follow only once the database is selected, or they could land in another.
 	opening := 1
 	if g.authTo > g.authFrom {

@@ -45,7 +45,7 @@ func databaseArg(c *engine.Call, i int, invalid error) (int, error) {
 }
 
 // hasOneDatabase reports whether a command may name only database 0. The log may name others, from before the group was in a cluster.
-func hasOneDatabase(c *engine.Call) bool { return c.Settings.ClusterEnabled && !c.Session.Replay }
+func hasOneDatabase(c *engine.Call) bool { return c.Settings.ClusterEnabled && !c.Session.Replaying() }
 
 // namesOtherDatabase reports whether argument i is a number that hasOneDatabase rules out.
 func namesOtherDatabase(c *engine.Call, i int) bool {

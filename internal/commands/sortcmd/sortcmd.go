@@ -104,7 +104,7 @@ func parseOptions(c *engine.Call) (o options, err error) {
 }
 
 func checkAccess(c *engine.Call, option string, pattern []byte) error {
-	if c.Settings.ClusterEnabled && !c.Session.Replay && string(pattern) != "#" {
+	if c.Settings.ClusterEnabled && !c.Session.Replaying() && string(pattern) != "#" {
 		if s, fixed := slot.OfPattern(pattern); !fixed || s != slot.Of(c.Args[1]) {
 			return engine.Errorf("ERR %s option of SORT denied in Cluster mode when keys formed by the pattern may be in different slots.", option)
 		}

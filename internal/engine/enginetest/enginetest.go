@@ -2,6 +2,7 @@
 package enginetest
 
 import (
+	"context"
 	"log/slog"
 	"net"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/protocol/resp"
+	"github.com/redstartdb/redstart/internal/storage/apply"
 )
 
 // An Engine has a clock that stands still. It is for one goroutine, and is closed when the test ends.
@@ -62,6 +64,18 @@ func (j *journal) Append(_ int, _ uint64, _, _ int, effects []byte) uint64 {
 func (j *journal) Wait(uint64) error { return nil }
 
 func (*journal) Holds(uint64) bool { return true }
+
+// Replay runs recorded commands, and fails the test if one fails.
+func (e *Engine) Replay(effects []byte) { Replay(e.t, e.Engine, effects) }
+
+// Replay is Engine.Replay for any engine.
+func Replay(t interface{ Errorf(string, ...any) }, e *engine.Engine, effects []byte) {
+	applier := apply.New(e, apply.Options{})
+	defer applier.Close()
+	if err := applier.Apply(context.Background(), effects); err != nil {
+		t.Errorf("replaying %s: %v", Words(effects), err)
+	}
+}
 
 // Words returns the lines of RESP text, but for the lengths of strings, with spaces between them.
 func Words(text []byte) string {

@@ -48,7 +48,7 @@ func (n *Node) survey(_ context.Context, withLibraries bool) (answer survey, err
 		answer.Keys = countKeys(c, 0)
 		answer.KeysElsewhere = max(countKeys(c, engine.AllDatabases)-countKeys(c, 0), 0)
 		if withLibraries {
-			answer.Libraries = c.Engine.Functions.Libraries()
+			answer.Libraries = c.SaveState(engine.FunctionState).Libraries
 		}
 	})
 	answer.Map = s.Map
@@ -58,10 +58,10 @@ func (n *Node) survey(_ context.Context, withLibraries bool) (answer survey, err
 // equip gives a group without functions those of the cluster that it is about to join.
 func (n *Node) equip(_ context.Context, libraries [][]byte) (struct{}, error) {
 	return struct{}{}, n.member.Update(func(c *engine.Call) error {
-		if len(libraries) == 0 || len(c.Engine.Functions.Libraries()) > 0 {
+		if len(libraries) == 0 || len(c.SaveState(engine.FunctionState).Libraries) > 0 {
 			return nil
 		}
-		if err := c.Engine.Functions.SetLibraries(libraries); err != nil {
+		if err := c.LoadState(&engine.SavedState{Libraries: libraries}, engine.FunctionState); err != nil {
 			return err
 		}
 		for _, source := range libraries {

@@ -13,6 +13,7 @@ import (
 	"github.com/redstartdb/redstart/internal/commands/keycmd"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/engine/enginetest"
+	"github.com/redstartdb/redstart/internal/storage/apply"
 	"github.com/redstartdb/redstart/internal/types/set/setcmd"
 	"github.com/redstartdb/redstart/internal/types/str/stringcmd"
 )
@@ -40,8 +41,8 @@ func TestCopyWhileWriting(t *testing.T) {
 		"SUNIONSTORE {in}set%d {in}set%d", "SMOVE {in}set%d {in}set%d 0", "MULTI; SPOP {in}set%d; APPEND {in}text%d y; EXEC", "SET {out}%d %d",
 	}
 	source, target, random := newEngine(t), newEngine(t), rand.New(rand.NewPCG(1, 1))
-	writer, reader, importer := source.Client(), target.Client(), target.Client()
-	importer.Follow()
+	writer, reader, importer := source.Client(), target.Client(), apply.New(target.Engine, apply.Options{})
+	defer importer.Close()
 	for i := range keys {
 		writer.Do(fmt.Sprintf("SET {in}text%d %[1]d EX 1%[1]d; SADD {in}set%[1]d 0 %[1]d; SET {out}%[1]d x", i))
 	}
@@ -59,7 +60,7 @@ func TestCopyWhileWriting(t *testing.T) {
 		if err != nil {
 			return err
 		}
-		return (&Node{engine: target.Engine}).feed(importer.Session, commands)
+		return importer.Apply(t.Context(), commands)
 	})
 	if err != nil {
 		t.Fatal(err)

@@ -3,33 +3,34 @@ package cluster
 import (
 	"context"
 	"errors"
-	"math"
 
+	"github.com/redstartdb/redstart/internal/base/sysmem"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/replication/cluster/slotmap"
 	"github.com/redstartdb/redstart/internal/replication/group"
 	"github.com/redstartdb/redstart/internal/replication/group/link"
+	"github.com/redstartdb/redstart/internal/storage/apply"
 )
 
-// An arrival is the target's side of a move. Its session is halted when the move or the reign ends.
+// An arrival is the target's side of a move. Its applier is stopped when the move or the reign ends.
 type arrival struct {
 	move    uint64
 	reign   *group.Reign
-	session *engine.Session
+	applier *apply.Applier
 	hangUp  context.CancelFunc
 }
 
 func (n *Node) receiveSlots(ctx context.Context, source *link.Conn) {
 	var m *slotmap.Map
-	if source.SetTimeout(group.LeaderTimeout); source.ReadJSON(&m) != nil {
+	source.SetTimeout(group.LeaderTimeout)
+	if source.ReadJSON(&m) != nil {
 		return
 	}
 	source.SetTimeout(0) // The source may walk for long without finding a key.
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
-	a := &arrival{session: n.engine.NewSession(), hangUp: hangUp}
-	defer a.session.Close()
-	a.session.Follow()
+	a := &arrival{applier: apply.New(n.engine, apply.Options{AdmitWrite: n.member.AdmitWrite}), hangUp: hangUp}
+	defer a.applier.Close()
 	err := n.beginArrival(a, m)
 	context.AfterFunc(ctx, source.Close)
 	for ended := false; ; {
@@ -40,14 +41,17 @@ func (n *Node) receiveSlots(ctx context.Context, source *link.Conn) {
 		if source.WriteJSON(r) != nil || err != nil || ended {
 			return
 		}
-		frame, readErr := source.ReadFrame(math.MaxInt)
-		if readErr != nil {
+		var frame []byte
+		frame, err = source.ReadFrame(n.maxFrameBytes())
+		switch ended = len(frame) == 0; {
+		case errors.Is(err, link.ErrFrameTooLarge):
+			err = apply.ErrNoMemory
+		case err != nil:
 			return
-		}
-		if ended = len(frame) == 0; ended {
+		case ended:
 			err = n.endArrival(a)
-		} else {
-			err = n.apply(a, frame)
+		default:
+			err = n.apply(ctx, a, frame)
 		}
 	}
 }
@@ -70,36 +74,37 @@ func (n *Node) beginArrival(a *arrival, m *slotmap.Map) error {
 	return err
 }
 
+// maxFrameBytes is the most that there is memory to receive. The buffer for a frame doubles as it arrives.
+func (n *Node) maxFrameBytes() int {
+	const alwaysBytes = 4 << 20
+	return int(max(n.engine.Memory.Room(sysmem.Brief)/2, alwaysBytes))
+}
+
 // apply runs a frame's commands, and waits until they are committed.
-func (n *Node) apply(a *arrival, frame []byte) error {
+func (n *Node) apply(ctx context.Context, a *arrival, frame []byte) error {
 	settings := n.engine.Config.Load()
 	if settings.MaxMemory > 0 && settings.MaxMemoryPolicy == "noeviction" && n.engine.Keyspace.Pool.Used() > settings.MaxMemory {
 		return errors.New("its memory is over maxmemory")
 	}
-	if err := n.feed(a.session, frame); err != nil {
+	// The keys are new to the group, so they must fit as a client's would. Its followers then have room to spare.
+	if !n.engine.Memory.Admit(sysmem.Data, int64(len(frame))) {
+		return apply.ErrNoMemory
+	}
+	if err := a.applier.Apply(ctx, frame); err != nil {
 		return err
 	}
 	return a.reign.Barrier()
-}
-
-// feed runs whole commands in a session that follows.
-func (n *Node) feed(s *engine.Session, commands []byte) (err error) {
-	for used := 1; used > 0 && len(commands) > 0; commands = commands[used:] {
-		used, _ = s.Feed(commands)
-	}
-	n.engine.System(engine.ShardByShard, func(*engine.Call) { err = s.Failure })
-	if err == nil && len(commands) > 0 {
-		return errors.New("a command is incomplete")
-	}
-	return err
 }
 
 // endArrival commits that the group has everything. From then on clients wait here
 // for the outcome, instead of being sent back and forth while it spreads.
 func (n *Node) endArrival(a *arrival) error {
 	_, err := n.update(func(_ *engine.Call, s *state) error {
+		if n.arrival != a {
+			return errMoveOver
+		}
 		s.Held = a.move
-		return a.session.Failure
+		return nil
 	})
 	return err
 }

@@ -88,7 +88,7 @@ func (n *Node) perform(ctx context.Context, work duty, wake <-chan struct{}) {
 // reconsider follows a change of state or of leader. It needs the gate exclusively.
 func (n *Node) reconsider() {
 	if a := n.arrival; a != nil && (a.reign != n.member.Reign() || !n.routes.Load().Map.Moving(a.move)) {
-		a.session.Halt(errMoveOver)
+		a.applier.Stop(errMoveOver)
 		a.hangUp()
 		n.arrival = nil
 	}

@@ -3,7 +3,6 @@ package cluster
 import (
 	"context"
 	"errors"
-	"math"
 	"os"
 	"sync"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"github.com/redstartdb/redstart/internal/replication/cluster/slotmap"
 	"github.com/redstartdb/redstart/internal/replication/group"
 	"github.com/redstartdb/redstart/internal/replication/group/link"
+	"github.com/redstartdb/redstart/internal/storage/apply"
 )
 
 // Messages go straight from the member that was given them to each other member, as frames
@@ -39,7 +39,7 @@ type courier struct {
 
 // Forward takes a PUBLISH to the other members of the cluster, and an SPUBLISH to those of the group.
 func (n *Node) Forward(c *engine.Call) {
-	if c.Session.Replay {
+	if c.Session.Replaying() {
 		return
 	}
 	var groups []slotmap.Roster
@@ -132,15 +132,20 @@ func (n *Node) deliver(ctx context.Context, conn *link.Conn, address string, fra
 	return nil
 }
 
-func (n *Node) receiveMessages(_ context.Context, from *link.Conn) {
-	s := n.engine.NewSession()
-	defer s.Close()
-	s.Follow()
-	s.Master = true // The messages are news.
+func (n *Node) receiveMessages(ctx context.Context, from *link.Conn) {
+	applier := apply.New(n.engine, apply.Options{})
+	defer applier.Close()
+	applier.SetLive(true)
 	from.SetIdleTimeout(2 * courierIdleTime)
 	for {
-		frame, err := from.ReadFrame(math.MaxInt)
-		if err != nil || n.feed(s, frame) != nil || from.WriteFrame(nil) != nil {
+		frame, err := from.ReadFrame(n.maxFrameBytes())
+		if err == nil {
+			err = applier.Apply(ctx, frame)
+		}
+		if err == nil {
+			err = from.WriteFrame(nil)
+		}
+		if err != nil {
 			return
 		}
 	}

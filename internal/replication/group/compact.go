@@ -43,7 +43,7 @@ func (m *Member) keepCompact(ctx context.Context) {
 		case <-ticker.C:
 			m.store.Upkeep()
 		}
-		if !asked && !m.compactionIsDue() || m.applied.Load() == 0 || time.Now().Before(retryAt) {
+		if !asked && !m.compactionIsDue() || m.applied.Load() == 0 || m.outOfRoom.Load() || time.Now().Before(retryAt) {
 			continue
 		}
 		switch err := m.compact(ctx); {

@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"go.etcd.io/raft/v3"
 	pb "go.etcd.io/raft/v3/raftpb"
 
 	"github.com/redstartdb/redstart/internal/replication/group/consensus"
+	"github.com/redstartdb/redstart/internal/storage/apply"
 	"github.com/redstartdb/redstart/internal/storage/vfs"
 )
 
@@ -28,6 +30,9 @@ type follower struct {
 	current atomic.Bool
 	// replaying is held while the data is in the middle of an entry.
 	replaying sync.Mutex
+	applier   *apply.Applier // belongs to keepData
+	// outOfRoom means that the data has been in the middle of an entry for long, for want of memory.
+	outOfRoom atomic.Bool
 }
 
 func (f *follower) dataIsAt(index uint64) {
@@ -50,6 +55,8 @@ func (m *Member) Applied() uint64 {
 
 // keepData is the one goroutine that decides what changes the data: the log, a snapshot, or clients.
 func (m *Member) keepData(ctx context.Context) {
+	m.applier = apply.New(m.engine, apply.Options{AdmitWrite: m.persist.AdmitWrite, Wait: m.awaitRoom})
+	defer m.applier.Close()
 	for {
 		var reign *Reign
 		var upTo uint64
@@ -87,7 +94,7 @@ func (m *Member) follow(ctx context.Context, upTo uint64) error {
 	} else if err != nil {
 		return err
 	}
-	return m.replay(entries)
+	return m.replay(ctx, entries)
 }
 
 func (m *Member) restore(ctx context.Context) error {
@@ -105,30 +112,42 @@ func (m *Member) restore(ctx context.Context) error {
 	return nil
 }
 
-func (m *Member) replay(entries []*pb.Entry) error {
+func (m *Member) replay(ctx context.Context, entries []*pb.Entry) error {
 	m.replaying.Lock()
 	defer m.replaying.Unlock()
-	s := m.engine.NewSession()
-	defer s.Close()
-	s.Follow()
-	s.Master = m.current.Load() // Only then are published messages news.
+	m.applier.SetLive(m.current.Load())
+	applied, read := m.applied.Load(), m.read.Load()
 	for _, e := range entries {
 		effects, whole := m.assembler.Add(e)
-		for len(effects) > 0 {
-			used, _ := s.Feed(effects)
-			if effects = effects[used:]; used == 0 {
-				s.Halt(errors.New("a command is incomplete"))
-			}
-			if s.Failure != nil {
-				return fmt.Errorf("entry %d: %w", e.GetIndex(), s.Failure)
-			}
+		read = e.GetIndex()
+		if err := m.applier.Add(ctx, effects); err != nil {
+			return fmt.Errorf("near entry %d: %w", read, err)
 		}
-		if m.read.Store(e.GetIndex()); whole {
-			m.applied.Store(e.GetIndex())
+		if whole {
+			applied = read
 		}
+	}
+	if err := m.applier.Flush(ctx); err != nil {
+		return fmt.Errorf("near entry %d: %w", read, err)
+	}
+	m.read.Store(read)
+	m.applied.Store(applied)
+	if m.outOfRoom.Swap(false) {
+		m.engine.Log.Info("this member applies the group's writes again")
 	}
 	return nil
 }
+
+// awaitRoom has a follower wait for memory however long it takes, as it can skip nothing.
+func (m *Member) awaitRoom(reason error, waited time.Duration) bool {
+	if waited > time.Second && !m.outOfRoom.Swap(true) {
+		m.engine.Log.Error("this member has stopped applying the group's writes, and is falling behind", "reason", reason)
+	}
+	return true
+}
+
+// AdmitWrite is persist.Manager.AdmitWrite.
+func (m *Member) AdmitWrite(bytes int) error { return m.persist.AdmitWrite(bytes) }
 
 // keepsUp reports whether the data is near enough to the end of the log for the member to take
 // over at short notice. While it is not, it accepts no more entries, which slows the leader down.

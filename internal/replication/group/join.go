@@ -36,22 +36,9 @@ type greeting struct {
 func (m *Member) hello(context.Context, struct{}) (greeting, error) {
 	g := greeting{Peer: Peer{ID: m.Status().ID, Address: m.plan.self}, Listed: m.plan.listed}
 	if g.Joined = m.joined(); !g.Joined {
-		m.engine.System(engine.WholeKeyspace, func(c *engine.Call) { g.HasData = hasData(c.Engine) })
+		m.engine.System(engine.WholeKeyspace, func(c *engine.Call) { g.HasData = c.HasData() })
 	}
 	return g, nil
-}
-
-func hasData(e *engine.Engine) bool {
-	for db := range e.Keyspace.Databases() {
-		if d := e.Keyspace.Existing(db); d != nil {
-			for id := range d {
-				if d[id].Len() > 0 {
-					return true
-				}
-			}
-		}
-	}
-	return len(e.Functions.Libraries()) > 0
 }
 
 func (m *Member) greet(ctx context.Context, address string) (greeting, error) {

@@ -49,6 +49,7 @@ type Member struct {
 	onState       []func(c *engine.Call, name, value string)
 
 	follower
+	stored                             engine.State
 	disk                               diskQueue
 	handingOver                        atomic.Bool
 	hasWrites, viewChanged, compactNow signal
@@ -104,7 +105,7 @@ func Open(e *engine.Engine, p *persist.Manager, options Options) (m *Member, err
 	link.HandleCall(m.Port, rejoinService, m.rejoin)
 	m.view.Store(m.nextView(new(View)))
 	m.state.Store(new(map[string]string))
-	p.Extend(persist.Extension{Save: m.saveState, Load: m.loadState})
+	m.registerState()
 	m.releaseExpiry = e.HoldExpiry()
 	e.Follower.Store(true)
 	e.SetGuard(engine.GuardGroup, m.guard)

@@ -10,6 +10,11 @@ import (
 // stateField starts the names of a snapshot's fields that hold state.
 const stateField = "redstart-state:"
 
+func (m *Member) registerState() {
+	m.stored = engine.State{Name: "group", Save: m.saveState, Load: m.loadState, Replay: m.replayState, Words: [2]string{"group", "setstate"}, Args: 2}
+	m.engine.AddState(&m.stored)
+}
+
 // State returns a named piece of the group's state, or "". It is to the log what a key is, and is meant to be small.
 func (m *Member) State(name string) string { return (*m.state.Load())[name] }
 
@@ -22,7 +27,7 @@ func (m *Member) OnState(work func(c *engine.Call, name, value string)) {
 // SetState changes a piece of state, atomically with the other effects of an exclusive call
 // on the leader. An empty value deletes it. As with Call.Effect, the call's command is not itself recorded.
 func (m *Member) SetState(c *engine.Call, name, value string) {
-	c.Effect("group").String("setstate").String(name).String(value)
+	m.stored.Record(c, name, value)
 	c.ChangedServer()
 	m.putState(c, name, value)
 }
@@ -59,23 +64,27 @@ func (m *Member) Update(work func(*engine.Call) error) (err error) {
 	return err
 }
 
-func (m *Member) saveState(*engine.Call) (fields []string) {
-	for name, value := range *m.state.Load() {
-		fields = append(fields, stateField+name, value)
-	}
-	return fields
+func (m *Member) replayState(c *engine.Call, args [][]byte) error {
+	m.putState(c, string(args[0]), string(args[1]))
+	return nil
 }
 
-func (m *Member) loadState(c *engine.Call, fields map[string]string) error {
+func (m *Member) saveState(_ *engine.Call, to *engine.SavedState) {
+	for name, value := range *m.state.Load() {
+		to.Fields[stateField+name] = value
+	}
+}
+
+func (m *Member) loadState(c *engine.Call, from *engine.SavedState) error {
 	if !m.joined() {
 		return nil // A dump file brings keys to a new group, and not the state of an old one.
 	}
 	for name := range *m.state.Load() {
-		if fields[stateField+name] == "" {
+		if from.Fields[stateField+name] == "" {
 			m.putState(c, name, "")
 		}
 	}
-	for field, value := range fields {
+	for field, value := range from.Fields {
 		if name, ok := strings.CutPrefix(field, stateField); ok {
 			m.putState(c, name, value)
 		}

@@ -5,19 +5,23 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/redstartdb/redstart/internal/acl"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/protocol/client"
+	"github.com/redstartdb/redstart/internal/storage/apply"
 )
 
 const (
-	receiveBytes = 256 << 10
-	ackInterval  = time.Second
+	ackInterval = time.Second
+	// maxRoomWait is how long the link stays up while there is no room for the master's writes.
+	maxRoomWait = 2 * time.Second
+	// The journal notes the offset after this much of the stream, even if that changes nothing.
+	maxUnnotedBytes = 1 << 10
 )
 
 var (
@@ -25,22 +29,25 @@ var (
 	errReloaded = errors.New("the data was reloaded")
 )
 
-// An applier runs the stream of one connection to the master, as a client that CLIENT LIST shows.
-type applier struct {
-	link    *link
-	conn    *client.Conn
-	hangUp  context.CancelFunc
-	session *engine.Session
-	acks    chan struct{}
+// An upstream applies the stream of one connection to the master, as a client that CLIENT LIST shows.
+type upstream struct {
+	link   *link
+	conn   *client.Conn
+	hangUp context.CancelFunc
+	// sameKind means that the master is a Redstart, whose effects cannot fail on the same data.
+	sameKind bool
+	session  *engine.Session
+	applier  *apply.Applier
+	acks     chan struct{}
+	received atomic.Int64 // the offset that has arrived
 
 	// These belong to the goroutine that runs the stream.
 	ackWanted bool
-	noted     uint64 // the session's position in the journal at the last note
+	applied   progress
+	noted     int64 // the offset at applied.position
+	note      []byte
 
-	// Node.mu guards these.
-	input   []byte // what has arrived and is not in the backlog
-	settled int64  // of the session's input, that is
-	stored  progress
+	stored progress // guarded by Node.mu
 }
 
 // progress is an offset in the stream, and the position in the journal that holds its effects.
@@ -50,155 +57,138 @@ type progress struct {
 }
 
 // attach takes up the history that the master has offered. It needs the gate exclusively.
-func (a *applier) attach(ctx context.Context, have place, o offer) error {
-	l, n := a.link, a.link.node
+func (u *upstream) attach(ctx context.Context, have streamPoint, o offer) error {
+	l, n := u.link, u.link.node
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case n.loading, !o.full && (!n.active || have != place{n.id, n.backlog.End(), n.db}):
+	case n.loading, !o.full && (!n.active || have != n.end()):
 		return errReloaded
 	case o.db < 0 || o.db >= n.engine.Keyspace.Databases():
 		l.stop(fmt.Errorf("the master has selected database %d, which the setting databases does not allow", o.db))
 		return l.lastError
 	case o.full:
-		n.restartHistory(o.place)
+		n.restartHistory(o.streamPoint)
+		n.hasOwnWrites.Store(false)
 	case o.id != n.id:
 		n.branch(o.id)
 	}
-	s := n.engine.Connect(a, a)
-	s.Follow()
+	s := n.engine.Connect(u, u)
 	s.Master, s.User, s.DB = true, acl.Superuser(), o.db
-	a.session, a.stored = s, progress{o.offset, n.noteInJournal(o.place)}
-	if o.full {
-		a.stored.position = 0 // All of it is in the journal's snapshot, which has been synced.
-	}
-	l.applier, l.state, l.changedAt, l.lastError = a, connected, time.Now(), nil
-	l.afresh = false
+	u.session, u.applier = s, apply.New(n.engine, apply.Options{
+		Session: s, Runs: u, AdmitWrite: n.store.AdmitWrite,
+		Wait:      func(_ error, waited time.Duration) bool { return waited < maxRoomWait },
+		MayDiffer: func() bool { return !u.sameKind || n.hasOwnWrites.Load() },
+	})
+	u.applier.SetLive(true)
+	l.upstream, l.state, l.changedAt, l.lastError = u, connected, time.Now(), nil
+	l.afresh, l.outOfRoom = false, false
 	n.reconcile()
+
+	u.applied, u.noted = progress{o.offset, n.noteInJournal(o.streamPoint)}, o.offset
+	if j := n.store.Journal(); j != nil && n.engine.AdmitWrite(0) == nil {
+		_ = j.Write(u.applied.position) // so that a restart resumes from now on. A journal that fails stops the server.
+	}
+	s.Reveal(u.applied.position)
+	u.stored = u.applied
+	if o.full {
+		u.stored.position = 0 // All of it is in the journal's snapshot, which has been synced.
+	}
+	u.received.Store(o.offset)
 	n.engine.Log.Info("following the master", "master", l.master.Address(), "resumed", !o.full, "offset", o.offset)
 	return nil
 }
 
-// settle moves what has been applied into the backlog. Others than the applier's goroutine need the gate exclusively.
-func (a *applier) settle() {
-	l, n, s := a.link, a.link.node, a.session
-	if l.applier != a {
-		return
-	}
-	fresh := s.Applied - a.settled
-	n.backlog.relay(a.input[:fresh])
-	a.input, a.settled, n.db = a.input[fresh:], s.Applied, s.DB
-	if s.Failure != nil {
-		l.stop(fmt.Errorf("cannot apply the master's command %w", s.Failure))
-		n.forgetHistory() // Only a fresh copy gets past that command.
-		a.detach()
-	}
-}
+// BeginRun is part of engine.ReplayRuns.
+func (u *upstream) BeginRun() { u.link.node.trailer.Hold() }
 
-func (a *applier) detach() {
-	if l := a.link; l.applier == a {
-		l.applier, l.state, l.changedAt = nil, idle, time.Now()
+// EndRun moves what has been applied into the backlog, and has the journal note the new offset.
+func (u *upstream) EndRun(applied []byte, db int, exact bool) {
+	l, n := u.link, u.link.node
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if l.upstream == u {
+		n.backlog.relay(applied)
+		n.db, u.applied.offset = db, n.backlog.End()
 	}
-	a.hangUp()
+	if !exact {
+		n.forgetHistory()
+	}
+	u.note = n.appendTrailer(u.note[:0])
+	if u.session.Position() == u.applied.position && u.applied.offset-u.noted > maxUnnotedBytes && len(u.note) > 0 && n.engine.AdmitWrite(0) == nil {
+		u.session.Reveal(n.noteInJournal(n.end()))
+	}
+	if position := u.session.Position(); position != u.applied.position {
+		u.applied.position, u.noted = position, u.applied.offset
+	}
+	n.trailer.Release(u.note)
 }
 
 // halt stops the stream where it is. It needs the gate exclusively.
-func (a *applier) halt() {
-	a.settle()
-	a.session.Halt(errHalted)
-	a.detach()
+func (u *upstream) halt() {
+	u.applier.Stop(errHalted)
+	if l := u.link; l.upstream == u {
+		l.upstream, l.state, l.changedAt = nil, idle, time.Now()
+	}
+	u.hangUp()
 }
 
-func (a *applier) run(ctx context.Context) error {
+func (u *upstream) run(ctx context.Context) error {
+	l, n := u.link, u.link.node
 	var acknowledging sync.WaitGroup
-	acknowledging.Go(func() { a.acknowledge(ctx) })
-	err := a.applyStream()
-	a.link.node.exclusively(func(*engine.Call) {
-		a.halt()
-		a.link.node.reconcile()
+	acknowledging.Go(func() { u.acknowledge(ctx) })
+	err := u.applier.Stream(ctx, u, u.store)
+	n.exclusively(func(*engine.Call) {
+		if _, final := errors.AsType[*apply.Failure](err); final && l.upstream == u {
+			l.stop(fmt.Errorf("cannot apply the master's %w", err))
+			n.forgetHistory() // Only a fresh copy gets past that command.
+		}
+		u.halt()
+		n.reconcile()
 	})
 	acknowledging.Wait()
-	a.session.Close()
+	u.applier.Close()
 	return err
 }
 
-func (a *applier) applyStream() error {
-	// buf holds an open transaction, which has been fed, and then an incomplete command.
-	buf, fed := make([]byte, 0, receiveBytes), 0
-	for {
-		if cap(buf)-len(buf) < receiveBytes/4 {
-			buf = slices.Grow(buf, receiveBytes)
-		}
-		n, err := a.conn.Read(buf[len(buf):min(cap(buf), len(buf)+receiveBytes)])
-		if err != nil {
-			return err
-		}
-		a.session.BytesIn.Add(int64(n))
-		buf = buf[:len(buf)+n]
-		used, left, err := a.apply(buf, fed)
-		if err != nil {
-			return err
-		}
-		if done := len(buf) - left; done > 0 && cap(buf) > 4*receiveBytes && left < receiveBytes {
-			buf, fed = append(make([]byte, 0, 2*receiveBytes), buf[done:]...), fed+used-done
-		} else if fed += used - done; done > 0 {
-			buf = append(buf[:0], buf[done:]...)
-		}
-	}
+func (u *upstream) Read(p []byte) (int, error) {
+	n, err := u.conn.Read(p)
+	u.session.BytesIn.Add(int64(n))
+	u.received.Add(int64(n))
+	return n, err
 }
 
-// apply runs input from an index on. It returns how much it has fed, and how much at the end of input has yet to take effect.
-func (a *applier) apply(input []byte, from int) (used, left int, err error) {
-	n, s := a.link.node, a.session
-	n.locked(func() { a.input = input })
-	for again := true; again; s.Reply.Reset() {
-		var size int
-		size, again = s.Feed(input[from+used:])
-		used += size
+// store waits until the journal has what has been applied, which may then be acknowledged.
+func (u *upstream) store() error {
+	n := u.link.node
+	if err := n.engine.AwaitJournal(u.applied.position); err != nil {
+		return err
 	}
-	var reached progress
-	n.engine.System(engine.ShardByShard, func(*engine.Call) {
-		n.mu.Lock()
-		defer n.mu.Unlock()
-		if a.settle(); a.link.applier != a {
-			err = errHalted
-			return
-		}
-		left, reached = len(a.input), progress{n.backlog.End(), a.stored.position}
-		if s.Position() != a.noted {
-			a.noted, reached.position = s.Position(), n.noteInJournal(place{n.id, reached.offset, n.db})
-		}
-	})
-	if err == nil {
-		err = n.engine.AwaitJournal(reached.position)
+	n.locked(func() { u.stored = u.applied })
+	if u.ackWanted {
+		u.ackWanted = false
+		signal(u.acks)
 	}
-	if err != nil {
-		return 0, 0, err
-	}
-	if n.locked(func() { a.stored = reached }); a.ackWanted {
-		a.ackWanted = false
-		signal(a.acks)
-	}
-	return used, left, nil
+	return nil
 }
 
 // AcknowledgeSoon has the master told how far its stream has been applied, if s is its session.
 func AcknowledgeSoon(s *engine.Session) {
-	if a, ok := s.Link.(*applier); ok {
-		a.ackWanted = true
+	if u, ok := s.Link.(*upstream); ok {
+		u.ackWanted = true
 	}
 }
 
 // acknowledge reports progress when asked, every second, and when more has reached the disk.
-func (a *applier) acknowledge(ctx context.Context) {
-	n := a.link.node
+func (u *upstream) acknowledge(ctx context.Context) {
+	n := u.link.node
 	ticker := time.NewTicker(tickInterval)
 	defer ticker.Stop()
 	var sentAt time.Time
 	var syncing progress // the next to be synced
 	for asked, synced := true, int64(-1); ; {
 		var now progress
-		n.locked(func() { now = a.stored })
+		n.locked(func() { now = u.stored })
 		before := synced
 		if n.store.Sync(now.position, false) {
 			synced, syncing = now.offset, now
@@ -206,12 +196,13 @@ func (a *applier) acknowledge(ctx context.Context) {
 			synced, syncing = syncing.offset, now
 		}
 		if asked || synced != before || time.Since(sentAt) >= ackInterval-tickInterval/2 {
-			if sentAt = time.Now(); a.sendAck(now.offset, synced) != nil {
-				a.hangUp()
+			sentAt = time.Now()
+			if err := u.sendAck(now.offset, synced); err != nil {
+				u.hangUp()
 			}
 		}
 		select {
-		case <-a.acks:
+		case <-u.acks:
 			asked = true
 		case <-ticker.C:
 			asked = false
@@ -221,22 +212,22 @@ func (a *applier) acknowledge(ctx context.Context) {
 	}
 }
 
-func (a *applier) sendAck(applied, synced int64) error {
+func (u *upstream) sendAck(applied, synced int64) error {
 	ack := []string{"REPLCONF", "ACK", strconv.FormatInt(applied, 10)}
 	if synced >= 0 {
 		ack = append(ack, "FACK", strconv.FormatInt(synced, 10))
 	}
-	a.conn.Send(ack...)
-	return a.conn.Flush()
+	u.conn.Send(ack...)
+	return u.conn.Flush()
 }
 
-// An applier is its session's engine.Link and outbox.Socket. The master is sent no replies.
+// An upstream is its session's engine.Link and outbox.Socket. The master is sent no replies.
 
-func (a *applier) Wake()                          {}
-func (a *applier) Stall()                         {}
-func (a *applier) LocalAddr() net.Addr            { return a.conn.LocalAddr() }
-func (a *applier) RemoteAddr() net.Addr           { return a.conn.RemoteAddr() }
-func (a *applier) TryWrite(p []byte) (int, error) { return len(p), nil }
-func (a *applier) WriteAll(net.Buffers) error     { return nil }
-func (a *applier) Abort()                         { a.hangUp() }
-func (a *applier) MayHold(_, _ int64) bool        { return true }
+func (u *upstream) Wake()                          {}
+func (u *upstream) Stall()                         {}
+func (u *upstream) LocalAddr() net.Addr            { return u.conn.LocalAddr() }
+func (u *upstream) RemoteAddr() net.Addr           { return u.conn.RemoteAddr() }
+func (u *upstream) TryWrite(p []byte) (int, error) { return len(p), nil }
+func (u *upstream) WriteAll(net.Buffers) error     { return nil }
+func (u *upstream) Abort()                         { u.hangUp() }
+func (u *upstream) MayHold(_, _ int64) bool        { return true }

@@ -5,12 +5,11 @@ import (
 	"strconv"
 
 	"github.com/redstartdb/redstart/internal/engine"
-	"github.com/redstartdb/redstart/internal/protocol/resp"
 	"github.com/redstartdb/redstart/internal/storage/journal"
 	"github.com/redstartdb/redstart/internal/storage/persist"
 )
 
-// The fields of a snapshot that give its place, under Redis's names.
+// The fields of a snapshot that give its streamPoint, under Redis's names.
 const (
 	idField     = persist.HistoryField
 	offsetField = "repl-offset"
@@ -29,22 +28,22 @@ type history struct {
 	// Up to parentEnd, the stream is also that of parentID.
 	parentID  string
 	parentEnd int64
-	// db is the database that the stream has selected, while no applier knows better.
+	// db is the database that the stream has selected, at that offset.
 	db int
 
 	// These are what a load has found so far.
-	found      place
+	found      streamPoint
 	foundHolds func(*engine.Call) bool // whether nothing has changed the data since
 }
 
-// A place is a point in a history.
-type place struct {
+// A streamPoint is a point in a history.
+type streamPoint struct {
 	id     string
 	offset int64
 	db     int
 }
 
-func parsePlace(id, offset, db string) (p place, ok bool) {
+func parseStreamPoint(id, offset, db string) (p streamPoint, ok bool) {
 	var offsetErr, dbErr error
 	p.id = id
 	p.offset, offsetErr = strconv.ParseInt(offset, 10, 64)
@@ -62,21 +61,22 @@ func validID(id string) bool {
 	return len(id) == idLength
 }
 
-func (p place) words() (id, offset, db string) {
+func (p streamPoint) words() (id, offset, db string) {
 	return p.id, strconv.FormatInt(p.offset, 10), strconv.Itoa(p.db)
 }
 
-// here returns the place that the data stands at, if it has one. It needs the gate exclusively.
-func (n *Node) here() (_ place, ok bool) {
-	if n.link != nil && n.link.applier != nil {
-		n.link.applier.settle()
-	} else if n.tapped {
+// end is where the backlog ends.
+func (n *Node) end() streamPoint { return streamPoint{n.id, n.backlog.End(), n.db} }
+
+// here returns the point that the data stands at, if it has one. It needs the gate exclusively.
+func (n *Node) here() (_ streamPoint, ok bool) {
+	if n.tapped {
 		// What follows a cut opens with a SELECT, so any database will do.
 		if _, err := n.store.Effects().Cut(); err != nil {
-			return place{}, false
+			return streamPoint{}, false
 		}
 	}
-	return place{n.id, n.backlog.End(), n.db}, n.active
+	return n.end(), n.active
 }
 
 // holds reports whether this server's stream, up to an offset, is that of the given id.
@@ -84,8 +84,8 @@ func (n *Node) holds(id string, offset int64) bool {
 	return n.active && (id == n.id || id == n.parentID && n.parentID != "" && offset <= n.parentEnd)
 }
 
-// restartHistory says that the data stands at a place, of whose past nothing is known.
-func (n *Node) restartHistory(p place) {
+// restartHistory says that the data stands at a point, of whose past nothing is known.
+func (n *Node) restartHistory(p streamPoint) {
 	n.dropReplicas()
 	n.id, n.active, n.parentID, n.db = p.id, true, "", p.db
 	n.backlog.reset(p.offset)
@@ -96,7 +96,7 @@ func (n *Node) forgetHistory() {
 	if n.tapped {
 		n.setTap(false)
 	}
-	n.restartHistory(place{id: engine.RandomID(), offset: n.backlog.End()})
+	n.restartHistory(streamPoint{id: engine.RandomID(), offset: n.backlog.End()})
 	n.active = false
 }
 
@@ -115,53 +115,79 @@ func (n *Node) dropReplicas() {
 	}
 }
 
-func (n *Node) saveHistory(*engine.Call) (fields []string) {
+// registerHistory has snapshots and the journal keep the point that the data stands at.
+func (n *Node) registerHistory() {
+	n.stored = engine.State{Name: "replication", Save: n.saveHistory, Load: n.loadHistory, Loaded: n.resumeHistory,
+		Replay: n.replayNote, Words: [2]string{"REPLCONF", "place"}, Args: 3}
+	n.engine.AddState(&n.stored)
+	n.store.SetTrailer(&n.trailer)
+}
+
+func (n *Node) saveHistory(_ *engine.Call, to *engine.SavedState) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if p, ok := n.here(); ok {
-		id, offset, db := p.words()
-		return []string{idField, id, offsetField, offset, dbField, db}
+		to.Fields[idField], to.Fields[offsetField], to.Fields[dbField] = p.words()
 	}
-	return nil
 }
 
 // loadHistory runs without fields when the data is about to be replaced, and with them after a snapshot.
-func (n *Node) loadHistory(c *engine.Call, fields map[string]string) error {
+func (n *Node) loadHistory(c *engine.Call, from *engine.SavedState) error {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if n.link != nil && n.link.applier != nil {
-		n.link.applier.halt()
+	if n.link != nil && n.link.upstream != nil {
+		n.link.upstream.halt()
 	}
 	n.forgetHistory()
 	n.loading, n.foundHolds = true, nil
 	n.reconcile()
 	var ok bool
-	if n.found, ok = parsePlace(fields[idField], fields[offsetField], fields[dbField]); ok {
+	if n.found, ok = parseStreamPoint(from.Fields[idField], from.Fields[offsetField], from.Fields[dbField]); ok {
 		changes := persist.Changes(c)
 		n.foundHolds = func(c *engine.Call) bool { return persist.Changes(c) == changes }
 	}
 	return nil
 }
 
-// Recall takes a note that noteInJournal has left, as the journal is replayed. It counts only if it comes last.
-func (n *Node) Recall(s *engine.Session, id, offset, db string) {
+// replayNote takes a note in the journal, which counts only if it comes last.
+func (n *Node) replayNote(c *engine.Call, args [][]byte) error {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if p, ok := parsePlace(id, offset, db); ok && n.loading {
-		commands := s.Commands + 1
+	if p, ok := parseStreamPoint(string(args[0]), string(args[1]), string(args[2])); ok && n.loading {
+		s, commands := c.Session, c.Session.Commands+1
 		n.found, n.foundHolds = p, func(*engine.Call) bool { return s.Commands == commands }
 	}
+	return nil
 }
 
-// noteInJournal records, after all effects so far, that the data stands at a place.
+func (n *Node) appendNote(dst []byte, p streamPoint) []byte {
+	id, offset, db := p.words()
+	return n.stored.AppendRecord(dst, id, offset, db)
+}
+
+// noteInJournal records, after all effects so far, that the data stands at a point.
 // It needs the gate, and returns the note's position in the journal, or zero if that is off.
-func (n *Node) noteInJournal(p place) (position uint64) {
+func (n *Node) noteInJournal(p streamPoint) (position uint64) {
 	j := n.store.Journal()
 	if j == nil {
 		return 0
 	}
-	id, offset, db := p.words()
-	return j.Append(0, journal.Everything, p.db, p.db, resp.AppendCommand(nil, "REPLCONF", "place", id, offset, db))
+	return j.Append(0, journal.Everything, p.db, p.db, n.appendNote(nil, p))
+}
+
+// appendTrailer appends the note that ends each entry of a replica's journal. So however the server is
+// stopped, and whoever wrote last, the journal says where to resume. A master's journal has none.
+func (n *Node) appendTrailer(dst []byte) []byte {
+	if n.link == nil || n.tapped || !n.active || n.loading {
+		return dst
+	}
+	return n.appendNote(dst, n.end())
+}
+
+// updateTrailer needs the gate exclusively.
+func (n *Node) updateTrailer() {
+	n.trailer.Hold()
+	n.trailer.Release(n.appendTrailer(nil))
 }
 
 // resumeHistory takes up the history that the loaded data is part of.

@@ -3,24 +3,34 @@ package replica
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
 
+	"github.com/redstartdb/redstart/internal/base/sysmem"
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/config/tlsconf"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/protocol/client"
+	"github.com/redstartdb/redstart/internal/storage/apply"
 )
 
 const (
 	minRetryDelay = 50 * time.Millisecond
 	maxRetryDelay = time.Second
+	// roomRetryDelay is the least time before a write that did not fit is asked for again.
+	roomRetryDelay = 2 * time.Second
+	// roomMarginBytes is how much memory must be free by then.
+	roomMarginBytes = 1 << 20
 	// valkeyVersion is the release whose files can be read. Valkey sends hash fields that expire only to replicas that name one.
 	valkeyVersion = "9.1.0"
 )
+
+// SameKind is the capability by which a Redstart knows another. A master that has it adds it to its OK.
+const SameKind = "redstart"
 
 // A linkState is spelled as ROLE shows it.
 type linkState string
@@ -42,8 +52,8 @@ type link struct {
 	heardAt  atomic.Int64 // Unix nanoseconds
 	received atomic.Int64 // bytes of the current snapshot
 
-	state   linkState
-	applier *applier // while connected
+	state    linkState
+	upstream *upstream // while connected
 	// changedAt is when the link last came up or went down. It is zero if it has never been up.
 	changedAt time.Time
 	lastError error
@@ -51,6 +61,8 @@ type link struct {
 	stopped bool
 	// afresh means that an earlier link has stopped, and resuming would lead to the same command.
 	afresh bool
+	// outOfRoom means that the link was last dropped as the master's data did not fit.
+	outOfRoom bool
 }
 
 func (n *Node) newLink(master config.HostPort) *link {
@@ -64,13 +76,14 @@ func (n *Node) newLink(master config.HostPort) *link {
 }
 
 func (l *link) leadsTo(master config.HostPort) bool {
-	return !l.stopped && l.master.Port == master.Port && strings.EqualFold(l.master.Host, master.Host)
+	return !l.stopped && !l.outOfRoom && l.master.Port == master.Port && strings.EqualFold(l.master.Host, master.Host)
 }
 
 // end keeps the link from changing anything more. It needs the gate exclusively.
 func (l *link) end() {
-	if l.cancel(); l.applier != nil {
-		l.applier.halt()
+	l.cancel()
+	if l.upstream != nil {
+		l.upstream.halt()
 	}
 }
 
@@ -87,7 +100,8 @@ func (l *link) run(ctx context.Context) {
 	n := l.node
 	for delay, stopped := time.Duration(0), false; !stopped && engine.Sleep(ctx, delay); {
 		var loading bool
-		if n.locked(func() { loading = n.loading }); loading {
+		n.locked(func() { loading = n.loading })
+		if loading {
 			delay = minRetryDelay
 			continue
 		}
@@ -96,17 +110,38 @@ func (l *link) run(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
+		outOfRoom, wasUp := errors.Is(err, apply.ErrNoMemory) || errors.Is(err, apply.ErrNoDisk), false
 		n.locked(func() {
-			if l.state, stopped = idle, l.stopped; !stopped {
+			l.state, l.outOfRoom = idle, outOfRoom
+			stopped, wasUp = l.stopped, l.changedAt.After(started)
+			if !stopped {
 				l.report(err)
-			}
-			if l.changedAt.After(started) {
-				delay = 0 // It has been up.
 			}
 		})
 		n.linkFailed(l)
-		delay = min(max(2*delay, minRetryDelay), maxRetryDelay)
+		switch {
+		case wasUp && outOfRoom:
+			delay = roomRetryDelay
+		case wasUp:
+			delay = minRetryDelay
+		default:
+			delay = min(max(2*delay, minRetryDelay), maxRetryDelay)
+		}
 	}
+}
+
+// checkRoom keeps the master from being asked for what could not be kept.
+func (l *link) checkRoom() error {
+	n := l.node
+	if err := n.engine.AdmitWrite(0); err != nil && err != engine.ErrDelayed {
+		return apply.ErrNoDisk
+	}
+	var wasOutOfRoom bool
+	n.locked(func() { wasOutOfRoom = l.outOfRoom })
+	if wasOutOfRoom && !n.engine.Memory.Admit(sysmem.Lasting, roomMarginBytes) {
+		return apply.ErrNoMemory
+	}
+	return nil
 }
 
 func (l *link) report(err error) {
@@ -118,6 +153,9 @@ func (l *link) report(err error) {
 
 // follow is the life of one connection.
 func (l *link) follow(ctx context.Context) error {
+	if err := l.checkRoom(); err != nil {
+		return err
+	}
 	l.setState(connecting)
 	conn, err := l.dial(ctx)
 	if err != nil {
@@ -127,7 +165,8 @@ func (l *link) follow(ctx context.Context) error {
 	defer hangUp()
 	context.AfterFunc(ctx, func() { _ = conn.Close() }) // The reason is reported where it arose.
 	l.setState(greeting)
-	if err := introduce(conn, l.node.engine.Config.Load()); err != nil {
+	sameKind, err := introduce(conn, l.node.engine.Config.Load())
+	if err != nil {
 		return err
 	}
 	have, offer, err := l.ask(conn)
@@ -139,11 +178,12 @@ func (l *link) follow(ctx context.Context) error {
 			return err
 		}
 	}
-	a := &applier{link: l, conn: conn, hangUp: hangUp, acks: make(chan struct{}, 1)}
-	if l.node.exclusively(func(*engine.Call) { err = a.attach(ctx, have, offer) }); err != nil {
+	u := &upstream{link: l, conn: conn, hangUp: hangUp, sameKind: sameKind, acks: make(chan struct{}, 1)}
+	l.node.exclusively(func(*engine.Call) { err = u.attach(ctx, have, offer) })
+	if err != nil {
 		return err
 	}
-	return a.run(ctx)
+	return u.run(ctx)
 }
 
 func (l *link) dial(ctx context.Context) (*client.Conn, error) {
@@ -175,7 +215,8 @@ func (c masterConn) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func introduce(conn *client.Conn, settings *config.Settings) error {
+// introduce logs in, and reports whether the master is a Redstart.
+func introduce(conn *client.Conn, settings *config.Settings) (sameKind bool, _ error) {
 	if settings.MasterAuth != "" {
 		auth := []string{"AUTH", settings.MasterAuth}
 		if settings.MasterUser != "" {
@@ -184,7 +225,7 @@ func introduce(conn *client.Conn, settings *config.Settings) error {
 		if reply, err := conn.Do(auth...); err != nil {
 			// A server that does not know AUTH quotes its arguments.
 			code, _, _ := strings.Cut(reply.Text, " ")
-			return fmt.Errorf("the master did not accept masterauth: %s", cmp.Or(code, err.Error()))
+			return false, fmt.Errorf("the master did not accept masterauth: %s", cmp.Or(code, err.Error()))
 		}
 	}
 	port := settings.Port
@@ -193,27 +234,27 @@ func introduce(conn *client.Conn, settings *config.Settings) error {
 	}
 	options := [][]string{
 		{"REPLCONF", "listening-port", strconv.Itoa(cmp.Or(settings.ReplicaAnnouncePort, port))},
-		{"REPLCONF", "capa", "eof", "capa", "psync2", "capa", AnyVersion},
+		{"REPLCONF", "capa", "eof", "capa", "psync2", "capa", AnyVersion, "capa", SameKind},
 		{"REPLCONF", "version", valkeyVersion},
 	}
 	if settings.ReplicaAnnounceIP != "" {
 		options = append(options, []string{"REPLCONF", "ip-address", settings.ReplicaAnnounceIP})
 	}
-	_, err := conn.Pipeline(options...) // A master may refuse any of them.
-	return err
+	replies, err := conn.Pipeline(options...) // A master may refuse any of them.
+	return err == nil && replies[1].Text == "OK "+SameKind, err
 }
 
 // An offer is the master's answer to PSYNC.
 type offer struct {
-	place
+	streamPoint
 	full bool
 }
 
-// ask sends PSYNC, and returns the place that it gave and the answer.
-func (l *link) ask(conn *client.Conn) (have place, _ offer, _ error) {
+// ask sends PSYNC, and returns the point that it gave and the answer.
+func (l *link) ask(conn *client.Conn) (have streamPoint, _ offer, _ error) {
 	n, request := l.node, []string{"PSYNC", "?", "-1"}
 	n.locked(func() {
-		if have = (place{n.id, n.backlog.End(), n.db}); n.active && !l.afresh {
+		if have = n.end(); n.active && !l.afresh {
 			request = []string{"PSYNC", have.id, strconv.FormatInt(have.offset+1, 10)}
 		}
 		if n.failover != nil {
@@ -230,21 +271,29 @@ func (l *link) ask(conn *client.Conn) (have place, _ offer, _ error) {
 	}
 	o, ok := parseOffer(line, have)
 	if !ok || !o.full && request[1] == "?" {
-		return have, o, fmt.Errorf("the master answered PSYNC with %q", engine.Quotable([]byte(line)))
+		return have, o, fmt.Errorf("the master answered PSYNC with %s", describeLine(line))
 	}
 	n.linkAccepted(l)
 	return have, o, nil
 }
 
-func parseOffer(line string, have place) (o offer, ok bool) {
+func parseOffer(line string, have streamPoint) (o offer, ok bool) {
 	switch words := strings.Fields(line); {
 	case len(words) == 3 && words[0] == "+FULLRESYNC":
-		o.place, ok = parsePlace(words[1], words[2], "0")
-		return offer{o.place, true}, ok
+		o.streamPoint, ok = parseStreamPoint(words[1], words[2], "0")
+		return offer{o.streamPoint, true}, ok
 	case len(words) == 2 && words[0] == "+CONTINUE":
-		return offer{place: place{words[1], have.offset, have.db}}, validID(words[1])
+		return offer{streamPoint: streamPoint{words[1], have.offset, have.db}}, validID(words[1])
 	}
-	return offer{place: have}, line == "+CONTINUE"
+	return offer{streamPoint: have}, line == "+CONTINUE"
+}
+
+// describeLine shows a line of the master's if it is an error. Any other may be a stray piece of its data.
+func describeLine(line string) string {
+	if !strings.HasPrefix(line, "-") {
+		return "something unknown"
+	}
+	return strconv.Quote(engine.Quotable([]byte(line)))
 }
 
 // readLine skips the newlines with which a master keeps the link alive.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/storage/journal"
 	"github.com/redstartdb/redstart/internal/storage/persist"
 )
 
@@ -26,12 +27,16 @@ type Node struct {
 	store   *persist.Manager
 	backlog backlog
 	counts  counts
+	stored  engine.State
+	trailer journal.Trailer
 	own     ownKeys
 	spools  chan struct{} // has an item for each that is in use
 
 	// conditions is what the guard goes by. It changes with the gate held exclusively.
 	conditions atomic.Pointer[conditions]
 	started    atomic.Bool
+	// hasOwnWrites means that clients may have changed the replica's data since its last full sync.
+	hasOwnWrites atomic.Bool
 
 	mu sync.Mutex
 	history
@@ -68,7 +73,8 @@ func New(e *engine.Engine, store *persist.Manager) *Node {
 	n.id, n.pingedAt, n.spools = engine.RandomID(), time.Now(), make(chan struct{}, maxSpools)
 	n.backlog.settings, n.backlog.memory = e.Config, e.Memory
 	n.conditions.Store(new(conditions))
-	store.Extend(persist.Extension{Save: n.saveHistory, Load: n.loadHistory, Loaded: n.resumeHistory})
+	n.registerHistory()
+	n.own.register(e)
 	e.Config.OnChange(n.settingsChanged)
 	e.AddInfo("stats", n.counts.info)
 	e.OnResetStats(n.counts.reset)
@@ -86,6 +92,7 @@ func (n *Node) Start() {
 		n.reconcile()
 	})
 	n.engine.Every(tickInterval, n.tick)
+	n.engine.Every(tickInterval, n.expireOwnKeys)
 }
 
 func (n *Node) settingsChanged(old, next *config.Settings) error {
@@ -132,7 +139,7 @@ func (n *Node) changeMaster(c *engine.Call, master config.HostPort) error {
 	var afresh bool
 	if n.link != nil {
 		n.link.end()
-		afresh = n.link.stopped || n.link.afresh
+		afresh = n.link.stopped || n.link.outOfRoom || n.link.afresh
 	} else {
 		dismissBlocked(c)
 	}
@@ -164,8 +171,10 @@ func dismissBlocked(c *engine.Call) {
 // reconcile brings the engine into line with the Node's state. It needs the gate exclusively.
 func (n *Node) reconcile() {
 	if tap := n.link == nil && n.active && !n.sealed; tap != n.tapped {
+		n.updateTrailer() // Replicas must not be sent a note.
 		n.setTap(tap)
 	}
+	n.updateTrailer()
 	was, now := n.conditions.Load(), n.currentConditions()
 	if hold := now.following || now.paused; hold && n.releaseExpiry == nil {
 		n.releaseExpiry = n.engine.HoldExpiry()
@@ -194,7 +203,7 @@ func (n *Node) setTap(on bool) {
 func (n *Node) currentConditions() conditions {
 	return conditions{
 		following:       n.link != nil,
-		linkDown:        n.link != nil && n.link.applier == nil,
+		linkDown:        n.link != nil && n.link.upstream == nil,
 		paused:          n.failover != nil || n.leaving,
 		healthyReplicas: n.healthyReplicas(n.engine.Config.Load()),
 	}
@@ -225,7 +234,10 @@ func needsReplicas(settings *config.Settings) bool {
 // installHooks installs the guard and the observer only while they have something to do.
 func (n *Node) installHooks(settings *config.Settings) {
 	now := n.conditions.Load()
-	n.own.track(n.engine, now.following, !settings.ReplicaReadOnly)
+	n.own.track(now.following, !settings.ReplicaReadOnly)
+	if now.following && !settings.ReplicaReadOnly {
+		n.hasOwnWrites.Store(true)
+	}
 	switch wanted := now.following || now.paused || needsReplicas(settings); {
 	case !n.started.Load():
 	case wanted:
@@ -276,9 +288,16 @@ func (n *Node) tick(context.Context) {
 			}
 		})
 	}
-	n.own.expire(n.engine)
 	n.flush() // No client waits for keys that have expired.
 	n.refresh()
+}
+
+func (n *Node) expireOwnKeys(ctx context.Context) {
+	var loading bool
+	n.locked(func() { loading = n.loading })
+	if !loading {
+		n.own.expire(ctx)
+	}
 }
 
 // emit adds a command to a master's stream, unless that must stand still.

@@ -13,7 +13,6 @@ import (
 	"sync"
 
 	"github.com/redstartdb/redstart/internal/engine"
-	"github.com/redstartdb/redstart/internal/keyspace"
 	"github.com/redstartdb/redstart/internal/protocol/client"
 )
 
@@ -87,14 +86,7 @@ func keepAlive(ctx context.Context, w io.Writer) (stop func()) {
 
 func (n *Node) holdsData() (found bool) {
 	n.engine.System(engine.WholeKeyspace, func(c *engine.Call) {
-		found = len(n.engine.Functions.Libraries()) > 0
-		for db := range n.engine.Keyspace.Databases() {
-			if d := n.engine.Keyspace.Existing(db); d != nil {
-				for id := range keyspace.Shards {
-					found = found || d[id].Len() > 0
-				}
-			}
-		}
+		found = c.HasData()
 	})
 	return found
 }
@@ -118,7 +110,7 @@ func newTransfer(header string, in *bufio.Reader) (*transfer, error) {
 	length, ok := strings.CutPrefix(header, "$")
 	var err error
 	if t.left, err = strconv.ParseInt(length, 10, 64); !ok || err != nil || t.left <= 0 {
-		return nil, fmt.Errorf("the master sent %q instead of its data", engine.Quotable([]byte(header)))
+		return nil, fmt.Errorf("the master sent %s instead of its data", describeLine(header))
 	}
 	return t, nil
 }

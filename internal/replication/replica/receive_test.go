@@ -47,7 +47,7 @@ func FuzzOffer(f *testing.F) {
 		f.Add(line)
 	}
 	f.Fuzz(func(t *testing.T, line string) {
-		if o, ok := parseOffer(line, place{id, 5, 1}); ok && (!validID(o.id) || o.offset < 0 || !o.full && (o.offset != 5 || o.db != 1)) {
+		if o, ok := parseOffer(line, streamPoint{id, 5, 1}); ok && (!validID(o.id) || o.offset < 0 || !o.full && (o.offset != 5 || o.db != 1)) {
 			t.Fatalf("accepted %+v", o)
 		}
 	})

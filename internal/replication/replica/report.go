@@ -19,7 +19,7 @@ func (n *Node) WriteRole(w *resp.Writer) {
 	defer n.mu.Unlock()
 	if l := n.link; l != nil {
 		offset := int64(-1)
-		if l.applier != nil {
+		if l.upstream != nil {
 			offset = n.backlog.End()
 		}
 		w.Array(5)
@@ -103,8 +103,8 @@ func (n *Node) historyInfo(settings *config.Settings, info *engine.Info) {
 func (l *link) info(settings *config.Settings, info *engine.Info) {
 	offset := l.node.backlog.End()
 	status, silence, read := "down", int64(-1), offset
-	if l.applier != nil {
-		status, silence, read = "up", secondsSince(time.Unix(0, l.heardAt.Load())), offset+int64(len(l.applier.input))
+	if l.upstream != nil {
+		status, silence, read = "up", secondsSince(time.Unix(0, l.heardAt.Load())), l.upstream.received.Load()
 	}
 	info.Text("master_host", l.master.Host)
 	info.Int("master_port", l.master.Port)

@@ -30,6 +30,8 @@ type Introduction struct {
 	TakesAnyVersion bool
 	// TakesNewID means that a resumed stream may come with another id.
 	TakesNewID bool
+	// SameKind means that it is a Redstart.
+	SameKind bool
 	// These ask for no stream, and for a snapshot without keys or, besides, without functions.
 	SnapshotOnly, NoKeys, NoFunctions bool
 }
@@ -76,7 +78,7 @@ type replica struct {
 func (n *Node) Introduce(s *engine.Session, edit func(*Introduction)) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if !s.Replica && !s.Replay {
+	if !s.Replica && !s.Replaying() {
 		edit(&n.caller(s).Introduction)
 	}
 }
@@ -115,7 +117,7 @@ func (n *Node) Serve(c *engine.Call, request Request) error {
 		return engine.Error("ERR Filtered replica requires EOF capability")
 	}
 	if !n.active && !r.SnapshotOnly {
-		n.restartHistory(place{id: engine.RandomID(), offset: n.backlog.End()})
+		n.restartHistory(streamPoint{id: engine.RandomID(), offset: n.backlog.End()})
 		n.reconcile()
 	}
 	remote, _ := s.Addresses()
@@ -138,7 +140,7 @@ func (n *Node) admit(c *engine.Call, request Request) error {
 		return engine.Error("NOMASTERLINK Can't SYNC while failing over")
 	case request.Failover:
 		return n.changeMaster(c, config.HostPort{})
-	case n.link != nil && n.link.applier == nil:
+	case n.link != nil && n.link.upstream == nil:
 		return engine.Error("NOMASTERLINK Can't SYNC while not connected with my master")
 	}
 	return nil

@@ -46,10 +46,10 @@ func (r *replica) sendSnapshot(ctx context.Context) error {
 	if r.takesUnfinished() {
 		out = file
 	}
-	var at place
+	var at streamPoint
 	cut := make(chan struct{})
 	go func() {
-		file.finish(r.writeSnapshot(ctx, out, func(p place) {
+		file.finish(r.writeSnapshot(ctx, out, func(p streamPoint) {
 			at = p
 			close(cut)
 		}))
@@ -91,7 +91,7 @@ func (r *replica) awaitTurn(ctx context.Context) error {
 // takesUnfinished reports whether a snapshot can be sent while it is being written.
 func (r *replica) takesUnfinished() bool { return r.TakesMark && r.TakesAnyVersion }
 
-func (r *replica) writeSnapshot(ctx context.Context, w io.Writer, atCut func(place)) (err error) {
+func (r *replica) writeSnapshot(ctx context.Context, w io.Writer, atCut func(streamPoint)) (err error) {
 	n := r.node
 	cut := func(*engine.Call) ([]string, error) {
 		n.mu.Lock()
@@ -113,7 +113,7 @@ func (r *replica) writeSnapshot(ctx context.Context, w io.Writer, atCut func(pla
 	var libraries [][]byte
 	n.engine.System(engine.WholeKeyspace, func(c *engine.Call) {
 		if _, err = cut(c); !r.NoFunctions {
-			libraries = n.engine.Functions.Libraries()
+			libraries = c.SaveState(engine.FunctionState).Libraries
 		}
 	})
 	if err == nil {

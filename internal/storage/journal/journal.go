@@ -36,6 +36,7 @@ type Journal struct {
 	log     *Log
 	policy  atomic.Int32
 	overdue atomic.Bool
+	trailer atomic.Pointer[Trailer]
 	tap     atomic.Pointer[Tap]
 	_       cacheLinePad
 
@@ -171,7 +172,7 @@ func (j *Journal) Sync(position uint64) error {
 func (j *Journal) Synced() uint64 { return j.syncs.done.Load() }
 
 func (j *Journal) writeBatch() (uint64, error) {
-	batch := j.Drain(j.buf)
+	batch := j.nextBatch()
 	if j.buf = batch.Data; cap(j.buf) > batchKeepBytes {
 		j.buf = nil
 	}

@@ -101,19 +101,10 @@ func (j *job) loadRDB(in *bufio.Reader, size int64, expired expiredKeys) error {
 	return err
 }
 
-func (j *job) restoreServerState(c *engine.Call, libraries [][]byte, fields map[string]string) (err error) {
-	if j.reloading.NoFlush {
-		err = j.engine.Functions.AddLibraries(libraries, j.reloading.Merge)
-	} else {
-		err = j.engine.Functions.SetLibraries(libraries)
-	}
-	for _, x := range j.extensions {
-		err = errors.Join(err, x.Load(c, fields))
-	}
-	return err
+func (j *job) restoreServerState(c *engine.Call, libraries [][]byte, fields map[string]string) error {
+	return c.LoadState(&engine.SavedState{Fields: fields, Libraries: libraries, Add: j.reloading.NoFlush, Replace: j.reloading.Merge})
 }
 
-// admit ends the load with an error before the system would end the process.
 func (l *loader) admit(bytes int) error {
 	if !l.meter.Admit(l.engine.Memory, sysmem.Brief, int64(bytes)) {
 		return errDataTooLarge

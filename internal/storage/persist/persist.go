@@ -44,6 +44,7 @@ type Manager struct {
 	journal  atomic.Pointer[journal.Journal]
 	effects  atomic.Pointer[journal.Journal]
 	snapshot atomic.Pointer[snapshot]
+	trailer  *journal.Trailer
 	tap      journal.Tap
 	position uint64 // the last of earlier journals
 
@@ -56,9 +57,8 @@ type Manager struct {
 	kick chan struct{} // makes the scheduler look again
 
 	// These belong to the running job.
-	dir        *datadir.Dir // changes under mu
-	dirs       map[string]*datadir.Dir
-	extensions []Extension
+	dir  *datadir.Dir // changes under mu
+	dirs map[string]*datadir.Dir
 
 	mu sync.Mutex
 	state
@@ -79,17 +79,6 @@ type state struct {
 	tallies      [jobKinds]tally
 }
 
-// An Extension keeps state other than keys and functions in snapshots, as auxiliary fields.
-type Extension struct {
-	// Save returns names and values in turn. It runs at the cut, with the gate held exclusively.
-	Save func(*engine.Call) []string
-	// Load gets the fields of a snapshot after its keys, with the gate held exclusively.
-	// It replaces all of the extension's state.
-	Load func(c *engine.Call, fields map[string]string) error
-	// Loaded, if set, runs when a load is complete and before clients see the data, with the gate held exclusively.
-	Loaded func(*engine.Call)
-}
-
 // New returns the Manager of an engine, which answers LOADING until Recover has succeeded.
 func New(e *engine.Engine, options Options) *Manager {
 	options.MaxSyncLag = cmp.Or(options.MaxSyncLag, defaultMaxSyncLag)
@@ -102,9 +91,6 @@ func New(e *engine.Engine, options Options) *Manager {
 	e.OnResetStats(m.resetStats)
 	return m
 }
-
-// Extend adds an extension. Call it before Recover.
-func (m *Manager) Extend(x Extension) { m.extensions = append(m.extensions, x) }
 
 // Journal returns the journal, or nil while it is off.
 func (m *Manager) Journal() *journal.Journal { return m.journal.Load() }

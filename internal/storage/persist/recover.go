@@ -47,11 +47,7 @@ func (j *job) load(fill func() error) error {
 		return fmt.Errorf("cannot start the journal: %w\nGive --dir a directory that can be written to, or go without the journal with --appendonly no", err)
 	}
 	j.exclusive(func(c *engine.Call) {
-		for _, x := range j.extensions {
-			if x.Loaded != nil {
-				x.Loaded(c)
-			}
-		}
+		c.StateLoaded()
 		j.engine.SetGuard(engine.GuardLoading, nil)
 		j.engine.ResumePostponed()
 	})
@@ -118,7 +114,7 @@ func (j *job) loadJournal(source *datadir.Source) error {
 		j.engine.Log.Warn("dropped a torn write at the end of the journal", "file", report.Torn.Path, "offset", report.Torn.Offset)
 	}
 	j.progress.total.Add(report.Bytes)
-	replay := newReplayer(j.engine)
+	replay := j.newReplayer()
 	err = j.replayLog(replay, log, end.Index)
 	if replay.close(); err != nil || readOnly || replay.skipped > 0 {
 		if !readOnly {
@@ -171,7 +167,7 @@ func (j *job) replayLog(replay *replayer, log *journal.Log, after uint64) (err e
 
 func (j *job) loadAppendOnly(paths []string) error {
 	for i, path := range paths {
-		replay := newReplayer(j.engine)
+		replay := j.newReplayer()
 		dropped, err := datadir.ReadAppendOnly(j.options.FS, path, i == len(paths)-1, j.newReader,
 			func(in *bufio.Reader, size int64) error { return j.loadRDB(in, size, keepExpired) }, replay.run)
 		if replay.close(); err != nil {

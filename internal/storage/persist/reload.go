@@ -74,7 +74,7 @@ func (m *Manager) reload(ctx context.Context, guard engine.Guard, prepare, fill 
 		}
 		if err == nil {
 			j.engine.SetGuard(engine.GuardLoading, guard)
-			err = j.restoreServerState(c, nil, nil) // It tells extensions at once that the data is going.
+			err = j.restoreServerState(c, nil, nil) // It tells each State at once that the data is going.
 		}
 	})
 	if err != nil {

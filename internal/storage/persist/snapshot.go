@@ -3,6 +3,8 @@ package persist
 import (
 	"cmp"
 	"io"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -91,11 +93,12 @@ func (j *job) newSnapshot(c *engine.Call) *snapshot {
 	s.cut = j.engine.Keyspace.BeginCut(nil, s.save)
 	s.backlog.admit = func(bytes int64) bool { return j.engine.Memory.Admit(sysmem.Brief, bytes) }
 	fields := []string{"redis-ver", version.Redis, "redstart-ver", version.Number, "ctime", strconv.FormatInt(c.Now/1000, 10)}
-	for _, x := range j.extensions {
-		fields = append(fields, x.Save(c)...)
+	saved := c.SaveState()
+	for _, name := range slices.Sorted(maps.Keys(saved.Fields)) {
+		fields = append(fields, name, saved.Fields[name])
 	}
 	s.head = appendFields(nil, fields)
-	for _, source := range j.engine.Functions.Libraries() {
+	for _, source := range saved.Libraries {
 		s.head = rdb.AppendFunction(s.head, source)
 	}
 	for _, d := range s.cut.Databases {

@@ -12,6 +12,9 @@ func (m *Manager) SetTap(tap journal.Tap) {
 	m.connect(m.Journal())
 }
 
+// SetTrailer has each entry of the journal end with t. Call it before Recover.
+func (m *Manager) SetTrailer(t *journal.Trailer) { m.trailer = t }
+
 // Effects returns where the engine's effects go: the journal, or one without a log for the tap alone, or nil.
 func (m *Manager) Effects() *journal.Journal { return m.effects.Load() }
 
@@ -26,6 +29,7 @@ func (m *Manager) connect(j *journal.Journal) {
 		return
 	}
 	j.SetTap(m.tap)
+	j.SetTrailer(m.trailer)
 	m.engine.SetJournal(j)
 }
 

@@ -68,7 +68,7 @@ func Commands(hub *pubsub.Hub, forward func(*engine.Call)) []*engine.Command {
 func publish(send func(c *engine.Call, channel, payload []byte) int, forward func(*engine.Call)) engine.Handler {
 	return func(c *engine.Call) error {
 		receivers := 0
-		if s := c.Session; !s.Replay || s.Master { // A message in the journal is no news after a restart.
+		if !c.Session.CatchingUp() { // A message in the journal is no news after a restart.
 			receivers = send(c, c.Args[1], c.Args[2])
 		}
 		if forward == nil {

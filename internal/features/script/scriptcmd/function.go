@@ -46,7 +46,7 @@ func (s *scripting) functionCommand() *engine.Command {
 }
 
 func (s *scripting) loadOptions(c *engine.Call, policy script.Policy) script.LoadOptions {
-	return script.LoadOptions{Policy: policy, Logger: s, Trusted: c.Session.Replay}
+	return script.LoadOptions{Policy: policy, Logger: s, Trusted: c.Session.Replaying()}
 }
 
 func (s *scripting) loadLibrary(c *engine.Call) error {

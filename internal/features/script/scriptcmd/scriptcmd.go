@@ -23,7 +23,8 @@ type scripting struct {
 // Commands declares the family, and gives the engine its fields of INFO and its Functions.
 func Commands(e *engine.Engine) []*engine.Command {
 	s := &scripting{engine: e}
-	s.run.scripting, e.Functions = s, s
+	s.run.scripting = s
+	e.AddState(&engine.State{Name: engine.FunctionState, Save: s.saveLibraries, Load: s.loadLibraries})
 	e.AddInfo("memory", s.memoryInfo)
 	e.AddInfo("stats", func(_ *engine.Call, info *engine.Info) {
 		_, evictions := s.scripts.Usage()
@@ -34,26 +35,21 @@ func Commands(e *engine.Engine) []*engine.Command {
 	return engine.InGroup("scripting", append(s.runCommands(), s.scriptCommand(), s.functionCommand())...)
 }
 
-// Libraries is part of engine.Functions.
-func (s *scripting) Libraries() (sources [][]byte) {
+func (s *scripting) saveLibraries(_ *engine.Call, to *engine.SavedState) {
 	for _, library := range s.functions.Libraries() {
-		sources = append(sources, []byte(library.Source))
+		to.Libraries = append(to.Libraries, []byte(library.Source))
 	}
-	return sources
 }
 
-// SetLibraries is part of engine.Functions.
-func (s *scripting) SetLibraries(sources [][]byte) error {
-	return s.functions.Restore(sources, script.LoadOptions{Policy: script.Flush, Logger: s, Trusted: true})
-}
-
-// AddLibraries is part of engine.Functions.
-func (s *scripting) AddLibraries(sources [][]byte, replace bool) error {
-	options := script.LoadOptions{Policy: script.Append, Logger: s, Trusted: true}
-	if replace {
+// loadLibraries loads them all, or fails and changes nothing.
+func (s *scripting) loadLibraries(_ *engine.Call, from *engine.SavedState) error {
+	options := script.LoadOptions{Policy: script.Flush, Logger: s, Trusted: true}
+	if from.Add && from.Replace {
 		options.Policy = script.Replace
+	} else if from.Add {
+		options.Policy = script.Append
 	}
-	return s.functions.Restore(sources, options)
+	return s.functions.Restore(from.Libraries, options)
 }
 
 // memoryInfo gives the size of compiled code for that of a Lua heap, as Lua values share Go's.

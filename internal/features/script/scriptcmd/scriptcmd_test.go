@@ -181,11 +181,18 @@ func TestSnapshotsReplaceAllLibrariesOrNone(t *testing.T) {
 	saved, loaded := newEngine(t), newEngine(t)
 	do(saved, "function", "load", library("new", "f", "return 'new'"))
 	do(loaded, "function", "load", library("old", "f", "return 'old'"))
-	if loaded.Functions.SetLibraries(append(saved.Functions.Libraries(), []byte("damaged"))) == nil {
+	load := func(more ...[]byte) (err error) {
+		var state *engine.SavedState
+		saved.System(engine.WholeKeyspace, func(c *engine.Call) { state = c.SaveState() })
+		state.Libraries = append(state.Libraries, more...)
+		loaded.System(engine.WholeKeyspace, func(c *engine.Call) { err = c.LoadState(state) })
+		return err
+	}
+	if load([]byte("damaged")) == nil {
 		t.Error("a damaged library was accepted")
 	}
 	expect(t, do(loaded, "fcall", "f", "0"), "$3\r\nold")
-	must(t, loaded.Functions.SetLibraries(saved.Functions.Libraries()))
+	must(t, load())
 	expect(t, do(loaded, "fcall", "f", "0"), "$3\r\nnew")
 }
 

@@ -35,7 +35,7 @@ func (h *handlers) create(c *engine.Call) error {
 		return errIndexExists
 	}
 	h.catalog.Create(c, d)
-	record(c, appendCreate(nil, d))
+	h.record(c, appendCreate(nil, d))
 	c.Reply.OK()
 	return nil
 }
@@ -137,7 +137,7 @@ func (h *handlers) drop(c *engine.Call) error {
 		}
 	}
 	h.catalog.Drop(x)
-	record(c, appendDrop(nil, x.Name))
+	h.record(c, appendDrop(nil, x.Name))
 	for _, name := range keys {
 		k := c.OpenNamed(search.DB, name, engine.ForWrite)
 		if k.Remove() {

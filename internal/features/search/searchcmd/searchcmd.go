@@ -6,13 +6,15 @@ import (
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/features/search"
 	"github.com/redstartdb/redstart/internal/keyspace"
-	"github.com/redstartdb/redstart/internal/storage/persist"
 )
 
-type handlers struct{ catalog *search.Catalog }
+type handlers struct {
+	catalog *search.Catalog
+	state   engine.State
+}
 
 // Commands declares the family, and has snapshots keep the definitions.
-func Commands(e *engine.Engine, m *persist.Manager, echo *engine.Command) []*engine.Command {
+func Commands(e *engine.Engine) []*engine.Command {
 	const (
 		read   = engine.ReadOnly | engine.Exclusive
 		write  = engine.Write | engine.Exclusive
@@ -40,8 +42,8 @@ func Commands(e *engine.Engine, m *persist.Manager, echo *engine.Command) []*eng
 		isQuery[cmd] = true
 	}
 	h.catalog = search.NewCatalog(e, func(cmd *engine.Command) bool { return isQuery[cmd] })
-	h.replayThrough(echo)
-	m.Extend(persist.Extension{Save: h.save, Load: h.load})
+	h.state = engine.State{Name: storedName, Save: h.save, Load: h.load, Replay: h.replay}
+	e.AddState(&h.state)
 	commands := engine.InGroup("search", append(queries, []*engine.Command{{
 		Name: "ft.create", Arity: -5, Flags: write | engine.DenyOOM, Run: h.create,
 		Syntax: "index [ON HASH] [PREFIX count prefix [prefix ...]] SCHEMA field [AS name]" +

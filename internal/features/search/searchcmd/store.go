@@ -1,7 +1,6 @@
 package searchcmd
 
 import (
-	"bytes"
 	"fmt"
 	"math"
 	"slices"
@@ -11,16 +10,8 @@ import (
 	"github.com/redstartdb/redstart/internal/protocol/resp"
 )
 
-// Definitions are stored as FT.CREATE and FT.DROPINDEX commands in RESP, wrapped so that Redis passes over them:
-//
-//	in a snapshot   the auxiliary field storedName
-//	in the journal  ECHO, with storedName, CR LF and the commands as its message
-//
-// A client's ECHO never reaches the journal, so none can forge a definition, as it could with PUBLISH.
-const (
-	storedName    = "redstart-search"
-	messagePrefix = storedName + "\r\n"
-)
+// storedName names the State and its field in a snapshot. Both that and its records are FT.CREATE and FT.DROPINDEX commands, in RESP.
+const storedName = "redstart-search"
 
 func appendCreate(dst []byte, d *search.Definition) []byte {
 	return resp.AppendCommand(dst, slices.Concat([]string{"FT.CREATE"}, d.Source)...)
@@ -29,36 +20,12 @@ func appendCreate(dst []byte, d *search.Definition) []byte {
 func appendDrop(dst []byte, name string) []byte { return resp.AppendCommand(dst, "FT.DROPINDEX", name) }
 
 // record gives the journal stored commands in place of the one that is running.
-func record(c *engine.Call, commands []byte) {
+func (h *handlers) record(c *engine.Call, commands []byte) {
 	c.ChangedServer()
-	c.Effect("ECHO").String(messagePrefix + string(commands))
+	h.state.Record(c, string(commands))
 }
 
-// replayThrough has ECHO apply what record wrote, when it is replayed.
-func (h *handlers) replayThrough(echo *engine.Command) {
-	plain := echo.Run
-	echo.FlagsFor = func(c *engine.Call) engine.Flags {
-		if isRecord(c) {
-			return c.Flags | engine.Write | engine.Exclusive
-		}
-		return c.Flags
-	}
-	echo.Run = func(c *engine.Call) error {
-		if !isRecord(c) {
-			return plain(c)
-		}
-		if err := h.apply(c, c.Args[1][len(messagePrefix):]); err != nil {
-			return engine.Error("ERR " + err.Error())
-		}
-		c.ChangedServer()
-		c.Reply.OK()
-		return nil
-	}
-}
-
-func isRecord(c *engine.Call) bool {
-	return c.Session.Replay && bytes.HasPrefix(c.Args[1], []byte(messagePrefix))
-}
+func (h *handlers) replay(c *engine.Call, args [][]byte) error { return h.apply(c, args[0]) }
 
 func (h *handlers) apply(c *engine.Call, commands []byte) error {
 	for len(commands) > 0 {
@@ -92,20 +59,19 @@ func (h *handlers) applyOne(c *engine.Call, args [][]byte) error {
 	return engine.ErrSyntax
 }
 
-func (h *handlers) save(*engine.Call) []string {
+func (h *handlers) save(_ *engine.Call, to *engine.SavedState) {
 	var commands []byte
 	for _, x := range h.catalog.All() {
 		commands = appendCreate(commands, x.Definition)
 	}
-	if commands == nil {
-		return nil
+	if commands != nil {
+		to.Fields[storedName] = string(commands)
 	}
-	return []string{storedName, string(commands)}
 }
 
-func (h *handlers) load(c *engine.Call, fields map[string]string) error {
+func (h *handlers) load(c *engine.Call, from *engine.SavedState) error {
 	for _, x := range h.catalog.All() {
 		h.catalog.Drop(x)
 	}
-	return h.apply(c, []byte(fields[storedName]))
+	return h.apply(c, []byte(from.Fields[storedName]))
 }

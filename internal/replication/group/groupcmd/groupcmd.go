@@ -43,7 +43,7 @@ func (h handlers) groupCommand() *engine.Command {
 		Name: "handover", Syntax: "[host:port]", Arity: -2, Flags: change, Run: h.onLeader(h.HandOver),
 		Summary: "Makes another member the leader.", Complexity: "O(1)",
 	}, {
-		Name: "setstate", Syntax: "name value", Arity: 4, Flags: change&^engine.NoMulti | engine.Exclusive, Run: h.setState,
+		Name: "setstate", Syntax: "name value", Arity: 4, Flags: change&^engine.NoMulti | engine.Exclusive, Run: refuseSetState,
 		Summary: "Stands in the log for a change of the group's own state. Clients cannot use it.", Complexity: "O(1)",
 	}, engine.Help()}}
 }
@@ -80,14 +80,7 @@ func (h handlers) detach(c *engine.Call, work func(context.Context, string) erro
 	})
 }
 
-func (h handlers) setState(c *engine.Call) error {
-	if !c.Session.Replay {
-		return engine.Error("ERR GROUP SETSTATE is not for clients")
-	}
-	h.SetState(c, string(c.Args[2]), string(c.Args[3]))
-	c.Reply.OK()
-	return nil
-}
+func refuseSetState(*engine.Call) error { return engine.Error("ERR GROUP SETSTATE is not for clients") }
 
 func roleOf(p group.Peer, view *group.View) string {
 	switch {

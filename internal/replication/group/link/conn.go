@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/binary"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -25,6 +26,9 @@ const (
 	// callTimeout is how long a Call may be silent, if its context allows as much.
 	callTimeout = 30 * time.Second
 )
+
+// ErrFrameTooLarge refuses a frame before it is read.
+var ErrFrameTooLarge = errors.New("a frame is too large")
 
 // A Conn is a connection between two members. One goroutine may read while another writes.
 type Conn struct {
@@ -94,7 +98,7 @@ func readFrame(r io.Reader, buf []byte, maxBytes int) ([]byte, error) {
 	}
 	size := binary.LittleEndian.Uint64(buf)
 	if size > uint64(maxBytes) {
-		return nil, fmt.Errorf("a frame of %d bytes is over the limit of %d", size, maxBytes)
+		return nil, fmt.Errorf("%w: %d bytes, with a limit of %d", ErrFrameTooLarge, size, maxBytes)
 	}
 	for buf = buf[:0]; len(buf) < int(size); {
 		have := len(buf)

@@ -27,16 +27,18 @@ func (h handlers) configure(c *engine.Call) error {
 		h.acknowledge(c)
 	case c.Is(1, "getack"):
 		replica.AcknowledgeSoon(s)
-	case c.Is(1, "place") && len(c.Args) == 5 && s.Replay && !s.Master:
-		h.Recall(s, string(c.Args[2]), string(c.Args[3]), string(c.Args[4]))
 	default:
 		var err error
+		status := "OK"
 		h.Introduce(s, func(about *replica.Introduction) {
 			for i := 1; i < len(c.Args) && err == nil; i += 2 {
 				err = introduce(c, i, about)
 			}
+			if about.SameKind {
+				status += " " + replica.SameKind
+			}
 		})
-		c.Reply.OK()
+		c.Reply.Status(status)
 		return err
 	}
 	return nil
@@ -69,6 +71,7 @@ func introduce(c *engine.Call, i int, about *replica.Introduction) error {
 	case c.Is(i, "capa"):
 		about.TakesMark = about.TakesMark || c.Is(i+1, "eof")
 		about.TakesNewID = about.TakesNewID || c.Is(i+1, "psync2")
+		about.SameKind = about.SameKind || c.Is(i+1, replica.SameKind)
 		about.TakesAnyVersion = about.TakesAnyVersion || c.Is(i+1, replica.AnyVersion)
 	case c.Is(i, "rdb-only"):
 		only, err := c.IntBetween(i+1, 0, 1, nil)

@@ -69,8 +69,7 @@ func TestDueFieldsGoWhenNamed(t *testing.T) {
 
 func TestHeldExpiryHidesAndReplayKeeps(t *testing.T) {
 	e, now := start(t)
-	c, replay := e.Client(), e.Client()
-	replay.Replay = true
+	c := e.Client()
 	c.Do("HSET h a 1 b 2; HPEXPIRE h 1 FIELDS 1 a")
 	e.Effects()
 	now.Add(2)
@@ -79,7 +78,8 @@ func TestHeldExpiryHidesAndReplayKeeps(t *testing.T) {
 	if effects := e.Effects(); effects != "" {
 		t.Errorf("reading changed the hash: %s", effects)
 	}
-	replay.Expect("HINCRBY h a 1; HPEXPIREAT h 5 FIELDS 1 b; HLEN h", ":2 *1 :1 :2")
+	e.Replay(enginetest.Requests("HINCRBY h a 1; HPEXPIREAT h 5 FIELDS 1 b; HPERSIST h FIELDS 2 a b"))
+	c.Expect("HGETALL h", "*4 a 2 b 2")
 }
 
 func TestActiveExpiryEmptiesHashesOfAnySize(t *testing.T) {
@@ -200,8 +200,6 @@ func BenchmarkIncrementAndGet(b *testing.B) {
 
 func TestReplayTakesTheRepeatedOptionsThatValkeyPassesOn(t *testing.T) {
 	e, _ := start(t)
-	replay := e.Client()
-	replay.Replay = true
-	replay.Expect("HSETEX h EX 1000 PXAT 5000000000000 FIELDS 1 a 1; HSETEX h KEEPTTL KEEPTTL FIELDS 1 a 2", ":1 :1")
+	e.Replay(enginetest.Requests("HSETEX h EX 1000 PXAT 5000000000000 FIELDS 1 a 1; HSETEX h KEEPTTL KEEPTTL FIELDS 1 a 2"))
 	e.Client().Expect("HPEXPIRETIME h FIELDS 1 a; HGET h a", "*1 :5000000000000 2")
 }

@@ -53,7 +53,7 @@ func parseExpireAt(c *engine.Call, i int, unit engine.ExpiryUnit) (int64, error)
 		return 0, engine.Error("ERR invalid expire time, must be >= 0")
 	}
 	at, err := c.ExpireAt(i, unit, 0)
-	if at > maxStoredExpireAt || at > maxExpireAt && !c.Session.Replay {
+	if at > maxStoredExpireAt || at > maxExpireAt && !c.Session.Replaying() {
 		err = engine.Errorf("ERR invalid expire time in '%s' command", c.Command.FullName)
 	}
 	return max(at, 1), err // Zero would mean never.
@@ -148,7 +148,7 @@ var (
 )
 
 func (d *dialect) parse(c *engine.Call) (o options, err error) {
-	strict := !c.Session.Replay // Valkey lets the last of a repeated option win, and passes them all on.
+	strict := !c.Session.Replaying() // Valkey lets the last of a repeated option win, and passes them all on.
 	for i := 2; i < len(c.Args) && err == nil; i++ {
 		unit, timed := c.ExpiryOption(i)
 		untimed, isCondition := c.Is(i, d.untimed), d.hasConditions && (c.Is(i, "fnx") || c.Is(i, "fxx"))

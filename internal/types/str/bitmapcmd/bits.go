@@ -18,7 +18,7 @@ import (
 func parseOffset(c *engine.Call, text []byte, unit int) (int, error) {
 	n, ok := number.ParseInt(text)
 	// What was once accepted must replay, whatever the limit is now.
-	if n *= int64(unit); !ok || n < 0 || n>>3 >= c.Settings.ProtoMaxBulkLen && !c.Session.Replay {
+	if n *= int64(unit); !ok || n < 0 || n>>3 >= c.Settings.ProtoMaxBulkLen && !c.Session.Replaying() {
 		return 0, engine.Error("ERR bit offset is not an integer or out of range")
 	}
 	return int(n), nil

@@ -115,7 +115,7 @@ func pfcount(c *engine.Call) error {
 		}
 		// The format keeps the count in the string, where GET shows it: so this is a write,
 		// which a server that must change nothing on its own account does without.
-		if c.Session.Replay || !c.Engine.ExpiryHeld() {
+		if c.Session.Replaying() || !c.Engine.ExpiryHeld() {
 			k.WillChange()
 			hll.SetCached(str.Of(&k.Cell).Edit(0, hll.HeaderBytes), count)
 			k.Changed(0, "pfcount")

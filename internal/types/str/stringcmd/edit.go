@@ -36,7 +36,7 @@ func setrange(c *engine.Call) error {
 
 func writeAt(c *engine.Call, k *engine.Key, offset int64, text []byte, event string) error {
 	// What was once accepted must replay, whatever the limit is now.
-	if offset > c.Settings.ProtoMaxBulkLen-int64(len(text)) && !c.Session.Replay {
+	if offset > c.Settings.ProtoMaxBulkLen-int64(len(text)) && !c.Session.Replaying() {
 		return engine.Error("ERR string exceeds maximum allowed size (proto-max-bulk-len)")
 	}
 	if err := c.ReserveInstead(str.Of(&k.Cell).Growth(int(offset) + len(text))); err != nil {

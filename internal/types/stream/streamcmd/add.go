@@ -91,7 +91,7 @@ func (a *addition) parseID(c *engine.Call, text []byte) (err error) {
 	if ms, open := bytes.CutSuffix(text, []byte("-*")); open && bytes.IndexByte(ms, '-') < 0 {
 		text, a.given = ms, timePart
 	}
-	if a.id, err = parseID(text); err == nil && a.producer != nil && !c.Session.Replay {
+	if a.id, err = parseID(text); err == nil && a.producer != nil && !c.Session.Replaying() {
 		return errExplicitIID
 	}
 	return err

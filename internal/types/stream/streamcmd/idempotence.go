@@ -63,11 +63,11 @@ func (a *addition) isRepeat(c *engine.Call, s *stream.Stream) bool {
 	if a.fromContent {
 		a.iid = contentIID(a.fields)
 	}
-	if c.Session.Replay && a.given != noPart {
+	if c.Session.Replaying() && a.given != noPart {
 		return !s.LastID.Less(a.id)
 	}
 	id, found := s.Recall(a.producer, a.iid)
-	if a.id = id; c.Session.Replay && !found {
+	if a.id = id; c.Session.Replaying() && !found {
 		a.id = s.LastID
 	}
 	return !a.id.IsZero()
@@ -97,7 +97,7 @@ func xidmprecord(c *engine.Call) error {
 	switch known, found := s.Recall(producer, iid); {
 	case !s.Has(id):
 		return engine.Error("ERR No such message in stream")
-	case found && known != id && !c.Session.Replay:
+	case found && known != id && !c.Session.Replaying():
 		return engine.Error("ERR IID already exists for this producer with a different stream ID")
 	case known != id:
 		remember(k, s, producer, iid, id)

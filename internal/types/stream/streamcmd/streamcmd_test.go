@@ -15,6 +15,7 @@ import (
 
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/engine/enginetest"
 	"github.com/redstartdb/redstart/internal/protocol/client"
 	"github.com/redstartdb/redstart/internal/protocol/resp"
 	"github.com/redstartdb/redstart/internal/server"
@@ -46,13 +47,6 @@ func start(t testing.TB, flags ...string) *node {
 	t.Cleanup(func() { must(t, s.Close()) })
 	n.Engine = s.Engine
 	return n
-}
-
-func (n *node) replay(effects []byte) {
-	s := n.NewSession()
-	defer s.Close()
-	s.Replay = true
-	feed(s, effects)
 }
 
 func feed(s *engine.Session, requests []byte) {
@@ -138,7 +132,7 @@ func TestEffectsRebuildTheData(t *testing.T) {
 		journal.Unlock()
 
 		follower := start(t)
-		follower.replay(effects)
+		enginetest.Replay(t, follower.Engine, effects)
 		sameData(t, primary.addr, follower.addr)
 
 		dir := t.TempDir()
@@ -155,7 +149,7 @@ func TestFollowsRedisEffects(t *testing.T) {
 		effects, err := os.ReadFile(filepath.Join(redis.Dir, "appendonlydir", "appendonly.aof.1.incr.aof"))
 		must(t, err)
 		follower := start(t)
-		follower.replay(effects)
+		enginetest.Replay(t, follower.Engine, effects)
 		sameData(t, redis.Addr, follower.addr)
 	}
 }

@@ -67,7 +67,7 @@ func (t *trimming) finish(c *engine.Call) error {
 		return engine.Error("ERR syntax error, LIMIT cannot be used without specifying a trimming strategy")
 	case !t.hasThreshold && c.Command.Name == "xtrim":
 		return engine.Error("ERR syntax error, XTRIM must be called with a trimming strategy")
-	case c.Session.Replay:
+	case c.Session.Replaying():
 		t.Limit = 0 // Redis leaves it in when it makes a trim exact.
 	case t.hasLimit && !t.Approximate:
 		return engine.Error("ERR syntax error, LIMIT cannot be used without the special ~ option")
