@@ -17,6 +17,8 @@ commandlog|:get help len reset
 hotkeys|:get help reset start stop
 module|:load loadex unload
 script|:show
+sentinel|:ckquorum failover get-master-addr-by-name get-primary-addr-by-name help master masters myid replicas sentinels slaves
+group|:add handover help members remove setstate
 ar:count del delrange get getrange grep info insert lastitems len mget mset next op ring scan seek set
 v:add card dim emb getattr info ismember links randmember range rem setattr sim
 json.:arrappend arrindex arrinsert arrlen arrpop arrtrim clear debug del forget get merge mget mset

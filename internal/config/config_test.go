@@ -104,7 +104,7 @@ func TestBadFiles(t *testing.T) {
 		"include a.conf":                        "includes itself",
 		"include absent.conf":                   "no such file",
 		"tls-key-file-pass hunter2":             "not supported",
-		"tls-ciphers HIGH":                      "not supported",
+		"tls-auth-clients-user CN":              "not supported",
 		"dbfilename ../x":                       "can't be a path",
 		"appendonly maybe":                      `argument must be 'yes' or 'no' (got "maybe")`,
 		"port 1 2":                              `wrong number of arguments at "2"`,

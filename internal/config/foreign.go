@@ -151,7 +151,7 @@ var meaningless = []group{
 		{"cluster-announce-human-nodename=", ""},
 		{"cluster-announce-client-ipv4=", ""},
 		{"cluster-announce-client-ipv6=", ""},
-		{"cluster-blacklist-ttl=60", "0.."},
+		{"cluster-blacklist-ttl=60", "-1.."},
 		{"cluster-compatibility-sample-ratio=0", "0..100"},
 		{"cluster-config-file=nodes.conf", "fixed"},
 		{"cluster-config-save-behavior=sync", "sync|best-effort"},
@@ -171,7 +171,7 @@ var meaningless = []group{
 		{"cluster-slot-migration-sync-buffer-drain-timeout=60000", "0.. hidden"},
 		{"cluster-slot-migration-write-pause-timeout=10000", "0.."},
 		{"cluster-slot-stats-enabled=no", "words"},
-		{"slot-migration-max-failover-repl-bytes=0", "bytes"},
+		{"slot-migration-max-failover-repl-bytes=0", ""},
 	}},
 	{"An array's slices hold up to 128 elements however far apart, and each takes its smallest form.", []row{
 		{"array-slice-size=4096", "256..65536"},
@@ -196,10 +196,6 @@ var meaningless = []group{
 // refused settings accept only their default, as ignoring another value would
 // leave the server less protected, or other than its operator believes.
 var refused = []group{
-	{"Go chooses the cipher suites. Restrict tls-protocols instead.", []row{
-		{"tls-ciphers=", ""},
-		{"tls-ciphersuites=", ""},
-	}},
 	{"Encrypted private keys cannot be read. Decrypt the key, and protect it with file permissions.", []row{
 		{"tls-key-file-pass=", "secret"},
 		{"tls-client-key-file-pass=", "secret"},
@@ -207,8 +203,7 @@ var refused = []group{
 	{"A certificate does not log a client in. Use AUTH.", []row{
 		{"tls-auth-clients-user=off", "CN|URI|off"},
 	}},
-	{"Use the group of the socket's directory, or a firewall rule, instead.", []row{
-		{"unixsocketgroup=", "fixed hidden"},
+	{"Use a firewall or routing rule instead.", []row{
 		{"socket-mark-id=0", "0.. fixed"},
 		{"bind-source-addr=", ""},
 	}},

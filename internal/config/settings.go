@@ -24,13 +24,14 @@ import (
 //	secret     the value is kept out of logs and messages
 //	hidden     CONFIG GET shows it only when asked by its full name
 type Settings struct {
-	Bind           []string      `section:"Network" conf:"bind=127.0.0.1" doc:"Addresses to listen on. A star means every IPv4 address, ::* every IPv6 address, and a leading dash makes an address optional."`
-	Port           int           `conf:"port=6379" is:"0..65535" doc:"TCP port. 0 turns plain TCP off."`
-	UnixSocket     string        `conf:"unixsocket=" is:"fixed" doc:"Path of a Unix socket to listen on."`
-	UnixSocketPerm Permissions   `conf:"unixsocketperm=0" is:"fixed" doc:"Permissions of the Unix socket, in octal. 0 leaves them to the umask."`
-	ProtectedMode  bool          `conf:"protected-mode=yes" doc:"Serve only local clients while the default user has no password."`
-	Timeout        time.Duration `conf:"timeout=0" is:"s 0..2147483647" doc:"Close a client after this long idle. 0 means never."`
-	TCPKeepAlive   time.Duration `conf:"tcp-keepalive=300" is:"s 0..2147483647" doc:"Idle time before TCP checks that a client is still there. 0 means never."`
+	Bind            []string      `section:"Network" conf:"bind=127.0.0.1" doc:"Addresses to listen on. A star means every IPv4 address, ::* every IPv6 address, and a leading dash makes an address optional."`
+	Port            int           `conf:"port=6379" is:"0..65535" doc:"TCP port. 0 turns plain TCP off."`
+	UnixSocket      string        `conf:"unixsocket=" is:"fixed" doc:"Path of a Unix socket to listen on."`
+	UnixSocketPerm  Permissions   `conf:"unixsocketperm=0" is:"fixed" doc:"Permissions of the Unix socket, in octal. 0 leaves them to the umask."`
+	UnixSocketGroup string        `conf:"unixsocketgroup=" is:"fixed" doc:"Group that owns the Unix socket."`
+	ProtectedMode   bool          `conf:"protected-mode=yes" doc:"Serve only local clients while the default user has no password."`
+	Timeout         time.Duration `conf:"timeout=0" is:"s 0..2147483647" doc:"Close a client after this long idle. 0 means never."`
+	TCPKeepAlive    time.Duration `conf:"tcp-keepalive=300" is:"s 0..2147483647" doc:"Idle time before TCP checks that a client is still there. 0 means never."`
 
 	TLSPort           int      `section:"TLS" conf:"tls-port=0" is:"0..65535" doc:"Port for TLS. 0 turns it off."`
 	TLSCertFile       string   `conf:"tls-cert-file=" doc:"The server's certificate chain, in PEM."`
@@ -39,6 +40,8 @@ type Settings struct {
 	TLSCACertDir      string   `conf:"tls-ca-cert-dir=" doc:"A directory of such authorities."`
 	TLSAuthClients    string   `conf:"tls-auth-clients=yes" is:"no|yes|optional" doc:"Whether clients must show a certificate."`
 	TLSProtocols      []string `conf:"tls-protocols=" doc:"Versions to allow, such as TLSv1.2 TLSv1.3. Empty means those two."`
+	TLSCiphers        string   `conf:"tls-ciphers=" doc:"Ciphers to allow before TLS 1.3, as an OpenSSL list. It can only narrow Go's, which are ECDHE with AES or CHACHA20, and does not order them."`
+	TLSCipherSuites   string   `conf:"tls-ciphersuites=" doc:"Ciphers of TLS 1.3. Go always offers its three, so a list that leaves one out is refused."`
 	TLSReplication    bool     `conf:"tls-replication=no" doc:"Use TLS to reach the master."`
 	TLSCluster        bool     `conf:"tls-cluster=no" doc:"Use TLS for MIGRATE. Links within a group have group-secret or group-tls."`
 	TLSSessionCaching bool     `conf:"tls-session-caching=yes" doc:"Let clients resume earlier sessions."`
@@ -100,7 +103,7 @@ type Settings struct {
 	ReplicaAnnounceIP     string        `conf:"replica-announce-ip,slave-announce-ip=" doc:"Address that a replica reports to its master."`
 	ReplicaAnnouncePort   int           `conf:"replica-announce-port,slave-announce-port=0" is:"0..65535" doc:"Port that a replica reports to its master."`
 	ReplBacklogSize       int64         `conf:"repl-backlog-size=1mb" is:"bytes 1.." doc:"History kept so that a replica can resume without a full copy."`
-	ReplBacklogTTL        time.Duration `conf:"repl-backlog-ttl=3600" is:"s 0..2147483647" doc:"How long a master without replicas goes on keeping that history. 0 means for ever."`
+	ReplBacklogTTL        time.Duration `conf:"repl-backlog-ttl=3600" is:"s" doc:"How long a master without replicas goes on keeping that history. 0 means for ever."`
 	ReplJournalLimit      int64         `conf:"repl-journal-limit=16gb" is:"bytes" doc:"Most journal kept on disk for a replica that is behind, which is dropped beyond that. 0 means no limit."`
 	ShutdownTimeout       time.Duration `conf:"shutdown-timeout=10" is:"s 0..2147483647" doc:"How long a master that is shutting down waits for its replicas to catch up."`
 	ReplTimeout           time.Duration `conf:"repl-timeout=60" is:"s 1..2147483647" doc:"Silence after which a replication link is dropped."`

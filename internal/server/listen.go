@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"net"
 	"os"
+	"os/user"
 	"slices"
 	"strconv"
 	"strings"
@@ -79,10 +80,29 @@ func (d *door) openUnix(settings *config.Settings) error {
 	if err != nil {
 		return fmt.Errorf("unixsocket: %w", err)
 	}
-	if d.listeners = append(d.listeners, l); settings.UnixSocketPerm == 0 {
+	d.listeners = append(d.listeners, l)
+	if settings.UnixSocketGroup != "" {
+		err = giveToGroup(path, settings.UnixSocketGroup)
+	}
+	if err != nil {
+		return fmt.Errorf("unixsocketgroup: %w", err)
+	}
+	if settings.UnixSocketPerm == 0 {
 		return nil
 	}
 	return os.Chmod(path, fs.FileMode(settings.UnixSocketPerm))
+}
+
+func giveToGroup(path, name string) error {
+	group, err := user.LookupGroup(name)
+	if err != nil {
+		return err
+	}
+	id, err := strconv.Atoi(group.Gid)
+	if err != nil {
+		return err
+	}
+	return os.Chown(path, -1, id)
 }
 
 // isAbandonedSocket reports whether path is what a killed server leaves behind.

@@ -5,9 +5,11 @@ import (
 	"math/rand/v2"
 	"net"
 	"os"
+	"os/user"
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/redstartdb/redstart/internal/config"
@@ -131,6 +133,27 @@ func TestIncompleteTLSSettingsStopTheStart(t *testing.T) {
 		if _, err := tryStart(t, append(flags, "--tls-port", port)...); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
+	}
+}
+
+func TestUnixSocketGroup(t *testing.T) {
+	id := os.Getgid()
+	if os.Getuid() == 0 {
+		id = 1 // Root may give it to any group.
+	}
+	group, err := user.LookupGroupId(strconv.Itoa(id))
+	if err != nil {
+		t.Skip(err)
+	}
+	path := filepath.Join(t.TempDir(), "s")
+	start(t, "--unixsocket", path, "--unixsocketgroup", group.Name)
+	info, err := os.Stat(path)
+	check(t, err)
+	if got := int(info.Sys().(*syscall.Stat_t).Gid); got != id {
+		t.Errorf("the socket's group is %d, want %d", got, id)
+	}
+	if _, err := tryStart(t, "--unixsocket", path+"2", "--unixsocketgroup", "no such group"); err == nil {
+		t.Error("an unknown group is accepted")
 	}
 }
 

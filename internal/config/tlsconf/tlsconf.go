@@ -96,6 +96,15 @@ func common(s *config.Settings, certFile, keyFile string) (c *tls.Config, err er
 	if c.MinVersion, c.MaxVersion, err = versions(s.TLSProtocols); err != nil {
 		return nil, err
 	}
+	if c.MinVersion < tls.VersionTLS13 {
+		c.CipherSuites, err = cipherSuites(s.TLSCiphers)
+	}
+	if err == nil && c.MaxVersion == tls.VersionTLS13 {
+		err = checkModernSuites(s.TLSCipherSuites)
+	}
+	if err != nil {
+		return nil, err
+	}
 	if certFile != "" || keyFile != "" {
 		pair, err := tls.LoadX509KeyPair(s.Path(certFile), s.Path(keyFile))
 		if err != nil {
