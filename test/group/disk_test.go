@@ -1,11 +1,12 @@
 package group
 
 import (
-	"errors"
 	"log/slog"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
-	"syscall"
+	"sync"
 	"testing"
 
 	"github.com/redstartdb/redstart/internal/config"
@@ -21,25 +22,21 @@ type simulated struct {
 	server *server.Server
 }
 
-func (m *simulated) start(t *testing.T) {
+func (m *simulated) open(t *testing.T) (*server.Server, error) {
 	settings, err := config.Parse(m.Command().Args[1:])
 	must(t, err)
-	running, err := server.Start(server.Options{Config: settings, Log: slog.New(slog.DiscardHandler), FS: m.disk})
+	return server.Start(server.Options{Config: settings, Log: slog.New(slog.DiscardHandler), FS: m.disk})
+}
+
+func (m *simulated) start(t *testing.T) {
+	running, err := m.open(t)
 	must(t, err)
 	m.server = running
 	t.Cleanup(func() { _ = running.Close() })
 }
 
-func (m *simulated) hasStopped() bool {
-	select {
-	case <-m.server.Done():
-		return true
-	default:
-		return false
-	}
-}
-
-func TestFullDisk(t *testing.T) {
+// startSimulated returns a group's leader, and its followers.
+func startSimulated(t *testing.T) (leader *simulated, followers []*simulated) {
 	var members []*simulated
 	for _, m := range grouptest.New(t, "redstart", 3, steady...).Members {
 		members = append(members, &simulated{Member: m, disk: vfs.NewSimWith(m.Dir)})
@@ -47,16 +44,22 @@ func TestFullDisk(t *testing.T) {
 	for _, m := range members {
 		m.start(t)
 	}
-	var leader, follower *simulated
 	grouptest.Eventually(t, "a leader with two followers", func() bool {
-		for i := range members {
-			if leader, follower = members[i], members[(i+1)%3]; leader.Try("DBSIZE; WAIT 2 100").Text == "2" {
-				return true
-			}
-		}
-		return false
+		members = append(members[1:], members[0])
+		return members[0].Try("DBSIZE; WAIT 2 100").Text == "2"
 	})
-	conn, element, acknowledged := leader.Dial(), strings.Repeat("x", 20_000), 0
+	return members[0], members[1:]
+}
+
+func (m *simulated) awaitDisk(t *testing.T, status string) {
+	t.Helper()
+	grouptest.Eventually(t, "a disk that is "+status, func() bool { return m.Info("disk_status") == status })
+}
+
+func TestFullDisk(t *testing.T) {
+	leader, followers := startSimulated(t)
+	members := append([]*simulated{leader}, followers...)
+	conn, element, acknowledged := leader.Dial(), strings.Repeat("x", 50_000), 0
 	push := func() error {
 		_, err := conn.Do("RPUSH", "list", element)
 		if err == nil {
@@ -64,35 +67,96 @@ func TestFullDisk(t *testing.T) {
 		}
 		return err
 	}
-
-	// A leader refuses writes before they run, and goes on with reads.
-	leader.disk.SetCapacity(leader.disk.Used())
-	var refusal error
-	for refusal == nil {
-		refusal = push()
+	// fill checks that writes are refused before they run, and that reads go on.
+	fill := func(full ...*simulated) {
+		t.Helper()
+		for _, m := range full {
+			m.disk.SetCapacity(m.disk.Used())
+		}
+		var refusal error
+		for refusal == nil {
+			refusal = push()
+		}
+		if !strings.HasPrefix(refusal.Error(), "MISCONF") {
+			t.Fatal(refusal)
+		}
+		leader.awaitDisk(t, "full")
+		expect(t, leader.Member, "BGREWRITEAOF; LLEN list", strconv.Itoa(acknowledged))
 	}
-	if !strings.HasPrefix(refusal.Error(), "MISCONF") {
-		t.Fatal(refusal)
+	makeRoom := func() {
+		t.Helper()
+		for _, m := range members {
+			m.disk.SetCapacity(0)
+		}
+		grouptest.Eventually(t, "the leader to write again", func() bool { return push() == nil })
+		for _, m := range members {
+			await(t, m.Member, "READONLY; LLEN list", strconv.Itoa(acknowledged))
+			m.awaitDisk(t, "ok")
+		}
 	}
-	expect(t, leader.Member, "BGREWRITEAOF; LLEN list", strconv.Itoa(acknowledged))
-	leader.disk.SetCapacity(0)
-	grouptest.Eventually(t, "the leader to write again", func() bool { return push() == nil })
+	fill(leader)
+	makeRoom()
+	fill(followers...)
+	makeRoom()
 
-	// A follower stops and says why. The others go on, and it catches up once it has room.
-	follower.disk.SetCapacity(follower.disk.Used())
-	grouptest.Eventually(t, "the follower to stop", func() bool {
+	// One follower falls behind and says why. The others go on, and it catches up once it has room.
+	followers[0].disk.SetCapacity(followers[0].disk.Used())
+	grouptest.Eventually(t, "the follower to fall behind", func() bool {
 		for range 20 {
 			must(t, push())
 		}
-		return follower.hasStopped()
+		return followers[0].Try("READONLY; LLEN list").Int < int64(acknowledged-40)
 	})
-	if err := follower.server.Close(); !errors.Is(err, syscall.ENOSPC) {
-		t.Errorf("the follower stopped with %v", err)
+	followers[0].awaitDisk(t, "full")
+	makeRoom()
+
+	// Even with every disk full, a new leader is elected and serves reads.
+	fill(members...)
+	must(t, leader.server.Close())
+	grouptest.Eventually(t, "a new leader", func() bool {
+		return slices.ContainsFunc(followers, func(m *simulated) bool { return m.Try("LLEN list").Int == int64(acknowledged) })
+	})
+}
+
+func TestSlowDiskOfTheLeaderDelaysWriters(t *testing.T) {
+	leader, _ := startSimulated(t)
+	stuck := make(chan struct{})
+	free := sync.OnceFunc(func() { close(stuck) })
+	defer free()
+	leader.disk.SetFault(func(op, _ string) error {
+		if op == "sync" {
+			<-stuck
+		}
+		return nil
+	})
+	const writes = 40 // of a megabyte: more than may wait for the disk
+	conn, done := leader.Dial(), make(chan error, 1)
+	go func() {
+		var err error
+		for i := 0; i < writes && err == nil; i++ {
+			_, err = conn.Do("SET", strconv.Itoa(i), strings.Repeat("x", 1<<20))
+		}
+		done <- err
+	}()
+	leader.awaitDisk(t, "slow")
+	if reply := leader.Try("DBSIZE"); reply.Err() != nil || reply.Int >= writes {
+		t.Errorf("DBSIZE gave %v", reply)
 	}
-	must(t, push())
-	follower.disk.SetCapacity(0)
-	follower.start(t)
-	for _, m := range members {
-		await(t, m.Member, "READONLY; LLEN list", strconv.Itoa(acknowledged))
+	free()
+	must(t, <-done)
+}
+
+func TestMemberDoesNotIgnoreABackup(t *testing.T) {
+	leader, _ := startSimulated(t)
+	dump := filepath.Join(leader.Dir, "dump.rdb")
+	expect(t, leader.Member, "SAVE", "OK")
+	must(t, vfs.Copy(leader.disk, dump, dump+".backup"))
+	expect(t, leader.Member, "SET k v; SAVE", "OK")
+	must(t, leader.server.Close())
+	leader.start(t)
+	must(t, leader.server.Close())
+	must(t, leader.disk.Rename(dump+".backup", dump))
+	if _, err := leader.open(t); err == nil || !strings.Contains(err.Error(), "start a new group") {
+		t.Errorf("the start gave %v", err)
 	}
 }

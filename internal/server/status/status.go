@@ -72,6 +72,7 @@ func (s *Server) info(ctx context.Context, sections ...string) (map[string]engin
 var unready = map[engine.InfoField]error{
 	{Name: "loading", Value: "1"}:               errors.New("loading the data"),
 	{Name: "disk_status", Value: "full"}:        errors.New("the disk is full, so writes are refused"),
+	{Name: "disk_status", Value: "save-failed"}: errors.New("the dump file cannot be saved, so writes are refused"),
 	{Name: "disk_status", Value: "slow"}:        errors.New("the disk is slow, so writes are waiting"),
 	{Name: "master_link_status", Value: "down"}: errors.New("not in step with the master"),
 }

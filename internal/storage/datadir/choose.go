@@ -73,7 +73,7 @@ func (v *survey) choose(settings *config.Settings, member bool) (*Choice, error)
 	switch {
 	case !v.hasJournal(), journalOff && v.journalIsAnothers():
 		return c, c.chooseBesideJournal(settings)
-	case journalOff && v.dumpIsNews() && !v.ledgerIsBehindDump() && !vfs.IsFileError(v.journalErr):
+	case journalOff && v.dumpIsNews() && v.canTellDumpFromOwn():
 		c.Source, c.restores = v.dump, true
 		return c, nil
 	case c.cache:
@@ -131,6 +131,11 @@ func (v *survey) dumpIsNews() bool {
 		return true
 	}
 	return !v.journal.supersedes(v.dump) && (!v.dump.Label.isOfFirstRelease() || v.dump.Label.Lineage != v.journal.Label.Lineage)
+}
+
+// canTellDumpFromOwn reports whether the ledger can be trusted to list the journal's own dump file.
+func (v *survey) canTellDumpFromOwn() bool {
+	return !v.mixed && !v.ledgerIsBehindDump() && !vfs.IsFileError(v.journalErr)
 }
 
 // ledgerIsBehindDump reports whether the dump file may be the journal's own, and the ledger what is missing or old.

@@ -57,6 +57,8 @@ type survey struct {
 	// journalInUse means that another server is writing it.
 	journalInUse bool
 	ledger       *ledger
+	// mixed means that the snapshot and the ledger are of different servers.
+	mixed bool
 	// dumpPutBack means that the dump file is known, but has been written again by somebody else while the journal holds more.
 	dumpPutBack bool
 }
@@ -72,7 +74,7 @@ func (d *Dir) survey(settings *config.Settings) (v *survey, err error) {
 	if v.journal != nil && v.ledger != nil && v.ledger.Lineage != v.journal.Label.Lineage {
 		v.journalErr = fmt.Errorf("%s and %s belong to different servers; put the right one back, or move %s away",
 			v.journal.Files[0], d.inJournal(ledgerName), v.journalPath)
-		v.journal = nil
+		v.journal, v.mixed = nil, true
 	}
 	if v.dump, err = d.inspectDump(filepath.Join(d.path, v.dumpName)); ignoreMissing(err) != nil {
 		return nil, err

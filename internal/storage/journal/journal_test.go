@@ -114,9 +114,7 @@ func TestWaitKeepsItsPromise(t *testing.T) {
 	}
 }
 
-func TestConnectionsOnOneCoreShareWritesAndSyncs(t *testing.T) {
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
-	const connections, rounds = 64, 50
+func TestWaitersShareAWriteAndASync(t *testing.T) {
 	sim := vfs.NewSim()
 	l, _, err := Open(sim, "/", Options{})
 	must(t, err)
@@ -124,19 +122,20 @@ func TestConnectionsOnOneCoreShareWritesAndSyncs(t *testing.T) {
 	j.SetPolicy(SyncAlways)
 	var calls atomic.Int64
 	sim.SetFault(func(string, string) error { calls.Add(1); return nil })
+	var positions []uint64
+	for lane := range 64 {
+		positions = append(positions, j.Append(lane, 0, 0, 0, []byte("x")))
+	}
 	var group sync.WaitGroup
-	for lane := range connections {
+	for _, position := range positions {
 		group.Go(func() {
-			for range rounds {
-				if err := j.Wait(j.Append(lane, 0, 0, 0, []byte("x"))); err != nil {
-					t.Error(err)
-				}
+			if err := j.Wait(position); err != nil {
+				t.Error(err)
 			}
 		})
 	}
-	group.Wait()
-	if calls.Load() > connections*rounds/4 {
-		t.Errorf("%d file operations for %d records", calls.Load(), connections*rounds)
+	if group.Wait(); calls.Load() != 2 {
+		t.Errorf("%d file operations", calls.Load())
 	}
 }
 

@@ -44,9 +44,10 @@ const (
 // An error that satisfies vfs.IsFull leaves the log as it was. Any other failure
 // to write or sync is final, as the state of the file is then unknown: see Failed.
 type Log struct {
-	refusal atomic.Pointer[error] // why Writable says no
-	_       cacheLinePad
-	room    atomic.Int64 // allocated, and neither promised nor in the reserve
+	refusal  atomic.Pointer[error] // why Writable says no
+	_        cacheLinePad
+	room     atomic.Int64 // allocated, and neither promised nor in the reserve
+	appended atomic.Int64
 	// kept is one more than the stream offset from which on Trim removes nothing, or zero.
 	kept atomic.Uint64
 
@@ -116,6 +117,9 @@ func (l *Log) Synced() (index, beforeNewestFile uint64) {
 	defer l.mu.Unlock()
 	return l.synced, l.active().start().Index
 }
+
+// Appended returns the bytes of the entries appended since Open. Unlike the other methods, it never waits for a write.
+func (l *Log) Appended() int64 { return l.appended.Load() }
 
 // SizeAfter returns the bytes in the segments that hold entries after an index.
 func (l *Log) SizeAfter(index uint64) (bytes int64) {
@@ -187,6 +191,9 @@ func (l *Log) write(entries []Entry) error {
 	}
 	if put(buf); err != nil {
 		return l.undoWrite(err)
+	}
+	if end != l.end {
+		l.appended.Add(total)
 	}
 	l.scratch, l.end, l.sealed = buf, end, l.synced
 	s.extend(at, end)

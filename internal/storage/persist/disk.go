@@ -66,7 +66,7 @@ type diskWatch struct {
 	slowLogged time.Time
 }
 
-// diskState is "ok", "slow" or "full".
+// diskState is "ok", or what stops writes: "full", "save-failed" or "slow".
 func (m *Manager) diskState() (string, error) {
 	var wait bool
 	var err error
@@ -78,6 +78,8 @@ func (m *Manager) diskState() (string, error) {
 	switch {
 	case vfs.IsFull(err):
 		return "full", err
+	case m.failedSaveStopsWrites(m.engine.Config.Load()):
+		return "save-failed", nil
 	case wait:
 		return "slow", nil
 	}

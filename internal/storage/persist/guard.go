@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
 )
 
@@ -73,10 +74,14 @@ func (m *Manager) guardWrites(c *engine.Call) error {
 	if err := engine.AdmitCommand(c); err != nil {
 		return err
 	}
-	if m.saveFailed.Load() && c.Flags.Has(engine.Write) && c.Settings.StopWritesOnBgsaveError && len(c.Settings.Save) > 0 {
+	if c.Flags.Has(engine.Write) && m.failedSaveStopsWrites(c.Settings) {
 		return errSaveFailed
 	}
 	return nil
+}
+
+func (m *Manager) failedSaveStopsWrites(settings *config.Settings) bool {
+	return m.saveFailed.Load() && settings.StopWritesOnBgsaveError && len(settings.Save) > 0
 }
 
 func (m *Manager) snapshotIsBehind() bool {

@@ -115,6 +115,7 @@ func (j *job) replaceSnapshot() (err error) {
 	}
 	var s *snapshot
 	var end journal.Point
+	var appended int64
 	j.exclusive(func(c *engine.Call) {
 		if fresh != nil {
 			j.attach(fresh)
@@ -123,7 +124,7 @@ func (j *job) replaceSnapshot() (err error) {
 			err = j.Journal().Log().Roll()
 		}
 		if err == nil {
-			s = j.newSnapshot(c)
+			s, appended = j.newSnapshot(c), j.Journal().Log().Appended()
 		}
 	})
 	if err != nil {
@@ -139,7 +140,7 @@ func (j *job) replaceSnapshot() (err error) {
 	if err != nil {
 		return err
 	}
-	j.update(func() { j.live, j.snapshotEnd, j.snapshotBytes = true, end, s.out.bytes })
+	j.update(func() { j.live, j.logAtSnapshot, j.snapshotBytes = true, appended, s.out.bytes })
 	j.engine.Log.Info("the journal has a new snapshot", "keys", s.keys, "bytes", s.out.bytes, "took", since(j.started))
 	return j.Journal().Log().Trim(end.Index)
 }

@@ -71,7 +71,7 @@ type state struct {
 	loaded bool
 	// live means that the journal has its snapshot, and so protects writes.
 	live          bool
-	snapshotEnd   journal.Point
+	logAtSnapshot int64 // what Log.Appended was, or would have been, where the snapshot ends
 	snapshotBytes int64
 
 	savedAt      time.Time

@@ -126,7 +126,11 @@ func (j *job) loadJournal(source *datadir.Source) error {
 		return err
 	}
 	j.exclusive(func(*engine.Call) { j.attach(log) })
-	j.update(func() { j.live, j.snapshotEnd, j.snapshotBytes = true, end, source.Bytes })
+	var replayed int64
+	if report.End.Index > end.Index {
+		replayed = log.SizeAfter(end.Index)
+	}
+	j.update(func() { j.live, j.logAtSnapshot, j.snapshotBytes = true, -replayed, source.Bytes })
 	return nil
 }
 

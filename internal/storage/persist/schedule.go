@@ -90,8 +90,8 @@ func CompactionIsDue(settings *config.Settings, snapshotBytes, logBytes int64) b
 // logBytes is how much log a restart would replay.
 func (m *Manager) logBytes(state *state) int64 {
 	j := m.Journal()
-	if j == nil || !state.live || j.Log().End().Index == state.snapshotEnd.Index {
+	if j == nil || !state.live {
 		return 0
 	}
-	return j.Log().SizeAfter(state.snapshotEnd.Index)
+	return j.Log().Appended() - state.logAtSnapshot
 }

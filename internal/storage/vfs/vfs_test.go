@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"syscall"
 	"testing"
@@ -66,6 +67,34 @@ func TestBothFileSystemsAgree(t *testing.T) {
 		must(t, err)
 		must(t, lock.Close())
 	}
+}
+
+func TestNamesAreLockedOneByOne(t *testing.T) {
+	for dir, fsys := range map[string]FS{t.TempDir(): OS, "/": NewSim()} {
+		whole, err := fsys.Lock(dir)
+		must(t, err)
+		a, err := fsys.LockName(filepath.Join(dir, "a"))
+		must(t, err)
+		b, err := fsys.LockName(filepath.Join(dir, "b"))
+		must(t, errors.Join(err, fsys.SyncDir(dir)))
+		if _, err := fsys.LockName(filepath.Join(dir, "a")); !errors.Is(err, ErrLocked) {
+			t.Errorf("second LockName: %v", err)
+		}
+		must(t, a.Close())
+		a, err = fsys.LockName(filepath.Join(dir, "a"))
+		must(t, err)
+		must(t, errors.Join(a.Close(), b.Close(), whole.Close()))
+	}
+}
+
+func TestDirectoryThatCannotBeSynced(t *testing.T) {
+	if runtime.GOOS == "linux" {
+		must(t, OS.SyncDir("/proc")) // Its file system has no fsync.
+	}
+	parent := t.TempDir()
+	must(t, os.Chmod(parent, 0o300))
+	err := EnsureDir(OS, filepath.Join(parent, "data"))
+	must(t, errors.Join(err, os.Chmod(parent, 0o700)))
 }
 
 func TestFilesArePrivate(t *testing.T) {
