@@ -148,8 +148,13 @@ func (l *literal) shortLongDouble() (LongDouble, bool) {
 			hi = hi*10 + over + carry
 		}
 	}
+	return scaleDown(hi, lo, decimals), true
+}
+
+// scaleDown rounds (hi, lo) / 10^decimals, for at most 19 decimals.
+func scaleDown(hi, lo uint64, decimals int) LongDouble {
 	if decimals == 0 || hi|lo == 0 {
-		return round128(hi, lo, 0), true
+		return round128(hi, lo, 0)
 	}
 	// Dividend and divisor are scaled so that the quotient has 127 or 128 bits.
 	hi, lo, exp := normalize128(hi, lo, 0)
@@ -160,7 +165,7 @@ func (l *literal) shortLongDouble() (LongDouble, bool) {
 	if rest != 0 {
 		quotientLo |= 1
 	}
-	return round128(quotientHi, quotientLo, exp-63+shift), true
+	return round128(quotientHi, quotientLo, exp-63+shift)
 }
 
 // anyLongDouble converts any finite literal, and reports whether it is in range.

@@ -13,6 +13,16 @@ func LongDoubleOfInt(n int64) LongDouble {
 	return x
 }
 
+// LongDoubleOfDecimal returns mantissa / 10^decimals as ParseLongDouble would, unless there are too many decimals.
+func LongDoubleOfDecimal(mantissa int64, decimals int) (x LongDouble, ok bool) {
+	if decimals >= len(powersOfTen) {
+		return x, false
+	}
+	x = scaleDown(0, uint64(max(mantissa, -mantissa)), decimals)
+	x.negative = mantissa < 0
+	return x, true
+}
+
 // LongDoubleOf returns the finite f, which is always exact.
 func LongDoubleOf(f float64) LongDouble {
 	const significandBits = 53

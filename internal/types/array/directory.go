@@ -59,9 +59,7 @@ func (d *directory) find(index uint64) position {
 	if nodes[j].first > index || j+1 < len(nodes) && index-nodes[j].first >= uint64(nodes[j].count) {
 		j = 0
 		for n := len(nodes); n > 1; n -= n / 2 {
-			if nodes[j+n/2].first <= index {
-				j += n / 2
-			}
+			j += n / 2 & atMost(nodes[j+n/2].first, index)
 		}
 	}
 	return position{i, j}
@@ -82,9 +80,7 @@ func (d *directory) findPage(index uint64) (i int) {
 	}
 	i = 0
 	for n := len(pages); n > 1; n -= n / 2 {
-		if pages[i+n/2].first <= index {
-			i += n / 2
-		}
+		i += n / 2 & atMost(pages[i+n/2].first, index)
 	}
 	return i
 }

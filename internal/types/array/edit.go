@@ -164,6 +164,10 @@ func (l *leaf) copyKeys(i int, r run) {
 	case width == 0:
 	case l.keyBytes == r.keyBytes:
 		copy(keys, r.data[r.from*width:r.to*width])
+	case width == 1 && r.keyBytes == 0: // A gap has opened.
+		for j := range keys[:r.to-r.from] {
+			keys[j] = byte(r.first) + byte(r.from+j)
+		}
 	default:
 		for j := r.from; j < r.to; j++ {
 			writeUint(keys[:width], r.indexAt(j))

@@ -2,7 +2,6 @@ package array
 
 import (
 	"encoding/binary"
-	"math"
 	"math/bits"
 
 	"github.com/redstartdb/redstart/internal/base/bulk"
@@ -213,7 +212,7 @@ func (e Element) Int() (int64, bool) {
 // decimal returns a scale of zero unless the element is stored as a decimal.
 func (e Element) decimal() (mantissa int64, scale int) {
 	switch kind := e.shape.kind(); {
-	case kind <= intKind || kind == longKind:
+	case !e.isDecimal():
 		return 0, 0
 	case kind == scaledKind:
 		return unzigzag(readUint(e.payload[1:])), int(e.payload[0])
@@ -222,57 +221,7 @@ func (e Element) decimal() (mantissa int64, scale int) {
 	}
 }
 
+func (e Element) isDecimal() bool  { return e.shape > intKind|lengthMask && e.shape < longKind }
 func (e Element) isLong() bool     { return e.shape >= longKind }
 func (e Element) longRef() mem.Ref { return (*mem.PackedRef)(e.payload).Get() }
 func (e Element) longLen() int     { return int(readUint(e.payload[mem.RefBytes:])) }
-
-// Redis keeps a decimal as a double if that prints as the same text and has no use for its two
-// lowest bits. It shows in the last digits of a sum, and in the RDB form.
-const spareDoubleBits = 3
-
-// double returns the double that Redis keeps for the element, if it keeps one.
-func (e Element) double() (f float64, ok bool) {
-	const exactMantissa, exactScale = 1 << 53, 22
-	mantissa, scale := e.decimal()
-	if scale == 0 {
-		return 0, false
-	}
-	var digits, printed Digits
-	if max(mantissa, -mantissa) <= exactMantissa && scale <= exactScale {
-		f = float64(mantissa) / math.Pow10(scale)
-	} else {
-		f, _ = number.ParseFloat(digits.format(mantissa, scale))
-	}
-	return f, math.Float64bits(f)&spareDoubleBits == 0 &&
-		string(appendDouble(printed[:0], f)) == string(digits.format(mantissa, scale))
-}
-
-// appendDouble appends the text of an element that Redis keeps as a double. A whole number ends in ".0".
-func appendDouble(dst []byte, f float64) []byte {
-	if math.IsNaN(f) {
-		return append(dst, "nan"...)
-	}
-	start := len(dst)
-	dst = number.AppendFloat(dst, f)
-	for _, c := range dst[start:] {
-		if c == '.' || c > '9' {
-			return dst
-		}
-	}
-	return append(dst, ".0"...)
-}
-
-// Number returns the element's value as Redis computes with it, if it is a number.
-func (e Element) Number() (x number.LongDouble, ok bool) {
-	if n, ok := e.Int(); ok {
-		return number.LongDoubleOfInt(n), true
-	}
-	var digits Digits
-	x, ok = number.ParseLongDouble(e.Text(&digits))
-	if ok && !x.FitsDouble() {
-		if f, isDouble := e.double(); isDouble {
-			x = number.LongDoubleOf(f)
-		}
-	}
-	return x, ok
-}

@@ -2,6 +2,7 @@ package array
 
 import (
 	"math"
+	"math/bits"
 
 	"github.com/redstartdb/redstart/internal/base/mem"
 )
@@ -88,20 +89,33 @@ func (l *leaf) search(index uint64) (i int, found bool) {
 	if l.keyBytes == 0 {
 		return int(min(index-l.first, uint64(l.count))), index-l.first < uint64(l.count)
 	}
-	for end := l.len(); i < end; {
-		if middle := (i + end) / 2; l.indexAt(middle) < index {
-			i = middle + 1
-		} else {
-			end = middle
-		}
+	width := int(l.keyBytes)
+	if (index^l.first)&^lowBytes(width) != 0 {
+		return l.len(), false
 	}
-	return i, i < l.len() && l.indexAt(i) == index
+	key := index & lowBytes(width)
+	for n := l.len(); n > 1; n -= n / 2 {
+		i += n / 2 & atMost(readUint(l.data[(i+n/2)*width:][:width]), key)
+	}
+	if l.indexAt(i) == index {
+		return i, true
+	}
+	return i + 1, false
+}
+
+// atMost is all ones if a <= b, and else zero. It lets a binary search do without a branch that cannot be predicted.
+func atMost(a, b uint64) int {
+	_, borrow := bits.Sub64(b, a, 0)
+	return int(borrow) - 1
 }
 
 // between returns the elements from index low to high.
 func (l *leaf) between(low, high uint64) (from, to int) {
-	from, _ = l.search(low)
-	to, found := l.search(high)
+	from, found := l.search(low)
+	to = from
+	if high != low {
+		to, found = l.search(high)
+	}
 	if found {
 		to++
 	}

@@ -13,8 +13,16 @@ const (
 	longStage
 )
 
-// maxPrefetchBytes keeps a window of ranges from pushing each other out of the cache.
-const maxPrefetchBytes = 2 << 10
+const (
+	// maxPrefetchBytes keeps a window of ranges from pushing each other out of the cache.
+	maxPrefetchBytes = 2 << 10
+	// Loading a leaf of up to smallLeafBytes, or searching a directory of up to fewLeaves, costs less than another stage.
+	smallLeafBytes = 1 << 10
+	fewLeaves      = 128
+)
+
+// WholeLeaf, as the number of elements to prefetch, asks for all that a deletion would move.
+const WholeLeaf = 0
 
 // Prefetch asks for the next link towards the n elements from an index on, and reports whether
 // there is another. It keeps its stage in the Hint's Word.
@@ -25,7 +33,7 @@ func (a Array) Prefetch(index, n uint64, hint *value.Hint) (again bool) {
 		if t.count == 0 {
 			return false
 		}
-		if stage == nodeStage {
+		if stage == nodeStage && t.leaves > fewLeaves {
 			page := &t.pages[t.findPage(index)]
 			hint.Want(mem.BytesOf(&page.nodes()[page.guess(index)]))
 			hint.Word = columnsStage
@@ -33,7 +41,12 @@ func (a Array) Prefetch(index, n uint64, hint *value.Hint) (again bool) {
 		}
 		p.leaf = t.at(t.find(index)).leaf()
 	}
-	if columns := p.shapesAt() + p.len()*p.shapeBytes(); stage <= columnsStage && columns > 0 {
+	columns := p.shapesAt() + p.len()*p.shapeBytes()
+	if n == WholeLeaf || columns > 0 && len(p.data) <= smallLeafBytes && !p.hasLong {
+		mem.PrefetchBytes(p.data[:min(len(p.data), maxPrefetchBytes)])
+		return false
+	}
+	if stage <= columnsStage && columns > 0 {
 		mem.PrefetchBytes(p.data[:columns])
 		hint.Word = payloadStage
 		return true

@@ -50,12 +50,12 @@ func writeCommands() []*engine.Command {
 		Name: "ardel", Arity: -3, Flags: engine.Write | engine.Fast, Keys: deletes,
 		Syntax: "key index [index ...]", Complexity: forEachIndex,
 		Summary: "Empties indexes of an array.",
-		Run:     ardel, Prefetch: prefetchIndexes(1),
+		Run:     ardel, Prefetch: prefetchDeletion,
 	}, {
 		Name: "ardelrange", Arity: -4, Flags: engine.Write, Keys: deletes,
 		Syntax: "key start end [start end ...]", Complexity: "O(N) for N elements in the ranges",
 		Summary: "Empties ranges of an array.",
-		Run:     ardelrange, Prefetch: prefetchRange,
+		Run:     ardelrange, Prefetch: prefetchDeletion,
 	}}
 }
 

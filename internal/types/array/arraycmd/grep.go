@@ -56,6 +56,7 @@ func argrep(c *engine.Call) error {
 	if err := s.parse(c); err != nil {
 		return err
 	}
+	defer s.close()
 	if err := s.prepare(c); err != nil {
 		return err
 	}
@@ -152,6 +153,12 @@ func (s *search) compile(c *engine.Call, t *test) (err error) {
 	}
 	t.regex, err = regex.Compile(t.pattern, s.anyCase, s.budget)
 	return regexError(err)
+}
+
+func (s *search) close() {
+	if s.budget != nil {
+		s.budget.Close()
+	}
 }
 
 func regexError(err error) error {

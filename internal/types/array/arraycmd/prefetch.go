@@ -26,6 +26,11 @@ func prefetchIndexes(step int) func(*value.Cell, [][]byte, *value.Hint) bool {
 	}
 }
 
+func prefetchDeletion(cell *value.Cell, args [][]byte, hint *value.Hint) (again bool) {
+	index, ok := parseUnsigned(args[2])
+	return ok && cell.Type() == array.Type && array.Of(cell).Prefetch(index, array.WholeLeaf, hint)
+}
+
 func prefetchRange(cell *value.Cell, args [][]byte, hint *value.Hint) (again bool) {
 	span, err := parseSpan(args)
 	return err == nil && cell.Type() == array.Type && array.Of(cell).Prefetch(span.Start, max(span.End, span.Start)-span.Start+1, hint)

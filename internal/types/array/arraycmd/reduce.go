@@ -2,6 +2,7 @@ package arraycmd
 
 import (
 	"bytes"
+	"math"
 
 	"github.com/redstartdb/redstart/internal/base/number"
 	"github.com/redstartdb/redstart/internal/engine"
@@ -103,15 +104,17 @@ func writeNumber(c *engine.Call, x number.LongDouble, found bool) {
 func extreme(highest bool) func(*engine.Call, array.Array, array.Span) {
 	return func(c *engine.Call, a array.Array, span array.Span) {
 		var best number.LongDouble
-		var bestInt int64
-		found, bestIsInt := false, false
+		found, bestNearest := false, math.NaN()
 		a.Walk(span.Start, span.End, func(_ uint64, e array.Element) bool {
-			n, isInt := e.Int()
-			if isInt && bestIsInt && (n > bestInt) != highest {
+			// Rounding keeps the order, so most elements are ruled out as doubles.
+			nearest, quick := e.Nearest()
+			if !quick {
+				nearest = math.NaN()
+			} else if highest && nearest < bestNearest || !highest && nearest > bestNearest {
 				return true
 			}
 			if x, ok := e.Number(); ok && (!found || highest && best.Less(x) || !highest && x.Less(best)) {
-				best, bestInt, found, bestIsInt = x, n, true, isInt
+				best, bestNearest, found = x, nearest, true
 			}
 			return true
 		})
@@ -123,10 +126,7 @@ func bitwise(combine func(x, y int64) int64) func(*engine.Call, array.Array, arr
 	return func(c *engine.Call, a array.Array, span array.Span) {
 		result, found := int64(0), false
 		a.Walk(span.Start, span.End, func(_ uint64, e array.Element) bool {
-			n, ok := e.Int()
-			if !ok {
-				n, ok = truncated(e)
-			}
+			n, ok := e.Truncated()
 			if ok && found {
 				result = combine(result, n)
 			} else if ok {
@@ -140,14 +140,6 @@ func bitwise(combine func(x, y int64) int64) func(*engine.Call, array.Array, arr
 			c.Reply.Null()
 		}
 	}
-}
-
-func truncated(e array.Element) (int64, bool) {
-	x, ok := e.Number()
-	if !ok {
-		return 0, false
-	}
-	return x.Truncate()
 }
 
 func countEqual(c *engine.Call, a array.Array, span array.Span) {

@@ -29,6 +29,7 @@ type Budget struct {
 	regexes      []*Regex
 	stateBytes   int
 	reserved     int // for states
+	cache        *cache
 }
 
 const (
@@ -42,6 +43,8 @@ const (
 
 // A Regex is a compiled pattern. It is not safe for concurrent use.
 type Regex struct {
+	pattern string
+	anyCase bool
 	program *syntax.Prog
 	budget  *Budget
 
@@ -75,8 +78,20 @@ const (
 	afterOther
 )
 
-// Compile parses a pattern.
+// Compile parses a pattern. The Regex is valid until the Budget is closed.
 func Compile(pattern []byte, anyCase bool, budget *Budget) (*Regex, error) {
+	r := budget.recall(pattern, anyCase)
+	if r == nil {
+		var err error
+		if r, err = compile(pattern, anyCase, budget); err != nil {
+			return nil, err
+		}
+	}
+	r.budget, budget.regexes = budget, append(budget.regexes, r)
+	return r, nil
+}
+
+func compile(pattern []byte, anyCase bool, budget *Budget) (*Regex, error) {
 	p := parser{rest: pattern, anyCase: anyCase}
 	tree, err := p.parse()
 	if err != nil {
@@ -94,10 +109,9 @@ func Compile(pattern []byte, anyCase bool, budget *Budget) (*Regex, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Regex{program: program, budget: budget, seen: make([]int, len(program.Inst))}
+	r := &Regex{pattern: string(pattern), anyCase: anyCase, program: program, seen: make([]int, len(program.Inst))}
 	r.classify(&p.edges)
 	r.forgetStates()
-	budget.regexes = append(budget.regexes, r)
 	return r, nil
 }
 
@@ -172,10 +186,12 @@ func (r *Regex) build(row int32, class int) (next int32, err error) {
 		b.stateBytes = 0
 		return r.rowOf(c)
 	default:
-		next, err = r.rowOf(c)
+		if next, err = r.rowOf(c); err != nil {
+			return next, err
+		}
 	}
 	r.table[int(row)+class] = next
-	return next, err
+	return next, nil
 }
 
 // advance leaves in waiting the instructions that follow a state by a byte, unless the pattern matches before that byte.
