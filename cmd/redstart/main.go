@@ -35,6 +35,7 @@ Usage:
   redstart [FILE] [--SETTING VALUE...]...   serve, with settings from a redis.conf and then the flags
   redstart [FILE] [--SETTING VALUE...]... - the same, with more settings from standard input
   redstart check [--repair] DIR             verify a data directory
+  redstart check FILE                       verify an RDB file
   redstart recover-group DIR                restart a group that has lost its majority
   redstart --version
 

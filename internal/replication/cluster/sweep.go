@@ -33,8 +33,8 @@ func (n *Node) sweep(ctx context.Context, s state) {
 		})
 		return cursors[id] != keyspace.EndCursor
 	}, func() error {
-		if deleted < deletionsPerCommit {
-			return nil
+		if err := n.engine.AwaitAdmission(ctx, 0); err != nil || deleted < deletionsPerCommit {
+			return err
 		}
 		deleted = 0
 		return reign.Barrier()
