@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -69,10 +70,17 @@ func run(ctx context.Context, args []string, out *console) error {
 	default:
 		err = s.runScript(ctx, os.Stdin)
 	}
-	if err == nil && s.sawError {
+	if err == nil && s.sawError && (opts.mode != nil || !standsInForRedisCLI()) {
 		return errReported
 	}
 	return err
+}
+
+// standsInForRedisCLI reports whether the program runs through a link with redis-cli's name. Health
+// checks such as "redis-cli ping" count on an error reply, NOAUTH above all, leaving the status at 0.
+func standsInForRedisCLI() bool {
+	name := filepath.Base(os.Args[0])
+	return name == "redis-cli" || name == "valkey-cli"
 }
 
 // runArguments runs the command that was given on the command line.

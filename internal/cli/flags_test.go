@@ -74,6 +74,13 @@ func TestFlagsOfRedisCLI(t *testing.T) {
 
 	do(t, server, "CONFIG", "SET", "requirepass", "right")
 	expect(t, server.Port, "right\r\nping\n", "--askpass", 0, "PONG\n")
+	for _, program := range []string{os.Args[0], testpeer.Redis.Program(t, "cli")} {
+		cmd := command(t, program, server.Port, "ping")
+		cmd.Args[0] = "redis-cli"
+		if out, err := cmd.Output(); err != nil || !strings.HasPrefix(string(out), "NOAUTH") {
+			t.Errorf("%s as redis-cli: %q, %v", program, out, err)
+		}
+	}
 	cmd := command(t, os.Args[0], server.Port, "ping")
 	cmd.Env = append(cmd.Env, "VALKEYCLI_AUTH=right")
 	if out, err := cmd.Output(); string(out) != "PONG\n" {

@@ -88,6 +88,13 @@ func TestRelativeDirStartsAtThePreviousOne(t *testing.T) {
 	expect(t, parse(t, "--dir", "/data", "--include", stock), "dir", "/data")
 }
 
+func TestDirFlagMeansTheSameAfterARewrite(t *testing.T) {
+	inDir(t, "a.conf", "")
+	st := parse(t, "a.conf", "--dir", "data")
+	check(t, st.Rewrite(nil))
+	expect(t, parse(t, "a.conf", "--dir", "data"), "dir", st.Load().Dir)
+}
+
 func TestIncludeSkipsHiddenFilesAndDirectories(t *testing.T) {
 	inDir(t, "a", "port 1", "b", "timeout 2", ".a.swp", "\x00")
 	check(t, os.Mkdir("..data", 0o700))

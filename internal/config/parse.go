@@ -87,6 +87,11 @@ var errMissingValue = errors.New("a value is missing")
 func (l *loader) directive(file string, line int, words []string) (err error) {
 	s, name, args := l.settings, strings.ToLower(words[0]), words[1:]
 	switch def := table().lookup(name); {
+	case name == "dir" && file == commandLine && len(args) == 1:
+		// The flag must mean the same after CONFIG REWRITE has put its directory in the file.
+		var dir string
+		dir, err = filepath.Abs(args[0])
+		err = errors.Join(err, l.assign(def, []string{dir}))
 	case def != nil:
 		err = l.assign(def, args)
 	case name == "sentinel":

@@ -28,7 +28,7 @@ func Commands(e *engine.Engine) []*engine.Command {
 		admin  = public | engine.Admin
 	)
 	secret := engine.SecretFrom(2)
-	return []*engine.Command{&engine.Command{Name: "acl", Arity: -2, Group: "server", Summary: "Manages users and what they may do.", Subcommands: []*engine.Command{{
+	return []*engine.Command{{Name: "acl", Arity: -2, Group: "server", Summary: "Manages users and what they may do.", Subcommands: []*engine.Command{{
 		Name: "setuser", Syntax: "username [rule [rule ...]]", Arity: -3, Flags: admin | engine.Exclusive, Tips: engine.TipEveryNode,
 		Run: setUser, Secret: secret,
 		Summary: "Creates a user or changes its rules.", Complexity: "O(N) for N rules",
