@@ -156,8 +156,8 @@ func TestWhatCannotBeAppliedStopsTheLink(t *testing.T) {
 	t.Parallel()
 	master, replica := start(t, testpeer.Redis.Program(t, "server")), start(t, redstart)
 	replica.follow(master.Port)
-	master.expect("SET before 1", "OK", "MULTI", "OK", "SET half 1", "QUEUED", "ARSET array 0 v", "QUEUED", "EXEC", "[OK 1]", "SET after 1", "OK")
-	replica.await("INFO replication", `master_link_error:cannot apply the master's command "ARSET"`)
+	master.expect("SET before 1", "OK", "MULTI", "OK", "SET half 1", "QUEUED", "VADD vectors VALUES 1 1 v", "QUEUED", "EXEC", "[OK 1]", "SET after 1", "OK")
+	replica.await("INFO replication", `master_link_error:cannot apply the master's command "VADD"`)
 	replica.expect("KEYS *", "[before]")
 
 	again := "REPLICAOF 127.0.0.1 " + strconv.Itoa(master.Port)
@@ -166,7 +166,7 @@ func TestWhatCannotBeAppliedStopsTheLink(t *testing.T) {
 	replica.expect("KEYS *", "[before]")
 	master.expectSyncs(2, 0)
 
-	master.expect("DEL array", "1")
+	master.expect("DEL vectors", "1")
 	replica.follow(master.Port)
 	replica.expectCopyOf(master)
 }
