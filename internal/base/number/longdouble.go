@@ -215,7 +215,12 @@ func AppendLongDouble(dst []byte, x LongDouble) []byte {
 		}
 		return append(dst, n.Lsh(n, uint(x.exp)).String()...)
 	}
-	whole, decimals := x.fixedPoint()
+	return x.appendFixed(dst, printedDecimals)
+}
+
+// appendFixed appends |x| < 2^64 with its sign, rounded to some places, without trailing zeros.
+func (x LongDouble) appendFixed(dst []byte, places int) []byte {
+	whole, decimals := x.fixedPoint(places)
 	if x.negative && whole|decimals != 0 {
 		dst = append(dst, '-')
 	}
@@ -224,25 +229,25 @@ func AppendLongDouble(dst []byte, x LongDouble) []byte {
 		return dst
 	}
 	point := len(dst)
-	dst = strconv.AppendUint(dst, powersOfTen[printedDecimals]+decimals, 10)
+	dst = strconv.AppendUint(dst, powersOfTen[places]+decimals, 10)
 	dst[point] = '.' // over the 1 that kept the leading zeros
 	return bytes.TrimRight(dst, "0")
 }
 
-// fixedPoint splits |x| < 2^64 into its whole part and its printed decimals, rounded to nearest even.
-func (x LongDouble) fixedPoint() (whole, decimals uint64) {
+// fixedPoint splits |x| < 2^64 into its whole part and some places of decimals, rounded to nearest even.
+func (x LongDouble) fixedPoint(places int) (whole, decimals uint64) {
 	fractionBits := uint(-x.exp)
 	if fractionBits == 0 || fractionBits > 127 {
 		return x.mant >> fractionBits, 0
 	}
 	whole = x.mant >> fractionBits
-	hi, lo := bits.Mul64(x.mant-whole<<fractionBits, powersOfTen[printedDecimals])
+	hi, lo := bits.Mul64(x.mant-whole<<fractionBits, powersOfTen[places])
 	_, halves, inexact := shiftRight128(hi, lo, fractionBits-1)
 	decimals = halves >> 1
 	if halves&1 == 1 && (inexact || decimals&1 == 1) {
 		decimals++
 	}
-	if decimals == powersOfTen[printedDecimals] {
+	if decimals == powersOfTen[places] {
 		return whole + 1, 0
 	}
 	return whole, decimals

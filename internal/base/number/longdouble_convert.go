@@ -68,8 +68,13 @@ func AppendSignificant(dst []byte, x LongDouble) []byte {
 	if x.IsInf() {
 		return append(dst, "inf"...)
 	}
-	if whole := x.mant >> uint(-x.exp); whole < firstWithExponent && whole<<uint(-x.exp) == x.mant {
+	whole := x.mant >> uint(-x.exp)
+	if whole < firstWithExponent && whole<<uint(-x.exp) == x.mant {
 		return strconv.AppendUint(dst, whole, 10)
+	}
+	if whole > 0 && whole < firstWithExponent/10 {
+		x.negative = false
+		return x.appendFixed(dst, digits-UintLen(whole))
 	}
 	f := new(big.Float).SetUint64(x.mant)
 	return f.SetMantExp(f, x.exp).Append(dst, 'g', digits)

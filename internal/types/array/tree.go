@@ -158,7 +158,7 @@ func (t *tree) delete(heap *mem.Heap, low, high uint64) {
 		return
 	}
 	var firstEmptied position
-	before, emptied := t.count, 0
+	emptied, shrunk := 0, false
 	for pos, ok := t.find(low), true; ok && t.at(pos).first <= high; pos, ok = t.next(pos) {
 		l := t.open(pos)
 		switch from, to := l.between(low, high); to - from {
@@ -172,12 +172,13 @@ func (t *tree) delete(heap *mem.Heap, low, high uint64) {
 			emptied++
 		default:
 			t.splice(heap, pos, &l, &splice{from: from, to: to})
+			shrunk = shrunk || isSmall(t.at(pos).len(), 0)
 		}
 	}
 	if emptied > 0 {
 		t.remove(heap, firstEmptied, emptied)
 	}
-	if t.count > 0 && t.count < before {
+	if t.count > 0 && (shrunk || emptied > 0) {
 		t.mergeAround(heap, t.find(low))
 	}
 }
