@@ -13,10 +13,15 @@ import (
 	"github.com/redstartdb/redstart/internal/keyspace/value/valuetest"
 )
 
+var extended, otherExtended = value.NewType(), value.NewType()
+
 func TestCellAgreesWithAModel(t *testing.T) {
 	type stored struct {
-		bytes    []byte
-		expireAt int64
+		bytes        []byte
+		expireAt     int64
+		typ          value.Type
+		form         value.Form
+		fieldsExpire bool
 	}
 	keys := []string{"", "a", strings.Repeat("k", 255), strings.Repeat("k", 256)}
 	rapid.Check(t, func(t *rapid.T) {
@@ -26,14 +31,21 @@ func TestCellAgreesWithAModel(t *testing.T) {
 			fresh := bytes.Repeat([]byte{byte(step)}, rapid.IntRange(0, 300).Draw(t, "length"))
 			cell := store.Cell(key)
 			m, exists := model[key]
-			switch op := rapid.IntRange(0, 5).Draw(t, "op"); {
+			switch op := rapid.IntRange(0, 6).Draw(t, "op"); {
 			case !exists || op == 0:
-				copy(cell.Put(value.String, 0, len(fresh)), fresh)
-				model[key] = stored{fresh, m.expireAt}
+				typ := rapid.SampledFrom([]value.Type{value.String, value.Hash, extended, otherExtended}).Draw(t, "type")
+				form := value.Form(rapid.IntRange(0, 2).Draw(t, "form"))
+				copy(cell.Put(typ, form, len(fresh)), fresh)
+				model[key] = stored{fresh, m.expireAt, typ, form, false}
 			case op == 1:
 				at := rapid.SampledFrom([]int64{0, 1, 1<<48 - 1, 1 << 48, math.MaxInt64}).Draw(t, "expiry")
 				cell.SetExpireAt(at)
-				model[key] = stored{m.bytes, at}
+				m.expireAt = at
+				model[key] = m
+			case op == 4 && m.typ != value.String:
+				m.fieldsExpire = !m.fieldsExpire
+				cell.SetFieldsExpire(m.fieldsExpire)
+				model[key] = m
 			case op == 2:
 				cell.Delete()
 				delete(model, key)
@@ -45,16 +57,26 @@ func TestCellAgreesWithAModel(t *testing.T) {
 				at := rapid.IntRange(0, len(m.bytes)).Draw(t, "at")
 				remove := rapid.IntRange(0, len(m.bytes)-at).Draw(t, "remove")
 				copy(cell.Splice(at, remove, len(fresh))[at:], fresh)
-				model[key] = stored{slices.Replace(m.bytes, at, at+remove, fresh...), m.expireAt}
+				m.bytes = slices.Replace(m.bytes, at, at+remove, fresh...)
+				model[key] = m
 			}
-			expiring := 0
+			expiring, withFields := 0, 0
 			for _, key := range keys {
 				want, exists := model[key]
 				got := store.Cell(key)
 				if got.Exists() != exists || !bytes.Equal(got.Packed(), want.bytes) || got.ExpireAt() != want.expireAt {
 					t.Fatalf("%q holds %v until %d, want %v", key, got.Packed(), got.ExpireAt(), want)
 				}
+				if got.Type() != want.typ || got.Form() != want.form || got.FieldsExpire() != want.fieldsExpire {
+					t.Fatalf("%q is a %v of form %d, whose fields expire: %v; want %v", key, got.Type(), got.Form(), got.FieldsExpire(), want)
+				}
+				if want.fieldsExpire {
+					withFields++
+				}
 				expiring += int(min(want.expireAt, 1))
+			}
+			if store.ExpiringHashes() != withFields {
+				t.Fatalf("fields expire in %d values, want %d", store.ExpiringHashes(), withFields)
 			}
 			if got, _ := store.Expiring(); got != expiring || store.Len() != len(model) {
 				t.Fatalf("%d keys and %d expiring, want %d and %d", store.Len(), got, len(model), expiring)
