@@ -16,19 +16,21 @@ const (
 
 // ReadAhead passes what read makes of each element of the run to add, which reports false if it has had that name before.
 // Once there are many, it shows their names to prefetch first, a burst at a time.
-func (v *Value) ReadAhead(read func(*Value) Member, prefetch func(names [][]byte), add func(Member) bool) {
+func (v *Value) ReadAhead(read func(*Value, *Member), prefetch func(names [][]byte), add func(*Member) bool) {
+	v.member = Member{}
 	for range cachedElements {
 		if !v.Next() {
 			return
 		}
-		if !add(read(v)) {
+		read(v, &v.member)
+		if !add(&v.member) {
 			v.Repeated()
 		}
 	}
 	for b := new(burst); b.fill(v, read); {
 		prefetch(b.names)
-		for _, m := range b.members {
-			if !add(m) {
+		for i := range b.members {
+			if !add(&b.members[i]) {
 				v.Repeated()
 			}
 		}
@@ -50,10 +52,11 @@ type burst struct {
 	text    []byte
 }
 
-func (b *burst) fill(v *Value, read func(*Value) Member) bool {
+func (b *burst) fill(v *Value, read func(*Value, *Member)) bool {
 	b.members, b.names, b.text = b.members[:0], b.names[:0], b.text[:0]
 	for len(b.members) < burstLen && len(b.text) < maxBurstBytes && v.Next() {
-		m := read(v)
+		read(v, &v.member)
+		m := v.member
 		m.Name, m.Data = b.keep(m.Name), b.keep(m.Data)
 		b.members, b.names = append(b.members, m), append(b.names, m.Name)
 	}

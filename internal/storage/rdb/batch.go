@@ -36,7 +36,7 @@ func (r *Reader) Defer(b *Batch, tag uint64, limit int32) bool {
 		return false
 	}
 	start, offset := s.pos, s.offset()
-	s.holdUntil = start + int(limit)
+	s.holdUntil = start + int(limit) + 1
 	v.skip(v)
 	fits := v.More()
 	s.holdUntil = 0

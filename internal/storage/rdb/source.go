@@ -30,7 +30,7 @@ type source struct {
 	pos     int
 	scratch []byte // expanded and formatted strings
 	err     error
-	// holdUntil, unless zero, keeps the window from moving on, and is the position past which More gives up.
+	// holdUntil, unless zero, keeps the window from moving on, and is the position from which More gives up.
 	holdUntil int
 	skipped   Extent // its Bytes count only what compression saves
 
@@ -47,7 +47,7 @@ func (s *source) offset() int64 { return s.base + int64(s.pos) }
 func (s *source) fail(err error) {
 	if s.err == nil {
 		s.err = fmt.Errorf("at offset %d: %w", s.offset(), err)
-		s.buf = s.buf[:s.pos]
+		s.buf, s.holdUntil = s.buf[:s.pos], 0
 	}
 }
 
@@ -102,6 +102,15 @@ func (s *source) release() {
 	if s.pos >= releaseBytes && s.in != nil {
 		s.compact()
 	}
+}
+
+// moveOn is Value.More, short of the common case of a hold.
+func (s *source) moveOn() bool {
+	if s.holdUntil > 0 || s.err != nil {
+		return false
+	}
+	s.release()
+	return true
 }
 
 // compact drops the consumed part of the window, adding it to the checksum.

@@ -31,6 +31,7 @@ type Value struct {
 	left   int
 	inPack bool
 	pack   Pack
+	member Member
 }
 
 // reset points v at a value that starts at the source's position.
@@ -79,11 +80,10 @@ func (v *Value) OK() bool { return v.src.err == nil }
 // Calling it for each element keeps the memory for reading constant.
 func (v *Value) More() bool {
 	s := v.src
-	if s.holdUntil > 0 {
-		return s.pos <= s.holdUntil && s.err == nil
+	if s.pos < s.holdUntil {
+		return true
 	}
-	s.release()
-	return s.err == nil
+	return s.moveOn()
 }
 
 // Length reads what AppendNumber wrote.

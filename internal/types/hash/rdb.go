@@ -117,35 +117,37 @@ func loadRDB(cell *value.Cell, v *rdb.Value, _, now int64) {
 		read = readPackedExpiry
 	case encEarlyTTL, encTTL:
 		v.BeginCounted()
-		read = func(v *rdb.Value) rdb.Member { return readTTL(v, base) }
+		read = func(v *rdb.Value, m *rdb.Member) { readTTL(v, m, base) }
 		if v.Version == rdb.ValkeyVersion {
 			read = readValkeyExpiry
 		}
 	}
 	b := NewBuilder(cell)
 	defer b.Finish()
-	v.ReadAhead(read, func(names [][]byte) { Of(cell).Prefetch(new(value.Hint), names, 1) }, func(m rdb.Member) bool {
+	v.ReadAhead(read, func(names [][]byte) { Of(cell).Prefetch(new(value.Hint), names, 1) }, func(m *rdb.Member) bool {
 		due := m.ExpireAt != 0 && m.ExpireAt < now
 		return due || b.Add(m.Name, m.Data, m.ExpireAt)
 	})
 }
 
-func readPair(v *rdb.Value) rdb.Member { return rdb.Member{Name: v.Item(), Data: v.Item()} }
+func readPair(v *rdb.Value, m *rdb.Member) { m.Name, m.Data = v.Item(), v.Item() }
 
-func readTTL(v *rdb.Value, base int64) rdb.Member {
-	expireAt := int64(0)
+func readTTL(v *rdb.Value, m *rdb.Member, base int64) {
+	m.ExpireAt = 0
 	if ttl := int64(v.Length()); ttl != 0 {
-		expireAt = checkedExpiry(v, base+ttl-1)
+		m.ExpireAt = checkedExpiry(v, base+ttl-1)
 	}
-	return rdb.Member{Name: v.Text(), Data: v.Text(), ExpireAt: expireAt}
+	readPair(v, m)
 }
 
-func readPackedExpiry(v *rdb.Value) rdb.Member {
-	return rdb.Member{Name: v.Item(), Data: v.Item(), ExpireAt: checkedExpiry(v, v.Pack().Int())}
+func readPackedExpiry(v *rdb.Value, m *rdb.Member) {
+	readPair(v, m)
+	m.ExpireAt = checkedExpiry(v, v.Pack().Int())
 }
 
-func readValkeyExpiry(v *rdb.Value) rdb.Member {
-	return rdb.Member{Name: v.Text(), Data: v.Text(), ExpireAt: rdb.Expiry(v.Int64())}
+func readValkeyExpiry(v *rdb.Value, m *rdb.Member) {
+	readPair(v, m)
+	m.ExpireAt = rdb.Expiry(v.Int64())
 }
 
 func checkedExpiry(v *rdb.Value, ms int64) int64 {

@@ -49,7 +49,7 @@ func loadRDB(cell *value.Cell, v *rdb.Value, _, _ int64) {
 		v.BeginPacked(rdb.Listpack, 1)
 	}
 	s := Of(cell)
-	v.ReadAhead(func(v *rdb.Value) rdb.Member { return rdb.Member{Name: v.Item()} },
+	v.ReadAhead(func(v *rdb.Value, m *rdb.Member) { m.Name = v.Item() },
 		func(members [][]byte) { s.Prefetch(new(value.Hint), members) },
-		func(m rdb.Member) bool { return s.Add(m.Name) })
+		func(m *rdb.Member) bool { return s.Add(m.Name) })
 }
