@@ -26,7 +26,7 @@ const (
 
 // Commands declares the family.
 func Commands() []*engine.Command {
-	return engine.InGroup("hash", slices.Concat(writeCommands(), readCommands(), listingCommands(), expiryCommands())...)
+	return slices.Concat(writeCommands(), readCommands(), listingCommands(), expiryCommands())
 }
 
 func key(flags engine.KeyFlags) []engine.KeySpec { return engine.OneKey(1, flags) }

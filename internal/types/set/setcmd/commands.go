@@ -18,7 +18,7 @@ const (
 
 // Commands declares the family.
 func Commands() []*engine.Command {
-	return engine.InGroup("set", slices.Concat(memberCommands(), listingCommands(), algebraCommands())...)
+	return slices.Concat(memberCommands(), listingCommands(), algebraCommands())
 }
 
 func memberCommands() []*engine.Command {

@@ -11,7 +11,7 @@ const (
 // Commands declares the family.
 func Commands() []*engine.Command {
 	read := engine.OneKey(1, engine.RO|engine.Access)
-	return engine.InGroup("bitmap", []*engine.Command{{
+	return []*engine.Command{{
 		Name: "setbit", Arity: 4, Flags: grows, Keys: engine.OneKey(1, modifies), Run: setbit, Prefetch: prefetchBit,
 		Syntax: "key offset value", Complexity: "O(1)", Summary: "Sets or clears one bit, and returns what it was.",
 	}, {
@@ -37,5 +37,5 @@ func Commands() []*engine.Command {
 		Name: "bitfield_ro", Arity: -2, Flags: engine.ReadOnly | engine.Fast, Keys: read, Run: bitfield,
 		Syntax:     "key [GET encoding offset ...]",
 		Complexity: "O(1) for each field", Summary: "Reads integers of any width at any bit offset.",
-	}}...)
+	}}
 }

@@ -19,7 +19,7 @@ const (
 // Commands declares the family.
 func Commands() []*engine.Command {
 	const grows = engine.Write | engine.DenyOOM
-	return engine.InGroup("hyperloglog", []*engine.Command{{
+	return []*engine.Command{{
 		Name: "pfadd", Arity: -2, Flags: grows | engine.Fast, Keys: engine.OneKey(1, engine.RW|engine.Insert), Run: pfadd,
 		Syntax: "key [element ...]", Complexity: "O(1) for each element", Summary: "Notes elements in a sketch that counts the distinct ones.",
 	}, {
@@ -30,7 +30,7 @@ func Commands() []*engine.Command {
 		Name: "pfmerge", Arity: -2, Flags: grows, Run: pfmerge,
 		Keys:   append(engine.OneKey(1, engine.RW|engine.Access|engine.Insert), engine.KeyRange(2, -1, 1, engine.RO|engine.Access)...),
 		Syntax: "destkey [sourcekey ...]", Complexity: "O(N) for N keys", Summary: "Adds to a sketch all that others have seen.",
-	}}...)
+	}}
 }
 
 var emptySketch = []byte(hll.Empty)

@@ -21,7 +21,7 @@ const (
 
 // Commands declares the family.
 func Commands() []*engine.Command {
-	return engine.InGroup("string", slices.Concat(readers(), setters(), editors(), counters())...)
+	return slices.Concat(readers(), setters(), editors(), counters())
 }
 
 func readers() []*engine.Command {

@@ -20,7 +20,7 @@ const (
 
 // Commands returns the family's declarations.
 func Commands() []*engine.Command {
-	return engine.InGroup("stream", append(entryCommands(), groupCommands()...)...)
+	return append(entryCommands(), groupCommands()...)
 }
 
 func streamKeys(from int) []engine.KeySpec {
