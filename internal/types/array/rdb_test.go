@@ -65,7 +65,7 @@ func TestPayloadsAreThoseOfRedis(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer conn.Close()
+	defer func() { _ = conn.Close() }()
 	do := func(args ...string) string {
 		reply, err := conn.Do(args...)
 		if err != nil {
