@@ -33,6 +33,7 @@ func TestCluster(t *testing.T) {
 		"Administration": testAdministration,
 		"EveryCommand":   testEveryCommandWhileMoving,
 		"LostTarget":     testLostTarget,
+		"FullTarget":     testFullTarget,
 		"LostDirector":   testLostDirector,
 		"Clients":        testClients,
 		"MutualTLS":      testMutualTLS,

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -146,12 +147,23 @@ func (m *Member) awaitRoom(reason error, waited time.Duration) bool {
 	return true
 }
 
+// passLeadIfOutOfRoom keeps a member that cannot apply the log from leading, as it would never serve. It needs mu.
+func (m *Member) passLeadIfOutOfRoom(n *consensus.Node) {
+	if !m.outOfRoom.Load() || m.status.Leader != m.status.ID {
+		return
+	}
+	if others := n.Followers(); len(others) > 0 {
+		_ = n.HandOver(others[rand.IntN(len(others))].ID) // The next tick tries another.
+	}
+}
+
 // AdmitWrite is persist.Manager.AdmitWrite.
 func (m *Member) AdmitWrite(bytes int) error { return m.persist.AdmitWrite(bytes) }
 
 // keepsUp reports whether the data is near enough to the end of the log for the member to take
 // over at short notice. While it is not, it accepts no more entries, which slows the leader down.
+// One that is out of memory would stop the leader for good, so it goes on storing them.
 func (m *Member) keepsUp() bool {
 	read := m.read.Load()
-	return !m.current.Load() || read >= m.status.Applicable || m.Leading() || m.store.Recent(read+1)
+	return !m.current.Load() || m.outOfRoom.Load() || read >= m.status.Applicable || m.Leading() || m.store.Recent(read+1)
 }

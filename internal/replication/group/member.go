@@ -263,7 +263,9 @@ func (m *Member) keepTime(ctx context.Context) {
 		select {
 		case <-ticker.C:
 			m.drive(func(n *consensus.Node) {
-				if n.Tick(); m.reign != nil {
+				n.Tick()
+				m.passLeadIfOutOfRoom(n)
+				if m.reign != nil {
 					m.reign.want(m.reign.records.Last()) // Nobody waits for what expiry and eviction do.
 				}
 			})
