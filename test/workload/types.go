@@ -3,6 +3,7 @@ package workload
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/redstartdb/redstart/internal/types"
 )
@@ -45,7 +46,15 @@ func TypeFamilies() (names []string) {
 	return names
 }
 
-func typeName(s *source) string { return oneOf(s, types.All()...).Name }
+// typeName picks a type that other servers have too.
+func typeName(s *source) string {
+	for {
+		t := typesByName[oneOf(s, types.All()...).Name]
+		if t != nil && slices.ContainsFunc(t.Families, func(name string) bool { return !families[name].unshared }) {
+			return t.Name
+		}
+	}
+}
 
 // Read returns the commands that show all there is to a key of the type.
 func (t *Type) Read(key string) []Command { return exactSource(0).expandEach(t.read, key) }

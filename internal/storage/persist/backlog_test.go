@@ -33,3 +33,15 @@ func TestBacklogKeepsItsBytesInOrder(t *testing.T) {
 		}
 	})
 }
+
+func TestBacklogFailsRatherThanOutgrowMemory(t *testing.T) {
+	b := backlog{admit: func(int64) bool { return false }}
+	b.add(make([]byte, maxUnaskedBytes))
+	if b.err() != nil {
+		t.Fatal("a backlog that postponed writes can make is refused")
+	}
+	b.add([]byte{1})
+	if b.err() == nil || b.bytes.Load() != maxUnaskedBytes {
+		t.Errorf("it has %d bytes, and the error %v", b.bytes.Load(), b.err())
+	}
+}

@@ -56,7 +56,6 @@ type loader struct {
 	filling     [keyspace.Shards]rdb.Batch // tagged with hashes
 	full, spare chan rdb.Batch
 	err         atomic.Pointer[error]
-	meter       sysmem.Meter
 	claimable   int64 // keys that the file has room for, and that no table has been sized for
 
 	libraries [][]byte
@@ -105,8 +104,21 @@ func (j *job) restoreServerState(c *engine.Call, libraries [][]byte, fields map[
 	return c.LoadState(&engine.SavedState{Fields: fields, Libraries: libraries, Add: j.reloading.NoFlush, Replace: j.reloading.Merge})
 }
 
+// admit ends a load just before the system would end the process. It goes past the lines
+// that commands keep to: data that a server once held must load again if it possibly can.
 func (l *loader) admit(bytes int) error {
-	if !l.meter.Admit(l.engine.Memory, sysmem.Brief, int64(bytes)) {
+	const lastPercent = 97
+	budget := l.engine.Memory
+	fits := func() bool {
+		r := budget.Measure()
+		return r.Occupied+int64(bytes) <= r.Limit/100*lastPercent
+	}
+	if budget.Room(sysmem.Brief) >= int64(bytes) || fits() {
+		return nil
+	}
+	l.engine.Keyspace.Reclaimer.Wait() // It may still have the data that this replaces.
+	budget.MakeRoom(sysmem.Brief, int64(bytes))
+	if !fits() {
 		return errDataTooLarge
 	}
 	return nil
