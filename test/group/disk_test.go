@@ -99,15 +99,33 @@ func TestFullDisk(t *testing.T) {
 	fill(followers...)
 	makeRoom()
 
+	// A write that the leader has room for, and that would not fit on a majority.
+	for _, m := range followers {
+		m.disk.SetCapacity(m.disk.Used())
+	}
+	grouptest.Eventually(t, "the leader to know", func() bool {
+		_, err := leader.server.Group.Admit(40<<20, 0)
+		return err != nil
+	})
+	if _, err := conn.Do("SET", "large", strings.Repeat("x", 40<<20)); err == nil || !strings.HasPrefix(err.Error(), "MISCONF") {
+		t.Errorf("SET gave %v", err)
+	}
+	makeRoom()
+
 	// One follower falls behind and says why. The others go on, and it catches up once it has room.
 	followers[0].disk.SetCapacity(followers[0].disk.Used())
 	grouptest.Eventually(t, "the follower to fall behind", func() bool {
 		for range 20 {
 			must(t, push())
 		}
-		return followers[0].Try("READONLY; LLEN list").Int < int64(acknowledged-40)
+		return followers[0].Info("disk_status") == "full"
 	})
-	followers[0].awaitDisk(t, "full")
+	for range 2 * (4 << 20) / len(element) { // It goes beyond its reserve.
+		must(t, push())
+	}
+	if behind := followers[0].Try("READONLY; LLEN list"); behind.Err() != nil || behind.Int >= int64(acknowledged) {
+		t.Errorf("the follower has %v of %d elements", behind, acknowledged)
+	}
 	makeRoom()
 
 	// Even with every disk full, a new leader is elected and serves reads.

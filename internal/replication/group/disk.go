@@ -7,6 +7,8 @@ package group
 import (
 	"context"
 	"fmt"
+	"math/bits"
+	"slices"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -27,18 +29,37 @@ const (
 	roomRetry     = 50 * time.Millisecond
 )
 
-// The signs of life that a member sends to those who send it messages.
+// A sign is the byte that a member sends back to those who send it messages. Beyond
+// these two, it says that there is little room: at least leastRoomBytes, doubled for each step.
 const (
 	signHasRoom byte = iota
 	signFull
+	signLittleRoom
 )
+
+const (
+	// leastRoomBytes fit into the reserve of any member that is not full.
+	leastRoomBytes = 1 << 20
+	ampleRoomBytes = 1 << 34
+)
+
+func roomOf(sign byte) int64 {
+	switch sign {
+	case signHasRoom:
+		return ampleRoomBytes
+	case signFull:
+		return 0
+	}
+	return leastRoomBytes << (sign - signLittleRoom)
+}
 
 var errFollowersFull = fmt.Errorf("too few followers have room: %w", syscall.ENOSPC)
 
 // A diskQueue is the writes that Raft has asked for.
 type diskQueue struct {
-	unwritten     atomic.Int64 // bytes, including those being written
-	followersFull atomic.Bool
+	unwritten atomic.Int64 // bytes, including those being written
+	// shortfall is how much less than ampleRoomBytes fits on a majority.
+	shortfall atomic.Int64
 
 	// The member's lock guards these.
 	writes []*pb.Message
@@ -83,10 +104,11 @@ func (m *Member) keepDisk(ctx context.Context) {
 func (m *Member) Admit(recorded, bytes int) (wait bool, err error) {
 	queued := m.disk.unwritten.Load()
 	if r := m.Reign(); r != nil {
-		if m.disk.followersFull.Load() {
+		queued += r.records.Queued()
+		room, size := ampleRoomBytes-m.disk.shortfall.Load(), int64(recorded+bytes)
+		if room == 0 || size > leastRoomBytes && queued+size > room {
 			return false, errFollowersFull
 		}
-		queued += r.records.Queued()
 	}
 	return queued > maxUnwrittenBytes, m.store.Writable(queued+int64(recorded), int64(bytes))
 }
@@ -100,6 +122,9 @@ func (m *Member) sign() byte {
 	if m.store.Writable(0, 0) != nil {
 		return signFull
 	}
+	if room := m.store.Room(); room < ampleRoomBytes {
+		return signLittleRoom + byte(bits.Len64(uint64(room/leastRoomBytes/2)))
+	}
 	return signHasRoom
 }
 
@@ -112,19 +137,25 @@ func (m *Member) noteSign(id laneID, sign byte, connected bool) {
 	} else {
 		delete(m.disk.signs, id)
 	}
-	voters, full, withRoom := 0, 0, 0
+	m.disk.shortfall.Store(ampleRoomBytes - m.majorityRoom())
+}
+
+// majorityRoom is how much fits on a majority of the voters, with this one. It needs mu.
+func (m *Member) majorityRoom() int64 {
+	var rooms []int64 // of the voters that can be reached
+	voters := 0
 	for _, p := range m.status.Roster.Peers {
 		if p.Learner {
 			continue
 		}
 		voters++
-		latest, reachable := m.disk.signs[laneID{p.Address, false}]
-		switch {
-		case latest == signFull || m.disk.signs[laneID{p.Address, true}] == signFull:
-			full++
-		case reachable || p.ID == m.status.ID:
-			withRoom++
+		if latest, reachable := m.disk.signs[laneID{p.Address, false}]; reachable || p.ID == m.status.ID {
+			rooms = append(rooms, min(roomOf(latest), roomOf(m.disk.signs[laneID{p.Address, true}])))
 		}
 	}
-	m.disk.followersFull.Store(full > 0 && withRoom <= voters/2)
+	if len(rooms) <= voters/2 {
+		return ampleRoomBytes // It is not room that is lacking.
+	}
+	slices.Sort(rooms)
+	return rooms[len(rooms)-1-voters/2]
 }

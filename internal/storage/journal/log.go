@@ -66,6 +66,7 @@ type Log struct {
 	sealed   uint64 // the highest synced index that a frame records
 	dirDirty bool
 	promised int64 // to large writes that have not arrived yet
+	overdue  int64 // of that, what was promised before the last Reserve
 	scratch  []byte
 	pins     map[*Pin]struct{}
 	grown    chan struct{} // if a reader waits, closed at the next change
@@ -144,7 +145,7 @@ func (l *Log) Append(entries ...Entry) error {
 		}
 	}
 	if l.active().size >= l.options.SegmentBytes {
-		_ = l.roll(max(0, l.room.Load())) // Without room the old segment serves on, and write reports any other failure.
+		_ = l.roll(l.Room()) // Without room the old segment serves on, and write reports any other failure.
 	}
 	return l.write(entries)
 }
@@ -158,7 +159,7 @@ func (l *Log) write(entries []Entry) error {
 	for i := range entries {
 		total += frameHeaderSize + int64(len(entries[i].Data))
 	}
-	l.promised = max(0, l.promised-total)
+	l.promised, l.overdue = max(0, l.promised-total), max(0, l.overdue-total)
 	// Heavy traffic has more writes under way when the disk fills, so it keeps more in reserve.
 	if err := l.reserve(total + min(4*total, 16*l.options.ReserveBytes)); l.err != nil {
 		return l.err

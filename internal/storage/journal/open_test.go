@@ -34,3 +34,16 @@ func TestRestartStoresWhatAFailedSyncLeftInTheCache(t *testing.T) {
 		}
 	}
 }
+
+func TestRoomStaysPromisedToARunningWrite(t *testing.T) {
+	const large = 100_000
+	sim := vfs.NewSim()
+	l := open(t, sim, Point{})
+	sim.SetCapacity(large * 3 / 2)
+	must(t, l.Writable(0, large))
+	if l.Reserve(); !vfs.IsFull(l.Writable(0, large)) {
+		t.Error("the same room was promised twice")
+	}
+	l.Reserve() // The first write has changed nothing.
+	must(t, l.Writable(0, large))
+}

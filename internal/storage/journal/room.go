@@ -42,6 +42,9 @@ func (l *Log) makeRoom(queued, bytes int64) error {
 	return err
 }
 
+// Room returns the bytes that are allocated for further writes, beyond the reserve.
+func (l *Log) Room() int64 { return max(0, l.room.Load()) }
+
 func (l *Log) noteRoom() {
 	s := l.active()
 	l.room.Store(s.allocated - s.size - l.promised - l.options.ReserveBytes)
@@ -101,7 +104,9 @@ func (l *Log) refuse(err error) error {
 func (l *Log) Reserve() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.promised = 0 // Writes that were admitted may have changed nothing.
+	// Writes that were admitted may have changed nothing, but the latest may still be running.
+	l.promised -= l.overdue
+	l.overdue = l.promised
 	var margin int64
 	if l.refusal.Load() != nil {
 		margin = min(2*largeWriteBytes, l.options.ReserveBytes) // Otherwise the next few writes would be refused again.

@@ -19,6 +19,8 @@ const (
 	largeLoadBytes = 8 << 20
 )
 
+var errNoJournal = errors.New("cannot start the journal")
+
 // Recover loads the directory's data and starts the journal. After an error the
 // directory holds what it held, and the server must stop.
 func (m *Manager) Recover() error {
@@ -28,6 +30,8 @@ func (m *Manager) Recover() error {
 	}
 	if err = j.load(j.loadDirectory); err == nil {
 		j.exclusive(func(c *engine.Call) { c.ResetStats() })
+	} else if errors.Is(err, errNoJournal) {
+		err = fmt.Errorf("%w\nGive --dir a directory that can be written to, or go without the journal with --appendonly no", err)
 	}
 	return j.end(err)
 }
@@ -44,7 +48,7 @@ func (j *job) load(fill func() error) error {
 	}
 	j.update(func() { j.loaded = true })
 	if err := j.switchJournal(); err != nil {
-		return fmt.Errorf("cannot start the journal: %w\nGive --dir a directory that can be written to, or go without the journal with --appendonly no", err)
+		return fmt.Errorf("%w: %w", errNoJournal, err)
 	}
 	j.exclusive(func(c *engine.Call) {
 		c.StateLoaded()

@@ -5,6 +5,7 @@ import (
 	"hash/crc32"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -59,6 +60,18 @@ func ignoreUnsupported(err error) error {
 		return nil
 	}
 	return err
+}
+
+func (osFS) Free(dir string) (int64, error) {
+	var stats syscall.Statfs_t
+	if err := syscall.Statfs(dir, &stats); err != nil || stats.Blocks == 0 { // Some file systems report no size at all.
+		return math.MaxInt64, err
+	}
+	blocks := stats.Bavail
+	if os.Geteuid() == 0 {
+		blocks = stats.Bfree
+	}
+	return int64(blocks * uint64(stats.Bsize)), nil
 }
 
 func (osFS) Modified(name string) (int64, error) {

@@ -4,6 +4,7 @@ import (
 	"io"
 	"io/fs"
 	"maps"
+	"math"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -242,6 +243,16 @@ func (s *Sim) settle(chosen func(dir string) bool) {
 		}
 		return chosen(c.dir)
 	})
+}
+
+// Free implements FS.
+func (s *Sim) Free(string) (int64, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.capacity == 0 {
+		return math.MaxInt64, nil
+	}
+	return max(0, s.capacity-s.used()), nil
 }
 
 // Modified implements FS.

@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -58,6 +59,7 @@ type Store struct {
 	// WaitForRoom, if set, is called when Write finds the disk full, and reports whether to try again.
 	WaitForRoom func() bool
 
+	room     atomic.Int64
 	stall    atomic.Pointer[error] // why Write is waiting
 	fs       vfs.FS
 	dir      string
@@ -127,6 +129,7 @@ func OpenStore(fsys vfs.FS, dataDir string, newID uint64, options journal.Option
 		return nil, err
 	}
 	s := &Store{fs: fsys, dir: Folder(dataDir), options: options}
+	s.room.Store(math.MaxInt64)
 	if s.state, err = readState(fsys, filepath.Join(s.dir, stateName)); errors.Is(err, fs.ErrNotExist) {
 		if err = vfs.EnsureDir(fsys, s.dir); err == nil {
 			err = s.save(func(next *state) { *next = state{Format: formatVersion, ID: newID, Roster: new(Roster)} })
@@ -263,6 +266,9 @@ func (s *Store) Writable(queued, bytes int64) error {
 	return nil
 }
 
+// Room returns about how much more the log could take at the latest Upkeep.
+func (s *Store) Room() int64 { return s.room.Load() }
+
 // withRoom repeats a step of Write for as long as the disk is full and WaitForRoom agrees.
 func (s *Store) withRoom(step func() error) error {
 	for {
@@ -292,6 +298,9 @@ func (s *Store) Upkeep() {
 	s.mu.Unlock()
 	if log := s.log.Load(); log != nil {
 		log.Reserve()
+		if free, err := s.fs.Free(s.dir); err == nil {
+			s.room.Store(max(free, free+log.Room())) // The sum may overflow.
+		}
 		_ = log.Seal() // The next Write reports a failed log.
 		if _, beforeNewestFile := log.Synced(); s.current().Reached <= beforeNewestFile && beforeNewestFile < s.reached.Load() {
 			s.saveReached()
