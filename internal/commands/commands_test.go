@@ -3,7 +3,6 @@ package commands_test
 import (
 	"log/slog"
 	"math/rand/v2"
-	"runtime"
 	"strconv"
 	"strings"
 	"sync"
@@ -53,27 +52,6 @@ func feed(t testing.TB, s *engine.Session, wire []byte) {
 		}
 		s.Reply.Reset()
 	}
-}
-
-func TestAwaitingCompanyChangesNoReply(t *testing.T) {
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
-	e := newEngine(t)
-	var clients sync.WaitGroup
-	for client := range 100 {
-		clients.Go(func() {
-			s := e.NewSession()
-			for i := 1; i <= 50; i++ {
-				request := resp.AppendCommand(nil, "INCR", strconv.Itoa(client))
-				s.AwaitCompany(request[:i%len(request)])
-				s.AwaitCompany(request)
-				if s.Feed(request); string(s.Reply.Buf) != ":"+strconv.Itoa(i)+"\r\n" {
-					t.Errorf("increment %d of client %d: %q", i, client, s.Reply.Buf)
-				}
-				s.Reply.Reset()
-			}
-		})
-	}
-	clients.Wait()
 }
 
 func TestLongCommandHoldsUpOnlyItsOwnShards(t *testing.T) {

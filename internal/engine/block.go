@@ -90,7 +90,7 @@ func (c *Call) Block(b Block) error {
 	w.schedulePoll()
 	w.request.addShards(&w.shards)
 	for i := b.FirstKey; i <= b.LastKey; i++ {
-		queue := c.Engine.waits[keyspace.ShardOf(w.request.hashes[i])].queueFor(c.DB, w.request.Args[i])
+		queue := c.Engine.queueFor(c.DB, w.request.Args[i], w.request.hashes[i])
 		if last := queue.waits.Back(); last == nil || last.Value != w {
 			w.places = append(w.places, place{queue, queue.add(w)})
 		}
@@ -169,6 +169,14 @@ func (w *wait) complete() {
 
 // Blocked reports whether the session is waiting for a command to finish.
 func (s *Session) Blocked() bool { return s.wait != nil && !s.wait.done.Load() }
+
+// CommandsRun is Commands, with a blocked command that has ended on another goroutine.
+func (s *Session) CommandsRun() int64 {
+	if wt := s.wait; wt != nil && wt.cancel == nil && wt.done.Load() {
+		return s.Commands + 1
+	}
+	return s.Commands
+}
 
 // Deadline is when to call Feed even if nothing has arrived, or zero for never.
 func (s *Session) Deadline() time.Time {
@@ -258,11 +266,9 @@ func (w *worker) poll(wt *wait) {
 	w.refresh()
 	c := w.push(wt.session, FromClient, &wt.request, &wt.reply)
 	refused := w.engine.guards.Load().ask(c) != nil
-	if w.pop(); refused {
-		return
-	}
-	w.held = wt.shards
-	if w.lockHeld(); !wt.done.Load() {
+	w.pop()
+	if !refused && w.acquire(&wt.shards, false, keyspace.GiveUpIfBusy) == nil && !wt.done.Load() {
+		w.joinCensus()
 		w.wake(wt)
 	}
 	w.finish(wt.session)
@@ -273,12 +279,13 @@ func (w *worker) endWait(s *Session) {
 	_ = w.passGate(false, keyspace.WaitIfBusy) // The patient are never refused.
 	w.readClock()
 	if wt := s.wait; !wt.done.Load() {
-		w.held = wt.shards
-		if w.lockHeld(); !wt.done.Load() {
+		_ = w.acquire(&wt.shards, false, keyspace.WaitIfBusy)
+		if !wt.done.Load() {
 			w.abandon(wt, nil)
 		}
 		w.unlock()
 	}
+	s.Commands = s.CommandsRun()
 	s.nameBytes.Add(-s.wait.heldBytes)
 	s.wait, s.ActiveAt = nil, w.now
 }

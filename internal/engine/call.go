@@ -28,6 +28,7 @@ type Call struct {
 	firstKey int // the worker's keys from here on are this call's
 
 	charges charges
+	refused error // by a Visit
 
 	nested struct {
 		request
@@ -96,8 +97,8 @@ func (c *Call) Select(db int) {
 	}
 }
 
-// RunForScript runs a resolved command for the script that c is running, which
-// holds the gate exclusively. The guards do not see the waived flags; admitted says
+// RunForScript runs a resolved command for the script that c is running, which is Reaching
+// or has declared the command's keys. The guards do not see the waived flags; admitted says
 // whether they let it run. It counts an error, but leaves it to the caller to show.
 func (c *Call) RunForScript(cmd *Command, args [][]byte, waived Flags, reply *resp.Writer) (admitted bool, err error) {
 	r := &c.nested.request
@@ -125,6 +126,9 @@ func (w *worker) runNested(s *Session, origin Origin, db int, r *request, waived
 	}
 	c.Flags &^= waived
 	err = c.askGuards()
+	if err == nil && origin == FromScript {
+		err = w.lockForScript(c)
+	}
 	if err == nil && c.Flags.Has(Write) && origin != FromWake {
 		err = c.checkNested()
 	}
@@ -138,38 +142,6 @@ func (w *worker) runNested(s *Session, origin Origin, db int, r *request, waived
 	}
 	w.pop()
 	return admitted, err
-}
-
-// Visit runs work with a shard owned. It is for commands that are Roaming or Exclusive, and for guards.
-func (c *Call) Visit(id keyspace.ShardID, work func()) {
-	w, open := c.worker, c.worker.open
-	owned := w.owns(id)
-	if !owned {
-		if w.holdsLocks() {
-			panic("engine: " + c.Command.FullName + " visits a shard while it holds others")
-		}
-		w.lockOne(id)
-	}
-	w.involve(w.engine.Keyspace.Shard(id))
-	work()
-	if w.open = open; !owned {
-		w.finish(c.Session)
-	}
-}
-
-// VisitAll visits each shard in turn.
-func (c *Call) VisitAll(work func(keyspace.ShardID)) {
-	for id := range keyspace.Shards {
-		c.Visit(keyspace.ShardID(id), func() { work(keyspace.ShardID(id)) })
-	}
-}
-
-// Part returns a shard's part of a database, which is nil if that is unused. The shard must be owned.
-func (c *Call) Part(db int, id keyspace.ShardID) *keyspace.Part {
-	if d := c.Engine.Keyspace.Existing(db); d != nil {
-		return &d[id]
-	}
-	return nil
 }
 
 // Access interprets the access bits of keys under the current eviction policy.
@@ -216,7 +188,7 @@ func (c *Call) Swap(a, b int) {
 func (c *Call) databaseReplaced(db int, old, fresh *keyspace.Database) {
 	for id := range keyspace.Shards {
 		c.Engine.watches[id].databaseReplaced(c, db, old, fresh)
-		for _, queue := range c.Engine.waits[id].queues {
+		for queue := range c.Engine.waits[id].all {
 			if queue.db == db {
 				c.worker.markReady(queue)
 			}

@@ -85,10 +85,10 @@ func (s *Session) Local() bool {
 }
 
 // OnReset registers work for the next RESET or, failing that, for when the
-// session ends. It runs once, with the gate held exclusively.
+// session ends. It runs once, as a command that ChangesListeners.
 func (s *Session) OnReset(work func(*Call)) { s.onReset = append(s.onReset, work) }
 
-// HasResetWork reports whether Reset needs the gate exclusively.
+// HasResetWork reports whether Reset ChangesListeners.
 func (s *Session) HasResetWork() bool { return len(s.onReset) > 0 }
 
 // Reset makes the call's session as it was when it connected.

@@ -78,7 +78,14 @@ const (
 	// MayReplicate marks a command that is not a Write but can have effects or reach replicas.
 	MayReplicate
 	// Exclusive commands own the whole keyspace while they run, and no other session is running.
+	// In a script they own every shard and the reach lock, but commands that need neither go on.
 	Exclusive
+	// Reaching commands may open keys that they do not declare. One runs at a time, beside other commands.
+	Reaching
+	// Shareable commands run on several cores at once for one key, so they must write nothing to it, not even a cache.
+	Shareable
+	// ChangesListeners marks a command that begins or ends a subscription, and uses no keys. See Call.ReadListeners.
+	ChangesListeners
 	// Roaming commands declare no keys and visit shards one at a time with Call.Visit.
 	Roaming
 	// Immediate commands run at once inside MULTI.

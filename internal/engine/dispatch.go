@@ -68,59 +68,31 @@ func (w *worker) admit(c *Call, queueing bool) error {
 	if r.err == nil && r.command.FlagsFor != nil {
 		c.Flags = r.command.FlagsFor(c)
 	}
-	for alone := !queueing && (c.Flags.Has(Exclusive) || r.keysUnknown); ; alone = true {
-		busy := w.passGate(alone, keyspace.GiveUpIfBusy)
-		if busy != nil && c.Flags.Has(AllowBusy) && len(r.keys) > 0 {
-			busy = w.passGate(alone, keyspace.WaitIfBusy)
-		}
-		w.refresh()
-		c.Now, c.Settings = w.now, w.settings
-		if busy == nil {
-			c.Session.LastCommand, c.Session.ActiveAt = r.command, w.now
-		}
-		switch {
-		case c.Session.disconnected.Load():
-			return ErrPostponed // for good, as its connection is ending
-		case r.err != nil:
-			return r.err
-		case busy != nil && !c.Flags.Has(AllowBusy):
-			return busy
-		case queueing && c.Flags.Has(NoMulti):
-			return errNoMulti
-		}
-		if err := c.askGuards(); err != nil {
-			return err
-		}
-		if queueing || alone || busy != nil || w.lockFor(c) {
-			return nil
-		}
-		w.unlock()
+	// Queueing one is Exclusive too, as its guards may look at what only that keeps still.
+	alone := c.Flags.Has(Exclusive)
+	busy := w.passGate(alone, keyspace.GiveUpIfBusy)
+	if busy != nil && c.Flags.Has(AllowBusy) && len(r.keys) > 0 {
+		busy = w.passGate(alone, keyspace.WaitIfBusy)
 	}
-}
-
-// lockFor locks a command's shards. It reports false if the command could wake a
-// client that needs other shards too, and so must hold the gate exclusively instead.
-func (w *worker) lockFor(c *Call) bool {
-	r := c.request
+	w.refresh()
+	c.Now, c.Settings = w.now, w.settings
+	if busy == nil {
+		c.Session.LastCommand, c.Session.ActiveAt = r.command, w.now
+	}
 	switch {
-	case len(r.keys) == 1:
-		id := keyspace.ShardOf(r.hashes[r.keys[0]])
-		if w.lockOne(id); !c.Flags.Has(Write) || w.engine.waits[id].queues == nil {
-			return true
-		}
-	case len(r.keys) > 1:
-		r.addShards(&w.held)
-		w.lockHeld()
-	case c.Flags.Has(runsTransaction):
-		return c.Session.transaction.lock(w, c.Session)
+	case c.Session.disconnected.Load():
+		return ErrPostponed // for good, as its connection is ending
+	case r.err != nil:
+		return r.err
+	case busy != nil && !c.Flags.Has(AllowBusy):
+		return busy
+	case queueing && c.Flags.Has(NoMulti):
+		return errNoMulti
 	}
-	return !c.Flags.Has(Write) || w.canServeWaiters(c.DB, r)
-}
-
-func (r *request) addShards(set *keyspace.ShardSet) {
-	for _, i := range r.keys {
-		set.Add(keyspace.ShardOf(r.hashes[i]))
+	if err := c.askGuards(); err != nil || queueing || alone || busy != nil {
+		return err
 	}
+	return w.lockFor(c)
 }
 
 // dropHTTP ends a connection that a web page has pointed at the server, before the request's body can run as commands.
@@ -185,6 +157,9 @@ func (w *worker) run(c *Call) error {
 	if err == nil {
 		err = c.Command.Run(c)
 	}
+	if c.refused != nil {
+		err, c.refused = c.refused, nil
+	}
 	if c.Reply.Overflowed {
 		err = c.dropReply(err)
 	}
@@ -217,7 +192,9 @@ func (w *worker) run(c *Call) error {
 
 // account counts a finished command. Follow it with report, unless the samples have room and the command was quick.
 func (w *worker) account(c *Call, elapsed time.Duration, failed bool) {
-	c.Session.Commands++
+	if c.Origin != FromWake { // The session counts that itself, when it takes the outcome.
+		c.Session.Commands++
+	}
 	w.samples.add(sample{int32(c.Command.ID), failed, elapsed})
 }
 
@@ -234,18 +211,12 @@ func (w *worker) report(c *Call, elapsed time.Duration) {
 
 // finish makes a command's changes known, and unlocks its shards.
 func (w *worker) finish(s *Session) {
-	if w.publish(s); len(w.ready) == 0 {
-		w.unlock()
-		return
-	}
-	w.refresh() // What a long transaction or script left for them may have expired.
-	w.serveWaiters()
-	w.unlock()
-	if len(w.ready) > 0 && w.depth == 0 {
-		// A key expired under a client that waits on other shards too.
-		_ = w.passGate(true, keyspace.WaitIfBusy) // The patient are never refused.
+	w.publish(s)
+	if len(w.ready) > 0 {
+		w.refresh() // What a long transaction or script left for them may have expired.
 		w.serveWaiters()
 	}
+	w.unlock()
 }
 
 // publish gives the journal and other clients what a command has left for them.

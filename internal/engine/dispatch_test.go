@@ -19,7 +19,7 @@ func TestEvictionIsJournaledThoughTheCommandIsPostponed(t *testing.T) {
 		return nil
 	})
 	e.SetGuard(engine.GuardPause, func(*engine.Call) error { return engine.ErrPostponed })
-	e.Client().Expect("DBSIZE", "")
+	e.Client().Expect("KEYS *", "")
 	if got := e.Effects(); got != "*2 DEL k" {
 		t.Errorf("the journal got %q", got)
 	}

@@ -8,6 +8,7 @@
 // of its keys and calls the handler (dispatch.go; routine.go for a run of plain
 // commands). Before unlocking it appends the effects to the journal, delivers pushes
 // and serves blocked clients (effects.go, wake.go). All of it runs on the connection's goroutine.
+// The rules of locking are in locks.go, sharing.go and listeners.go.
 //
 // # Writing a handler
 //
@@ -30,7 +31,7 @@
 // The rules:
 //
 //   - A returned error replaces whatever was written as the reply. Fail before changing anything.
-//   - Open only keys that Command.Keys declares, unless the command is Exclusive.
+//   - Open only keys that Command.Keys declares, unless the command is Reaching or Exclusive.
 //   - Open a key with Write before changing it, and call Key.Changed after. That
 //     serves WATCH, blocked clients, events, expiry and the journal, and deletes an emptied collection.
 //   - The journal gets the command as it was sent. If it depends on the clock or

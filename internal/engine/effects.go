@@ -165,7 +165,7 @@ func (r *Record) involve(shard *keyspace.Shard) {
 }
 
 func (w *worker) hasUncommitted() bool {
-	return len(w.record.shards)+w.record.effects > 0 || w.pushes.waiting()
+	return len(w.record.shards)+w.record.effects > 0 || w.pushes.waiting() || w.listeners == inside
 }
 
 // commit appends the effects to the journal, after the given position, and then
@@ -182,6 +182,7 @@ func (w *worker) commit(position uint64) uint64 {
 	if w.pushes.waiting() {
 		w.deliverPushes(position)
 	}
+	w.leaveListeners()
 	return position
 }
 
@@ -196,10 +197,10 @@ func (w *worker) appendRecord(after uint64) (position uint64) {
 	if r.effects = 0; j == nil {
 		return after
 	}
-	if w.gate == exclusive {
+	if w.ownsAll() {
 		after = AfterEverything
 	}
-	position = (*j).Append(w.lane, after, r.db, r.endDB, effects)
+	position = (*j).Append(w.waiter.Lane, after, r.db, r.endDB, effects)
 	for _, shard := range r.shards {
 		shard.Position = position
 	}

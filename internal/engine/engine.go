@@ -44,10 +44,14 @@ type Engine struct {
 	relaying     atomic.Bool
 	slowNanos    atomic.Int64
 	multicore    bool
+	listeners    *keyspace.Gate
 	lanes        []lane
 	waits        [keyspace.Shards]shardWaits
 	watches      [keyspace.Shards]shardWatches
 	_            [mem.LineBytes]byte
+
+	reach keyspace.Lock // see locks.go
+	_     [mem.LineBytes]byte
 
 	Counters  Counters
 	states    stateList
@@ -76,6 +80,7 @@ func New(settings *config.Store, log *slog.Logger, clock func() time.Time) (*Eng
 		return nil, err
 	}
 	e := &Engine{Keyspace: space, Config: settings, Log: log, Clock: clock, lanes: make([]lane, lanes)}
+	e.listeners = keyspace.NewGate(lanes)
 	e.ACL = acl.New(e.aclCommands)
 	e.Memory = sysmem.NewBudget(space.Pool, func() int64 { return settings.Load().MaxResidentMemory })
 	e.ctx, e.stop = context.WithCancel(context.Background())
@@ -140,6 +145,8 @@ type Scope Flags
 const (
 	// ShardByShard work reaches keys through Call.Visit.
 	ShardByShard = Scope(Roaming)
+	// BetweenScripts work is ShardByShard, and holds the reach lock. So no Exclusive command runs meanwhile, not even in a script.
+	BetweenScripts = Scope(Reaching)
 	// WholeKeyspace work holds the gate exclusively.
 	WholeKeyspace = Scope(Exclusive)
 )
@@ -156,6 +163,9 @@ func (w *worker) system(s *Session, scope Scope, work func(*Call)) {
 	w.readClock()
 	c := w.push(s, FromSystem, &request{command: &systemCommand}, &w.systemSession.Reply)
 	c.Flags = Flags(scope)
+	if c.Flags.Has(Reaching | ChangesListeners) {
+		_ = w.lockFor(c)
+	}
 	work(c)
 	w.pop()
 	w.finish(s)

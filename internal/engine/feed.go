@@ -93,7 +93,7 @@ func (m *requestMemory) findAnyKeys(r *request) {
 func (s *Session) Feed(in []byte) (used int, again bool) {
 	w := s.Engine.takeWorker()
 	defer w.release()
-	w.link = s.Link
+	w.serve(s)
 	if s.wait != nil && !w.resume(s) {
 		return 0, false
 	}

@@ -11,7 +11,7 @@ import (
 )
 
 // A Guard may refuse a command before it runs or is queued. It is called inside
-// the gate, with no shard locked, for commands from clients and from scripts.
+// the gate, for commands from clients and from scripts. It reaches keys through Call.TryVisit.
 type Guard func(*Call) error
 
 // A GuardSlot is a place in the order of guards, which is Redis's order of checks.

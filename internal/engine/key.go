@@ -65,7 +65,7 @@ func (c *Call) Open(i int, intent Intent) *Key {
 	return c.OpenNamed(c.DB, c.Args[i], intent)
 }
 
-// OpenNamed opens a key in any database. Its shard must be owned, and name must stay valid meanwhile.
+// OpenNamed opens a key in any database. Its shard must be owned unless the command is Reaching, and name must stay valid meanwhile.
 func (c *Call) OpenNamed(db int, name []byte, intent Intent) *Key {
 	return c.open(db, name, table.Hash(name), value.Guess{}, intent)
 }
@@ -80,7 +80,7 @@ func (w *worker) newKey() *Key {
 
 func (c *Call) open(db int, name []byte, hash uint64, guess value.Guess, intent Intent) *Key {
 	w, id := c.worker, keyspace.ShardOf(hash)
-	if !w.owns(id) {
+	if !w.owns(id) && !w.reachFor(id) {
 		panic("engine: " + c.Command.FullName + " opens a key that it does not declare")
 	}
 	k, space := w.newKey(), w.space
@@ -98,11 +98,13 @@ func (c *Call) open(db int, name []byte, hash uint64, guess value.Guess, intent 
 	switch {
 	case k.Exists():
 		if intent&Touch != 0 && !c.Session.NoTouch && (intent&Change != 0 || !w.access.OnlyChanges) {
-			k.SetAccess(w.access.Touched(k.Access()))
+			if access := w.access.Touched(k.Access()); access != k.Access() { // A shard may be shared if they are equal.
+				k.SetAccess(access)
+			}
 		}
-		k.shard.Hits += int64(intent & CountHit)
+		w.samples.lookups.Hits += int64(intent & CountHit)
 	case intent&CountHit != 0:
-		k.shard.Misses++
+		w.samples.lookups.Misses++
 		for _, o := range c.Engine.observers.Load().missed {
 			o.Missed(k)
 		}
@@ -121,6 +123,9 @@ func (k *Key) Close() {
 func (k *Key) WillChange() {
 	if k.writable {
 		return
+	}
+	if k.Call.worker.sharing() {
+		panic("engine: " + k.Call.Command.FullName + " changes a key although it is Shareable")
 	}
 	k.writable = true
 	if !k.Exists() {

@@ -72,9 +72,8 @@ func (w *worker) prefetch(s *Session) {
 	if len(deep) < 2 || w.passGate(false, keyspace.GiveUpIfBusy) != nil {
 		return
 	}
-	db = w.engine.Keyspace.Existing(s.DB) // Outside the gate it may have been flushed.
-	for round := 0; db != nil && len(deep) > 0 && round < maxPrefetchRounds; round++ {
-		w.prefetchStage(db, deep)
+	for round := 0; len(deep) > 0 && round < maxPrefetchRounds; round++ {
+		w.prefetchStage(s.DB, deep)
 		deep = win.followHints(deep)
 	}
 }
@@ -100,30 +99,27 @@ func (w *worker) prefetchEntries(db *keyspace.Database) {
 }
 
 // prefetchStage takes each request one stage further, unless its shard is busy.
-func (w *worker) prefetchStage(db *keyspace.Database, deep []deepPrefetch) {
-	k := w.newKey()
-	var locked *keyspace.Shard
+func (w *worker) prefetchStage(db int, deep []deepPrefetch) {
 	for i := range deep {
 		d := &deep[i]
 		d.again = false
-		if shard := w.space.Shard(d.shard); shard != locked {
-			if locked != nil {
-				locked.Unlock()
-			}
-			if locked = nil; !shard.TryLock() {
+		r, shard, mode := d.request, w.space.Shard(d.shard), keyspace.Alone
+		if shard == w.hot && r.command.Flags.Has(Shareable) {
+			mode = keyspace.Shared
+		}
+		if shard != w.sole || mode != w.soleMode {
+			w.unlock()
+			if !shard.Try(mode) {
 				continue
 			}
-			locked = shard
+			w.sole, w.soleMode = shard, mode
 		}
-		if r := d.request; db[d.shard].PeekGuess(&k.Cell, d.guess) {
-			d.again = r.command.Prefetch(&k.Cell, r.Args, &d.hint)
+		if w.space.PartOrVacant(db, d.shard).PeekGuess(&w.peeked, d.guess) {
+			d.again = r.command.Prefetch(&w.peeked, r.Args, &d.hint)
 			d.hint.Stage++
 		}
 	}
-	if locked != nil {
-		locked.Unlock()
-	}
-	w.open--
+	w.unlock()
 }
 
 // followHints loads what a stage has asked for, and returns the requests that want another.

@@ -85,6 +85,7 @@ func (r *Replayer) Run(in []byte) (applied int, err error) {
 	s := r.session
 	w := s.Engine.takeWorker()
 	defer w.release()
+	w.serve(s)
 	r.in, r.applied, r.reported = in, 0, 0
 	for more := true; more && err == nil; {
 		more, err = r.runSerially(w)
@@ -177,7 +178,7 @@ func (r *Replayer) runRequest(w *worker, q *request, start int, admitted *Flags)
 	r.beginRun()
 	w.publish(s)
 	if len(w.ready) > 0 || w.gate == exclusive {
-		r.endRun() // Serving blocked clients may take it out of the gate.
+		r.endRun() // The effects of blocked clients are no part of it.
 	}
 	w.finish(s)
 	if err == nil && w.gate == exclusive {
@@ -215,11 +216,8 @@ func (r *Replayer) prepare(c *Call, bytes int, admitted *Flags) (run bool, err e
 		}
 		*admitted |= needs
 	}
-	if !c.Flags.Has(Exclusive) && !q.keysUnknown {
-		if w.lockFor(c) {
-			return true, nil
-		}
-		w.unlock()
+	if !c.Flags.Has(Exclusive) {
+		return true, w.lockFor(c) // A replay is patient, and so never refused.
 	}
 	err = r.passGate(w, true)
 	c.Settings = w.settings

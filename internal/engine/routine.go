@@ -23,7 +23,9 @@ func (w *worker) runRoutine(s *Session, requests []request) (n int) {
 		}
 		w.open = c.firstKey
 		w.publish(s)
-		w.unlock()
+		if !w.keepsSharing(&requests[n]) {
+			w.unlock()
+		}
 	}
 	s.LastCommand, s.ActiveAt = c.Command, w.now
 	w.pop()
@@ -31,14 +33,14 @@ func (w *worker) runRoutine(s *Session, requests []request) (n int) {
 	return n
 }
 
-// runNext runs or rejects a request. It reports false if that is postponed, or is one for dispatch after all.
+// runNext runs or rejects a request. It reports false if that is postponed, or must be fed again.
 func (w *worker) runNext(c *Call, r *request) bool {
 	w.refresh()
 	c.begin(r)
 	c.Now = w.now
 	err := w.engine.guards.Load().ask(c)
-	if err == nil && !w.lockFor(c) {
-		return false
+	if err == nil {
+		err = w.lockFor(c)
 	}
 	if s := c.Session; s.Out != nil && s.Out.HasPushes() {
 		s.takePushes()

@@ -54,7 +54,7 @@ func guardByWord(c *engine.Call) error {
 	case "postpone":
 		return engine.ErrPostponed
 	case "evict":
-		c.Visit(keyspace.ShardOf(table.Hash([]byte("a"))), func() {
+		c.TryVisit(keyspace.ShardOf(table.Hash([]byte("a"))), func() {
 			if k := c.OpenNamed(c.DB, []byte("a"), 0); k.Exists() {
 				k.Drop(config.EventEvicted, "evicted")
 			}

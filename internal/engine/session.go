@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/redstartdb/redstart/internal/acl"
+	"github.com/redstartdb/redstart/internal/keyspace"
 	"github.com/redstartdb/redstart/internal/protocol/outbox"
 	"github.com/redstartdb/redstart/internal/protocol/resp"
 )
@@ -27,7 +28,7 @@ type Link interface {
 //
 // It changes only inside the gate, on its own goroutine, which is whichever calls Feed.
 // So a command that holds the gate exclusively may read and change the fields of every session,
-// except for the buffer in Reply.
+// except for the buffer in Reply. Others read them through Call.Inspect.
 type Session struct {
 	ID     int64
 	Engine *Engine
@@ -62,7 +63,8 @@ type Session struct {
 	BytesIn, BytesOut, InputBytes atomic.Int64
 	nameBytes                     atomic.Int64 // for its watches, subscriptions and blocked command
 
-	wantedBytes  int // see Call.Wanted
+	lock         keyspace.Lock // see Call.Inspect
+	wantedBytes  int           // see Call.Wanted
 	resp3        atomic.Bool
 	parser       resp.Parser
 	position     uint64    // of the journal, that the replies so far could reveal
@@ -144,7 +146,7 @@ func (s *Session) OnClose(work func(*Call)) { s.onClose = append(s.onClose, work
 func (s *Session) Close() {
 	w := s.Engine.takeWorker()
 	defer w.release()
-	w.link = s.Link
+	w.serve(s)
 	s.Engine.sessions.remove(s)
 	s.Engine.Counters.BytesIn.Add(s.BytesIn.Load())
 	s.Engine.Counters.BytesOut.Add(s.BytesOut.Load())
@@ -154,7 +156,10 @@ func (s *Session) Close() {
 	if s.transaction != nil || len(s.watches) > 0 {
 		w.system(s, ShardByShard, func(*Call) { s.Discard() })
 	}
-	for _, work := range slices.Concat(s.onReset, s.onClose) {
+	for _, work := range s.onReset {
+		w.system(s, Scope(ChangesListeners), work)
+	}
+	for _, work := range s.onClose {
 		w.system(s, WholeKeyspace, work)
 	}
 }

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/redstartdb/redstart/internal/base/mem"
-	"github.com/redstartdb/redstart/internal/keyspace"
 )
 
 // Counters are the figures that change too seldom to need a lane or a shard.
@@ -57,7 +56,25 @@ func (*Histogram) Bound(i int) time.Duration {
 type lane struct {
 	mu       sync.Mutex
 	commands []*CommandStats // by ID
-	_        [2*mem.LineBytes - 32]byte
+	lookups  Lookups
+	_        [2*mem.LineBytes - 48]byte
+}
+
+// Lookups counts the reads of keys that existed, and of those that did not.
+type Lookups struct{ Hits, Misses int64 }
+
+func (l *Lookups) add(other Lookups) { l.Hits, l.Misses = l.Hits+other.Hits, l.Misses+other.Misses }
+
+// Lookups returns the figures of all cores.
+func (c *Call) Lookups() (sum Lookups) {
+	c.worker.flushSamples()
+	for i := range c.Engine.lanes {
+		l := &c.Engine.lanes[i]
+		l.mu.Lock()
+		sum.add(l.lookups)
+		l.mu.Unlock()
+	}
+	return sum
 }
 
 // A sample is a finished command. A worker adds its samples to its lane in batches.
@@ -68,8 +85,9 @@ type sample struct {
 }
 
 type samples struct {
-	len   uint
-	items [maxSamples]sample
+	lookups Lookups
+	len     uint
+	items   [maxSamples]sample
 }
 
 const maxSamples = 256
@@ -92,16 +110,17 @@ func (l *lane) statsOf(id int) *CommandStats {
 }
 
 func (w *worker) flushSamples() {
-	if w.samples.len == 0 {
+	if w.samples.len == 0 && w.samples.lookups == (Lookups{}) {
 		return
 	}
-	l := &w.engine.lanes[w.lane]
+	l := &w.engine.lanes[w.waiter.Lane]
 	l.mu.Lock()
 	for rest := w.samples.items[:w.samples.len]; len(rest) > 0; {
 		rest = rest[l.statsOf(int(rest[0].command)).addRun(rest):]
 	}
+	l.lookups.add(w.samples.lookups)
 	l.mu.Unlock()
-	w.samples.len = 0
+	w.samples.len, w.samples.lookups = 0, Lookups{}
 }
 
 // addRun adds the samples at the start that are of one command, and returns how many there are.
@@ -119,7 +138,7 @@ func (s *CommandStats) addRun(run []sample) (n int) {
 
 func (w *worker) countRejection(cmd *Command) {
 	if cmd != nil {
-		l := &w.engine.lanes[w.lane]
+		l := &w.engine.lanes[w.waiter.Lane]
 		l.mu.Lock()
 		l.statsOf(cmd.ID).Rejected++
 		l.mu.Unlock()
@@ -209,10 +228,9 @@ func (c *Call) ResetStats() {
 	c.worker.flushSamples()
 	for i := range e.lanes {
 		e.lanes[i].mu.Lock()
-		e.lanes[i].commands = nil
+		e.lanes[i].commands, e.lanes[i].lookups = nil, Lookups{}
 		e.lanes[i].mu.Unlock()
 	}
-	c.VisitAll(func(id keyspace.ShardID) { e.Keyspace.Shard(id).Hits, e.Keyspace.Shard(id).Misses = 0, 0 })
 	e.Counters.ExpiredKeys.Store(0)
 	e.Counters.ExpiredFields.Store(0)
 	e.Counters.EvictedKeys.Store(0)

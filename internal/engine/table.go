@@ -77,7 +77,7 @@ func NewTable(commands []*Command) *Table {
 
 func (t *Table) enrol(cmd *Command, fullName string) {
 	cmd.ID, cmd.FullName, cmd.soleKey = len(t.byID), fullName, cmd.findSoleKey()
-	cmd.routine = cmd.FlagsFor == nil && !cmd.Flags.Has(Exclusive|Roaming|Blocking|NoPrefetch)
+	cmd.routine = cmd.FlagsFor == nil && !cmd.Flags.Has(Exclusive|Reaching|ChangesListeners|Roaming|Blocking|NoPrefetch)
 	t.byID = append(t.byID, cmd)
 }
 

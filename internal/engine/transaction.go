@@ -102,8 +102,10 @@ func (t *transaction) queue(c *Call) {
 	r.addShards(&t.shards)
 	t.flags |= c.Flags
 	t.common &= c.Flags
-	// After a SELECT it is not known here which clients the keys could wake.
-	if r.keysUnknown || c.Flags.Has(Roaming) || c.Command.Name == "select" {
+	if r.keysUnknown {
+		t.flags |= Reaching
+	}
+	if c.Flags.Has(Roaming | ChangesListeners) {
 		t.flags |= Exclusive
 	}
 }
@@ -124,22 +126,15 @@ func transactionFlags(c *Call) Flags {
 	if t == nil {
 		return c.Flags
 	}
-	return c.Flags&^((Loading|Stale)&^t.common) | t.flags&(Write|DenyOOM|MayReplicate|Exclusive) | runsTransaction
+	return c.Flags&^((Loading|Stale)&^t.common) | t.flags&(Write|DenyOOM|MayReplicate|Exclusive|Reaching) | runsTransaction
 }
 
-// lock is worker.lockFor for EXEC.
-func (t *transaction) lock(w *worker, s *Session) bool {
-	w.held = t.shards
+// addTransactionShards adds those that EXEC needs.
+func (s *Session) addTransactionShards(set *keyspace.ShardSet) {
+	set.AddAll(&s.transaction.shards)
 	for _, watched := range s.watches {
-		w.held.Add(keyspace.ShardOf(watched.hash))
+		set.Add(keyspace.ShardOf(watched.hash))
 	}
-	w.lockHeld()
-	for i := range t.requests {
-		if r := &t.requests[i]; r.command.Flags.Has(Write) && !w.canServeWaiters(s.DB, r) {
-			return false
-		}
-	}
-	return true
 }
 
 // reserve asks at once for what the arguments will take, so that only a command that makes more can be refused midway.

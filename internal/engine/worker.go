@@ -2,13 +2,12 @@ package engine
 
 import (
 	"strings"
-	"time"
 
 	"github.com/redstartdb/redstart/internal/acl"
 	"github.com/redstartdb/redstart/internal/base/sysmem"
-	"github.com/redstartdb/redstart/internal/base/ticks"
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/keyspace"
+	"github.com/redstartdb/redstart/internal/keyspace/value"
 )
 
 // A worker is what a goroutine needs only while it runs commands: its locks and
@@ -17,15 +16,16 @@ import (
 type worker struct {
 	engine   *Engine
 	space    *keyspace.Keyspace
-	lane     int
-	link     Link // of the session that the goroutine serves, if any
+	session  *Session // that the goroutine serves, if any
 	settings *config.Settings
 
-	gate gateState
-	// It has locked either one shard, sole, or those in held, which are listed in locked.
-	sole   *keyspace.Shard
-	held   keyspace.ShardSet
-	locked []*keyspace.Shard
+	gate, listeners     gateState
+	hasSession          bool
+	pass, listenersPass keyspace.Pass
+	waiter              keyspace.Waiter
+	locks
+	hot    *keyspace.Shard // where it last met another reader
+	peeked value.Cell
 
 	now         int64 // Unix milliseconds
 	access      keyspace.AccessClock
@@ -40,6 +40,7 @@ type worker struct {
 	record  Record
 	pushes  pushQueue
 	ready   []*waitQueue
+	walked  []*waitQueue
 	samples samples
 
 	kept sysmem.Meter // see Call.Keep
@@ -50,16 +51,9 @@ type worker struct {
 	systemSession Session
 }
 
-type gateState uint8
-
-const (
-	outside gateState = iota
-	inside
-	exclusive
-)
-
 func (e *Engine) newWorker() *worker {
-	w := &worker{engine: e, space: e.Keyspace, lane: int(e.nextLane.Add(1)&0xffff) % len(e.lanes)}
+	w := &worker{engine: e, space: e.Keyspace}
+	w.waiter = keyspace.Waiter{Lane: int(e.nextLane.Add(1)&0xffff) % len(e.lanes), Spins: e.multicore, Stall: w.stall}
 	w.systemSession.Engine, w.systemSession.User = e, acl.Superuser()
 	return w
 }
@@ -71,96 +65,10 @@ const maxKeptItems = 1 << 14
 
 func (w *worker) release() {
 	w.leaveGate()
-	w.link = nil
+	w.session, w.peeked = nil, value.Cell{}
 	if max(w.window.batch.End(), w.window.mostBytes/256, len(w.keys), cap(w.record.buf)/64, cap(w.pushes.staged.Buf)/64) <= maxKeptItems {
 		w.engine.workers.Put(w)
 	}
-}
-
-// passGate enters the gate or takes it exclusively, unless the worker already has.
-func (w *worker) passGate(alone bool, patience keyspace.Patience) error {
-	if w.gate == inside && !alone {
-		return nil
-	}
-	return w.changeGate(alone, patience)
-}
-
-func (w *worker) changeGate(alone bool, patience keyspace.Patience) error {
-	if w.gate == exclusive && alone {
-		w.readSettings()
-		return nil
-	}
-	w.leaveGate()
-	state, err := exclusive, error(nil)
-	gate := w.engine.Keyspace.Gate
-	if gate.Closed() {
-		w.outwait(func() bool { return !gate.Closed() })
-	}
-	if alone {
-		err = gate.Lock(patience)
-	} else {
-		state, err = inside, gate.Enter(w.lane, patience)
-	}
-	if err == nil {
-		w.gate = state
-	}
-	w.tick = ticks.Now() // Waiting is not the command's time.
-	w.readSettings()     // Commands change them only while holding the gate exclusively.
-	return err
-}
-
-func (w *worker) leaveGate() {
-	w.flushSamples()
-	switch w.gate {
-	case inside:
-		w.engine.Keyspace.Gate.Leave(w.lane)
-	case exclusive:
-		w.engine.Keyspace.Gate.Unlock()
-	}
-	w.gate = outside
-}
-
-// lockHeld locks the shards in w.held.
-func (w *worker) lockHeld() { w.locked = w.engine.Keyspace.Lock(&w.held, w.locked) }
-
-func (w *worker) lockOne(id keyspace.ShardID) {
-	w.sole = w.space.Shard(id)
-	if !w.sole.TryLock() && !w.outwait(w.sole.TryLock) {
-		w.sole.Lock()
-	}
-}
-
-// outwait tries for a moment until it succeeds. Failing that, it warns the link of the wait that must follow.
-func (w *worker) outwait(try func() bool) bool {
-	const patience = 30 * time.Microsecond
-	if w.link == nil {
-		return false
-	}
-	for start := ticks.Now(); w.engine.multicore && ticks.Duration(ticks.Now()-start).Abs() < patience; {
-		if try() {
-			return true
-		}
-	}
-	w.link.Stall()
-	return false
-}
-
-func (w *worker) unlock() {
-	if shard := w.sole; shard != nil {
-		w.sole = nil
-		shard.Unlock()
-		return
-	}
-	for _, shard := range w.locked {
-		shard.Unlock()
-	}
-	w.locked, w.held = w.locked[:0], keyspace.ShardSet{}
-}
-
-func (w *worker) holdsLocks() bool { return w.sole != nil || len(w.locked) > 0 }
-
-func (w *worker) owns(id keyspace.ShardID) bool {
-	return w.sole == w.space.Shard(id) || w.held.Has(id) || w.gate == exclusive
 }
 
 func (w *worker) readClock() {

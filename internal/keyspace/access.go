@@ -45,9 +45,17 @@ func (a *AccessClock) Restored(idleSeconds int64, frequency int) uint32 {
 // Touched returns the bits of a key that has just been used.
 func (a *AccessClock) Touched(access uint32) uint32 {
 	if !a.Frequency {
-		return uint32(a.Seconds)
+		return uint32(a.Seconds) & accessMask
 	}
 	return a.counted(access)
+}
+
+// Current reports whether Touched is sure to leave the bits as they are.
+func (a *AccessClock) Current(access uint32) bool {
+	if a.Frequency {
+		return access == a.WithFrequency(255)
+	}
+	return access == uint32(a.Seconds)&accessMask
 }
 
 func (a *AccessClock) counted(access uint32) uint32 {

@@ -1,12 +1,11 @@
 // Package keyspace splits the databases into shards, and says who may touch what.
 //
-// Everyone first passes the Gate. Whoever has entered it may lock shards, in
-// ascending order; whoever holds it exclusively owns every shard without
+// Everyone first passes the Gate. Whoever has entered it may lock shards, by the
+// rules in package engine; whoever holds it exclusively owns every shard without
 // locking. A key's shard depends only on its hash, so it is the same in all databases.
 package keyspace
 
 import (
-	"math/bits"
 	"sync"
 	"sync/atomic"
 
@@ -28,10 +27,11 @@ type Keyspace struct {
 	shards    [Shards]Shard
 	databases []atomic.Pointer[Database]
 	vacant    *Database // stands in for those that do not exist
-	// These change only with the Gate held exclusively.
+	// These change only with every shard owned.
 	cuts    []*Cut
 	flushed []*Database // that a Cut needs
 
+	censuses  censuses
 	used      usedList
 	Gate      *Gate
 	Pool      *mem.Pool
@@ -56,14 +56,17 @@ func (l *usedList) add(db int) {
 
 // A Shard is a lock, and what it guards besides the shard's Part of each database.
 type Shard struct {
-	sync.Mutex
+	Lock
 	Heap *mem.Heap
 	// Position is that of the last journal record that involved the shard.
-	Position     uint64
-	Hits, Misses int64
+	Position uint64
 	// Changes counts writes to keys, for the save rules.
 	Changes int64
-	_       [mem.LineBytes - 48]byte
+	// counted is its number of keys in the last Census that has come by.
+	counted int
+	census  Census
+	ID      ShardID
+	_       [mem.LineBytes - 57]byte
 }
 
 // A Database is what SELECT chooses.
@@ -92,7 +95,7 @@ func New(databases, lanes int) (*Keyspace, error) {
 	k.used.has = map[int]bool{}
 	k.used.numbers.Store(new([]int))
 	for i := range k.shards {
-		k.shards[i].Heap = pool.NewHeap()
+		k.shards[i].ID, k.shards[i].Heap = ShardID(i), pool.NewHeap()
 	}
 	k.vacant = k.newDatabase()
 	for i := range k.vacant {
@@ -152,7 +155,7 @@ func (k *Keyspace) newDatabase() *Database {
 	return d
 }
 
-// Flush empties a database at once, and frees its memory then or in the background. It needs the Gate exclusively.
+// Flush empties a database at once, and frees its memory then or in the background. Every shard must be owned.
 func (k *Keyspace) Flush(db int, inBackground bool) {
 	if d := k.databases[db].Swap(nil); d != nil {
 		k.retire(d, inBackground)
@@ -190,7 +193,7 @@ func (d *Database) Free(heap *mem.Heap) {
 	}
 }
 
-// Swap exchanges two databases. It needs the Gate exclusively.
+// Swap exchanges two databases. Every shard must be owned.
 func (k *Keyspace) Swap(a, b int) {
 	if k.Existing(a) == nil && k.Existing(b) == nil {
 		return
@@ -198,25 +201,4 @@ func (k *Keyspace) Swap(a, b int) {
 	k.used.add(a)
 	k.used.add(b)
 	k.databases[a].Store(k.databases[b].Swap(k.databases[a].Load()))
-}
-
-// A ShardSet is a set of shards.
-type ShardSet [Shards / 64]uint64
-
-// Add adds a shard.
-func (s *ShardSet) Add(id ShardID) { s[id/64] |= 1 << (id % 64) }
-
-// Has reports whether a shard is in the set.
-func (s *ShardSet) Has(id ShardID) bool { return s[id/64]&(1<<(id%64)) != 0 }
-
-// Lock locks a set of shards in ascending order, and appends them to locked.
-func (k *Keyspace) Lock(set *ShardSet, locked []*Shard) []*Shard {
-	for i, word := range set {
-		for ; word != 0; word &= word - 1 {
-			shard := &k.shards[ShardID(i*64+bits.TrailingZeros64(word))]
-			shard.Lock()
-			locked = append(locked, shard)
-		}
-	}
-	return locked
 }

@@ -44,7 +44,7 @@ func ClientCommand(others ...*engine.Command) *engine.Command {
 		Run:     func(c *engine.Call) error { return setSwitch(c, &c.Session.NoEvict) },
 		Summary: "Exempts the connection from being closed for maxmemory-clients.", Complexity: "O(1)",
 	}, {
-		Name: "list", Syntax: "[TYPE <NORMAL | MASTER | REPLICA | PUBSUB> | ID id [id ...]]", Arity: -2, Flags: anyone, Tips: variable, Run: listClients,
+		Name: "list", Syntax: "[TYPE <NORMAL | MASTER | REPLICA | PUBSUB> | ID id [id ...]]", Arity: -2, Flags: own | engine.Admin | engine.Roaming, Tips: variable, Run: listClients,
 		Summary: "Describes the connections.", Complexity: "O(N) for N connections",
 	}, {
 		Name: "kill", Arity: -3, Flags: anyone, Run: killClients,
@@ -74,7 +74,7 @@ func acceptCapabilities(c *engine.Call) error {
 }
 
 func clientInfo(c *engine.Call) error {
-	return replyDescriptions(c, []*engine.Session{c.Session})
+	return replyDescriptions(c, []*engine.Session{c.Session}, nil)
 }
 
 func getName(c *engine.Call) error {

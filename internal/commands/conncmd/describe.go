@@ -15,20 +15,23 @@ func DescriptionBytes(s *engine.Session) int {
 	return fixedBytes + len(s.Name) + len(s.LibraryName) + len(s.LibraryVersion) + len(s.User.Name())
 }
 
-func replyDescriptions(c *engine.Call, sessions []*engine.Session) error {
-	const copies = 4 // Formatting makes two, and the reply one more.
-	bytes := 0
-	for _, s := range sessions {
-		bytes += DescriptionBytes(s)
-	}
-	if err := c.Reserve(copies * bytes); err != nil {
-		return err
-	}
+// replyDescriptions describes the sessions that pass a filter, or all if that is nil.
+func replyDescriptions(c *engine.Call, sessions []*engine.Session, passes filter) error {
+	const copies = 5 // Formatting makes two, the text doubles as it grows, and the reply makes one more.
 	var lines strings.Builder
-	lines.Grow(bytes)
-	for _, s := range sessions {
+	err := c.Inspect(sessions, func(s *engine.Session) error {
+		if passes != nil && !passes(s) {
+			return nil
+		}
+		if err := c.Reserve(copies * DescriptionBytes(s)); err != nil {
+			return err
+		}
 		lines.WriteString(Describe(s, c.Now))
 		lines.WriteByte('\n')
+		return nil
+	})
+	if err != nil {
+		return err
 	}
 	c.Reply.Verbatim("txt", lines.String())
 	return nil
@@ -65,7 +68,7 @@ func Describe(s *engine.Session, now int64) string {
 		s.ID, remote, local, descriptor, s.Name, (now-s.CreatedAt)/1000, max(now-s.ActiveAt, 0)/1000, flagLetters(s), s.DB,
 		channels, patterns, shardChannels, queued, watches,
 		max(input-int64(queuedBytes), 0), queuedBytes, output, s.HeldBytes(), events, command, s.User.Name(),
-		redirect, protocol, s.LibraryName, s.LibraryVersion, s.BytesIn.Load(), s.BytesOut.Load(), s.Commands)
+		redirect, protocol, s.LibraryName, s.LibraryVersion, s.BytesIn.Load(), s.BytesOut.Load(), s.CommandsRun())
 }
 
 func flagLetters(s *engine.Session) string {

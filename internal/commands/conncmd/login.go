@@ -143,7 +143,7 @@ func describeServer(c *engine.Call) {
 
 func resetFlags(c *engine.Call) engine.Flags {
 	if c.Session.HasResetWork() {
-		return c.Flags&^engine.AllowBusy | engine.Exclusive
+		return c.Flags&^engine.AllowBusy | engine.ChangesListeners
 	}
 	return c.Flags
 }

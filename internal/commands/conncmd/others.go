@@ -41,6 +41,7 @@ func fromAddress(address []byte) filter {
 
 func listClients(c *engine.Call) error {
 	var sessions []*engine.Session
+	var passes filter
 	switch {
 	case len(c.Args) == 2:
 		sessions = c.Engine.Sessions()
@@ -49,7 +50,7 @@ func listClients(c *engine.Call) error {
 		if err != nil {
 			return err
 		}
-		sessions = sessionsThatPass(c.Engine, f)
+		sessions, passes = c.Engine.Sessions(), f
 	case len(c.Args) > 3 && c.Is(2, "id"):
 		for i := 3; i < len(c.Args); i++ {
 			id, err := c.Int(i)
@@ -63,7 +64,7 @@ func listClients(c *engine.Call) error {
 	default:
 		return engine.ErrSyntax
 	}
-	return replyDescriptions(c, sessions)
+	return replyDescriptions(c, sessions, passes)
 }
 
 func killClients(c *engine.Call) error {

@@ -116,11 +116,8 @@ func clients(c *engine.Call, info *engine.Info) {
 
 func (m *meter) stats(c *engine.Call, info *engine.Info) {
 	e := c.Engine
-	var hits, misses int64
-	c.VisitAll(func(id keyspace.ShardID) {
-		hits, misses = hits+e.Keyspace.Shard(id).Hits, misses+e.Keyspace.Shard(id).Misses
-	})
 	c.FlushStats()
+	lookups := c.Lookups()
 	total, perSecond := m.rates()
 	info.Int64("total_connections_received", e.Counters.Connections.Load())
 	info.Int64("total_commands_processed", total.commands)
@@ -136,8 +133,8 @@ func (m *meter) stats(c *engine.Call, info *engine.Info) {
 	info.Int64("evicted_clients", e.Counters.EvictedClients.Load())
 	info.Int64("client_query_buffer_limit_disconnections", e.Counters.InputOverruns.Load())
 	info.Int64("client_output_buffer_limit_disconnections", e.Counters.OutputOverruns.Load())
-	info.Int64("keyspace_hits", hits)
-	info.Int64("keyspace_misses", misses)
+	info.Int64("keyspace_hits", lookups.Hits)
+	info.Int64("keyspace_misses", lookups.Misses)
 	info.Int("latest_fork_usec", 0) // The server never forks.
 	info.Int("total_forks", 0)
 	info.Int64("total_error_replies", e.Counters.ErrorReplies.Load())

@@ -7,7 +7,6 @@ import (
 
 	"github.com/redstartdb/redstart/internal/base/number"
 	"github.com/redstartdb/redstart/internal/engine"
-	"github.com/redstartdb/redstart/internal/keyspace"
 	"github.com/redstartdb/redstart/internal/protocol/resp"
 )
 
@@ -18,7 +17,7 @@ func databaseCommands(flushAll engine.Handler) []*engine.Command {
 		Summary: "Chooses the connection's database.", Complexity: "O(1)",
 	}, {
 		Name: "dbsize", Arity: 1, Run: dbsize,
-		Flags: reads | engine.Exclusive, Group: "server", Categories: "keyspace", Tips: "request_policy:all_shards response_policy:agg_sum",
+		Flags: reads | engine.Roaming, Group: "server", Categories: "keyspace", Tips: "request_policy:all_shards response_policy:agg_sum",
 		Summary: "Counts the keys in the database.", Complexity: "O(1)",
 	}, {
 		Name: "swapdb", Syntax: "index1 index2", Arity: 3, Run: swapdb,
@@ -71,17 +70,10 @@ func selectDatabase(c *engine.Call) error {
 }
 
 func dbsize(c *engine.Call) error {
-	c.Reply.Int(databaseSize(c))
-	return nil
-}
-
-func databaseSize(c *engine.Call) (keys int) {
-	c.VisitAll(func(id keyspace.ShardID) {
-		if part := c.Part(c.DB, id); part != nil {
-			keys += part.Len()
-		}
-	})
-	return keys
+	var counts engine.KeyCounts
+	keys, err := c.CountKeys(&counts)
+	c.Reply.Int(keys)
+	return err
 }
 
 func swapdb(c *engine.Call) error {

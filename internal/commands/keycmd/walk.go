@@ -20,7 +20,7 @@ func walkCommands() []*engine.Command {
 		Summary: "Lists every key that matches, holding up all other clients meanwhile.", Complexity: "O(N) for N keys in the database",
 	}, {
 		Name: "randomkey", Arity: 1, Run: randomKey,
-		Flags: engine.ReadOnly | engine.Exclusive, Tips: "request_policy:all_shards response_policy:special nondeterministic_output",
+		Flags: engine.ReadOnly | engine.Roaming, Tips: "request_policy:all_shards response_policy:special nondeterministic_output",
 		Summary: "Names a key at random.", Complexity: "O(1)",
 	}}
 }
@@ -50,9 +50,9 @@ func scan(c *engine.Call) (err error) {
 		return err
 	}
 	start := c.Reply.Mark()
-	for s.visited < s.Count && s.Cursor>>table.CursorBits < keyspace.Shards {
+	for admitted := true; admitted && s.visited < s.Count && s.Cursor>>table.CursorBits < keyspace.Shards; {
 		id := keyspace.ShardID(s.Cursor >> table.CursorBits)
-		c.Visit(id, func() { s.step(c, id) })
+		admitted = c.Visit(id, func() { s.step(c, id) })
 	}
 	if s.Cursor>>table.CursorBits >= keyspace.Shards {
 		s.Cursor = 0
@@ -94,49 +94,76 @@ func keys(c *engine.Call) error {
 	return nil
 }
 
-func randomKey(c *engine.Call) error {
+// A keyDraw is the search for a random key.
+type keyDraw struct {
+	hidden, foreign int
+	found           bool
+}
+
+const (
+	// Parts this large are of much the same size, so any of them will do.
+	evenPartKeys = 32
 	// Where expired keys are only hidden, all may be; then one of those has to do.
-	const maxHidden = 100
+	maxHidden = 100
 	// Where nearly all keys are foreign, the search has to end somewhere.
-	const maxForeign = 10000
-	var cell value.Cell
-	for part, hidden, foreign := randomPart(c), 0, 0; part != nil && foreign < maxForeign; part = randomPart(c) {
-		before := part.Len()
-		if part.Peek(&cell, part.Random()); c.Foreign(&cell) {
-			foreign++
+	maxForeign = 10000
+)
+
+func randomKey(c *engine.Call) error {
+	var d keyDraw
+	for !d.found && d.foreign < maxForeign {
+		id, drawn := keyspace.ShardID(rand.IntN(keyspace.Shards)), false
+		c.TryVisit(id, func() { drawn = d.draw(c, id, evenPartKeys) })
+		if drawn {
 			continue
 		}
-		k := c.OpenEntry(c.DB, &cell, 0)
-		if part.Len() == before && !k.Exists() {
-			hidden++
+		id, hasKeys, err := shardByKeys(c)
+		if err != nil {
+			return err
 		}
-		if k.Exists() || hidden == maxHidden {
-			c.Reply.Bulk(k.Name())
-			return nil
+		if !hasKeys || !c.Visit(id, func() { d.draw(c, id, 1) }) {
+			break
 		}
-		k.Close()
 	}
-	c.Reply.Null()
+	if !d.found {
+		c.Reply.Null()
+	}
 	return nil
 }
 
-// randomPart picks a part of the database about in proportion to its keys, or nil if there are none.
-func randomPart(c *engine.Call) *keyspace.Part {
-	const evenFrom = 32 // Parts this large are of much the same size.
-	if part := c.Part(c.DB, keyspace.ShardID(rand.IntN(keyspace.Shards))); part != nil && part.Len() >= evenFrom {
-		return part
+// draw looks at a key of a shard, and replies with it if it may. It reports false if the shard has too few.
+func (d *keyDraw) draw(c *engine.Call, id keyspace.ShardID, minKeys int) bool {
+	part := c.Part(c.DB, id)
+	if part == nil || part.Len() < minKeys {
+		return false
 	}
-	d, size := c.Engine.Keyspace.Existing(c.DB), 0
-	for id := 0; d != nil && id < len(d); id++ {
-		size += d[id].Len()
+	var cell value.Cell
+	before := part.Len()
+	part.Peek(&cell, part.Random())
+	if c.Foreign(&cell) {
+		d.foreign++
+		return true
 	}
-	if size == 0 {
-		return nil
+	k := c.OpenEntry(c.DB, &cell, 0)
+	if part.Len() == before && !k.Exists() {
+		d.hidden++
 	}
-	n := rand.IntN(size)
-	id := 0
-	for ; n >= d[id].Len(); id++ {
-		n -= d[id].Len()
+	d.found = k.Exists() || d.hidden == maxHidden
+	if d.found {
+		c.Reply.Bulk(k.Name())
 	}
-	return &d[id]
+	return true
+}
+
+// shardByKeys picks a shard in proportion to its keys, unless the database has none.
+func shardByKeys(c *engine.Call) (id keyspace.ShardID, found bool, err error) {
+	var counts engine.KeyCounts
+	keys, err := c.CountKeys(&counts)
+	if keys == 0 || err != nil {
+		return 0, false, err
+	}
+	for n := rand.IntN(keys); n >= counts[id]; id++ {
+		n -= counts[id]
+	}
+	return id, true, nil
 }

@@ -55,10 +55,10 @@ func findKeys(args [][]byte, dst []int) ([]int, bool) {
 	return dst, true
 }
 
-// flagsFor takes the whole keyspace if a pattern could name other keys.
+// flagsFor makes the command Reaching if a pattern could name other keys.
 func flagsFor(c *engine.Call) engine.Flags {
 	if slices.ContainsFunc(c.Args[2:], func(arg []byte) bool { return bytes.IndexByte(arg, '*') >= 0 }) {
-		return c.Flags | engine.Exclusive
+		return c.Flags | engine.Reaching
 	}
 	return c.Flags
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/redstartdb/redstart/internal/protocol/resp"
 )
 
-// monitors are the sessions that have sent MONITOR. The list is replaced with
-// the gate held exclusively, and observes the engine only while it has any.
+// monitors are the sessions that have sent MONITOR. The list is replaced by
+// commands that are ChangesListeners, and observes the engine only while it has any.
 type monitors struct {
 	sessions      atomic.Pointer[[]*engine.Session]
 	stopObserving func()
@@ -22,7 +22,7 @@ type monitors struct {
 func (m *monitors) command() *engine.Command {
 	m.sessions.Store(new([]*engine.Session))
 	return &engine.Command{
-		Name: "monitor", Arity: 1, Flags: admin | engine.NoScript | engine.Exclusive, Run: m.join,
+		Name: "monitor", Arity: 1, Flags: admin | engine.NoScript | engine.ChangesListeners, Run: m.join,
 		Summary: "Streams every command that the server runs, but for administrative ones.", Complexity: "O(1)",
 	}
 }
@@ -71,6 +71,7 @@ func (m *monitors) show(c *engine.Call) {
 	if c.Flags.Has(engine.Admin) || c.Origin == engine.FromWake {
 		return
 	}
+	c.ReadListeners()
 	source, local := c.Session.Addresses()
 	if c.Origin == engine.FromScript {
 		source = "lua"

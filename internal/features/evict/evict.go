@@ -134,9 +134,13 @@ func isQueued(c *engine.Call) bool {
 	return queued >= 0 && !c.Flags.Has(engine.Immediate)
 }
 
-// mayAddData takes in all exclusive commands, as the flags of a script need not tell.
 func mayAddData(c *engine.Call) bool {
-	return c.Flags.Has(engine.DenyOOM|engine.Exclusive) || isQueued(c)
+	return c.Flags.Has(engine.DenyOOM) || mayWriteUnannounced(c) || isQueued(c)
+}
+
+// mayWriteUnannounced reports whether the command's flags need not tell what it does, as those of a script do not.
+func mayWriteUnannounced(c *engine.Call) bool {
+	return c.Flags.Has(engine.Exclusive|engine.MayReplicate) && !c.Flags.Has(engine.PubSub)
 }
 
 // makeRoom does what it can before a client's command, and sets the session's OutOfMemory. It may delay the command.
@@ -218,10 +222,13 @@ func (l *Limiter) evictBatch(c *engine.Call, p policy, goal int64) bool {
 			}
 			return true
 		}
+		if len(s.taken) > 0 {
+			return mayAddData(c) && c.AwaitShard(s.taken[0]) == nil
+		}
 		last = huntFailed
 	}
 	// What is not refused may give a key an expiry.
-	if c.Flags.Has(engine.Write|engine.Exclusive) && !c.Flags.Has(engine.DenyOOM) {
+	if (c.Flags.Has(engine.Write) || mayWriteUnannounced(c)) && !c.Flags.Has(engine.DenyOOM) {
 		last = huntFailedBeforeWrite
 	}
 	if last != l.lastHunt.Load() {

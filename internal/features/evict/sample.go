@@ -19,7 +19,8 @@ import (
 type sampler struct {
 	entries []value.Entry
 	seen    int
-	victims []victim // by falling score; at most maxBatch
+	victims []victim           // by falling score; at most maxBatch
+	taken   []keyspace.ShardID // that it has passed over, as a script may have them for long
 }
 
 const (
@@ -39,13 +40,16 @@ type victim struct {
 // sample finds victims, and reports false if the policy allows no key to go.
 func (s *sampler) sample(c *engine.Call, p policy, turn *atomic.Uint32) bool {
 	each := max(c.Settings.MaxMemorySamples, minSamples)
-	s.seen, s.victims = 0, s.victims[:0]
+	s.seen, s.victims, s.taken = 0, s.victims[:0], s.taken[:0]
 	first, visited := keyspace.ShardID(turn.Add(1)), 0
 	// Where keys are few and far between, a smaller batch has to do.
 	const enoughShards = 8
 	for ; visited < keyspace.Shards && s.seen < maxBatch*each && (visited < enoughShards || s.seen < 3*each); visited++ {
 		id := first + keyspace.ShardID(visited)
-		c.Visit(id, func() { s.sampleShard(c, p, id, maxBatch*each) })
+		free := c.TryVisit(id, func() { s.sampleShard(c, p, id, maxBatch*each) })
+		if !free {
+			s.taken = append(s.taken, id)
+		}
 	}
 	if visited > 1 {
 		turn.Add(uint32(visited - 1))
@@ -119,7 +123,7 @@ func (s *sampler) evict(c *engine.Call, p policy, goal int64) {
 	pool, evicted := c.Engine.Keyspace.Pool, int64(0)
 	for left, more := s.victims, true; more; {
 		id := keyspace.ShardOf(left[0].hash)
-		c.Visit(id, func() {
+		free := c.TryVisit(id, func() {
 			for more && keyspace.ShardOf(left[0].hash) == id {
 				dropped, large := drop(c, p, left[0])
 				if dropped {
@@ -129,6 +133,7 @@ func (s *sampler) evict(c *engine.Call, p policy, goal int64) {
 				more = len(left) > 0 && !large && pool.Used() > goal
 			}
 		})
+		more = more && free
 	}
 	c.Engine.Counters.EvictedKeys.Add(evicted)
 }

@@ -31,7 +31,11 @@ func (h *Hub) followSettings() {
 
 func (h *Hub) notify(k *engine.Key, event engine.Event) {
 	wanted := k.Call.Settings.NotifyKeyspaceEvents
-	if wanted&event.Class == 0 || len(h.clients) == 0 {
+	if wanted&event.Class == 0 {
+		return
+	}
+	k.Call.ReadListeners()
+	if len(h.clients) == 0 {
 		return
 	}
 	key := mem.String(k.Name())

@@ -1,7 +1,7 @@
 // Package pubsub delivers published messages and keyspace notifications.
 //
-// Subscriptions change only with the gate held exclusively. So publishers read
-// them without a lock, and no message is on its way when a client is told that it has unsubscribed.
+// Subscriptions change only in commands that are ChangesListeners or Exclusive, and are read after
+// Call.ReadListeners. So no message is on its way when a client is told that it has unsubscribed.
 package pubsub
 
 import (
@@ -34,11 +34,14 @@ func New(e *engine.Engine) *Hub {
 		h.topics[kind] = map[string]*topic{}
 	}
 	h.followSettings()
-	e.AddInfo("clients", func(_ *engine.Call, info *engine.Info) { info.Int("pubsub_clients", len(h.clients)) })
-	e.AddInfo("stats", func(_ *engine.Call, info *engine.Info) {
-		info.Int("pubsub_channels", h.Count(ToChannel))
-		info.Int("pubsub_patterns", h.Count(ToPattern))
-		info.Int("pubsubshard_channels", h.Count(ToShardChannel))
+	e.AddInfo("clients", func(c *engine.Call, info *engine.Info) {
+		c.ReadListeners()
+		info.Int("pubsub_clients", len(h.clients))
+	})
+	e.AddInfo("stats", func(c *engine.Call, info *engine.Info) {
+		info.Int("pubsub_channels", h.Count(c, ToChannel))
+		info.Int("pubsub_patterns", h.Count(c, ToPattern))
+		info.Int("pubsubshard_channels", h.Count(c, ToShardChannel))
 	})
 	return h
 }
@@ -129,15 +132,20 @@ func guardSubscribed(c *engine.Call) error {
 }
 
 // Names returns the channels or patterns that have subscribers.
-func (h *Hub) Names(kind SubscriptionKind) []string {
+func (h *Hub) Names(c *engine.Call, kind SubscriptionKind) []string {
+	c.ReadListeners()
 	return slices.Collect(maps.Keys(h.topics[kind]))
 }
 
 // Count is the number of channels or patterns that have subscribers.
-func (h *Hub) Count(kind SubscriptionKind) int { return len(h.topics[kind]) }
+func (h *Hub) Count(c *engine.Call, kind SubscriptionKind) int {
+	c.ReadListeners()
+	return len(h.topics[kind])
+}
 
 // Subscribers is the number of subscribers of a channel or pattern.
-func (h *Hub) Subscribers(kind SubscriptionKind, name []byte) int {
+func (h *Hub) Subscribers(c *engine.Call, kind SubscriptionKind, name []byte) int {
+	c.ReadListeners()
 	if t := h.topics[kind][string(name)]; t != nil {
 		return len(t.sessions)
 	}
@@ -146,6 +154,7 @@ func (h *Hub) Subscribers(kind SubscriptionKind, name []byte) int {
 
 // Publish sends a message to a channel, and returns how many will receive it.
 func (h *Hub) Publish(c *engine.Call, channel, payload []byte) (receivers int) {
+	c.ReadListeners()
 	receivers = h.topics[ToChannel][string(channel)].send(c, "message", channel, payload)
 	for pattern, t := range h.topics[ToPattern] {
 		if glob.Match(mem.StringBytes(pattern), channel) {
@@ -157,6 +166,7 @@ func (h *Hub) Publish(c *engine.Call, channel, payload []byte) (receivers int) {
 
 // PublishToShard is Publish for a shard channel, which patterns do not match.
 func (h *Hub) PublishToShard(c *engine.Call, channel, payload []byte) (receivers int) {
+	c.ReadListeners()
 	return h.topics[ToShardChannel][string(channel)].send(c, "smessage", channel, payload)
 }
 

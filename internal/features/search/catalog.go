@@ -245,7 +245,7 @@ func (w worker) build() {
 		}
 	}
 	for id < keyspace.Shards && err == nil {
-		if !w.step(engine.ShardByShard, visit) || ready {
+		if !w.step(engine.BetweenScripts, visit) || ready {
 			return
 		}
 	}

@@ -11,7 +11,7 @@ func (t *Tracker) Subcommands() []*engine.Command {
 	const flags = engine.NoScript | engine.Loading | engine.Stale
 	return []*engine.Command{{
 		Name: "tracking", Syntax: "<ON | OFF> [REDIRECT client-id] [PREFIX prefix [PREFIX prefix ...]] [BCAST] [OPTIN] [OPTOUT] [NOLOOP]",
-		Arity: -3, Run: t.track, Flags: flags | engine.Exclusive,
+		Arity: -3, Run: t.track, Flags: flags | engine.ChangesListeners,
 		Summary: "Asks to be told when keys that the client may have cached change.", Complexity: "O(N*N) for N prefixes",
 	}, {
 		Name: "caching", Syntax: "<YES | NO>", Arity: 3, Run: caching, Flags: flags,

@@ -23,6 +23,9 @@ const (
 // remember notes that the command's session has read a key, whose shard is owned.
 func (t *Tracker) remember(c *engine.Call, key []byte) {
 	shard := keyspace.ShardOf(table.Hash(key))
+	c.ReadListeners()
+	t.remembering[shard].Lock()
+	defer t.remembering[shard].Unlock()
 	readers := t.readers[shard][string(key)]
 	at, known := slices.BinarySearch(readers, c.Session.ID)
 	if known {
@@ -102,6 +105,7 @@ func (t *Tracker) trim(context.Context) {
 }
 
 func (t *Tracker) trimShard(c *engine.Call, id keyspace.ShardID) {
+	c.ReadListeners()
 	share := len(t.readers[id])/16 + 1
 	for key := range t.readers[id] {
 		if share--; share < 0 || !t.hasTooManyKeys() {

@@ -1,7 +1,7 @@
 // Package tracking tells clients when keys that they may have cached change.
 //
-// Who is tracking, and how, changes only with the gate held exclusively. Who has
-// read a key is kept by shard, under the shard's lock.
+// Who is tracking, and how, changes only in commands that are ChangesListeners, and is read after
+// Call.ReadListeners. Who has read a key is kept by shard, and needs the shard's lock too.
 package tracking
 
 import (
@@ -27,7 +27,9 @@ type Tracker struct {
 	stopObserving func()
 
 	// readers has, by key name in any database, the ids of the clients to tell once, in order.
-	readers            [keyspace.Shards]map[string][]int64
+	readers [keyspace.Shards]map[string][]int64
+	// remembering keeps apart the reads that share a shard.
+	remembering        [keyspace.Shards]sync.Mutex
 	keys, items, bytes atomic.Int64
 
 	mu      sync.Mutex
@@ -44,8 +46,12 @@ func New(e *engine.Engine) *Tracker {
 		prefixes: map[string][]*engine.Session{}, pending: map[*engine.Session]broadcast{},
 	}
 	e.Every(100*time.Millisecond, t.trim)
-	e.AddInfo("clients", func(_ *engine.Call, info *engine.Info) { info.Int("tracking_clients", len(t.clients)) })
-	e.AddInfo("stats", func(_ *engine.Call, info *engine.Info) {
+	e.AddInfo("clients", func(c *engine.Call, info *engine.Info) {
+		c.ReadListeners()
+		info.Int("tracking_clients", len(t.clients))
+	})
+	e.AddInfo("stats", func(c *engine.Call, info *engine.Info) {
+		c.ReadListeners()
 		info.Int64("tracking_total_keys", t.keys.Load())
 		info.Int64("tracking_total_items", t.items.Load())
 		info.Int("tracking_total_prefixes", len(t.prefixes))
@@ -118,6 +124,7 @@ func (t *Tracker) ran(c *engine.Call, _ error) {
 }
 
 func (t *Tracker) changed(k *engine.Key, _ engine.Event) {
+	k.Call.ReadListeners()
 	if id := keyspace.ShardOf(k.Hash()); t.readers[id][string(k.Name())] != nil {
 		t.invalidate(k.Call, id, string(k.Name()), k.Call.Session)
 	}
@@ -169,6 +176,7 @@ func (t *Tracker) sendBroadcast(c *engine.Call, author *engine.Session) {
 }
 
 func (t *Tracker) flushing(c *engine.Call, _ int) {
+	c.ReadListeners()
 	for _, s := range t.clients {
 		t.tell(c, s, nil)
 	}

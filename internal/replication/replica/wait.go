@@ -6,7 +6,6 @@ import (
 
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
-	"github.com/redstartdb/redstart/internal/keyspace"
 )
 
 // A Safety is how a replica has a write.
@@ -110,12 +109,8 @@ func (n *Node) Leave(ctx context.Context, flags config.ShutdownFlags, prepare fu
 }
 
 func (n *Node) scriptIsBusy() bool {
-	gate := n.engine.Keyspace.Gate
-	if gate.Enter(0, keyspace.GiveUpIfBusy) != nil {
-		return true
-	}
-	gate.Leave(0)
-	return false
+	_, reason := n.engine.Keyspace.Gate.Busy()
+	return reason != nil
 }
 
 func (n *Node) allCaughtUp() bool {

@@ -13,7 +13,7 @@ import (
 
 const (
 	always      = engine.PubSub | engine.Loading | engine.Stale
-	subscribing = always | engine.NoScript | engine.Exclusive | engine.WhileSubscribed | engine.NoPrefetch
+	subscribing = always | engine.NoScript | engine.ChangesListeners | engine.WhileSubscribed | engine.NoPrefetch
 	publishing  = always | engine.Fast | engine.MayReplicate | engine.NoPrefetch
 )
 
@@ -146,7 +146,7 @@ func (k kind) list(c *engine.Call) error {
 	default:
 		return c.SubcommandSyntaxError()
 	}
-	c.Reply.Strings(slices.DeleteFunc(k.hub.Names(k.of), func(name string) bool { return !filter.Matches(mem.StringBytes(name)) })...)
+	c.Reply.Strings(slices.DeleteFunc(k.hub.Names(c, k.of), func(name string) bool { return !filter.Matches(mem.StringBytes(name)) })...)
 	return nil
 }
 
@@ -154,12 +154,12 @@ func (k kind) countListeners(c *engine.Call) error {
 	c.Reply.Array(2 * len(c.Args[2:]))
 	for _, name := range c.Args[2:] {
 		c.Reply.Bulk(name)
-		c.Reply.Int(k.hub.Subscribers(k.of, name))
+		c.Reply.Int(k.hub.Subscribers(c, k.of, name))
 	}
 	return nil
 }
 
 func (k kind) count(c *engine.Call) error {
-	c.Reply.Int(k.hub.Count(k.of))
+	c.Reply.Int(k.hub.Count(c, k.of))
 	return nil
 }
