@@ -55,8 +55,8 @@ func (n *Node) survey(_ context.Context, withLibraries bool) (answer survey, err
 	return answer, err
 }
 
-// equip gives a group without functions those of the cluster that it is about to join.
-func (n *Node) equip(_ context.Context, libraries [][]byte) (struct{}, error) {
+// installFunctions gives a group without functions those of the cluster that it is about to join.
+func (n *Node) installFunctions(_ context.Context, libraries [][]byte) (struct{}, error) {
 	return struct{}{}, n.member.Update(func(c *engine.Call) error {
 		if len(libraries) == 0 || len(c.SaveState(engine.FunctionState).Libraries) > 0 {
 			return nil
@@ -135,7 +135,7 @@ func (n *Node) addGroup(ctx context.Context, address string) error {
 	case !returning && s.Keys+s.KeysElsewhere > 0:
 		return fmt.Errorf("the group of %s cannot join: %w", address, errHasKeys)
 	}
-	if _, err := group.Ask[struct{}](ctx, n.member, r.Addresses(), equipService, own.Libraries); err != nil {
+	if _, err := group.Ask[struct{}](ctx, n.member, r.Addresses(), functionsService, own.Libraries); err != nil {
 		return err
 	}
 	m, err := n.command(ctx, order{Add: &r})
@@ -174,8 +174,8 @@ func (n *Node) obey(_ context.Context, o order) (*slotmap.Map, error) {
 	}
 	s, err := n.update(func(_ *engine.Call, s *state) error {
 		switch {
-		case !s.joined() && s.Litter != 0:
-			return errLitter
+		case !s.joined() && s.Leftovers != 0:
+			return errLeftovers
 		case !s.joined():
 			*s = state{Group: s.Group, Map: o.Create}
 			return o.Create.Check()

@@ -47,8 +47,8 @@ func (n *Node) answerExchange(_ context.Context, theirs *slotmap.Map) (*slotmap.
 // An exchanger tells other groups what only this one can: its roster and, if it directs, the epoch.
 type exchanger struct {
 	*Node
-	reign *group.Reign
-	peers map[string]*peer
+	leadership *group.Leadership
+	peers      map[string]*peer
 }
 
 // A peer is another group. Whoever has set busy owns the other fields.
@@ -61,8 +61,8 @@ type peer struct {
 type news struct{ epoch, version uint64 }
 
 func (x *exchanger) run(ctx context.Context, s state) {
-	if reign := x.member.Reign(); reign != x.reign {
-		x.reign, x.peers = reign, map[string]*peer{}
+	if leadership := x.member.Leadership(); leadership != x.leadership {
+		x.leadership, x.peers = leadership, map[string]*peer{}
 	}
 	var own news
 	if s.joined() {

@@ -42,7 +42,7 @@ func (n *Node) export(ctx context.Context, s state) {
 	} else {
 		n.engine.Log.Info("slots were sent to another group", "slots", move.Range, "group", move.To, "took", time.Since(start))
 	}
-	for m := n.routes.Load().Map; m.Moving(move.ID) && n.member.Reign() != nil; m = n.routes.Load().Map {
+	for m := n.routes.Load().Map; m.Moving(move.ID) && n.member.Leadership() != nil; m = n.routes.Load().Map {
 		decided, err := group.Ask[*slotmap.Map](ctx, n.member, n.membersOf(m, m.Director), reportService, outcome)
 		if err == nil {
 			_, err = n.answerExchange(ctx, decided)
@@ -53,18 +53,18 @@ func (n *Node) export(ctx context.Context, s state) {
 	}
 }
 
-// A departure is the source's side of a move.
-type departure struct {
+// A slotExport is the source's side of a move.
+type slotExport struct {
 	*Node
-	move   *slotmap.Move
-	reign  *group.Reign
-	target *link.Conn
-	copier *copier
+	move       *slotmap.Move
+	leadership *group.Leadership
+	target     *link.Conn
+	copier     *copier
 }
 
 func (n *Node) sendSlots(ctx context.Context, move *slotmap.Move) error {
-	d := &departure{Node: n, move: move, copier: &copier{slots: move.Range, commands: n.engine.Table}}
-	s, err := n.inspect(func(*engine.Call) { d.reign = n.member.Reign() })
+	d := &slotExport{Node: n, move: move, copier: &copier{slots: move.Range, commands: n.engine.Table}}
+	s, err := n.inspect(func(*engine.Call) { d.leadership = n.member.Leadership() })
 	if err == nil {
 		err = d.check()
 	}
@@ -87,14 +87,14 @@ func (n *Node) sendSlots(ctx context.Context, move *slotmap.Move) error {
 }
 
 // check fails once what has been sent may not be the group's data, or is no longer wanted.
-func (d *departure) check() error {
-	if d.reign == nil || d.member.Reign() != d.reign || !d.routes.Load().Map.Moving(d.move.ID) {
+func (d *slotExport) check() error {
+	if d.leadership == nil || d.member.Leadership() != d.leadership || !d.routes.Load().Map.Moving(d.move.ID) {
 		return errMoveOver
 	}
 	return nil
 }
 
-func (d *departure) connect(ctx context.Context, m *slotmap.Map) (err error) {
+func (d *slotExport) connect(ctx context.Context, m *slotmap.Map) (err error) {
 	if !m.Moving(d.move.ID) {
 		return errMoveOver
 	}
@@ -116,7 +116,7 @@ func (d *departure) connect(ctx context.Context, m *slotmap.Map) (err error) {
 	return fmt.Errorf("the target has no leader that answers: %w", err)
 }
 
-func (d *departure) awaitReceipt() error {
+func (d *slotExport) awaitReceipt() error {
 	var r receipt
 	if err := d.target.ReadJSON(&r); err != nil || r.Refusal == "" {
 		return err
@@ -125,23 +125,23 @@ func (d *departure) awaitReceipt() error {
 }
 
 // record lets the copier see every change from one moment on.
-func (d *departure) record() (stop func(), err error) {
+func (d *slotExport) record() (stop func(), err error) {
 	var endCopy func()
 	d.engine.System(engine.WholeKeyspace, func(*engine.Call) {
 		if err = d.check(); err == nil {
-			d.reign.Tap(d.copier.noteEffects)
+			d.leadership.Tap(d.copier.noteEffects)
 			endCopy = d.copier.begin(d.engine)
 		}
 	})
 	return func() {
 		d.engine.System(engine.WholeKeyspace, func(*engine.Call) {
 			endCopy()
-			d.reign.Tap(nil)
+			d.leadership.Tap(nil)
 		})
 	}, err
 }
 
-func (d *departure) sendKeys(ctx context.Context) error {
+func (d *slotExport) sendKeys(ctx context.Context) error {
 	err := d.engine.WalkShards(pace.New(ctx), d.copier.step, func() error {
 		if d.copier.waiting() < frameBytes {
 			return d.check()
@@ -156,7 +156,7 @@ func (d *departure) sendKeys(ctx context.Context) error {
 }
 
 // handOver stops serving the slots. Once that is committed, so is all that has been or will be sent.
-func (d *departure) handOver() error {
+func (d *slotExport) handOver() error {
 	_, err := d.update(func(_ *engine.Call, s *state) error {
 		s.Held = d.move.ID
 		return d.check()
@@ -171,7 +171,7 @@ func (d *departure) handOver() error {
 }
 
 // flush sends what the copier has gathered, and returns its size.
-func (d *departure) flush() (int, error) {
+func (d *slotExport) flush() (int, error) {
 	commands, err := d.copier.take()
 	if err = errors.Join(err, d.check()); err != nil || len(commands) == 0 {
 		return 0, err
@@ -179,7 +179,7 @@ func (d *departure) flush() (int, error) {
 	return len(commands), d.send(commands)
 }
 
-func (d *departure) send(frame []byte) error {
+func (d *slotExport) send(frame []byte) error {
 	d.target.SetTimeout(receiptTimeout * time.Duration(1+len(frame)/slowestFrameBytes))
 	err := d.target.WriteFrame(frame)
 	if err == nil {

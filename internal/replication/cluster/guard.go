@@ -82,7 +82,7 @@ func (n *Node) guard(c *engine.Call) error {
 		return errHeld
 	case !r.owns(d.slot):
 		return r.redirect(d.slot)
-	case inScript || !d.hasKeys || n.member.Reign() != nil || c.Session.ReadsFollower && !c.Flags.Has(engine.Write):
+	case inScript || !d.hasKeys || n.member.Leadership() != nil || c.Session.ReadsFollower && !c.Flags.Has(engine.Write):
 		return nil
 	}
 	if view := n.member.View(); view.Leader.ID != 0 && view.Leader.ID != view.Self.ID {

@@ -12,12 +12,12 @@ import (
 	"github.com/redstartdb/redstart/internal/storage/apply"
 )
 
-// An arrival is the target's side of a move. Its applier is stopped when the move or the reign ends.
-type arrival struct {
-	move    uint64
-	reign   *group.Reign
-	applier *apply.Applier
-	hangUp  context.CancelFunc
+// A slotImport is the target's side of a move. Its applier is stopped when the move or the leadership ends.
+type slotImport struct {
+	move       uint64
+	leadership *group.Leadership
+	applier    *apply.Applier
+	hangUp     context.CancelFunc
 }
 
 func (n *Node) receiveSlots(ctx context.Context, source *link.Conn) {
@@ -29,9 +29,9 @@ func (n *Node) receiveSlots(ctx context.Context, source *link.Conn) {
 	source.SetTimeout(0) // The source may walk for long without finding a key.
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
-	a := &arrival{applier: apply.New(n.engine, apply.Options{AdmitWrite: n.member.AdmitWrite}), hangUp: hangUp}
+	a := &slotImport{applier: apply.New(n.engine, apply.Options{AdmitWrite: n.member.AdmitWrite}), hangUp: hangUp}
 	defer a.applier.Close()
-	err := n.beginArrival(a, m)
+	err := n.beginImport(a, m)
 	context.AfterFunc(ctx, source.Close)
 	for ended := false; ; {
 		var r receipt
@@ -49,14 +49,14 @@ func (n *Node) receiveSlots(ctx context.Context, source *link.Conn) {
 		case err != nil:
 			return
 		case ended:
-			err = n.endArrival(a)
+			err = n.endImport(a)
 		default:
 			err = n.apply(ctx, a, frame)
 		}
 	}
 }
 
-func (n *Node) beginArrival(a *arrival, m *slotmap.Map) error {
+func (n *Node) beginImport(a *slotImport, m *slotmap.Map) error {
 	if _, err := n.answerExchange(context.Background(), m); err != nil {
 		return err
 	}
@@ -64,11 +64,11 @@ func (n *Node) beginArrival(a *arrival, m *slotmap.Map) error {
 		switch {
 		case m.Move == nil || !s.Map.Moving(m.Move.ID) || s.Map.Move.To != s.Group || s.Imported == m.Move.ID:
 			return errMoveOver
-		case s.Litter != 0:
-			return errLitter
+		case s.Leftovers != 0:
+			return errLeftovers
 		}
 		s.Imported = m.Move.ID
-		a.move, a.reign, n.arrival = m.Move.ID, n.member.Reign(), a
+		a.move, a.leadership, n.slotImport = m.Move.ID, n.member.Leadership(), a
 		return nil
 	})
 	return err
@@ -81,7 +81,7 @@ func (n *Node) maxFrameBytes() int {
 }
 
 // apply runs a frame's commands, and waits until they are committed.
-func (n *Node) apply(ctx context.Context, a *arrival, frame []byte) error {
+func (n *Node) apply(ctx context.Context, a *slotImport, frame []byte) error {
 	settings := n.engine.Config.Load()
 	if settings.MaxMemory > 0 && settings.MaxMemoryPolicy == "noeviction" && n.engine.Keyspace.Pool.Used() > settings.MaxMemory {
 		return errors.New("its memory is over maxmemory")
@@ -93,14 +93,14 @@ func (n *Node) apply(ctx context.Context, a *arrival, frame []byte) error {
 	if err := a.applier.Apply(ctx, frame); err != nil {
 		return err
 	}
-	return a.reign.Barrier()
+	return a.leadership.Barrier()
 }
 
-// endArrival commits that the group has everything. From then on clients wait here
+// endImport commits that the group has everything. From then on clients wait here
 // for the outcome, instead of being sent back and forth while it spreads.
-func (n *Node) endArrival(a *arrival) error {
+func (n *Node) endImport(a *slotImport) error {
 	_, err := n.update(func(_ *engine.Call, s *state) error {
-		if n.arrival != a {
+		if n.slotImport != a {
 			return errMoveOver
 		}
 		s.Held = a.move

@@ -14,14 +14,14 @@ import (
 
 // The services on the members' port.
 const (
-	rosterService   = "cluster-roster"
-	surveyService   = "cluster-survey"
-	equipService    = "cluster-equip"
-	exchangeService = "cluster-exchange"
-	orderService    = "cluster-order"
-	reportService   = "cluster-report"
-	importService   = "cluster-import"
-	publishService  = "cluster-publish"
+	rosterService    = "cluster-roster"
+	surveyService    = "cluster-survey"
+	functionsService = "cluster-equip"
+	exchangeService  = "cluster-exchange"
+	orderService     = "cluster-order"
+	reportService    = "cluster-report"
+	importService    = "cluster-import"
+	publishService   = "cluster-publish"
 )
 
 // tick is how often a leader looks for work that nothing has woken it for.
@@ -29,20 +29,20 @@ const tick = 100 * time.Millisecond
 
 // A Node is one member's part in a cluster.
 type Node struct {
-	engine *engine.Engine
-	member *group.Member
-	hub    *pubsub.Hub
-	post   post
-	wakers []chan struct{}
+	engine   *engine.Engine
+	member   *group.Member
+	hub      *pubsub.Hub
+	outgoing outgoing
+	wakers   []chan struct{}
 
 	// These change with the gate held exclusively.
-	routes  atomic.Pointer[routes]
-	arrival *arrival
+	routes     atomic.Pointer[routes]
+	slotImport *slotImport
 }
 
 // Open makes a member of a group ready to be in a cluster. Call it before the member starts.
 func Open(e *engine.Engine, m *group.Member, hub *pubsub.Hub) *Node {
-	n := &Node{engine: e, member: m, hub: hub, post: post{couriers: map[string]*courier{}}}
+	n := &Node{engine: e, member: m, hub: hub, outgoing: outgoing{byAddress: map[string]*messageQueue{}}}
 	n.routes.Store(newRoutes(state{}))
 	m.OnState(n.stateChanged)
 	m.OnView(func(*engine.Call, *group.View, *group.View) { n.reconsider() })
@@ -51,25 +51,25 @@ func Open(e *engine.Engine, m *group.Member, hub *pubsub.Hub) *Node {
 
 	link.HandleCall(m.Port, rosterService, n.tellRoster)
 	link.HandleCall(m.Port, surveyService, n.survey)
-	link.HandleCall(m.Port, equipService, n.equip)
+	link.HandleCall(m.Port, functionsService, n.installFunctions)
 	link.HandleCall(m.Port, exchangeService, n.answerExchange)
 	link.HandleCall(m.Port, orderService, n.obey)
 	link.HandleCall(m.Port, reportService, n.conclude)
 	m.Port.Handle(importService, n.receiveSlots)
 	m.Port.Handle(publishService, n.receiveMessages)
 
-	for _, duty := range []duty{(&exchanger{Node: n}).run, n.direct, n.export, n.sweep} {
+	for _, leaderTask := range []leaderTask{(&exchanger{Node: n}).run, n.direct, n.export, n.sweep} {
 		wake := make(chan struct{}, 1)
 		n.wakers = append(n.wakers, wake)
-		e.Go(func(ctx context.Context) { n.perform(ctx, duty, wake) })
+		e.Go(func(ctx context.Context) { n.perform(ctx, leaderTask, wake) })
 	}
 	return n
 }
 
-// A duty is work for the leader of a group that has a map. It may fail silently, as it is soon run again.
-type duty func(context.Context, state)
+// A leaderTask is work for the leader of a group that has a map. It may fail silently, as it is soon run again.
+type leaderTask func(context.Context, state)
 
-func (n *Node) perform(ctx context.Context, work duty, wake <-chan struct{}) {
+func (n *Node) perform(ctx context.Context, work leaderTask, wake <-chan struct{}) {
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
 	for {
@@ -79,7 +79,7 @@ func (n *Node) perform(ctx context.Context, work duty, wake <-chan struct{}) {
 		case <-ticker.C:
 		case <-wake:
 		}
-		if s := n.routes.Load().state; s.Map != nil && n.member.Reign() != nil {
+		if s := n.routes.Load().state; s.Map != nil && n.member.Leadership() != nil {
 			work(ctx, s)
 		}
 	}
@@ -87,15 +87,15 @@ func (n *Node) perform(ctx context.Context, work duty, wake <-chan struct{}) {
 
 // reconsider follows a change of state or of leader. It needs the gate exclusively.
 func (n *Node) reconsider() {
-	if a := n.arrival; a != nil && (a.reign != n.member.Reign() || !n.routes.Load().Map.Moving(a.move)) {
+	if a := n.slotImport; a != nil && (a.leadership != n.member.Leadership() || !n.routes.Load().Map.Moving(a.move)) {
 		a.applier.Stop(errMoveOver)
 		a.hangUp()
-		n.arrival = nil
+		n.slotImport = nil
 	}
 	n.wake()
 }
 
-// wake makes the duties look for work.
+// wake makes the leader's tasks look for work.
 func (n *Node) wake() {
 	for _, wake := range n.wakers {
 		select {

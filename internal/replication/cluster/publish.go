@@ -22,18 +22,18 @@ import (
 const (
 	// maxUnsentBytes bounds the messages that wait for one member. Further ones are dropped.
 	maxUnsentBytes = 32 << 20
-	// courierIdleTime is how long an unused connection is kept.
-	courierIdleTime = time.Minute
+	// queueIdleTime is how long an unused connection is kept.
+	queueIdleTime = time.Minute
 )
 
-// post holds the messages for other members.
-type post struct {
-	mu       sync.Mutex
-	couriers map[string]*courier
+// outgoing holds the messages for other members.
+type outgoing struct {
+	mu        sync.Mutex
+	byAddress map[string]*messageQueue
 }
 
-type courier struct {
-	unsent []byte // guarded by post.mu
+type messageQueue struct {
+	unsent []byte // guarded by outgoing.mu
 	wake   chan struct{}
 }
 
@@ -52,8 +52,8 @@ func (n *Node) Forward(c *engine.Call) {
 // forward queues a command for the rest of this group, and for other groups.
 func (n *Node) forward(command []byte, groups []slotmap.Roster) {
 	view := n.member.View()
-	n.post.mu.Lock()
-	defer n.post.mu.Unlock()
+	n.outgoing.mu.Lock()
+	defer n.outgoing.mu.Unlock()
 	for _, p := range view.Members {
 		if p.ID != view.Self.ID {
 			n.queue(p.Address, command)
@@ -69,11 +69,11 @@ func (n *Node) forward(command []byte, groups []slotmap.Roster) {
 }
 
 func (n *Node) queue(address string, command []byte) {
-	q := n.post.couriers[address]
+	q := n.outgoing.byAddress[address]
 	if q == nil {
-		q = &courier{wake: make(chan struct{}, 1)}
-		n.post.couriers[address] = q
-		n.engine.Go(func(ctx context.Context) { n.carry(ctx, address, q) })
+		q = &messageQueue{wake: make(chan struct{}, 1)}
+		n.outgoing.byAddress[address] = q
+		n.engine.Go(func(ctx context.Context) { n.sendQueued(ctx, address, q) })
 	}
 	if len(q.unsent) < maxUnsentBytes {
 		q.unsent = append(q.unsent, command...)
@@ -84,8 +84,8 @@ func (n *Node) queue(address string, command []byte) {
 	}
 }
 
-// carry sends a member its messages, until there have been none for a while.
-func (n *Node) carry(ctx context.Context, address string, q *courier) {
+// sendQueued sends a member its messages, until there have been none for a while.
+func (n *Node) sendQueued(ctx context.Context, address string, q *messageQueue) {
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
 	var conn *link.Conn
@@ -94,15 +94,15 @@ func (n *Node) carry(ctx context.Context, address string, q *courier) {
 		case <-ctx.Done():
 			return
 		case <-q.wake:
-		case <-time.After(courierIdleTime):
+		case <-time.After(queueIdleTime):
 			idle = true
 		}
-		n.post.mu.Lock()
+		n.outgoing.mu.Lock()
 		frame := q.unsent
 		if q.unsent, idle = nil, idle && len(frame) == 0; idle {
-			delete(n.post.couriers, address)
+			delete(n.outgoing.byAddress, address)
 		}
-		n.post.mu.Unlock()
+		n.outgoing.mu.Unlock()
 		if len(frame) > 0 {
 			if conn = n.deliver(ctx, conn, address, frame); conn == nil {
 				engine.Sleep(ctx, tick)
@@ -136,7 +136,7 @@ func (n *Node) receiveMessages(ctx context.Context, from *link.Conn) {
 	applier := apply.New(n.engine, apply.Options{})
 	defer applier.Close()
 	applier.SetLive(true)
-	from.SetIdleTimeout(2 * courierIdleTime)
+	from.SetIdleTimeout(2 * queueIdleTime)
 	for {
 		frame, err := from.ReadFrame(n.maxFrameBytes())
 		if err == nil {

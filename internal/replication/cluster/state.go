@@ -17,7 +17,7 @@ const stateName = "cluster"
 var (
 	errMoveOver     = errors.New("the move has been called off, or a leader has changed")
 	errOtherCluster = errors.New("it is in another cluster")
-	errLitter       = errors.New("the group is still deleting the keys of an earlier move")
+	errLeftovers    = errors.New("the group is still deleting the keys of an earlier move")
 	errHasKeys      = errors.New("it holds keys, and only an empty group can join others")
 )
 
@@ -30,8 +30,8 @@ type state struct {
 	Imported uint64
 	// Held is the latest move in which the group has done its part. Until it ends, the group does not know who owns its slots.
 	Held uint64
-	// Litter is the latest epoch that left keys of other groups here, or zero once they are deleted.
-	Litter uint64
+	// Leftovers is the latest epoch that left keys of other groups here, or zero once they are deleted.
+	Leftovers uint64 `json:"Litter"`
 }
 
 func (s *state) joined() bool { return s.Map.Has(s.Group) }
@@ -46,7 +46,7 @@ func (s *state) inMove() bool {
 // adopt replaces the map by a later one of the same cluster.
 func (s *state) adopt(next *slotmap.Map) {
 	if s.inMove() && !next.Moving(s.Map.Move.ID) && !next.Owners.Gives(s.Map.Move.First, s.Group) {
-		s.Litter = next.Epoch
+		s.Leftovers = next.Epoch
 	}
 	s.Map = next
 }
@@ -88,16 +88,16 @@ func (n *Node) update(change func(*engine.Call, *state) error) (s state, err err
 
 // inspect shows the leader's state and keys to look, which may be nil, and returns that state once it is committed.
 func (n *Node) inspect(look func(*engine.Call)) (s state, err error) {
-	var reign *group.Reign
+	var leadership *group.Leadership
 	n.engine.System(engine.ShardByShard, func(c *engine.Call) {
-		if s, reign = n.routes.Load().state, n.member.Reign(); reign != nil && look != nil {
+		if s, leadership = n.routes.Load().state, n.member.Leadership(); leadership != nil && look != nil {
 			look(c)
 		}
 	})
-	if reign == nil {
+	if leadership == nil {
 		return s, group.ErrNotLeader
 	}
-	return s, reign.Barrier()
+	return s, leadership.Barrier()
 }
 
 // stateChanged runs on every member, with the gate held exclusively.
@@ -164,7 +164,7 @@ func (r *routes) holds(s int) bool { return r.holding && r.Map.Move.Has(s) }
 
 // foreign reports whether a key belongs to another group.
 func (r *routes) foreign(name []byte) bool {
-	return (r.Litter != 0 || r.Map.Moving(r.Imported)) && !r.owns(slot.Of(name))
+	return (r.Leftovers != 0 || r.Map.Moving(r.Imported)) && !r.owns(slot.Of(name))
 }
 
 func (r *routes) losesSlotsTo(next *routes) bool {

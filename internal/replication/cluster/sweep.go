@@ -16,14 +16,14 @@ const keysPerStep = 512
 // sweep deletes the keys that a move has left behind. No slots can arrive meanwhile.
 func (n *Node) sweep(ctx context.Context, s state) {
 	const deletionsPerCommit = 16384
-	reign, deleted := n.member.Reign(), 0
-	if s.Litter == 0 || reign == nil {
+	leadership, deleted := n.member.Leadership(), 0
+	if s.Leftovers == 0 || leadership == nil {
 		return
 	}
 	var cursors [keyspace.Shards]keyspace.Cursor
 	err := n.engine.WalkShards(pace.New(ctx), func(c *engine.Call, id keyspace.ShardID) bool {
 		c.Part(0, id).Walk(&cursors[id], keysPerStep, func(cell *value.Cell) {
-			if r := n.routes.Load(); r.Litter != 0 && r.foreign(cell.Name()) && n.member.Reign() == reign {
+			if r := n.routes.Load(); r.Leftovers != 0 && r.foreign(cell.Name()) && n.member.Leadership() == leadership {
 				k := c.OpenEntry(0, cell, engine.Change)
 				if deleted++; k.Exists() {
 					k.Drop(0, "del") // The key lives on elsewhere, so there is no notification.
@@ -37,14 +37,14 @@ func (n *Node) sweep(ctx context.Context, s state) {
 			return err
 		}
 		deleted = 0
-		return reign.Barrier()
+		return leadership.Barrier()
 	})
 	if err != nil {
 		return
 	}
 	_, _ = n.update(func(_ *engine.Call, now *state) error {
-		if now.Litter == s.Litter && n.member.Reign() == reign {
-			now.Litter = 0
+		if now.Leftovers == s.Leftovers && n.member.Leadership() == leadership {
+			now.Leftovers = 0
 		}
 		return nil
 	})

@@ -33,7 +33,7 @@ func (m *Member) Add(ctx context.Context, address string) error {
 	switch {
 	case err != nil:
 		return err
-	case m.Reign() == nil:
+	case m.Leadership() == nil:
 		return ErrNotLeader
 	case m.plan.security == nil && !isLoopback(host):
 		return errors.New("a member off loopback needs group-secret or group-tls")
@@ -57,7 +57,7 @@ func (m *Member) Remove(ctx context.Context, address string) error {
 
 // changeMembers proposes a change once any other is over, and waits until it is in force.
 func (m *Member) changeMembers(ctx context.Context, propose func(*consensus.Node) error) error {
-	r, err := m.Reign(), ErrNotLeader
+	r, err := m.Leadership(), ErrNotLeader
 	if r == nil {
 		return err
 	}
@@ -82,7 +82,7 @@ func (m *Member) changeMembers(ctx context.Context, propose func(*consensus.Node
 // HandOver makes the member at an address the leader or, if that is empty, the one that is furthest.
 // Commands wait meanwhile, so that none is left with an unknown outcome.
 func (m *Member) HandOver(ctx context.Context, address string) error {
-	r, successor := m.Reign(), m.Status().Roster.ByAddress(address)
+	r, successor := m.Leadership(), m.Status().Roster.ByAddress(address)
 	switch {
 	case r == nil:
 		return ErrNotLeader
@@ -115,7 +115,7 @@ func (m *Member) HandOver(ctx context.Context, address string) error {
 
 // Resign hands over before a shutdown. It waits only briefly, as a script may never give up the gate.
 func (m *Member) Resign(ctx context.Context) {
-	if m.Reign() == nil || len(m.View().Members) == 1 {
+	if m.Leadership() == nil || len(m.View().Members) == 1 {
 		return
 	}
 	ctx, done := context.WithTimeout(ctx, silentTimeouts*m.timeout)

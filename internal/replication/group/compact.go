@@ -65,14 +65,14 @@ func (m *Member) compactionIsDue() bool {
 
 // compact takes a snapshot, and adopts it once all that it holds is committed.
 func (m *Member) compact(ctx context.Context) error {
-	var reign *Reign
+	var leadership *Leadership
 	var position, index uint64
 	if err := m.store.Roll(); err != nil {
 		return err
 	}
 	draft, err := m.draft(ctx, func() error {
-		if reign, index = m.serving.Load(), m.applied.Load(); reign != nil {
-			position, index = reign.submit()
+		if leadership, index = m.serving.Load(), m.applied.Load(); leadership != nil {
+			position, index = leadership.submit()
 		} else if index == 0 {
 			return errNoData
 		}
@@ -81,7 +81,7 @@ func (m *Member) compact(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if reign != nil && reign.Wait(position) != nil || !m.await(ctx, func() bool { return m.status.Applicable >= index }) {
+	if leadership != nil && leadership.Wait(position) != nil || !m.await(ctx, func() bool { return m.status.Applicable >= index }) {
 		m.store.Discard(draft)
 		return context.Canceled
 	}

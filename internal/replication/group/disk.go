@@ -103,7 +103,7 @@ func (m *Member) keepDisk(ctx context.Context) {
 // Admit implements engine.Disk.
 func (m *Member) Admit(recorded, bytes int) (wait bool, err error) {
 	queued := m.disk.unwritten.Load()
-	if r := m.Reign(); r != nil {
+	if r := m.Leadership(); r != nil {
 		queued += r.records.Queued()
 		room, size := ampleRoomBytes-m.disk.shortfall.Load(), int64(recorded+bytes)
 		if room == 0 || size > leastRoomBytes && queued+size > room {

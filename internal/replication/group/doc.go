@@ -1,7 +1,7 @@
 // Package group makes a server a member of a Raft group, which fails over without losing a write.
 //
 // The leader executes commands at once, as a single server does, and holds their
-// replies until a majority has synced the effects (reign.go). Followers replay
+// replies until a majority has synced the effects (leadership.go). Followers replay
 // committed effects (follow.go). A leader that is deposed while its data is ahead
 // of the log closes the connections that could have seen so, and rebuilds.
 //

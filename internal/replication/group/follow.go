@@ -20,7 +20,7 @@ import (
 // replayBytes is how much of the log is read at a time.
 const replayBytes = 1 << 20
 
-// A follower is where the engine's data stands in the log, outside a reign.
+// A follower is where the engine's data stands in the log, outside a leadership.
 type follower struct {
 	// applied is the last entry that the data holds, or zero if it must be loaded from the snapshot.
 	applied atomic.Uint64
@@ -48,7 +48,7 @@ func (f *follower) forgetData() {
 
 // Applied returns the last committed entry that the member's data holds.
 func (m *Member) Applied() uint64 {
-	if m.Reign() != nil {
+	if m.Leadership() != nil {
 		return m.Status().Commit
 	}
 	return m.applied.Load()
@@ -59,20 +59,20 @@ func (m *Member) keepData(ctx context.Context) {
 	m.applier = apply.New(m.engine, apply.Options{AdmitWrite: m.persist.AdmitWrite, Wait: m.awaitRoom})
 	defer m.applier.Close()
 	for {
-		var reign *Reign
+		var leadership *Leadership
 		var upTo uint64
 		if !m.await(ctx, func() bool {
 			if upTo = m.status.Applicable; upTo > m.read.Load() {
 				return true
 			}
 			m.noteCaughtUp()
-			reign = m.claim()
-			return reign != nil
+			leadership = m.claim()
+			return leadership != nil
 		}) || ctx.Err() != nil {
 			return
 		}
-		if reign != nil {
-			reign.serve(ctx)
+		if leadership != nil {
+			leadership.serve(ctx)
 		} else if err := m.follow(ctx, upTo); err != nil {
 			m.fail(ctx, "cannot apply the group's log", err)
 			return

@@ -32,7 +32,7 @@ func (m *Member) guard(c *engine.Call) error {
 	if !uses {
 		return nil
 	}
-	r := m.Reign()
+	r := m.Leadership()
 	if r == nil {
 		return m.guardFollower(c)
 	}

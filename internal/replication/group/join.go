@@ -119,7 +119,7 @@ func (m *Member) found(ctx context.Context, peers []Peer) error {
 // rejoin lets a member that has lost its files take its own place again.
 func (m *Member) rejoin(ctx context.Context, address string) (none struct{}, _ error) {
 	switch {
-	case m.Reign() == nil:
+	case m.Leadership() == nil:
 		return none, ErrNotLeader
 	case m.Status().Roster.ByAddress(address).ID == 0:
 		return none, fmt.Errorf("the group exists without this server: send GROUP ADD %s to its leader at %s", address, m.plan.self)

@@ -41,7 +41,7 @@ type Member struct {
 	listeners []net.Listener
 
 	// These change with the gate held exclusively.
-	serving       atomic.Pointer[Reign] // the engine's journal
+	serving       atomic.Pointer[Leadership] // the engine's journal
 	view          atomic.Pointer[View]
 	state         atomic.Pointer[map[string]string]
 	releaseExpiry func()
@@ -54,15 +54,15 @@ type Member struct {
 	handingOver                        atomic.Bool
 	hasWrites, viewChanged, compactNow signal
 
-	mu       sync.Mutex
-	changed  sync.Cond // the status has
-	node     *consensus.Node
-	status   consensus.Status
-	reign    *Reign // until it is over
-	position uint64 // beyond those of all earlier reigns
-	lanes    map[laneID]*lane
-	callers  map[uint64]string // addresses of members that the roster may not have yet
-	stopped  bool
+	mu         sync.Mutex
+	changed    sync.Cond // the status has
+	node       *consensus.Node
+	status     consensus.Status
+	leadership *Leadership // until it is over
+	position   uint64      // beyond those of all earlier leaderships
+	lanes      map[laneID]*lane
+	callers    map[uint64]string // addresses of members that the roster may not have yet
+	stopped    bool
 }
 
 // A signal wakes one goroutine, and is not lost if that is busy.
@@ -199,7 +199,7 @@ func (m *Member) try(work func(*consensus.Node) error) error {
 
 // proceed hands out the Node's output. It needs mu.
 func (m *Member) proceed() {
-	if r := m.reign; r != nil {
+	if r := m.leadership; r != nil {
 		r.proceed()
 	}
 	output, old := m.node.TakeOutput(), m.status
@@ -222,8 +222,8 @@ func (m *Member) proceed() {
 
 // stop ends the member's part in the protocol. It needs mu.
 func (m *Member) stop() {
-	if m.stopped = true; m.reign != nil {
-		m.reign.end()
+	if m.stopped = true; m.leadership != nil {
+		m.leadership.end()
 	}
 	m.changed.Broadcast()
 }
@@ -265,8 +265,8 @@ func (m *Member) keepTime(ctx context.Context) {
 			m.drive(func(n *consensus.Node) {
 				n.Tick()
 				m.passLeadIfOutOfRoom(n)
-				if m.reign != nil {
-					m.reign.want(m.reign.records.Last()) // Nobody waits for what expiry and eviction do.
+				if m.leadership != nil {
+					m.leadership.want(m.leadership.records.Last()) // Nobody waits for what expiry and eviction do.
 				}
 			})
 		case <-ctx.Done():

@@ -47,9 +47,9 @@ func (m *Member) putState(c *engine.Call, name, value string) {
 // Update runs work on the leader with the gate held exclusively, and returns once
 // what it saw and did is committed. It must not be called from a handler.
 func (m *Member) Update(work func(*engine.Call) error) (err error) {
-	var r *Reign
+	var r *Leadership
 	m.engine.System(engine.WholeKeyspace, func(c *engine.Call) {
-		if r = m.Reign(); r != nil && !m.handingOver.Load() {
+		if r = m.Leadership(); r != nil && !m.handingOver.Load() {
 			err = work(c)
 		} else {
 			r = nil

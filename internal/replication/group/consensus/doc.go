@@ -7,5 +7,5 @@
 //
 // Raft itself applies only changes of membership. The host follows the log at its
 // own pace, up to Status.Applicable. When the member leads and the host has applied
-// everything, it claims a Reign, executes commands, and submits their effects.
+// everything, it claims a Leadership, executes commands, and submits their effects.
 package consensus

@@ -37,7 +37,7 @@ type host struct {
 	data          string
 	applied, last uint64 // the entries that the data and the assembler have
 	assembler     Assembler
-	reign         *Reign
+	leadership    *Leadership
 	position      uint64
 	unsubmitted   []byte
 	replies       []reply
@@ -102,7 +102,7 @@ func (h *host) collect() {
 	for _, m := range output.Messages {
 		h.post(h, proto.CloneOf(m))
 	}
-	for len(h.replies) > 0 && h.replies[0].position <= h.reign.Safe {
+	for len(h.replies) > 0 && h.replies[0].position <= h.leadership.Safe {
 		h.acknowledge(h.replies[0])
 		h.replies = h.replies[1:]
 	}
@@ -134,21 +134,21 @@ func (h *host) read(_ Snapshot, f vfs.File, err error) string {
 	return string(data)
 }
 
-// keepData takes one step of following the log, starting a reign or ending one.
+// keepData takes one step of following the log, starting a leadership or ending one.
 func (h *host) keepData() {
 	switch upTo := h.node.Status().Applicable; {
-	case h.reign != nil && h.reign.Over:
-		if h.applied = h.reign.Index; len(h.unsubmitted) > 0 || !h.reign.Committed() {
+	case h.leadership != nil && h.leadership.Over:
+		if h.applied = h.leadership.Index; len(h.unsubmitted) > 0 || !h.leadership.Committed() {
 			h.applied = 0
 			h.counts["rebuilds"]++
 		}
-		h.last, h.reign, h.unsubmitted, h.replies = h.applied, nil, nil, nil
-	case h.reign != nil:
+		h.last, h.leadership, h.unsubmitted, h.replies = h.applied, nil, nil, nil
+	case h.leadership != nil:
 	case h.last < upTo:
 		h.follow(upTo)
 	default:
-		if h.reign = h.node.Claim(h.applied, h.position); h.reign != nil {
-			h.counts["reigns"]++
+		if h.leadership = h.node.Claim(h.applied, h.position); h.leadership != nil {
+			h.counts["leaderships"]++
 		}
 	}
 }
@@ -174,9 +174,9 @@ func (h *host) follow(upTo uint64) {
 	}
 }
 
-// serve runs a read or a write. Like a server, it may not have noticed that its reign is over.
+// serve runs a read or a write. Like a server, it may not have noticed that its leadership is over.
 func (h *host) serve() {
-	if h.reign == nil {
+	if h.leadership == nil {
 		return
 	}
 	if !h.readOnly && h.chance(0.4) {
@@ -192,15 +192,15 @@ func (h *host) serve() {
 func (h *host) submit() {
 	h.position++
 	h.submitted[string(h.unsubmitted)] = true
-	h.node.Submit(h.reign, h.position, h.unsubmitted)
+	h.node.Submit(h.leadership, h.position, h.unsubmitted)
 	h.unsubmitted = nil
 	h.collect()
 }
 
 func (h *host) compact() {
 	index := h.applied
-	if h.reign != nil {
-		if index = h.reign.Index; len(h.unsubmitted) > 0 || !h.reign.Committed() {
+	if h.leadership != nil {
+		if index = h.leadership.Index; len(h.unsubmitted) > 0 || !h.leadership.Committed() {
 			return
 		}
 	}

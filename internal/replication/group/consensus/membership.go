@@ -65,7 +65,7 @@ func (n *Node) Remove(id uint64) error {
 		}
 	}
 	switch {
-	case n.reign == nil:
+	case n.leadership == nil:
 		return ErrNotLeader
 	case n.status.Roster.ByID(id).ID == 0:
 		return ErrNoMember
@@ -79,7 +79,7 @@ func (n *Node) Remove(id uint64) error {
 
 func (n *Node) propose(kind pb.ConfChangeType, p Peer) error {
 	switch {
-	case n.reign == nil:
+	case n.leadership == nil:
 		return ErrNotLeader
 	case n.changing > n.status.Applicable:
 		return ErrChanging
@@ -94,7 +94,7 @@ func (n *Node) propose(kind pb.ConfChangeType, p Peer) error {
 // tendRoster finishes what Add began. A step that is refused is tried again at the next tick.
 func (n *Node) tendRoster() {
 	roster := n.status.Roster
-	if n.reign == nil || !slices.ContainsFunc(roster.Peers, func(p Peer) bool { return p.Learner }) {
+	if n.leadership == nil || !slices.ContainsFunc(roster.Peers, func(p Peer) bool { return p.Learner }) {
 		return
 	}
 	followers := n.Followers()
@@ -125,14 +125,14 @@ func (n *Node) applyChange(e *pb.Entry) error {
 	}
 	n.status.Roster = roster
 	n.raft.ApplyConfChange(change)
-	if r := n.reign; r != nil && len(r.rounds) > 0 {
+	if r := n.leadership; r != nil && len(r.rounds) > 0 {
 		n.confirm(r.rounds[len(r.rounds)-1].position) // The answer that it awaits may be a former member's.
 	}
 	return nil
 }
 
 // HandOver asks a member to take over or, if id is zero, the one that is furthest.
-// Effects that are submitted meanwhile end the Reign.
+// Effects that are submitted meanwhile end the Leadership.
 func (n *Node) HandOver(id uint64) error {
 	if n.status.Leader != n.status.ID {
 		return ErrNotLeader

@@ -24,7 +24,7 @@ const (
 	appliesAtOnce = 16
 )
 
-// ErrNotLeader refuses what only a leader in its Reign can do. Nothing has happened.
+// ErrNotLeader refuses what only a leader in its Leadership can do. Nothing has happened.
 var ErrNotLeader = errors.New("this member is not the leader")
 
 // Status is what a member knows of its group.
@@ -55,11 +55,11 @@ type Node struct {
 	output  Output
 	applies []*pb.Message
 
-	ticks    uint64
-	heardAt  map[uint64]uint64 // the tick of each member's last message
-	reign    *Reign
-	changing uint64 // the latest change of membership proposed in this reign
-	restored uint64 // the file of the last snapshot that Raft accepted
+	ticks      uint64
+	heardAt    map[uint64]uint64 // the tick of each member's last message
+	leadership *Leadership
+	changing   uint64 // the latest change of membership proposed in this leadership
+	restored   uint64 // the file of the last snapshot that Raft accepted
 }
 
 // NewNode returns the Node of a Store. One that has not joined a group waits for a leader's snapshot, or for Found.

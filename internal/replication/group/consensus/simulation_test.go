@@ -155,14 +155,14 @@ func (h *host) tick() {
 	if !h.stalled {
 		h.node.Tick()
 	}
-	if h.collect(); h.reign != nil && len(h.replies) > 0 && h.replies[len(h.replies)-1].position > h.position {
+	if h.collect(); h.leadership != nil && len(h.replies) > 0 && h.replies[len(h.replies)-1].position > h.position {
 		h.submit()
 	}
 }
 
 // leader returns a host that thinks it leads, or nil.
 func (w *world) leader() *host {
-	if i := slices.IndexFunc(w.hosts, func(h *host) bool { return h.running() && h.reign != nil }); i >= 0 {
+	if i := slices.IndexFunc(w.hosts, func(h *host) bool { return h.running() && h.leadership != nil }); i >= 0 {
 		return w.hosts[i]
 	}
 	return nil
@@ -261,7 +261,7 @@ func (w *world) administer() {
 // settled returns the leader if all its members have a vote and its whole log, and the data to match.
 func (w *world) settled() *host {
 	leader := w.leader()
-	if leader == nil || leader.reign.Over || len(leader.replies) > 0 {
+	if leader == nil || leader.leadership.Over || len(leader.replies) > 0 {
 		return nil
 	}
 	want := leader.node.Status()

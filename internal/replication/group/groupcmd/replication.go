@@ -53,7 +53,7 @@ func (h handlers) master() group.Peer {
 }
 
 func (h handlers) role(c *engine.Call) error {
-	if h.Reign() == nil {
+	if h.Leadership() == nil {
 		master, state := h.master(), "connected"
 		if master.ID == 0 {
 			state = "connect"
@@ -87,7 +87,7 @@ func linkStatus(master group.Peer) string {
 }
 
 func (h handlers) replicationInfo(_ *engine.Call, info *engine.Info) {
-	if h.Reign() != nil {
+	if h.Leadership() != nil {
 		info.Text("role", "master")
 	} else {
 		host, port := hostPort(h.master())
@@ -138,18 +138,18 @@ func (h handlers) waitAOF(c *engine.Call) error {
 // awaitCopies answers once the session's writes have the wanted copies, or the timeout in the last argument is over.
 func (h handlers) awaitCopies(c *engine.Call, want copies, answer func(*resp.Writer, copies)) error {
 	millis, err := c.TimeoutMillis(len(c.Args) - 1)
-	reign, position := h.Reign(), c.Session.Position()
+	leadership, position := h.Leadership(), c.Session.Position()
 	switch {
 	case err != nil:
 		return err
-	case reign == nil:
+	case leadership == nil:
 		return engine.Errorf("ERR '%s' cannot be used on a follower", c.Command.Name)
 	case !c.CanBlock():
 		answer(c.Reply, copies{}) // The effects of a transaction or script have yet to leave.
 		return nil
 	}
 	return c.Detach(func(ctx context.Context, reply *resp.Writer) error {
-		if err := reign.Wait(position); err != nil {
+		if err := leadership.Wait(position); err != nil {
 			return engine.Errorf("ERR %v", err)
 		}
 		if millis > 0 {

@@ -26,8 +26,8 @@ const maxRounds = 2
 
 const errUnblocked engine.Error = "UNBLOCKED force unblock from blocking operation, instance state changed (master -> replica?)"
 
-// A Reign is a stretch of time in which the member leads. It is the engine's journal meanwhile.
-type Reign struct {
+// A Leadership is a stretch of time in which the member leads. It is the engine's journal meanwhile.
+type Leadership struct {
 	records journal.Sequencer
 	member  *Member
 	safe    atomic.Uint64
@@ -38,20 +38,20 @@ type Reign struct {
 	tap        func(effects []byte)
 
 	// The member's lock guards the rest.
-	protocol          *consensus.Reign
+	protocol          *consensus.Leadership
 	wanted, submitted uint64
 	rounds            []round
 	next              chan struct{} // of the round to come
 }
 
-// A round is the replies up to a position. Its channel is closed when they may leave, or the reign is over.
+// A round is the replies up to a position. Its channel is closed when they may leave, or the leadership is over.
 type round struct {
 	position uint64
 	settled  chan struct{}
 }
 
-// Reign returns the member's reign, or nil if it does not lead.
-func (m *Member) Reign() *Reign {
+// Leadership returns the member's leadership, or nil if it does not lead.
+func (m *Member) Leadership() *Leadership {
 	if r := m.serving.Load(); r != nil && !r.over.Load() {
 		return r
 	}
@@ -59,25 +59,25 @@ func (m *Member) Reign() *Reign {
 }
 
 // Leading reports whether the engine's effects go to the group's log. It stands still for a command
-// inside the gate, and a new view is announced as it changes. It outlasts a Reign by a moment,
+// inside the gate, and a new view is announced as it changes. It outlasts a Leadership by a moment,
 // in which effects are accepted but never acknowledged.
 func (m *Member) Leading() bool { return m.serving.Load() != nil }
 
-// claim starts a reign, if the member can. It needs the member's lock.
-func (m *Member) claim() *Reign {
+// claim starts a leadership, if the member can. It needs the member's lock.
+func (m *Member) claim() *Leadership {
 	protocol := m.node.Claim(m.applied.Load(), m.position)
 	if protocol == nil {
 		return nil
 	}
-	r := &Reign{member: m, protocol: protocol, submitted: m.position, isDue: make(signal, 1), next: make(chan struct{})}
+	r := &Leadership{member: m, protocol: protocol, submitted: m.position, isDue: make(signal, 1), next: make(chan struct{})}
 	r.records.StartAfter(m.position)
 	r.safe.Store(m.position)
-	m.reign = r
+	m.leadership = r
 	return r
 }
 
-// serve lets clients write, and submits their rounds, until the reign is over.
-func (r *Reign) serve(ctx context.Context) {
+// serve lets clients write, and submits their rounds, until the leadership is over.
+func (r *Leadership) serve(ctx context.Context) {
 	m := r.member
 	m.engine.System(engine.WholeKeyspace, func(c *engine.Call) {
 		m.serving.Store(r)
@@ -93,7 +93,7 @@ func (r *Reign) serve(ctx context.Context) {
 		due := r.due()
 		m.mu.Unlock()
 		if r.over.Load() {
-			m.engine.System(engine.WholeKeyspace, r.depose)
+			m.engine.System(engine.WholeKeyspace, r.stepDown)
 			return
 		} else if due {
 			r.submit()
@@ -101,8 +101,8 @@ func (r *Reign) serve(ctx context.Context) {
 	}
 }
 
-// depose makes the member a follower again, whose clients have seen nothing but committed data.
-func (r *Reign) depose(c *engine.Call) {
+// stepDown makes the member a follower again, whose clients have seen nothing but committed data.
+func (r *Leadership) stepDown(c *engine.Call) {
 	m := r.member
 	unsubmitted := r.drain()
 	m.mu.Lock()
@@ -125,7 +125,7 @@ func (r *Reign) depose(c *engine.Call) {
 }
 
 // dismiss closes a connection whose outcome is unknown: an error would deny a write that may yet commit.
-func (r *Reign) dismiss(c *engine.Call, s *engine.Session) {
+func (r *Leadership) dismiss(c *engine.Call, s *engine.Session) {
 	waitsForKeys := s.Parked() && !s.Postponed() && s.LastCommand.Flags.Has(engine.Blocking)
 	switch {
 	case max(s.Position(), s.Out.Position()) > r.safe.Load(), waitsForKeys && !s.Blocked():
@@ -136,15 +136,15 @@ func (r *Reign) dismiss(c *engine.Call, s *engine.Session) {
 }
 
 // Append implements engine.Journal.
-func (r *Reign) Append(lane int, after uint64, db, endDB int, effects []byte) uint64 {
+func (r *Leadership) Append(lane int, after uint64, db, endDB int, effects []byte) uint64 {
 	return r.records.Append(lane, after, db, endDB, effects)
 }
 
 // Holds implements engine.Journal.
-func (r *Reign) Holds(position uint64) bool { return r.safe.Load() >= position }
+func (r *Leadership) Holds(position uint64) bool { return r.safe.Load() >= position }
 
 // Wait implements engine.Journal.
-func (r *Reign) Wait(position uint64) error {
+func (r *Leadership) Wait(position uint64) error {
 	for r.safe.Load() < position {
 		settled := r.roundOf(position)
 		if settled != nil {
@@ -157,12 +157,12 @@ func (r *Reign) Wait(position uint64) error {
 }
 
 // Barrier returns once the effects so far are committed, and a majority has confirmed that the member still leads.
-func (r *Reign) Barrier() error { return r.Wait(r.records.Advance()) }
+func (r *Leadership) Barrier() error { return r.Wait(r.records.Advance()) }
 
 // Tap shows the effects of the commands from now on to tap, in order and before they are committed.
 // A batch may be kept but not changed. The tap must not block or call the Member; a nil one ends it.
 // Tap needs the gate exclusively.
-func (r *Reign) Tap(tap func(effects []byte)) {
+func (r *Leadership) Tap(tap func(effects []byte)) {
 	r.submit()
 	r.submitting.Lock()
 	defer r.submitting.Unlock()
@@ -171,7 +171,7 @@ func (r *Reign) Tap(tap func(effects []byte)) {
 
 // roundOf sees that a position is submitted, and returns the channel of the earliest round
 // that may cover it. It returns nil if the position is safe or never will be.
-func (r *Reign) roundOf(position uint64) <-chan struct{} {
+func (r *Leadership) roundOf(position uint64) <-chan struct{} {
 	r.member.mu.Lock()
 	defer r.member.mu.Unlock()
 	if r.over.Load() || position <= r.safe.Load() {
@@ -186,16 +186,16 @@ func (r *Reign) roundOf(position uint64) <-chan struct{} {
 
 // want, due, proceed and end need the member's lock.
 
-func (r *Reign) want(position uint64) {
+func (r *Leadership) want(position uint64) {
 	if r.wanted = max(r.wanted, position); r.due() {
 		r.isDue.raise()
 	}
 }
 
-func (r *Reign) due() bool { return r.wanted > r.submitted && r.protocol.Pending() < maxRounds }
+func (r *Leadership) due() bool { return r.wanted > r.submitted && r.protocol.Pending() < maxRounds }
 
 // proceed lets go the replies of the rounds that have been answered.
-func (r *Reign) proceed() {
+func (r *Leadership) proceed() {
 	r.safe.Store(r.protocol.Safe)
 	for len(r.rounds) > 0 && r.rounds[0].position <= r.protocol.Safe {
 		close(r.rounds[0].settled)
@@ -208,9 +208,9 @@ func (r *Reign) proceed() {
 	}
 }
 
-func (r *Reign) end() {
+func (r *Leadership) end() {
 	r.over.Store(true)
-	r.member.reign = nil
+	r.member.leadership = nil
 	for _, round := range r.rounds {
 		close(round.settled)
 	}
@@ -219,7 +219,7 @@ func (r *Reign) end() {
 }
 
 // submit starts a round with all effects so far, and returns the position and the entry that they end at.
-func (r *Reign) submit() (position, index uint64) {
+func (r *Leadership) submit() (position, index uint64) {
 	r.submitting.Lock()
 	defer r.submitting.Unlock()
 	batch := r.drain()
@@ -237,7 +237,7 @@ func (r *Reign) submit() (position, index uint64) {
 	return batch.Position, index
 }
 
-func (r *Reign) drain() journal.Batch {
+func (r *Leadership) drain() journal.Batch {
 	r.records.Advance()
 	r.records.Reselect() // Any round may be the first that a follower replays.
 	return r.records.Drain(nil)
