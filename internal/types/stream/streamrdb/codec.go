@@ -108,9 +108,7 @@ func groupOf(g *stream.Group) Group {
 		group.Pending = append(group.Pending, Pending{ID: p.ID, DeliveredAt: p.DeliveredAt, Deliveries: p.Deliveries, Consumer: owners[p.Owner]})
 		return true
 	})
-	for _, id := range g.Released() {
-		group.Nacked = append(group.Nacked, id)
-	}
+	group.Nacked = g.Released()
 	return group
 }
 
