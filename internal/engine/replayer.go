@@ -22,6 +22,7 @@ const windowsPerRun = 16
 type Replayer struct {
 	ReplayOptions
 	session *Session
+	lanes   lanes
 	stopped error // changes with the gate held exclusively
 
 	// The open transaction takes this many bytes of the input, which have been queued.
@@ -44,6 +45,8 @@ type ReplayOptions struct {
 	Live bool
 	// AdmitWrite is Engine.AdmitWrite, or asks more than that.
 	AdmitWrite func(bytes int) error
+	// Memory is the line up to which data is added.
+	Memory sysmem.Use
 	// Failed is shown each error, and returns the one to stop with, or nil to go on.
 	Failed func(c *Call, err error) error
 	// TakeBack, if set, is called when c fails inside a transaction, and reports whether
@@ -88,7 +91,13 @@ func (r *Replayer) Run(in []byte) (applied int, err error) {
 	w.serve(s)
 	r.in, r.applied, r.reported = in, 0, 0
 	for more := true; more && err == nil; {
-		more, err = r.runSerially(w)
+		if r.mayUseLanes() {
+			err = r.runBatch(w)
+			r.leaveGate(w)
+		}
+		if err == nil {
+			more, err = r.runSerially(w) // at least what the batch has ended before
+		}
 		r.leaveGate(w)
 	}
 	if err != nil {
@@ -100,6 +109,7 @@ func (r *Replayer) Run(in []byte) (applied int, err error) {
 		r.queued = 0
 	}
 	r.in = nil
+	r.lanes.dropInput(in)
 	if _, passing := err.(Shortage); passing {
 		r.failure, r.void = nil, false
 	}
@@ -133,6 +143,7 @@ func (r *Replayer) runSerially(w *worker) (more bool, _ error) {
 			}
 		}
 		r.advance(start + win.batch.Size)
+		r.lanes.serialBytes -= win.batch.Size
 		if win.batch.Err != nil {
 			return false, win.batch.Err
 		}
@@ -256,9 +267,9 @@ func (r *Replayer) admit(flags Flags, bytes int) error {
 		return nil
 	}
 	const journalCopies = 3 // in the record, the lane and the batch
-	fits := e.Memory.HasRoom(sysmem.Lasting)
-	if size := int64(bytes); fits && bytes >= sysmem.SmallBytes && e.Memory.Room(sysmem.Lasting) < (1+journalCopies)*size {
-		fits = e.Memory.Admit(sysmem.Lasting, size) && (e.journal.Load() == nil || e.Memory.Admit(sysmem.Brief, journalCopies*size))
+	fits := e.Memory.HasRoom(r.Memory)
+	if size := int64(bytes); fits && bytes >= sysmem.SmallBytes && e.Memory.Room(r.Memory) < (1+journalCopies)*size {
+		fits = e.Memory.Admit(r.Memory, size) && (e.journal.Load() == nil || e.Memory.Admit(sysmem.Brief, journalCopies*size))
 	}
 	if !fits {
 		return Shortage{ErrOutOfMemory}
@@ -333,7 +344,7 @@ func (r *Replayer) failed(c *Call, err error) {
 	if c.Origin == FromTransaction {
 		r.void = r.TakeBack != nil && r.TakeBack(c)
 	} else {
-		r.void = !c.changed && c.Command.Group != "scripting"
+		r.void = !r.lanes.running && !c.changed && c.Command.Group != "scripting"
 	}
 	switch {
 	case stop != nil:

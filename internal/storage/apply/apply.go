@@ -8,7 +8,7 @@
 //   - A command that fails stops the rest, as going on would give other data than was recorded.
 //   - No error holds a key or a value, so all may be logged.
 //
-// The running itself is engine.Replayer's.
+// The running itself is engine.Replayer's, which uses several cores when it is given much at a time.
 package apply
 
 import (
@@ -31,7 +31,7 @@ const (
 	slowDiskRetry = 5 * time.Millisecond
 )
 
-// Options vary an Applier. The zero value suits a recording that this server has made.
+// Options vary an Applier.
 type Options struct {
 	// Session, if set, is the one to run the commands in. The Applier closes it.
 	Session *engine.Session
@@ -39,6 +39,8 @@ type Options struct {
 	Runs engine.ReplayRuns
 	// AdmitWrite, if set, is asked in place of Engine.AdmitWrite.
 	AdmitWrite func(bytes int) error
+	// Recovers means that the data has fitted here before, and that the server cannot start without it. It may then use all memory.
+	Recovers bool
 	// Skip, if set, is shown each command that fails, and may have the rest applied without it.
 	Skip func(*Failure) bool
 	// Wait, if set, is asked again and again while there is no room, and says whether to keep waiting.
@@ -66,7 +68,10 @@ func New(e *engine.Engine, options Options) *Applier {
 		options.AdmitWrite = e.AdmitWrite
 	}
 	a := &Applier{engine: e, options: options, undo: undoLog{session: options.Session}}
-	a.replayer = engine.NewReplayer(options.Session, engine.ReplayOptions{AdmitWrite: options.AdmitWrite, Failed: a.failed, Runs: options.Runs})
+	a.replayer = engine.NewReplayer(options.Session, engine.ReplayOptions{AdmitWrite: options.AdmitWrite, Failed: a.failed, Runs: options.Runs, Memory: sysmem.Lasting})
+	if options.Recovers {
+		a.replayer.Memory = sysmem.Brief
+	}
 	return a
 }
 

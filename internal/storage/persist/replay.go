@@ -20,7 +20,7 @@ type replayer struct {
 
 func (j *job) newReplayer() *replayer {
 	r := &replayer{job: j}
-	r.applier = apply.New(j.engine, apply.Options{Skip: r.skip})
+	r.applier = apply.New(j.engine, apply.Options{Recovers: true, Skip: r.skip})
 	return r
 }
 
