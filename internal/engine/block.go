@@ -21,8 +21,8 @@ import (
 type wait struct {
 	session  *Session
 	request  request
-	deadline time.Time // zero for never
-	pollAt   time.Time // likewise
+	deadline time.Time    // zero for never
+	retryAt  atomic.Int64 // the earliest RetryAt since the last retry
 
 	// For a wait on keys. Its places in their queues change only with all of shards owned.
 	Block
@@ -58,8 +58,8 @@ type Block struct {
 	WakeIfGone bool
 	// TimeoutMillis is zero for never. At the timeout the reply is a null array.
 	TimeoutMillis int64
-	// PollMillis, unless zero, also runs the command again that often, for what time alone can change.
-	PollMillis int64
+	// RetryAt, unless zero, is when time alone may let the command succeed, in Unix milliseconds. It runs again then.
+	RetryAt int64
 }
 
 // CanBlock reports whether the command may wait: not in a transaction, a script or a replay.
@@ -77,6 +77,7 @@ func (c *Call) Block(b Block) error {
 	}
 	if c.blocked = true; c.Origin == FromWake {
 		c.Session.wait.again = true
+		c.Session.wait.retryBy(b.RetryAt)
 		return nil
 	}
 	held := mem.SizeOf[wait]() + 2*c.request.size() + len(c.Args)*parsedArgBytes + (b.LastKey-b.FirstKey+1)*nameOverheadBytes
@@ -87,7 +88,7 @@ func (c *Call) Block(b Block) error {
 	w := c.newWait(b.TimeoutMillis)
 	w.Block, w.heldBytes = b, int64(held)
 	c.Session.nameBytes.Add(w.heldBytes)
-	w.schedulePoll()
+	w.retryAt.Store(b.RetryAt)
 	w.request.addShards(&w.shards)
 	for i := b.FirstKey; i <= b.LastKey; i++ {
 		queue := c.Engine.queueFor(c.DB, w.request.Args[i], w.request.hashes[i])
@@ -183,8 +184,10 @@ func (s *Session) Deadline() time.Time {
 	if s.wait == nil {
 		return time.Time{}
 	}
-	if wt := s.wait; !wt.pollAt.IsZero() && (wt.deadline.IsZero() || wt.pollAt.Before(wt.deadline)) {
-		return wt.pollAt
+	if left, planned := s.wait.untilRetry(); planned {
+		if at := time.Now().Add(left); s.wait.deadline.IsZero() || at.Before(s.wait.deadline) {
+			return at
+		}
 	}
 	return s.wait.deadline
 }
@@ -230,8 +233,8 @@ func (w *worker) abandon(wt *wait, reason error) {
 // resume takes the outcome of the session's wait, and reports false if there is none yet.
 func (w *worker) resume(s *Session) bool {
 	wt := s.wait
-	if !wt.pollAt.IsZero() && !time.Now().Before(wt.pollAt) {
-		w.poll(wt)
+	if left, planned := wt.untilRetry(); planned && left == 0 {
+		w.retry(wt)
 	}
 	if !wt.done.Load() && (wt.deadline.IsZero() || time.Now().Before(wt.deadline)) {
 		return false
@@ -250,28 +253,6 @@ func (w *worker) resume(s *Session) bool {
 	}
 	s.position, s.Quitting = max(s.position, wt.position), s.Quitting || wt.last
 	return true
-}
-
-func (w *wait) schedulePoll() {
-	if w.PollMillis > 0 {
-		w.pollAt = time.Now().Add(time.Duration(w.PollMillis) * time.Millisecond)
-	}
-}
-
-// poll runs a blocked command again, unless a guard would keep a new one from running.
-func (w *worker) poll(wt *wait) {
-	if wt.schedulePoll(); w.passGate(false, keyspace.GiveUpIfBusy) != nil {
-		return
-	}
-	w.refresh()
-	c := w.push(wt.session, FromClient, &wt.request, &wt.reply)
-	refused := w.engine.guards.Load().ask(c) != nil
-	w.pop()
-	if !refused && w.acquire(&wt.shards, false, keyspace.GiveUpIfBusy) == nil && !wt.done.Load() {
-		w.joinCensus()
-		w.wake(wt)
-	}
-	w.finish(wt.session)
 }
 
 // endWait times the session's wait out unless it is over already.

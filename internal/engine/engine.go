@@ -93,10 +93,11 @@ func New(settings *config.Store, log *slog.Logger, clock func() time.Time) (*Eng
 	return e, nil
 }
 
-// Start starts active expiry and the upkeep of memory.
+// Start starts active expiry, the upkeep of memory and the watch on the clock.
 func (e *Engine) Start() {
 	e.Every(upkeepInterval, (&expirer{engine: e}).run)
 	e.Every(upkeepInterval, (&compactor{engine: e}).run)
+	e.Every(upkeepInterval, newClockWatch(e).run)
 }
 
 // Go runs a task in the background. Stop cancels its context and waits for it.

@@ -17,6 +17,9 @@ type Group struct {
 	LastID ID
 	// EntriesRead is the number of entries ever added up to LastID, or Unknown.
 	EntriesRead int64
+	// AwaitedDelivery is the time of delivery from which blocked readers count until they can claim an entry.
+	// One that is delivered before it would be idle sooner. It is zero if none waits, and is not saved.
+	AwaitedDelivery int64
 
 	pending  tree[delivery]
 	byAge    tree[ID] // kept from the first call of Oldest on

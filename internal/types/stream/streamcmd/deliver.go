@@ -59,9 +59,18 @@ func (g group) afford(from resp.Mark, to *stream.Consumer, unrecorded int) error
 // pendingPerCheck is how often a group's growing list of pending entries is held to the limits.
 const pendingPerCheck = 64
 
+// setPending makes an entry pending as p says, and wakes the readers that wait to claim a later one.
+func (g group) setPending(p stream.Pending) {
+	g.Assign(g.key.Heap(), p)
+	if p.DeliveredAt < g.AwaitedDelivery {
+		g.AwaitedDelivery = 0
+		g.key.WakeWaiters()
+	}
+}
+
 // assign makes an entry pending with a consumer.
 func (g group) assign(p stream.Pending) {
-	g.Assign(g.key.Heap(), p)
+	g.setPending(p)
 	if r := g.key.Call.Effect("XCLAIM"); r != nil {
 		recordID(r.Bytes(g.key.Name()).String(g.Name).String(p.Owner.Name).Int(0), p.ID)
 		r.String("TIME").Int(p.DeliveredAt).String("RETRYCOUNT").Int(int64(p.Deliveries)).String("FORCE").String("JUSTID")

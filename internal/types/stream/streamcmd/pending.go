@@ -93,7 +93,7 @@ func xnack(c *engine.Call) error {
 		} else if r.uncount && p.Deliveries > 0 {
 			p.Deliveries--
 		}
-		g.Assign(g.key.Heap(), stream.Pending{ID: id, Deliveries: p.Deliveries})
+		g.setPending(stream.Pending{ID: id, Deliveries: p.Deliveries})
 		g.key.Amended()
 		released++
 	}

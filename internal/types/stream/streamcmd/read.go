@@ -8,9 +8,6 @@ import (
 	"github.com/redstartdb/redstart/internal/types/stream"
 )
 
-// claimPollMillis is how often a blocked XREADGROUP with CLAIM looks for entries that have become idle.
-const claimPollMillis = 50
-
 // A reading is a parsed XREAD or XREADGROUP.
 type reading struct {
 	grouped         bool
@@ -222,7 +219,28 @@ func (r *reading) wait(c *engine.Call, sources []source) error {
 	block := engine.Block{FirstKey: r.firstKey, LastKey: r.firstKey + r.keys - 1, Type: value.Stream,
 		WakeIfGone: r.grouped, TimeoutMillis: r.timeoutMillis}
 	if r.claim {
-		block.PollMillis = claimPollMillis
+		block.RetryAt = r.awaitIdle(c, sources)
 	}
 	return c.Block(block)
+}
+
+// awaitIdle returns when the next pending entry will have been idle for long enough, or zero if there is none.
+func (r *reading) awaitIdle(c *engine.Call, sources []source) (at int64) {
+	const never = math.MaxInt64
+	first := int64(never)
+	for _, src := range sources {
+		deliveredAt := int64(never)
+		src.Oldest(src.key.Heap(), func(p stream.Pending) bool {
+			if c.Now-p.DeliveredAt < r.minIdle { // Any before it are no longer in the stream.
+				deliveredAt = p.DeliveredAt
+			}
+			return deliveredAt == never
+		})
+		src.AwaitedDelivery = max(src.AwaitedDelivery, deliveredAt)
+		first = min(first, deliveredAt)
+	}
+	if first >= never-r.minIdle {
+		return 0
+	}
+	return first + r.minIdle
 }
