@@ -6,4 +6,6 @@ const (
 	Number = "0.1.0"
 	// Redis is the release of Redis whose behaviour Redstart follows, and reports to clients.
 	Redis = "8.8.0"
+	// Valkey is the release that scripts written for Valkey are told of.
+	Valkey = "9.1.0"
 )

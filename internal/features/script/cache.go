@@ -3,26 +3,36 @@ package script
 import (
 	"bytes"
 	"container/list"
+	"crypto/sha1"
+	"errors"
 	"strings"
 	"sync"
+	"sync/atomic"
 
-	lua "github.com/yuin/gopher-lua"
-
+	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/lua/codegen"
-	"github.com/redstartdb/redstart/internal/lua/interp"
+	"github.com/redstartdb/redstart/internal/lua/syntax"
 	"github.com/redstartdb/redstart/internal/protocol/resp"
 )
 
 // maxEvictable is how many scripts are kept that only EVAL has sent.
 const maxEvictable = 500
 
-// A Cache holds compiled scripts. The zero value is empty, and it is safe for concurrent use.
+// scriptOverhead is about what the cache takes for a small script. The compiler has asked for anything large.
+const scriptOverhead = 2 << 10
+
+// A Cache holds compiled scripts. The zero value is empty. It is safe for
+// concurrent use, and finding a script takes no lock and as a rule writes nothing.
 type Cache struct {
-	mu        sync.Mutex
-	runtime   *runtime // made on first use
-	bySHA     map[string]*cached
-	bySource  map[string]*cached // spares EVAL the SHA-1
-	evictable list.List          // of *cached, least recently used first
+	// Memory may be nil, for no limit. It must not change after the first use.
+	Memory Memory
+
+	bySHA    sync.Map // of *cached
+	bySource sync.Map // spares EVAL the SHA-1
+
+	mu        sync.Mutex // held to change the maps, and for the rest
+	runtime   *runtime   // made on first use
+	evictable list.List  // of *cached, oldest first
 	usage     Usage
 	evictions int
 }
@@ -31,36 +41,85 @@ type cached struct {
 	Program
 	source string
 	place  *list.Element // nil for a script that stays
+	used   atomic.Bool   // since it joined the end of the list
 }
 
-func newScriptRuntime() *runtime {
-	return newRuntime(func(r *runtime, globals, redis *lua.LTable) {
-		r.keys, r.argv = interp.NewList(), interp.NewList()
-		globals.RawSetString("KEYS", &r.keys.Table)
-		globals.RawSetString("ARGV", &r.argv.Table)
-		interp.Functions{
-			"replicate_commands": func(L *lua.LState) int { return interp.Return(L, lua.LTrue) },
-			// These answer as they do outside Redis's debugger.
-			"breakpoint": func(L *lua.LState) int { return interp.Return(L, lua.LFalse) },
-			"debug":      func(*lua.LState) int { return 0 },
-		}.AddTo(redis)
-	})
+func (s *cached) use() *Program {
+	if !s.used.Load() {
+		s.used.Store(true)
+	}
+	return &s.Program
+}
+
+func lookUp(index *sync.Map, key []byte) *cached {
+	found, _ := index.Load(mem.String(key))
+	script, _ := found.(*cached)
+	return script
 }
 
 // Load returns the program for a source, compiling it if need be. Unless it is ever loaded with keep, it may be evicted.
 func (c *Cache) Load(source []byte, keep bool) (*Program, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	script := c.bySource[string(source)]
+	script := lookUp(&c.bySource, source)
+	if script != nil && !keep {
+		return script.use(), nil
+	}
 	if script == nil {
+		if keep && c.Memory != nil && !c.Memory.Keep(scriptOverhead) {
+			return nil, ErrMemory
+		}
 		var err error
 		if script, err = c.compile(source); err != nil {
 			return nil, err
 		}
+	}
+	return &c.add(script, keep).Program, nil
+}
+
+func (c *Cache) currentRuntime() *runtime {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.runtime == nil {
+		c.runtime = newRuntime(c.Memory, true)
+	}
+	return c.runtime
+}
+
+func (c *Cache) compile(source []byte) (*cached, error) {
+	r, admit := c.currentRuntime(), admitter(c.Memory)
+	if !admit(len(source)) {
+		return nil, ErrMemory
+	}
+	script := &cached{source: string(source), Program: Program{Name: digest(source), runtime: r}}
+	flags, code, err := cutScriptHeader(script.source)
+	if err != nil {
+		return nil, err
+	}
+	script.Flags = flags
+	script.chunk, err = codegen.Compile(code, codegen.Options{
+		Name: "@user_script", Globals: r.env.Globals, Fixed: isFixed, Admit: admit,
+		Inspect: func(tree *syntax.Function) { script.surveys = []*survey{surveyScript(tree)} },
+	})
+	if errors.Is(err, syntax.ErrMemory) {
+		return nil, ErrMemory
+	}
+	if err != nil {
+		return nil, errorf("Error compiling script (new function): %v", err)
+	}
+	return script, nil
+}
+
+// add returns the script that the cache has with that source, which is this one unless another was quicker.
+func (c *Cache) add(script *cached, keep bool) *cached {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if present := lookUp(&c.bySHA, []byte(script.Name)); present != nil {
+		script = present
+	} else {
 		if !keep && c.evictable.Len() == maxEvictable {
 			c.evict()
 		}
-		c.bySHA[script.Name], c.bySource[script.source] = script, script
+		c.bySHA.Store(script.Name, script)
+		c.bySource.Store(script.source, script)
 		c.count(script, 1)
 		script.place = c.evictable.PushBack(script)
 	}
@@ -68,30 +127,22 @@ func (c *Cache) Load(source []byte, keep bool) (*Program, error) {
 		c.evictable.Remove(script.place)
 		script.place = nil
 	}
-	return c.use(script), nil
+	return script
 }
 
-func (c *Cache) compile(source []byte) (*cached, error) {
-	script := &cached{source: string(source)}
-	flags, code, err := cutScriptHeader(script.source)
-	if err != nil {
-		return nil, err
-	}
-	if c.runtime == nil {
-		c.runtime, c.bySHA, c.bySource = newScriptRuntime(), map[string]*cached{}, map[string]*cached{}
-	}
-	body, err := c.runtime.vm.Compile(code, "user_script", c.runtime.globals, true)
-	if err != nil {
-		return nil, errorf("Error compiling script (new function): %v", err)
-	}
-	script.Program = Program{Name: digest(source), Flags: flags, runtime: c.runtime, body: body}
-	return script, nil
-}
-
+// evict removes the oldest script that has not been used since it was last passed over.
 func (c *Cache) evict() {
-	script := c.evictable.Remove(c.evictable.Front()).(*cached)
-	delete(c.bySHA, script.Name)
-	delete(c.bySource, script.source)
+	oldest := func() *cached { return c.evictable.Front().Value.(*cached) }
+	for range maxEvictable {
+		if wasUsed := oldest().used.Swap(false); !wasUsed {
+			break
+		}
+		c.evictable.MoveToBack(oldest().place)
+	}
+	script := oldest()
+	c.evictable.Remove(script.place)
+	c.bySHA.Delete(script.Name)
+	c.bySource.Delete(script.source)
 	c.count(script, -1)
 	c.evictions++
 }
@@ -99,35 +150,34 @@ func (c *Cache) evict() {
 func (c *Cache) count(script *cached, n int) {
 	c.usage.Programs += n
 	c.usage.SourceBytes += n * len(script.source)
-	top, inner := codegen.Size(script.body)
-	c.usage.CodeBytes += n * (top + inner)
+	c.usage.CodeBytes += n * script.chunk.Bytes
 }
 
-func (c *Cache) use(script *cached) *Program {
-	if script.place != nil {
-		c.evictable.MoveToBack(script.place)
+func (c *Cache) find(sha []byte) *cached {
+	if script := lookUp(&c.bySHA, sha); script != nil || len(sha) != 2*sha1.Size {
+		return script
 	}
-	return &script.Program
+	return lookUp(&c.bySHA, bytes.ToLower(sha))
 }
 
 // Find returns the program with a SHA-1, in either letter case, or nil.
 func (c *Cache) Find(sha []byte) *Program {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	script := c.bySHA[string(sha)]
-	if script == nil {
-		if script = c.bySHA[string(bytes.ToLower(sha))]; script == nil {
-			return nil
-		}
+	if script := c.find(sha); script != nil {
+		return script.use()
 	}
-	return c.use(script)
+	return nil
 }
 
-// Flush forgets all scripts, and whatever they have changed in the Lua state.
+// Has is Find that does not count as a use.
+func (c *Cache) Has(sha []byte) bool { return c.find(sha) != nil }
+
+// Flush forgets all scripts, and whatever they have changed in the libraries. Those that are running go on.
 func (c *Cache) Flush() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.runtime, c.bySHA, c.bySource, c.usage = nil, nil, nil, Usage{}
+	c.bySHA.Clear()
+	c.bySource.Clear()
+	c.runtime, c.usage = nil, Usage{}
 	c.evictable.Init()
 }
 

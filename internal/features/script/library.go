@@ -1,14 +1,15 @@
 package script
 
 import (
+	"errors"
 	"regexp"
 	"strings"
 	"time"
 
-	lua "github.com/yuin/gopher-lua"
-
 	"github.com/redstartdb/redstart/internal/lua/codegen"
-	"github.com/redstartdb/redstart/internal/lua/interp"
+	"github.com/redstartdb/redstart/internal/lua/lualib"
+	"github.com/redstartdb/redstart/internal/lua/syntax"
+	"github.com/redstartdb/redstart/internal/lua/vm"
 	"github.com/redstartdb/redstart/internal/protocol/resp"
 )
 
@@ -17,9 +18,13 @@ const (
 	badName     = "Library names can only contain letters, numbers, or underscores(_) and must be at least one character long"
 )
 
-var validName = regexp.MustCompile(`^\w+$`)
+// About what a library and a function take, whatever their size.
+const (
+	libraryOverhead  = 40 << 10
+	functionOverhead = 400
+)
 
-func newFunctionRuntime() *runtime { return newRuntime(func(*runtime, *lua.LTable, *lua.LTable) {}) }
+var validName = regexp.MustCompile(`^\w+$`)
 
 // A libraryHeader is what a first line such as "#!lua name=mylib" says. The code keeps its line numbers.
 type libraryHeader struct{ name, code string }
@@ -55,71 +60,116 @@ func readLibraryHeader(source string) (h libraryHeader, err error) {
 }
 
 // loadLibrary runs a library's source, which sees nothing but a small redis library. Its functions then see the usual globals.
-func (r *runtime) loadLibrary(source string, options LoadOptions) (*Library, error) {
+func (r *runtime) loadLibrary(text []byte, options LoadOptions) (*Library, error) {
+	if !r.mayKeep(libraryOverhead+len(text), options.Trusted) {
+		return nil, ErrMemory
+	}
+	source := string(text)
 	header, err := readLibraryHeader(source)
 	if err != nil {
 		return nil, err
 	}
-	loading := &registration{runtime: r, library: &Library{Name: header.name, Source: source}, taken: map[string]bool{}}
-	redis := interp.Functions{"register_function": loading.register}.AddTo(r.basicLibrary())
-	visible := interp.NewTable(0, 1)
-	visible.RawSetString("redis", interp.Strict(redis))
-	globals := interp.Strict(visible)
-	body, err := r.vm.Compile(header.code, "user_function", globals, false)
-	if err != nil {
-		return nil, errorf("Error compiling function: %v", err)
+	x, library := r.newExecution(), &Library{Name: header.name, Source: source}
+	x.logger, x.loading = options.Logger, &registration{library: library, taken: map[string]bool{}}
+	if err := x.runLibrary(header.code, options.Trusted); err != nil {
+		return nil, err
 	}
-	if !options.Trusted {
-		defer r.limitTime()()
-	}
-	r.logger = options.Logger
-	_, loading.library.codeBytes = codegen.Size(body) // The top level runs once and is not kept.
-	_, failure := r.vm.Run(body)
-	r.logger, loading.over = nil, true
-	if failure != nil {
-		return nil, errorf("Error registering functions: %s", errorText(failure.Value))
-	}
-	if len(loading.library.Functions) == 0 {
+	x.logger, x.loading = nil, nil
+	if len(library.Functions) == 0 {
 		return nil, errorf("No functions registered")
 	}
-	interp.Replace(globals, r.globals)
-	return loading.library, nil
+	L := x.state
+	L.SetEnvironment(r.env)
+	L.Rest()
+	keepsState := L.CanChange()
+	if !keepsState {
+		L.Freeze()
+	}
+	for _, function := range library.Functions {
+		function.runtime, function.library, function.keeper = r, library.Name, L
+		if keepsState {
+			function.home = x
+		}
+	}
+	return library, nil
 }
 
-func (r *runtime) limitTime() (lift func()) {
+// mayKeep holds a library that has been accepted before only to the last of the limits.
+func (r *runtime) mayKeep(bytes int, trusted bool) bool {
+	switch {
+	case r.memory == nil:
+		return true
+	case trusted:
+		return r.memory.Admit(bytes)
+	}
+	return r.memory.Keep(bytes)
+}
+
+func (x *Execution) runLibrary(code string, trusted bool) (err error) {
+	L, reg := x.state, x.loading
+	L.SetEnvironment(x.runtime.loading)
+	failure := L.Run(func() {
+		var chunk *vm.Chunk
+		chunk, err = codegen.Compile(code, codegen.Options{
+			Name: "@user_function", Owner: L, Globals: x.runtime.env.Globals, Admit: L.Admit,
+			Inspect: func(tree *syntax.Function) { reg.surveys, reg.sharedSurvey = surveyLibrary(tree) },
+		})
+		if err != nil {
+			return
+		}
+		if !trusted {
+			defer limitTime(L)()
+		}
+		reg.library.codeBytes = chunk.Bytes
+		L.Push(L.Load(chunk))
+		L.Call(0)
+	})
+	switch {
+	case errors.Is(err, syntax.ErrMemory), failure != nil && failure.Fatal == vm.ErrMemory:
+		return ErrMemory
+	case err != nil:
+		return errorf("Error compiling function: %v", err)
+	case failure != nil:
+		return errorf("Error registering functions: %s", x.failureOf(failure).Text)
+	}
+	return nil
+}
+
+func limitTime(L *vm.State) (lift func()) {
 	fired := make(chan struct{})
 	timer := time.AfterFunc(loadTimeout, func() {
-		r.vm.Interrupt(errorTable("ERR FUNCTION LOAD timeout"))
+		L.Interrupt("ERR FUNCTION LOAD timeout")
 		close(fired)
 	})
 	return func() {
 		if !timer.Stop() {
 			<-fired
-			r.vm.Resume()
+			L.Resume()
 		}
 	}
 }
 
 // A registration is the state of redis.register_function.
 type registration struct {
-	runtime *runtime
-	library *Library
-	taken   map[string]bool // names in lower case
-	over    bool
+	library      *Library
+	taken        map[string]bool // names in lower case
+	surveys      map[string]*survey
+	sharedSurvey *survey
 }
 
-func (reg *registration) register(L *lua.LState) int {
-	if reg.over {
+func register(L *vm.State) int {
+	reg := executionOf(L).loading
+	if reg == nil {
 		throw(L, "redis.register_function can only be called on FUNCTION LOAD command")
 	}
 	var function *Program
-	switch L.GetTop() {
+	switch L.Top() {
 	case 1:
 		function = fromNamedArgs(L)
 	case 2:
 		function = &Program{
-			Name: wantString(L, L.Get(1), "first argument to"),
-			body: wantFunction(L, L.Get(2), "second argument to"),
+			Name: wantString(L, L.Arg(1), "first argument to"),
+			body: wantFunction(L, L.Arg(2), "second argument to"),
 		}
 	default:
 		throw(L, "wrong number of arguments to redis.register_function")
@@ -131,39 +181,41 @@ func (reg *registration) register(L *lua.LState) int {
 		throw(L, "Function already exists in the library")
 	}
 	reg.taken[strings.ToLower(function.Name)] = true
-	function.runtime, function.library = reg.runtime, reg.library.Name
+	function.surveys = []*survey{reg.sharedSurvey}
+	if own := reg.surveys[function.Name]; own != nil {
+		function.surveys = append(function.surveys, own)
+	}
+	L.Pin(function.body)
 	reg.library.Functions = append(reg.library.Functions, function)
 	return 0
 }
 
-func wantString(L *lua.LState, v lua.LValue, which string) string {
-	text, ok := interp.ToString(v)
-	if !ok {
+func wantString(L *vm.State, v vm.Value, which string) string {
+	if !v.IsText() {
 		throw(L, which+" redis.register_function must be a string")
 	}
-	return text
+	L.Charge(functionOverhead + 2*len(v.Text()))
+	return lualib.Describe(v)
 }
 
-func wantFunction(L *lua.LState, v lua.LValue, which string) *lua.LFunction {
-	fn, ok := v.(*lua.LFunction)
-	if !ok {
+func wantFunction(L *vm.State, v vm.Value, which string) vm.Value {
+	if !v.IsFunction() {
 		throw(L, which+" redis.register_function must be a function")
 	}
-	return fn
+	return v
 }
 
-func fromNamedArgs(L *lua.LState) *Program {
-	args, ok := L.Get(1).(*lua.LTable)
-	if !ok {
+func fromNamedArgs(L *vm.State) *Program {
+	args := L.Arg(1).Table()
+	if args == nil {
 		throw(L, "calling redis.register_function with a single argument is only applicable to Lua table (representing named arguments).")
 	}
 	function, named := &Program{}, false
-	for key, value := range interp.Entries(args) {
-		name, ok := interp.ToString(key)
-		if !ok {
+	for key, value := range args.All() {
+		if !key.IsText() {
 			throw(L, "named argument key given to redis.register_function is not a string")
 		}
-		switch strings.ToLower(name) {
+		switch strings.ToLower(key.Text()) {
 		case "function_name":
 			function.Name, named = wantString(L, value, "function_name argument given to"), true
 		case "description":
@@ -179,19 +231,19 @@ func fromNamedArgs(L *lua.LState) *Program {
 	if !named {
 		throw(L, "redis.register_function must get a function name argument")
 	}
-	if function.body == nil {
+	if !function.body.IsFunction() {
 		throw(L, "redis.register_function must get a callback argument")
 	}
 	return function
 }
 
-func wantFlags(L *lua.LState, v lua.LValue) (flags Flags) {
-	names, ok := v.(*lua.LTable)
-	if !ok {
+func wantFlags(L *vm.State, v vm.Value) (flags Flags) {
+	names := v.Table()
+	if names == nil {
 		throw(L, "flags argument to redis.register_function must be a table representing function flags")
 	}
-	for i := 1; names.RawGetInt(i) != lua.LNil; i++ {
-		if name, _ := interp.ToString(names.RawGetInt(i)); !flags.add(strings.ToLower(name)) {
+	for i := 1; names.At(i) != vm.Nil; i++ {
+		if known := flags.add(strings.ToLower(names.At(i).Text())); !known {
 			throw(L, "unknown flag given")
 		}
 	}

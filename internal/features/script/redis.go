@@ -6,11 +6,10 @@ import (
 	"math"
 	"strings"
 
-	lua "github.com/yuin/gopher-lua"
-
+	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/base/number"
 	"github.com/redstartdb/redstart/internal/base/version"
-	"github.com/redstartdb/redstart/internal/lua/interp"
+	"github.com/redstartdb/redstart/internal/lua/vm"
 )
 
 // The bits of redis.set_repl.
@@ -19,76 +18,88 @@ const (
 	toReplicas
 )
 
-// relayedMark is the field that Redis sets in the error of a command.
-const relayedMark = "ignore_error_stats_update"
-
 var logLevels = []string{"LOG_DEBUG", "LOG_VERBOSE", "LOG_NOTICE", "LOG_WARNING"}
 
-// basicLibrary returns the part of the redis library that also exists while a library of functions loads.
-func (r *runtime) basicLibrary() *lua.LTable {
-	t := interp.Functions{"log": r.log}.Table()
+// addBasics adds the part of the redis library that also exists while a library of functions loads.
+func addBasics(L *vm.State, t *vm.Table) *vm.Table {
 	for level, name := range logLevels {
-		t.RawSetString(name, lua.LNumber(level))
+		L.Set(t, vm.Name(name), vm.Int(level))
 	}
+	L.Set(t, vm.Name("SERVER_NAME"), vm.Name("redstart"))
+	addVersion(L, t, "REDIS_VERSION", version.Redis)
+	addVersion(L, t, "VALKEY_VERSION", version.Valkey)
+	return L.Register(t, vm.Functions{"log": log})
+}
+
+func addVersion(L *vm.State, t *vm.Table, name, release string) {
 	packed := 0
-	for part := range strings.SplitSeq(version.Redis, ".") {
+	for part := range strings.SplitSeq(release, ".") {
 		n, _ := number.ParseInt([]byte(part))
 		packed = packed<<8 | int(n)
 	}
-	t.RawSetString("REDIS_VERSION", lua.LString(version.Redis))
-	t.RawSetString("REDIS_VERSION_NUM", lua.LNumber(packed))
-	return t
+	L.Set(t, vm.Name(name), vm.Name(release))
+	L.Set(t, vm.Name(name+"_NUM"), vm.Int(packed))
 }
 
-func (r *runtime) redisLibrary() *lua.LTable {
-	t := interp.Functions{
-		"call":          r.caller(true, true),
-		"pcall":         r.caller(false, true),
-		"acl_check_cmd": r.checkPermission, "set_repl": setReplication, "setresp": r.setProtocol,
+func redisLibrary(L *vm.State) *vm.Table {
+	t := L.NewLibrary(vm.Functions{
+		"call": call, "pcall": protectedCall,
+		"acl_check_cmd": checkPermission, "set_repl": setReplication, "setresp": setProtocol,
 		"error_reply": errorReply, "status_reply": statusReply, "sha1hex": sha1hex,
-	}.AddTo(r.basicLibrary())
-	r.vm.SetQuiet(t.RawGetString("call"), r.caller(true, false))
-	t.RawSetString("REPL_NONE", lua.LNumber(0))
-	t.RawSetString("REPL_AOF", lua.LNumber(toJournal))
-	t.RawSetString("REPL_SLAVE", lua.LNumber(toReplicas))
-	t.RawSetString("REPL_REPLICA", lua.LNumber(toReplicas))
-	t.RawSetString("REPL_ALL", lua.LNumber(toJournal|toReplicas))
-	return t
+	})
+	L.Set(t, vm.Name("REPL_NONE"), vm.Int(0))
+	L.Set(t, vm.Name("REPL_AOF"), vm.Int(toJournal))
+	L.Set(t, vm.Name("REPL_SLAVE"), vm.Int(toReplicas))
+	L.Set(t, vm.Name("REPL_REPLICA"), vm.Int(toReplicas))
+	L.Set(t, vm.Name("REPL_ALL"), vm.Int(toJournal|toReplicas))
+	return addBasics(L, t)
 }
 
-// tagged returns a table with one field, which is how Lua holds the replies it has no type for.
-func tagged(tag lua.LString, value lua.LValue) *lua.LTable {
-	t := interp.NewRecord(1)
-	interp.Set(t, tag, value)
-	return t
+var scriptOnlyFunctions = vm.Functions{
+	"replicate_commands": func(L *vm.State) int { return L.Return(vm.True) },
+	// These answer as they do outside Redis's debugger.
+	"breakpoint": func(L *vm.State) int { return L.Return(vm.False) },
+	"debug":      func(*vm.State) int { return 0 },
 }
 
-func errorTable(reply string) *lua.LTable { return tagged("err", lua.LString(reply)) }
+func errorTable(L *vm.State, reply string) vm.Value { return tagged(L, nameErr, L.String(reply)) }
 
-func isRelayed(v lua.LValue) bool {
-	t, ok := v.(*lua.LTable)
-	return ok && lua.LVAsBool(interp.Field(t, relayedMark))
-}
+func throw(L *vm.State, message string) { L.Throw(errorTable(L, "ERR "+message)) }
 
-func throw(L *lua.LState, message string) { interp.Throw(L, errorTable("ERR "+message)) }
-
-// collectArgs puts the arguments in r.args, or returns what is wrong with them.
-func (r *runtime) collectArgs(L *lua.LState) (mistake string) {
-	r.text, r.args = r.text[:0], r.args[:0]
-	for i := range L.GetTop() {
-		start := len(r.text)
-		switch v := L.Get(i + 1).(type) {
-		case lua.LString:
-			r.text = append(r.text, v...)
-		case lua.LNumber:
-			r.text = appendExact(r.text, float64(v))
+// collectArgs copies the arguments to x.args, or returns what is wrong with them.
+func (x *Execution) collectArgs(L *vm.State) (mistake string) {
+	values, size := L.Values(1), vm.MaxNumberText
+	if len(values) == 0 {
+		return "Please specify at least one argument for this redis lib call"
+	}
+	for _, v := range values {
+		switch {
+		case v.IsString():
+			size += len(v.Text())
+		case v.IsNumber():
+			size += vm.MaxNumberText
 		default:
 			return "Lua redis lib command arguments must be strings or integers"
 		}
-		r.args = append(r.args, r.text[start:len(r.text):len(r.text)])
 	}
-	if len(r.args) == 0 {
-		return "Please specify at least one argument for this redis lib call"
+	if size > cap(x.text) {
+		L.Charge(size + size/4)
+		x.text = make([]byte, 0, size+size/4)
+	}
+	if len(values) > cap(x.args) {
+		L.Charge(2 * 24 * len(values))
+		x.args = make([][]byte, 0, 2*len(values))
+	}
+	text := x.text[:0]
+	x.args = x.args[:len(values)]
+	for i, v := range values {
+		start := len(text)
+		if v.IsString() {
+			text = append(text, v.Text()...)
+		} else {
+			text = appendExact(text, v.Float())
+		}
+		x.args[i] = text[start:len(text):len(text)]
 	}
 	return ""
 }
@@ -99,128 +110,126 @@ func appendExact(dst []byte, n float64) []byte {
 	case n == 0:
 		return append(dst, '0')
 	case math.IsNaN(n):
-		return interp.AppendNumber(dst, n, interp.Digits)
+		return vm.AppendNumber(dst, n, vm.Digits)
 	}
 	return number.AppendFloat(dst, n)
 }
 
-// caller returns redis.call if errors are raised, and otherwise redis.pcall.
-func (r *runtime) caller(raise, wantResult bool) lua.LGFunction {
-	return func(L *lua.LState) int {
-		result, failed := r.call(L, wantResult)
-		if failed && raise {
-			interp.Throw(L, result)
-		}
-		if !wantResult {
-			return 0
-		}
-		L.Push(result)
-		return 1
+func call(L *vm.State) int {
+	result, failed := executionOf(L).call(L)
+	if failed {
+		return L.Raise(result)
 	}
+	return L.Return(result)
+}
+
+func protectedCall(L *vm.State) int {
+	result, _ := executionOf(L).call(L)
+	return L.Return(result)
 }
 
 // call runs a command. Its result is nil if that is neither wanted nor an error.
-func (r *runtime) call(L *lua.LState, wantResult bool) (result lua.LValue, failed bool) {
-	if mistake := r.collectArgs(L); mistake != "" {
-		return errorTable("ERR " + mistake), true
+func (x *Execution) call(L *vm.State) (result vm.Value, failed bool) {
+	if mistake := x.collectArgs(L); mistake != "" {
+		return errorTable(L, "ERR "+mistake), true
 	}
-	r.reply.Reset()
-	r.vm.InHost = true
-	r.host.Call(r.args, &r.reply)
-	r.vm.InHost = false
-	if failed = r.reply.Tokens[0].Kind == '-'; failed || wantResult {
-		replies := replyReader{vm: r.vm, reply: &r.reply}
-		result = replies.value()
+	x.reply.Reset()
+	x.host.Call(x.args, &x.reply)
+	failed = x.reply.Tokens[0].Kind == '-'
+	if !failed && !L.Wanted() {
+		return vm.Nil, false
 	}
-	return result, failed
+	replies := replyReader{L: L, reply: &x.reply}
+	return replies.value(), failed
 }
 
-func (r *runtime) checkPermission(L *lua.LState) int {
-	if mistake := r.collectArgs(L); mistake != "" {
+func checkPermission(L *vm.State) int {
+	x := executionOf(L)
+	if mistake := x.collectArgs(L); mistake != "" {
 		throw(L, mistake)
 	}
-	permitted, err := r.host.Permits(r.args)
+	permitted, err := x.host.Permits(x.args)
 	if err != nil {
-		interp.Throw(L, errorTable(err.Error()))
+		return L.Raise(errorTable(L, err.Error()))
 	}
-	return interp.Return(L, lua.LBool(permitted))
+	return L.Return(vm.Bool(permitted))
 }
 
 // soleInteger returns the only argument of a function, or zero if that is not a number.
-func soleInteger(L *lua.LState, function string) int64 {
-	if L.GetTop() != 1 {
+func soleInteger(L *vm.State, function string) int64 {
+	if L.Top() != 1 {
 		throw(L, "redis."+function+"() requires one argument.")
 	}
-	n, _ := interp.ToNumber(L.Get(1))
-	return interp.Truncate(n)
+	n, _ := vm.ToNumber(L.Arg(1))
+	return vm.Truncate(n)
 }
 
 // setReplication only checks its argument: one journal serves the disk and the replicas, and it gets every write.
-func setReplication(L *lua.LState) int {
+func setReplication(L *vm.State) int {
 	if soleInteger(L, "set_repl")&^(toJournal|toReplicas) != 0 {
 		throw(L, "Invalid replication flags. Use REPL_AOF, REPL_REPLICA, REPL_ALL or REPL_NONE.")
 	}
 	return 0
 }
 
-func (r *runtime) setProtocol(L *lua.LState) int {
+func setProtocol(L *vm.State) int {
 	protocol := soleInteger(L, "setresp")
 	if protocol != 2 && protocol != 3 {
 		throw(L, "RESP version must be 2 or 3.")
 	}
-	r.reply.RESP3 = protocol == 3
+	executionOf(L).reply.RESP3 = protocol == 3
 	return 0
 }
 
-func (r *runtime) log(L *lua.LState) int {
-	n, isNumber := interp.ToNumber(L.Get(1))
-	level := int(interp.Truncate(n))
+func log(L *vm.State) int {
+	n, isNumber := vm.ToNumber(L.Arg(1))
+	level := int(vm.Truncate(n))
 	switch {
-	case L.GetTop() < 2:
+	case L.Top() < 2:
 		throw(L, "redis.log() requires two arguments or more.")
 	case !isNumber:
 		throw(L, "First argument must be a number (log level).")
 	case level < 0 || level >= len(logLevels):
 		throw(L, "Invalid log level.")
 	}
-	var words []string
-	for i := 2; i <= L.GetTop(); i++ {
-		if word, ok := interp.ToString(L.Get(i)); ok {
-			words = append(words, word)
+	message := L.Buffer()
+	for i, word := range L.Values(2) {
+		if i > 0 && word.IsText() {
+			message = L.Append(message, " ")
 		}
+		message = L.AppendText(message, word)
 	}
-	r.logger.Log(level, strings.Join(words, " "))
+	L.Charge(errorCopies * len(message))
+	executionOf(L).logger.Log(level, string(message))
 	return 0
 }
 
 const badReplyArgument = "ERR wrong number or type of arguments"
 
 // errorReply takes the first word as the error's code; a single word gets the code ERR.
-func errorReply(L *lua.LState) int {
-	arg, ok := L.Get(1).(lua.LString)
-	if !ok || L.GetTop() != 1 {
-		return interp.Return(L, errorTable(badReplyArgument))
+func errorReply(L *vm.State) int {
+	if !L.Arg(1).IsString() || L.Top() != 1 {
+		return L.Return(errorTable(L, badReplyArgument))
 	}
-	code, message, hasCode := strings.Cut(strings.TrimPrefix(interp.BeforeNUL(string(arg)), "-"), " ")
+	code, message, hasCode := strings.Cut(strings.TrimPrefix(vm.BeforeNUL(L.Arg(1).Text()), "-"), " ")
 	if !hasCode {
 		code, message = "ERR", code
 	}
-	return interp.Return(L, errorTable(code+" "+strings.Trim(message, "\r\n")))
+	return L.Return(tagged(L, nameErr, L.Finish(L.Append(L.Append(L.Append(L.Buffer(), code), " "), strings.Trim(message, "\r\n")))))
 }
 
-func statusReply(L *lua.LState) int {
-	if L.Get(1).Type() != lua.LTString || L.GetTop() != 1 {
-		return interp.Return(L, errorTable(badReplyArgument))
+func statusReply(L *vm.State) int {
+	if !L.Arg(1).IsString() || L.Top() != 1 {
+		return L.Return(errorTable(L, badReplyArgument))
 	}
-	return interp.Return(L, tagged("ok", L.Get(1)))
+	return L.Return(tagged(L, nameOK, L.Arg(1)))
 }
 
-func sha1hex(L *lua.LState) int {
-	if L.GetTop() != 1 {
+func sha1hex(L *vm.State) int {
+	if L.Top() != 1 {
 		throw(L, "wrong number of arguments")
 	}
-	text, _ := interp.ToString(L.Get(1))
-	return interp.Return(L, lua.LString(digest([]byte(text))))
+	return L.Return(L.String(digest(mem.StringBytes(L.ToString(L.Arg(1)).Text()))))
 }
 
 func digest(text []byte) string {

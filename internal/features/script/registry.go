@@ -6,6 +6,9 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
+
+	"github.com/redstartdb/redstart/internal/base/mem"
 )
 
 // A Library is a source that has registered functions. It does not change.
@@ -34,11 +37,16 @@ type LoadOptions struct {
 	Trusted bool
 }
 
-// A Registry holds libraries of functions. The zero value is empty. Reading is safe at any time; the
-// caller must keep changes and running functions apart from each other, as they share a Lua state.
+// A Registry holds libraries of functions. The zero value is empty. Reading and running
+// functions are safe at any time. The caller must keep changes apart from each other.
 type Registry struct {
+	// Memory may be nil, for no limit. It must not change after the first use.
+	Memory Memory
+
 	mu sync.Mutex // held to change the catalog, and by readers
 	catalog
+	// published is a copy of the functions that Find reads without a lock. A change drops it.
+	published atomic.Pointer[map[string]*Program]
 }
 
 type catalog struct {
@@ -94,7 +102,7 @@ func (c *catalog) collision(library *Library, leaving map[string]*Library) error
 
 // Load runs one library's source, as FUNCTION LOAD does, and returns its name.
 func (r *Registry) Load(source []byte, options LoadOptions) (name string, err error) {
-	header, err := readLibraryHeader(string(source))
+	header, err := readLibraryHeader(mem.String(source))
 	if err != nil {
 		return "", err
 	}
@@ -108,11 +116,11 @@ func (r *Registry) Load(source []byte, options LoadOptions) (name string, err er
 func (r *Registry) Restore(sources [][]byte, options LoadOptions) error {
 	base := r.catalog
 	if base.runtime == nil || options.Policy == Flush {
-		base = newCatalog(newFunctionRuntime())
+		base = newCatalog(newRuntime(r.Memory, false))
 	}
 	loaded := newCatalog(base.runtime)
 	for _, source := range sources {
-		library, err := base.runtime.loadLibrary(string(source), options)
+		library, err := base.runtime.loadLibrary(source, options)
 		if err == nil {
 			err = loaded.collision(library, nil)
 		}
@@ -132,6 +140,7 @@ func (r *Registry) Restore(sources [][]byte, options LoadOptions) error {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.published.Store(nil)
 	r.catalog = base
 	for name := range leaving {
 		r.remove(name)
@@ -146,17 +155,28 @@ func (r *Registry) Restore(sources [][]byte, options LoadOptions) error {
 func (r *Registry) Delete(name string) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.published.Store(nil)
 	return r.remove(name)
 }
 
 // Find returns the function with a name, in any letter case, or nil.
 func (r *Registry) Find(name []byte) *Program {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if function := r.functions[string(name)]; function != nil {
+	functions := r.published.Load()
+	if functions == nil {
+		functions = r.publish()
+	}
+	if function := (*functions)[string(name)]; function != nil {
 		return function
 	}
-	return r.functions[string(bytes.ToLower(name))]
+	return (*functions)[string(bytes.ToLower(name))]
+}
+
+func (r *Registry) publish() *map[string]*Program {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	functions := new(maps.Clone(r.functions))
+	r.published.Store(functions)
+	return functions
 }
 
 // Libraries returns the libraries in the order of their names.

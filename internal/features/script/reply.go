@@ -1,78 +1,97 @@
 package script
 
 import (
+	"bytes"
 	"strings"
 
-	lua "github.com/yuin/gopher-lua"
-
-	"github.com/redstartdb/redstart/internal/lua/interp"
+	"github.com/redstartdb/redstart/internal/lua/vm"
 	"github.com/redstartdb/redstart/internal/protocol/resp"
 )
 
 // maxReplyDepth is where the reply of a table that contains itself ends.
 const maxReplyDepth = 2000
 
+// The fields of the tables that stand for replies which Lua has no type for.
+var (
+	nameOK, nameErr, nameDouble, nameBigNumber = vm.Name("ok"), vm.Name("err"), vm.Name("double"), vm.Name("big_number")
+	nameMap, nameSet                           = vm.Name("map"), vm.Name("set")
+	nameVerbatim, nameFormat, nameString       = vm.Name("verbatim_string"), vm.Name("format"), vm.Name("string")
+	// nameRelayed is the field that Redis sets in the error of a command.
+	nameRelayed = vm.Name("ignore_error_stats_update")
+)
+
+// tagged returns a table with one field.
+func tagged(L *vm.State, name, value vm.Value) vm.Value {
+	t := L.NewTable(0, 1)
+	L.SetField(t, name, value)
+	return t.Value()
+}
+
 // A replyReader turns a command's captured reply into a Lua value.
 type replyReader struct {
-	vm    *interp.VM
+	L     *vm.State
 	reply *resp.Writer
 	next  int
 }
 
-func (r *replyReader) value() lua.LValue {
-	token := r.reply.Tokens[r.next]
+func (r *replyReader) value() vm.Value {
+	L, token := r.L, &r.reply.Tokens[r.next]
 	r.next++
-	switch text := r.reply.Text(token); token.Kind {
+	switch text := r.reply.Text(*token); token.Kind {
 	case '$':
-		return r.vm.String(text)
+		return L.Bytes(text)
 	case ':':
-		return interp.Number(float64(token.Int))
+		return vm.Int(int(token.Int))
 	case '_':
 		if r.reply.RESP3 {
-			return lua.LNil
+			return vm.Nil
 		}
-		return lua.LFalse
+		return vm.False
 	case '+':
-		return tagged("ok", r.vm.String(text))
+		return tagged(L, nameOK, L.Bytes(text))
 	case '-':
-		t := errorTable(string(text))
-		interp.Set(t, lua.LString(relayedMark), lua.LTrue)
+		t := tagged(L, nameErr, L.Bytes(text))
+		L.SetField(t.Table(), nameRelayed, vm.True)
 		return t
 	case '#':
-		return lua.LBool(token.Int != 0)
+		return vm.Bool(token.Int != 0)
 	case ',':
-		return tagged("double", lua.LNumber(token.Float))
+		return tagged(L, nameDouble, vm.Number(token.Float))
 	case '(':
-		return tagged("big_number", lua.LString(text))
+		return tagged(L, nameBigNumber, L.Bytes(text))
 	case '=':
-		format, body, _ := strings.Cut(string(text), ":")
-		t := tagged("string", lua.LString(body))
-		interp.Set(t, lua.LString("format"), lua.LString(format))
-		return tagged("verbatim_string", t)
+		format, body, _ := bytes.Cut(text, []byte(":"))
+		t := tagged(L, nameString, L.Bytes(body))
+		L.SetField(t.Table(), nameFormat, L.Bytes(format))
+		return tagged(L, nameVerbatim, t)
 	case '%':
-		return tagged("map", r.entries(token.Int, r.value))
+		return tagged(L, nameMap, r.entries(token.Int, true))
 	case '~':
-		return tagged("set", r.entries(token.Int, func() lua.LValue { return lua.LTrue }))
+		return tagged(L, nameSet, r.entries(token.Int, false))
 	case '|': // Scripts do not see attributes.
-		r.entries(token.Int, r.value)
+		r.entries(token.Int, true)
 		return r.value()
 	}
-	t := r.vm.TakeList(int(token.Int))
+	t := L.NewTable(int(token.Int), 0)
 	for i := range int(token.Int) {
-		t.RawSetInt(i+1, r.value())
+		L.SetAt(t, i+1, r.value())
 	}
-	return t
+	return t.Value()
 }
 
-func (r *replyReader) entries(n int64, value func() lua.LValue) *lua.LTable {
-	t := r.vm.TakeRecord(int(n))
+func (r *replyReader) entries(n int64, haveValues bool) vm.Value {
+	t := r.L.NewTable(0, int(n))
 	for range n {
-		interp.Set(t, r.value(), value())
+		key, value := r.value(), vm.True
+		if haveValues {
+			value = r.value()
+		}
+		r.L.Set(t, key, value)
 	}
-	return t
+	return t.Value()
 }
 
-// A replier turns a script's result into a reply.
+// A replier turns a script's result into a reply. It stops once the Writer has overflowed.
 type replier struct {
 	out      *resp.Writer
 	booleans bool // The script has chosen RESP3.
@@ -81,96 +100,83 @@ type replier struct {
 	limit int
 }
 
-func newReplier(out *resp.Writer, resp3 bool) *replier {
-	return &replier{out, resp3, len(out.Buf) + interp.MaxString}
-}
+// scalarBytes is room for any header or number.
+const scalarBytes = 48
 
-func (r *replier) value(v lua.LValue, depth int) {
-	switch v := v.(type) {
-	case lua.LString:
-		r.out.String(string(v))
-	case lua.LNumber:
-		r.out.Int64(interp.Truncate(float64(v)))
-	case lua.LBool:
-		if r.booleans {
-			r.out.Bool(bool(v))
-		} else if v {
-			r.out.Int(1)
-		} else {
-			r.out.Null()
-		}
-	case *lua.LTable:
-		if depth >= maxReplyDepth || len(r.out.Buf) > r.limit {
-			r.limit = 0
-			r.out.Error("ERR reached lua stack limit")
-		} else if !r.tagged(v, depth+1) {
-			r.array(v, depth+1)
-		}
-	default:
+func (r *replier) value(v vm.Value, depth int) {
+	if fits := r.out.Grow(scalarBytes); !fits {
+		return
+	}
+	switch t := v.Table(); {
+	case v.IsString():
+		r.out.String(v.Text())
+	case v.IsNumber():
+		r.out.Int64(vm.Truncate(v.Float()))
+	case r.booleans && v.Type() == vm.TypeBoolean:
+		r.out.Bool(v == vm.True)
+	case v == vm.True:
+		r.out.Int(1)
+	case t == nil:
 		r.out.Null()
+	case depth >= maxReplyDepth || len(r.out.Buf) > r.limit:
+		r.limit = 0
+		r.out.Error("ERR reached lua stack limit")
+	default:
+		if written := t.HasEntries() && r.tagged(t, depth+1); !written {
+			r.array(t, depth+1)
+		}
 	}
 }
 
-func (r *replier) array(t *lua.LTable, depth int) {
+func (r *replier) array(t *vm.Table, depth int) {
 	length := 0
-	for t.RawGetInt(length+1) != lua.LNil {
+	for t.At(length+1) != vm.Nil {
 		length++
 	}
 	r.out.Array(length)
 	for i := range length {
-		r.value(t.RawGetInt(i+1), depth)
+		r.value(t.At(i+1), depth)
 	}
 }
 
-func field[T lua.LValue](t *lua.LTable, name string) (T, bool) {
-	value, ok := interp.Field(t, name).(T)
-	return value, ok
+func isError(t *vm.Table) bool { return t.Field(nameErr).IsString() }
+
+// fit returns text if there is room for it in the reply, and for the copies that writing it takes.
+func (r *replier) fit(text vm.Value) string {
+	if fits := r.out.Grow(2*len(text.Text()) + scalarBytes); !fits {
+		return ""
+	}
+	return text.Text()
 }
 
-func isError(t *lua.LTable) bool { return interp.Field(t, "err").Type() == lua.LTString }
+var lineBreaks = strings.NewReplacer("\r", " ", "\n", " ")
 
 // tagged writes a table that stands for something other than an array, if it does.
-func (r *replier) tagged(t *lua.LTable, depth int) bool {
+func (r *replier) tagged(t *vm.Table, depth int) bool {
 	if isError(t) {
-		r.out.Error(errorText(t))
-	} else if status, ok := field[lua.LString](t, "ok"); ok {
-		r.out.Status(interp.BeforeNUL(string(status)))
-	} else if n, ok := field[lua.LNumber](t, "double"); ok {
-		r.out.Float(float64(n))
-	} else if digits, ok := field[lua.LString](t, "big_number"); ok {
-		r.out.BigNumber(strings.NewReplacer("\r", " ", "\n", " ").Replace(string(digits)))
-	} else if format, text, ok := verbatim(t); ok {
-		r.out.Verbatim(format, text)
-	} else if entries, ok := field[*lua.LTable](t, "map"); ok {
-		r.out.Map(count(entries))
-		for key, value := range interp.Entries(entries) {
+		r.out.Error(errorLine(r.fit(t.Field(nameErr))))
+	} else if status := t.Field(nameOK); status.IsString() {
+		r.out.Status(vm.BeforeNUL(r.fit(status)))
+	} else if n := t.Field(nameDouble); n.IsNumber() {
+		r.out.Float(n.Float())
+	} else if digits := t.Field(nameBigNumber); digits.IsString() {
+		r.out.BigNumber(lineBreaks.Replace(r.fit(digits)))
+	} else if v := t.Field(nameVerbatim).Table(); v != nil && v.Field(nameFormat).IsString() && v.Field(nameString).IsString() {
+		format := vm.BeforeNUL(v.Field(nameFormat).Text())
+		r.out.Verbatim((format[:min(len(format), 3)] + "   ")[:3], r.fit(v.Field(nameString)))
+	} else if entries := t.Field(nameMap).Table(); entries != nil {
+		r.out.Map(entries.Count())
+		for key, value, at := entries.Next(0); key != vm.Nil; key, value, at = entries.Next(at) {
 			r.value(key, depth)
 			r.value(value, depth)
 		}
-	} else if members, ok := field[*lua.LTable](t, "set"); ok {
-		r.out.Set(count(members))
-		for member := range interp.Entries(members) {
+	} else if members := t.Field(nameSet).Table(); members != nil {
+		r.out.Set(members.Count())
+		for member, _, at := members.Next(0); member != vm.Nil; member, _, at = members.Next(at) {
 			r.value(member, depth)
 		}
 	} else {
 		return false
 	}
 	return true
-}
-
-func verbatim(t *lua.LTable) (format, text string, ok bool) {
-	inner, ok := field[*lua.LTable](t, "verbatim_string")
-	if !ok {
-		return "", "", false
-	}
-	name, hasFormat := field[lua.LString](inner, "format")
-	body, hasBody := field[lua.LString](inner, "string")
-	return (interp.BeforeNUL(string(name)) + "   ")[:3], string(body), hasFormat && hasBody
-}
-
-func count(t *lua.LTable) (n int) {
-	for range interp.Entries(t) {
-		n++
-	}
-	return n
 }

@@ -1,11 +1,12 @@
-// Package script runs the Lua of EVAL and FUNCTION, as Redis does, on gopher-lua's virtual machine.
+// Package script runs the Lua of EVAL and FUNCTION, as Redis does.
 //
-// A Cache holds the scripts of EVAL and a Registry the libraries of FUNCTION. Either yields a Program,
-// which reaches the server through a Host. The caller runs one Program at a time. Below this package,
+// A Cache holds the scripts of EVAL and a Registry the libraries of FUNCTION. Either yields a Program, which
+// does not change. Each run of one has an Execution to itself, and reaches the server through a Host, so any
+// number may run at once. Only the functions of a library that keeps variables take turns. Below this package,
 //
 //	syntax   parses source
-//	codegen  compiles it for gopher-lua
-//	interp   gives that machine Lua 5.1's errors, operators and tables
+//	codegen  compiles it
+//	vm       runs the code, and owns the memory of Lua's values
 //	lualib   is the standard library, cjson, cmsgpack, struct and bit
 package script
 
@@ -14,9 +15,9 @@ import (
 	"slices"
 	"strings"
 
-	lua "github.com/yuin/gopher-lua"
-
-	"github.com/redstartdb/redstart/internal/lua/interp"
+	"github.com/redstartdb/redstart/internal/base/sysmem"
+	"github.com/redstartdb/redstart/internal/lua/lualib"
+	"github.com/redstartdb/redstart/internal/lua/vm"
 	"github.com/redstartdb/redstart/internal/protocol/resp"
 )
 
@@ -26,10 +27,18 @@ type Host interface {
 	Call(args [][]byte, reply *resp.Writer)
 	// Permits reports whether the user may run a command. The error is a whole error reply.
 	Permits(args [][]byte) (bool, error)
-	// Fits reports whether there is memory for a large string or reply.
-	Fits(bytes int) bool
 	Logger
 }
+
+// Memory limits what compiling and running take. It must be safe for concurrent use.
+type Memory interface {
+	vm.Meter
+	// Keep is Admit for what outlives the command.
+	Keep(bytes int) bool
+}
+
+// ErrMemory refuses a script or a library that there is no memory to load.
+var ErrMemory = Error{Text: vm.ErrMemory}
 
 // A Logger takes the messages of redis.log. Levels run from 0, debug, to 3, warning.
 type Logger interface {
@@ -94,60 +103,95 @@ type Program struct {
 	Name        string // a function's name, or a script's SHA-1 in hexadecimal
 	Flags       Flags
 	Description *string
-	library     string // that a function is in
 	runtime     *runtime
-	body        *lua.LFunction
+	surveys     []*survey // of the code that it can reach
+
+	chunk *vm.Chunk // of a script
+
+	library string     // that a function is in
+	body    vm.Value   // of a function
+	keeper  *vm.State  // holds the body
+	home    *Execution // the only one that can run it, if its library keeps state
 }
 
 // IsFunction tells a function from a script.
-func (p *Program) IsFunction() bool { return p.runtime.keys == nil }
+func (p *Program) IsFunction() bool { return p.chunk == nil }
 
-// Run runs the program and writes its reply, unless that is an Error.
-func (p *Program) Run(host Host, keys, args [][]byte, out *resp.Writer) error {
-	r := p.runtime
-	r.host, r.logger, r.reply.RESP3 = host, host, false
-	defer r.rest()
-	var result lua.LValue
-	var err *interp.Error
-	if p.IsFunction() {
-		result, err = r.vm.Run(p.body, r.fill(interp.NewTable(len(keys), 0), keys), r.fill(interp.NewTable(len(args), 0), args))
-	} else {
-		r.fill(&r.keys.Table, keys)
-		r.fill(&r.argv.Table, args)
-		result, err = r.vm.Run(p.body)
-	}
-	if err == nil {
-		if t, ok := result.(*lua.LTable); ok && isError(t) {
-			return Error{errorText(t), isRelayed(t)}
+// KeepsState reports whether the program is a function whose library has variables or tables that outlive a call.
+func (p *Program) KeepsState() bool { return p.home != nil }
+
+// Run runs the program, once, and writes its reply, unless that is an Error.
+func (x *Execution) Run(host Host, keys, args [][]byte, out *resp.Writer) error {
+	L, p := x.state, x.program
+	x.host, x.logger, x.reply.RESP3 = host, host, false
+	var result vm.Value
+	failure := L.Run(func() {
+		if p.IsFunction() {
+			result = L.Call2(p.body, stringList(L, keys), stringList(L, args))
+			return
 		}
-		newReplier(out, r.reply.RESP3).value(result, 0)
-		return nil
+		L.SetGlobal(keysPosition, stringList(L, keys))
+		L.SetGlobal(argvPosition, stringList(L, args))
+		L.Push(L.Load(p.chunk))
+		result = L.Call(0)
+	})
+	if failure != nil {
+		return x.explain(failure)
 	}
-	text := errorText(err.Value)
-	if err.Line > 0 {
-		text += fmt.Sprintf(" script: %s, on @%s:%d.", p.Name, err.Source, err.Line)
+	if t := result.Table(); t != nil && isError(t) {
+		return x.errorOf(result)
 	}
-	return Error{text, isRelayed(err.Value)}
+	r := replier{out: out, booleans: x.reply.RESP3, limit: len(out.Buf) + vm.MaxString}
+	r.value(result, 0)
+	return nil
 }
 
-// Interrupt makes the program fail with an error reply, now or when it runs, until Resume. Any goroutine may call it.
-func (p *Program) Interrupt(reply string) { p.runtime.vm.Interrupt(errorTable(reply)) }
+func (x *Execution) explain(failure *vm.Error) error {
+	err := x.failureOf(failure)
+	if chunk, line := failure.Position(); line > 0 {
+		err.Text += fmt.Sprintf(" script: %s, on %s:%d.", x.program.Name, vm.BeforeNUL(chunk), line)
+	}
+	return err
+}
 
-// Resume undoes Interrupt.
-func (p *Program) Resume() { p.runtime.vm.Resume() }
+func (x *Execution) failureOf(failure *vm.Error) Error {
+	if failure.Fatal != "" {
+		return Error{Text: failure.Fatal}
+	}
+	return x.errorOf(failure.Value)
+}
 
-// errorText returns the error reply for a value that was raised.
-func errorText(value lua.LValue) string {
-	t, ok := value.(*lua.LTable)
-	if !ok {
-		text, ok := interp.ToString(value)
-		if !ok {
-			text = value.String()
+// errorCopies is how often an error's text may be copied on its way to the client.
+const errorCopies = 5
+
+// errorOf returns the error reply for a value that was raised.
+func (x *Execution) errorOf(value vm.Value) Error {
+	t := value.Table()
+	if t != nil {
+		value = t.Field(nameErr)
+	}
+	switch {
+	case !x.state.Admit(errorCopies * len(value.Text())):
+		return ErrMemory
+	case t == nil:
+		return Error{Text: "ERR " + vm.BeforeNUL(lualib.Describe(value))}
+	case value.IsText():
+		return Error{errorLine(lualib.Describe(value)), t.Field(nameRelayed).Truthy()}
+	}
+	return Error{Text: "ERR unknown error"}
+}
+
+func errorLine(text string) string { return strings.TrimRight(vm.BeforeNUL(text), "\r\n") }
+
+// admitter returns the function through which the compiler asks for memory. It adds small amounts up.
+func admitter(memory Memory) func(bytes int) bool {
+	unasked := 0
+	return func(bytes int) bool {
+		unasked += bytes
+		if unasked < sysmem.SmallBytes || memory == nil {
+			return true
 		}
-		return "ERR " + interp.BeforeNUL(text)
+		bytes, unasked = unasked, 0
+		return memory.Admit(bytes)
 	}
-	if text, ok := interp.ToString(interp.Field(t, "err")); ok {
-		return strings.TrimRight(interp.BeforeNUL(text), "\r\n")
-	}
-	return "ERR unknown error"
 }

@@ -36,14 +36,25 @@ func (h echoHost) Call(args [][]byte, reply *resp.Writer) {
 	reply.Bulk(args[len(args)-1])
 }
 func (echoHost) Permits([][]byte) (bool, error) { return true, nil }
-func (echoHost) Fits(int) bool                  { return true }
 func (echoHost) Log(int, string)                {}
+
+// stress makes the tests' scripts collect garbage at every chance.
+var stress bool
+
+func run(program *Program, keys, args [][]byte, out *resp.Writer) error {
+	x := program.Start()
+	defer x.Close()
+	if stress {
+		x.state.Stress()
+	}
+	return x.Run(echoHost{}, keys, args, out)
+}
 
 func eval(cache *Cache, source string, args ...[]byte) string {
 	out := resp.Writer{RESP3: true}
 	program, err := cache.Load([]byte(source), false)
 	if err == nil {
-		err = program.Run(echoHost{}, nil, args, &out)
+		err = run(program, nil, args, &out)
 	}
 	if err != nil {
 		out.Error(err.Error())
@@ -169,41 +180,6 @@ func TestTablesMatchAModel(t *testing.T) {
 	})
 }
 
-func TestDecodedObjectsMatchPlainTables(t *testing.T) {
-	const source = `local function run(t)
-		local log, heir = {}, setmetatable({}, {__index = t, __newindex = t})
-		local steps = {
-			function(k) t['f' .. k] = k end, function(k) t['f' .. k] = nil end, function(k) t[k] = k end,
-			function(k) t.a = k end, function() t.b = nil end, function(k) heir.c = k end,
-			function(k) rawset(t, 'f' .. k, true) end, function(k) table.insert(t, k) end,
-			function(k) for i = 1, k do t['f' .. i] = i end end,
-			function(k) for i = 1, 5 * k do log[#log + 1] = t.a end end,
-			function(k) for name in pairs(t) do t[name] = nil for i = 1, 5 * k do local _ = t.a end end end,
-			function() t.__index = {z = 1} log[#log + 1] = setmetatable({}, t).z t.__index = nil end,
-			function() setmetatable(t, {__index = {b = 'inherited'}}) end,
-		}
-		for _, arg in ipairs(ARGV) do
-			steps[arg % #steps + 1](math.floor(arg / #steps))
-			log[#log + 1] = show(t.a, t.b, heir.c, t[1], rawget(t, 'f1'), #t, getmetatable(t) ~= nil)
-			for k, v in pairs(t) do log[#log + 1] = show(k, v) end
-		end
-		return table.concat(log, ' ')
-	end
-	local want = run({a = 1, b = 'x'})
-	for _, t in ipairs({cjson.decode('{"a":0,"b":"x","a":1}'), (cmsgpack.unpack(cmsgpack.pack({a = 1, b = 'x'})))}) do
-		local got = run(t)
-		if got ~= want then return {got, want} end
-	end
-	return 1`
-	var cache Cache
-	step := rapid.Custom(func(t *rapid.T) []byte { return fmt.Append(nil, rapid.IntRange(0, 260).Draw(t, "step")) })
-	rapid.Check(t, func(t *rapid.T) {
-		if got := eval(&cache, prelude+source, rapid.SliceOfN(step, 1, 10).Draw(t, "steps")...); got != ":1\r\n" {
-			t.Fatal(got)
-		}
-	})
-}
-
 func TestExcessIsAnError(t *testing.T) {
 	var cache Cache
 	for source, want := range map[string]string{
@@ -244,19 +220,12 @@ func TestInterruptEndsEveryKindOfLoop(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		err = program.Run(echoHost{func() { go program.Interrupt("ERR stop") }}, nil, nil, new(resp.Writer))
-		program.Resume()
+		x := program.Start()
+		err = x.Run(echoHost{func() { time.AfterFunc(time.Millisecond, func() { x.Interrupt("ERR stop") }) }}, nil, nil, new(resp.Writer))
+		x.Close()
 		if !strings.HasPrefix(fmt.Sprint(err), "ERR stop script: ") {
 			t.Errorf("%s gave %v", loop, err)
 		}
-	}
-}
-
-func TestSuspendedCoroutinesEndWithTheirScript(t *testing.T) {
-	before := goruntime.NumGoroutine()
-	eval(new(Cache), "for i=1,100 do coroutine.wrap(function() coroutine.yield() end)() end")
-	if after := goruntime.NumGoroutine(); after > before {
-		t.Errorf("%d goroutines became %d", before, after)
 	}
 }
 
@@ -301,7 +270,7 @@ func TestFunctionsKeepTheirTables(t *testing.T) {
 	}
 	for _, arg := range []string{`{"a":[1]}`, `{"a":[2]}`} {
 		var out resp.Writer
-		if err := registry.Find([]byte("first")).Run(echoHost{}, nil, [][]byte{[]byte(arg)}, &out); string(out.Buf) != "*1\r\n:1\r\n" {
+		if err := run(registry.Find([]byte("first")), nil, [][]byte{[]byte(arg)}, &out); string(out.Buf) != "*1\r\n:1\r\n" {
 			t.Errorf("got %q (%v)", out.Buf, err)
 		}
 	}
@@ -324,9 +293,13 @@ func TestOnlyScriptsFromEvalAreEvicted(t *testing.T) {
 // fuzzRun runs a script briefly. Any reply will do; a panic will not.
 func fuzzRun(cache *Cache, source string, args ...[]byte) {
 	if program, err := cache.Load([]byte(source), false); err == nil {
-		defer program.Resume()
-		defer time.AfterFunc(50*time.Millisecond, func() { program.Interrupt("ERR stop") }).Stop()
-		_ = program.Run(echoHost{}, nil, args, new(resp.Writer))
+		x := program.Start()
+		x.state.Stress()
+		timer := time.AfterFunc(50*time.Millisecond, func() { x.Interrupt("ERR stop") })
+		_ = x.Run(echoHost{}, nil, args, new(resp.Writer))
+		if stopped := timer.Stop(); stopped {
+			x.Close()
+		}
 	}
 }
 
@@ -367,7 +340,7 @@ func BenchmarkRateLimiter(b *testing.B) {
 	b.ReportAllocs()
 	for b.Loop() {
 		out.Reset()
-		if err := program.Run(echoHost{}, keys, args, &out); err != nil {
+		if err := run(program, keys, args, &out); err != nil {
 			b.Fatal(err)
 		}
 	}

@@ -1,248 +1,302 @@
-// Package codegen turns a syntax tree into code for gopher-lua's virtual machine.
-//
-// It stands in for gopher-lua's compiler, which mistranslates some assignments, table constructors
-// and loops, and it avoids the instructions whose meaning differs from Lua 5.1's by calling
-// Operators instead. As globals never change, it also resolves them while compiling.
-//
-// The machine treats everything above the highest register written, or above the results of the
-// last call, as free. So registers are handed out strictly as a stack.
+// Package codegen compiles the tree of package syntax for the machine of package vm.
 package codegen
 
 import (
-	"math"
+	"errors"
+	"fmt"
 	"slices"
 
-	lua "github.com/yuin/gopher-lua"
-
 	"github.com/redstartdb/redstart/internal/lua/syntax"
+	"github.com/redstartdb/redstart/internal/lua/vm"
 )
 
-const (
-	maxRegisters = 250
-	maxUpvalues  = 60
-)
-
-// Operators are what generated code uses in place of instructions.
-type Operators struct {
-	Concat   *lua.LFunction // (a, b, ...) returns a..b..
-	Modulo   *lua.LFunction // (a, b) returns a%b
-	Power    *lua.LFunction // (a, b) returns a^b
-	SetIndex *lua.LFunction // (t, k, v) does t[k] = v
-	Settle   *lua.LFunction // (t) ends a constructor that mixes list items and computed keys
-	ForValue *lua.LFunction // (v, what) returns a bound or step of a for loop as a number
-	// Proceed is a value whose type turns to nil when the script is to stop. Every function and every
-	// round of a loop then faults, so a script can be stopped although straight-line code checks nothing.
-	Proceed lua.LValue
-	// Quiet maps a function to a cheaper one to call where the results are not used.
-	Quiet map[lua.LValue]lua.LValue
+// Options describe where a chunk will run.
+type Options struct {
+	// Name and Owner are as for vm.NewChunk.
+	Name  string
+	Owner *vm.State
+	// Globals are the frozen globals that the chunk is likely to see.
+	Globals *vm.Table
+	// Fixed, if set, reports whether a global is sure to be as in Globals, so that it can be looked up now.
+	Fixed func(name string) bool
+	// Admit is asked for memory as compiling goes on.
+	Admit func(bytes int) bool
+	// Inspect, if set, is shown the tree.
+	Inspect func(chunk *syntax.Function)
 }
 
-// An Environment is what a chunk is compiled against.
-type Environment struct {
-	Operators *Operators
-	// Globals is indexed to read a global, and Guard to assign one.
-	Globals, Guard *lua.LTable
-	// Fixed returns table[key] if that can never change, and otherwise nil.
-	Fixed func(table lua.LValue, key string) lua.LValue
+// instructionCost is about what an instruction takes with its line and names, and the garbage of their growing lists.
+const instructionCost = 200
+
+// A compiler holds what the functions of a chunk share.
+type compiler struct {
+	Options
+	chunk     *vm.Chunk
+	variables map[*syntax.Var]variable
+	strings   map[string]constant
+	// positions has where a constructor puts each field, as the guess for all instructions that use that name.
+	positions map[vm.Value]uint8
+	protos    []*vm.Proto
 }
 
-// A unit is the state shared by the functions of a chunk.
-type unit struct {
-	Environment
-	source string
-	bytes  int // of the functions that are finished
-	// known holds the variables that always have one value. They need no register and no upvalue.
-	known map[*syntax.Var]lua.LValue
+type constant struct {
+	value vm.Value
+	hash  int32 // of a string
 }
 
-// A function is a prototype under construction.
+// A variable is in a register of its function, unless it is a constant.
+type variable struct {
+	register   uint8
+	isConstant bool
+	constant
+}
+
+func isBoxed(v *syntax.Var) bool { return v.Captured && v.Assigned }
+
+// A function is the state of one function's compilation.
 type function struct {
-	*unit
-	tree      *syntax.Function
-	isChunk   bool
-	proto     *lua.FunctionProto
-	sites     sites
-	constants map[any]int
-	upvalues  []*syntax.Var
-	locals    []*syntax.Var // by register; nil for a loop's hidden state
-	free      int           // the first register not in use
-	loop      *loop
-	line      int
-
-	movesStart, movesEnd int // of the last run of moves
+	*compiler
+	outer    *function
+	source   *syntax.Function
+	proto    *vm.Proto
+	captured []*syntax.Var
+	active   int // registers below this hold variables
+	free     int // registers from here on hold nothing
+	line     int
+	breaks   *[]int
 }
 
-// Compile returns the function for a chunk. Source is its name in messages. The error is a *syntax.Error.
-func Compile(chunk *syntax.Function, source string, env Environment) (compiled *lua.LFunction, err error) {
+// Compile turns source into a chunk. Its error is syntax.ErrMemory, or Lua's message for a mistake.
+func Compile(source string, options Options) (*vm.Chunk, error) {
+	tree, err := syntax.Parse(source, options.Admit)
+	var chunk *vm.Chunk
+	if err == nil {
+		chunk, err = compileTree(tree, options)
+	}
+	if err != nil && !errors.Is(err, syntax.ErrMemory) {
+		err = fmt.Errorf("%s:%w", vm.ShortName(options.Name, 80), err)
+	}
+	return chunk, err
+}
+
+func compileTree(tree *syntax.Function, options Options) (chunk *vm.Chunk, err error) {
 	defer syntax.Catch(&err)
-	u := &unit{Environment: env, source: source, known: map[*syntax.Var]lua.LValue{}}
-	return u.compile(chunk, true).closure(), nil
+	c := &compiler{
+		Options: options, chunk: vm.NewChunk(options.Name, options.Owner),
+		variables: map[*syntax.Var]variable{}, strings: map[string]constant{}, positions: map[vm.Value]uint8{},
+	}
+	c.chunk.Main = c.compileFunction(tree, nil).proto
+	c.guessPositions()
+	if options.Inspect != nil {
+		options.Inspect(tree)
+	}
+	return c.chunk, nil
 }
 
-func (u *unit) compile(tree *syntax.Function, isChunk bool) *function {
-	f := &function{
-		unit: u, tree: tree, isChunk: isChunk, line: max(tree.Line, 1),
-		proto:     &lua.FunctionProto{SourceName: u.source, NumParameters: uint8(len(tree.Params))},
-		sites:     sites{operands: map[int][]Name{}},
-		constants: map[any]int{},
+func (c *compiler) compileFunction(source *syntax.Function, outer *function) *function {
+	p := &vm.Proto{Chunk: c.chunk, Params: len(source.Params), Vararg: source.Vararg}
+	f := &function{compiler: c, outer: outer, source: source, proto: p, line: max(source.Line, 1)}
+	f.emit(vm.Instruction{Op: vm.OpEntry})
+	f.reserve() // for the function itself
+	for _, v := range source.Params {
+		f.declare(v, f.reserve())
 	}
-	f.reserve(len(tree.Params))
-	f.locals = append(f.locals, tree.Params...)
-	if tree.Vararg {
-		f.proto.IsVarArg = lua.VarArgIsVarArg
-		if tree.Arg != nil {
-			f.proto.IsVarArg |= lua.VarArgHasArg | lua.VarArgNeedsArg
-			f.reserve(1)
-			f.locals = append(f.locals, tree.Arg)
+	if source.Arg != nil && source.Arg.Uses > 0 {
+		register := f.reserve()
+		if p.NeedsArg = !source.UsesDots; !p.NeedsArg {
+			f.load(register, vm.Nil)
 		}
+		f.declare(source.Arg, register)
 	}
-	f.poll(f.line)
-	f.statements(tree.Body)
-	f.emit(lua.OP_RETURN, 0, 1, 0)
-	f.proto.NumUpvalues = uint8(len(f.upvalues))
-	f.proto.Constants = append(f.proto.Constants, &sites{f.sites.lines, f.sites.operands, u.bytes})
-	u.bytes += ownBytes(f.proto)
+	f.active = f.free
+	f.block(source.Body)
+	f.returnValues(nil)
+	p.Code, p.Lines, p.Names = slices.Clone(p.Code), slices.Clone(p.Lines), slices.Clone(p.Names)
+	c.chunk.Bytes += 160 + 20*len(p.Code) + 24*len(p.Names)
+	c.protos = append(c.protos, p)
 	return f
 }
 
-// closure makes a value of a function that has no upvalues.
-func (f *function) closure() *lua.LFunction { return &lua.LFunction{Proto: f.proto, Env: f.Guard} }
-
-func (f *function) fail(message string) { panic(&syntax.Error{Line: f.line, Message: message}) }
-
-func (f *function) pc() int { return len(f.proto.Code) }
-
-func (f *function) emit(op, a, b, c int) int { return f.emitWord(encode(op, a, b, c)) }
-
-func (f *function) emitWord(word uint32) int {
-	pc := f.pc()
-	f.proto.Code = append(f.proto.Code, word)
-	f.proto.DbgSourcePositions = append(f.proto.DbgSourcePositions, pc)
-	f.sites.lines = append(f.sites.lines, int32(f.line))
-	return pc
-}
-
-// move copies a register. The first of a run of moves does them all; a jump can still land on any.
-func (f *function) move(target, source int) {
-	pc := f.emit(lua.OP_MOVE, target, source, 0)
-	if following := pc - f.movesStart; pc == f.movesEnd && following <= maxBC {
-		first := Instruction(f.proto.Code[f.movesStart])
-		f.proto.Code[f.movesStart] = encode(lua.OP_MOVEN, first.A(), first.B(), following)
-	} else {
-		f.movesStart = pc
+func (c *compiler) guessPositions() {
+	for _, p := range c.protos {
+		for n := range p.Code {
+			i := &p.Code[n]
+			if (i.Op == vm.OpGetField || i.Op == vm.OpSetField) && i.C == 0 {
+				i.C = c.positions[i.K]
+			}
+		}
 	}
-	f.movesEnd = pc + 1
 }
 
-// describe sets the line and the operands' names for the next instruction, which may fail.
-func (f *function) describe(line int, operands ...syntax.Expr) {
+func (c *compiler) text(s string) constant {
+	k, known := c.strings[s]
+	if !known {
+		c.charge(instructionCost + len(s))
+		k.value, k.hash = c.chunk.Constant(s)
+		c.strings[s] = k
+	}
+	return k
+}
+
+func (c *compiler) charge(bytes int) {
+	if !c.Admit(bytes) {
+		panic(syntax.ErrMemory)
+	}
+}
+
+func (f *function) reserve() uint8 {
+	if f.free == vm.MaxRegisters {
+		panic(&syntax.Error{Line: f.line, Message: "function or expression too complex"})
+	}
+	f.free++
+	f.proto.Registers = max(f.proto.Registers, f.free)
+	return uint8(f.free - 1)
+}
+
+// declare makes a variable of the value in a register.
+func (f *function) declare(v *syntax.Var, register uint8) {
+	f.charge(instructionCost)
+	f.variables[v] = variable{register: register}
+	if isBoxed(v) {
+		f.emit(vm.Instruction{Op: vm.OpNewBox, A: register})
+	}
+}
+
+// capture returns the place of an outer function's variable among this one's captures.
+func (f *function) capture(v *syntax.Var) uint8 {
+	if n := slices.Index(f.captured, v); n >= 0 {
+		return uint8(n)
+	}
+	c := vm.Capture{Index: f.variables[v].register, InRegister: v.Owner == f.outer.source}
+	if !c.InRegister {
+		c.Index = f.outer.capture(v)
+	}
+	f.captured, f.proto.Captures = append(f.captured, v), append(f.proto.Captures, c)
+	return uint8(len(f.captured) - 1)
+}
+
+func (f *function) emit(i vm.Instruction) (index int) {
+	f.charge(instructionCost)
+	f.proto.Code, f.proto.Lines = append(f.proto.Code, i), append(f.proto.Lines, int32(f.line))
+	return len(f.proto.Code) - 1
+}
+
+func (f *function) emitAt(line int, i vm.Instruction) (index int) {
 	f.line = line
-	names := make([]Name, len(operands))
-	for i, e := range operands {
-		names[i] = f.nameOf(e)
-	}
-	f.sites.operands[f.pc()] = names
+	return f.emit(i)
 }
 
-func (f *function) nameOf(e syntax.Expr) Name {
-	switch e := e.(type) {
-	case syntax.Paren:
-		return f.nameOf(e.Inner)
+func (f *function) load(register uint8, v vm.Value) {
+	f.emit(vm.Instruction{Op: vm.OpConst, A: register, K: v})
+}
+
+func (f *function) move(to, from uint8) {
+	if to != from {
+		f.emit(vm.Instruction{Op: vm.OpMove, A: to, B: from})
+	}
+}
+
+func (f *function) here() int { return len(f.proto.Code) }
+
+func (f *function) aim(jump, target int) { f.proto.Code[jump].J = int32(target - jump - 1) }
+
+// land makes jumps go to the next instruction.
+func (f *function) land(jumps ...int) {
+	for _, jump := range jumps {
+		f.aim(jump, f.here())
+	}
+}
+
+// name records what errors of the last instruction call the value of an expression in a register.
+func (f *function) name(register uint8, e syntax.Expr) {
+	switch e := bare(e).(type) {
 	case syntax.Local:
-		if e.Var.Owner == f.tree {
-			return Name{"local", e.Var.Name}
+		if e.Var.Owner == f.source {
+			f.nameAs(register, vm.LocalName, e.Var.Name)
+		} else {
+			f.nameAs(register, vm.UpvalueName, e.Var.Name)
 		}
-		return Name{"upvalue", e.Var.Name}
 	case *syntax.Global:
-		return Name{"global", e.Name}
+		f.nameAs(register, vm.GlobalName, e.Name)
 	case *syntax.Index:
-		if key, ok := e.Key.(syntax.String); ok {
-			return Name{"field", string(key)}
+		key, isText := bare(e.Key).(syntax.String)
+		if !isText {
+			key = "?"
 		}
-		return Name{"field", "?"}
+		f.nameAs(register, vm.FieldName, string(key))
 	}
-	return Name{}
 }
 
-// jump emits a jump whose target is set later.
-func (f *function) jump() int { return f.emit(lua.OP_JMP, 0, 0, 0) }
+func (f *function) nameAs(register uint8, kind vm.NameKind, name string) {
+	f.proto.Names = append(f.proto.Names, vm.OperandName{Name: name, Instruction: int32(f.here() - 1), Register: register, Kind: kind})
+}
 
-// aim sets the target of jumps.
-func (f *function) aim(target int, jumps ...int) {
-	for _, pc := range jumps {
-		distance := target - pc - 1
-		if distance > jumpBias || distance < -jumpBias {
-			f.fail("control structure too long")
+// bare removes parentheses, for where only one value is taken anyway.
+func bare(e syntax.Expr) syntax.Expr {
+	for {
+		p, ok := e.(syntax.Paren)
+		if !ok {
+			return e
 		}
-		f.proto.Code[pc] |= uint32(distance + jumpBias)
+		e = p.Inner
 	}
 }
 
-// land makes jumps arrive at the next instruction.
-func (f *function) land(jumps ...int) { f.aim(f.pc(), jumps...) }
-
-// reserve takes n registers and returns the first.
-func (f *function) reserve(n int) int {
-	first := f.free
-	if f.free += n; f.free > maxRegisters {
-		f.fail("function or expression too complex")
-	}
-	// A tail call loses the frame's last register, so there is one to spare.
-	f.proto.NumUsedRegisters = max(f.proto.NumUsedRegisters, uint8(f.free+1))
-	return first
-}
-
-func (f *function) constant(v lua.LValue) int {
-	var key any = v
-	if n, ok := v.(lua.LNumber); ok {
-		key = math.Float64bits(float64(n)) // 0 and -0 stay apart.
-	}
-	index, ok := f.constants[key]
-	if !ok {
-		if index = len(f.proto.Constants); index > maxBx {
-			f.fail("constant table overflow")
+// constantOf returns the value of an expression, if it is known now. It looks no deeper than two levels.
+func (c *compiler) constantOf(e syntax.Expr) (k constant, ok bool) {
+	switch e := bare(e).(type) {
+	case *syntax.Index:
+		object, _ := c.simpleConstant(e.Object)
+		if key, isText := e.Key.(syntax.String); isText && object.value.IsTable() {
+			return c.frozenField(object.value.Table(), string(key))
 		}
-		f.constants[key] = index
-		f.proto.Constants = append(f.proto.Constants, v)
+		return k, false
+	case *syntax.Binary:
+		x, leftIsNumber := e.Left.(syntax.Number)
+		y, rightIsNumber := e.Right.(syntax.Number)
+		if e.Op == "^" && leftIsNumber && rightIsNumber {
+			return constant{value: vm.Number(vm.Pow(float64(x), float64(y)))}, true
+		}
+		return k, false
 	}
-	return index
+	return c.simpleConstant(e)
 }
 
-func (f *function) load(register int, v lua.LValue) int {
-	f.emit(lua.OP_LOADK, register, f.constant(v), 0)
-	return register
-}
-
-// register returns where a variable lives, or -1 if that is in an outer function.
-func (f *function) register(v *syntax.Var) int { return slices.Index(f.locals, v) }
-
-func (f *function) upvalue(v *syntax.Var) int {
-	if i := slices.Index(f.upvalues, v); i >= 0 {
-		return i
+func (c *compiler) simpleConstant(e syntax.Expr) (k constant, ok bool) {
+	switch e := bare(e).(type) {
+	case syntax.Nil:
+		return constant{value: vm.Nil}, true
+	case syntax.Bool:
+		return constant{value: vm.Bool(bool(e))}, true
+	case syntax.Number:
+		return constant{value: vm.Number(float64(e))}, true
+	case syntax.String:
+		return c.text(string(e)), true
+	case syntax.Local:
+		v := c.variables[e.Var]
+		return v.constant, v.isConstant
+	case *syntax.Global:
+		if c.Fixed != nil && c.Fixed(e.Name) {
+			return c.frozenField(c.Globals, e.Name)
+		}
 	}
-	if len(f.upvalues) == maxUpvalues {
-		panic(syntax.LimitError(f.tree, f.line, maxUpvalues, "upvalues"))
+	return k, false
+}
+
+func (c *compiler) frozenField(t *vm.Table, key string) (k constant, ok bool) {
+	v := t.Field(c.text(key).value)
+	if v.IsString() {
+		return c.text(v.Text()), true
 	}
-	f.upvalues = append(f.upvalues, v)
-	return len(f.upvalues) - 1
+	return constant{value: v}, v != vm.Nil
 }
 
-// beginOperator starts a call of one of the Operators; its arguments are pushed next.
-func (f *function) beginOperator(operator *lua.LFunction) (base int) {
-	return f.load(f.reserve(1), operator)
-}
-
-// endOperator makes the call and frees its registers. A result is left in base.
-func (f *function) endOperator(base, results int) {
-	f.emit(lua.OP_CALL, base, f.free-base, results+1)
-	f.free = base
-}
-
-// poll skips a faulty instruction unless Proceed is nil, which is far cheaper than a call.
-// Each function starts with it, so the two constants are within an operand's reach.
-func (f *function) poll(line int) {
-	f.line = line
-	null := f.constant(lua.LNil) | constantFlag
-	f.emit(lua.OP_EQ, 1, f.constant(f.Operators.Proceed)|constantFlag, null)
-	f.emit(lua.OP_LEN, 0, null, 0)
+// positionIn guesses where a table that is known now has a key.
+func positionIn(t *vm.Table, key vm.Value) uint8 {
+	if t != nil {
+		if position, ok := t.Position(key); ok {
+			return uint8(position)
+		}
+	}
+	return 0
 }

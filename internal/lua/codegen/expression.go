@@ -1,375 +1,331 @@
 package codegen
 
 import (
-	"slices"
-
-	lua "github.com/yuin/gopher-lua"
+	"math"
 
 	"github.com/redstartdb/redstart/internal/lua/syntax"
+	"github.com/redstartdb/redstart/internal/lua/vm"
 )
 
-// all, as a count of values, means as many as there are.
-const all = -1
-
-var arithmetic = map[string]int{"+": lua.OP_ADD, "-": lua.OP_SUB, "*": lua.OP_MUL, "/": lua.OP_DIV}
-
-// comparisons gives each operator as an instruction, perhaps negated or with its operands swapped.
-var comparisons = map[string]struct {
-	op               int
-	negated, swapped bool
-}{
-	"==": {op: lua.OP_EQ}, "~=": {op: lua.OP_EQ, negated: true},
-	"<": {op: lua.OP_LT}, ">": {op: lua.OP_LT, swapped: true},
-	"<=": {op: lua.OP_LE}, ">=": {op: lua.OP_LE, swapped: true},
-}
-
-func flag(b bool) int {
-	if b {
-		return 1
-	}
-	return 0
-}
-
-// valueOf returns the value of e if it is known while compiling, and otherwise nil.
-func (f *function) valueOf(e syntax.Expr) lua.LValue {
-	switch e := e.(type) {
-	case syntax.Nil:
-		return lua.LNil
-	case syntax.Bool:
-		return lua.LBool(e)
-	case syntax.Number:
-		return lua.LNumber(e)
-	case syntax.String:
-		return lua.LString(e)
-	case syntax.Paren:
-		return f.valueOf(e.Inner)
-	case syntax.Local:
-		return f.known[e.Var]
-	case *syntax.Global:
-		return f.Fixed(f.Guard, e.Name)
-	case *syntax.Index:
-		key, isField := e.Key.(syntax.String)
-		if _, isChain := e.Object.(*syntax.Index); isField && !isChain {
-			return f.Fixed(f.valueOf(e.Object), string(key))
-		}
-	}
-	return nil
-}
-
-// push evaluates e into a new register.
-func (f *function) push(e syntax.Expr) int {
-	register := f.reserve(1)
-	f.evaluate(e, register)
+// push puts the value of an expression in a new register.
+func (f *function) push(e syntax.Expr) uint8 {
+	register := f.reserve()
+	f.into(register, e)
 	return register
 }
 
-// inRegister returns a register that holds e: a local's own, or a new one.
-func (f *function) inRegister(e syntax.Expr) int {
-	if local, ok := e.(syntax.Local); ok {
-		if register := f.register(local.Var); register >= 0 {
-			return register
-		}
+// registerOf returns the register that a variable's value is in, if e is such a variable.
+func (f *function) registerOf(e syntax.Expr) (register uint8, ok bool) {
+	local, ok := bare(e).(syntax.Local)
+	if !ok || local.Var.Owner != f.source || isBoxed(local.Var) {
+		return 0, false
 	}
-	return f.push(e)
+	v := f.variables[local.Var]
+	return v.register, !v.isConstant
 }
 
-// operand is inRegister for instructions that can also take a constant.
-func (f *function) operand(e syntax.Expr) int {
-	if v := f.valueOf(e); v != nil {
-		if index := f.constant(v); index < constantFlag {
-			return index | constantFlag
-		}
+// noSpare is for operand, when no register is on offer. It is the function's own, which no expression goes to.
+const noSpare = 0
+
+// operand returns a register with the value of an expression: a variable's own, else spare if that is no variable's, else a new one.
+func (f *function) operand(e syntax.Expr, spare uint8) uint8 {
+	if register, ok := f.registerOf(e); ok {
+		return register
 	}
-	return f.inRegister(e)
+	if int(spare) < f.active {
+		return f.push(e)
+	}
+	f.into(spare, e)
+	return spare
 }
 
-// pushList evaluates a list into want new registers, or for all into as many as it yields.
-// It returns the number of values, which is all if only the running code can tell.
-func (f *function) pushList(list []syntax.Expr, want int) int {
-	base := f.free
-	for i, e := range list {
-		if i < len(list)-1 || !syntax.IsMulti(e) {
-			f.push(e)
-		} else if want == all {
-			f.pushMulti(e, all)
-			return all
-		} else {
-			f.pushMulti(e, max(want-i, 0))
-		}
-	}
-	if want == all {
-		return len(list)
-	}
-	for f.free < base+want {
-		f.load(f.reserve(1), lua.LNil)
-	}
-	f.free = base + want
-	return want
+// isOwnBox reports whether e is a variable of this function that others can change. Lua reads such
+// an operand only when it does the operation, so a call in a later operand can still affect it.
+func (f *function) isOwnBox(e syntax.Expr) bool {
+	local, ok := bare(e).(syntax.Local)
+	return ok && local.Var.Owner == f.source && isBoxed(local.Var)
 }
 
-// pushMulti pushes want values of a call or of ...
-func (f *function) pushMulti(e syntax.Expr, want int) {
-	base := f.free
-	if call, ok := e.(*syntax.Call); ok {
-		f.call(lua.OP_CALL, call, want)
-	} else {
-		f.emit(lua.OP_VARARG, base, want+1, 0)
+func (f *function) operands(left, right syntax.Expr, spare uint8) (a, b uint8) {
+	if f.isOwnBox(left) {
+		b = f.operand(right, spare)
+		return f.push(left), b
 	}
-	f.free = base
-	f.reserve(max(want, 0))
+	a = f.operand(left, spare)
+	if a == spare {
+		spare = noSpare
+	}
+	return a, f.operand(right, spare)
 }
 
-// evaluate puts e in a register, which is either a local or the last one reserved.
-func (f *function) evaluate(e syntax.Expr, target int) {
+// into puts the value of an expression in a register. If that is a variable's, it is written last.
+func (f *function) into(target uint8, e syntax.Expr) {
+	if k, ok := f.constantOf(e); ok {
+		f.load(target, k.value)
+		return
+	}
 	free := f.free
-	if target >= len(f.locals) {
-		f.free = target // Nothing is in it yet, so the work can start there.
-	}
-	if result := f.compute(e, target); result != target {
-		f.move(target, result)
+	switch e := bare(e).(type) {
+	case syntax.Local:
+		f.readVariable(target, e.Var)
+	case *syntax.Global:
+		k := f.text(e.Name)
+		f.emitAt(e.Line, vm.Instruction{Op: vm.OpGetGlobal, A: target, C: positionIn(f.Globals, k.value), J: k.hash, K: k.value})
+	case syntax.Vararg:
+		f.emit(vm.Instruction{Op: vm.OpVararg, A: target, B: 2})
+	case *syntax.Function:
+		f.proto.Inner = append(f.proto.Inner, f.compileFunction(e, f).proto)
+		f.emit(vm.Instruction{Op: vm.OpClosure, A: target, J: int32(len(f.proto.Inner) - 1)})
+	case *syntax.Index:
+		f.index(target, e)
+	case *syntax.Unary:
+		f.unary(target, e)
+	case *syntax.Binary:
+		f.binary(target, e)
+	case *syntax.Call:
+		top := f.atTop(target)
+		f.call(top, e, 1)
+		f.move(target, top)
+	case *syntax.Table:
+		top := f.atTop(target)
+		f.table(top, e)
+		f.move(target, top)
 	}
 	f.free = free
 }
 
-// compute returns the register where it has left e. That is target if the
-// last instruction alone writes it: target may be a local that e reads.
-func (f *function) compute(e syntax.Expr, target int) int {
-	if v := f.valueOf(e); v != nil {
-		return f.load(target, v)
-	}
-	switch e := e.(type) {
-	case syntax.Paren:
-		return f.compute(e.Inner, target)
-	case syntax.Local:
-		if register := f.register(e.Var); register >= 0 {
-			return register
-		}
-		f.emit(lua.OP_GETUPVAL, target, f.upvalue(e.Var), 0)
-	case *syntax.Global:
-		globals, key := f.load(f.reserve(1), f.Globals), f.operand(syntax.String(e.Name))
-		f.line = e.Line
-		f.emit(lua.OP_GETTABLE, target, globals, key)
-	case *syntax.Index:
-		object, key := f.inRegister(e.Object), f.operand(e.Key)
-		f.describe(e.Line, e.Object)
-		f.emit(lua.OP_GETTABLE, target, object, key)
-	case *syntax.Unary:
-		operand := f.inRegister(e.Operand)
-		f.describe(e.Line, e.Operand)
-		f.emit(unaryOps[e.Op], target, operand, 0)
-	case *syntax.Binary:
-		return f.binary(e, target)
-	case *syntax.Table:
-		return f.table(e)
-	case *syntax.Function:
-		f.instantiate(f.compile(e, false), target)
-	default:
-		f.pushMulti(e, 1)
-		return f.free - 1
-	}
-	return target
-}
-
-var unaryOps = map[string]int{"not": lua.OP_NOT, "-": lua.OP_UNM, "#": lua.OP_LEN}
-
-func (f *function) binary(e *syntax.Binary, target int) int {
-	if op, ok := arithmetic[e.Op]; ok {
-		left, right := f.operand(e.Left), f.operand(e.Right)
-		f.describe(e.Line, e.Left, e.Right)
-		f.emit(op, target, left, right)
+// atTop returns the highest register in use, for work that needs those above it: the target if it can be, or a new one.
+func (f *function) atTop(target uint8) uint8 {
+	if int(target) >= f.active && int(target) == f.free-1 {
 		return target
 	}
-	switch e.Op {
-	case "..":
-		return f.operate(f.Operators.Concat, e.Line, concatenated(e)...)
-	case "%":
-		return f.operate(f.Operators.Modulo, e.Line, e.Left, e.Right)
-	case "^":
-		return f.operate(f.Operators.Power, e.Line, e.Left, e.Right)
-	case "and", "or":
-		result := f.push(e.Left)
-		f.emit(lua.OP_TEST, result, 0, flag(e.Op == "or"))
-		decided := f.jump()
-		f.evaluate(e.Right, result)
-		f.land(decided)
-		return result
-	}
-	holds := f.jumpIf(true, e, nil)
-	f.emit(lua.OP_LOADBOOL, target, 0, 1)
-	f.land(holds...)
-	f.emit(lua.OP_LOADBOOL, target, 1, 0)
-	return target
+	return f.reserve()
 }
 
-// concatenated lists the operands of a..b..c.
-func concatenated(e *syntax.Binary) []syntax.Expr {
-	operands := []syntax.Expr{e.Left}
-	if right, ok := e.Right.(*syntax.Binary); ok && right.Op == ".." {
-		return append(operands, concatenated(right)...)
+func (f *function) readVariable(target uint8, v *syntax.Var) {
+	switch own := v.Owner == f.source; {
+	case own && isBoxed(v):
+		f.emit(vm.Instruction{Op: vm.OpGetBox, A: target, B: f.variables[v].register})
+	case own:
+		f.move(target, f.variables[v].register)
+	case isBoxed(v):
+		f.emit(vm.Instruction{Op: vm.OpGetCapturedBox, A: target, B: f.capture(v)})
+	default:
+		f.emit(vm.Instruction{Op: vm.OpGetCapture, A: target, B: f.capture(v)})
 	}
-	return append(operands, e.Right)
 }
 
-func (f *function) operate(operator *lua.LFunction, line int, operands ...syntax.Expr) int {
-	base := f.beginOperator(operator)
-	for _, e := range operands {
-		f.push(e)
-	}
-	f.describe(line, operands...)
-	f.endOperator(base, 1)
-	return base
+// positiveWhole returns a constant that is a whole number from 1 up, and fits an instruction's J.
+func positiveWhole(k constant) (n int32, ok bool) {
+	x := k.value.Float()
+	return int32(x), x >= 1 && x <= math.MaxInt32 && x == math.Trunc(x)
 }
 
-// jumpIf tests e, and adds to jumps those that are taken when its truth is when.
-func (f *function) jumpIf(when bool, e syntax.Expr, jumps []int) []int {
-	defer func(free int) { f.free = free }(f.free)
-	if v := f.valueOf(e); v != nil {
-		if lua.LVAsBool(v) == when {
-			jumps = append(jumps, f.jump())
+func (f *function) index(target uint8, e *syntax.Index) {
+	key, isConstant := f.constantOf(e.Key)
+	i := vm.Instruction{A: target, J: key.hash, K: key.value}
+	switch n, isItem := positiveWhole(key); {
+	case isConstant && key.value.IsString():
+		i.Op, i.B = vm.OpGetField, f.operand(e.Object, target)
+		if global, ok := e.Object.(*syntax.Global); ok {
+			i.C = positionIn(f.Globals.Field(f.text(global.Name).value).Table(), key.value)
+		}
+	case isConstant && isItem:
+		i.Op, i.B, i.J = vm.OpGetItem, f.operand(e.Object, target), n-1
+	default:
+		i.Op = vm.OpGetIndex
+		i.B, i.C = f.operands(e.Object, e.Key, target)
+	}
+	f.emitAt(e.Line, i)
+	f.name(i.B, e.Object)
+}
+
+var unaryOps = map[string]vm.Op{"-": vm.OpNegate, "not": vm.OpNot, "#": vm.OpLen}
+
+func (f *function) unary(target uint8, e *syntax.Unary) {
+	operand := f.operand(e.Operand, target)
+	f.emitAt(e.Line, vm.Instruction{Op: unaryOps[e.Op], A: target, B: operand})
+	f.name(operand, e.Operand)
+}
+
+var arithmeticOps = map[string]vm.Op{"+": vm.OpAdd, "-": vm.OpSub, "*": vm.OpMul, "/": vm.OpDiv, "%": vm.OpMod, "^": vm.OpPow}
+
+func (f *function) binary(target uint8, e *syntax.Binary) {
+	switch op, isArithmetic := arithmeticOps[e.Op]; {
+	case isArithmetic:
+		f.arithmetic(target, op, e)
+	case e.Op == "..":
+		f.concat(target, e)
+	case e.Op == "and" || e.Op == "or":
+		f.choose(target, e)
+	case e.Op == "<" || e.Op == ">":
+		a, b := f.operands(e.Left, e.Right, target)
+		if e.Op == ">" {
+			a, b = b, a
+		}
+		f.emitAt(e.Line, vm.Instruction{Op: vm.OpIsLess, A: target, B: a, C: b})
+	default:
+		work := f.atTop(target)
+		f.load(work, vm.True)
+		done := f.compare(e, true)
+		f.load(work, vm.False)
+		f.land(done)
+		f.move(target, work)
+	}
+}
+
+func (f *function) numberOf(e syntax.Expr) (k constant, ok bool) {
+	k, ok = f.constantOf(e)
+	return k, ok && k.value.IsNumber() && !math.IsNaN(k.value.Float())
+}
+
+func (f *function) arithmetic(target uint8, op vm.Op, e *syntax.Binary) {
+	i, other := vm.Instruction{Op: op - vm.OpAdd + vm.OpAddK, A: target}, e.Left
+	k, ok := f.numberOf(e.Right)
+	switch {
+	case op == vm.OpPow:
+		ok = false
+	case op == vm.OpMod && ok:
+		i.J, ok = positiveWhole(k)
+	case !ok && (op == vm.OpAdd || op == vm.OpMul):
+		k, ok = f.numberOf(e.Left)
+		i.C, other = 1, e.Right
+	}
+	if ok {
+		i.B, i.K = f.operand(other, target), k.value
+		f.emitAt(e.Line, i)
+		f.name(i.B, other)
+		return
+	}
+	a, b := f.operands(e.Left, e.Right, target)
+	f.emitAt(e.Line, vm.Instruction{Op: op, A: target, B: a, C: b})
+	f.name(a, e.Left)
+	f.name(b, e.Right)
+}
+
+func (f *function) concat(target uint8, e *syntax.Binary) {
+	parts := []syntax.Expr{e.Left}
+	for {
+		more, ok := bare(e.Right).(*syntax.Binary)
+		if !ok || more.Op != ".." {
+			break
+		}
+		parts, e = append(parts, more.Left), more
+	}
+	parts = append(parts, e.Right)
+	first := f.atTop(target)
+	f.into(first, parts[0])
+	for _, part := range parts[1:] {
+		f.push(part)
+	}
+	f.emitAt(e.Line, vm.Instruction{Op: vm.OpConcat, A: target, B: first, C: uint8(f.free - 1)})
+	for n, part := range parts {
+		f.name(first+uint8(n), part)
+	}
+}
+
+// choose compiles and and or, for their value.
+func (f *function) choose(target uint8, e *syntax.Binary) {
+	work := f.atTop(target)
+	var done int
+	if test, ok := bare(e.Left).(*syntax.Binary); ok && e.Op == "or" && test.Op == "and" {
+		// In "a and b or c", the value of a is never the result.
+		otherwise := f.branch(test.Left, false, nil)
+		f.into(work, test.Right)
+		done = f.emit(vm.Instruction{Op: vm.OpJumpIf, A: work})
+		f.land(otherwise...)
+	} else {
+		f.into(work, e.Left)
+		done = f.emit(vm.Instruction{Op: jumpIf(e.Op == "or"), A: work})
+	}
+	f.into(work, e.Right)
+	f.land(done)
+	f.move(target, work)
+}
+
+func jumpIf(truth bool) vm.Op {
+	if truth {
+		return vm.OpJumpIf
+	}
+	return vm.OpJumpIfNot
+}
+
+// branch adds to jumps those that are taken if an expression has that truth. Otherwise the code runs on.
+func (f *function) branch(e syntax.Expr, truth bool, jumps []int) []int {
+	if k, ok := f.constantOf(e); ok {
+		if k.value.Truthy() == truth {
+			jumps = append(jumps, f.emit(vm.Instruction{Op: vm.OpJump}))
 		}
 		return jumps
 	}
-	switch e := e.(type) {
-	case syntax.Paren:
-		return f.jumpIf(when, e.Inner, jumps)
+	switch e := bare(e).(type) {
 	case *syntax.Unary:
 		if e.Op == "not" {
-			return f.jumpIf(!when, e.Operand, jumps)
+			return f.branch(e.Operand, !truth, jumps)
 		}
 	case *syntax.Binary:
-		if e.Op == "and" || e.Op == "or" {
-			return f.jumpIfLogical(when, e, jumps)
+		if _, compares := comparisons[e.Op]; compares {
+			return append(jumps, f.compare(e, truth))
 		}
-		if c, ok := comparisons[e.Op]; ok {
-			left, right := f.operand(e.Left), f.operand(e.Right)
-			if c.swapped {
-				left, right = right, left
-			}
-			f.line = e.Line
-			f.emit(c.op, flag(when != c.negated), left, right)
-			return append(jumps, f.jump())
+		if e.Op != "and" && e.Op != "or" {
+			break
 		}
-	}
-	f.emit(lua.OP_TEST, f.inRegister(e), 0, flag(when))
-	return append(jumps, f.jump())
-}
-
-func (f *function) jumpIfLogical(when bool, e *syntax.Binary, jumps []int) []int {
-	if when == (e.Op == "or") { // Either operand can decide for the jump.
-		return f.jumpIf(when, e.Right, f.jumpIf(when, e.Left, jumps))
-	}
-	against := f.jumpIf(!when, e.Left, nil)
-	jumps = f.jumpIf(when, e.Right, jumps)
-	f.land(against...)
-	return jumps
-}
-
-// call emits a call whose results start at the first free register.
-func (f *function) call(op int, e *syntax.Call, want int) {
-	base, name := f.reserve(1), f.nameOf(e.Callee)
-	if quiet := f.Operators.Quiet[f.valueOf(e.Callee)]; quiet != nil && want == 0 && e.Method == "" {
-		f.load(base, quiet)
-	} else {
-		f.evaluate(e.Callee, base)
-	}
-	if e.Method != "" {
-		self := f.reserve(1)
-		f.move(self, base)
-		key := f.operand(syntax.String(e.Method))
-		f.describe(e.Line, e.Callee)
-		f.emit(lua.OP_GETTABLE, base, self, key)
-		f.free, name = self+1, Name{"method", e.Method}
-	}
-	size := 0 // The arguments reach up to the top of the stack.
-	if f.pushList(e.Args, all) != all {
-		size = f.free - base
-	}
-	f.line = e.Line
-	f.sites.operands[f.emit(op, base, size, want+1)] = []Name{name}
-}
-
-// instantiate makes a closure of an inner function.
-func (f *function) instantiate(inner *function, target int) {
-	if len(f.proto.FunctionPrototypes) > maxBx {
-		f.fail("constant table overflow")
-	}
-	f.emit(lua.OP_CLOSURE, target, len(f.proto.FunctionPrototypes), 0)
-	f.proto.FunctionPrototypes = append(f.proto.FunctionPrototypes, inner.proto)
-	for _, v := range inner.upvalues {
-		if register := f.register(v); register >= 0 {
-			f.emit(lua.OP_MOVE, 0, register, 0)
-		} else {
-			f.emit(lua.OP_GETUPVAL, 0, f.upvalue(v), 0)
+		if truth == (e.Op == "or") { // Either side decides.
+			return f.branch(e.Right, truth, f.branch(e.Left, truth, jumps))
 		}
+		skips := f.branch(e.Left, !truth, nil)
+		jumps = f.branch(e.Right, truth, jumps)
+		f.land(skips...)
+		return jumps
 	}
+	free := f.free
+	register := f.operand(e, noSpare)
+	f.free = free
+	return append(jumps, f.emit(vm.Instruction{Op: jumpIf(truth), A: register}))
 }
 
-func isItem(field syntax.Field) bool { return field.Key == nil }
+// comparisons has the operations for two registers, for a number on the right, and for one on the left.
+var comparisons = map[string]struct {
+	op, numberRight, numberLeft vm.Op
+	swapped                     bool
+}{
+	"==": {op: vm.OpEqual},
+	"~=": {op: vm.OpEqual},
+	"<":  {vm.OpLess, vm.OpLessK, vm.OpGreaterK, false},
+	"<=": {vm.OpLessEqual, vm.OpLessEqualK, vm.OpGreaterEqualK, false},
+	">":  {vm.OpLess, vm.OpGreaterK, vm.OpLessK, true},
+	">=": {vm.OpLessEqual, vm.OpGreaterEqualK, vm.OpLessEqualK, true},
+}
 
-func (f *function) table(e *syntax.Table) int {
-	table := f.reserve(1)
-	create := f.emit(lua.OP_NEWTABLE, table, 0, 0)
-	items, named, computed := 0, 0, false
-	for i, field := range e.Fields {
-		switch {
-		case !isItem(field):
-			free := f.free
-			if _, ok := field.Key.(syntax.String); ok {
-				named++
-			} else {
-				computed = true
-			}
-			f.setIndex(table, nil, field.Key, field.Value, field.Line)
-			f.free = free
-		case i == len(e.Fields)-1 && syntax.IsMulti(field.Value):
-			f.pushMulti(field.Value, all)
-			f.storeItems(table, items, 0)
-		default:
-			f.push(field.Value)
-			if items++; items%lua.FieldsPerFlush == 0 {
-				f.storeItems(table, items-1, lua.FieldsPerFlush)
-			}
+// compare returns a jump that is taken if a comparison has that truth.
+func (f *function) compare(e *syntax.Binary, truth bool) (jump int) {
+	free, forms := f.free, comparisons[e.Op]
+	i, other := vm.Instruction{Op: forms.numberRight}, e.Left
+	k, ok := f.constantOf(e.Right)
+	if !ok {
+		k, ok = f.constantOf(e.Left)
+		i.Op, other = forms.numberLeft, e.Right
+	}
+	i.K = k.value
+	switch isEquality := forms.op == vm.OpEqual; {
+	case !ok || k.value.IsNumber() && math.IsNaN(k.value.Float()) || !isEquality && !k.value.IsNumber():
+		i = vm.Instruction{Op: forms.op}
+		i.A, i.B = f.operands(e.Left, e.Right, noSpare)
+		if forms.swapped {
+			i.A, i.B = i.B, i.A
 		}
+	case !isEquality:
+		i.A = f.operand(other, noSpare)
+	case k.value.IsString():
+		i.Op, i.A = vm.OpEqualString, f.operand(other, noSpare)
+	case k.value.Float() == 0:
+		i.Op, i.A, i.B, i.K = vm.OpEqualBits, f.operand(other, noSpare), 1, 0
+	default:
+		i.Op, i.A = vm.OpEqualBits, f.operand(other, noSpare)
 	}
-	if waiting := f.free - table - 1; waiting > 0 {
-		f.storeItems(table, items-1, waiting)
+	if truth != (e.Op == "~=") {
+		i.C = 1
 	}
-	if len(e.Fields) == 0 {
-		// Without a hint, gopher-lua makes room for 32 entries on first use.
-		items, named = 4, 1
-	}
-	f.proto.Code[create] = encode(lua.OP_NEWTABLE, table, min(items, maxBC), min(named, maxBC))
-	if computed && slices.ContainsFunc(e.Fields, isItem) {
-		base := f.beginOperator(f.Operators.Settle)
-		f.move(f.reserve(1), table)
-		f.endOperator(base, 0)
-	}
-	return table
-}
-
-// storeItems moves count registers (zero: up to the top of the stack) into the batch of a table that holds the given item.
-func (f *function) storeItems(table, item, count int) {
-	if batch := item/lua.FieldsPerFlush + 1; batch <= maxBC {
-		f.emit(lua.OP_SETLIST, table, count, batch)
-	} else {
-		f.emit(lua.OP_SETLIST, table, count, 0)
-		f.emitWord(uint32(batch))
-	}
-	f.free = table + 1
-}
-
-// setIndex emits object[key] = value, for an object that is in a register and, if written is not nil, has a name.
-func (f *function) setIndex(object int, written, key, value syntax.Expr, line int) {
-	if _, ok := key.(syntax.String); ok {
-		k, v := f.operand(key), f.operand(value)
-		f.describe(line, written)
-		f.emit(lua.OP_SETTABLE, object, k, v)
-		return
-	}
-	base := f.beginOperator(f.Operators.SetIndex)
-	f.move(f.reserve(1), object)
-	f.push(key)
-	f.push(value)
-	f.describe(line, written)
-	f.endOperator(base, 0)
+	f.free = free
+	return f.emitAt(e.Line, i)
 }

@@ -3,40 +3,48 @@ package codegen
 import (
 	"slices"
 
-	lua "github.com/yuin/gopher-lua"
-
 	"github.com/redstartdb/redstart/internal/lua/syntax"
+	"github.com/redstartdb/redstart/internal/lua/vm"
 )
 
-type loop struct {
-	outer  *loop
-	base   int // the first register that belongs to one round
-	breaks []int
+func (f *function) block(body syntax.Block) {
+	outside := f.active
+	f.statements(body)
+	f.active, f.free = outside, outside
 }
 
 func (f *function) statements(body syntax.Block) {
 	for _, s := range body {
 		f.statement(s)
-		f.free = len(f.locals)
+		f.free = f.active
 	}
 }
 
 func (f *function) statement(s syntax.Stmt) {
 	switch s := s.(type) {
-	case *syntax.Call:
-		f.call(lua.OP_CALL, s, 0)
 	case syntax.Block:
 		f.block(s)
+	case *syntax.Call:
+		f.pushMany(s, 0)
 	case *syntax.Declare:
-		f.declare(s)
+		f.declaration(s)
 	case *syntax.DeclareFunction:
-		f.declareFunction(s.Var, s.Function)
+		register := f.reserve()
+		if isBoxed(s.Var) {
+			f.load(register, vm.Nil)
+		}
+		f.declareAll(register, s.Var)
+		f.assign(&syntax.Assign{Targets: []syntax.Expr{syntax.Local{Var: s.Var}}, Values: []syntax.Expr{s.Function}, Line: f.line})
 	case *syntax.Assign:
 		f.assign(s)
 	case *syntax.If:
 		f.ifStatement(s)
 	case *syntax.While:
-		f.while(s)
+		start := f.here()
+		exits := f.branch(s.Cond, false, nil)
+		f.loopBody(s.Body, &exits)
+		f.aim(f.emitAt(s.Line, vm.Instruction{Op: vm.OpLoop}), start)
+		f.land(exits...)
 	case *syntax.Repeat:
 		f.repeat(s)
 	case *syntax.NumericFor:
@@ -44,219 +52,211 @@ func (f *function) statement(s syntax.Stmt) {
 	case *syntax.GenericFor:
 		f.genericFor(s)
 	case *syntax.Return:
-		f.returnStatement(s.Values)
+		f.returnValues(s.Values)
 	case syntax.Break:
-		f.closeFrom(f.loop.base)
-		f.loop.breaks = append(f.loop.breaks, f.jump())
+		*f.breaks = append(*f.breaks, f.emit(vm.Instruction{Op: vm.OpJump}))
 	}
 }
 
-func (f *function) block(body syntax.Block) {
-	base := len(f.locals)
-	f.statements(body)
-	f.closeFrom(base)
-	f.forgetFrom(base)
-}
-
-// closeFrom detaches the closures that use the locals from base upward.
-func (f *function) closeFrom(base int) {
-	if slices.ContainsFunc(f.locals[base:], func(v *syntax.Var) bool { return v != nil && v.Captured }) {
-		f.emit(lua.OP_CLOSE, base, 0, 0)
+// declareAll makes variables of the highest registers in use.
+func (f *function) declareAll(first uint8, vars ...*syntax.Var) {
+	for n, v := range vars {
+		f.declare(v, first+uint8(n))
 	}
+	f.active = f.free
 }
 
-func (f *function) forgetFrom(base int) { f.locals, f.free = f.locals[:base], base }
-
-func (f *function) declare(s *syntax.Declare) {
-	if len(s.Vars) == 1 && len(s.Values) == 1 && !s.Vars[0].Assigned {
-		if tree, ok := s.Values[0].(*syntax.Function); ok {
-			f.declareFunction(s.Vars[0], tree)
-			return
-		}
-		if v := f.valueOf(s.Values[0]); v != nil {
-			f.known[s.Vars[0]] = v
-			return
+func (f *function) declaration(s *syntax.Declare) {
+	if len(s.Vars) != len(s.Values) {
+		first := uint8(f.free)
+		f.pushExactly(s.Values, len(s.Vars))
+		f.declareAll(first, s.Vars...)
+		return
+	}
+	for n, v := range s.Vars {
+		if k, ok := f.constantOf(s.Values[n]); ok && !v.Assigned {
+			f.charge(instructionCost)
+			f.variables[v] = variable{isConstant: true, constant: k}
+		} else {
+			f.declareAll(f.push(s.Values[n]), v)
 		}
 	}
-	f.pushList(s.Values, len(s.Vars))
-	f.locals = append(f.locals, s.Vars...)
 }
 
-// declareFunction builds a chunk's self-contained helper functions once, instead of on every run.
-func (f *function) declareFunction(v *syntax.Var, tree *syntax.Function) {
-	bytes, inner := f.bytes, f.compile(tree, false)
-	switch once := f.isChunk && f.loop == nil && !v.Assigned; {
-	case once && len(inner.upvalues) == 0:
-		f.known[v] = inner.closure()
-	case once && len(inner.upvalues) == 1 && inner.upvalues[0] == v:
-		// It needs only itself, so it is compiled again with itself as a constant.
-		self := inner.closure()
-		f.known[v], f.bytes = self, bytes
-		self.Proto = f.compile(tree, false).proto
-	default:
-		f.locals = append(f.locals, v)
-		f.instantiate(inner, f.reserve(1))
-	}
+// A destination is a target of an assignment, with the registers of its table and key.
+type destination struct {
+	target      syntax.Expr
+	object, key part
+}
+
+// A part is an operand of a destination. Late is set if it is yet to be read from its box.
+type part struct {
+	register uint8
+	late     syntax.Expr
 }
 
 func (f *function) assign(s *syntax.Assign) {
 	if len(s.Targets) == 1 && len(s.Values) == 1 {
-		f.store(s.Targets[0], s.Values[0], s.Line)
+		if register, ok := f.registerOf(s.Targets[0]); ok {
+			f.into(register, s.Values[0])
+			return
+		}
+		d := f.destination(s.Targets[0], nil)
+		f.store(d, f.operand(s.Values[0], noSpare), s.Line)
 		return
 	}
-	// Everything is evaluated before anything is stored.
-	base := len(f.locals)
-	targets := slices.Clone(s.Targets)
-	for i, target := range targets {
-		if index, ok := target.(*syntax.Index); ok {
-			f.push(index.Object)
-			object := f.pin()
-			f.push(index.Key)
-			targets[i] = &syntax.Index{Object: object, Key: f.pin()}
+	var assigned []*syntax.Var
+	for _, target := range s.Targets[:min(len(s.Targets), vm.MaxRegisters)] { // More will not fit anyway.
+		if local, ok := target.(syntax.Local); ok {
+			assigned = append(assigned, local.Var)
 		}
 	}
-	f.pushList(s.Values, len(targets))
-	values := make([]syntax.Expr, len(targets))
-	for i := range values {
-		values[i] = f.pin()
+	var destinations []destination
+	for _, target := range s.Targets {
+		destinations = append(destinations, f.destination(target, assigned))
 	}
-	for i, target := range slices.Backward(targets) {
-		f.store(target, values[i], s.Line)
-		f.free = len(f.locals)
+	first := f.free
+	f.pushExactly(s.Values, len(s.Targets))
+	for n, d := range slices.Backward(destinations) {
+		f.store(d, uint8(first+n), s.Line)
 	}
-	f.forgetFrom(base)
 }
 
-// pin makes a nameless local of the lowest temporary register.
-func (f *function) pin() syntax.Expr {
-	v := &syntax.Var{Name: "?", Owner: f.tree}
-	f.locals = append(f.locals, v)
-	return syntax.Local{Var: v}
+// destination evaluates the table and key of a target. It copies the variables that the same statement assigns.
+func (f *function) destination(target syntax.Expr, assigned []*syntax.Var) destination {
+	prepare := func(e syntax.Expr) part {
+		if local, ok := bare(e).(syntax.Local); ok && slices.Contains(assigned, local.Var) {
+			return part{register: f.push(e)}
+		}
+		if f.isOwnBox(e) {
+			return part{f.reserve(), e}
+		}
+		return part{register: f.operand(e, noSpare)}
+	}
+	d := destination{target: target}
+	if index, ok := target.(*syntax.Index); ok {
+		d.object = prepare(index.Object)
+		if key, _ := f.constantOf(index.Key); !key.value.IsString() {
+			d.key = prepare(index.Key)
+		}
+	}
+	return d
 }
 
-func (f *function) store(target, value syntax.Expr, line int) {
-	switch target := target.(type) {
+func (f *function) store(d destination, value uint8, line int) {
+	f.line = line
+	switch target := d.target.(type) {
 	case syntax.Local:
-		if register := f.register(target.Var); register >= 0 {
-			f.evaluate(value, register)
-		} else {
-			f.emit(lua.OP_SETUPVAL, f.inRegister(value), f.upvalue(target.Var), 0)
+		switch v := target.Var; {
+		case v.Owner != f.source:
+			f.emit(vm.Instruction{Op: vm.OpSetCapturedBox, A: value, B: f.capture(v)})
+		case isBoxed(v):
+			f.emit(vm.Instruction{Op: vm.OpSetBox, A: value, B: f.variables[v].register})
+		default:
+			f.move(f.variables[v].register, value)
 		}
 	case *syntax.Global:
-		f.setIndex(f.load(f.reserve(1), f.Guard), nil, syntax.String(target.Name), value, line)
+		f.emit(vm.Instruction{Op: vm.OpSetGlobal, A: value, K: f.text(target.Name).value})
 	case *syntax.Index:
-		f.setIndex(f.inRegister(target.Object), target.Object, target.Key, value, line)
+		for _, p := range [...]part{d.object, d.key} {
+			if p.late != nil {
+				f.into(p.register, p.late)
+			}
+		}
+		if key, _ := f.constantOf(target.Key); key.value.IsString() {
+			f.emit(vm.Instruction{Op: vm.OpSetField, A: value, B: d.object.register, J: key.hash, K: key.value})
+		} else {
+			f.emit(vm.Instruction{Op: vm.OpSetIndex, A: value, B: d.object.register, C: d.key.register})
+		}
+		f.name(d.object.register, target.Object)
 	}
 }
 
 func (f *function) ifStatement(s *syntax.If) {
 	var done []int
-	for i, branch := range s.Branches {
-		skip := f.jumpIf(false, branch.Cond, nil)
-		f.block(branch.Body)
-		if i < len(s.Branches)-1 || len(s.Else) > 0 {
-			done = append(done, f.jump())
+	for n, b := range s.Branches {
+		next := f.branch(b.Cond, false, nil)
+		f.block(b.Body)
+		if n < len(s.Branches)-1 || len(s.Else) > 0 {
+			done = append(done, f.emit(vm.Instruction{Op: vm.OpJump}))
 		}
-		f.land(skip...)
+		f.land(next...)
 	}
 	f.block(s.Else)
 	f.land(done...)
 }
 
-// beginRound starts the body of a loop, which declares vars.
-func (f *function) beginRound(line int, vars ...*syntax.Var) {
-	f.loop = &loop{outer: f.loop, base: len(f.locals)}
-	f.reserve(len(vars))
-	f.locals = append(f.locals, vars...)
-	f.poll(line)
-}
-
-func (f *function) endRound() {
-	f.closeFrom(f.loop.base)
-	f.forgetFrom(f.loop.base)
-}
-
-// endLoop is where a break arrives.
-func (f *function) endLoop() {
-	f.land(f.loop.breaks...)
-	f.loop = f.loop.outer
-}
-
-func (f *function) while(s *syntax.While) {
-	top := f.pc()
-	exits := f.jumpIf(false, s.Cond, nil)
-	f.beginRound(s.Line)
-	f.statements(s.Body)
-	f.endRound()
-	f.aim(top, f.jump())
-	f.land(exits...)
-	f.endLoop()
+func (f *function) loopBody(body syntax.Block, exits *[]int) {
+	outer := f.breaks
+	f.breaks = exits
+	f.block(body)
+	f.breaks = outer
 }
 
 func (f *function) repeat(s *syntax.Repeat) {
-	top := f.pc()
-	f.beginRound(s.Line)
+	var exits []int
+	start, outside, outer := f.here(), f.active, f.breaks
+	f.breaks = &exits
 	f.statements(s.Body)
-	again := f.jumpIf(false, s.Until, nil)
-	f.statement(syntax.Break{})
-	f.land(again...)
-	f.endRound()
-	f.aim(top, f.jump())
-	f.endLoop()
+	exits = f.branch(s.Until, true, exits)
+	f.aim(f.emitAt(s.Line, vm.Instruction{Op: vm.OpLoop}), start)
+	f.land(exits...)
+	f.active, f.breaks = outside, outer
 }
 
 func (f *function) numericFor(s *syntax.NumericFor) {
-	base := f.free
-	f.pushForValue(s.Start, "initial value", s.Line)
-	f.pushForValue(s.Limit, "limit", s.Line)
-	f.pushForValue(s.Step, "step", s.Line)
-	f.locals = append(f.locals, nil, nil, nil)
-	enter := f.emit(lua.OP_FORPREP, base, 0, 0)
-	f.beginRound(s.Line, s.Var)
-	f.statements(s.Body)
-	f.endRound()
-	f.land(enter)
-	f.aim(enter+1, f.emit(lua.OP_FORLOOP, base, 0, 0))
-	f.endLoop()
-	f.forgetFrom(base)
-}
-
-func (f *function) pushForValue(e syntax.Expr, what syntax.String, line int) {
-	if _, ok := f.valueOf(e).(lua.LNumber); ok {
-		f.push(e)
-		return
+	outside, base := f.active, f.push(s.Start)
+	f.push(s.Limit)
+	f.push(s.Step)
+	prepare := f.emitAt(s.Line, vm.Instruction{Op: vm.OpForPrepare, A: base})
+	var exits []int
+	f.declareAll(f.reserve(), s.Var)
+	f.loopBody(s.Body, &exits)
+	f.land(prepare)
+	advance := vm.Instruction{Op: vm.OpFor, A: base}
+	if step, ok := f.numberOf(s.Step); ok && step.value.Float() > 0 {
+		advance.Op, advance.K = vm.OpForUp, step.value
 	}
-	f.operate(f.Operators.ForValue, line, e, what)
-	f.reserve(1)
+	f.aim(f.emitAt(s.Line, advance), prepare+1)
+	f.land(exits...)
+	f.active = outside
 }
 
 func (f *function) genericFor(s *syntax.GenericFor) {
-	base := f.free
-	f.pushList(s.Values, 3)
-	f.locals = append(f.locals, nil, nil, nil)
-	enter := f.jump()
-	f.beginRound(s.Line, s.Vars...)
-	f.statements(s.Body)
-	f.endRound()
-	f.land(enter)
-	f.line = s.Line
-	f.emit(lua.OP_TFORLOOP, base, 0, len(s.Vars))
-	f.aim(enter+1, f.jump())
-	f.endLoop()
-	f.forgetFrom(base)
+	outside, base := f.active, uint8(f.free)
+	f.pushExactly(s.Values, 3)
+	results := uint8(len(s.Vars) + 1)
+	prepare := f.emitAt(s.Line, vm.Instruction{Op: vm.OpIterPrepare, A: base, C: results})
+	for range max(len(s.Vars), 3) { // The iterator is called here, with two arguments.
+		f.reserve()
+	}
+	f.free = int(base) + 3 + len(s.Vars)
+	var exits []int
+	f.declareAll(base+3, s.Vars...)
+	f.loopBody(s.Body, &exits)
+	f.land(prepare)
+	f.emitAt(s.Line, vm.Instruction{Op: vm.OpIterate, A: base, C: results})
+	f.nameAs(base, vm.LocalName, "(for generator)")
+	f.aim(f.emit(vm.Instruction{Op: vm.OpIterTest, A: base}), prepare+1)
+	f.land(exits...)
+	f.active = outside
 }
 
-func (f *function) returnStatement(values []syntax.Expr) {
-	base := f.free
-	if len(values) == 1 {
-		if call, ok := values[0].(*syntax.Call); ok {
-			f.call(lua.OP_TAILCALL, call, all)
-			return
-		}
-		if !syntax.IsMulti(values[0]) {
-			f.emit(lua.OP_RETURN, f.inRegister(values[0]), 2, 0)
-			return
+func (f *function) returnValues(values []syntax.Expr) {
+	i := vm.Instruction{Op: vm.OpReturn, A: uint8(f.free)}
+	switch {
+	case len(values) == 0:
+		i.Op, i.B = vm.OpReturnNone, 1
+	case len(values) == 1 && !syntax.IsMulti(values[0]):
+		i.Op, i.A, i.B = vm.OpReturnOne, f.operand(values[0], noSpare), 2
+	default:
+		i.B = uint8(f.pushAll(values) + 1)
+		if last := &f.proto.Code[f.here()-1]; len(values) == 1 && last.Op == vm.OpCall {
+			last.Op = vm.OpTailCall
 		}
 	}
-	f.emit(lua.OP_RETURN, base, f.pushList(values, all)+1, 0)
+	if f.source.Vararg && i.Op == vm.OpReturnOne {
+		i.Op = vm.OpReturn
+	}
+	f.emit(i)
 }

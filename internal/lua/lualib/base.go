@@ -1,121 +1,145 @@
 package lualib
 
 import (
-	"runtime/metrics"
+	"errors"
+	"fmt"
 	"strconv"
 	"strings"
 
-	lua "github.com/yuin/gopher-lua"
-
-	"github.com/redstartdb/redstart/internal/lua/interp"
+	"github.com/redstartdb/redstart/internal/lua/codegen"
 	"github.com/redstartdb/redstart/internal/lua/syntax"
+	"github.com/redstartdb/redstart/internal/lua/vm"
 )
 
-func (lib *library) baseFunctions() interp.Functions {
-	return interp.Functions{
-		"assert": assert, "error": raise, "pcall": lib.pcall, "xpcall": lib.xpcall,
-		"type": typeName, "tostring": lib.tostring, "tonumber": tonumber,
-		"next": next, "pairs": iterator(next, lua.LNil), "ipairs": iterator(nextItem, lua.LNumber(0)),
+var (
+	nameErr       = vm.Name("err")
+	nameToString  = vm.Name("__tostring")
+	nameMetatable = vm.Name("__metatable")
+)
+
+func (lib *library) baseFunctions(env vm.Environment) vm.Functions {
+	return vm.Functions{
+		"assert": assert, "error": raise, "pcall": pcall, "xpcall": xpcall,
+		"type": typeName, "tostring": tostring, "tonumber": tonumber,
+		"pairs": iterator(env.Next, vm.Nil), "ipairs": iterator(env.NextItem, vm.Int(0)),
 		"select": selectArgs, "unpack": unpack,
 		"rawget": rawget, "rawset": rawset, "rawequal": rawequal,
-		"getmetatable": lib.getmetatable, "setmetatable": setmetatable,
+		"getmetatable": getmetatable, "setmetatable": setmetatable,
 		"loadstring": lib.loadstring, "load": lib.load,
 		"collectgarbage": collectgarbage,
-		"gcinfo":         func(L *lua.LState) int { return interp.PushNumber(L, heapKB()) },
+		"gcinfo":         func(L *vm.State) int { return pushNumber(L, L.HeapBytes()>>10) },
 	}
 }
 
-func assert(L *lua.LState) int {
-	if lua.LVIsFalse(interp.AnyArg(L, 1)) {
-		interp.Errorf(L, "%s", interp.OptionalString(L, 2, "assertion failed!"))
+func assert(L *vm.State) int {
+	if !L.AnyArg(1).Truthy() {
+		return raiseAt(L, 1, L.String(vm.BeforeNUL(L.OptionalString(2, "assertion failed!"))))
 	}
-	return L.GetTop()
+	return L.Top()
 }
 
-func raise(L *lua.LState) int {
-	throwAt(L, interp.OptionalInt(L, 2, 1), L.Get(1))
-	return 0
-}
+func raise(L *vm.State) int { return raiseAt(L, cInt(L, 2, 1), L.Arg(1)) }
 
-// throwAt raises a value, and if that is text, puts the position of a level of the stack before it.
-func throwAt(L *lua.LState, level int, value lua.LValue) {
-	if text, ok := interp.ToString(value); ok && level > 0 {
-		value = lua.LString(interp.Where(L, level) + text)
+// raiseAt raises a value, and if that is text, puts the position of a level of the stack before it.
+func raiseAt(L *vm.State, level int, value vm.Value) int {
+	if value.IsText() && level > 0 {
+		value = L.Finish(L.AppendText(L.AppendWhere(L.Buffer(), level), value))
 	}
-	interp.Throw(L, value)
+	return L.Raise(value)
 }
 
 // pcall gives the text of a command's error in place of its table, as it did before Redis 7.
-func (lib *library) pcall(L *lua.LState) int {
-	interp.AnyArg(L, 1)
-	L.Insert(lua.LTrue, 1)
-	err := lib.vm.Protect(L, L.GetTop()-2)
-	if err == nil {
-		return L.GetTop()
-	}
-	if t, ok := err.Value.(*lua.LTable); ok {
-		if text := interp.Field(t, "err"); lua.LVCanConvToString(text) {
-			return interp.Return(L, lua.LFalse, text)
+func pcall(L *vm.State) int {
+	L.AnyArg(1)
+	L.Push(vm.Nil)
+	values := L.Values(1)
+	copy(values[1:], values)
+	ok := L.Try(len(values) - 2)
+	values = L.Values(1)
+	values[0] = vm.Bool(ok)
+	if !ok && values[1].IsTable() {
+		if text := L.Index(values[1], nameErr); text.IsText() {
+			L.Values(2)[0] = text
 		}
 	}
-	return interp.Return(L, lua.LFalse, err.Value)
+	return L.Top()
 }
 
-func (lib *library) xpcall(L *lua.LState) int {
-	handler := interp.AnyArg(L, 2)
-	L.SetTop(1)
-	L.Insert(lua.LTrue, 1)
-	err := lib.vm.Protect(L, 0)
-	if err == nil {
-		return L.GetTop()
+// maxHandlerErrors is how often xpcall's handler is given its own error.
+const maxHandlerErrors = 200
+
+func xpcall(L *vm.State) int {
+	body, handler := L.Arg(1), L.AnyArg(2)
+	L.SetTop(0)
+	pushAll(L, handler, body)
+	if ok := L.Try(0); ok {
+		L.Values(1)[0] = vm.True
+		return L.Top()
 	}
-	L.Replace(1, lua.LFalse)
-	interp.Return(L, handler, err.Value)
-	if lib.vm.Protect(L, 1) != nil {
-		pushString(L, "error in error handling")
+	for tries := 0; tries < maxHandlerErrors && handler.IsFunction(); tries++ {
+		problem := L.Arg(2)
+		L.SetTop(1)
+		pushAll(L, handler, problem)
+		if handled := L.Try(1); handled {
+			return pushAll(L, vm.False, L.Arg(2))
+		}
 	}
-	L.SetTop(2)
-	return 2
+	return pushAll(L, vm.False, L.String("error in error handling"))
 }
 
-var typeNames = func() (names [lua.LTChannel]lua.LValue) {
-	for i := range names {
-		names[i] = lua.LString(lua.LValueType(i).String())
+var typeNames = func() (names [vm.TypeUserdata + 1]vm.Value) {
+	for t := range names {
+		names[t] = vm.Name(vm.Type(t).String())
 	}
 	return names
 }()
 
-func typeName(L *lua.LState) int { return interp.Return(L, typeNames[interp.AnyArg(L, 1).Type()]) }
+func typeName(L *vm.State) int { return L.Return(typeNames[L.AnyArg(1).Type()]) }
 
-func (lib *library) tostring(L *lua.LState) int {
-	v := interp.AnyArg(L, 1)
-	if handler := interp.Metamethod(v, "__tostring"); handler != lua.LNil {
-		return interp.Return(L, lib.vm.Call(L, handler, v))
+func tostring(L *vm.State) int {
+	v := L.AnyArg(1)
+	if v.IsText() {
+		return L.Return(L.ToString(v))
 	}
-	if v.Type() == lua.LTString {
-		return interp.Return(L, v)
+	if handler := L.Metamethod(v, nameToString); handler != vm.Nil {
+		pushAll(L, handler, v)
+		return L.Return(L.Call(1))
 	}
-	if text, ok := interp.ToString(v); ok {
-		return pushString(L, text)
-	}
-	return pushString(L, v.String())
+	return pushString(L, Describe(v))
 }
 
-func tonumber(L *lua.LState) int {
-	base := interp.OptionalInt(L, 2, 10)
+// Describe is tostring without metamethods. The result is a copy.
+func Describe(v vm.Value) string {
+	switch {
+	case v.IsString():
+		return strings.Clone(v.Text())
+	case v.IsNumber():
+		return string(vm.AppendNumber(nil, v.Float(), vm.Digits))
+	case v == vm.Nil:
+		return "nil"
+	case v == vm.True, v == vm.False:
+		return strconv.FormatBool(v == vm.True)
+	case v == vm.Null:
+		return "userdata: (nil)"
+	}
+	return fmt.Sprintf("%s: %#x", v.Type(), v.Identity())
+}
+
+func tonumber(L *vm.State) int {
+	base := cInt(L, 2, 10)
 	var n float64
 	var ok bool
 	if base == 10 {
-		n, ok = interp.ToNumber(interp.AnyArg(L, 1))
-	} else if text := interp.StringArg(L, 1); base < 2 || base > 36 {
-		interp.ArgError(L, 2, "base out of range")
+		n, ok = vm.ToNumber(L.AnyArg(1))
+	} else if text := L.StringArg(1); base < 2 || base > 36 {
+		L.ArgError(2, "base out of range")
 	} else {
-		n, ok = parseUnsigned(text, base)
+		n, ok = parseUnsigned(vm.BeforeNUL(text), base)
 	}
 	if !ok {
-		return interp.Return(L, lua.LNil)
+		return L.Return(vm.Nil)
 	}
-	return interp.PushNumber(L, n)
+	return pushNumber(L, n)
 }
 
 // parseUnsigned follows C's strtoul: a minus sign wraps around, and too many digits give the largest value.
@@ -134,162 +158,153 @@ func parseUnsigned(text string, base int) (float64, bool) {
 	return float64(n), err == nil || n != 0
 }
 
-func next(L *lua.LState) int {
-	key, value := interp.Next(interp.TableArg(L, 1), L.Get(2))
-	if key == lua.LNil {
-		return interp.Return(L, key)
+func next(L *vm.State) int {
+	t := L.TableArg(1)
+	at, ok := t.After(L.Arg(2))
+	if !ok {
+		L.Failf("invalid key to 'next'")
 	}
-	return interp.Return(L, key, value)
+	key, value, _ := t.Next(at)
+	if key == vm.Nil {
+		return L.Return(key)
+	}
+	return pushAll(L, key, value)
 }
 
-func nextItem(L *lua.LState) int {
-	i := interp.IntArg(L, 2) + 1
-	value := interp.GetInt(interp.TableArg(L, 1), i)
-	if value == lua.LNil {
+func nextItem(L *vm.State) int {
+	i := int(int32(L.IntArg(2) + 1))
+	value := L.TableArg(1).At(i)
+	if value == vm.Nil {
 		return 0
 	}
-	return interp.Return(L, interp.Number(float64(i)), value)
+	return pushAll(L, vm.Int(i), value)
 }
 
-func iterator(step lua.LGFunction, start lua.LValue) lua.LGFunction {
-	fn := interp.Func(step)
-	return func(L *lua.LState) int { return interp.Return(L, fn, interp.TableArg(L, 1), start) }
+func iterator(step, start vm.Value) vm.Native {
+	return func(L *vm.State) int { return pushAll(L, step, L.TableArg(1).Value(), start) }
 }
 
-func selectArgs(L *lua.LState) int {
-	count := L.GetTop() - 1
-	if s, ok := L.Get(1).(lua.LString); ok && strings.HasPrefix(string(s), "#") {
-		return interp.PushNumber(L, count)
+func selectArgs(L *vm.State) int {
+	count := L.Top() - 1
+	if strings.HasPrefix(L.Arg(1).Text(), "#") {
+		return pushNumber(L, count)
 	}
-	i := interp.IntArg(L, 1)
+	i := int(int32(L.IntArg(1)))
 	if i < 0 {
 		i += count + 1
 	}
 	if i < 1 {
-		interp.ArgError(L, 1, "index out of range")
+		L.ArgError(1, "index out of range")
 	}
 	return max(count-i+1, 0)
 }
 
-// cInt reads an optional argument that C keeps in 32 bits.
-func cInt(L *lua.LState, n, fallback int) int { return int(int32(interp.OptionalInt(L, n, fallback))) }
-
-func unpack(L *lua.LState) int {
-	t := interp.TableArg(L, 1)
+func unpack(L *vm.State) int {
+	t := L.TableArg(1)
 	first, last := cInt(L, 2, 1), cInt(L, 3, t.Len())
 	count := max(last-first+1, 0)
-	if count > 0 && count > interp.MaxValues-L.GetTop() {
-		interp.Errorf(L, "too many results to unpack")
+	if count > 0 && count > vm.MaxValues-L.Top() {
+		L.Errorf("too many results to unpack")
 	}
 	for i := first; i <= last; i++ {
-		L.Push(interp.GetInt(t, i))
+		L.Push(t.At(i))
 	}
 	return count
 }
 
-func rawget(L *lua.LState) int {
-	return interp.Return(L, interp.Get(interp.TableArg(L, 1), interp.AnyArg(L, 2)))
+func rawget(L *vm.State) int { return L.Return(L.TableArg(1).Get(L.AnyArg(2))) }
+
+func rawset(L *vm.State) int {
+	t := L.TableArg(1)
+	L.Set(t, L.AnyArg(2), L.AnyArg(3))
+	return L.Return(t.Value())
 }
 
-func rawset(L *lua.LState) int {
-	t, key, value := interp.TableArg(L, 1), interp.AnyArg(L, 2), interp.AnyArg(L, 3)
-	interp.CheckWritable(L, t)
-	interp.CheckKey(L, key)
-	interp.Set(t, key, value)
-	return interp.Return(L, t)
-}
+func rawequal(L *vm.State) int { return L.Return(vm.Bool(vm.RawEqual(L.AnyArg(1), L.AnyArg(2)))) }
 
-func rawequal(L *lua.LState) int {
-	return interp.Return(L, lua.LBool(interp.AnyArg(L, 1) == interp.AnyArg(L, 2)))
-}
-
-func (lib *library) getmetatable(L *lua.LState) int {
-	v := interp.AnyArg(L, 1)
-	if mask := interp.Metamethod(v, "__metatable"); mask != lua.LNil {
-		return interp.Return(L, mask)
+func getmetatable(L *vm.State) int {
+	meta := L.Metatable(L.AnyArg(1))
+	if meta == nil {
+		return L.Return(vm.Nil)
 	}
-	return interp.Return(L, lib.vm.Metatable(v))
-}
-
-func setmetatable(L *lua.LState) int {
-	t, meta := interp.TableArg(L, 1), L.Get(2)
-	if L.GetTop() < 2 || meta != lua.LNil && meta.Type() != lua.LTTable {
-		interp.ArgError(L, 2, "nil or table expected")
+	if mask := meta.Field(nameMetatable); mask != vm.Nil {
+		return L.Return(mask)
 	}
-	if interp.Metamethod(t, "__metatable") != lua.LNil {
-		interp.Errorf(L, "cannot change a protected metatable")
+	return L.Return(meta.Value())
+}
+
+func setmetatable(L *vm.State) int {
+	t, meta := L.TableArg(1), L.Arg(2)
+	if L.Top() < 2 || meta != vm.Nil && !meta.IsTable() {
+		L.ArgError(2, "nil or table expected")
 	}
-	interp.CheckWritable(L, t)
-	interp.SetMetatable(t, meta)
-	return interp.Return(L, t)
+	if L.Metamethod(t.Value(), nameMetatable) != vm.Nil {
+		L.Errorf("cannot change a protected metatable")
+	}
+	L.CheckWritable(t)
+	t.SetMetatable(meta.Table())
+	return L.Return(t.Value())
 }
 
-func (lib *library) loadstring(L *lua.LState) int {
-	source := interp.StringArg(L, 1)
-	return lib.compile(L, source, interp.OptionalString(L, 2, source))
+func (lib *library) loadstring(L *vm.State) int {
+	source := L.StringArg(1)
+	return lib.compile(L, source, L.OptionalString(2, source))
 }
 
-func (lib *library) load(L *lua.LState) int {
-	name, reader := interp.OptionalString(L, 2, "=(load)"), interp.FunctionArg(L, 1)
-	var source []byte
+func (lib *library) load(L *vm.State) int {
+	name, reader := L.OptionalString(2, "=(load)"), L.FunctionArg(1)
+	source := L.Buffer()
 	for {
-		lib.vm.Poll(L)
-		L.SetTop(0)
+		L.SetTop(2)
 		L.Push(reader)
-		if err := lib.vm.Protect(L, 0); err != nil {
-			return interp.Return(L, lua.LNil, err.Value)
+		ok := L.Try(0)
+		switch piece := L.Arg(3); {
+		case !ok:
+			return pushAll(L, vm.Nil, piece)
+		case piece == vm.Nil || piece.IsString() && piece.Text() == "":
+			return lib.compile(L, L.Finish(source).Text(), name)
+		case !piece.IsText():
+			return pushAll(L, vm.Nil, L.Finish(L.Append(L.AppendWhere(source[:0], 1), "reader function must return a string")))
+		default:
+			source = L.AppendText(source, piece)
 		}
-		piece, ok := interp.ToString(L.Get(1))
-		if !ok && L.Get(1) != lua.LNil {
-			return interp.Return(L, lua.LNil, lua.LString(interp.Where(L, 1)+"reader function must return a string"))
-		}
-		if piece == "" {
-			return lib.compile(L, string(source), name)
-		}
-		interp.CheckSize(L, len(source)+len(piece))
-		source = append(source, piece...)
 	}
 }
 
-func (lib *library) compile(L *lua.LState, source, name string) int {
-	fn, err := lib.vm.Compile(source, chunkName(name), lib.globals, true)
+// compile copies the source and the name, as the chunk keeps parts of them.
+func (lib *library) compile(L *vm.State, source, name string) int {
+	L.Charge(len(source) + len(name))
+	chunk, err := codegen.Compile(strings.Clone(source), codegen.Options{
+		Name: strings.Clone(name), Owner: L, Globals: L.Globals(), Fixed: lib.fixed,
+		Admit: func(bytes int) bool {
+			L.Poll()
+			return L.Admit(bytes)
+		},
+	})
+	if errors.Is(err, syntax.ErrMemory) {
+		L.Stop(vm.ErrMemory)
+	}
 	if err != nil {
-		return interp.Return(L, lua.LNil, lua.LString(err.Error()))
+		return pushAll(L, vm.Nil, L.String(err.Error()))
 	}
-	return interp.Return(L, fn)
+	chunk.Bytes += len(source) + len(name)
+	return L.Return(L.Load(chunk))
 }
 
-// chunkName shortens what a script calls a chunk to what messages show.
-func chunkName(name string) string {
-	if strings.HasPrefix(name, "=") || strings.HasPrefix(name, "@") {
-		return name[1:]
-	}
-	const longest = 43
-	end := min(strings.IndexAny(name+"\n", "\r\n"), longest)
-	if end < len(name) {
-		name = name[:end] + "..."
-	}
-	return `[string "` + name + `"]`
-}
-
-// collectgarbage leaves collecting to Go, whose collector serves the whole process.
-func collectgarbage(L *lua.LState) int {
-	switch option := interp.OptionalString(L, 1, "collect"); option {
+// collectgarbage accepts the options that tune Lua's collector, which mean nothing to this one.
+func collectgarbage(L *vm.State) int {
+	switch option := L.OptionalString(1, "collect"); option {
 	case "count":
-		return interp.PushNumber(L, heapKB())
+		return pushNumber(L, float64(L.HeapBytes())/1024)
+	case "collect":
+		L.Collect()
 	case "step":
-		return interp.Return(L, lua.LTrue)
+		return L.Return(vm.Bool(L.CollectSoon()))
 	case "setpause", "setstepmul":
-		return interp.PushNumber(L, 200) // Lua's default for both.
-	case "collect", "stop", "restart":
+		return pushNumber(L, 200) // Lua's default for both.
+	case "stop", "restart":
 	default:
-		interp.ArgError(L, 1, "invalid option '"+option+"'")
+		L.ArgError(1, "invalid option '"+option+"'")
 	}
-	return interp.PushNumber(L, 0)
-}
-
-func heapKB() int {
-	sample := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
-	metrics.Read(sample)
-	return int(sample[0].Value.Uint64() >> 10)
+	return pushNumber(L, 0)
 }

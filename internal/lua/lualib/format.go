@@ -5,10 +5,13 @@ import (
 	"strconv"
 	"strings"
 
-	lua "github.com/yuin/gopher-lua"
-
-	"github.com/redstartdb/redstart/internal/lua/interp"
+	"github.com/redstartdb/redstart/internal/base/mem"
+	"github.com/redstartdb/redstart/internal/base/number"
+	"github.com/redstartdb/redstart/internal/lua/vm"
 )
+
+// maxNumberField is room for any number, with a precision of 99.
+const maxNumberField = 420
 
 // A directive is one % item of a format, which means what it does to C's printf.
 type directive struct {
@@ -18,96 +21,124 @@ type directive struct {
 	verb      byte
 }
 
-func (lib *library) format(L *lua.LState) int {
-	rest, buffer := interp.StringArg(L, 1), lib.vm.Scratch()
+func format(L *vm.State) int {
+	rest, buffer := L.StringArg(1), L.Buffer()
 	for arg := 2; ; {
-		plain, after, found := strings.Cut(rest, "%")
-		buffer = append(buffer, plain...)
+		plain, after, found := cutPercent(rest)
+		buffer = append(L.Reserve(buffer, len(plain)+maxNumberField), plain...)
 		if !found {
-			return lib.vm.PushBytes(L, buffer)
+			return L.Return(L.Finish(buffer))
 		}
 		if rest, found = strings.CutPrefix(after, "%"); found {
 			buffer = append(buffer, '%')
 			continue
 		}
-		if arg > L.GetTop() {
-			interp.ArgError(L, arg, "no value")
+		if arg > L.Top() {
+			L.ArgError(arg, "no value")
 		}
-		var d directive
-		d, rest = cutDirective(L, rest)
+		d := directive{precision: -1}
+		if rest != "" && isLetter(rest[0]) {
+			d.verb, rest = rest[0], rest[1:]
+		} else {
+			d, rest = cutDirective(L, rest)
+		}
 		buffer = d.appendArg(buffer, L, arg)
-		interp.CheckSize(L, len(buffer))
 		arg++
 	}
 }
 
-func cutDirective(L *lua.LState, format string) (d directive, rest string) {
+// cutPercent is strings.Cut for the short texts between directives.
+func cutPercent(s string) (before, after string, found bool) {
+	for i := range len(s) {
+		if s[i] == '%' {
+			return s[:i], s[i+1:], true
+		}
+	}
+	return s, "", false
+}
+
+func cutDirective(L *vm.State, format string) (d directive, rest string) {
 	rest = strings.TrimLeft(format, "-+ #0")
 	if d.flags = format[:len(format)-len(rest)]; len(d.flags) > 5 {
-		interp.Errorf(L, "invalid format (repeated flags)")
+		L.Errorf("invalid format (repeated flags)")
 	}
-	number := func() (n int) {
-		for digits := 0; rest != "" && isDigit(rest[0]); digits++ {
-			if digits == 2 {
-				interp.Errorf(L, "invalid format (width or precision too long)")
+	digits := func() (n int) {
+		for count := 0; rest != "" && isDigit(rest[0]); count++ {
+			if count == 2 {
+				L.Errorf("invalid format (width or precision too long)")
 			}
 			n, rest = n*10+int(rest[0]-'0'), rest[1:]
 		}
 		return n
 	}
-	d.width, d.precision = number(), -1
+	d.width, d.precision = digits(), -1
 	if strings.HasPrefix(rest, ".") {
 		rest = rest[1:]
-		d.precision = number()
+		d.precision = digits()
 	}
 	if rest == "" {
-		interp.Errorf(L, "invalid option '%%' to 'format'")
+		L.Errorf("invalid option '%%' to 'format'")
 	}
 	d.verb = rest[0]
 	return d, rest[1:]
 }
 
-func (d directive) has(flag byte) bool { return strings.IndexByte(d.flags, flag) >= 0 }
+func (d directive) has(flag byte) bool { return d.flags != "" && strings.IndexByte(d.flags, flag) >= 0 }
 
-func (d directive) appendArg(dst []byte, L *lua.LState, arg int) []byte {
+func (d directive) appendArg(dst []byte, L *vm.State, arg int) []byte {
 	switch d.verb {
 	case 'd', 'i':
-		n := interp.Truncate(interp.NumberArg(L, arg))
+		n := vm.Truncate(L.NumberArg(arg))
+		if d.flags == "" && d.width == 0 && d.precision < 0 {
+			return number.AppendInt(dst, n)
+		}
 		magnitude := uint64(n)
 		if n < 0 {
 			magnitude = -magnitude
 		}
 		return d.appendInteger(dst, d.sign(n < 0), magnitude)
 	case 'u', 'o', 'x', 'X':
-		return d.appendInteger(dst, "", unsigned(interp.NumberArg(L, arg)))
+		return d.appendInteger(dst, "", unsigned(L.NumberArg(arg)))
 	case 'e', 'E', 'f', 'g', 'G':
-		return d.appendFloat(dst, interp.NumberArg(L, arg))
+		return d.appendFloat(dst, L.NumberArg(arg))
 	case 'c':
-		padded := d.appendPadded(nil, "", string([]byte{byte(interp.IntArg(L, arg))}), false)
-		return append(dst, interp.BeforeNUL(string(padded))...)
+		padded := d.appendPadded(nil, "", string([]byte{byte(L.IntArg(arg))}), false)
+		return append(dst, vm.BeforeNUL(string(padded))...)
 	case 'q':
-		return append(append(append(dst, '"'), quoter.Replace(interp.StringArg(L, arg))...), '"')
+		return appendEscaped(dst, L, L.StringArg(arg), &luaEscapes)
 	case 's':
-		s := interp.StringArg(L, arg)
+		s := L.StringArg(arg)
 		if d.precision >= 0 {
-			s = interp.BeforeNUL(s[:min(len(s), d.precision)])
+			s = vm.BeforeNUL(s[:min(len(s), d.precision)])
 		} else if len(s) < 100 { // Lua copies longer strings itself, whole.
-			s = interp.BeforeNUL(s)
+			s = vm.BeforeNUL(s)
 		}
-		return d.appendPadded(dst, "", s, false)
+		return d.appendPadded(L.Reserve(dst, len(s)+d.width), "", s, false)
 	}
-	interp.Errorf(L, "invalid option '%%%s' to 'format'", []byte{d.verb})
+	L.Errorf("invalid option '%%%s' to 'format'", []byte{d.verb})
 	return nil
 }
 
-var quoter = strings.NewReplacer(`"`, `\"`, `\`, `\\`, "\n", "\\\n", "\r", `\r`, "\x00", `\000`)
+var luaEscapes = [256]string{'"': `\"`, '\\': `\\`, '\n': "\\\n", '\r': `\r`, 0: `\000`}
+
+// appendEscaped appends s in double quotes, with the bytes that have an escape replaced by it.
+func appendEscaped(dst []byte, L *vm.State, s string, escapes *[256]string) []byte {
+	dst = append(L.Reserve(dst, len(s)+2), '"')
+	for i := 0; i < len(s); i++ {
+		if escape := escapes[s[i]]; escape != "" {
+			dst = append(append(L.Reserve(dst, len(s)+len(escape)), s[:i]...), escape...)
+			s, i = s[i+1:], -1
+		}
+	}
+	return append(append(dst, s...), '"')
+}
 
 // unsigned converts n to 64 bits as C does on x86-64.
 func unsigned(n float64) uint64 {
 	if n >= 1<<63 {
-		return uint64(interp.Truncate(n-1<<63)) ^ 1<<63
+		return uint64(vm.Truncate(n-1<<63)) ^ 1<<63
 	}
-	return uint64(interp.Truncate(n))
+	return uint64(vm.Truncate(n))
 }
 
 func (d directive) sign(negative bool) string {
@@ -132,11 +163,14 @@ func (d directive) appendInteger(dst []byte, prefix string, n uint64) []byte {
 			prefix = "0" + string(d.verb)
 		}
 	}
-	digits := strconv.FormatUint(n, base)
+	var room [24]byte
+	digits := mem.String(strconv.AppendUint(room[:0], n, base))
 	if n == 0 && d.precision == 0 {
 		digits = ""
 	}
-	digits = strings.Repeat("0", max(d.precision-len(digits), 0)) + digits
+	if d.precision > len(digits) {
+		digits = strings.Repeat("0", d.precision-len(digits)) + digits
+	}
 	if base == 8 && d.has('#') && !strings.HasPrefix(digits, "0") {
 		digits = "0" + digits
 	}
@@ -146,7 +180,7 @@ func (d directive) appendInteger(dst []byte, prefix string, n uint64) []byte {
 func (d directive) appendFloat(dst []byte, x float64) []byte {
 	sign, x := d.sign(math.Signbit(x)), math.Abs(x)
 	if math.IsInf(x, 0) || math.IsNaN(x) {
-		return d.appendPadded(dst, sign, d.inCase(string(interp.AppendNumber(nil, x, 1))), false)
+		return d.appendPadded(dst, sign, d.inCase(string(vm.AppendNumber(nil, x, 1))), false)
 	}
 	style, precision := d.verb|0x20, d.precision
 	if precision < 0 {
@@ -155,7 +189,8 @@ func (d directive) appendFloat(dst []byte, x float64) []byte {
 	if style == 'g' {
 		precision = max(precision, 1)
 	}
-	digits := strconv.FormatFloat(x, style, precision, 64)
+	var room [48]byte
+	digits := mem.String(strconv.AppendFloat(room[:0], x, style, precision, 64))
 	if d.has('#') {
 		digits = keepPoint(digits, style == 'g', precision)
 	}
@@ -163,9 +198,9 @@ func (d directive) appendFloat(dst []byte, x float64) []byte {
 }
 
 // keepPoint gives a number a decimal point, and for %#g its trailing zeros.
-func keepPoint(number string, general bool, precision int) string {
-	end := strings.IndexByte(number+"e", 'e')
-	mantissa, exponent := number[:end], number[end:]
+func keepPoint(text string, general bool, precision int) string {
+	end := strings.IndexByte(text+"e", 'e')
+	mantissa, exponent := text[:end], text[end:]
 	if !strings.Contains(mantissa, ".") {
 		mantissa += "."
 	}
@@ -185,17 +220,20 @@ func (d directive) inCase(digits string) string {
 
 func (d directive) appendPadded(dst []byte, prefix, body string, zerosAllowed bool) []byte {
 	room := max(d.width-len(prefix)-len(body), 0)
-	var before, zeros, after string
 	switch {
+	case room == 0:
+		return append(append(dst, prefix...), body...)
 	case d.has('-'):
-		after = strings.Repeat(" ", room)
+		return appendRepeated(append(append(dst, prefix...), body...), ' ', room)
 	case d.has('0') && zerosAllowed:
-		zeros = strings.Repeat("0", room)
-	default:
-		before = strings.Repeat(" ", room)
+		return append(appendRepeated(append(dst, prefix...), '0', room), body...)
 	}
-	for _, part := range [...]string{before, prefix, zeros, body, after} {
-		dst = append(dst, part...)
+	return append(append(appendRepeated(dst, ' ', room), prefix...), body...)
+}
+
+func appendRepeated(dst []byte, c byte, count int) []byte {
+	for range count {
+		dst = append(dst, c)
 	}
 	return dst
 }

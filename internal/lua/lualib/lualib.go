@@ -1,111 +1,111 @@
 // Package lualib holds the libraries that Redis gives to scripts, other than redis itself: what is safe
 // of Lua 5.1's standard library, and cjson, cmsgpack, struct and bit. None reaches files or the process.
-//
-// gopher-lua's own libraries are not used, as they follow Go's rules for numbers, formats and letters.
 package lualib
 
 import (
+	"sync/atomic"
 	"time"
 
-	lua "github.com/yuin/gopher-lua"
-
-	"github.com/redstartdb/redstart/internal/lua/interp"
+	"github.com/redstartdb/redstart/internal/lua/vm"
 )
 
-// A library is the state behind the functions of one VM.
+// A library is the state behind the functions, which any number of States may be calling.
 type library struct {
-	vm      *interp.VM
-	globals *lua.LTable
-	random  rand48
+	fixed  func(global string) bool
+	random atomic.Uint64
 }
 
-// Open fills a table with the libraries. Guard is the read-only view through which scripts see that table.
-func Open(vm *interp.VM, globals, guard *lua.LTable) {
-	lib := &library{vm: vm, globals: guard, random: initialRandom}
-	lib.baseFunctions().AddTo(globals)
-	globals.RawSetString("_G", guard)
-	globals.RawSetString("_VERSION", lua.LString("Lua 5.1"))
-	add := func(name string, t *lua.LTable) *lua.LTable {
-		view := interp.ReadOnly(t)
-		globals.RawSetString(name, view)
-		return view
-	}
-	vm.SetStringMethods(add("string", lib.stringFunctions().Table()))
-	add("table", lib.tableFunctions().Table())
-	add("math", lib.mathTable())
-	add("coroutine", lib.coroutineFunctions().Table())
-	add("os", osFunctions().Table())
-	add("cjson", newJSON(vm))
-	add("cmsgpack", lib.msgpackTable())
-	add("struct", lib.structFunctions().Table())
-	add("bit", bitFunctions().Table())
+// Open adds the libraries to a table of globals. The caller freezes them, after which States may share the Environment.
+// Fixed tells loadstring which globals never change.
+func Open(L *vm.State, globals *vm.Table, fixed func(global string) bool) vm.Environment {
+	lib := &library{fixed: fixed}
+	lib.random.Store(initialRandom)
+	env := vm.Environment{Globals: globals, StringMeta: L.NewTable(0, 1), Next: L.NewNative(next), NextItem: L.NewNative(nextItem)}
+	L.Register(globals, lib.baseFunctions(env))
+	L.Set(globals, vm.Name("next"), env.Next)
+	L.Set(globals, vm.Name("_G"), globals.Value())
+	L.Set(globals, vm.Name("_VERSION"), vm.Name("Lua 5.1"))
+	add := func(name string, t *vm.Table) { L.Set(globals, vm.Name(name), t.Value()) }
+	methods := L.NewLibrary(stringFunctions(L))
+	L.Set(env.StringMeta, vm.Name("__index"), methods.Value())
+	add("string", methods)
+	add("table", L.NewLibrary(tableFunctions()))
+	add("math", lib.mathTable(L))
+	add("coroutine", L.NewLibrary(coroutineFunctions(L)))
+	add("os", L.NewLibrary(osFunctions()))
+	add("cjson", newJSON(L, newArrayMeta(L)))
+	add("cmsgpack", msgpackTable(L))
+	add("struct", L.NewLibrary(structFunctions()))
+	add("bit", L.NewLibrary(bitFunctions()))
+	return env
 }
 
-func osFunctions() interp.Functions {
+func osFunctions() vm.Functions {
 	start := time.Now()
-	return interp.Functions{
-		"clock": func(L *lua.LState) int { return interp.PushNumber(L, time.Since(start).Seconds()) },
+	return vm.Functions{
+		"clock": func(L *vm.State) int { return pushNumber(L, time.Since(start).Seconds()) },
 	}
 }
 
-func pushString(L *lua.LState, s string) int {
-	L.Push(lua.LString(s))
-	return 1
+func pushString(L *vm.State, s string) int { return L.Return(L.String(s)) }
+
+func pushNumber[N int | float64](L *vm.State, n N) int { return L.Return(vm.Number(float64(n))) }
+
+// pushAll pushes values and returns their number.
+func pushAll(L *vm.State, values ...vm.Value) int {
+	for _, v := range values {
+		L.Push(v)
+	}
+	return len(values)
 }
+
+// cInt reads an optional argument that C keeps in 32 bits.
+func cInt(L *vm.State, n, fallback int) int { return int(int32(L.OptionalInt(n, fallback))) }
 
 // checkRoom raises an error if a function is about to have too many values on its stack.
-func checkRoom(L *lua.LState, more int, why string) {
-	if more > interp.MaxValues-L.GetTop() {
-		interp.Errorf(L, "stack overflow (%s)", why)
+func checkRoom(L *vm.State, more int, why string) {
+	if more > vm.MaxValues-L.Top() {
+		L.Errorf("stack overflow (%s)", why)
 	}
 }
 
-func (lib *library) coroutineFunctions() interp.Functions {
-	return interp.Functions{
-		"create": func(L *lua.LState) int { return interp.Return(L, newCoroutine(L)) },
-		"status": func(L *lua.LState) int { return pushString(L, coroutineArg(L).Status) },
-		"resume": lib.resume,
-		"wrap":   lib.wrap,
-		"yield":  lib.vm.Yield,
-		"running": func(L *lua.LState) int {
-			if c := lib.vm.Running(); c != nil {
-				return interp.Return(L, c)
-			}
-			return interp.Return(L, lua.LNil)
-		},
+func coroutineFunctions(L *vm.State) vm.Functions {
+	wrapper := L.NewNative(resumeWrapped)
+	return vm.Functions{
+		"create":  func(L *vm.State) int { return L.Return(newCoroutine(L)) },
+		"status":  func(L *vm.State) int { return pushString(L, coroutineArg(L).Status.String()) },
+		"resume":  resume,
+		"wrap":    func(L *vm.State) int { return L.Return(L.Bind(wrapper, newCoroutine(L))) },
+		"yield":   vm.Yield,
+		"running": func(L *vm.State) int { return L.Return(L.RunningCoroutine()) },
 	}
 }
 
-func newCoroutine(L *lua.LState) *interp.Coroutine {
-	body, ok := L.Get(1).(*lua.LFunction)
-	if !ok || body.IsG {
-		interp.ArgError(L, 1, "Lua function expected")
+func newCoroutine(L *vm.State) vm.Value {
+	if !L.Arg(1).IsClosure() {
+		L.ArgError(1, "Lua function expected")
 	}
-	return interp.NewCoroutine(body)
+	return L.NewCoroutine(L.Arg(1))
 }
 
-func coroutineArg(L *lua.LState) *interp.Coroutine {
-	c, ok := L.Get(1).(*interp.Coroutine)
-	if !ok {
-		interp.ArgError(L, 1, "coroutine expected")
+func coroutineArg(L *vm.State) *vm.Coroutine {
+	c := L.Coroutine(L.Arg(1))
+	if c == nil {
+		L.ArgError(1, "coroutine expected")
 	}
 	return c
 }
 
-func (lib *library) resume(L *lua.LState) int {
-	if err := lib.vm.Continue(L, coroutineArg(L), L.GetTop()-1); err != nil {
-		return interp.Return(L, lua.LFalse, err.Value)
-	}
-	L.Replace(1, lua.LTrue)
-	return L.GetTop()
+func resume(L *vm.State) int {
+	ok := L.Continue(coroutineArg(L), L.Top()-1)
+	L.Values(1)[0] = vm.Bool(ok)
+	return L.Top()
 }
 
-func (lib *library) wrap(L *lua.LState) int {
-	c := newCoroutine(L)
-	return interp.Return(L, interp.Func(func(L *lua.LState) int {
-		if err := lib.vm.Continue(L, c, L.GetTop()); err != nil {
-			throwAt(L, 1, err.Value)
-		}
-		return L.GetTop()
-	}))
+func resumeWrapped(L *vm.State) int {
+	ok := L.Continue(L.Coroutine(L.Bound()[0]), L.Top())
+	if !ok {
+		return raiseAt(L, 1, L.Arg(1))
+	}
+	return L.Top()
 }

@@ -1,58 +1,56 @@
 package lualib
 
 import (
-	"fmt"
 	"math"
-	"math/bits"
 
-	lua "github.com/yuin/gopher-lua"
-
-	"github.com/redstartdb/redstart/internal/lua/interp"
+	"github.com/redstartdb/redstart/internal/lua/vm"
 )
 
-func (lib *library) mathTable() *lua.LTable {
+func (lib *library) mathTable(L *vm.State) *vm.Table {
 	const radiansPerDegree = float64(math.Pi) / 180
-	functions := interp.Functions{
+	functions := vm.Functions{
 		"max":    extreme(func(a, b float64) bool { return a > b }),
 		"min":    extreme(func(a, b float64) bool { return a < b }),
+		"floor":  func(L *vm.State) int { return pushNumber(L, math.Floor(L.NumberArg(1))) },
+		"ceil":   func(L *vm.State) int { return pushNumber(L, math.Ceil(L.NumberArg(1))) },
 		"random": lib.randomNumber,
-		"randomseed": func(L *lua.LState) int {
-			lib.random = rand48(uint32(interp.IntArg(L, 1)))<<16 | 0x330e
+		"randomseed": func(L *vm.State) int {
+			lib.setRandom(L, uint64(uint32(L.IntArg(1)))<<16|0x330e)
 			return 0
 		},
-		"frexp": func(L *lua.LState) int {
-			fraction, exponent := math.Frexp(interp.NumberArg(L, 1))
-			return interp.PushNumber(L, fraction) + interp.PushNumber(L, exponent)
+		"frexp": func(L *vm.State) int {
+			fraction, exponent := math.Frexp(L.NumberArg(1))
+			return pushNumber(L, fraction) + pushNumber(L, exponent)
 		},
-		"modf": func(L *lua.LState) int {
-			whole, fraction := math.Modf(interp.NumberArg(L, 1))
+		"modf": func(L *vm.State) int {
+			whole, fraction := math.Modf(L.NumberArg(1))
 			if math.IsInf(whole, 0) {
 				fraction = math.Copysign(0, whole)
 			}
-			return interp.PushNumber(L, whole) + interp.PushNumber(L, fraction)
+			return pushNumber(L, whole) + pushNumber(L, fraction)
 		},
 	}
 	for name, f := range map[string]func(float64) float64{
-		"abs": math.Abs, "ceil": math.Ceil, "floor": math.Floor, "sqrt": math.Sqrt,
+		"abs": math.Abs, "sqrt": math.Sqrt,
 		"exp": math.Exp, "log": math.Log, "log10": log10,
 		"sin": math.Sin, "cos": math.Cos, "tan": math.Tan, "asin": math.Asin, "acos": math.Acos, "atan": math.Atan,
 		"sinh": math.Sinh, "cosh": math.Cosh, "tanh": math.Tanh,
 		"deg": func(x float64) float64 { return x / radiansPerDegree },
 		"rad": func(x float64) float64 { return x * radiansPerDegree },
 	} {
-		functions[name] = func(L *lua.LState) int { return interp.PushNumber(L, f(interp.NumberArg(L, 1))) }
+		functions[name] = func(L *vm.State) int { return pushNumber(L, f(L.NumberArg(1))) }
 	}
 	for name, f := range map[string]func(x, y float64) float64{
-		"pow": interp.Pow, "fmod": math.Mod, "mod": math.Mod, "atan2": math.Atan2,
-		"ldexp": func(x, exponent float64) float64 { return math.Ldexp(x, int(int32(interp.Truncate(exponent)))) },
+		"pow": vm.Pow, "fmod": fmod, "mod": fmod, "atan2": math.Atan2,
+		"ldexp": func(x, exponent float64) float64 { return math.Ldexp(x, int(int32(vm.Truncate(exponent)))) },
 	} {
-		functions[name] = func(L *lua.LState) int {
-			return interp.PushNumber(L, f(interp.NumberArg(L, 1), interp.NumberArg(L, 2)))
+		functions[name] = func(L *vm.State) int {
+			return pushNumber(L, f(L.NumberArg(1), L.NumberArg(2)))
 		}
 	}
-	t := functions.Table()
-	t.RawSetString("pi", lua.LNumber(math.Pi))
-	t.RawSetString("huge", lua.LNumber(math.Inf(1)))
+	t := L.NewLibrary(functions)
+	L.Set(t, vm.Name("pi"), vm.Number(math.Pi))
+	L.Set(t, vm.Name("huge"), vm.Number(math.Inf(1)))
 	return t
 }
 
@@ -65,93 +63,67 @@ func log10(x float64) float64 {
 	return y
 }
 
-func extreme(beats func(a, b float64) bool) lua.LGFunction {
-	return func(L *lua.LState) int {
-		best := interp.NumberArg(L, 1)
-		for i := 2; i <= L.GetTop(); i++ {
-			if n := interp.NumberArg(L, i); beats(n, best) {
+// fmod spares math.Mod's long division where the numbers are whole.
+func fmod(x, y float64) float64 {
+	if n, d := vm.Truncate(x), vm.Truncate(y); float64(n) == x && float64(d) == y && d != 0 {
+		return math.Copysign(float64(n%d), x)
+	}
+	return math.Mod(x, y)
+}
+
+func extreme(beats func(a, b float64) bool) vm.Native {
+	return func(L *vm.State) int {
+		best := L.NumberArg(1)
+		for i := 2; i <= L.Top(); i++ {
+			if n := L.NumberArg(i); beats(n, best) {
 				best = n
 			}
 		}
-		return interp.PushNumber(L, best)
+		return pushNumber(L, best)
 	}
 }
 
-// A rand48 is the state of POSIX's lrand48, which gives a seeded script the same numbers as on Redis.
-type rand48 uint64
+// The generator is POSIX's lrand48, which gives a seeded script the same numbers as on Redis. A run takes the state
+// that the last one left, and then keeps to its own copy, so scripts that run at once do not disturb each other's sequences.
+const (
+	initialRandom = 0x1234abcd330e
+	randomBits    = 1<<48 - 1
+	randomTaken   = 1 << 48
+)
 
-const initialRandom rand48 = 0x1234abcd330e
-
-func (r *rand48) fraction() float64 {
-	*r = (*r*0x5deece66d + 0xb) & (1<<48 - 1)
-	return float64(*r>>17%math.MaxInt32) / math.MaxInt32
+func (lib *library) setRandom(L *vm.State, state uint64) {
+	L.Random = state | randomTaken
+	lib.random.Store(state)
 }
 
-func (lib *library) randomNumber(L *lua.LState) int {
-	fraction, count := lib.random.fraction(), L.GetTop()
+func (lib *library) randomFraction(L *vm.State) float64 {
+	next := func(state uint64) uint64 { return (state*0x5deece66d + 0xb) & randomBits }
+	for L.Random == 0 {
+		// Two runs must not start from the same state.
+		if state := lib.random.Load(); lib.random.CompareAndSwap(state, next(state)) {
+			L.Random = state | randomTaken
+		}
+	}
+	state := next(L.Random)
+	lib.setRandom(L, state)
+	return float64(state>>17%math.MaxInt32) / math.MaxInt32
+}
+
+func (lib *library) randomNumber(L *vm.State) int {
+	fraction, count := lib.randomFraction(L), L.Top()
 	if count == 0 {
-		return interp.PushNumber(L, fraction)
+		return pushNumber(L, fraction)
 	}
 	if count > 2 {
-		interp.Errorf(L, "wrong number of arguments")
+		L.Errorf("wrong number of arguments")
 	}
 	low := int32(1)
 	if count == 2 {
-		low = int32(interp.IntArg(L, 1))
+		low = int32(L.IntArg(1))
 	}
-	high := int32(interp.IntArg(L, count))
+	high := int32(L.IntArg(count))
 	if low > high {
-		interp.ArgError(L, count, "interval is empty")
+		L.ArgError(count, "interval is empty")
 	}
-	return interp.PushNumber(L, math.Floor(fraction*float64(high-low+1))+float64(low))
-}
-
-func bitFunctions() interp.Functions {
-	functions := interp.Functions{
-		"tobit": func(L *lua.LState) int { return pushBits(L, bitsArg(L, 1)) },
-		"bnot":  func(L *lua.LState) int { return pushBits(L, ^bitsArg(L, 1)) },
-		"bswap": func(L *lua.LState) int { return pushBits(L, bits.ReverseBytes32(bitsArg(L, 1))) },
-		"band":  foldBits(func(a, b uint32) uint32 { return a & b }),
-		"bor":   foldBits(func(a, b uint32) uint32 { return a | b }),
-		"bxor":  foldBits(func(a, b uint32) uint32 { return a ^ b }),
-		"tohex": tohex,
-	}
-	for name, shift := range map[string]func(x uint32, n int) uint32{
-		"lshift":  func(x uint32, n int) uint32 { return x << n },
-		"rshift":  func(x uint32, n int) uint32 { return x >> n },
-		"arshift": func(x uint32, n int) uint32 { return uint32(int32(x) >> n) },
-		"rol":     bits.RotateLeft32,
-		"ror":     func(x uint32, n int) uint32 { return bits.RotateLeft32(x, -n) },
-	} {
-		functions[name] = func(L *lua.LState) int { return pushBits(L, shift(bitsArg(L, 1), int(bitsArg(L, 2)&31))) }
-	}
-	return functions
-}
-
-// bitsArg rounds an argument and keeps 32 bits: adding 1.5 * 2^52 leaves them at the bottom of the mantissa.
-func bitsArg(L *lua.LState, n int) uint32 {
-	return uint32(math.Float64bits(interp.NumberArg(L, n) + 3<<51))
-}
-
-func pushBits(L *lua.LState, x uint32) int { return interp.PushNumber(L, int32(x)) }
-
-func foldBits(combine func(a, b uint32) uint32) lua.LGFunction {
-	return func(L *lua.LState) int {
-		x := bitsArg(L, 1)
-		for i := L.GetTop(); i > 1; i-- {
-			x = combine(x, bitsArg(L, i))
-		}
-		return pushBits(L, x)
-	}
-}
-
-func tohex(L *lua.LState) int {
-	x, digits, format := bitsArg(L, 1), 8, "%08x"
-	if L.GetTop() > 1 {
-		digits = int(int32(bitsArg(L, 2)))
-	}
-	if digits < 0 {
-		digits, format = -digits, "%08X"
-	}
-	return pushString(L, fmt.Sprintf(format, x)[8-min(digits, 8):])
+	return pushNumber(L, math.Floor(fraction*float64(high-low+1))+float64(low))
 }

@@ -3,9 +3,7 @@ package lualib
 import (
 	"math"
 
-	lua "github.com/yuin/gopher-lua"
-
-	"github.com/redstartdb/redstart/internal/lua/interp"
+	"github.com/redstartdb/redstart/internal/lua/vm"
 )
 
 // MessagePack's markers. A sized one is followed by those for twice, four and eight times as many bytes.
@@ -32,50 +30,47 @@ const (
 	maxUnpackDepth = 4000
 )
 
-func (lib *library) msgpackTable() *lua.LTable {
-	t := interp.Functions{
-		"pack":       lib.pack,
-		"unpack":     func(L *lua.LState) int { return lib.unpackValues(L, 0, 0) },
-		"unpack_one": func(L *lua.LState) int { return lib.unpackValues(L, 1, cInt(L, 2, 0)) },
-		"unpack_limit": func(L *lua.LState) int {
-			return lib.unpackValues(L, int(int32(interp.IntArg(L, 2))), cInt(L, 3, 0))
+func msgpackTable(L *vm.State) *vm.Table {
+	t := L.NewLibrary(vm.Functions{
+		"pack":       pack,
+		"unpack":     func(L *vm.State) int { return unpackValues(L, 0, 0) },
+		"unpack_one": func(L *vm.State) int { return unpackValues(L, 1, cInt(L, 2, 0)) },
+		"unpack_limit": func(L *vm.State) int {
+			return unpackValues(L, int(int32(L.IntArg(2))), cInt(L, 3, 0))
 		},
-	}.Table()
-	t.RawSetString("_NAME", lua.LString("cmsgpack"))
-	t.RawSetString("_VERSION", lua.LString("lua-cmsgpack 0.4.0"))
+	})
+	L.Set(t, vm.Name("_NAME"), vm.Name("cmsgpack"))
+	L.Set(t, vm.Name("_VERSION"), vm.Name("lua-cmsgpack 0.4.0"))
 	return t
 }
 
-func (lib *library) pack(L *lua.LState) int {
-	if L.GetTop() == 0 {
-		interp.ArgError(L, 0, "MessagePack pack needs input.")
+func pack(L *vm.State) int {
+	if L.Top() == 0 {
+		L.ArgError(0, "MessagePack pack needs input.")
 	}
-	buffer := lib.vm.Scratch()
-	for i := 1; i <= L.GetTop(); i++ {
-		buffer = lib.appendPacked(buffer, L, L.Get(i), 0)
+	buffer := L.Buffer()
+	for i := 1; i <= L.Top(); i++ {
+		buffer = appendPacked(buffer, L, L.Arg(i), 0)
 	}
-	return lib.vm.PushBytes(L, buffer)
+	return L.Return(L.Finish(buffer))
 }
 
-func (lib *library) appendPacked(dst []byte, L *lua.LState, v lua.LValue, depth int) []byte {
-	interp.CheckSize(L, len(dst))
-	switch v := v.(type) {
-	case lua.LBool:
-		if v {
-			return append(dst, mpTrue)
-		}
+func appendPacked(dst []byte, L *vm.State, v vm.Value, depth int) []byte {
+	const longestHead = 9
+	dst = L.Reserve(dst, longestHead+len(v.Text()))
+	switch text := v.Text(); {
+	case v.IsNumber():
+		return appendPackedNumber(dst, v.Float())
+	case v.IsString() && len(text) < 32:
+		return append(append(dst, mpFixStr|byte(len(text))), text...)
+	case v.IsString():
+		return append(appendSized(dst, mpStr8, 1, uint64(len(text)), uint64(len(text))), text...)
+	case v == vm.True:
+		return append(dst, mpTrue)
+	case v == vm.False:
 		return append(dst, mpFalse)
-	case lua.LNumber:
-		return appendPackedNumber(dst, float64(v))
-	case lua.LString:
-		if len(v) < 32 {
-			return append(append(dst, mpFixStr|byte(len(v))), v...)
-		}
-		return append(appendSized(dst, mpStr8, 1, uint64(len(v)), uint64(len(v))), v...)
-	case *lua.LTable:
-		if depth < maxPackDepth {
-			return lib.appendPackedTable(dst, L, v, depth+1)
-		}
+	case v.IsTable() && depth < maxPackDepth:
+		return appendPackedTable(dst, L, v.Table(), depth+1)
 	}
 	return append(dst, mpNil)
 }
@@ -93,7 +88,7 @@ func appendSized(dst []byte, marker byte, size int, magnitude, word uint64) []by
 }
 
 func appendPackedNumber(dst []byte, n float64) []byte {
-	i := interp.Truncate(n)
+	i := vm.Truncate(n)
 	switch {
 	case float64(i) != n && float64(float32(n)) == n:
 		return appendSized(dst, mpFloat32, 4, 0, uint64(math.Float32bits(float32(n))))
@@ -107,8 +102,8 @@ func appendPackedNumber(dst []byte, n float64) []byte {
 	return appendSized(dst, mpUint8, 1, uint64(i), uint64(i))
 }
 
-func (lib *library) appendPackedTable(dst []byte, L *lua.LState, t *lua.LTable, depth int) []byte {
-	lib.vm.Poll(L)
+func appendPackedTable(dst []byte, L *vm.State, t *vm.Table, depth int) []byte {
+	L.Poll()
 	count, highest := measure(t)
 	fixed, sized := byte(mpFixMap), byte(mpMap16)
 	if highest == count {
@@ -119,64 +114,69 @@ func (lib *library) appendPackedTable(dst []byte, L *lua.LState, t *lua.LTable, 
 	} else {
 		dst = appendSized(dst, sized, 2, uint64(count), uint64(count))
 	}
-	for key, value := range interp.Entries(t) {
-		if highest != count {
-			dst = lib.appendPacked(dst, L, key, depth)
+	if highest == count {
+		for n := range count {
+			dst = appendPacked(dst, L, t.At(n+1), depth)
 		}
-		dst = lib.appendPacked(dst, L, value, depth)
+		return dst
+	}
+	for key, value, at := t.Next(0); key != vm.Nil; key, value, at = t.Next(at) {
+		dst = appendPacked(appendPacked(dst, L, key, depth), L, value, depth)
 	}
 	return dst
 }
 
-// measure returns how many entries a table has and its highest key, or -1 unless all keys are whole and positive.
-func measure(t *lua.LTable) (count, highest int) {
-	for key := range interp.Entries(t) {
-		count++
-		if n, ok := key.(lua.LNumber); !ok || n < 1 || n > math.MaxInt32 || n != lua.LNumber(int(n)) {
-			highest = -1
-		} else if highest >= 0 {
-			highest = max(highest, int(n))
+// measure returns how many keys a table has and the highest, or -1 unless all are whole and positive.
+func measure(t *vm.Table) (count, highest int) {
+	count = t.Count()
+	if items, ok := t.List(); ok && len(items) == count {
+		return count, count
+	}
+	for key, _, at := t.Next(0); key != vm.Nil; key, _, at = t.Next(at) {
+		n := key.Float()
+		if !(n >= 1 && n <= math.MaxInt32) || n != float64(int(n)) {
+			return count, -1
 		}
+		highest = max(highest, int(n))
 	}
 	return count, highest
 }
 
 // unpackValues pushes up to limit values from an offset, after the offset of
 // what is left. With neither limit nor offset, it pushes just all the values.
-func (lib *library) unpackValues(L *lua.LState, limit, offset int) int {
-	data := interp.StringArg(L, 1)
+func unpackValues(L *vm.State, limit, offset int) int {
+	data := L.StringArg(1)
 	if offset < 0 || limit < 0 {
-		interp.Errorf(L, "Invalid request to unpack with offset of %d and limit of %d.", offset, len(data))
+		L.Errorf("Invalid request to unpack with offset of %d and limit of %d.", offset, len(data))
 	}
 	if offset > len(data) {
-		interp.Errorf(L, "Start offset %d greater than input length %d.", offset, len(data))
+		L.Errorf("Start offset %d greater than input length %d.", offset, len(data))
 	}
 	everything := limit == 0 && offset == 0
-	u := unpacker{L, lib.vm, data[offset:]}
+	u := unpacker{L, data[offset:]}
 	L.SetTop(1)
-	for u.rest != "" && (everything || L.GetTop() <= limit) {
+	for u.rest != "" && (everything || L.Top() <= limit) {
 		checkRoom(L, 1, "too many return values at once; use unpack_one or unpack_limit instead.")
 		L.Push(u.value(0))
 	}
 	if everything {
-		return L.GetTop() - 1
+		return L.Top() - 1
 	}
 	if offset = len(data) - len(u.rest); u.rest == "" {
 		offset = -1
 	}
-	L.Replace(1, lua.LNumber(offset))
-	return L.GetTop()
+	L.Values(1)[0] = vm.Int(offset)
+	return L.Top()
 }
 
 type unpacker struct {
-	L    *lua.LState
-	vm   *interp.VM
+	L    *vm.State
 	rest string
 }
 
 func (u *unpacker) take(n uint64) (taken string) {
 	if n > uint64(len(u.rest)) {
-		interp.Errorf(u.L, "Missing bytes in input.")
+		u.L.Errorf("Missing bytes in input.")
 	}
 	taken, u.rest = u.rest[:n], u.rest[n:]
 	return taken
@@ -189,63 +189,66 @@ func (u *unpacker) word(size uint64) (word uint64) {
 	return word
 }
 
-func (u *unpacker) value(depth int) lua.LValue {
+func (u *unpacker) value(depth int) vm.Value {
 	switch m := u.word(1); {
 	case m < mpFixMap || m >= mpNegative:
-		return interp.Number(float64(int8(m)))
+		return vm.Number(float64(int8(m)))
 	case m < mpFixArray:
 		return u.mapping(m-mpFixMap, depth+1)
 	case m < mpFixStr:
 		return u.array(m-mpFixArray, depth+1)
 	case m < mpNil:
-		return u.vm.Substring(u.take(m - mpFixStr))
+		return u.L.String(u.take(m - mpFixStr))
 	case m == mpNil:
-		return lua.LNil
+		return vm.Nil
 	case m == mpFalse, m == mpTrue:
-		return lua.LBool(m == mpTrue)
+		return vm.Bool(m == mpTrue)
 	case m == mpFloat32:
-		return lua.LNumber(math.Float32frombits(uint32(u.word(4))))
+		return vm.Number(float64(math.Float32frombits(uint32(u.word(4)))))
 	case m == mpFloat64:
-		return lua.LNumber(math.Float64frombits(u.word(8)))
+		return vm.Number(math.Float64frombits(u.word(8)))
 	case m-mpUint8 < 4:
-		return interp.Number(float64(u.word(1 << (m - mpUint8))))
+		return vm.Number(float64(u.word(1 << (m - mpUint8))))
 	case m-mpInt8 < 4:
 		size := uint64(1) << (m - mpInt8)
-		return lua.LNumber(int64(u.word(size)) << (64 - 8*size) >> (64 - 8*size))
+		return vm.Int(int(u.word(size)) << (64 - 8*size) >> (64 - 8*size))
 	case m-mpStr8 < 3:
-		return u.vm.Substring(u.take(u.word(1 << (m - mpStr8))))
+		return u.L.String(u.take(u.word(1 << (m - mpStr8))))
 	case m-mpArray16 < 2:
 		return u.array(u.word(2<<(m-mpArray16)), depth+1)
 	case m-mpMap16 < 2:
 		return u.mapping(u.word(2<<(m-mpMap16)), depth+1)
 	}
-	interp.Errorf(u.L, "Bad data format in input.")
-	return nil
+	u.L.Errorf("Bad data format in input.")
+	return vm.Nil
 }
 
 func (u *unpacker) checkDepth(depth int) {
+	u.L.Poll()
 	if depth > maxUnpackDepth {
-		interp.Errorf(u.L, "stack overflow (in function mp_decode_to_lua_array)")
+		u.L.Errorf("stack overflow (in function mp_decode_to_lua_array)")
 	}
 }
+
+// maxPresize bounds the room that is made for a length which is, so far, only declared.
+const maxPresize = 32
 
 // array keeps the places of nils, as a constructor would.
-func (u *unpacker) array(length uint64, depth int) lua.LValue {
+func (u *unpacker) array(length uint64, depth int) vm.Value {
 	u.checkDepth(depth)
-	t := u.vm.TakeList(int(min(length, 16))) // The length is only declared.
+	t := u.L.NewTable(int(min(length, maxPresize)), 0)
 	for i := range int(length) {
-		t.RawSetInt(i+1, u.value(depth))
+		u.L.SetAt(t, i+1, u.value(depth))
 	}
-	return t
+	return t.Value()
 }
 
-func (u *unpacker) mapping(length uint64, depth int) lua.LValue {
+func (u *unpacker) mapping(length uint64, depth int) vm.Value {
 	u.checkDepth(depth)
-	t := u.vm.TakeRecord(int(length))
+	t := u.L.NewTable(0, int(min(length, maxPresize)))
 	for range length {
 		key, value := u.value(depth), u.value(depth)
-		interp.CheckKey(u.L, key)
-		interp.Set(t, key, value)
+		u.L.Set(t, key, value)
 	}
-	return t
+	return t.Value()
 }

@@ -3,9 +3,7 @@ package lualib
 import (
 	"strings"
 
-	lua "github.com/yuin/gopher-lua"
-
-	"github.com/redstartdb/redstart/internal/lua/interp"
+	"github.com/redstartdb/redstart/internal/lua/vm"
 )
 
 const (
@@ -24,20 +22,26 @@ const (
 // A matcher finds a Lua pattern in a string, by backtracking. Like
 // Lua's, it notices a mistake in the pattern only on getting there.
 type matcher struct {
-	L                *lua.LState
-	vm               *interp.VM
+	L                *vm.State
 	subject, pattern string
 	anchored         bool
 	start, end       int // of the last match
 	count            int
-	captures         [maxCaptures]struct{ start, end int }
+	captures         [maxCaptures]struct{ start, end int32 }
 }
 
 func (m *matcher) cutAnchor() { m.pattern, m.anchored = strings.CutPrefix(m.pattern, "^") }
 
 // search finds the first match that starts at or after an offset.
 func (m *matcher) search(from int) bool {
+	first := ""
+	if !m.anchored && from <= len(m.subject) {
+		first = m.firstClass()
+	}
 	for m.start = from; m.start <= len(m.subject); m.start++ {
+		if first != "" {
+			m.start = m.skip(m.start, first, false)
+		}
 		m.count = 0
 		if m.end = m.match(m.start, m.pattern, 0); m.end != noMatch || m.anchored {
 			return m.end != noMatch
@@ -46,21 +50,62 @@ func (m *matcher) search(from int) bool {
 	return false
 }
 
+// firstClass returns the class that a match must start with, if that is plain to see.
+func (m *matcher) firstClass() string {
+	rest := strings.TrimPrefix(m.pattern, "(")
+	if rest == "" || rest[0] == '(' || rest[0] == ')' || rest[0] == '$' ||
+		rest[0] == '%' && len(rest) > 1 && (rest[1] == 'b' || rest[1] == 'f' || isDigit(rest[1])) {
+		return ""
+	}
+	class, rest := m.cutClass(rest)
+	if rest != "" && isQuantifier(rest[0]) && rest[0] != '+' {
+		return ""
+	}
+	return class
+}
+
+func isQuantifier(c byte) bool { return c == '+' || c == '*' || c == '-' || c == '?' }
+
+// skip passes the characters that are in a class, or those that are not.
+func (m *matcher) skip(at int, class string, in bool) int {
+	subject := m.subject
+	if members := classes[class[len(class)-1]]; class[0] == '%' && members != nil {
+		for at < len(subject) && members[subject[at]] == in {
+			at++
+		}
+		return at
+	}
+	switch {
+	case class[0] == '.' && in:
+		return len(subject)
+	case len(class) == 4 && class[1] == '^' && class[2] != '%' && in, len(class) == 1 && class[0] != '.' && !in:
+		stop := class[len(class)/2]
+		for at < len(subject) && subject[at] != stop {
+			at++
+		}
+		return at
+	}
+	for at < len(subject) && m.has(at, class) == in {
+		at++
+	}
+	return at
+}
+
 // capture returns a capture of the last match; in a pattern without any, the whole match stands for the first.
-func (m *matcher) capture(i int) lua.LValue {
+func (m *matcher) capture(i int) vm.Value {
 	if i >= max(m.count, 1) {
-		interp.Errorf(m.L, "invalid capture index")
+		m.L.Errorf("invalid capture index")
 	}
 	c := m.captures[i]
 	switch {
 	case m.count == 0:
-		c.start, c.end = m.start, m.end
+		c.start, c.end = int32(m.start), int32(m.end)
 	case c.end == unfinished:
-		interp.Errorf(m.L, "unfinished capture")
+		m.L.Errorf("unfinished capture")
 	case c.end == positionOnly:
-		return lua.LNumber(c.start + 1)
+		return vm.Int(int(c.start) + 1)
 	}
-	return lua.LString(m.subject[c.start:c.end])
+	return m.L.String(m.subject[c.start:c.end])
 }
 
 func (m *matcher) pushCaptures(n int) int {
@@ -72,9 +117,9 @@ func (m *matcher) pushCaptures(n int) int {
 
 // match returns where the rest of the pattern ends if it starts at an offset.
 func (m *matcher) match(at int, rest string, choices int) int {
-	m.vm.Poll(m.L)
+	m.L.Poll()
 	if choices > maxChoices {
-		interp.Errorf(m.L, "pattern too complex")
+		m.L.Errorf("pattern too complex")
 	}
 	for rest != "" && at != noMatch {
 		switch {
@@ -92,7 +137,8 @@ func (m *matcher) match(at int, rest string, choices int) int {
 			at, rest = m.backReference(at, int(rest[1])-'1'), rest[2:]
 		default:
 			var class string
-			if class, rest = m.cutClass(rest); rest != "" && strings.IndexByte("?*+-", rest[0]) >= 0 {
+			class, rest = m.cutClass(rest)
+			if rest != "" && isQuantifier(rest[0]) {
 				return m.repetition(at, class, rest[0], rest[1:], choices+1)
 			}
 			at = onlyIf(m.has(at, class), at+1)
@@ -117,11 +163,16 @@ func (m *matcher) repetition(at int, class string, kind byte, rest string, choic
 		}
 	}
 	longest := at
-	for m.has(longest, class) && (kind != '?' || longest == at) {
+	if kind != '?' {
+		longest = m.skip(at, class, true)
+	} else if m.has(at, class) {
 		longest++
 	}
 	if kind == '+' {
 		at++
+	}
+	if rest == "" {
+		return onlyIf(longest >= at, longest)
 	}
 	for ; longest >= at; longest-- {
 		if end := m.match(longest, rest, choices); end != noMatch {
@@ -133,10 +184,10 @@ func (m *matcher) repetition(at int, class string, kind byte, rest string, choic
 
 func (m *matcher) openCapture(at int, rest string, choices int) int {
 	if m.count == maxCaptures {
-		interp.Errorf(m.L, "too many captures")
+		m.L.Errorf("too many captures")
 	}
 	c := &m.captures[m.count]
-	c.start, c.end = at, unfinished
+	c.start, c.end = int32(at), unfinished
 	if strings.HasPrefix(rest, ")") {
 		c.end, rest = positionOnly, rest[1:]
 	}
@@ -151,7 +202,7 @@ func (m *matcher) openCapture(at int, rest string, choices int) int {
 func (m *matcher) closeCapture(at int, rest string, choices int) int {
 	for i := m.count - 1; i >= 0; i-- {
 		if c := &m.captures[i]; c.end == unfinished {
-			c.end = at
+			c.end = int32(at)
 			end := m.match(at, rest, choices)
 			if end == noMatch {
 				c.end = unfinished
@@ -159,21 +210,21 @@ func (m *matcher) closeCapture(at int, rest string, choices int) int {
 			return end
 		}
 	}
-	interp.Errorf(m.L, "invalid pattern capture")
+	m.L.Errorf("invalid pattern capture")
 	return noMatch
 }
 
 func (m *matcher) backReference(at, i int) int {
 	if i < 0 || i >= m.count || m.captures[i].end == unfinished {
-		interp.Errorf(m.L, "invalid capture index")
+		m.L.Errorf("invalid capture index")
 	}
 	c := m.captures[i]
-	return onlyIf(c.end != positionOnly && strings.HasPrefix(m.subject[at:], m.subject[c.start:c.end]), at+c.end-c.start)
+	return onlyIf(c.end != positionOnly && strings.HasPrefix(m.subject[at:], m.subject[c.start:c.end]), at+int(c.end-c.start))
 }
 
 func (m *matcher) balanced(at int, rest string) (int, string) {
 	if len(rest) < 2 {
-		interp.Errorf(m.L, "unbalanced pattern")
+		m.L.Errorf("unbalanced pattern")
 	}
 	if !strings.HasPrefix(m.subject[at:], rest[:1]) {
 		return noMatch, ""
@@ -193,7 +244,7 @@ func (m *matcher) balanced(at int, rest string) (int, string) {
 
 func (m *matcher) frontier(at int, rest string) (int, string) {
 	if !strings.HasPrefix(rest, "[") {
-		interp.Errorf(m.L, "missing '[' after '%%f' in pattern")
+		m.L.Errorf("missing '[' after '%%f' in pattern")
 	}
 	set, rest := m.cutClass(rest)
 	var before, after byte
@@ -212,7 +263,7 @@ func (m *matcher) cutClass(pattern string) (class, rest string) {
 	switch pattern[0] {
 	case '%':
 		if end = 2; len(pattern) < end {
-			interp.Errorf(m.L, "malformed pattern (ends with '%%')")
+			m.L.Errorf("malformed pattern (ends with '%%')")
 		}
 	case '[':
 		if strings.HasPrefix(pattern, "[^") {
@@ -224,7 +275,7 @@ func (m *matcher) cutClass(pattern string) (class, rest string) {
 			}
 		}
 		if end++; end > len(pattern) {
-			interp.Errorf(m.L, "malformed pattern (missing ']')")
+			m.L.Errorf("malformed pattern (missing ']')")
 		}
 	}
 	return pattern[:end], pattern[end:]
@@ -267,10 +318,29 @@ func inSet(c byte, set string) bool {
 func isDigit(c byte) bool  { return c-'0' < 10 }
 func isLetter(c byte) bool { return c|0x20-'a' < 26 }
 
+// classes has the members of %a, %D and the like, by that letter.
+var classes = func() (all [256]*[256]bool) {
+	for _, name := range []byte("acdlpsuwxz") {
+		members, others := new([256]bool), new([256]bool)
+		for c := range members {
+			members[c] = belongs(byte(c), name)
+			others[c] = !members[c]
+		}
+		all[name], all[name&^0x20] = members, others
+	}
+	return all
+}()
+
 // inClass reports whether c matches %name.
 func inClass(c, name byte) bool {
-	var found bool
-	switch name | 0x20 {
+	if members := classes[name]; members != nil {
+		return members[c]
+	}
+	return c == name
+}
+
+func belongs(c, name byte) (found bool) {
+	switch name {
 	case 'a':
 		found = isLetter(c)
 	case 'c':
@@ -291,8 +361,6 @@ func inClass(c, name byte) bool {
 		found = isDigit(c) || c|0x20-'a' < 6
 	case 'z':
 		found = c == 0
-	default:
-		return c == name
 	}
-	return found == (name >= 'a')
+	return found
 }

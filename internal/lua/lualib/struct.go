@@ -6,20 +6,18 @@ import (
 	"slices"
 	"strings"
 
-	lua "github.com/yuin/gopher-lua"
-
-	"github.com/redstartdb/redstart/internal/lua/interp"
+	"github.com/redstartdb/redstart/internal/lua/vm"
 )
 
 const maxIntegerBytes = 32
 
-func (lib *library) structFunctions() interp.Functions {
-	return interp.Functions{"pack": lib.structPack, "unpack": structUnpack, "size": structSize}
+func structFunctions() vm.Functions {
+	return vm.Functions{"pack": structPack, "unpack": structUnpack, "size": structSize}
 }
 
 // A layout reads a struct format, one field at a time. Sizes and defaults are those of x86-64.
 type layout struct {
-	L         *lua.LState
+	L         *vm.State
 	rest      string
 	bigEndian bool
 	alignment int
@@ -29,8 +27,8 @@ type layout struct {
 	size int
 }
 
-func newLayout(L *lua.LState) layout {
-	return layout{L: L, rest: interp.BeforeNUL(interp.StringArg(L, 1)), alignment: 1}
+func newLayout(L *vm.State) layout {
+	return layout{L: L, rest: vm.BeforeNUL(L.StringArg(1)), alignment: 1}
 }
 
 func (l *layout) next() bool {
@@ -42,7 +40,7 @@ func (l *layout) next() bool {
 			l.bigEndian = l.code == '>'
 		case '!':
 			if l.alignment = l.count(8); bits.OnesCount(uint(l.alignment)) != 1 {
-				interp.Errorf(l.L, "alignment %d is not a power of 2", l.alignment)
+				l.L.Errorf("alignment %d is not a power of 2", l.alignment)
 			}
 		default:
 			l.size = l.fieldSize()
@@ -69,11 +67,11 @@ func (l *layout) fieldSize() int {
 	case 'i', 'I':
 		size := l.count(4)
 		if size > maxIntegerBytes {
-			interp.Errorf(l.L, "integral size %d is larger than limit of %d", size, maxIntegerBytes)
+			l.L.Errorf("integral size %d is larger than limit of %d", size, maxIntegerBytes)
 		}
 		return size
 	}
-	interp.ArgError(l.L, 1, "invalid format option '"+string([]byte{l.code})+"'")
+	l.L.ArgError(1, "invalid format option '"+string([]byte{l.code})+"'")
 	return 0
 }
 
@@ -84,7 +82,7 @@ func (l *layout) count(fallback int) int {
 	n := 0
 	for ; l.rest != "" && isDigit(l.rest[0]); l.rest = l.rest[1:] {
 		if n = n*10 + int(l.rest[0]-'0'); n > math.MaxInt32 {
-			interp.Errorf(l.L, "integral size overflow")
+			l.L.Errorf("integral size overflow")
 		}
 	}
 	return n
@@ -99,33 +97,32 @@ func (l *layout) padding(offset int) int {
 	return (unit - offset&(unit-1)) & (unit - 1)
 }
 
-func (lib *library) structPack(L *lua.LState) int {
-	buffer, arg := lib.vm.Scratch(), 2
+func structPack(L *vm.State) int {
+	buffer, arg := L.Buffer(), 2
 	l := newLayout(L)
-	L.Push(lua.LNil) // Redis reports a missing argument as nil.
+	L.Push(vm.Nil) // Redis reports a missing argument as nil.
 	for l.next() {
-		buffer = append(buffer, make([]byte, l.padding(len(buffer)))...)
+		buffer = append(L.Reserve(buffer, 2*maxIntegerBytes), make([]byte, l.padding(len(buffer)))...)
 		switch l.code {
 		case 'x':
 			buffer = append(buffer, 0)
 			continue
 		case 's':
-			buffer = append(append(buffer, interp.StringArg(L, arg)...), 0)
+			buffer = L.Append(L.Append(buffer, L.StringArg(arg)), "\x00")
 		case 'c':
-			s := interp.StringArg(L, arg)
+			s := L.StringArg(arg)
 			if len(s) < l.size {
-				interp.ArgError(L, arg+1, "string too short") // Redis's count is one too high here.
+				L.ArgError(arg+1, "string too short") // Redis's count is one too high here.
 			} else if l.size > 0 {
 				s = s[:l.size]
 			}
-			buffer = append(buffer, s...)
+			buffer = L.Append(buffer, s)
 		default:
-			buffer = l.appendNumber(buffer, interp.NumberArg(L, arg))
+			buffer = l.appendNumber(buffer, L.NumberArg(arg))
 		}
-		interp.CheckSize(L, len(buffer))
 		arg++
 	}
-	return lib.vm.PushBytes(L, buffer)
+	return L.Return(L.Finish(buffer))
 }
 
 func (l *layout) appendNumber(dst []byte, n float64) []byte {
@@ -165,19 +162,19 @@ func (l *layout) number(field string) float64 {
 	return float64(word)
 }
 
-func structUnpack(L *lua.LState) int {
-	l, data, offset := newLayout(L), interp.StringArg(L, 2), interp.OptionalInt(L, 3, 1)-1
+func structUnpack(L *vm.State) int {
+	l, data, offset := newLayout(L), L.StringArg(2), L.OptionalInt(3, 1)-1
 	if offset == -1 {
-		interp.ArgError(L, 3, "offset must be 1 or greater")
+		L.ArgError(3, "offset must be 1 or greater")
 	}
 	take := func(size int) string {
 		if size < 0 || offset < 0 || size > len(data) || offset > len(data)-size {
-			interp.ArgError(L, 2, "data string too short")
+			L.ArgError(2, "data string too short")
 		}
 		offset += size
 		return data[offset-size : offset]
 	}
-	args := L.GetTop()
+	args := L.Top()
 	for l.next() {
 		checkRoom(L, 2, "too many results")
 		take(l.padding(offset))
@@ -186,33 +183,33 @@ func structUnpack(L *lua.LState) int {
 		case l.code == 's':
 			length := strings.IndexByte(data[offset:], 0)
 			if length < 0 {
-				interp.Errorf(L, "unfinished string in data")
+				L.Errorf("unfinished string in data")
 			}
 			pushString(L, take(length + 1)[:length])
 		case l.code != 'c':
-			interp.PushNumber(L, l.number(field))
+			pushNumber(L, l.number(field))
 		case l.size > 0:
 			pushString(L, field)
 		default:
-			length, ok := interp.ToNumber(L.Get(-1))
-			if !ok || L.GetTop() == args {
-				interp.Errorf(L, "format 'c0' needs a previous size")
+			length, ok := vm.ToNumber(L.Arg(L.Top()))
+			if !ok || L.Top() == args {
+				L.Errorf("format 'c0' needs a previous size")
 			}
-			L.Replace(-1, lua.LString(take(int(interp.Truncate(length)))))
+			L.Values(L.Top())[0] = L.String(take(int(vm.Truncate(length))))
 		}
 	}
-	interp.PushNumber(L, offset+1)
-	return L.GetTop() - args
+	pushNumber(L, offset+1)
+	return L.Top() - args
 }
 
-func structSize(L *lua.LState) int {
+func structSize(L *vm.State) int {
 	total := 0
 	for l := newLayout(L); l.next(); total += l.padding(total) + l.size {
 		if l.code == 's' {
-			interp.ArgError(L, 1, "option 's' has no fixed size")
+			L.ArgError(1, "option 's' has no fixed size")
 		} else if l.code == 'c' && l.size == 0 {
-			interp.ArgError(L, 1, "option 'c0' has no fixed size")
+			L.ArgError(1, "option 'c0' has no fixed size")
 		}
 	}
-	return interp.PushNumber(L, total)
+	return pushNumber(L, total)
 }

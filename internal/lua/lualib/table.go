@@ -1,122 +1,113 @@
 package lualib
 
-import (
-	"slices"
+import "github.com/redstartdb/redstart/internal/lua/vm"
 
-	lua "github.com/yuin/gopher-lua"
-
-	"github.com/redstartdb/redstart/internal/lua/interp"
-)
-
-func (lib *library) tableFunctions() interp.Functions {
-	return interp.Functions{
-		"concat": lib.concat, "insert": lib.insert, "remove": remove, "sort": lib.sort, "maxn": maxn,
-		"foreach": lib.foreach, "foreachi": lib.foreachi,
-		"getn": func(L *lua.LState) int { return interp.PushNumber(L, interp.TableArg(L, 1).Len()) },
-		"setn": func(L *lua.LState) int {
-			interp.TableArg(L, 1)
-			interp.Errorf(L, "'setn' is obsolete")
+func tableFunctions() vm.Functions {
+	return vm.Functions{
+		"concat": concat, "insert": insert, "remove": remove, "sort": sortTable, "maxn": maxn,
+		"foreach": foreach, "foreachi": foreachi,
+		"getn": func(L *vm.State) int { return pushNumber(L, L.TableArg(1).Len()) },
+		"setn": func(L *vm.State) int {
+			L.TableArg(1)
+			L.Errorf("'setn' is obsolete")
 			return 0
 		},
 	}
 }
 
-func (lib *library) concat(L *lua.LState) int {
-	separator, t := interp.OptionalString(L, 2, ""), interp.TableArg(L, 1)
-	buffer := lib.vm.Scratch()
+func concat(L *vm.State) int {
+	separator, t := L.OptionalString(2, ""), L.TableArg(1)
+	buffer := L.Buffer()
 	for i, last := cInt(L, 3, 1), cInt(L, 4, t.Len()); i <= last; i++ {
-		item, ok := interp.GetInt(t, i), false
-		if buffer, ok = interp.AppendText(buffer, item); !ok {
-			interp.Errorf(L, "invalid value (%s) at index %d in table for 'concat'", item.Type(), i)
+		item := t.At(i)
+		if !item.IsText() {
+			L.Errorf("invalid value (%s) at index %d in table for 'concat'", item.Type(), i)
 		}
-		if i < last {
-			buffer = append(buffer, separator...)
+		buffer = L.AppendText(buffer, item)
+		if i < last && separator != "" {
+			buffer = L.Append(buffer, separator)
 		}
-		interp.CheckSize(L, len(buffer))
 	}
-	return lib.vm.PushBytes(L, buffer)
+	return L.Return(L.Finish(buffer))
 }
 
-func (lib *library) insert(L *lua.LState) int {
-	t, value := interp.TableArg(L, 1), L.Get(L.GetTop())
+func insert(L *vm.State) int {
+	t := L.TableArg(1)
 	length := t.Len()
-	position := length + 1
-	if L.GetTop() == 3 {
-		position = int(int32(interp.IntArg(L, 2)))
-	} else if L.GetTop() != 2 {
-		interp.Errorf(L, "wrong number of arguments to 'insert'")
-	}
-	interp.CheckWritable(L, t)
-	if 1 <= position && position <= length {
-		interp.Insert(t, position, value)
+	if L.Top() == 2 {
+		L.SetAt(t, length+1, L.Arg(2))
 		return 0
 	}
-	for i := length; i >= position; i-- {
-		lib.vm.Poll(L)
-		interp.SetInt(t, i+1, interp.GetInt(t, i))
+	if L.Top() != 3 {
+		L.Errorf("wrong number of arguments to 'insert'")
 	}
-	interp.SetInt(t, position, value)
+	position := int(int32(L.IntArg(2)))
+	if position <= length {
+		L.SetAt(t, length+1, t.At(length))
+		move(L, t, position, length-1, +1)
+	}
+	L.SetAt(t, position, L.Arg(3))
 	return 0
 }
 
-func remove(L *lua.LState) int {
-	t := interp.TableArg(L, 1)
-	position := cInt(L, 2, t.Len())
-	if position < 1 || position > t.Len() {
+func remove(L *vm.State) int {
+	t := L.TableArg(1)
+	length := t.Len()
+	position := cInt(L, 2, length)
+	if position < 1 || position > length {
 		return 0
 	}
-	return interp.Return(L, t.Remove(position))
+	removed := t.At(position)
+	L.CheckWritable(t)
+	move(L, t, position+1, length, -1)
+	L.SetAt(t, length, vm.Nil)
+	return L.Return(removed)
 }
 
-func (lib *library) sort(L *lua.LState) int {
-	t := interp.TableArg(L, 1)
-	less := func(a, b lua.LValue) bool { return lib.vm.Less(L, a, b) }
-	if L.Get(2) != lua.LNil {
-		order := interp.FunctionArg(L, 2)
-		less = func(a, b lua.LValue) bool { return lua.LVAsBool(lib.vm.Call(L, order, a, b)) }
+// move copies the items from first through last one place up or down, in a writable table.
+func move(L *vm.State, t *vm.Table, first, last, by int) {
+	if first > last {
+		return
 	}
-	items := make([]lua.LValue, t.Len())
-	for i := range items {
-		items[i] = t.RawGetInt(i + 1)
+	if items, ok := t.List(); ok && min(first, first+by) >= 1 && max(last, last+by) <= len(items) {
+		copy(items[first-1+by:], items[first-1:last])
+		return
 	}
-	// The sort asks only whether a comparison is negative.
-	slices.SortFunc(items, func(a, b lua.LValue) int {
-		if less(a, b) {
-			return -1
+	for n := range last - first + 1 {
+		from := first + n
+		if by > 0 {
+			from = last - n
 		}
-		return 0
-	})
-	for i, item := range items {
-		interp.SetInt(t, i+1, item)
+		L.Poll()
+		L.SetAt(t, from+by, t.At(from))
 	}
-	return 0
 }
 
-func maxn(L *lua.LState) int {
-	var highest lua.LNumber
-	for key := range interp.Entries(interp.TableArg(L, 1)) {
-		if n, ok := key.(lua.LNumber); ok {
-			highest = max(highest, n)
+func maxn(L *vm.State) int {
+	highest := 0.0
+	for key := range L.TableArg(1).All() {
+		if key.Float() > highest {
+			highest = key.Float()
 		}
 	}
-	return interp.Return(L, highest)
+	return pushNumber(L, highest)
 }
 
-func (lib *library) foreach(L *lua.LState) int {
-	t, visit := interp.TableArg(L, 1), interp.FunctionArg(L, 2)
-	for key, value := range interp.Entries(t) {
-		if result := lib.vm.Call(L, visit, key, value); result != lua.LNil {
-			return interp.Return(L, result)
+func foreach(L *vm.State) int {
+	t, visit := L.TableArg(1), L.FunctionArg(2)
+	for key, value := range t.All() {
+		if result := L.Call2(visit, key, value); result != vm.Nil {
+			return L.Return(result)
 		}
 	}
 	return 0
 }
 
-func (lib *library) foreachi(L *lua.LState) int {
-	t, visit := interp.TableArg(L, 1), interp.FunctionArg(L, 2)
+func foreachi(L *vm.State) int {
+	t, visit := L.TableArg(1), L.FunctionArg(2)
 	for i := range t.Len() {
-		if result := lib.vm.Call(L, visit, lua.LNumber(i+1), t.RawGetInt(i+1)); result != lua.LNil {
-			return interp.Return(L, result)
+		if result := L.Call2(visit, vm.Int(i+1), t.At(i+1)); result != vm.Nil {
+			return L.Return(result)
 		}
 	}
 	return 0

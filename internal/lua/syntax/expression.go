@@ -20,7 +20,9 @@ func (p *parser) expressions() []Expr {
 }
 
 func (p *parser) lengthenChain() {
-	if p.height++; p.height > maxHeight {
+	p.height++
+	p.charge(linkBytes)
+	if p.height > maxHeight {
 		p.fail("function or expression too complex")
 	}
 }
@@ -38,9 +40,28 @@ func (p *parser) tighterThan(floor int) Expr {
 		p.advance()
 		p.lengthenChain()
 		right := p.tighterThan(rightFloor)
-		e = &Binary{op, e, right, p.lastLine}
+		e = fold(&Binary{op, e, right, p.lastLine})
 	}
 	p.nesting--
+	return e
+}
+
+// fold works out simple arithmetic on two numerals.
+func fold(e *Binary) Expr {
+	x, leftIsNumber := e.Left.(Number)
+	y, rightIsNumber := e.Right.(Number)
+	if leftIsNumber && rightIsNumber {
+		switch e.Op {
+		case "+":
+			return x + y
+		case "-":
+			return x - y
+		case "*":
+			return x * y
+		case "/":
+			return x / y
+		}
+	}
 	return e
 }
 
@@ -70,7 +91,7 @@ func (p *parser) simple() Expr {
 		if !p.scope.function.Vararg {
 			p.fail("cannot use '...' outside a vararg function")
 		}
-		p.scope.function.Arg = nil
+		p.scope.function.UsesDots = true
 		p.advance()
 		return Vararg{}
 	case p.at("{"):

@@ -15,7 +15,11 @@ func ParseNumber(text string) (float64, bool) {
 	if n, ok := parseDigits(text); ok {
 		return n, true
 	}
+	text, _, _ = strings.Cut(text, "\x00")
 	text = strings.Trim(text, Spaces)
+	if text == "" || !isDigit(text[0]) && strings.IndexByte("+-.iInN", text[0]) < 0 {
+		return 0, false // This spares the allocation of strconv's error.
+	}
 	if strings.Contains(text, "_") {
 		return 0, false
 	}
@@ -33,17 +37,30 @@ func ParseNumber(text string) (float64, bool) {
 	return n, err == nil || errors.Is(err, strconv.ErrRange)
 }
 
-// parseDigits handles the usual case: few enough plain digits to be exact.
+// parseDigits handles the usual case: few enough digits, with perhaps a sign and a point, that one division is exact.
 func parseDigits(text string) (float64, bool) {
-	if len(text) == 0 || len(text) > 15 {
+	digits, negative := strings.CutPrefix(text, "-")
+	if len(digits) == 0 || len(digits) > 15 {
 		return 0, false
 	}
 	var n int64
-	for i := range len(text) {
-		if !isDigit(text[i]) {
+	decimals := 0
+	for i := range len(digits) {
+		switch c := digits[i]; {
+		case isDigit(c):
+			n = n*10 + int64(c-'0')
+		case c == '.' && decimals == 0 && i < len(digits)-1:
+			decimals = len(digits) - 1 - i
+		default:
 			return 0, false
 		}
-		n = n*10 + int64(text[i]-'0')
 	}
-	return float64(n), true
+	x := float64(n)
+	if decimals > 0 {
+		x /= math.Pow10(decimals)
+	}
+	if negative {
+		x = -x
+	}
+	return x, true
 }

@@ -1,22 +1,35 @@
 package syntax
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 )
 
 const (
-	maxNesting = 198 // blocks and expressions inside each other
-	maxLocals  = 200
+	maxNesting  = 198 // blocks and expressions inside each other
+	maxLocals   = 200
+	maxUpvalues = 60
 	// maxHeight bounds the tree, which chains such as a+b+c and a.b.c deepen without any nesting in the source.
 	maxHeight = 100_000
 )
+
+// Estimates of the memory that parsing takes, garbage included.
+const (
+	bytesPerByte = 4   // for the text of strings, which is copied as it grows
+	tokenBytes   = 64  // for the tree
+	linkBytes    = 128 // for the stack of whatever walks a chain
+)
+
+// ErrMemory says that compiling was stopped for want of memory.
+var ErrMemory = errors.New("not enough memory")
 
 // A scope is the state of the function being parsed.
 type scope struct {
 	outer    *scope
 	function *Function
 	visible  []*Var
+	upvalues []*Var
 	loops    int
 }
 
@@ -27,32 +40,40 @@ type parser struct {
 	scope    *scope
 	nesting  int
 	height   int
+	admit    func(bytes int) bool
 }
 
-// Parse returns a chunk as a function that takes any arguments. Its error is an *Error.
-func Parse(source string) (chunk *Function, err error) {
+// Parse returns a chunk as a function that takes any arguments. It asks admit for
+// memory as it goes. Its error is an *Error or ErrMemory.
+func Parse(source string, admit func(bytes int) bool) (chunk *Function, err error) {
 	defer Catch(&err)
 	chunk = &Function{Vararg: true}
-	p := parser{scanner: scanner{source: source, line: 1}, scope: &scope{function: chunk}}
+	p := parser{scanner: scanner{source: source, line: 1}, scope: &scope{function: chunk}, admit: admit}
+	p.charge(bytesPerByte * len(source))
 	p.advance()
 	chunk.Body = p.block()
 	p.expect(kindEOF)
 	return chunk, nil
 }
 
-// Catch, when deferred, turns a panic with an *Error into a result.
+// Catch, when deferred, turns a panic with an *Error or ErrMemory into a result.
 func Catch(err *error) {
-	switch cause := recover().(type) {
-	case nil:
-	case *Error:
-		*err = cause
-	default:
+	cause := recover()
+	if _, isMistake := cause.(*Error); isMistake || cause == any(ErrMemory) {
+		*err = cause.(error)
+	} else if cause != nil {
 		panic(cause)
 	}
 }
 
-// LimitError says that a function has more than limit of something.
-func LimitError(f *Function, line, limit int, what string) *Error {
+func (p *parser) charge(bytes int) {
+	if !p.admit(bytes) {
+		panic(ErrMemory)
+	}
+}
+
+// limitError says that a function has more than limit of something.
+func limitError(f *Function, line, limit int, what string) *Error {
 	subject := "main function"
 	if f.Line > 0 {
 		subject = fmt.Sprintf("function at line %d", f.Line)
@@ -63,6 +84,7 @@ func LimitError(f *Function, line, limit int, what string) *Error {
 func (p *parser) fail(message string) { p.failNear(message, p.token.text) }
 
 func (p *parser) advance() {
+	p.charge(tokenBytes)
 	p.lastLine = p.line
 	p.token = p.scan()
 }
@@ -109,7 +131,7 @@ func (p *parser) newVar(name string) *Var { return &Var{Name: name, Owner: p.sco
 func (p *parser) reveal(vars ...*Var) {
 	p.scope.visible = append(p.scope.visible, vars...)
 	if len(p.scope.visible) > maxLocals {
-		panic(LimitError(p.scope.function, p.line, maxLocals, "local variables"))
+		panic(limitError(p.scope.function, p.line, maxLocals, "local variables"))
 	}
 }
 
@@ -118,12 +140,23 @@ func (p *parser) variable() Expr {
 	for s := p.scope; s != nil; s = s.outer {
 		for _, v := range slices.Backward(s.visible) {
 			if v.Name == name {
-				v.Captured = v.Captured || s != p.scope
+				v.Uses++
+				p.capture(v, s)
 				return Local{v}
 			}
 		}
 	}
 	return &Global{name, p.lastLine}
+}
+
+// capture makes a variable an upvalue of every function between here and its own.
+func (p *parser) capture(v *Var, home *scope) {
+	for s := p.scope; s != home && !slices.Contains(s.upvalues, v); s = s.outer {
+		if len(s.upvalues) == maxUpvalues {
+			panic(limitError(s.function, p.line, maxUpvalues, "upvalues"))
+		}
+		v.Captured, s.upvalues = true, append(s.upvalues, v)
+	}
 }
 
 func (p *parser) atBlockEnd() bool {

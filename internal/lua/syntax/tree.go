@@ -1,13 +1,11 @@
 // Package syntax parses Lua 5.1 into a tree whose names are already resolved.
-//
-// It stands in for gopher-lua's parser, which reads a slightly different language
-// (goto, octal numbers), words its errors differently and does not limit nesting.
 package syntax
 
 // A Var is a local variable or a parameter.
 type Var struct {
 	Name     string
 	Owner    *Function
+	Uses     int  // how often the code names it
 	Captured bool // an inner function uses it
 	Assigned bool // it changes after its declaration
 }
@@ -54,10 +52,11 @@ type (
 	Function struct {
 		Params []*Var
 		Vararg bool
-		// Arg is Lua 5.0's table of extra arguments; it is nil where ... is used instead.
-		Arg  *Var
-		Body Block
-		Line int
+		// Arg is Lua 5.0's table of extra arguments. It holds nil in a function that uses ... instead.
+		Arg      *Var
+		UsesDots bool
+		Body     Block
+		Line     int
 	}
 )
 

@@ -83,7 +83,7 @@ func (s *scripting) eval(c *engine.Call) error {
 	}
 	program, err := s.scripts.Load(c.Args[1], false)
 	if err != nil {
-		return err
+		return loadError(err)
 	}
 	return s.run.execute(c, program, keys)
 }
@@ -150,7 +150,7 @@ func debugScript(c *engine.Call) error {
 func (s *scripting) scriptsExist(c *engine.Call) error {
 	c.Reply.Array(len(c.Args) - 2)
 	for _, sha := range c.Args[2:] {
-		c.Reply.Flag(s.scripts.Find(sha) != nil)
+		c.Reply.Flag(s.scripts.Has(sha))
 	}
 	return nil
 }
@@ -167,7 +167,7 @@ func (s *scripting) flushScripts(c *engine.Call) error {
 func (s *scripting) loadScript(c *engine.Call) error {
 	program, err := s.scripts.Load(c.Args[2], true)
 	if err != nil {
-		return err
+		return loadError(err)
 	}
 	c.Reply.String(program.Name)
 	return nil

@@ -58,7 +58,7 @@ func (s *scripting) loadLibrary(c *engine.Call) error {
 	}
 	name, err := s.functions.Load(c.Args[last], s.loadOptions(c, policy))
 	if err != nil {
-		return err
+		return loadError(err)
 	}
 	c.ChangedServer()
 	c.Reply.String(name)
@@ -116,7 +116,7 @@ func (s *scripting) restoreLibraries(c *engine.Call) error {
 
 func (s *scripting) restore(c *engine.Call, sources [][]byte, policy script.Policy) error {
 	if err := s.functions.Restore(sources, s.loadOptions(c, policy)); err != nil {
-		return err
+		return loadError(err)
 	}
 	c.ChangedServer()
 	c.Reply.OK()

@@ -1,53 +1,24 @@
 package scriptcmd
 
 import (
-	"time"
+	"errors"
 
 	"github.com/redstartdb/redstart/internal/base/sysmem"
+	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/features/script"
 )
 
-const (
-	errScriptMemory     = "OOM the script was stopped, as it would use up the server's memory."
-	memoryWatchInterval = 10 * time.Millisecond
-)
+// budget is the server's, as a script.Memory.
+type budget struct{ *sysmem.Budget }
 
-// A memoryWatch stops a script that has taken more memory than is left. Like the
-// watchdog it is not reset for each script, and it measures only one that it sees twice.
-type memoryWatch struct {
-	timer        *time.Timer
-	set          bool
-	seenTick     int64 // the startTick of the script that it last saw
-	seenResident int64
-}
+func (b budget) Admit(bytes int) bool { return b.Budget.Admit(sysmem.Brief, int64(bytes)) }
+func (b budget) Keep(bytes int) bool  { return b.Budget.Admit(sysmem.Lasting, int64(bytes)) }
+func (b budget) Room() int            { return int(b.Budget.Room(sysmem.Brief)) }
 
-// Fits reports whether a script may build a string or get a reply of that size. Either is copied as it grows.
-func (r *run) Fits(bytes int) bool {
-	return bytes < sysmem.SmallBytes || 3*int64(bytes) <= r.engine.Memory.Room(sysmem.Brief)
-}
-
-// setMemoryWatch needs mu.
-func (r *run) setMemoryWatch() {
-	if w := &r.memory; w.timer == nil {
-		w.timer = time.AfterFunc(memoryWatchInterval, r.watchMemory)
-	} else {
-		w.timer.Reset(memoryWatchInterval)
+// loadError gives the engine its own error for a load that has changed nothing for want of memory.
+func loadError(err error) error {
+	if errors.Is(err, script.ErrMemory) {
+		return engine.ErrOutOfMemory
 	}
-	r.memory.set = true
-}
-
-func (r *run) watchMemory() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	w := &r.memory
-	if w.set = false; r.program == nil {
-		return
-	}
-	if w.seenTick != r.startTick {
-		w.seenTick, w.seenResident = r.startTick, r.engine.Memory.Last().Occupied
-	} else if now := r.engine.Memory.Measure(); now.Occupied-w.seenResident > max(r.engine.Memory.Room(sysmem.Brief), now.Limit/64) && !r.killed {
-		r.engine.Log.Warn("stopping a script that takes too much memory", "script", r.program.Name, "resident", now.Occupied, "limit", now.Limit)
-		r.busy, r.killed = true, true
-		r.program.Interrupt(errScriptMemory)
-	}
-	r.setMemoryWatch()
+	return err
 }

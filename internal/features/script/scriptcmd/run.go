@@ -25,13 +25,13 @@ type run struct {
 	// The script's own goroutine takes mu only to write these; the watchdog and the KILL commands also to read.
 	mu            sync.Mutex
 	program       *script.Program // nil between runs
+	execution     *script.Execution
 	call          *engine.Call
 	startTick     int64
 	wrote         bool
 	busy, killed  bool
 	watchdog      *time.Timer
 	watchedPeriod time.Duration // zero while the watchdog is not set
-	memory        memoryWatch
 }
 
 func (r *run) execute(c *engine.Call, program *script.Program, keys int) error {
@@ -43,9 +43,11 @@ func (r *run) execute(c *engine.Call, program *script.Program, keys int) error {
 		return err
 	}
 	r.readOnly = onlyReads || program.Flags.Has(script.NoWrites)
-	r.begin(c, program)
-	err := program.Run(r, c.Args[3:3+keys], c.Args[3+keys:], c.Reply)
+	execution := program.Start()
+	r.begin(c, program, execution)
+	err := execution.Run(r, c.Args[3:3+keys], c.Args[3+keys:], c.Reply)
 	r.end()
+	execution.Close()
 	if failure, ok := errors.AsType[script.Error](err); ok && failure.Relayed {
 		return engine.CountedError(failure.Text)
 	}
@@ -53,13 +55,10 @@ func (r *run) execute(c *engine.Call, program *script.Program, keys int) error {
 }
 
 // begin leaves a watchdog that is already set alone, so a stream of short scripts costs no timer operations.
-func (r *run) begin(c *engine.Call, program *script.Program) {
+func (r *run) begin(c *engine.Call, program *script.Program, execution *script.Execution) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.program, r.call, r.startTick, r.wrote = program, c, ticks.Now(), false
-	if !r.memory.set {
-		r.setMemoryWatch()
-	}
+	r.program, r.execution, r.call, r.startTick, r.wrote = program, execution, c, ticks.Now(), false
 	if period := c.Settings.BusyReplyThreshold; period != r.watchedPeriod {
 		if r.watchedPeriod = period; r.watchdog == nil {
 			r.watchdog = time.AfterFunc(period, r.watch)
@@ -74,12 +73,16 @@ func (r *run) end() {
 	defer r.mu.Unlock()
 	if r.busy {
 		r.engine.Keyspace.Gate.SetBusy(nil)
-		r.program.Resume()
 	}
-	r.program, r.call, r.busy, r.killed = nil, nil, false, false
+	r.program, r.execution, r.call, r.busy, r.killed = nil, nil, nil, false, false
 }
 
-func (r *run) elapsed() time.Duration { return ticks.Duration(ticks.Now() - r.startTick) }
+// elapsed needs mu.
+func (r *run) elapsed() time.Duration {
+	now := ticks.Now()
+	r.startTick = min(r.startTick, now) // The counter may start again after the machine has slept.
+	return ticks.Duration(now - r.startTick)
+}
 
 // watch sends away the clients that wait for a script that has run for too long.
 func (r *run) watch() {
@@ -114,7 +117,7 @@ func (r *run) interruptAtEnd(ctx context.Context) {
 	}
 	if r.program != nil {
 		r.busy, r.killed = true, true
-		r.program.Interrupt(string(errKilled))
+		r.execution.Interrupt(string(errKilled))
 	}
 }
 
@@ -131,7 +134,7 @@ func (r *run) kill(c *engine.Call, function bool) error {
 		return r.busyError()
 	}
 	r.killed = true
-	r.program.Interrupt(string(errKilled))
+	r.execution.Interrupt(string(errKilled))
 	c.Reply.OK()
 	return nil
 }

@@ -24,6 +24,7 @@ type scripting struct {
 func Commands(e *engine.Engine) []*engine.Command {
 	s := &scripting{engine: e}
 	s.run.scripting = s
+	s.scripts.Memory, s.functions.Memory = budget{e.Memory}, budget{e.Memory}
 	e.AddState(&engine.State{Name: engine.FunctionState, Save: s.saveLibraries, Load: s.loadLibraries})
 	e.AddInfo("memory", s.memoryInfo)
 	e.AddInfo("stats", func(_ *engine.Call, info *engine.Info) {
@@ -49,10 +50,10 @@ func (s *scripting) loadLibraries(_ *engine.Call, from *engine.SavedState) error
 	} else if from.Add {
 		options.Policy = script.Append
 	}
-	return s.functions.Restore(from.Libraries, options)
+	return loadError(s.functions.Restore(from.Libraries, options))
 }
 
-// memoryInfo gives the size of compiled code for that of a Lua heap, as Lua values share Go's.
+// memoryInfo gives the size of compiled code for that of a Lua heap, as there is none between runs.
 func (s *scripting) memoryInfo(_ *engine.Call, info *engine.Info) {
 	scripts, _ := s.scripts.Usage()
 	functions, libraries := s.functions.Usage()
