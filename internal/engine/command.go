@@ -96,6 +96,9 @@ const (
 	NoPrefetch
 )
 
+// SharedRead is the flags of most reads. Under the race detector, a test runs each such command on two cores at once.
+const SharedRead = ReadOnly | Shareable
+
 // Has reports whether any of the given flags is set.
 func (f Flags) Has(flags Flags) bool { return f&flags != 0 }
 

@@ -18,7 +18,7 @@ func expiryCommands() []*engine.Command {
 	getter := func(name, tips string, unit engine.ExpiryUnit, summary string) *engine.Command {
 		return &engine.Command{
 			Name: name, Syntax: "key", Arity: 2, Summary: summary, Complexity: "O(1)",
-			Flags: reads, Keys: engine.OneKey(1, engine.RO|engine.Access), Tips: tips,
+			Flags: reads | engine.Shareable, Keys: engine.OneKey(1, engine.RO|engine.Access), Tips: tips,
 			Run: func(c *engine.Call) error { return timeToLive(c, unit) },
 		}
 	}

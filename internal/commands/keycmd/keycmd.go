@@ -32,7 +32,7 @@ func keyCommands() []*engine.Command {
 		Summary: "Deletes keys, and frees all but small values in the background.", Complexity: "O(N) for N keys",
 	}, {
 		Name: "exists", Syntax: "key [key ...]", Arity: -2, Run: countExisting(engine.CountHit),
-		Flags: reads, Keys: engine.KeyRange(1, -1, 1, engine.RO), Tips: summed,
+		Flags: reads | engine.Shareable, Keys: engine.KeyRange(1, -1, 1, engine.RO), Tips: summed,
 		Summary: "Counts how many of the keys exist.", Complexity: "O(N) for N keys",
 	}, {
 		Name: "touch", Syntax: "key [key ...]", Arity: -2, Run: countExisting(engine.ForRead),
@@ -40,7 +40,7 @@ func keyCommands() []*engine.Command {
 		Summary: "Marks keys as just used, and counts those that exist.", Complexity: "O(N) for N keys",
 	}, {
 		Name: "type", Syntax: "key", Arity: 2, Run: typeOf,
-		Flags: reads, Keys: engine.OneKey(1, engine.RO),
+		Flags: reads | engine.Shareable, Keys: engine.OneKey(1, engine.RO),
 		Summary: "Names the type of a key's value.", Complexity: "O(1)",
 	}, {
 		Name: "rename", Syntax: "key newkey", Arity: 3, Run: rename,

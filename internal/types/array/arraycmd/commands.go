@@ -60,7 +60,7 @@ func writeCommands() []*engine.Command {
 }
 
 func readCommands() []*engine.Command {
-	const fast = engine.ReadOnly | engine.Fast
+	const fast = engine.SharedRead | engine.Fast
 	reads := engine.OneKey(1, engine.RO|engine.Access)
 	return []*engine.Command{{
 		Name: "arget", Arity: 3, Flags: fast, Keys: reads,
@@ -73,29 +73,29 @@ func readCommands() []*engine.Command {
 		Summary: "Returns the elements at several indexes of an array.",
 		Run:     armget, Prefetch: prefetchIndexes(1),
 	}, {
-		Name: "argetrange", Arity: 4, Flags: engine.ReadOnly, Keys: reads,
+		Name: "argetrange", Arity: 4, Flags: engine.SharedRead, Keys: reads,
 		Syntax: "key start end", Complexity: "O(N) for N indexes, at most a million",
 		Summary: "Returns a range of an array, with a null for each empty index.",
 		Run:     argetrange, Prefetch: prefetchRange,
 	}, {
-		Name: "arlastitems", Arity: -3, Flags: engine.ReadOnly, Keys: reads,
+		Name: "arlastitems", Arity: -3, Flags: engine.SharedRead, Keys: reads,
 		Syntax: "key count [REV]", Complexity: "O(count)",
 		Summary: "Returns what lies just before an array's cursor.",
 		Run:     arlastitems, Prefetch: prefetchCursor,
 	}, {
-		Name: "arscan", Arity: -4, Flags: engine.ReadOnly, Keys: reads,
+		Name: "arscan", Arity: -4, Flags: engine.SharedRead, Keys: reads,
 		Syntax: "key start end [LIMIT limit]", Complexity: "O(N) for N elements returned",
 		Summary: "Returns the elements in a range of an array, with their indexes.",
 		Run:     arscan, Prefetch: prefetchRange,
 	}, {
-		Name: "argrep", Arity: -6, Flags: engine.ReadOnly, Keys: reads,
+		Name: "argrep", Arity: -6, Flags: engine.SharedRead, Keys: reads,
 		Syntax: "key start end <EXACT string | MATCH string | GLOB pattern | RE pattern> [<EXACT string | MATCH string | GLOB pattern | RE pattern> ...] " +
 			"[AND | OR] [LIMIT limit] [WITHVALUES] [NOCASE]",
 		Complexity: forEachElement + ", for each test",
 		Summary:    "Finds the elements in a range of an array whose text passes some tests.",
 		Run:        argrep, Prefetch: prefetchRange,
 	}, {
-		Name: "arop", Arity: -5, Flags: engine.ReadOnly, Keys: reads,
+		Name: "arop", Arity: -5, Flags: engine.SharedRead, Keys: reads,
 		Syntax: "key start end <SUM | MIN | MAX | AND | OR | XOR | MATCH value | USED>", Complexity: forEachElement,
 		Summary: "Reduces a range of an array to one number.",
 		Run:     arop, Prefetch: prefetchRange,
@@ -115,7 +115,7 @@ func readCommands() []*engine.Command {
 		Summary: "Returns an array's cursor.",
 		Run:     arnext,
 	}, {
-		Name: "arinfo", Arity: -2, Flags: engine.ReadOnly, Keys: reads,
+		Name: "arinfo", Arity: -2, Flags: engine.SharedRead, Keys: reads,
 		Syntax: "key [FULL]", Complexity: "O(1), or with FULL O(N) for N slices",
 		Summary: "Describes an array and how it is stored.",
 		Run:     arinfo,

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	reads   = engine.ReadOnly | engine.Fast
+	reads   = engine.SharedRead | engine.Fast
 	writes  = engine.Write | engine.Fast
 	expands = writes | engine.DenyOOM
 
@@ -122,7 +122,7 @@ func readCommands() []*engine.Command {
 func listingCommands() []*engine.Command {
 	listing := func(name, summary string, run func(*engine.Call) error) *engine.Command {
 		return &engine.Command{
-			Name: name, Arity: 2, Flags: engine.ReadOnly, Keys: key(engine.RO | engine.Access), Tips: unordered,
+			Name: name, Arity: 2, Flags: engine.SharedRead, Keys: key(engine.RO | engine.Access), Tips: unordered,
 			Syntax: "key", Complexity: allFields, Summary: summary, Run: run,
 		}
 	}
@@ -131,12 +131,12 @@ func listingCommands() []*engine.Command {
 		listing("hkeys", "Lists the names of a hash's fields.", hkeys),
 		listing("hvals", "Lists the values of a hash's fields.", hvals),
 		{
-			Name: "hscan", Arity: -3, Flags: engine.ReadOnly, Keys: key(engine.RO | engine.Access), Tips: random,
+			Name: "hscan", Arity: -3, Flags: engine.SharedRead, Keys: key(engine.RO | engine.Access), Tips: random,
 			Syntax: "key cursor [MATCH pattern] [COUNT count] [NOVALUES]", Complexity: "O(count) a call",
 			Summary: "Lists a hash a few fields at a time.",
 			Run:     hscan,
 		}, {
-			Name: "hrandfield", Arity: -2, Flags: engine.ReadOnly, Keys: key(engine.RO | engine.Access), Tips: random,
+			Name: "hrandfield", Arity: -2, Flags: engine.SharedRead, Keys: key(engine.RO | engine.Access), Tips: random,
 			Syntax: "key [count [WITHVALUES]]", Complexity: "O(count)",
 			Summary: "Picks fields at random; with a negative count they may repeat.",
 			Run:     hrandfield,

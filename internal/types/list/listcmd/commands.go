@@ -95,22 +95,22 @@ func moveCommands() []*engine.Command {
 func readCommands() []*engine.Command {
 	read := engine.OneKey(1, engine.RO|engine.Access)
 	return []*engine.Command{{
-		Name: "llen", Arity: 2, Flags: engine.ReadOnly | engine.Fast, Keys: engine.OneKey(1, engine.RO),
+		Name: "llen", Arity: 2, Flags: engine.SharedRead | engine.Fast, Keys: engine.OneKey(1, engine.RO),
 		Syntax: "key", Complexity: "O(1)",
 		Summary: "Counts the elements of a list.",
 		Run:     llen,
 	}, {
-		Name: "lindex", Arity: 3, Flags: engine.ReadOnly, Keys: read,
+		Name: "lindex", Arity: 3, Flags: engine.SharedRead, Keys: read,
 		Syntax: "key index", Complexity: fromNearerEnd,
 		Summary: "Gives the element at an index. Negative indexes count from the tail.",
 		Run:     lindex,
 	}, {
-		Name: "lrange", Arity: 4, Flags: engine.ReadOnly, Keys: read,
+		Name: "lrange", Arity: 4, Flags: engine.SharedRead, Keys: read,
 		Syntax: "key start stop", Complexity: "O(N+M) for M elements that start N from the nearer end",
 		Summary: "Lists the elements from one index through another.",
 		Run:     lrange, Prefetch: prefetchRange,
 	}, {
-		Name: "lpos", Arity: -3, Flags: engine.ReadOnly, Keys: read,
+		Name: "lpos", Arity: -3, Flags: engine.SharedRead, Keys: read,
 		Syntax: "key element [RANK rank] [COUNT num-matches] [MAXLEN len]", Complexity: "O(N) for N elements",
 		Summary: "Finds the indexes at which a list has an element.",
 		Run:     lpos,

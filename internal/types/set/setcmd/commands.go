@@ -39,17 +39,17 @@ func memberCommands() []*engine.Command {
 		Summary: "Takes a member out of one set and adds it to another.",
 		Run:     smove,
 	}, {
-		Name: "scard", Arity: 2, Flags: engine.ReadOnly | engine.Fast, Keys: engine.OneKey(1, engine.RO),
+		Name: "scard", Arity: 2, Flags: engine.SharedRead | engine.Fast, Keys: engine.OneKey(1, engine.RO),
 		Syntax: "key", Complexity: "O(1)",
 		Summary: "Counts the members of a set.",
 		Run:     scard,
 	}, {
-		Name: "sismember", Arity: 3, Flags: engine.ReadOnly | engine.Fast, Keys: engine.OneKey(1, engine.RO),
+		Name: "sismember", Arity: 3, Flags: engine.SharedRead | engine.Fast, Keys: engine.OneKey(1, engine.RO),
 		Syntax: "key member", Complexity: "O(1)",
 		Summary: "Tells whether a set has a member.",
 		Run:     sismember, Prefetch: prefetchMembers,
 	}, {
-		Name: "smismember", Arity: -3, Flags: engine.ReadOnly | engine.Fast, Keys: engine.OneKey(1, engine.RO|engine.Access),
+		Name: "smismember", Arity: -3, Flags: engine.SharedRead | engine.Fast, Keys: engine.OneKey(1, engine.RO|engine.Access),
 		Syntax: "key member [member ...]", Complexity: "O(1) a member",
 		Summary: "Tells, for each of several members, whether a set has it.",
 		Run:     smismember, Prefetch: prefetchMembers,
@@ -59,17 +59,17 @@ func memberCommands() []*engine.Command {
 func listingCommands() []*engine.Command {
 	read := engine.OneKey(1, engine.RO|engine.Access)
 	return []*engine.Command{{
-		Name: "smembers", Arity: 2, Flags: engine.ReadOnly, Keys: read, Tips: unordered,
+		Name: "smembers", Arity: 2, Flags: engine.SharedRead, Keys: read, Tips: unordered,
 		Syntax: "key", Complexity: "O(N) for N members",
 		Summary: "Lists a whole set.",
 		Run:     smembers,
 	}, {
-		Name: "sscan", Arity: -3, Flags: engine.ReadOnly, Keys: read, Tips: random,
+		Name: "sscan", Arity: -3, Flags: engine.SharedRead, Keys: read, Tips: random,
 		Syntax: "key cursor [MATCH pattern] [COUNT count]", Complexity: "O(count) a call",
 		Summary: "Lists a set a piece at a time.",
 		Run:     sscan,
 	}, {
-		Name: "srandmember", Arity: -2, Flags: engine.ReadOnly, Keys: read, Tips: random,
+		Name: "srandmember", Arity: -2, Flags: engine.SharedRead, Keys: read, Tips: random,
 		Syntax: "key [count]", Complexity: "O(count)",
 		Summary: "Picks members at random. With a negative count, they may repeat.",
 		Run:     srandmember,

@@ -15,7 +15,7 @@ func Commands() []*engine.Command {
 		Name: "setbit", Arity: 4, Flags: grows, Keys: engine.OneKey(1, modifies), Run: setbit, Prefetch: prefetchBit,
 		Syntax: "key offset value", Complexity: "O(1)", Summary: "Sets or clears one bit, and returns what it was.",
 	}, {
-		Name: "getbit", Arity: 3, Flags: engine.ReadOnly | engine.Fast, Keys: read, Run: getbit, Prefetch: prefetchBit,
+		Name: "getbit", Arity: 3, Flags: engine.SharedRead | engine.Fast, Keys: read, Run: getbit, Prefetch: prefetchBit,
 		Syntax: "key offset", Complexity: "O(1)", Summary: "Returns one bit.",
 	}, {
 		Name: "bitcount", Arity: -2, Flags: engine.ReadOnly, Keys: read, Run: bitcount,
@@ -34,7 +34,7 @@ func Commands() []*engine.Command {
 		Syntax:      "key [GET encoding offset | OVERFLOW behavior | SET encoding offset value | INCRBY encoding offset increment ...]",
 		Complexity:  "O(1) for each field", Summary: "Reads, writes and adds to integers of any width at any bit offset.",
 	}, {
-		Name: "bitfield_ro", Arity: -2, Flags: engine.ReadOnly | engine.Fast, Keys: read, Run: bitfield,
+		Name: "bitfield_ro", Arity: -2, Flags: engine.SharedRead | engine.Fast, Keys: read, Run: bitfield,
 		Syntax:     "key [GET encoding offset ...]",
 		Complexity: "O(1) for each field", Summary: "Reads integers of any width at any bit offset.",
 	}}

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	reads    = engine.ReadOnly | engine.Fast
+	reads    = engine.SharedRead | engine.Fast
 	grows    = engine.Write | engine.DenyOOM
 	modifies = engine.RW | engine.Access | engine.Update
 
@@ -37,10 +37,10 @@ func readers() []*engine.Command {
 		Name: "strlen", Arity: 2, Flags: reads, Keys: engine.OneKey(1, engine.RO), Run: strlen,
 		Syntax: "key", Complexity: "O(1)", Summary: "Returns the number of bytes in a string.",
 	}, {
-		Name: "getrange", Arity: 4, Flags: engine.ReadOnly, Keys: key, Run: getrange,
+		Name: "getrange", Arity: 4, Flags: engine.SharedRead, Keys: key, Run: getrange,
 		Syntax: "key start end", Complexity: "O(N) for N bytes returned", Summary: "Returns the bytes between two offsets, both included.",
 	}, {
-		Name: "substr", Arity: 4, Flags: engine.ReadOnly, Keys: key, Run: getrange,
+		Name: "substr", Arity: 4, Flags: engine.SharedRead, Keys: key, Run: getrange,
 		Syntax: "key start end", Complexity: "O(N) for N bytes returned", Summary: "An older name of GETRANGE.",
 	}, {
 		Name: "digest", Arity: 2, Flags: reads, Keys: key, Run: digest,

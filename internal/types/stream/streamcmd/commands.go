@@ -36,15 +36,15 @@ func entryCommands() []*engine.Command {
 		Summary: "Adds an entry at the end of a stream, and optionally trims its start.", Complexity: "O(1), and as XTRIM when trimming",
 		Run: xadd, Prefetch: prefetchTail,
 	}, {
-		Name: "xlen", Arity: 2, Flags: engine.ReadOnly | engine.Fast, Keys: engine.OneKey(1, engine.RO),
+		Name: "xlen", Arity: 2, Flags: engine.SharedRead | engine.Fast, Keys: engine.OneKey(1, engine.RO),
 		Syntax: "key", Summary: "Counts the entries of a stream.", Complexity: "O(1)",
 		Run: xlen,
 	}, {
-		Name: "xrange", Arity: -4, Flags: engine.ReadOnly, Keys: reads,
+		Name: "xrange", Arity: -4, Flags: engine.SharedRead, Keys: reads,
 		Syntax: "key start end [COUNT count]", Summary: "Returns the entries between two IDs, oldest first.", Complexity: perResult,
 		Run: xrange, Prefetch: prefetchRange,
 	}, {
-		Name: "xrevrange", Arity: -4, Flags: engine.ReadOnly, Keys: reads,
+		Name: "xrevrange", Arity: -4, Flags: engine.SharedRead, Keys: reads,
 		Syntax: "key end start [COUNT count]", Summary: "Returns the entries between two IDs, newest first.", Complexity: perResult,
 		Run: xrevrange, Prefetch: prefetchRange,
 	}, {

@@ -20,25 +20,25 @@ func Commands() []*engine.Command {
 			Summary: "Adds places to a sorted set, or moves them.", Complexity: "O(log N) for each member",
 		},
 		{
-			Name: "geopos", Arity: -2, Flags: engine.ReadOnly, Keys: readsKey,
+			Name: "geopos", Arity: -2, Flags: engine.SharedRead, Keys: readsKey,
 			Run: geopos, Prefetch: zsetcmd.PrefetchMembers,
 			Syntax:  "key [member ...]",
 			Summary: "Gives the longitude and latitude of members.", Complexity: "O(1) for each member",
 		},
 		{
-			Name: "geohash", Arity: -2, Flags: engine.ReadOnly, Keys: readsKey,
+			Name: "geohash", Arity: -2, Flags: engine.SharedRead, Keys: readsKey,
 			Run: geohash, Prefetch: zsetcmd.PrefetchMembers,
 			Syntax:  "key [member ...]",
 			Summary: "Gives the standard geohash of members.", Complexity: "O(1) for each member",
 		},
 		{
-			Name: "geodist", Arity: -4, Flags: engine.ReadOnly, Keys: readsKey,
+			Name: "geodist", Arity: -4, Flags: engine.SharedRead, Keys: readsKey,
 			Run: geodist, Prefetch: zsetcmd.PrefetchMembers,
 			Syntax:  "key member1 member2 [M | KM | FT | MI]",
 			Summary: "Measures the distance between two members.", Complexity: "O(1)",
 		},
 		{
-			Name: "geosearch", Arity: -7, Flags: engine.ReadOnly, Keys: readsKey,
+			Name: "geosearch", Arity: -7, Flags: engine.SharedRead, Keys: readsKey,
 			Run:     searchForm{}.run,
 			Syntax:  "key <FROMMEMBER member | FROMLONLAT longitude latitude> <BYRADIUS radius <M | KM | FT | MI> | BYBOX width height <M | KM | FT | MI>> [ASC | DESC] [COUNT count [ANY]] [WITHCOORD] [WITHDIST] [WITHHASH]",
 			Summary: "Lists the members in a circle or a box.", Complexity: "O(log N + M) for M members near the area",
@@ -56,7 +56,7 @@ func Commands() []*engine.Command {
 			Summary: "Lists or stores the members around a point.", Complexity: "O(log N + M) for M members near the area",
 		},
 		{
-			Name: "georadius_ro", Arity: -6, Flags: engine.ReadOnly, Keys: readsKey,
+			Name: "georadius_ro", Arity: -6, Flags: engine.SharedRead, Keys: readsKey,
 			Run:     searchForm{centre: atPoint}.run,
 			Syntax:  "key longitude latitude radius <M | KM | FT | MI> [WITHCOORD] [WITHDIST] [WITHHASH] [ASC | DESC] [COUNT count [ANY]]",
 			Summary: "Lists the members around a point.", Complexity: "O(log N + M) for M members near the area",
@@ -68,7 +68,7 @@ func Commands() []*engine.Command {
 			Summary: "Lists or stores the members around a member.", Complexity: "O(log N + M) for M members near the area",
 		},
 		{
-			Name: "georadiusbymember_ro", Arity: -5, Flags: engine.ReadOnly, Keys: readsKey,
+			Name: "georadiusbymember_ro", Arity: -5, Flags: engine.SharedRead, Keys: readsKey,
 			Run:     searchForm{centre: atMember}.run,
 			Syntax:  "key member radius <M | KM | FT | MI> [WITHCOORD] [WITHDIST] [WITHHASH] [ASC | DESC] [COUNT count [ANY]]",
 			Summary: "Lists the members around a member.", Complexity: "O(log N + M) for M members near the area",
