@@ -42,7 +42,10 @@ func (d *Dir) Choose(settings *config.Settings) (*Choice, error) {
 		}
 	}
 	d.adopt(c)
-	return c, nil
+	if c.restores {
+		return c, nil
+	}
+	return c, d.unlockUnused(c)
 }
 
 // isCache reports whether the server stores nothing unless told to, and so could never bring a log up to date.
@@ -54,7 +57,7 @@ func isCache(settings *config.Settings, member bool) bool {
 func (d *Dir) lockFor(settings *config.Settings, member bool) (journalInUse bool, err error) {
 	if settings.AppendOnly {
 		err = d.Lock()
-	} else if present, _ := vfs.Exists(d.fs, d.inJournal("")); present {
+	} else if d.mayLoadJournal(settings.DBFilename) {
 		err = d.Lock()
 		if journalInUse = errors.Is(err, vfs.ErrLocked); journalInUse {
 			err = nil
@@ -64,6 +67,13 @@ func (d *Dir) lockFor(settings *config.Settings, member bool) (journalInUse bool
 		err = d.lockDump(settings.DBFilename)
 	}
 	return journalInUse, err
+}
+
+// mayLoadJournal spares another server's journal a lock, which could keep that server from starting.
+func (d *Dir) mayLoadJournal(dumpName string) bool {
+	present, _ := vfs.Exists(d.fs, d.inJournal("")) // The survey reports what cannot be read.
+	stored, _ := readLedger(d.fs, d.inJournal(ledgerName))
+	return present && (stored == nil || stored.hasHad(dumpName))
 }
 
 // choose is the rule of which data a server loads.
@@ -112,11 +122,7 @@ func (c *Choice) chooseBesideJournal(settings *config.Settings) error {
 
 // journalIsAnothers reports whether the journal belongs to another server that shares the directory.
 func (v *survey) journalIsAnothers() bool {
-	if v.journalInUse || v.ledger == nil {
-		return v.journalInUse
-	}
-	_, ours := v.ledger.Dumps[v.dumpName]
-	return !ours
+	return v.journalInUse || v.ledger != nil && !v.ledger.hasHad(v.dumpName)
 }
 
 // dumpIsNews reports whether there is a dump file that the journal does not account for.
@@ -220,10 +226,14 @@ func (d *Dir) Loaded(c *Choice, log *journal.Log) (err error) {
 	if d.memberFolder != "" && err == nil {
 		return d.record(func(*ledger) {})
 	}
-	if !d.ownsJournal && !c.wantsJournal {
-		err = errors.Join(err, release(&d.lock))
+	return errors.Join(err, d.unlockUnused(c))
+}
+
+func (d *Dir) unlockUnused(c *Choice) error {
+	if d.ownsJournal || c.wantsJournal || d.memberFolder != "" {
+		return nil
 	}
-	return err
+	return release(&d.lock)
 }
 
 func (d *Dir) reportPassedOver(c *Choice) {

@@ -1,7 +1,9 @@
 package datadir
 
 import (
+	"errors"
 	"io"
+	"io/fs"
 	"path/filepath"
 
 	"github.com/redstartdb/redstart/internal/storage/vfs"
@@ -48,7 +50,9 @@ func (d *Dir) PublishDump(name string, journalIsLive bool, logEnd uint64, fill f
 func (d *Dir) makeWayForDump(name string) ([]knownDump, error) {
 	path := filepath.Join(d.path, name)
 	old, err := d.inspectDump(path)
-	if err != nil {
+	if errors.Is(err, fs.ErrPermission) {
+		return nil, d.keep(path)
+	} else if err != nil {
 		return nil, ignoreMissing(err)
 	}
 	var known knownDump

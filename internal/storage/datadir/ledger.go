@@ -147,3 +147,9 @@ func (d *Dir) noteRepair(snapshot Label, end uint64) error {
 		}
 	})
 }
+
+// hasHad reports whether the ledger's server has used a dbfilename.
+func (l *ledger) hasHad(dumpName string) bool {
+	_, found := l.Dumps[dumpName]
+	return found
+}

@@ -129,13 +129,10 @@ func (j *Journal) Syncing() bool {
 // Wait returns once the records up to position are as safe as the policy
 // demands. After an error, memory is ahead of the disk: no reply may leave.
 func (j *Journal) Wait(position uint64) error {
-	if err := j.Write(position); err != nil {
-		return err
-	}
 	if SyncPolicy(j.policy.Load()) == SyncAlways {
 		return j.Sync(position)
 	}
-	return nil
+	return j.Write(position)
 }
 
 // Holds reports whether Wait would succeed at once.
@@ -159,10 +156,11 @@ func (j *Journal) Sync(position uint64) error {
 	if j.Synced() >= position {
 		return nil
 	}
-	if err := j.Write(position); err != nil {
-		return err
-	}
 	return j.syncs.reach(position, func() (uint64, error) {
+		// What arrives during a sync is written by the next, with one call.
+		if err := j.Write(j.Last()); err != nil {
+			return 0, err
+		}
 		written := j.writes.done.Load()
 		return written, j.log.Sync()
 	})

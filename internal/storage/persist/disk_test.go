@@ -200,6 +200,17 @@ func TestLaggingSyncDelaysWritersAndNoReader(t *testing.T) {
 	s.await("disk_status:ok")
 }
 
+func TestFlushAllDoesNotWaitForACompaction(t *testing.T) {
+	for _, appendOnly := range []string{"yes", "no"} {
+		s := serveOnDisk(t, "--appendonly", appendOnly, "--save", "3600 1", "--rdb-key-save-delay", "1000000000")
+		s.do("SET", "k", "v")
+		s.do("BGREWRITEAOF")
+		s.await("current_save_keys_total:1")
+		s.do("FLUSHALL")
+		start(t, s.disk.AfterKill(), "--appendonly", appendOnly).expect(t, "DBSIZE", ":0")
+	}
+}
+
 func TestFlushAllCancelsABackgroundSave(t *testing.T) {
 	for _, appendOnly := range []string{"yes", "no"} {
 		s := serveOnDisk(t, "--appendonly", appendOnly, "--save", "3600 1", "--rdb-key-save-delay", "1000000000")

@@ -28,11 +28,14 @@ func (m *Manager) Save(ctx context.Context) error {
 	return j.end(j.save())
 }
 
-// CancelSnapshot is for FLUSHALL, which would otherwise wait for a snapshot of the data that it
-// drops. A save that a client waits for goes on, and so does a Delegate's snapshot.
+// CancelSnapshot is for FLUSHALL. It cancels a background save and, if FLUSHALL must
+// write the dump file, any other snapshot in its way that no client has waited for.
 func (m *Manager) CancelSnapshot() {
 	j := m.current().job
-	if j != nil && (j.kind == saving && !j.awaited || j.kind == streaming && m.ReliesOnSaveRules()) {
+	if j == nil || j.awaited && j.kind != streaming {
+		return
+	}
+	if j.kind == saving || m.ReliesOnSaveRules() {
 		j.cancel()
 	}
 }
