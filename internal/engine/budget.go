@@ -102,7 +102,7 @@ func (e *Engine) IsOverfull() bool { return !e.Memory.DataFits(0) || !e.Memory.H
 func (c *Call) Wanted() int { return c.Session.wantedBytes }
 
 // RoomWasMade says that the memory guard has done what it can about Wanted.
-func (c *Call) RoomWasMade() { c.Session.wantedBytes, c.secondTry = 0, true }
+func (c *Call) RoomWasMade() { c.Session.wantedBytes, c.secondTry = 0, c.Session.wantedBytes > 0 }
 
 // ReserveEffects asks for memory and disk for that many bytes of effects, beyond the size of the command's arguments.
 func (c *Call) ReserveEffects(bytes int) error {
@@ -127,7 +127,7 @@ func (c *Call) reserveRecord(bytes int) error {
 	if bytes < max(outermost.charges.effects, sysmem.SmallBytes) {
 		return nil
 	}
-	const copies = 3 // The record's buffer doubles as it grows, and the journal copies it.
+	const copies = 4 // The record's buffer doubles as it grows, and the journal copies it twice.
 	bytes += bytes / 16
 	if err := outermost.reserve(sysmem.Brief, copies*(bytes-outermost.charges.effects)); err != nil {
 		return err
@@ -212,7 +212,7 @@ func (c *Call) reserveForRequest() error {
 	}
 	work := len(r.Args)*workedArgBytes + len(r.keys)*mem.SizeOf[Key]()
 	if len(r.keys) == 0 && c.Command.Group != "scripting" {
-		work += 2 * r.size() // Commands that are not about data make strings of their arguments.
+		work += 2*r.size() + len(r.Args)*checkedArgBytes // Commands that are not about data make strings and lists of their arguments.
 	}
 	for _, o := range c.Engine.observers.Load().all {
 		if o.Storing != nil && c.Flags.Has(DenyOOM) {

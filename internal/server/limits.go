@@ -75,7 +75,8 @@ func (c *conn) outputLimit() config.OutputLimit {
 // MayHold implements outbox.Socket.
 func (c *conn) MayHold(total, added int64) bool {
 	c.server.buffers.grew(added)
-	if e := c.server.Engine; !c.server.buffers.admit(e.Memory, added) {
+	// Something long is in a buffer that has been charged, or that MayAllocate will be asked for.
+	if e := c.server.Engine; added <= unchargedReplyBytes && !c.server.buffers.admit(e.Memory, added) {
 		c.noteClosing(systemLimit, total, &e.Counters.EvictedClients)
 		return false
 	}
@@ -98,15 +99,17 @@ func (c *conn) withinOutputLimit(total int64) bool {
 	return !over
 }
 
+// Replies are charged only when they are queued, up to this size. A pipeline's short ones are sent before they come to it.
+const unchargedReplyBytes = 512 << 10
+
 // mayBuild is asked before the buffer of a reply grows large. If it says no and
 // the connection has not been ended, the command gets an error instead.
 func (c *conn) mayBuild(bytes int) bool {
-	const unchargedBytes = 512 << 10 // A pipeline's short replies are sent before they come to this.
 	budget, buffer := c.server.Engine.Memory, mem.BufferSize(max(bytes, 2*len(c.session.Reply.Buf)))
-	if bytes > unchargedBytes && int64(buffer) > budget.Last().ClientBytes() {
+	if bytes > unchargedReplyBytes && int64(buffer) > budget.Last().ClientBytes() {
 		return false
 	}
-	return c.mayHoldReply(bytes) && (bytes <= unchargedBytes || budget.Admit(sysmem.Brief, int64(buffer)))
+	return c.mayHoldReply(bytes) && (bytes <= unchargedReplyBytes || budget.Admit(sysmem.Brief, int64(buffer)))
 }
 
 // mayHoldReply applies the limits on clients. If it says no, the connection has been ended.
@@ -120,16 +123,24 @@ func (c *conn) mayHoldReply(bytes int) bool {
 	return !c.aborted.Load()
 }
 
-// mayAllocate comes before the input moves to a new buffer, and ends the connection if there is no
-// room. The bound on all buffers is not enough, as a connection that has been closed keeps its own until its next turn.
-func (c *conn) mayAllocate(bytes int) bool {
+// MayAllocate implements outbox.Socket. MayHold has charged for a short buffer.
+func (c *conn) MayAllocate(bytes int) bool {
 	e := c.server.Engine
 	if bytes <= sysmem.SmallBytes || e.Memory.Admit(sysmem.Brief, int64(bytes)) {
 		return true
 	}
 	c.noteClosing(systemLimit, int64(bytes), &e.Counters.EvictedClients)
-	c.session.Kill()
 	return false
+}
+
+// mayAllocate comes before the input moves to a new buffer, and ends the connection if there is no
+// room. The bound on all buffers is not enough, as a connection that has been closed keeps its own until its next turn.
+func (c *conn) mayAllocate(bytes int) bool {
+	allowed := c.MayAllocate(bytes)
+	if !allowed {
+		c.session.Kill()
+	}
+	return allowed
 }
 
 const systemLimit = "max-resident-memory"

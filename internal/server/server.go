@@ -100,7 +100,7 @@ func Start(options Options) (*Server, error) {
 		return nil, errors.Join(err, s.Close())
 	}
 	if e.Start(); options.OwnsProcess {
-		e.Go(e.Memory.SteerCollector)
+		e.Memory.SteerCollector()
 	}
 	e.Every(sweepInterval, func(context.Context) { s.sweep(time.Now()) })
 	s.Persistence.Start()

@@ -52,10 +52,11 @@ type Budget struct {
 	mu sync.Mutex
 	// Admitted memory is allocated at once, but a Reading may come between. So it counts until the second.
 	admitted, admittedEarlier int64
-	// Reserved data counts until it is released. Reserved work counts less as Go's heap grows, which unseenWork follows.
+	// Reserved data counts until it is released. Reserved work counts less as far as Go's heap has grown, which unseenWork follows.
 	reservedData, reservedWork, unseenWork int64
 
 	refusals  [len(linePercent)]refusal
+	steering  steering
 	collector collector
 }
 
@@ -90,7 +91,7 @@ func (b *Budget) Measure() *Reading {
 	r := read(b.pool, limit)
 	if before := b.Last(); before != nil {
 		grown := r.goBytes - before.goBytes - b.admitted
-		b.unseenWork = max(b.unseenWork-max(grown, 0), 0)
+		b.unseenWork = min(max(b.unseenWork-grown, 0), b.reservedWork)
 	}
 	b.admitted, b.admittedEarlier = 0, b.admitted
 	b.last.Store(r)
@@ -101,6 +102,7 @@ func (b *Budget) Measure() *Reading {
 // publish needs mu.
 func (b *Budget) publish() {
 	b.promised.Store(b.admitted + b.admittedEarlier + b.reservedData + b.unseenWork)
+	b.steering.follow(b.Last(), b.reservedData)
 }
 
 // Room estimates how much more a use may have, from a few loads. It is negative beyond the line.

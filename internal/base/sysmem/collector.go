@@ -1,7 +1,8 @@
 package sysmem
 
 import (
-	"context"
+	"math"
+	"runtime"
 	"runtime/debug"
 	"sync"
 	"time"
@@ -13,7 +14,14 @@ import (
 type collector struct {
 	mu        sync.Mutex
 	restUntil time.Time
+	vainBytes int64 // what the last one failed to make room for, or else the largest number
 	leastGo   int64 // the least that Go has held since the last one
+}
+
+// Collect gives all of Go's garbage back to the system. It takes two collections, as pools keep their buffers through one.
+func Collect() {
+	runtime.GC()
+	debug.FreeOSMemory()
 }
 
 // MakeRoom gives free pages and garbage back to the system, unless a use has that much room without.
@@ -32,44 +40,55 @@ func (b *Budget) MakeRoom(use Use, bytes int64) {
 	if short <= 0 || short > r.goBytes+b.promised.Load() {
 		return
 	}
-	// A collection is worth its time for a large request, or after much has been allocated. For others it is rare.
-	if max(bytes, r.goBytes-c.leastGo) < r.Limit/128 && time.Now().Before(c.restUntil) {
+	// A collection is worth its time after much has been allocated, or for a large request unless it has just failed one like it.
+	worthwhile := r.goBytes-c.leastGo >= r.Limit/128 || bytes >= r.Limit/128 && bytes < c.vainBytes/4*3
+	if !worthwhile && time.Now().Before(c.restUntil) {
 		return
 	}
-	const restFactor = 50
+	const restFactor = 20
 	start := time.Now()
-	debug.FreeOSMemory()
+	Collect()
 	c.restUntil = time.Now().Add(restFactor * time.Since(start))
-	c.leastGo = b.Measure().goBytes
+	c.leastGo, c.vainBytes = b.Measure().goBytes, math.MaxInt64
+	if bytes > b.Room(use) {
+		c.vainBytes = bytes
+	}
 }
 
-// collectorPercent is the share of the limit that Go's collector keeps the process within, if it can.
-const collectorPercent = 75
+// Go's collector keeps the process within the first share of the limit if that is easy, and within the second at any cost.
+const easyPercent, hardPercent = 75, 90
 
-// leastGoLimit leaves the collector some slack: with a limit near the live heap, it would run without pause.
-func (r *Reading) leastGoLimit() int64 {
+// easyGoLimit leaves the collector some slack: with a limit near the live heap, it would run without pause.
+func (r *Reading) easyGoLimit() int64 {
 	const runtimeBytes = 8 << 20 // that Go holds beside its heap
 	return r.goLive + r.goLive/8 + r.Limit/64 + runtimeBytes
 }
 
-// SteerCollector keeps Go's own heap within what the data leaves, until ctx ends.
+// steering sets Go's memory limit.
+type steering struct {
+	given, current int64 // zero until SteerCollector
+}
+
+// SteerCollector keeps Go's own heap within what the data leaves, from now on.
 // That concerns the whole process, so only a main program should call it. A lower GOMEMLIMIT stays in force.
-func (b *Budget) SteerCollector(ctx context.Context) {
+func (b *Budget) SteerCollector() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
 	given := debug.SetMemoryLimit(-1)
-	ticker := time.NewTicker(100 * time.Millisecond)
-	defer ticker.Stop()
-	for current := given; ; {
-		r := b.Last()
-		left := min(r.share(collectorPercent)-r.Data, goCapacity())
-		limit := min(given, max(left*3/4, r.leastGoLimit())+mem.BytesOnGoHeap())
-		if max(limit-current, current-limit) > r.Limit/128 { // Setting it stops every goroutine.
-			debug.SetMemoryLimit(limit)
-			current = limit
-		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
+	b.steering = steering{given, given}
+	b.publish()
+}
+
+func (s *steering) follow(r *Reading, reservedData int64) {
+	if s.given == 0 {
+		return
+	}
+	others := r.Occupied - r.goBytes + reservedData
+	limit := max(min(r.share(easyPercent)-others, goCapacity()), r.easyGoLimit())
+	limit = min(limit, max(r.share(hardPercent)-others, r.Limit/16))
+	limit = min(limit+mem.BytesOnGoHeap(), s.given)
+	if max(limit-s.current, s.current-limit) > r.Limit/128 { // Setting it stops every goroutine.
+		debug.SetMemoryLimit(limit)
+		s.current = limit
 	}
 }

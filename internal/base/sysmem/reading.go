@@ -30,7 +30,10 @@ func read(pool *mem.Pool, limit int64) *Reading {
 	r.goBytes = int64(samples[0].Value.Uint64()-samples[1].Value.Uint64()) - mem.BytesOnGoHeap()
 	r.goLive = max(int64(samples[2].Value.Uint64())-mem.BytesOnGoHeap(), 0)
 	r.goRoom = goCapacity() - r.goBytes
-	r.Occupied = occupied(r.Data + r.goBytes)
+	r.Occupied = r.Data + r.goBytes
+	if !mem.Checked { // Otherwise the whole arena may be resident, and the race detector's own memory too.
+		r.Occupied = occupied(r.Occupied)
+	}
 	return r
 }
 
@@ -53,7 +56,7 @@ func (r *Reading) room(use Use, grown int64) int64 {
 
 // Needed estimates the part of Occupied that is not Data and that no collection would free for long.
 func (r *Reading) Needed() int64 {
-	return r.Occupied - r.Data - max(r.goBytes-r.leastGoLimit(), 0)
+	return r.Occupied - r.Data - max(r.goBytes-r.easyGoLimit(), 0)
 }
 
 // ClientBytes is the most that all clients' buffers may hold. It is under half of

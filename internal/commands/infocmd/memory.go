@@ -3,7 +3,6 @@ package infocmd
 import (
 	"context"
 	"fmt"
-	"runtime/debug"
 	"runtime/metrics"
 	"strconv"
 
@@ -172,7 +171,7 @@ func purge(c *engine.Call) error {
 	return c.Detach(func(ctx context.Context, reply *resp.Writer) error {
 		e.Compact(ctx)
 		mem.ReleaseAll()
-		debug.FreeOSMemory()
+		sysmem.Collect()
 		reply.OK()
 		return nil
 	})

@@ -41,6 +41,9 @@ func (f *fields) end() { f.w.MapAt(f.start, f.n) }
 func writeDocs(w *resp.Writer, commands []*engine.Command) {
 	w.Map(len(commands))
 	for _, cmd := range commands {
+		if w.Overflowed {
+			return
+		}
 		f := beginFields(w.Field(cmd.FullName))
 		f.text("summary", cmd.Summary)
 		f.text("group", cmd.Group)

@@ -42,7 +42,7 @@ func info(c *engine.Call) error {
 	commands := chosen(c)
 	c.Reply.Array(len(commands))
 	for _, cmd := range commands {
-		if cmd == nil {
+		if cmd == nil || c.Reply.Overflowed {
 			c.Reply.Null()
 		} else {
 			writeInfo(c.Reply, cmd)

@@ -120,6 +120,7 @@ func (l *Limiter) guard(c *engine.Call) error {
 			if err := l.makeRoom(c, m); err != nil {
 				return err
 			}
+			c.RoomWasMade()
 		}
 	}
 	if s.OutOfMemory && (c.Flags.Has(engine.DenyOOM) || c.Origin == engine.FromClient && isQueued(c)) {
@@ -154,7 +155,7 @@ func (l *Limiter) makeRoom(c *engine.Call, m *limits) error {
 		wanted = 0 // No eviction would be enough.
 	}
 	evicting := l.evict(c, m, wanted)
-	if !mayAddData(c) {
+	if !mayAddData(c) && wanted == 0 {
 		return nil
 	}
 	fits := evicting || l.pool.Used() <= m.maxMemory
@@ -165,9 +166,6 @@ func (l *Limiter) makeRoom(c *engine.Call, m *limits) error {
 		}
 	}
 	c.Session.OutOfMemory = !fits
-	if c.Wanted() > 0 {
-		c.RoomWasMade()
-	}
 	return nil
 }
 

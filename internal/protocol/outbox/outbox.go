@@ -22,6 +22,8 @@ type Socket interface {
 	WriteAll(chunks net.Buffers) error
 	// MayHold is asked before the Outbox grows by added bytes to total. If it says no, the Outbox aborts.
 	MayHold(total, added int64) bool
+	// MayAllocate is asked before what is held moves to a new buffer of that size, likewise.
+	MayAllocate(bytes int) bool
 	// Wake makes the owner call TakePushes and Send soon.
 	Wake()
 	// Abort makes the connection end.
@@ -68,17 +70,22 @@ func (o *Outbox) Push(message []byte, position uint64) {
 	if !o.admit(len(message)) {
 		return
 	}
-	o.pushes = extend(o.pushes, message)
+	o.pushes = o.extend(o.pushes, message)
 	if !o.hasPushes.Load() {
 		o.hasPushes.Store(true)
 		o.socket.Wake()
 	}
 }
 
-// extend appends to a borrowed buffer.
-func extend(buf, p []byte) []byte {
+// extend appends to a borrowed buffer, or aborts.
+func (o *Outbox) extend(buf, p []byte) []byte {
 	if size := len(buf) + len(p); size > cap(buf) {
-		grown := bulk.Append(mem.Borrow(max(size, 2*len(buf))), buf)
+		size = mem.BufferSize(max(size, 2*len(buf)))
+		if !o.socket.MayAllocate(size) {
+			o.Abort()
+			return buf
+		}
+		grown := bulk.Append(mem.Borrow(size), buf)
 		mem.Return(buf)
 		buf = grown
 	}
@@ -110,12 +117,12 @@ func (o *Outbox) TakePushes(replies []byte) (_ []byte, position uint64) {
 	switch {
 	case o.holding && o.free < taken:
 		taken = o.free
-		replies = bulk.Append(replies, o.pushes[:taken])
+		replies = o.extend(replies, o.pushes[:taken])
 		o.pushes = append(o.pushes[:0], o.pushes[taken:]...)
 	case replies == nil:
 		replies, o.pushes = o.pushes, nil
 	default:
-		replies = bulk.Append(replies, o.pushes)
+		replies = o.extend(replies, o.pushes)
 		mem.Return(o.pushes)
 		o.pushes = nil
 	}

@@ -26,6 +26,7 @@ func (s *socket) TryWrite(p []byte) (int, error) {
 }
 
 func (s *socket) WriteAll(net.Buffers) error  { return nil }
+func (s *socket) MayAllocate(int) bool        { return true }
 func (s *socket) MayHold(total, _ int64) bool { return s.limit == 0 || total <= s.limit }
 func (s *socket) Abort()                      { s.aborted++ }
 

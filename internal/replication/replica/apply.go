@@ -230,4 +230,5 @@ func (u *upstream) RemoteAddr() net.Addr           { return u.conn.RemoteAddr() 
 func (u *upstream) TryWrite(p []byte) (int, error) { return len(p), nil }
 func (u *upstream) WriteAll(net.Buffers) error     { return nil }
 func (u *upstream) Abort()                         { u.hangUp() }
+func (u *upstream) MayAllocate(int) bool           { return true }
 func (u *upstream) MayHold(_, _ int64) bool        { return true }
