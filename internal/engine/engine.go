@@ -82,7 +82,11 @@ func New(settings *config.Store, log *slog.Logger, clock func() time.Time) (*Eng
 	e := &Engine{Keyspace: space, Config: settings, Log: log, Clock: clock, lanes: make([]lane, lanes)}
 	e.listeners = keyspace.NewGate(lanes)
 	e.ACL = acl.New(e.aclCommands)
-	e.Memory = sysmem.NewBudget(space.Pool, func() int64 { return settings.Load().MaxResidentMemory })
+	e.Memory = sysmem.NewBudget(space.Pool, settings.Load().MaxResidentMemory)
+	settings.OnChange(func(_, next *config.Settings) error {
+		e.Memory.Configure(next.MaxResidentMemory)
+		return nil
+	})
 	e.ctx, e.stop = context.WithCancel(context.Background())
 	e.multicore = runtime.GOMAXPROCS(0) > 1
 	e.guards.Store(new(guardList))

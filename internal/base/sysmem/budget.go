@@ -41,7 +41,7 @@ const SmallBytes = 64 << 10
 // A Budget grants memory. It is safe for concurrent use.
 type Budget struct {
 	pool            *mem.Pool
-	configuredLimit func() int64
+	configuredLimit atomic.Int64
 	systemLimit     atomic.Int64
 	dataLimit       atomic.Int64 // zero for none
 
@@ -60,12 +60,18 @@ type Budget struct {
 	collector collector
 }
 
-// NewBudget returns the Budget of a server. The configured limit, unless it is zero, applies as well as the system's.
-func NewBudget(pool *mem.Pool, configuredLimit func() int64) *Budget {
-	b := &Budget{pool: pool, configuredLimit: configuredLimit}
+// NewBudget returns the Budget of a server.
+func NewBudget(pool *mem.Pool, configuredLimit int64) *Budget {
+	b := &Budget{pool: pool}
 	b.ReadLimit()
-	b.Measure()
+	b.Configure(configuredLimit)
 	return b
+}
+
+// Configure sets a limit that, unless it is zero, applies as well as the system's.
+func (b *Budget) Configure(limit int64) {
+	b.configuredLimit.Store(limit)
+	b.Measure()
 }
 
 // ReadLimit asks the system for the limit, which may change while a container runs.
@@ -85,7 +91,7 @@ func (b *Budget) Measure() *Reading {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	limit := b.systemLimit.Load()
-	if configured := b.configuredLimit(); configured > 0 {
+	if configured := b.configuredLimit.Load(); configured > 0 {
 		limit = min(limit, configured)
 	}
 	r := read(b.pool, limit)

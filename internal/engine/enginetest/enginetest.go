@@ -110,11 +110,14 @@ func (link) LocalAddr() net.Addr  { return new(net.TCPAddr) }
 func (link) RemoteAddr() net.Addr { return new(net.TCPAddr) }
 
 // Client returns a new client.
-func (e *Engine) Client() Client {
+func (e *Engine) Client() Client { return NewClient(e.t, e.Engine) }
+
+// NewClient returns a client of any engine.
+func NewClient(t testing.TB, e *engine.Engine) Client {
 	s := e.NewSession()
 	s.Link = link{}
-	e.t.Cleanup(s.Close)
-	return Client{s, e.t}
+	t.Cleanup(s.Close)
+	return Client{s, t}
 }
 
 // Send runs requests until one blocks, and returns the replies, which are valid until the next call.
