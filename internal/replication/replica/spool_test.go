@@ -15,7 +15,7 @@ import (
 
 func budgetOf(t *testing.T, limit int64) *sysmem.Budget {
 	pool := enginetest.New(t, nil).Keyspace.Pool
-	return sysmem.NewBudget(pool, func() int64 { return limit })
+	return sysmem.NewBudget(pool, limit)
 }
 
 func TestSpoolPassesOnWhatItIsGiven(t *testing.T) {
