@@ -36,10 +36,10 @@ func (r *Reader) Defer(b *Batch, tag uint64, limit int32) bool {
 		return false
 	}
 	start, offset := s.pos, s.offset()
-	s.holdUntil = start + int(limit) + 1
+	s.held, s.pauseAt = true, start+int(limit)+1
 	v.skip(v)
 	fits := v.More()
-	s.holdUntil = 0
+	s.held, s.pauseAt = false, 0
 	if !fits {
 		if s.err == nil {
 			s.pos = start
@@ -116,6 +116,7 @@ func (r *BatchReader) Next() *Record {
 	key := r.rest[head.keyStart():]
 	rec.Kind, rec.Key = KindKey, key[:head.keyBytes:head.keyBytes]
 	s.buf, s.pos, s.base, s.err, s.scratch = key[head.keyBytes:], 0, head.offset, nil, s.scratch[:0]
+	s.pauseAt = pauseBytes
 	r.rest = s.buf[head.valueBytes:]
 	v := &rec.Value
 	v.src, v.key, v.Type, v.Encoding = s, rec.Key, head.typ, head.enc

@@ -42,6 +42,9 @@ func (v *Value) Item() []byte {
 	if v.inPack {
 		return v.pack.Text()
 	}
+	if b, ok := v.src.short(); ok { // This saves a call.
+		return b
+	}
 	return v.Text()
 }
 

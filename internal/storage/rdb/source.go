@@ -15,6 +15,7 @@ const (
 	fillBytes    = 32 << 10  // most that is copied ahead of need
 	releaseBytes = 256 << 10 // consumed bytes that make compacting the window worthwhile
 	maxLZFRatio  = 88        // three bytes stand for at most 264
+	pauseBytes   = 1 << 10   // consumed bytes after which More releases what it may
 	maxCount     = 1 << 40   // far above any real size or count, and safe to add and multiply
 )
 
@@ -30,9 +31,10 @@ type source struct {
 	pos     int
 	scratch []byte // expanded and formatted strings
 	err     error
-	// holdUntil, unless zero, keeps the window from moving on, and is the position from which More gives up.
-	holdUntil int
-	skipped   Extent // its Bytes count only what compression saves
+	// pauseAt is the position from which More has to look up: see moveOn.
+	pauseAt int
+	held    bool   // the window must not move on
+	skipped Extent // its Bytes count only what compression saves
 
 	in     *bufio.Reader // nil when buf is the whole input
 	admit  func(bytes int) error
@@ -47,7 +49,7 @@ func (s *source) offset() int64 { return s.base + int64(s.pos) }
 func (s *source) fail(err error) {
 	if s.err == nil {
 		s.err = fmt.Errorf("at offset %d: %w", s.offset(), err)
-		s.buf, s.holdUntil = s.buf[:s.pos], 0
+		s.buf, s.pauseAt = s.buf[:s.pos], 0
 	}
 }
 
@@ -104,12 +106,13 @@ func (s *source) release() {
 	}
 }
 
-// moveOn is Value.More, short of the common case of a hold.
+// moveOn is Value.More from pauseAt on: after an error, at the end of a hold, or every pauseBytes.
 func (s *source) moveOn() bool {
-	if s.holdUntil > 0 || s.err != nil {
+	if s.held || s.err != nil {
 		return false
 	}
 	s.release()
+	s.pauseAt = s.pos + pauseBytes
 	return true
 }
 

@@ -80,7 +80,7 @@ func (v *Value) OK() bool { return v.src.err == nil }
 // Calling it for each element keeps the memory for reading constant.
 func (v *Value) More() bool {
 	s := v.src
-	if s.pos < s.holdUntil {
+	if s.pos < s.pauseAt {
 		return true
 	}
 	return s.moveOn()
