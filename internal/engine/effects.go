@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/redstartdb/redstart/internal/base/bulk"
+	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/base/number"
 	"github.com/redstartdb/redstart/internal/keyspace"
 	"github.com/redstartdb/redstart/internal/protocol/resp"
@@ -50,6 +51,7 @@ func (e *Engine) JournalHolds(position uint64) bool {
 // Its methods add an argument to the latest effect. They do nothing on a nil Record.
 type Record struct {
 	buf       []byte // starts with multi, in case there are several effects
+	sent      []byte // the only effect, if it is large and still lies in the client's input
 	effects   int
 	header    int // where the latest effect starts
 	args      int // of the latest effect
@@ -62,6 +64,11 @@ const (
 	exec  = "*1\r\n$4\r\nEXEC\r\n"
 	// shortHeader stands in for an effect's header until its arguments are counted.
 	shortHeader = "*0\r\n"
+
+	// A request of this size is not copied into the Record.
+	largeRequestBytes = 4 << 10
+	// A larger buffer is lent to others between commands.
+	keptRecordBytes = 128 << 10
 )
 
 // Effect starts an effect that the journal gets instead of the command as it
@@ -95,11 +102,21 @@ func (w *worker) effect(db int, name string) *Record {
 func (r *Record) next(db int) {
 	if r.effects == 0 {
 		r.buf, r.db, r.endDB = append(r.buf[:0], multi...), db, db
-	} else if r.closeEffect(); db != r.endDB {
-		r.buf, r.endDB = resp.AppendBulkInt(append(r.buf, "*2\r\n$6\r\nSELECT\r\n"...), int64(db)), db
+	} else {
+		r.follow(db)
 	}
 	r.effects++
 	r.args = 0
+}
+
+func (r *Record) follow(db int) {
+	if r.sent != nil {
+		r.buf, r.sent = bulk.Extend(r.buf, r.sent), nil
+	}
+	r.closeEffect()
+	if db != r.endDB {
+		r.buf, r.endDB = resp.AppendBulkInt(append(r.buf, "*2\r\n$6\r\nSELECT\r\n"...), int64(db)), db
+	}
 }
 
 func (r *Record) closeEffect() {
@@ -116,7 +133,12 @@ func (r *Record) closeEffect() {
 func (w *worker) recordAsSent(c *Call) {
 	if r := c.request; r.Strict && &c.Args[0] == &r.Args[0] {
 		w.record.next(c.DB)
-		w.record.buf = bulk.Append(w.record.buf, w.window.batch.Input()[r.Start:r.End])
+		text := w.window.batch.Input()[r.Start:r.End]
+		if len(text) >= largeRequestBytes && w.record.effects == 1 && c.Origin == FromClient {
+			w.record.sent = text
+		} else {
+			w.record.buf = bulk.Append(w.record.buf, text)
+		}
 		return
 	}
 	w.effect(c.DB, cmp.Or(c.Command.Parent, c.Command).Name).Bytes(c.Args[1:]...)
@@ -177,6 +199,9 @@ func (w *worker) commit(position uint64) uint64 {
 	}
 	if r.effects > 0 {
 		position = w.appendRecord(position)
+		if r.sent != nil || cap(r.buf) > keptRecordBytes {
+			r.dropLarge()
+		}
 	}
 	r.shards = r.shards[:0]
 	if w.pushes.waiting() {
@@ -186,6 +211,14 @@ func (w *worker) commit(position uint64) uint64 {
 	return position
 }
 
+func (r *Record) dropLarge() {
+	r.sent = nil
+	if cap(r.buf) > keptRecordBytes {
+		mem.Return(r.buf)
+		r.buf = nil
+	}
+}
+
 func (w *worker) appendRecord(after uint64) (position uint64) {
 	r, j := &w.record, w.engine.journal.Load()
 	r.closeEffect()
@@ -193,6 +226,8 @@ func (w *worker) appendRecord(after uint64) (position uint64) {
 	if r.effects > 1 {
 		r.buf = append(r.buf, exec...)
 		effects = r.buf
+	} else if r.sent != nil {
+		effects = r.sent
 	}
 	if r.effects = 0; j == nil {
 		return after

@@ -23,7 +23,6 @@ const (
 const TickInterval = 500 * time.Millisecond
 
 const (
-	batchKeepBytes = 4 << 20
 	// Writers wait while more than this is queued for the log.
 	maxQueuedBytes = 32 << 20
 	fullRetryDelay = 50 * time.Millisecond
@@ -42,7 +41,6 @@ type Journal struct {
 
 	writes, syncs stage
 	abandoned     atomic.Bool
-	buf           []byte // belongs to the leader of writes
 }
 
 // A stage is work that one goroutine at a time does for all who wait for it.
@@ -171,9 +169,7 @@ func (j *Journal) Synced() uint64 { return j.syncs.done.Load() }
 
 func (j *Journal) writeBatch() (uint64, error) {
 	batch := j.nextBatch()
-	if j.buf = batch.Data; cap(j.buf) > batchKeepBytes {
-		j.buf = nil
-	}
+	defer j.release()
 	if err := j.store(batch); err != nil {
 		return 0, err
 	}

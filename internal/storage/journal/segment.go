@@ -12,6 +12,7 @@ import (
 const (
 	landmarkSpacing = 128 << 10
 	readAheadBytes  = 256 << 10
+	windowKeepBytes = 4 << 20
 )
 
 // A segment is what is kept in memory of one file.
@@ -64,7 +65,7 @@ func (w *window) read(at int64, length uint64) ([]byte, error) {
 	}
 	if at < w.at || at+int64(length) > w.at+int64(len(w.buf)) {
 		size := int(min(max(int64(length), readAheadBytes), w.limit-at))
-		if size > cap(w.buf) || cap(w.buf) > max(2*size, batchKeepBytes) {
+		if size > cap(w.buf) || cap(w.buf) > max(2*size, windowKeepBytes) {
 			w.buf = make([]byte, size)
 		}
 		w.at, w.buf = at, w.buf[:size]

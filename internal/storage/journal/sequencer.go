@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/redstartdb/redstart/internal/base/bulk"
+	"github.com/redstartdb/redstart/internal/base/mem"
 )
 
 // Everything, as Append's after, orders a record after all that came before it
@@ -48,15 +49,29 @@ type Sequencer struct {
 
 	// The rest belongs to the caller of Drain.
 	drained [laneCount]runs
+	taken   uint64 // the lanes that drained has runs of
 	order   []run
-	db      int  // selected at the end of the last batch
-	dbKnown bool // whether readers can be relied on to know that
+	merged  []byte // borrowed, for a batch that is lent
+	db      int    // selected at the end of the last batch
+	dbKnown bool   // whether readers can be relied on to know that
 }
 
 type lane struct {
 	mu sync.Mutex
 	runs
-	_ cacheLinePad
+	lastBytes int // of data, when it was last drained
+	_         cacheLinePad
+}
+
+// grow makes room for n more bytes. If a buffer is spare that would have held the last batch, this one need not move again.
+func (l *lane) grow(n int) {
+	if len(l.data) == 0 && n < l.lastBytes {
+		if spare := mem.BorrowSpare(l.lastBytes); spare != nil {
+			mem.Return(l.data)
+			l.data = spare
+		}
+	}
+	l.data = bulk.Grow(l.data, n)
 }
 
 type runs struct {
@@ -91,6 +106,9 @@ func (s *Sequencer) Append(laneID int, after uint64, db, endDB int, effects []by
 	if n == 0 || l.list[n-1].position < max(after, s.floor.Load()) || l.list[n-1].endDB != db {
 		l.list = append(l.list, run{position: s.last.Add(1), start: len(l.data), lane: laneID, db: db})
 		n++
+	}
+	if len(effects) > cap(l.data)-len(l.data) {
+		l.grow(len(effects))
 	}
 	l.data = bulk.Append(l.data, effects)
 	r := &l.list[n-1]
@@ -150,29 +168,84 @@ type Batch struct {
 // Drain removes the records appended so far, and merges them into buf[:0] with
 // a SELECT wherever the database changes. Calls must not overlap.
 func (s *Sequencer) Drain(buf []byte) Batch {
-	batch := Batch{Position: s.last.Load(), DB: s.db, Data: buf[:0]}
+	batch := s.collect()
+	batch.Data = s.merge(slices.Grow(buf[:0], s.mergedBytes()))
+	s.release()
+	return batch
+}
+
+// lend is Drain, with Data that is valid until release. As one lane usually has all of it, it is seldom copied.
+func (s *Sequencer) lend() Batch {
+	batch := s.collect()
+	if s.needsMerging() {
+		s.merged = s.merge(mem.Borrow(s.mergedBytes()))
+		batch.Data = s.merged
+	} else if n := len(s.order); n > 0 {
+		last := s.order[n-1]
+		batch.Data, s.db = s.drained[last.lane].data[:last.end], last.endDB
+	}
+	return batch
+}
+
+// collect takes the runs of the next batch from the lanes, and puts them in order.
+func (s *Sequencer) collect() Batch {
+	batch := Batch{Position: s.last.Load(), DB: s.db}
 	s.raiseFloor(batch.Position + 1)
-	busy := s.busy.Swap(0)
-	s.order = s.order[:0]
-	for rest := busy; rest != 0; rest &= rest - 1 {
-		s.order = append(s.order, s.take(bits.TrailingZeros64(rest), batch.Position)...)
+	s.taken, s.order = s.busy.Swap(0), s.order[:0]
+	for rest := s.taken; rest != 0; rest &= rest - 1 {
+		laneID := bits.TrailingZeros64(rest)
+		s.order = append(s.order, s.take(laneID, batch.Position)...)
+		batch.counted += int64(s.drained[laneID].counted)
 	}
 	slices.SortFunc(s.order, func(a, b run) int { return cmp.Compare(a.position, b.position) })
+	return batch
+}
+
+// needsMerging reports whether the batch is more than the start of one lane's data.
+func (s *Sequencer) needsMerging() bool {
+	db := s.db
+	for _, r := range s.order {
+		if r.lane != s.order[0].lane || r.db != db || !s.dbKnown {
+			return true
+		}
+		db = r.endDB
+	}
+	return false
+}
+
+// mergedBytes is what merge appends, unless the database changes often.
+func (s *Sequencer) mergedBytes() (bytes int) {
+	const selectBytes = 32
+	for _, r := range s.order {
+		bytes += r.end - r.start
+	}
+	if bytes > 0 {
+		bytes += selectBytes
+	}
+	return bytes
+}
+
+func (s *Sequencer) merge(buf []byte) []byte {
 	for _, r := range s.order {
 		if r.db != s.db || !s.dbKnown {
-			batch.Data = appendSelect(batch.Data, r.db)
+			buf = appendSelect(buf, r.db)
 		}
-		batch.Data = bulk.Append(batch.Data, s.drained[r.lane].data[r.start:r.end])
+		buf = bulk.Append(buf, s.drained[r.lane].data[r.start:r.end])
 		s.db, s.dbKnown = r.endDB, true
 	}
-	for rest := busy; rest != 0; rest &= rest - 1 {
-		d := &s.drained[bits.TrailingZeros64(rest)]
-		batch.counted += int64(d.counted)
-		if cap(d.data) > laneKeepBytes {
+	return buf
+}
+
+// release gives up the large buffers of the last batch, so that idle lanes hold little.
+func (s *Sequencer) release() {
+	mem.Return(s.merged)
+	s.merged = nil
+	for rest := s.taken; rest != 0; rest &= rest - 1 {
+		if d := &s.drained[bits.TrailingZeros64(rest)]; cap(d.data) > laneKeepBytes {
+			mem.Return(d.data)
 			*d = runs{}
 		}
 	}
-	return batch
 }
 
 // Reselect makes the next batch open with a SELECT, for readers that start there.
@@ -185,13 +258,14 @@ func (s *Sequencer) take(laneID int, position uint64) []run {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.runs, *taken = runs{data: taken.data[:0], list: taken.list[:0]}, l.runs
+	l.lastBytes = len(taken.data)
 	n := len(taken.list)
 	for n > 0 && taken.list[n-1].position > position {
 		n--
 	}
 	for _, r := range taken.list[n:] { // These began after Drain did.
 		start := len(l.data)
-		l.data = bulk.Append(l.data, taken.data[r.start:r.end])
+		l.data = bulk.Extend(l.data, taken.data[r.start:r.end])
 		r.start, r.end = start, len(l.data)
 		l.list = append(l.list, r)
 		s.busy.Or(1 << laneID)

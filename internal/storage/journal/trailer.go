@@ -23,15 +23,15 @@ func (t *Trailer) Release(command []byte) {
 // SetTrailer has the entries from now on end with t, unless that is nil.
 func (j *Journal) SetTrailer(t *Trailer) { j.trailer.Store(t) }
 
-// nextBatch drains the records, and ends them with the trailer.
+// nextBatch drains the records, and ends them with the trailer. Its Data is valid until release.
 func (j *Journal) nextBatch() Batch {
 	t := j.trailer.Load()
 	if t == nil {
-		return j.Drain(j.buf)
+		return j.lend()
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	batch := j.Drain(j.buf)
+	batch := j.lend()
 	if len(batch.Data) > 0 {
 		batch.Data = append(batch.Data, t.command...)
 	}

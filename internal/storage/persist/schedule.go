@@ -62,7 +62,7 @@ func (m *Manager) runDueJob() {
 		run(compacting, (*job).switchJournal)
 	case state.tallies[saving].scheduled || rested(saving) && m.saveIsDue(&state, settings):
 		run(saving, (*job).save)
-	case rested(compacting) && CompactionIsDue(settings, state.snapshotBytes, m.logBytes(&state)):
+	case rested(compacting) && m.shouldCompact(&state, settings):
 		run(compacting, (*job).compact)
 	}
 }
@@ -79,6 +79,21 @@ func (m *Manager) saveIsDue(state *state, settings *config.Settings) bool {
 		}
 		return seconds >= rule.Seconds && unsaved >= max(rule.Changes, 1)
 	})
+}
+
+// shouldCompact is CompactionIsDue, but leaves a rest between compactions. Under heavy
+// writes to little data they would follow each other at once, and double what the disk is sent.
+func (m *Manager) shouldCompact(state *state, settings *config.Settings) bool {
+	const (
+		restPerWork = 4
+		// The rest ends early once the log is this many times as large as makes a compaction due.
+		maxOverrun = 4
+	)
+	last, logBytes := state.tallies[compacting], m.logBytes(state)
+	if m.engine.Clock().Sub(last.endedAt) < restPerWork*last.took {
+		logBytes /= maxOverrun
+	}
+	return CompactionIsDue(settings, state.snapshotBytes, logBytes)
 }
 
 // CompactionIsDue reports whether the settings call for a new snapshot, given the old one and the log after it.

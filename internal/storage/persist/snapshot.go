@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/redstartdb/redstart/internal/base/bulk"
+	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/base/sysmem"
 	"github.com/redstartdb/redstart/internal/base/table"
 	"github.com/redstartdb/redstart/internal/base/version"
@@ -21,6 +23,7 @@ import (
 const (
 	// A value of this size or more is written in pieces.
 	hugeValueBytes = 128 << 10
+	hugeStepBytes  = 16 << 10
 	// Keys are gathered in each shard up to pieceBytes, and written when there are writeBytes of them.
 	pieceBytes = 8 << 10
 	writeBytes = 256 << 10
@@ -147,6 +150,9 @@ func (s *snapshot) save(id keyspace.ShardID, db int, cell *value.Cell) {
 		h.Pieces, needs = rdb.BeginPieces(s.appendPrelude(nil, db, true, cell), cell)
 		p.huge = append(p.huge, h)
 	} else {
+		if size := cell.Size(); size > pieceBytes {
+			p.buf = bulk.Grow(p.buf, min(size, hugeValueBytes)+pieceBytes)
+		}
 		p.buf, needs = rdb.AppendCell(s.appendPrelude(p.buf, db, len(p.buf) == 0 || db != p.db, cell), cell)
 		p.db = db
 	}
@@ -169,6 +175,7 @@ func (s *snapshot) handOver(p *piece) {
 	s.backlog.add(p.buf)
 	s.saved.Add(p.keys)
 	if p.buf, p.keys = p.buf[:0], 0; cap(p.buf) > 2*pieceBytes {
+		mem.Return(p.buf)
 		p.buf = nil
 	}
 }
@@ -253,13 +260,15 @@ func (s *snapshot) writeHuge(h *hugeValue) {
 			if keyspace.ShardOf(h.loan.Hash()) != id {
 				return // It has just been renamed.
 			}
-			for start := len(h.Buf); more && len(h.Buf) < start+pieceBytes; {
+			h.Buf = bulk.Grow(h.Buf, 2*hugeStepBytes)
+			for start := len(h.Buf); more && len(h.Buf) < start+hugeStepBytes; {
 				more = s.out.err == nil && h.Step(h.loan.Heap())
 			}
 			s.backlog.add(h.Buf)
 			if h.Buf = h.Buf[:0]; !more {
 				h.Thaw(h.loan.Heap())
 				h.loan.Return()
+				mem.Return(h.Buf)
 				h.Pieces = nil
 			}
 		})
