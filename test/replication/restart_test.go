@@ -22,11 +22,16 @@ func repeat(conn *client.Conn, pipeline ...[]string) {
 
 func TestResumesAfterEveryKill(t *testing.T) {
 	t.Parallel()
+	t.Run("read-only", func(t *testing.T) { testKills(t, "yes") })
+	t.Run("writable", func(t *testing.T) { testKills(t, "no") })
+}
+
+func testKills(t *testing.T, readOnly string) {
 	const kills = 12
 	master := start(t, redstart)
-	replica := start(t, redstart, "--replicaof", "127.0.0.1 "+strconv.Itoa(master.Port), "--replica-read-only", "no")
+	replica := start(t, redstart, "--replicaof", "127.0.0.1 "+strconv.Itoa(master.Port), "--replica-read-only", readOnly)
 	var writes [][]string
-	for i := range 2000 {
+	for i := range 10_000 {
 		writes = append(writes, []string{"INCR", fmt.Sprint("n", i%50)})
 	}
 	for i := range kills {
@@ -49,6 +54,41 @@ func TestResumesAfterEveryKill(t *testing.T) {
 	replica.do("DEL own")
 	replica.expectCopyOf(master)
 	master.expectSyncs(1, kills)
+}
+
+// A replica that is far behind applies writes out of order, which neither it nor its own replica may show.
+func TestCatchingUpKeepsIndexesChainsAndTheJournalRight(t *testing.T) {
+	t.Parallel()
+	const documents = 5000
+	master := start(t, redstart, "--repl-ping-replica-period", "3600")
+	w := newWire(t, master)
+	first, second := start(t, redstart, w.replicaOf()...), start(t, redstart, inMemory...)
+	first.awaitLink("up")
+	second.follow(first.Port)
+	master.expect("FT.CREATE i SCHEMA colour TAG", "OK", "WAIT 1 0", "1")
+	var writes [][]string
+	for i := range 4 * documents {
+		key := fmt.Sprint("doc", i%documents)
+		writes = append(writes, []string{"MULTI"}, []string{"HSET", key, "colour", fmt.Sprint("c", i/documents)}, []string{"RPUSH", fmt.Sprint("log", i%7), key}, []string{"EXEC"})
+		if i%100 == 0 {
+			writes = append(writes, []string{"COPY", key, fmt.Sprint("copy", i%300), "REPLACE"})
+		}
+	}
+	w.flow.Lock()
+	for some := range slices.Chunk(writes, 1000) {
+		_, err := master.conn.Pipeline(some...)
+		must(t, err)
+	}
+	w.flow.Unlock()
+	const search = "FT.SEARCH i @colour:{c3} LIMIT 0 0"
+	for _, s := range []*server{first, second} {
+		s.expectCopyOf(master)
+		s.expect(search, master.do(search))
+	}
+	first.Kill()
+	first.start()
+	first.expectCopyOf(master)
+	master.expectSyncs(1, 1)
 }
 
 func TestWritableReplicaFreesWhatExpiresAfterARestart(t *testing.T) {

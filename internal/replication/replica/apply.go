@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"runtime"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -22,6 +23,8 @@ const (
 	maxRoomWait = 2 * time.Second
 	// The journal notes the offset after this much of the stream, even if that changes nothing.
 	maxUnnotedBytes = 1 << 10
+	// From this size on, writing the journal takes longer than handing it to another core.
+	backgroundStoreBytes = 64 << 10
 )
 
 var (
@@ -46,8 +49,9 @@ type upstream struct {
 	applied   progress
 	noted     int64 // the offset at applied.position
 	note      []byte
+	storing   chan error // while the journal is written in the background
 
-	stored progress // guarded by Node.mu
+	stored progress // changes with Node.mu held
 }
 
 // progress is an offset in the stream, and the position in the journal that holds its effects.
@@ -138,6 +142,7 @@ func (u *upstream) run(ctx context.Context) error {
 	var acknowledging sync.WaitGroup
 	acknowledging.Go(func() { u.acknowledge(ctx) })
 	err := u.applier.Stream(ctx, u, u.store)
+	_ = u.awaitStoring() // A journal that fails stops the server.
 	n.exclusively(func(*engine.Call) {
 		if _, final := errors.AsType[*apply.Failure](err); final && l.upstream == u {
 			l.stop(fmt.Errorf("cannot apply the master's %w", err))
@@ -158,15 +163,38 @@ func (u *upstream) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// store waits until the journal has what has been applied, which may then be acknowledged.
+// store has the journal take what has been applied. If that is much, the next is applied meanwhile.
 func (u *upstream) store() error {
-	n := u.link.node
-	if err := n.engine.AwaitJournal(u.applied.position); err != nil {
+	if err := u.awaitStoring(); err != nil {
 		return err
 	}
-	n.locked(func() { u.stored = u.applied })
-	if u.ackWanted {
-		u.ackWanted = false
+	applied, ack := u.applied, u.ackWanted
+	much := applied.offset-u.stored.offset >= backgroundStoreBytes && applied.position != u.stored.position
+	u.ackWanted = false
+	if !much || runtime.GOMAXPROCS(0) == 1 {
+		return u.storeUpTo(applied, ack)
+	}
+	done := make(chan error, 1)
+	u.storing = done
+	go func() { done <- u.storeUpTo(applied, ack) }()
+	return nil
+}
+
+func (u *upstream) awaitStoring() (err error) {
+	if u.storing != nil {
+		err, u.storing = <-u.storing, nil
+	}
+	return err
+}
+
+// storeUpTo waits until the journal has that much, which may then be acknowledged.
+func (u *upstream) storeUpTo(applied progress, ack bool) error {
+	n := u.link.node
+	if err := n.engine.AwaitJournal(applied.position); err != nil {
+		return err
+	}
+	n.locked(func() { u.stored = applied })
+	if ack {
 		signal(u.acks)
 	}
 	return nil
