@@ -204,6 +204,15 @@ func (s *Session) mayParse(args int) bool {
 
 func (r *request) size() int { return r.End - r.Start }
 
+// bytesToQueue is what queueing a request allocates.
+func (t *transaction) bytesToQueue(r *request) int {
+	bytes := r.size() + len(r.Args)*parsedArgBytes
+	if n := len(t.requests); n == cap(t.requests) {
+		bytes += (n + n/2) * mem.SizeOf[request]()
+	}
+	return bytes
+}
+
 // reserveForRequest charges what any handler may take for a large request.
 func (c *Call) reserveForRequest() error {
 	r := c.request

@@ -3,7 +3,6 @@ package engine
 import (
 	"time"
 
-	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/base/sysmem"
 	"github.com/redstartdb/redstart/internal/base/ticks"
 	"github.com/redstartdb/redstart/internal/keyspace"
@@ -18,7 +17,7 @@ func (w *worker) dispatch(s *Session, r *request) bool {
 	queueing := s.transaction != nil && !c.Flags.Has(Immediate)
 	err := w.admit(c, queueing)
 	if err == nil && queueing {
-		err = c.Keep(r.size() + len(r.Args)*parsedArgBytes + mem.SizeOf[request]())
+		err = c.Keep(s.transaction.bytesToQueue(r))
 	}
 	if s.Out != nil && s.Out.HasPushes() {
 		s.takePushes()

@@ -148,7 +148,10 @@ func (c *conn) beginTurn() {
 	c.news &= readable | hungUp
 }
 
-func (c *conn) wantsInput() bool { return c.news&readable != 0 && !c.inputEnded && !c.ending }
+// wantsInput leaves the input of a client that the server has delayed in the socket, which slows the client down too.
+func (c *conn) wantsInput() bool {
+	return c.news&readable != 0 && !c.inputEnded && !c.ending && (len(c.input.bytes()) < pipelineBytes || !c.session.Delayed())
+}
 
 // maxReadBytes bounds the time that one huge request takes from a turn.
 const maxReadBytes = 1 << 20

@@ -3,6 +3,7 @@ package mem
 import (
 	"errors"
 	"math/bits"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"unsafe"
@@ -87,6 +88,7 @@ type pageArena struct {
 	spanCount      spanID
 	spareSpans     spanList
 	freePages      [inUse]uint32
+	releasing      int    // runs that are in neither list meanwhile
 	idleDirtyPages uint32 // the fewest dirty pages since the last ReleaseIdle
 }
 
@@ -145,6 +147,9 @@ func (a *pageArena) take(pages uint32, owner uint32, class uint8, zero bool) (id
 	if id == 0 {
 		id = a.findRun(cleanRun, pages)
 	}
+	if id == 0 && int(a.frontier)+int(pages) >= len(a.classOfPage) {
+		id = a.gather(pages)
+	}
 	if id == 0 {
 		id = a.extend(pages)
 	}
@@ -175,6 +180,19 @@ func (a *pageArena) findRun(state spanState, pages uint32) spanID {
 		}
 	}
 	return 0
+}
+
+// gather is for when the addresses are used up. It cleans all free pages, which joins their runs, and returns one that is long enough, if any.
+func (a *pageArena) gather(pages uint32) spanID {
+	for {
+		a.releasePages(a.freePages[dirtyRun], func() bool { return true })
+		if id := a.findRun(cleanRun, pages); id != 0 || a.releasing == 0 && a.freePages[dirtyRun] == 0 {
+			return id
+		}
+		a.mu.Unlock()
+		runtime.Gosched()
+		a.mu.Lock()
+	}
 }
 
 // extend makes a free run of pages that were never used. Like the Go runtime,
@@ -263,10 +281,12 @@ func (a *pageArena) releasePages(goal uint32, goOn func() bool) {
 		}
 		s.state = inUse // Keeps others off it while the lock is not held.
 		done += s.pages
+		a.releasing++
 		a.mu.Unlock()
 		release(s.start(), s.bytes())
 		more = goOn()
 		a.mu.Lock()
+		a.releasing--
 		a.merge(id, cleanRun)
 	}
 	a.idleDirtyPages = a.freePages[dirtyRun]
