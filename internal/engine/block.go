@@ -27,7 +27,7 @@ type wait struct {
 	// For a wait on keys. Its places in their queues change only with all of shards owned.
 	Block
 	shards    keyspace.ShardSet
-	places    []place
+	places    []queueEntry
 	heldBytes int64 // counted towards the session's memory
 	again     bool  // its last run blocked again
 
@@ -44,7 +44,7 @@ type wait struct {
 	done     atomic.Bool
 }
 
-type place struct {
+type queueEntry struct {
 	queue   *waitQueue
 	element *list.Element
 }
@@ -93,7 +93,7 @@ func (c *Call) Block(b Block) error {
 	for i := b.FirstKey; i <= b.LastKey; i++ {
 		queue := c.Engine.queueFor(c.DB, w.request.Args[i], w.request.hashes[i])
 		if last := queue.waits.Back(); last == nil || last.Value != w {
-			w.places = append(w.places, place{queue, queue.add(w)})
+			w.places = append(w.places, queueEntry{queue, queue.add(w)})
 		}
 	}
 	return nil

@@ -260,7 +260,7 @@ func (w worker) build() {
 }
 
 func (w worker) tidy() {
-	var quiet []place
+	var quiet []locatedBlock
 	ok := w.step(engine.WholeKeyspace, func(*engine.Call) { quiet = w.index.beginUpkeep() })
 	for ok && len(quiet) > 0 {
 		ok = w.step(engine.WholeKeyspace, func(*engine.Call) {

@@ -69,7 +69,7 @@ func (x *Index) hideExpired(now int64) {
 	}
 }
 
-func (x *Index) reread(b place, doc Doc, now int64) {
+func (x *Index) reread(b locatedBlock, doc Doc, now int64) {
 	var cell value.Cell
 	x.Peek(&cell, doc)
 	next, visible := int64(farFuture), false

@@ -214,18 +214,18 @@ func (x *Index) hide(p *partition, id docID) {
 	}
 }
 
-// A place is a block that has documents, and where it is.
-type place struct {
+// A locatedBlock is a block that has documents, and where it is.
+type locatedBlock struct {
 	*block
 	home  *partition
 	first Doc
 }
 
-func (x *Index) places(yield func(place) bool) {
+func (x *Index) places(yield func(locatedBlock) bool) {
 	for i := range x.partitions {
 		p := &x.partitions[i]
 		for n, b := range p.blocks {
-			if b.docs > 0 && !yield(place{b, p, docOf(i, docID(n*blockDocs))}) {
+			if b.docs > 0 && !yield(locatedBlock{b, p, docOf(i, docID(n*blockDocs))}) {
 				return
 			}
 		}

@@ -96,7 +96,7 @@ func (d *dictionary) lookUp(wanted []query.Tag) (tags []*tag) {
 }
 
 // matches yields the blocks that have matching documents, and those. They are valid until the next.
-func (m *Matcher) matches(yield func(place, roaring.View) bool) {
+func (m *Matcher) matches(yield func(locatedBlock, roaring.View) bool) {
 	for b := range m.index.places {
 		if m.refused {
 			return
@@ -109,7 +109,7 @@ func (m *Matcher) matches(yield func(place, roaring.View) bool) {
 }
 
 // postingsOf returns the postings of a field, up to date.
-func (x *Index) postingsOf(b place, field int) map[*tag]roaring.Block {
+func (x *Index) postingsOf(b locatedBlock, field int) map[*tag]roaring.Block {
 	c := &b.fields[field]
 	if c.postings.lagging() {
 		c.settle(b.home.heap, x.dictionaries[field])
@@ -118,7 +118,7 @@ func (x *Index) postingsOf(b place, field int) map[*tag]roaring.Block {
 }
 
 // plan sets the costs for a block. Ranges come after all tags, since they take time for each candidate.
-func (m *Matcher) plan(b place, c *condition) {
+func (m *Matcher) plan(b locatedBlock, c *condition) {
 	c.cost = 0
 	for _, child := range c.children {
 		m.plan(b, child)
@@ -150,7 +150,7 @@ func (s *scratch) sieve(level int) *roaring.Sieve {
 
 // narrow returns the candidates that meet a condition. It uses the sieves from
 // a level on, and the result may lie in any of them. The candidates may lie in the first.
-func (m *Matcher) narrow(b place, c *condition, candidates roaring.View, level int) roaring.View {
+func (m *Matcher) narrow(b locatedBlock, c *condition, candidates roaring.View, level int) roaring.View {
 	s := m.sieve(level)
 	switch c.Op {
 	case query.Tags:
@@ -179,7 +179,7 @@ func (m *Matcher) narrow(b place, c *condition, candidates roaring.View, level i
 }
 
 // without is narrow for the candidates that fail a condition. The result lies in the first sieve, or is the candidates.
-func (m *Matcher) without(b place, c *condition, candidates roaring.View, level int) roaring.View {
+func (m *Matcher) without(b locatedBlock, c *condition, candidates roaring.View, level int) roaring.View {
 	return minus(m.sieve(level), candidates, m.narrow(b, c, candidates, level+1))
 }
 
@@ -192,7 +192,7 @@ func minus(s *roaring.Sieve, whole, subset roaring.View) roaring.View {
 }
 
 // tagged returns the documents that have any of a condition's tags.
-func (m *Matcher) tagged(b place, c *condition, s *roaring.Sieve) roaring.View {
+func (m *Matcher) tagged(b locatedBlock, c *condition, s *roaring.Sieve) roaring.View {
 	m.views = m.views[:0]
 	for _, t := range c.tags {
 		if docs, found := b.fields[c.Field].postings.byTag[t]; found {

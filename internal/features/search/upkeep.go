@@ -88,7 +88,7 @@ func (x *Index) progress() float64 {
 
 // beginUpkeep returns the blocks that were not written to since the last time, and whose postings
 // lag. Settling the others would be wasted unless a query comes, which then does it.
-func (x *Index) beginUpkeep() (quiet []place) {
+func (x *Index) beginUpkeep() (quiet []locatedBlock) {
 	again := !x.sweep()
 	for b := range x.places {
 		if b.written {
@@ -114,7 +114,7 @@ func (b *block) lagging() bool {
 }
 
 // settleOne brings the postings of one field of a block up to date, and reports false if all were.
-func (x *Index) settleOne(b place) bool {
+func (x *Index) settleOne(b locatedBlock) bool {
 	for i := range b.fields {
 		if c := &b.fields[i]; c.postings.lagging() {
 			c.settle(b.home.heap, x.dictionaries[i])

@@ -74,7 +74,8 @@ func (p *copier) copyKey(_ keyspace.ShardID, _ int, cell *value.Cell) {
 func (p *copier) noteEffects(batch []byte) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.tailBytes += len(batch); p.tailBytes <= maxTailBytes {
+	p.tailBytes += len(batch)
+	if p.tailBytes <= maxTailBytes {
 		p.tail = append(p.tail, batch)
 	}
 }

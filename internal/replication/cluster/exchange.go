@@ -114,7 +114,8 @@ func (x *exchanger) inform(ctx context.Context, r slotmap.Roster, own news, poll
 	}
 	x.engine.Go(func(context.Context) {
 		err := x.exchange(ctx, r.Addresses())
-		if p.tried = time.Now(); err == nil {
+		p.tried = time.Now()
+		if err == nil {
 			p.told = own
 		} else {
 			x.engine.Log.Debug("cannot exchange slot maps", "group", r.ID, "error", err)

@@ -109,7 +109,8 @@ func (d *slotExport) connect(ctx context.Context, m *slotmap.Map) (err error) {
 		if err == nil {
 			return nil
 		}
-		if d.target.Close(); group.IsFinal(err) {
+		d.target.Close()
+		if group.IsFinal(err) {
 			return fmt.Errorf("the target refuses: %w", err)
 		}
 	}

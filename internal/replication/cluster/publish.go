@@ -104,7 +104,8 @@ func (n *Node) sendQueued(ctx context.Context, address string, q *messageQueue) 
 		}
 		n.outgoing.mu.Unlock()
 		if len(frame) > 0 {
-			if conn = n.deliver(ctx, conn, address, frame); conn == nil {
+			conn = n.deliver(ctx, conn, address, frame)
+			if conn == nil {
 				engine.Sleep(ctx, tick)
 			}
 		}
@@ -126,7 +127,8 @@ func (n *Node) deliver(ctx context.Context, conn *link.Conn, address string, fra
 	if err == nil {
 		return conn
 	}
-	if conn.Close(); used && !errors.Is(err, os.ErrDeadlineExceeded) {
+	conn.Close()
+	if used && !errors.Is(err, os.ErrDeadlineExceeded) {
 		return n.deliver(ctx, nil, address, frame) // The member has restarted since the last one.
 	}
 	return nil

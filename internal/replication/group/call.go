@@ -31,7 +31,8 @@ func Ask[Answer any](ctx context.Context, m *Member, addresses []string, service
 		for _, address := range addresses {
 			attempt, cancel := context.WithTimeout(ctx, AnswerTimeout)
 			answer, err = link.Call[Answer](attempt, m.Port, address, service, request)
-			if cancel(); IsFinal(err) {
+			cancel()
+			if IsFinal(err) {
 				return answer, err
 			}
 		}

@@ -62,7 +62,8 @@ func (m *Member) keepData(ctx context.Context) {
 		var leadership *Leadership
 		var upTo uint64
 		if !m.await(ctx, func() bool {
-			if upTo = m.status.Applicable; upTo > m.read.Load() {
+			upTo = m.status.Applicable
+			if upTo > m.read.Load() {
 				return true
 			}
 			m.noteCaughtUp()

@@ -35,7 +35,8 @@ type greeting struct {
 
 func (m *Member) hello(context.Context, struct{}) (greeting, error) {
 	g := greeting{Peer: Peer{ID: m.Status().ID, Address: m.plan.self}, Listed: m.plan.listed}
-	if g.Joined = m.joined(); !g.Joined {
+	g.Joined = m.joined()
+	if !g.Joined {
 		m.engine.System(engine.WholeKeyspace, func(c *engine.Call) { g.HasData = c.HasData() })
 	}
 	return g, nil

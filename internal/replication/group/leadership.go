@@ -187,7 +187,8 @@ func (r *Leadership) roundOf(position uint64) <-chan struct{} {
 // want, due, proceed and end need the member's lock.
 
 func (r *Leadership) want(position uint64) {
-	if r.wanted = max(r.wanted, position); r.due() {
+	r.wanted = max(r.wanted, position)
+	if r.due() {
 		r.isDue.raise()
 	}
 }
@@ -228,7 +229,8 @@ func (r *Leadership) submit() (position, index uint64) {
 	}
 	r.member.drive(func(n *consensus.Node) {
 		n.Submit(r.protocol, batch.Position, batch.Data)
-		if index = r.protocol.Index; !r.over.Load() {
+		index = r.protocol.Index
+		if !r.over.Load() {
 			r.rounds = append(r.rounds, round{batch.Position, r.next})
 			r.submitted, r.next = batch.Position, make(chan struct{})
 		}

@@ -203,7 +203,8 @@ func (m *Member) proceed() {
 		r.proceed()
 	}
 	output, old := m.node.TakeOutput(), m.status
-	if m.status = m.node.Status(); output.Err != nil {
+	m.status = m.node.Status()
+	if output.Err != nil {
 		m.stop()
 		m.engine.Go(func(ctx context.Context) { m.fail(ctx, "cannot save the members", output.Err) })
 		return
@@ -222,7 +223,8 @@ func (m *Member) proceed() {
 
 // stop ends the member's part in the protocol. It needs mu.
 func (m *Member) stop() {
-	if m.stopped = true; m.leadership != nil {
+	m.stopped = true
+	if m.leadership != nil {
 		m.leadership.end()
 	}
 	m.changed.Broadcast()

@@ -49,7 +49,8 @@ func (m *Member) putState(c *engine.Call, name, value string) {
 func (m *Member) Update(work func(*engine.Call) error) (err error) {
 	var r *Leadership
 	m.engine.System(engine.WholeKeyspace, func(c *engine.Call) {
-		if r = m.Leadership(); r != nil && !m.handingOver.Load() {
+		r = m.Leadership()
+		if r != nil && !m.handingOver.Load() {
 			err = work(c)
 		} else {
 			r = nil

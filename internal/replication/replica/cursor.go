@@ -42,7 +42,8 @@ func (b *backlog) open(offset int64, abort func(error)) *cursor {
 	defer b.mu.Unlock()
 	c := &cursor{backlog: b, grown: make(chan struct{}, 1), abort: abort, offset: offset}
 	b.cursors = append(b.cursors, c)
-	if b.pin(); b.disk.log != nil { // Once pinned, what the log still has will stay.
+	b.pin()
+	if b.disk.log != nil { // Once pinned, what the log still has will stay.
 		b.disk.from = max(b.disk.from, int64(b.disk.log.Start().Offset)-b.disk.shift)
 	}
 	if offset > b.end || offset < b.start && !b.disk.holds(offset) {

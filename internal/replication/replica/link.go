@@ -254,7 +254,8 @@ type offer struct {
 func (l *link) ask(conn *client.Conn) (have streamPoint, _ offer, _ error) {
 	n, request := l.node, []string{"PSYNC", "?", "-1"}
 	n.locked(func() {
-		if have = n.end(); n.active && !l.afresh {
+		have = n.end()
+		if n.active && !l.afresh {
 			request = []string{"PSYNC", have.id, strconv.FormatInt(have.offset+1, 10)}
 		}
 		if n.failover != nil {

@@ -143,7 +143,8 @@ func (n *Node) changeMaster(c *engine.Call, master config.HostPort) error {
 	} else {
 		dismissBlocked(c)
 	}
-	if n.link = nil; master.Host == "" {
+	n.link = nil
+	if master.Host == "" {
 		n.branch(engine.RandomID())
 		n.engine.Log.Info("now a master", "id", n.id, "offset", n.backlog.End())
 	} else {
@@ -191,7 +192,8 @@ func (n *Node) reconcile() {
 
 func (n *Node) setTap(on bool) {
 	n.engine.SetRelaying(on)
-	if n.tapped = on; !on {
+	n.tapped = on
+	if !on {
 		n.store.SetTap(nil)
 		return
 	}
@@ -222,7 +224,8 @@ func (n *Node) healthyReplicas(settings *config.Settings) (healthy int) {
 // refresh reconciles if the guard's conditions are out of date.
 func (n *Node) refresh() {
 	var outdated bool
-	if n.locked(func() { outdated = n.currentConditions() != *n.conditions.Load() }); outdated {
+	n.locked(func() { outdated = n.currentConditions() != *n.conditions.Load() })
+	if outdated {
 		n.exclusively(func(*engine.Call) { n.reconcile() })
 	}
 }
@@ -272,7 +275,8 @@ func (n *Node) tick(context.Context) {
 		if len(n.replicas) > 0 {
 			n.neededAt = time.Now()
 		}
-		if ping = len(n.replicas) > 0 && time.Since(n.pingedAt) >= settings.ReplPingReplicaPeriod; ping || len(n.replicas) == 0 {
+		ping = len(n.replicas) > 0 && time.Since(n.pingedAt) >= settings.ReplPingReplicaPeriod
+		if ping || len(n.replicas) == 0 {
 			n.pingedAt = time.Now()
 		}
 		unneeded = n.tapped && settings.ReplBacklogTTL > 0 && time.Since(n.neededAt) > settings.ReplBacklogTTL

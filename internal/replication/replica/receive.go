@@ -126,7 +126,8 @@ func (t *transfer) Read(p []byte) (n int, err error) {
 		t.left -= int64(n)
 		t.ended = t.left == 0
 	}
-	if t.count(int64(n)); err == io.EOF {
+	t.count(int64(n))
+	if err == io.EOF {
 		err = io.ErrUnexpectedEOF
 	}
 	if err != nil {

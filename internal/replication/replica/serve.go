@@ -162,8 +162,11 @@ func (r *replica) start(request Request) {
 	if resumes {
 		n.counts.resumed.Add(1)
 		r.state, r.acked = online, request.Offset
-	} else if n.counts.fullSyncs.Add(1); !request.Legacy && request.ID != "?" {
-		n.counts.notResumed.Add(1)
+	} else {
+		n.counts.fullSyncs.Add(1)
+		if !request.Legacy && request.ID != "?" {
+			n.counts.notResumed.Add(1)
+		}
 	}
 	n.engine.Log.Info("a replica has connected", "replica", r.Address.Address(), "resumes", resumes)
 	n.engine.Go(func(server context.Context) {
@@ -178,7 +181,8 @@ func (r *replica) start(request Request) {
 }
 
 func (r *replica) send(ctx context.Context, greeting string) (err error) {
-	if r.socket = r.session.Out.Handover(); r.cursor != nil {
+	r.socket = r.session.Out.Handover()
+	if r.cursor != nil {
 		err = r.write([]byte(greeting))
 	} else {
 		err = r.sendSnapshot(ctx)

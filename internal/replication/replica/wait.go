@@ -40,7 +40,8 @@ func (n *Node) Hurry(position uint64) {
 	var ask bool
 	n.locked(func() {
 		offset, _ := n.backlog.offsetOf(position)
-		if ask = len(n.replicas) > 0 && n.askedAt < offset; ask {
+		ask = len(n.replicas) > 0 && n.askedAt < offset
+		if ask {
 			n.askedAt = n.backlog.End()
 		}
 	})
@@ -53,7 +54,8 @@ func (n *Node) Hurry(position uint64) {
 // It needs the gate exclusively.
 func (n *Node) pauseStream(c *engine.Call) {
 	n.reconcile()
-	if n.flush(); !n.allCaughtUp() {
+	n.flush()
+	if !n.allCaughtUp() {
 		record(c, "REPLCONF", "GETACK", "*")
 	}
 }
@@ -63,7 +65,8 @@ func (n *Node) await(ctx context.Context, done func() bool) bool {
 	for {
 		var finished bool
 		var news <-chan struct{}
-		if n.locked(func() { finished, news = done(), n.news }); finished {
+		n.locked(func() { finished, news = done(), n.news })
+		if finished {
 			return true
 		}
 		select {
@@ -80,17 +83,20 @@ func (n *Node) await(ctx context.Context, done func() bool) bool {
 // has ended, so that they can resume. If prepare fails the server goes on.
 func (n *Node) Leave(ctx context.Context, flags config.ShutdownFlags, prepare func() error) error {
 	var tapped bool
-	if n.locked(func() { tapped = n.tapped }); !tapped || n.scriptIsBusy() {
+	n.locked(func() { tapped = n.tapped })
+	if !tapped || n.scriptIsBusy() {
 		return prepare()
 	}
 	n.exclusively(func(c *engine.Call) {
-		if n.leaving = true; n.tapped && !flags.Now {
+		n.leaving = true
+		if n.tapped && !flags.Now {
 			n.pauseStream(c)
 		} else {
 			n.reconcile()
 		}
 	})
-	if n.flush(); !flags.Now {
+	n.flush()
+	if !flags.Now {
 		ctx, cancel := context.WithTimeout(ctx, n.engine.Config.Load().ShutdownTimeout)
 		defer cancel()
 		if !n.await(ctx, n.allCaughtUp) {
@@ -101,7 +107,8 @@ func (n *Node) Leave(ctx context.Context, flags config.ShutdownFlags, prepare fu
 	n.exclusively(func(*engine.Call) {
 		n.leaving, n.sealed = err == nil, err == nil
 		p, ok := n.here()
-		if n.reconcile(); ok && n.sealed {
+		n.reconcile()
+		if ok && n.sealed {
 			n.noteInJournal(p)
 		}
 	})

@@ -50,7 +50,8 @@ func without(groups []string, group string) []string {
 // Remove makes a group leave, once the slots are spread evenly over the others.
 func (m *Map) Remove(group string) (*Map, error) {
 	next := m.next()
-	if next.Leaving = append(without(m.Leaving, group), group); len(next.staying()) == 0 {
+	next.Leaving = append(without(m.Leaving, group), group)
+	if len(next.staying()) == 0 {
 		return nil, errors.New("the last group cannot leave")
 	}
 	if len(m.Owners.Of(group))+len(m.Goal.Of(group)) > 0 {

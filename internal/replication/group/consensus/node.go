@@ -141,7 +141,8 @@ func (n *Node) step(m *pb.Message) {
 // StepSnapshot takes a MsgSnap, and the draft into which its file has been received.
 func (n *Node) StepSnapshot(offer *pb.Message, draft Snapshot) {
 	if m, err := parseManifest(offer.Snapshot); err == nil && m.Snapshot.Bytes == draft.Bytes {
-		if m.Snapshot.File = draft.File; m.Roster.Index < n.status.Roster.Index {
+		m.Snapshot.File = draft.File
+		if m.Roster.Index < n.status.Roster.Index {
 			m.Roster = n.status.Roster
 		}
 		offer = proto.CloneOf(offer)

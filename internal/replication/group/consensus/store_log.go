@@ -131,7 +131,8 @@ func (s *Store) write(w *pb.Message) error {
 			return err
 		}
 	}
-	if s.commit = max(s.commit, w.GetCommit()); w.Snapshot != nil {
+	s.commit = max(s.commit, w.GetCommit())
+	if w.Snapshot != nil {
 		if err := s.withRoom(func() error { return s.installReceived(w.Snapshot) }); err != nil {
 			return err
 		}
@@ -194,7 +195,8 @@ func nextWrite(entries []*pb.Entry) (stored []journal.Entry) {
 	size := 0
 	for _, e := range entries {
 		stored = append(stored, toJournal(e))
-		if size += len(e.Data); size >= pieceBytes {
+		size += len(e.Data)
+		if size >= pieceBytes {
 			break
 		}
 	}
@@ -212,7 +214,8 @@ func (s *Store) Recent(index uint64) bool {
 func (s *Store) Entries(lo, hi, maxBytes uint64) (entries []*pb.Entry, err error) {
 	var size uint64
 	add := func(e *pb.Entry) (more bool) {
-		if size += uint64(entryBytes + len(e.Data)); size > maxBytes && len(entries) > 0 {
+		size += uint64(entryBytes + len(e.Data))
+		if size > maxBytes && len(entries) > 0 {
 			return false
 		}
 		entries = append(entries, e)

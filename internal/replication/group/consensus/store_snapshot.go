@@ -109,7 +109,8 @@ func (s *Store) Adopt(draft Snapshot, index, wanted uint64) error {
 		next.Snapshot = draft
 		err = errors.Join(r.Close(), s.publish(next, func() { s.base = keepAfter }))
 	}
-	if s.saveMu.Unlock(); err != nil {
+	s.saveMu.Unlock()
+	if err != nil {
 		return err
 	}
 	s.Discard(old)
@@ -147,7 +148,8 @@ func (s *Store) install(m manifest) error {
 		s.log.Store(log)
 		s.index = newIndex(m.Snapshot.Point)
 	})
-	if s.saveMu.Unlock(); err != nil {
+	s.saveMu.Unlock()
+	if err != nil {
 		return errors.Join(err, log.Close())
 	}
 	if oldLog != nil {

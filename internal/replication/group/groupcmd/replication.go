@@ -168,7 +168,8 @@ func (h handlers) awaitCopies(c *engine.Call, want copies, answer func(*resp.Wri
 
 func (h handlers) countCopies(ctx context.Context, entry uint64, want copies) (have copies) {
 	h.Await(ctx, func(status consensus.Status, followers []consensus.Follower) bool {
-		if have = (copies{}); status.Applicable >= entry {
+		have = copies{}
+		if status.Applicable >= entry {
 			have.local = 1
 		}
 		for _, f := range followers {

@@ -83,7 +83,8 @@ func (h handlers) replicaOf(c *engine.Call) error {
 		if err != nil {
 			return err
 		}
-		if master = (config.HostPort{Host: string(c.Args[1]), Port: int(port)}); !isHost(master.Host) {
+		master = config.HostPort{Host: string(c.Args[1]), Port: int(port)}
+		if !isHost(master.Host) {
 			return engine.Error("ERR Invalid master host")
 		}
 	}
