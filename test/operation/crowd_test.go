@@ -1,0 +1,73 @@
+package operation
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/redstartdb/redstart/internal/testpeer"
+)
+
+// Each of these fits alone. They must not all be granted the same room.
+func TestManyGreedyClientsStayWithinTheLimit(t *testing.T) {
+	s := startWatched(t, testpeer.BuildRedstart(t))
+	s.send(t, new(expander).expand("SET string v@15m ; ( RPUSH list ( ## )1k ; )500 ( ZADD zset ( # #:##@24 )1k ; )100"))
+	var clients sync.WaitGroup
+	for _, text := range []string{
+		"( GET string ; )5", "( COPY string c# ; DEL c# ; )5", "( SORT list LIMIT 0 1 ; )3", "( ZUNION 2 zset zset ; )3",
+		"( SET other v@8m ; )3", "( DEL ( k )200k ; )2", "( SET k# v@1k ; )30k",
+	} {
+		requests := new(expander).expand(text)
+		for range 4 {
+			clients.Go(func() { s.send(t, requests) })
+		}
+	}
+	clients.Wait()
+	if peak := s.peakMB(t); peak > 200 {
+		t.Errorf("the server took %d MB", peak)
+	}
+	do(t, s.admin, "PING")
+}
+
+// Evicting small values frees no room for larger ones until the rest have been moved together.
+func TestACacheTakesWritesAsItsValuesChangeSize(t *testing.T) {
+	const limit = 80
+	s := startWatched(t, testpeer.BuildRedstart(t), "--appendonly", "no", "--maxmemory-policy", "allkeys-random")
+	s.limitTo(t, limit)
+	for _, text := range []string{
+		"( SET a# v@100 ; )400k", "( SET b# v@1k ; )60k", "( SET c# v@20k ; )3k", "( SET d# v@300 ; )200k", "( SET e# v@1m ; )60",
+	} {
+		if o := s.send(t, new(expander).expand(text)); o != (outcome{}) {
+			t.Fatalf("%s: %+v\n%s", text, o, s.Output())
+		}
+	}
+	if peak, used := s.peakMB(t), s.info(t, "used_memory")>>20; peak > limit || used < limit/3 {
+		t.Errorf("the server took %d MB, for %d MB of data", peak, used)
+	}
+}
+
+func TestLimitsOnTheAddressSpaceGiveOOM(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux enforces these limits")
+	}
+	program := testpeer.BuildRedstart(t)
+	for _, limit := range []string{"-d 400000", "-v 1800000"} {
+		launcher := filepath.Join(t.TempDir(), "launch")
+		check(t, os.WriteFile(launcher, fmt.Appendf(nil, "#!/bin/sh\nulimit %s && exec '%s' \"$@\"\n", limit, program), 0o700))
+		s := startWatched(t, launcher, "--appendonly", "no", "--max-resident-memory", "0")
+		// Holes of one size do not serve the next, and each buffer is larger than those before.
+		for size := 1 << 20; size < 1<<29; size += size / 2 {
+			text := fmt.Sprintf("( SETRANGE k# %d v ; )2k ( DEL k#0 k#2 k#4 k#6 k#8 ; )200 GET k1", size)
+			if o := s.send(t, new(expander).expand(text)); !o.refused {
+				t.Fatalf("under ulimit %s nothing was refused: %+v\n%s", limit, o, s.Output())
+			}
+			do(t, s.admin, "DEL", "k1")
+		}
+		do(t, s.admin, "FLUSHALL")
+		do(t, s.admin, "SET", "k", strings.Repeat("v", 1<<20))
+	}
+}
