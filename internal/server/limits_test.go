@@ -130,7 +130,7 @@ func TestOneReplyCannotExhaustMemory(t *testing.T) {
 	}
 
 	v.fails("too large", "EVAL", "local keys = {} for i = 1, 7000 do keys[i] = 'big' end return #redis.call('mget', unpack(keys))", "0")
-	v.fails("not enough memory", "EVAL", "return #string.rep('x', 1e9)", "0")
+	v.fails("OOM", "EVAL", "return #string.rep('x', 1e9)", "0")
 	v.fails("OOM the script was stopped", "EVAL", "local t = {} for i = 1, 1e9 do t[i] = string.rep('x', 1e4) .. i end", "0")
 	v.do("EVAL", "return 1", "0")
 }
