@@ -150,6 +150,9 @@ func (l *Limiter) makeRoom(c *engine.Call, m *limits) error {
 		c.Session.OutOfMemory = l.pool.Used() > m.maxMemory
 		return nil
 	}
+	if !c.Flags.Has(engine.Write) && !mayAddData(c) && (!m.policy.evicts() || l.lastHunt.Load() != huntMaySucceed) {
+		return nil // A read that could evict nothing takes no lock.
+	}
 	wanted := int64(c.Wanted())
 	if wanted > m.target {
 		wanted = 0 // No eviction would be enough.
