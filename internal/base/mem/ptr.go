@@ -10,9 +10,13 @@ type Ptr[T any] uintptr
 func PtrTo[T any](p *T) Ptr[T] { return Ptr[T](unsafe.Pointer(p)) }
 
 // Get returns the T at p.
+//
+//go:nocheckptr
 func (p Ptr[T]) Get() *T { return (*T)(unsafe.Add(nil, p)) }
 
 // Slice returns the n values that start at p.
+//
+//go:nocheckptr
 func (p Ptr[T]) Slice(n int) []T { return unsafe.Slice((*T)(unsafe.Add(nil, p)), n) }
 
 // Step returns the element n places after p, which must be in the same array.
@@ -21,4 +25,6 @@ func Step[T any](p *T, n int) *T {
 }
 
 // StringAt views the n bytes at p as a string, which must not be kept once they change.
+//
+//go:nocheckptr
 func StringAt(p Ptr[byte], n uint32) string { return unsafe.String((*byte)(unsafe.Add(nil, p)), n) }
