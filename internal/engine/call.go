@@ -33,6 +33,7 @@ type Call struct {
 	nested struct {
 		request
 		requestMemory
+		commands int64
 	}
 }
 
@@ -97,6 +98,16 @@ func (c *Call) Select(db int) {
 	}
 }
 
+// RunScript runs the script of a command, which may take long.
+func (c *Call) RunScript(script func() error) error {
+	wasLocked := c.worker.exposeSession()
+	c.nested.commands = 0
+	err := script()
+	c.worker.reclaimSession(wasLocked)
+	c.Session.Commands += c.nested.commands
+	return err
+}
+
 // RunForScript runs a resolved command for the script that c is running, which is Reaching
 // or has declared the command's keys. The guards do not see the waived flags; admitted says
 // whether they let it run. It counts an error, but leaves it to the caller to show.
@@ -109,7 +120,11 @@ func (c *Call) RunForScript(cmd *Command, args [][]byte, waived Flags, reply *re
 	c.nested.reset()
 	c.nested.findKeys(r)
 	c.worker.tick = ticks.Now()
-	return c.worker.runNested(c.Session, FromScript, c.DB, r, waived, reply)
+	admitted, err = c.worker.runNested(c.Session, FromScript, c.DB, r, waived, reply)
+	if admitted {
+		c.nested.commands++
+	}
+	return admitted, err
 }
 
 // RejectForScript counts a command that a script may not run. It is nil if it is unknown.

@@ -37,6 +37,9 @@ type Command struct {
 	FindKeys func(args [][]byte, dst []int) ([]int, bool)
 	// FlagsFor, if set, returns the flags of one call. It runs before the gate is entered.
 	FlagsFor func(*Call) Flags
+	// Reaches, if set, reports whether a Reaching command with these arguments needs other keys than it declares.
+	// It runs after the guards and before any shard is locked. For a queued command, the call is that of EXEC.
+	Reaches func(c *Call, args [][]byte) bool
 	// KeyFlagsFor, if set, returns what one call does with a key that is declared with VariableFlags.
 	KeyFlagsFor func(args [][]byte) KeyFlags
 	// Secret, if set, reports whether argument i must be kept from SLOWLOG and MONITOR.

@@ -191,7 +191,7 @@ func (w *worker) run(c *Call) error {
 
 // account counts a finished command. Follow it with report, unless the samples have room and the command was quick.
 func (w *worker) account(c *Call, elapsed time.Duration, failed bool) {
-	if c.Origin != FromWake { // The session counts that itself, when it takes the outcome.
+	if c.Origin <= FromTransaction { // The others run while the session may be inspected, and are added later.
 		c.Session.Commands++
 	}
 	w.samples.add(sample{int32(c.Command.ID), failed, elapsed})

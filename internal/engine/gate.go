@@ -84,14 +84,26 @@ func (w *worker) unlockSession() {
 	}
 }
 
-// Inspect shows sessions for reading, one at a time and each between two of its commands. Only a Roaming command may ask for others than its own.
+// exposeSession lets others inspect the session during a long stretch in which it does not change. Give the result to reclaimSession.
+func (w *worker) exposeSession() (wasLocked bool) {
+	wasLocked = w.hasSession
+	w.unlockSession()
+	return wasLocked
+}
+
+func (w *worker) reclaimSession(wasLocked bool) {
+	if wasLocked {
+		w.lockSession()
+	}
+}
+
+// Inspect shows sessions for reading, one at a time and each while it does not change. Only a Roaming command may ask for others than its own.
 func (c *Call) Inspect(sessions []*Session, read func(*Session) error) error {
 	w := c.worker
 	if len(sessions) == 1 && sessions[0] == c.Session {
 		return read(c.Session)
 	}
-	w.unlockSession() // Or two such commands could wait for each other.
-	defer w.lockSession()
+	defer w.reclaimSession(w.exposeSession()) // Or two such commands could wait for each other.
 	for _, s := range sessions {
 		if err := w.take(&s.lock, keyspace.Shared, c.patience()); err != nil {
 			return err

@@ -25,6 +25,7 @@ func (w *worker) leaveListeners() {
 
 func (w *worker) lockListeners(patience keyspace.Patience) error {
 	w.leaveListeners()
+	defer w.reclaimSession(w.exposeSession())
 	err := w.engine.listeners.Lock(&w.waiter, patience)
 	if err == nil {
 		w.listeners = exclusive

@@ -62,7 +62,7 @@ func (w *worker) lockMany(c *Call) error {
 		c.Session.addTransactionShards(&need)
 	}
 	c.request.addShards(&need)
-	for reach := c.Flags.Has(Reaching) || c.request.keysUnknown; ; {
+	for reach := c.reaches(); ; {
 		if err := w.acquire(&need, reach, c.patience()); err != nil {
 			return err
 		}
@@ -81,6 +81,28 @@ func (r *request) addShards(set *keyspace.ShardSet) {
 		set.Add(keyspace.ShardOf(r.hashes[i]))
 	}
 }
+
+// reaches reports whether a call needs the reach lock.
+func (c *Call) reaches() bool {
+	if !c.Flags.Has(runsTransaction) {
+		return c.request.reaches(c) || c.Origin == FromSystem && c.Flags.Has(Reaching)
+	}
+	requests := c.Session.transaction.requests
+	for i := range requests {
+		if requests[i].reaches(c) {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *request) reaches(c *Call) bool {
+	cmd := r.command
+	return r.keysUnknown || cmd.Flags.Has(Reaching) && (cmd.Reaches == nil || cmd.Reaches(c, r.Args))
+}
+
+// MayReach reports whether the command may open keys that it does not declare.
+func (c *Call) MayReach() bool { return c.worker.reaching || c.worker.gate == exclusive }
 
 // patience is that of a call that has not begun, or only reads.
 func (c *Call) patience() keyspace.Patience {
@@ -170,6 +192,7 @@ func (w *worker) take(lock *keyspace.Lock, mode keyspace.Mode, patience keyspace
 		return nil
 	}
 	defer w.skipWait()
+	defer w.reclaimSession(w.exposeSession())
 	if patience == keyspace.WaitIfBusy {
 		lock.Sleep(&w.waiter, mode, nil)
 		return nil
@@ -230,7 +253,7 @@ func (w *worker) lockForScript(c *Call) error {
 	if w.gate == exclusive {
 		return nil
 	}
-	if !w.reaching && (r.keysUnknown || c.Flags.Has(Exclusive|Roaming|Reaching)) {
+	if !w.reaching && (c.Flags.Has(Exclusive|Roaming) || r.reaches(c)) {
 		return errNotReaching
 	}
 	for id := 0; id < keyspace.Shards && c.Flags.Has(Exclusive); id++ {

@@ -102,9 +102,6 @@ func (t *transaction) queue(c *Call) {
 	r.addShards(&t.shards)
 	t.flags |= c.Flags
 	t.common &= c.Flags
-	if r.keysUnknown {
-		t.flags |= Reaching
-	}
 	if c.Flags.Has(Roaming | ChangesListeners) {
 		t.flags |= Exclusive
 	}
@@ -126,7 +123,7 @@ func transactionFlags(c *Call) Flags {
 	if t == nil {
 		return c.Flags
 	}
-	return c.Flags&^((Loading|Stale)&^t.common) | t.flags&(Write|DenyOOM|MayReplicate|Exclusive|Reaching) | runsTransaction
+	return c.Flags&^((Loading|Stale)&^t.common) | t.flags&(Write|DenyOOM|MayReplicate|Exclusive) | runsTransaction
 }
 
 // addTransactionShards adds those that EXEC needs.

@@ -66,6 +66,7 @@ func (*link) RemoteAddr() net.Addr           { return new(net.TCPAddr) }
 func (*link) TryWrite(p []byte) (int, error) { return len(p), nil }
 func (*link) WriteAll(net.Buffers) error     { return nil }
 func (*link) MayHold(int64, int64) bool      { return true }
+func (*link) MayAllocate(int) bool           { return true }
 func (*link) Abort()                         {}
 
 // feed runs requests until one blocks, and returns the replies, which are valid until the next call.

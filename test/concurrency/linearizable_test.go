@@ -3,6 +3,7 @@ package concurrency
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -18,8 +19,15 @@ import (
 
 const keyCount = 4
 
-// A state holds each key's counter; zero is a missing key.
-type state [keyCount]int
+// A state holds each key's counter, and then the length of as many lists. Zero is a missing key.
+type state [2 * keyCount]int
+
+func (s *state) size() (keys int) {
+	for _, n := range s {
+		keys += min(n, 1)
+	}
+	return keys
+}
 
 // An operation is commands that are sent together, and a model of their effect and last reply.
 type operation struct {
@@ -58,13 +66,65 @@ func randomOperation(rng *rand.Rand) operation {
 			s[i], s[j] = 0, s[i]
 			return "OK"
 		}, "RENAME", a, b),
-		one(func(s *state) (size string) {
-			return strconv.Itoa(min(s[0], 1) + min(s[1], 1) + min(s[2], 1) + min(s[3], 1))
-		}, "DBSIZE"),
-		one(both, "EVAL", "return {redis.call('INCR', ARGV[1]), redis.call('INCR', ARGV[2])}", "0", a, b),
-		{[][]string{{"MULTI"}, {"INCR", a}, {"INCR", b}, {"EXEC"}}, both},
+		one(func(s *state) string { return strconv.Itoa(s.size()) }, "DBSIZE"),
+		one(func(s *state) string { return strconv.Itoa(s.size()) }, "EVAL", "return #redis.call('KEYS', '*')", "0"),
+		one(both, "EVAL", incrementing("KEYS[1]", "KEYS[2]"), "2", a, b),
+		one(both, "EVAL", incrementing("KEYS[1]", "ARGV[1]"), "1", a, b),
+		one(both, "EVAL", incrementing("ARGV[1]", "ARGV[2]"), "0", a, b),
+		one(both, "FCALL", "confined", "2", a, b),
+		one(both, "FCALL", "counting", "2", a, b),
+		{transaction([]string{"INCR", a}, []string{"INCR", b}), both},
+		{transaction([]string{"INCR", a}, []string{"EVAL", "return redis.call('INCR', ARGV[1])", "0", b}), both},
+		{transaction([]string{"SELECT", "0"}, []string{"INCR", a}, []string{"INCR", b}), func(s *state) string { return "OK " + both(s) }},
 	}
+	choices = append(choices, listOperations(keyCount+i, keyCount+j, i)...)
 	return choices[rng.IntN(len(choices))]
+}
+
+// incrementing returns a script that takes a moment between two keys.
+func incrementing(first, second string) string {
+	return "local n = redis.call('INCR', " + first + ") for i = 1, 2000 do end return {n, redis.call('INCR', " + second + ")}"
+}
+
+var libraries = []string{
+	"#!lua name=stateless\nredis.register_function('confined', function(KEYS) " + incrementing("KEYS[1]", "KEYS[2]") + " end)",
+	"#!lua name=stateful\nlocal calls = 0 redis.register_function('counting', function(KEYS) calls = calls + 1 " + incrementing("KEYS[1]", "KEYS[2]") + " end)",
+}
+
+func transaction(commands ...[]string) [][]string {
+	return slices.Concat([][]string{{"MULTI"}}, commands, [][]string{{"EXEC"}})
+}
+
+// listOperations work on two lists, and on a counter beside them.
+func listOperations(i, j, counter int) []operation {
+	a, b, key := "list"+strconv.Itoa(i), "list"+strconv.Itoa(j), "key"+strconv.Itoa(counter)
+	push := func(s *state) string { s[i]++; s[counter]++; return show(s[i]) + " " + show(s[counter]) }
+	pop := func(s *state) string {
+		for _, n := range []int{i, j} {
+			if s[n] > 0 {
+				s[n]--
+				return "list" + strconv.Itoa(n) + " x"
+			}
+		}
+		return "nil"
+	}
+	move := func(s *state) string {
+		if s[i] == 0 {
+			return "nil"
+		}
+		s[i], s[j] = s[i]-1, s[j]+1
+		return "x"
+	}
+	return []operation{
+		{transaction([]string{"RPUSH", a, "x"}, []string{"INCR", key}), push},
+		{[][]string{{"EVAL", "return {redis.call('RPUSH', KEYS[1], 'x'), redis.call('INCR', KEYS[2])}", "2", a, key}}, push},
+		{[][]string{{"EVAL", "return {redis.call('RPUSH', ARGV[1], 'x'), redis.call('INCR', ARGV[2])}", "0", a, key}}, push},
+		{[][]string{{"BLPOP", a, b, "0.002"}}, pop},
+		{[][]string{{"BLPOP", a, b, "0.002"}}, pop},
+		{[][]string{{"BRPOP", a, b, "0.002"}}, pop},
+		{[][]string{{"BRPOP", a, b, "0.002"}}, pop},
+		{[][]string{{"BLMOVE", a, b, "LEFT", "RIGHT", "0.002"}}, move},
+	}
 }
 
 func flatten(v client.Value) string {
@@ -103,6 +163,11 @@ func TestHistoriesAreLinearizable(t *testing.T) {
 	}
 	for seed := range uint64(5) {
 		server := redstarttest.Run(t)
+		for _, library := range libraries {
+			if _, err := dial(t, server.Addr()).Do("FUNCTION", "LOAD", library); err != nil {
+				t.Fatal(err)
+			}
+		}
 		var clock atomic.Int64
 		var mu sync.Mutex
 		var history []porcupine.Operation

@@ -36,7 +36,7 @@ func Commands(e *engine.Engine, m *persist.Manager, shutdown func(context.Contex
 			Categories: "admin dangerous", Tips: "nondeterministic_output",
 			Summary: "Returns when the dump file was last written.", Complexity: "O(1)"},
 		&engine.Command{Name: "shutdown", Arity: -1, Run: h.stop, FlagsFor: shutdownFlags,
-			Flags:  engine.Admin | engine.NoScript | engine.Loading | engine.Stale | engine.NoMulti | engine.AllowBusy,
+			Flags:  engine.Admin | engine.NoScript | engine.Loading | engine.Stale | engine.NoMulti | engine.AllowBusy | engine.Exclusive,
 			Syntax: "[NOSAVE | SAVE] [NOW] [FORCE] [ABORT]", Summary: "Saves as configured, and stops the server.", Complexity: "O(N) for N keys when saving"},
 	)
 }
@@ -140,6 +140,7 @@ func parseShutdown(args [][]byte) (flags config.ShutdownFlags, abort bool, err e
 }
 
 // shutdownFlags lets only SHUTDOWN NOSAVE past a busy script, whose changes are half made.
+// Being Exclusive, it waits for one that is not busy yet.
 func shutdownFlags(c *engine.Call) engine.Flags {
 	if flags, _, _ := parseShutdown(c.Args); flags.NoSave {
 		return c.Flags

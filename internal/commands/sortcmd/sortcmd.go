@@ -20,12 +20,12 @@ func Commands() []*engine.Command {
 	reads := append(engine.OneKey(1, engine.RO|engine.Access), engine.KeySpec{Flags: engine.RO | engine.Access})
 	return engine.InGroup("generic", []*engine.Command{{
 		Name: "sort", Syntax: syntax + " [STORE destination]", Arity: -2, Run: sort,
-		Flags: engine.Write | engine.DenyOOM, FlagsFor: flagsFor, Categories: categories,
+		Flags: engine.Write | engine.DenyOOM | engine.Reaching, Reaches: hasPattern, Categories: categories,
 		Keys: append(slices.Clip(reads), engine.KeySpec{Flags: engine.OW | engine.Update}), FindKeys: findKeys,
 		Summary: "Returns or stores the elements of a list, set or sorted set in order.", Complexity: complexity,
 	}, {
 		Name: "sort_ro", Syntax: syntax, Arity: -2, Run: sort,
-		Flags: engine.ReadOnly, FlagsFor: flagsFor, Categories: categories,
+		Flags: engine.ReadOnly | engine.Reaching, Reaches: hasPattern, Categories: categories,
 		Keys: reads, FindKeys: func(_ [][]byte, dst []int) ([]int, bool) { return append(dst, 1), true },
 		Summary: "SORT without STORE.", Complexity: complexity,
 	}}...)
@@ -55,12 +55,9 @@ func findKeys(args [][]byte, dst []int) ([]int, bool) {
 	return dst, true
 }
 
-// flagsFor makes the command Reaching if a pattern could name other keys.
-func flagsFor(c *engine.Call) engine.Flags {
-	if slices.ContainsFunc(c.Args[2:], func(arg []byte) bool { return bytes.IndexByte(arg, '*') >= 0 }) {
-		return c.Flags | engine.Reaching
-	}
-	return c.Flags
+// hasPattern reports whether an argument could be a pattern that names other keys.
+func hasPattern(_ *engine.Call, args [][]byte) bool {
+	return slices.ContainsFunc(args[2:], func(arg []byte) bool { return bytes.IndexByte(arg, '*') >= 0 })
 }
 
 type options struct {

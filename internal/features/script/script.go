@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/redstartdb/redstart/internal/base/sysmem"
 	"github.com/redstartdb/redstart/internal/lua/lualib"
@@ -104,7 +105,8 @@ type Program struct {
 	Flags       Flags
 	Description *string
 	runtime     *runtime
-	surveys     []*survey // of the code that it can reach
+	surveys     []*survey            // of the code that it can reach
+	confined    atomic.Pointer[bool] // nil until it is asked for
 
 	chunk *vm.Chunk // of a script
 
@@ -112,6 +114,14 @@ type Program struct {
 	body    vm.Value   // of a function
 	keeper  *vm.State  // holds the body
 	home    *Execution // the only one that can run it, if its library keeps state
+}
+
+// Confined is TouchesOnlyDeclaredKeys, and remembers the answer.
+func (p *Program) Confined(mayBeKey func(site *CallSite, index int) bool) bool {
+	if p.confined.Load() == nil {
+		p.confined.Store(new(p.TouchesOnlyDeclaredKeys(mayBeKey)))
+	}
+	return *p.confined.Load()
 }
 
 // IsFunction tells a function from a script.

@@ -10,19 +10,23 @@ const errNoScript engine.Error = "NOSCRIPT No matching script. Please use EVAL."
 
 const shaLength = 40
 
+// aboutBusy commands wait until the scripts that are running have ended or are busy, as they do on Redis.
+const aboutBusy = engine.NoScript | engine.AllowBusy | engine.Exclusive
+
 func (s *scripting) runCommands() (commands []*engine.Command) {
-	const flags = engine.NoScript | engine.Stale | engine.SkipMonitor | engine.NoMandatoryKeys | engine.Exclusive
+	const flags = engine.NoScript | engine.Stale | engine.SkipMonitor | engine.NoMandatoryKeys | engine.Reaching
 	for _, form := range []struct {
 		name, subject, summary string
 		run                    func(*engine.Call) error
+		reaches                func(*engine.Call, [][]byte) bool
 		declared               func(subject []byte) script.Flags
 	}{
-		{"eval", "script", "Runs a Lua script", s.eval, script.FlagsOf},
-		{"evalsha", "sha1", "Runs the cached Lua script with a SHA-1", s.evalSHA, declaredBy(s.scripts.Find)},
-		{"fcall", "function", "Calls a function of a loaded library", s.fcall, declaredBy(s.functions.Find)},
+		{"eval", "script", "Runs a Lua script", s.eval, s.evalReaches, script.FlagsOf},
+		{"evalsha", "sha1", "Runs the cached Lua script with a SHA-1", s.evalSHA, s.evalSHAReaches, declaredBy(s.scripts.Find)},
+		{"fcall", "function", "Calls a function of a loaded library", s.fcall, s.fcallReaches, declaredBy(s.functions.Find)},
 	} {
 		cmd := engine.Command{
-			Name: form.name, Arity: -3, Flags: flags | engine.MayReplicate, Run: form.run,
+			Name: form.name, Arity: -3, Flags: flags | engine.MayReplicate, Run: form.run, Reaches: form.reaches,
 			Keys:     engine.CountedKeys(2, engine.RW|engine.Access|engine.Update),
 			FlagsFor: func(c *engine.Call) engine.Flags { return callFlags(c.Command.Flags, form.declared(c.Args[1])) },
 			Syntax:   form.subject + " numkeys [key [key ...]] [arg [arg ...]]",
@@ -85,7 +89,7 @@ func (s *scripting) eval(c *engine.Call) error {
 	if err != nil {
 		return loadError(err)
 	}
-	return s.run.execute(c, program, keys)
+	return s.execute(c, program, keys)
 }
 
 func (s *scripting) evalSHA(c *engine.Call) error {
@@ -97,10 +101,10 @@ func (s *scripting) evalSHA(c *engine.Call) error {
 		return err
 	}
 	program := s.scripts.Find(c.Args[1])
-	if program == nil {
+	if program == nil || !c.MayReach() && !s.isConfined(program) { // It has been loaded only since the locks were taken.
 		return errNoScript
 	}
-	return s.run.execute(c, program, keys)
+	return s.execute(c, program, keys)
 }
 
 func (s *scripting) fcall(c *engine.Call) error {
@@ -112,7 +116,7 @@ func (s *scripting) fcall(c *engine.Call) error {
 	if err != nil {
 		return err
 	}
-	return s.run.execute(c, program, keys)
+	return s.execute(c, program, keys)
 }
 
 func (s *scripting) scriptCommand() *engine.Command {
@@ -126,8 +130,8 @@ func (s *scripting) scriptCommand() *engine.Command {
 				Summary: "Tells which scripts are in the cache.", Complexity: "O(N) for N scripts"},
 			{Name: "flush", Arity: -2, Flags: engine.NoScript, Run: s.flushScripts, Syntax: "[ASYNC | SYNC]", Tips: engine.TipEveryNode,
 				Summary: "Empties the cache of scripts.", Complexity: "O(1)"},
-			{Name: "kill", Arity: 2, Flags: engine.NoScript | engine.AllowBusy, Tips: anyShard,
-				Run:     func(c *engine.Call) error { return s.run.kill(c, false) },
+			{Name: "kill", Arity: 2, Flags: aboutBusy, Tips: anyShard,
+				Run:     func(c *engine.Call) error { return s.runs.kill(c, false) },
 				Summary: "Stops the running script, if it has not written.", Complexity: "O(1)"},
 			{Name: "load", Arity: 3, Flags: engine.NoScript | engine.Stale, Run: s.loadScript, Syntax: "script", Tips: engine.TipEveryNode,
 				Summary: "Compiles a script into the cache and returns its SHA-1.", Complexity: "O(N) for N bytes of source"},

@@ -13,10 +13,7 @@ import (
 const engineName = "LUA"
 
 func (s *scripting) functionCommand() *engine.Command {
-	const (
-		changes = engine.Write | engine.NoScript | engine.Exclusive
-		busy    = engine.NoScript | engine.AllowBusy
-	)
+	const changes = engine.Write | engine.NoScript | engine.Exclusive
 	return &engine.Command{
 		Name: "function", Arity: -2, Summary: "Manages libraries of Lua functions.", Complexity: "That of the subcommand",
 		Subcommands: []*engine.Command{
@@ -26,8 +23,8 @@ func (s *scripting) functionCommand() *engine.Command {
 				Summary: "Returns all libraries in the form that FUNCTION RESTORE reads.", Complexity: "O(N) for N bytes of source"},
 			{Name: "flush", Arity: -2, Flags: changes, Run: s.flushLibraries, Syntax: "[ASYNC | SYNC]", Tips: engine.TipEveryShard,
 				Summary: "Removes all libraries.", Complexity: "O(1)"},
-			{Name: "kill", Arity: 2, Flags: busy, Tips: anyShard,
-				Run:     func(c *engine.Call) error { return s.run.kill(c, true) },
+			{Name: "kill", Arity: 2, Flags: aboutBusy, Tips: anyShard,
+				Run:     func(c *engine.Call) error { return s.runs.kill(c, true) },
 				Summary: "Stops the running function, if it has not written.", Complexity: "O(1)"},
 			{Name: "list", Arity: -2, Flags: engine.NoScript, Run: s.listLibraries, Tips: "nondeterministic_output_order",
 				Syntax:  "[LIBRARYNAME library-name-pattern] [WITHCODE]",
@@ -37,7 +34,7 @@ func (s *scripting) functionCommand() *engine.Command {
 			{Name: "restore", Arity: -3, Flags: changes | engine.DenyOOM, Run: s.restoreLibraries, Tips: engine.TipEveryShard,
 				Syntax:  "serialized-value [FLUSH | APPEND | REPLACE]",
 				Summary: "Adds the libraries that FUNCTION DUMP returned.", Complexity: "O(N) for N bytes of source"},
-			{Name: "stats", Arity: 2, Flags: busy, Run: s.functionStats,
+			{Name: "stats", Arity: 2, Flags: engine.NoScript | engine.AllowBusy, Run: s.functionStats,
 				Tips:    "nondeterministic_output request_policy:all_shards response_policy:special",
 				Summary: "Shows the running function and counts the loaded ones.", Complexity: "O(1)"},
 			engine.Help(),
@@ -190,7 +187,7 @@ func (s *scripting) functionStats(c *engine.Call) error {
 	out := c.Reply
 	out.Map(2)
 	out.String("running_script")
-	if err := s.run.describe(out); err != nil {
+	if err := s.runs.describeBusy(out); err != nil {
 		return err
 	}
 	usage, libraries := s.functions.Usage()

@@ -1,6 +1,7 @@
 // Package scriptcmd holds the commands that run Lua: EVAL, FCALL, SCRIPT and FUNCTION.
 //
-// A script may touch keys that it does not declare, so it holds the gate exclusively.
+// A script whose source shows that it uses only its declared keys locks those, and runs beside any other. The
+// rest run one at a time, and lock each shard as they come to it (confine.go). Both keep their shards until they end.
 // Its commands go through the engine like any others; the journal gets their effects, never the script.
 package scriptcmd
 
@@ -17,13 +18,12 @@ type scripting struct {
 	engine    *engine.Engine
 	scripts   script.Cache
 	functions script.Registry
-	run       run
+	runs      runs
 }
 
 // Commands declares the family, and gives the engine its fields of INFO and its Functions.
 func Commands(e *engine.Engine) []*engine.Command {
 	s := &scripting{engine: e}
-	s.run.scripting = s
 	s.scripts.Memory, s.functions.Memory = budget{e.Memory}, budget{e.Memory}
 	e.AddState(&engine.State{Name: engine.FunctionState, Save: s.saveLibraries, Load: s.loadLibraries})
 	e.AddInfo("memory", s.memoryInfo)
@@ -31,7 +31,7 @@ func Commands(e *engine.Engine) []*engine.Command {
 		_, evictions := s.scripts.Usage()
 		info.Int("evicted_scripts", evictions)
 	})
-	e.Go(s.run.interruptAtEnd)
+	e.Go(s.runs.interruptAtEnd)
 	e.OnResetStats(s.scripts.ResetEvictions)
 	return engine.InGroup("scripting", append(s.runCommands(), s.scriptCommand(), s.functionCommand())...)
 }
