@@ -97,7 +97,7 @@ func TestSweepRunsAtASteadySize(t *testing.T) {
 }
 
 func TestEveryStepParses(t *testing.T) {
-	for _, sc := range append(new(bench).everydayScenes(), featureScene()) {
+	for _, sc := range append(new(bench).everydayScenes(), featureScene(), scriptScene()) {
 		for _, fill := range sc.fills {
 			sc.rows = append(sc.rows, row{step: fill.step, shape: loading})
 		}

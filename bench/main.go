@@ -28,6 +28,7 @@ type section struct {
 var sections = []section{
 	{"everyday", 200 * time.Millisecond, everyday},
 	{"features", 250 * time.Millisecond, features},
+	{"scripts", 100 * time.Millisecond, scripts},
 	{"interfaces", 150 * time.Millisecond, interfaces},
 	{"sweep", 15 * time.Millisecond, sweep},
 	{name: "stalls", run: stalls},
@@ -54,7 +55,7 @@ type bench struct {
 func main() {
 	var b bench
 	program := flag.String("server", "", "the Redstart program (default: build ./cmd/redstart)")
-	chosen := flag.String("sections", "", "run only the sections that match this `regexp`: everyday, features, interfaces, sweep, stalls, shrink, cache")
+	chosen := flag.String("sections", "", "run only the sections that match this `regexp`: everyday, features, scripts, interfaces, sweep, stalls, shrink, cache")
 	rows := flag.String("rows", "", "run only the rows that match this `regexp`")
 	flag.StringVar(&b.serverCPUs, "server-cpus", "0", "cores for the servers, as taskset lists them")
 	flag.StringVar(&b.clientCPUs, "client-cpus", fmt.Sprint("1-", runtime.NumCPU()-1), "cores for the client")

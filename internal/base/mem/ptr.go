@@ -24,6 +24,9 @@ func Step[T any](p *T, n int) *T {
 	return (*T)(unsafe.Add(unsafe.Pointer(p), n*int(unsafe.Sizeof(*p))))
 }
 
+// FloatAt reads a word as a float64. Unlike math.Float64frombits, it loads it straight into a floating-point register.
+func FloatAt(p *uint64) float64 { return *(*float64)(unsafe.Pointer(p)) }
+
 // StringAt views the n bytes at p as a string, which must not be kept once they change.
 //
 //go:nocheckptr

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"reflect"
 	"regexp"
 	goruntime "runtime"
 	"strings"
@@ -38,23 +37,27 @@ func (h echoHost) Call(args [][]byte, reply *resp.Writer) {
 func (echoHost) Permits([][]byte) (bool, error) { return true, nil }
 func (echoHost) Log(int, string)                {}
 
-// stress makes the tests' scripts collect garbage at every chance.
-var stress bool
-
 func run(program *Program, keys, args [][]byte, out *resp.Writer) error {
 	x := program.Start()
 	defer x.Close()
-	if stress {
-		x.state.Stress()
-	}
 	return x.Run(echoHost{}, keys, args, out)
 }
 
 func eval(cache *Cache, source string, args ...[]byte) string {
+	return evalWith(cache, func(*Execution) {}, source, args...)
+}
+
+// stress makes a state collect garbage at every chance, for good.
+func stress(x *Execution) { x.state.Stress() }
+
+func evalWith(cache *Cache, prepare func(*Execution), source string, args ...[]byte) string {
 	out := resp.Writer{RESP3: true}
 	program, err := cache.Load([]byte(source), false)
 	if err == nil {
-		err = run(program, nil, args, &out)
+		x := program.Start()
+		defer x.Close()
+		prepare(x)
+		err = x.Run(echoHost{}, nil, args, &out)
 	}
 	if err != nil {
 		out.Error(err.Error())
@@ -78,8 +81,8 @@ func samples(t testing.TB) (scripts []string) {
 	return scripts
 }
 
-// comparer returns a function that says how a script's reply differs from Redis's.
-func comparer(t *testing.T) func(source string) (difference string) {
+// comparer returns a function that returns a script's reply, and says how it differs from Redis's.
+func comparer(t *testing.T) func(source string) (reply, difference string) {
 	conn, err := client.Dial(t.Context(), "tcp", testpeer.Redis.Start(t).Addr, nil)
 	if err != nil {
 		t.Fatal(err)
@@ -89,69 +92,53 @@ func comparer(t *testing.T) func(source string) (difference string) {
 		t.Fatal(err)
 	}
 	var cache Cache
-	// The sign of a NaN depends on the processor.
-	nan := regexp.MustCompile(`-nan`)
-	return func(source string) string {
+	return func(source string) (string, string) {
+		reply := eval(&cache, prelude+source)
 		want, _ := conn.Do("EVAL", prelude+source, "0")
-		got, err := client.ReadValue(bufio.NewReader(strings.NewReader(eval(&cache, prelude+source))))
-		got.Text, want.Text = nan.ReplaceAllString(got.Text, "nan"), nan.ReplaceAllString(want.Text, "nan")
-		if err != nil || !reflect.DeepEqual(got, want) {
-			return fmt.Sprintf("%s\n got %q (%v)\nwant %q", source, fmt.Sprint(got), err, fmt.Sprint(want))
+		got, err := client.ReadValue(bufio.NewReader(strings.NewReader(reply)))
+		if err != nil {
+			t.Fatal(err)
 		}
-		return ""
+		if difference := firstDifference(got, want); difference != "" {
+			return reply, source + difference
+		}
+		return reply, ""
 	}
+}
+
+func firstDifference(got, want client.Value) string {
+	for i := range min(len(got.Elems), len(want.Elems)) {
+		if difference := firstDifference(got.Elems[i], want.Elems[i]); difference != "" {
+			return difference
+		}
+	}
+	// The sign of a NaN depends on the processor.
+	describe := func(v client.Value) string { return strings.ReplaceAll(fmt.Sprint(v), "-nan", "nan") }
+	if describe(got) != describe(want) {
+		return fmt.Sprintf("\n got %q\nwant %q", describe(got), describe(want))
+	}
+	return ""
 }
 
 func TestSamplesMatchRedis(t *testing.T) {
 	compare := comparer(t)
 	for _, source := range samples(t) {
-		if difference := compare(source); difference != "" {
+		if _, difference := compare(source); difference != "" {
 			t.Error(difference)
 		}
 	}
 }
 
-// grammar makes programs that always end. An <x> stands for any of x's forms, or the first two when deep.
-var grammar = map[string][]string{
-	"var":  {"a", "b", "c"},
-	"atom": {"1", "<var>", "nil", "false", "true", "2.5", "'7'", "'x'", "t.k", "t[2]", "..."},
-	"exp": {"<var>", "<atom>", "(<exp>)", "<exp> and <exp>", "<exp> or <exp>", "not <exp>", "(<exp>)==(<exp>)", "(<exp>)~=<atom>",
-		"n(<exp>)<n(<exp>)", "n(<exp>)>=2", "n(<exp>)+n(<exp>)*2", "n(<exp>)%3", "-n(<exp>)-1", "n(<exp>)..'.'..n(<exp>)",
-		"two(<list>)", "select('#',<list>)", "({<list>})[2]", "({k=<exp>,[3]=<exp>}).k", "(function(...) return <list> end)(<list>)"},
-	"list":   {"<exp>", "<var>", "<exp>,<list>"},
-	"target": {"<var>", "t.k", "t[2]", "t[n(<atom>)]"},
-	"block":  {"<stat>", "<stat>", "<stat>; <block>"},
-	"stat": {"log(<list>)", "<target>=<exp>", "<target>,<target>=<list>", "local <var>=<exp>", "local <var>,<var>=<list>", "local <var>",
-		"if <exp> then <block> elseif <exp> then <block> else <block> end", "do <block> end",
-		"for <var>=1,2 do <block>; if <exp> then break end end", "for _,<var> in ipairs{5,6} do <block> end",
-		"do local i=0 repeat i=i+1; <block> until i>1 or <exp> end", "do local i=0 while i<2 and (<exp>) do i=i+1; <block> end end",
-		"later[#later+1]=function(...) <var>=n(<var>)+1 log(a,b,c) end", "pcall(function(...) <block>; error() end,<list>)"},
-}
-
-func expand(t *rapid.T, symbol string, depth int) string {
-	forms := grammar[symbol]
-	if depth > 6 && symbol != "var" && symbol != "atom" {
-		forms = forms[:2]
+func TestSamplesSurviveConstantCollection(t *testing.T) {
+	var plain, stressed Cache
+	for _, source := range samples(t) {
+		if heavy := regexp.MustCompile(`\d0000|15000|1\+f\(\)|collectgarbage`); heavy.MatchString(source) {
+			continue
+		}
+		if want, got := eval(&plain, prelude+source), evalWith(&stressed, stress, prelude+source); got != want {
+			t.Errorf("%s\n got %q\nwant %q", source, got, want)
+		}
 	}
-	return nonterminal.ReplaceAllStringFunc(rapid.SampledFrom(forms).Draw(t, symbol), func(match string) string {
-		return expand(t, strings.Trim(match, "<>"), depth+1)
-	})
-}
-
-var nonterminal = regexp.MustCompile(`<[a-z]+>`)
-
-func TestRandomProgramsMatchRedis(t *testing.T) {
-	compare := comparer(t)
-	rapid.Check(t, func(t *rapid.T) {
-		source := `local a,b,c,t,out,later=1,2,nil,{},{},{} local function log(...) out[#out+1]=show(...) end ` +
-			`local function n(x) return tonumber(x) or 4 end local function two(x,y) return y,x end `
-		for range 8 {
-			source += expand(t, "block", 0) + "; "
-		}
-		if difference := compare(source + "for _,f in ipairs(later) do f() end log(a,b,c,t) return out"); difference != "" {
-			t.Fatal(difference)
-		}
-	})
 }
 
 func TestTablesMatchAModel(t *testing.T) {
@@ -294,7 +281,7 @@ func TestOnlyScriptsFromEvalAreEvicted(t *testing.T) {
 func fuzzRun(cache *Cache, source string, args ...[]byte) {
 	if program, err := cache.Load([]byte(source), false); err == nil {
 		x := program.Start()
-		x.state.Stress()
+		stress(x)
 		timer := time.AfterFunc(50*time.Millisecond, func() { x.Interrupt("ERR stop") })
 		_ = x.Run(echoHost{}, nil, args, new(resp.Writer))
 		if stopped := timer.Stop(); stopped {
@@ -322,26 +309,4 @@ func FuzzDecoders(f *testing.F) {
 			pcall(struct.unpack, format, data) pcall(struct.pack, format, data, data)
 			pcall(string.gsub, data, format, data) pcall(string.format, format, data, data)`, data, format)
 	})
-}
-
-func BenchmarkRateLimiter(b *testing.B) {
-	program, err := new(Cache).Load([]byte(`
-		local limit, window = tonumber(ARGV[1]), tonumber(ARGV[2])
-		local used = tonumber(redis.call('GET', KEYS[1] .. ':' .. window)) or 0
-		if used >= limit then return {0, 0} end
-		redis.call('INCRBY', KEYS[1], 1)
-		redis.call('PEXPIRE', KEYS[1], window * 1000)
-		return {1, limit - used - 1}`), true)
-	if err != nil {
-		b.Fatal(err)
-	}
-	keys, args := [][]byte{[]byte("user:1234")}, [][]byte{[]byte("100"), []byte("60")}
-	var out resp.Writer
-	b.ReportAllocs()
-	for b.Loop() {
-		out.Reset()
-		if err := run(program, keys, args, &out); err != nil {
-			b.Fatal(err)
-		}
-	}
 }

@@ -186,13 +186,18 @@ func (f *function) arithmetic(target uint8, op vm.Op, e *syntax.Binary) {
 	case op == vm.OpPow:
 		ok = false
 	case op == vm.OpMod && ok:
-		i.J, ok = positiveWhole(k)
+		_, ok = positiveWhole(k)
 	case !ok && (op == vm.OpAdd || op == vm.OpMul):
 		k, ok = f.numberOf(e.Left)
 		i.C, other = 1, e.Right
 	}
 	if ok {
 		i.B, i.K = f.operand(other, target), k.value
+		if sum, ok := bare(other).(*syntax.Binary); ok && op == vm.OpMod && sum.Op == "+" {
+			if last := &f.proto.Code[f.here()-1]; last.Op == vm.OpAdd {
+				last.Op = vm.OpAddMod
+			}
+		}
 		f.emitAt(e.Line, i)
 		f.name(i.B, other)
 		return

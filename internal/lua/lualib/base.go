@@ -27,7 +27,7 @@ func (lib *library) baseFunctions(env vm.Environment) vm.Functions {
 		"getmetatable": getmetatable, "setmetatable": setmetatable,
 		"loadstring": lib.loadstring, "load": lib.load,
 		"collectgarbage": collectgarbage,
-		"gcinfo":         func(L *vm.State) int { return pushNumber(L, L.HeapBytes()>>10) },
+		"gcinfo":         func(L *vm.State) int { return returnNumber(L, L.HeapBytes()>>10) },
 	}
 }
 
@@ -105,7 +105,7 @@ func tostring(L *vm.State) int {
 		pushAll(L, handler, v)
 		return L.Return(L.Call(1))
 	}
-	return pushString(L, Describe(v))
+	return returnString(L, Describe(v))
 }
 
 // Describe is tostring without metamethods. The result is a copy.
@@ -139,7 +139,7 @@ func tonumber(L *vm.State) int {
 	if !ok {
 		return L.Return(vm.Nil)
 	}
-	return pushNumber(L, n)
+	return returnNumber(L, n)
 }
 
 // parseUnsigned follows C's strtoul: a minus sign wraps around, and too many digits give the largest value.
@@ -187,7 +187,7 @@ func iterator(step, start vm.Value) vm.Native {
 func selectArgs(L *vm.State) int {
 	count := L.Top() - 1
 	if strings.HasPrefix(L.Arg(1).Text(), "#") {
-		return pushNumber(L, count)
+		return returnNumber(L, count)
 	}
 	i := int(int32(L.IntArg(1)))
 	if i < 0 {
@@ -295,16 +295,16 @@ func (lib *library) compile(L *vm.State, source, name string) int {
 func collectgarbage(L *vm.State) int {
 	switch option := L.OptionalString(1, "collect"); option {
 	case "count":
-		return pushNumber(L, float64(L.HeapBytes())/1024)
+		return returnNumber(L, float64(L.HeapBytes())/1024)
 	case "collect":
 		L.Collect()
 	case "step":
 		return L.Return(vm.Bool(L.CollectSoon()))
 	case "setpause", "setstepmul":
-		return pushNumber(L, 200) // Lua's default for both.
+		return returnNumber(L, 200) // Lua's default for both.
 	case "stop", "restart":
 	default:
 		L.ArgError(1, "invalid option '"+option+"'")
 	}
-	return pushNumber(L, 0)
+	return returnNumber(L, 0)
 }

@@ -8,25 +8,20 @@ import (
 )
 
 func bitFunctions() vm.Functions {
-	functions := vm.Functions{
-		"tobit": func(L *vm.State) int { return pushBits(L, bitsArg(L, 1)) },
-		"bnot":  func(L *vm.State) int { return pushBits(L, ^bitsArg(L, 1)) },
-		"bswap": func(L *vm.State) int { return pushBits(L, bits.ReverseBytes32(bitsArg(L, 1))) },
-		"band":  foldBits(func(a, b uint32) uint32 { return a & b }),
-		"bor":   foldBits(func(a, b uint32) uint32 { return a | b }),
-		"bxor":  foldBits(func(a, b uint32) uint32 { return a ^ b }),
-		"tohex": tohex,
+	return vm.Functions{
+		"tobit":   func(L *vm.State) int { return returnBits(L, bitsArg(L, 1)) },
+		"bnot":    func(L *vm.State) int { return returnBits(L, ^bitsArg(L, 1)) },
+		"bswap":   func(L *vm.State) int { return returnBits(L, bits.ReverseBytes32(bitsArg(L, 1))) },
+		"tohex":   tohex,
+		"band":    func(L *vm.State) int { return returnBits(L, foldBits(L, func(a, b uint32) uint32 { return a & b })) },
+		"bor":     func(L *vm.State) int { return returnBits(L, foldBits(L, func(a, b uint32) uint32 { return a | b })) },
+		"bxor":    func(L *vm.State) int { return returnBits(L, foldBits(L, func(a, b uint32) uint32 { return a ^ b })) },
+		"lshift":  func(L *vm.State) int { return returnBits(L, bitsArg(L, 1)<<(bitsArg(L, 2)&31)) },
+		"rshift":  func(L *vm.State) int { return returnBits(L, bitsArg(L, 1)>>(bitsArg(L, 2)&31)) },
+		"arshift": func(L *vm.State) int { return returnBits(L, uint32(int32(bitsArg(L, 1))>>(bitsArg(L, 2)&31))) },
+		"rol":     func(L *vm.State) int { return returnBits(L, bits.RotateLeft32(bitsArg(L, 1), int(bitsArg(L, 2)&31))) },
+		"ror":     func(L *vm.State) int { return returnBits(L, bits.RotateLeft32(bitsArg(L, 1), -int(bitsArg(L, 2)&31))) },
 	}
-	for name, shift := range map[string]func(x uint32, n int) uint32{
-		"lshift":  func(x uint32, n int) uint32 { return x << n },
-		"rshift":  func(x uint32, n int) uint32 { return x >> n },
-		"arshift": func(x uint32, n int) uint32 { return uint32(int32(x) >> n) },
-		"rol":     bits.RotateLeft32,
-		"ror":     func(x uint32, n int) uint32 { return bits.RotateLeft32(x, -n) },
-	} {
-		functions[name] = func(L *vm.State) int { return pushBits(L, shift(bitsArg(L, 1), int(bitsArg(L, 2)&31))) }
-	}
-	return functions
 }
 
 // bitsArg rounds an argument and keeps 32 bits: adding 1.5 * 2^52 leaves them at the bottom of the mantissa.
@@ -34,16 +29,14 @@ func bitsArg(L *vm.State, n int) uint32 {
 	return uint32(math.Float64bits(L.NumberArg(n) + 3<<51))
 }
 
-func pushBits(L *vm.State, x uint32) int { return L.Return(vm.Int(int(int32(x)))) }
+func returnBits(L *vm.State, x uint32) int { return L.Return(vm.Int(int(int32(x)))) }
 
-func foldBits(combine func(a, b uint32) uint32) vm.Native {
-	return func(L *vm.State) int {
-		x := bitsArg(L, 1)
-		for i := L.Top(); i > 1; i-- {
-			x = combine(x, bitsArg(L, i))
-		}
-		return pushBits(L, x)
+func foldBits(L *vm.State, combine func(a, b uint32) uint32) uint32 {
+	x := bitsArg(L, 1)
+	for i := L.Top(); i > 1; i-- {
+		x = combine(x, bitsArg(L, i))
 	}
+	return x
 }
 
 func tohex(L *vm.State) int {

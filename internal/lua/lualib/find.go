@@ -8,7 +8,9 @@ import (
 
 // prepare takes the subject and the pattern from the arguments.
 func (m *matcher) prepare(L *vm.State) {
-	m.L, m.subject, m.pattern = L, L.StringArg(1), vm.BeforeNUL(L.StringArg(2))
+	m.L, m.subject = L, L.StringArg(1)
+	L.StringArg(2)
+	m.pattern = patternOf(L, L.Arg(2), true)
 }
 
 func startArg(L *vm.State, subject string) int {
@@ -18,6 +20,8 @@ func startArg(L *vm.State, subject string) int {
 func isPlain(pattern string) bool {
 	for i := range len(pattern) {
 		switch pattern[i] {
+		case 0: // C stops looking here.
+			return true
 		case '^', '$', '*', '+', '?', '.', '(', '[', '%', '-':
 			return false
 		}
@@ -26,31 +30,29 @@ func isPlain(pattern string) bool {
 }
 
 func find(L *vm.State) int {
-	var m matcher
-	m.prepare(L)
-	from := startArg(L, m.subject)
-	if L.Arg(4).Truthy() || isPlain(m.pattern) {
-		needle := L.StringArg(2)
-		if i := strings.Index(m.subject[from:], needle); i >= 0 {
+	subject, needle := L.StringArg(1), L.StringArg(2)
+	from := startArg(L, subject)
+	if L.Arg(4).Truthy() || isPlain(needle) {
+		if i := strings.Index(subject[from:], needle); i >= 0 {
 			return pushAll(L, vm.Int(from+i+1), vm.Int(from+i+len(needle)))
 		}
 		return L.Return(vm.Nil)
 	}
-	m.cutAnchor()
+	var m matcher
+	m.prepare(L)
 	if found := m.search(from); !found {
 		return L.Return(vm.Nil)
 	}
-	return pushAll(L, vm.Int(m.start+1), vm.Int(m.end)) + m.pushCaptures(m.count)
+	return pushAll(L, vm.Int(m.start+1), vm.Int(m.end)) + m.pushCaptures(m.pattern.captures)
 }
 
 func match(L *vm.State) int {
 	var m matcher
 	m.prepare(L)
-	m.cutAnchor()
 	if found := m.search(startArg(L, m.subject)); !found {
 		return L.Return(vm.Nil)
 	}
-	return m.pushCaptures(max(m.count, 1))
+	return m.pushCaptures(max(m.pattern.captures, 1))
 }
 
 // gmatcher returns string.gmatch, given nextMatch as a Lua value.
@@ -65,12 +67,13 @@ func gmatcher(step vm.Value) vm.Native {
 // nextMatch is bound to a subject, a pattern and an offset.
 func nextMatch(L *vm.State) int {
 	bound := L.Bound()
-	m := matcher{L: L, subject: bound[0].Text(), pattern: vm.BeforeNUL(bound[1].Text())}
+	var m matcher
+	m.L, m.subject, m.pattern = L, bound[0].Text(), patternOf(L, bound[1], false)
 	if found := m.search(int(bound[2].Float())); !found {
 		return 0
 	}
 	bound[2] = vm.Int(max(m.end, m.start+1))
-	return m.pushCaptures(max(m.count, 1))
+	return m.pushCaptures(max(m.pattern.captures, 1))
 }
 
 func gsub(L *vm.State) int {
@@ -82,8 +85,7 @@ func gsub(L *vm.State) int {
 	} else if !v.IsFunction() && !v.IsTable() {
 		L.ArgError(3, "string/function/table expected")
 	}
-	m.cutAnchor()
-	if m.anchored {
+	if m.pattern.anchored {
 		limit = min(limit, 1)
 	}
 	buffer, copied, count := L.Buffer(), 0, 0
@@ -104,7 +106,7 @@ func (m *matcher) appendReplacement(dst []byte, replacement vm.Value) []byte {
 		value = m.L.Index(replacement, m.capture(0))
 	default:
 		m.L.Push(replacement)
-		value = m.L.Call(m.pushCaptures(max(m.count, 1)))
+		value = m.L.Call(m.pushCaptures(max(m.pattern.captures, 1)))
 	}
 	if !value.Truthy() {
 		return m.L.Append(dst, m.subject[m.start:m.end])

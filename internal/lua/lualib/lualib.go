@@ -43,13 +43,13 @@ func Open(L *vm.State, globals *vm.Table, fixed func(global string) bool) vm.Env
 func osFunctions() vm.Functions {
 	start := time.Now()
 	return vm.Functions{
-		"clock": func(L *vm.State) int { return pushNumber(L, time.Since(start).Seconds()) },
+		"clock": func(L *vm.State) int { return returnNumber(L, time.Since(start).Seconds()) },
 	}
 }
 
-func pushString(L *vm.State, s string) int { return L.Return(L.String(s)) }
+func returnString(L *vm.State, s string) int { return L.Return(L.String(s)) }
 
-func pushNumber[N int | float64](L *vm.State, n N) int { return L.Return(vm.Number(float64(n))) }
+func returnNumber[N int | float64](L *vm.State, n N) int { return L.Return(vm.Number(float64(n))) }
 
 // pushAll pushes values and returns their number.
 func pushAll(L *vm.State, values ...vm.Value) int {
@@ -73,7 +73,7 @@ func coroutineFunctions(L *vm.State) vm.Functions {
 	wrapper := L.NewNative(resumeWrapped)
 	return vm.Functions{
 		"create":  func(L *vm.State) int { return L.Return(newCoroutine(L)) },
-		"status":  func(L *vm.State) int { return pushString(L, coroutineArg(L).Status.String()) },
+		"status":  func(L *vm.State) int { return returnString(L, coroutineArg(L).Status.String()) },
 		"resume":  resume,
 		"wrap":    func(L *vm.State) int { return L.Return(L.Bind(wrapper, newCoroutine(L))) },
 		"yield":   vm.Yield,

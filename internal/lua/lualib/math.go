@@ -11,8 +11,8 @@ func (lib *library) mathTable(L *vm.State) *vm.Table {
 	functions := vm.Functions{
 		"max":    extreme(func(a, b float64) bool { return a > b }),
 		"min":    extreme(func(a, b float64) bool { return a < b }),
-		"floor":  func(L *vm.State) int { return pushNumber(L, math.Floor(L.NumberArg(1))) },
-		"ceil":   func(L *vm.State) int { return pushNumber(L, math.Ceil(L.NumberArg(1))) },
+		"floor":  func(L *vm.State) int { return returnNumber(L, math.Floor(L.NumberArg(1))) },
+		"ceil":   func(L *vm.State) int { return returnNumber(L, math.Ceil(L.NumberArg(1))) },
 		"random": lib.randomNumber,
 		"randomseed": func(L *vm.State) int {
 			lib.setRandom(L, uint64(uint32(L.IntArg(1)))<<16|0x330e)
@@ -20,14 +20,14 @@ func (lib *library) mathTable(L *vm.State) *vm.Table {
 		},
 		"frexp": func(L *vm.State) int {
 			fraction, exponent := math.Frexp(L.NumberArg(1))
-			return pushNumber(L, fraction) + pushNumber(L, exponent)
+			return pushAll(L, vm.Number(fraction), vm.Int(exponent))
 		},
 		"modf": func(L *vm.State) int {
 			whole, fraction := math.Modf(L.NumberArg(1))
 			if math.IsInf(whole, 0) {
 				fraction = math.Copysign(0, whole)
 			}
-			return pushNumber(L, whole) + pushNumber(L, fraction)
+			return pushAll(L, vm.Number(whole), vm.Number(fraction))
 		},
 	}
 	for name, f := range map[string]func(float64) float64{
@@ -38,14 +38,14 @@ func (lib *library) mathTable(L *vm.State) *vm.Table {
 		"deg": func(x float64) float64 { return x / radiansPerDegree },
 		"rad": func(x float64) float64 { return x * radiansPerDegree },
 	} {
-		functions[name] = func(L *vm.State) int { return pushNumber(L, f(L.NumberArg(1))) }
+		functions[name] = func(L *vm.State) int { return returnNumber(L, f(L.NumberArg(1))) }
 	}
 	for name, f := range map[string]func(x, y float64) float64{
 		"pow": vm.Pow, "fmod": fmod, "mod": fmod, "atan2": math.Atan2,
 		"ldexp": func(x, exponent float64) float64 { return math.Ldexp(x, int(int32(vm.Truncate(exponent)))) },
 	} {
 		functions[name] = func(L *vm.State) int {
-			return pushNumber(L, f(L.NumberArg(1), L.NumberArg(2)))
+			return returnNumber(L, f(L.NumberArg(1), L.NumberArg(2)))
 		}
 	}
 	t := L.NewLibrary(functions)
@@ -79,7 +79,7 @@ func extreme(beats func(a, b float64) bool) vm.Native {
 				best = n
 			}
 		}
-		return pushNumber(L, best)
+		return returnNumber(L, best)
 	}
 }
 
@@ -112,7 +112,7 @@ func (lib *library) randomFraction(L *vm.State) float64 {
 func (lib *library) randomNumber(L *vm.State) int {
 	fraction, count := lib.randomFraction(L), L.Top()
 	if count == 0 {
-		return pushNumber(L, fraction)
+		return returnNumber(L, fraction)
 	}
 	if count > 2 {
 		L.Errorf("wrong number of arguments")
@@ -125,5 +125,5 @@ func (lib *library) randomNumber(L *vm.State) int {
 	if low > high {
 		L.ArgError(count, "interval is empty")
 	}
-	return pushNumber(L, math.Floor(fraction*float64(high-low+1))+float64(low))
+	return returnNumber(L, math.Floor(fraction*float64(high-low+1))+float64(low))
 }

@@ -7,7 +7,7 @@ import (
 func stringFunctions(L *vm.State) vm.Functions {
 	gmatch := gmatcher(L.NewNative(nextMatch))
 	return vm.Functions{
-		"len":  func(L *vm.State) int { return pushNumber(L, len(L.StringArg(1))) },
+		"len":  func(L *vm.State) int { return returnNumber(L, len(L.StringArg(1))) },
 		"sub":  substring,
 		"byte": codes, "char": char, "rep": repeat, "reverse": reverse,
 		"lower": changeCase('A'), "upper": changeCase('a'),
@@ -22,7 +22,7 @@ func dump(L *vm.State) int {
 	if L.FunctionArg(1).IsNative() {
 		L.Errorf("unable to dump given function")
 	}
-	return pushString(L, "\x1bLuaQ")
+	return returnString(L, "\x1bLuaQ")
 }
 
 // fromStart turns a position that may count from the end of s into one that counts from 1.
@@ -43,7 +43,7 @@ func slice(s string, first, last int) string {
 }
 
 func substring(L *vm.State) int {
-	return pushString(L, slice(L.StringArg(1), L.IntArg(2), L.OptionalInt(3, -1)))
+	return returnString(L, slice(L.StringArg(1), L.IntArg(2), L.OptionalInt(3, -1)))
 }
 
 func codes(L *vm.State) int {
@@ -51,7 +51,7 @@ func codes(L *vm.State) int {
 	s = slice(s, first, L.OptionalInt(3, first))
 	checkRoom(L, len(s), "string slice too long")
 	for i := range len(s) {
-		pushNumber(L, int(s[i]))
+		L.Push(vm.Int(int(s[i])))
 	}
 	return len(s)
 }

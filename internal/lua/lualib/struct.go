@@ -1,11 +1,13 @@
 package lualib
 
 import (
+	"encoding/binary"
 	"math"
 	"math/bits"
 	"slices"
 	"strings"
 
+	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/lua/vm"
 )
 
@@ -27,8 +29,8 @@ type layout struct {
 	size int
 }
 
-func newLayout(L *vm.State) layout {
-	return layout{L: L, rest: vm.BeforeNUL(L.StringArg(1)), alignment: 1}
+func (l *layout) start(L *vm.State) {
+	l.L, l.rest, l.alignment = L, L.StringArg(1), 1
 }
 
 func (l *layout) next() bool {
@@ -36,6 +38,8 @@ func (l *layout) next() bool {
 		l.code, l.rest = l.rest[0], l.rest[1:]
 		switch l.code {
 		case ' ':
+		case 0:
+			return false
 		case '<', '>':
 			l.bigEndian = l.code == '>'
 		case '!':
@@ -99,10 +103,11 @@ func (l *layout) padding(offset int) int {
 
 func structPack(L *vm.State) int {
 	buffer, arg := L.Buffer(), 2
-	l := newLayout(L)
+	var l layout
+	l.start(L)
 	L.Push(vm.Nil) // Redis reports a missing argument as nil.
 	for l.next() {
-		buffer = append(L.Reserve(buffer, 2*maxIntegerBytes), make([]byte, l.padding(len(buffer)))...)
+		buffer = appendRepeated(L.Reserve(buffer, 2*maxIntegerBytes), 0, l.padding(len(buffer)))
 		switch l.code {
 		case 'x':
 			buffer = append(buffer, 0)
@@ -133,9 +138,8 @@ func (l *layout) appendNumber(dst []byte, n float64) []byte {
 	case 'd':
 		word = math.Float64bits(n)
 	}
-	for range l.size {
-		dst, word = append(dst, byte(word)), word>>8
-	}
+	dst = binary.LittleEndian.AppendUint64(dst, word)[:len(dst)+min(l.size, 8)]
+	dst = appendRepeated(dst, 0, l.size-8)
 	if l.bigEndian {
 		slices.Reverse(dst[len(dst)-l.size:])
 	}
@@ -144,11 +148,17 @@ func (l *layout) appendNumber(dst []byte, n float64) []byte {
 
 func (l *layout) number(field string) float64 {
 	var word uint64
-	for i := range len(field) {
-		if !l.bigEndian {
-			i = len(field) - 1 - i
+	switch {
+	case l.bigEndian:
+		for i := range len(field) {
+			word = word<<8 | uint64(field[i])
 		}
-		word = word<<8 | uint64(field[i])
+	case len(field) >= 8:
+		word = binary.LittleEndian.Uint64(mem.StringBytes(field))
+	default:
+		for i := range len(field) {
+			word |= uint64(field[i]) << (8 * i & 63)
+		}
 	}
 	switch l.code {
 	case 'f':
@@ -163,7 +173,9 @@ func (l *layout) number(field string) float64 {
 }
 
 func structUnpack(L *vm.State) int {
-	l, data, offset := newLayout(L), L.StringArg(2), L.OptionalInt(3, 1)-1
+	var l layout
+	l.start(L)
+	data, offset := L.StringArg(2), L.OptionalInt(3, 1)-1
 	if offset == -1 {
 		L.ArgError(3, "offset must be 1 or greater")
 	}
@@ -185,11 +197,11 @@ func structUnpack(L *vm.State) int {
 			if length < 0 {
 				L.Errorf("unfinished string in data")
 			}
-			pushString(L, take(length + 1)[:length])
+			L.Push(L.String(take(length + 1)[:length]))
 		case l.code != 'c':
-			pushNumber(L, l.number(field))
+			L.Push(vm.Number(l.number(field)))
 		case l.size > 0:
-			pushString(L, field)
+			L.Push(L.String(field))
 		default:
 			length, ok := vm.ToNumber(L.Arg(L.Top()))
 			if !ok || L.Top() == args {
@@ -198,18 +210,20 @@ func structUnpack(L *vm.State) int {
 			L.Values(L.Top())[0] = L.String(take(int(vm.Truncate(length))))
 		}
 	}
-	pushNumber(L, offset+1)
+	L.Push(vm.Int(offset + 1))
 	return L.Top() - args
 }
 
 func structSize(L *vm.State) int {
+	var l layout
+	l.start(L)
 	total := 0
-	for l := newLayout(L); l.next(); total += l.padding(total) + l.size {
+	for ; l.next(); total += l.padding(total) + l.size {
 		if l.code == 's' {
 			L.ArgError(1, "option 's' has no fixed size")
 		} else if l.code == 'c' && l.size == 0 {
 			L.ArgError(1, "option 'c0' has no fixed size")
 		}
 	}
-	return pushNumber(L, total)
+	return returnNumber(L, total)
 }

@@ -6,7 +6,7 @@ func tableFunctions() vm.Functions {
 	return vm.Functions{
 		"concat": concat, "insert": insert, "remove": remove, "sort": sortTable, "maxn": maxn,
 		"foreach": foreach, "foreachi": foreachi,
-		"getn": func(L *vm.State) int { return pushNumber(L, L.TableArg(1).Len()) },
+		"getn": func(L *vm.State) int { return returnNumber(L, L.TableArg(1).Len()) },
 		"setn": func(L *vm.State) int {
 			L.TableArg(1)
 			L.Errorf("'setn' is obsolete")
@@ -90,7 +90,7 @@ func maxn(L *vm.State) int {
 			highest = key.Float()
 		}
 	}
-	return pushNumber(L, highest)
+	return returnNumber(L, highest)
 }
 
 func foreach(L *vm.State) int {

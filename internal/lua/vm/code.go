@@ -50,7 +50,8 @@ const (
 	OpSubK
 	OpMulK
 	OpDivK
-	OpModK   // J is K too, a positive whole number
+	OpModK   // K is whole and positive
+	OpAddMod // OpAdd, where OpModK of the sum follows and nothing else needs the sum
 	OpNegate // A = -B
 	OpNot
 	OpLen
@@ -178,7 +179,7 @@ func (c *Chunk) Constant(text string) (Value, int32) {
 		c.memory = append(c.memory, memory)
 		c.Bytes += 8 * len(memory)
 	}
-	return v, int32(v.stringHash())
+	return v, int32(v.Hash())
 }
 
 // ShortName is what messages call a chunk, in at most limit bytes.

@@ -65,7 +65,7 @@ func (h *heap) markThread(t *thread) {
 		top = max(top, t.frameEnd())
 	}
 	h.markAll(t.stack[:top])
-	clear(t.stack[top:t.used])
+	clear(t.stack[top : t.used+1])
 }
 
 func (h *heap) markAll(values []Value) {
@@ -108,7 +108,9 @@ func (h *heap) trace(v Value) {
 		case *Chunk:
 			h.markAll(object.strings)
 		case *Coroutine:
-			h.markThread(&object.thread)
+			if object.Status != Dead {
+				h.markThread(&object.thread)
+			}
 		}
 	}
 }

@@ -25,7 +25,12 @@ type Coroutine struct {
 
 // NewCoroutine returns a coroutine that will run a closure.
 func (L *State) NewCoroutine(body Value) Value {
-	c := &Coroutine{thread: newThread()}
+	c := new(Coroutine)
+	if len(L.idleThreads) > 0 {
+		c.thread = pop(&L.idleThreads)
+	} else {
+		c.thread = newThread()
+	}
 	c.thread.stack[0], c.thread.top = body, 1
 	c.self = L.attach(tagThread, c, c.thread.bytes()+256)
 	return c.self
@@ -63,18 +68,20 @@ func (L *State) Continue(c *Coroutine, args int) (ok bool) {
 	L.nesting++
 	c.Status, c.resumer, c.nesting = Running, L.running, L.nesting
 	c.resumer.setStatus(Normal)
-	L.running, L.thread, c.thread = c, c.thread, L.thread
+	L.running = c
+	L.switchTo(c)
 
 	outcome := L.proceed(values)
 
-	L.running, L.thread, c.thread = c.resumer, c.thread, L.thread
+	L.switchTo(c)
+	L.running = c.resumer
 	c.resumer.setStatus(Running)
 	L.nesting, c.resumer = nesting, nil
 	if outcome == yielded {
 		c.Status, values = Suspended, c.thread.stack[c.thread.base:c.thread.top]
 	} else {
 		c.Status, values = Dead, c.thread.stack[:c.thread.top]
-		c.thread = thread{}
+		defer L.retire(c)
 	}
 	if outcome == raised {
 		if L.failure.Fatal != "" {
@@ -87,6 +94,26 @@ func (L *State) Continue(c *Coroutine, args int) (ok bool) {
 		L.Push(v)
 	}
 	return true
+}
+
+// maxIdleThreads is how many stacks of dead coroutines are kept for new ones.
+const maxIdleThreads = 8
+
+// retire takes the thread from a coroutine that will not run again.
+func (L *State) retire(c *Coroutine) {
+	if len(L.idleThreads) < maxIdleThreads && len(c.thread.stack) <= idleSlots/4 && len(c.thread.frames) <= idleSlots/4 {
+		c.thread.wipe()
+		L.idleThreads = append(L.idleThreads, c.thread)
+	}
+	c.thread = thread{}
+}
+
+// switchTo exchanges the State's thread with a coroutine's.
+func (L *State) switchTo(c *Coroutine) {
+	a, b := &L.thread, &c.thread
+	a.pc, a.regs, a.limit, b.pc, b.regs, b.limit = b.pc, b.regs, b.limit, a.pc, a.regs, a.limit
+	a.used, a.base, a.top, b.used, b.base, b.top = b.used, b.base, b.top, a.used, a.base, a.top
+	a.stack, a.frames, a.depth, b.stack, b.frames, b.depth = b.stack, b.frames, b.depth, a.stack, a.frames, a.depth
 }
 
 func (c *Coroutine) setStatus(s Status) {

@@ -50,6 +50,10 @@ func (L *State) execute() int {
 						continue
 					}
 				}
+				if e := v.table().scan(i.K); e != nil {
+					r[i.A] = e.value
+					continue
+				}
 			}
 		case OpSetField:
 			if v := r[i.B]; v.IsTable() {
@@ -78,7 +82,7 @@ func (L *State) execute() int {
 				}
 			}
 		case OpGetIndex:
-			key := r[i.C].Float()
+			key := r.float(i.C)
 			if v, n := r[i.B], int(key); v.IsTable() && float64(n) == key {
 				if t := v.table(); uint(n-1) < uint(t.capacity) {
 					if v := *t.item(uint32(n - 1)); v != Nil || t.meta == 0 {
@@ -88,7 +92,7 @@ func (L *State) execute() int {
 				}
 			}
 		case OpSetIndex:
-			key := r[i.C].Float()
+			key := r.float(i.C)
 			if v, n := r[i.B], int(key); v.IsTable() && float64(n) == key && r[i.A] != Nil {
 				if t := v.table(); uint(n-1) < uint(t.capacity) && !t.readOnly {
 					slot := t.item(uint32(n - 1))
@@ -104,55 +108,65 @@ func (L *State) execute() int {
 			}
 
 		case OpAdd:
-			if x := r[i.B].Float() + r[i.C].Float(); x == x {
+			if x := r.float(i.B) + r.float(i.C); x == x {
 				r[i.A] = number(x)
 				continue
 			}
 		case OpSub:
-			if x := r[i.B].Float() - r[i.C].Float(); x == x {
+			if x := r.float(i.B) - r.float(i.C); x == x {
 				r[i.A] = number(x)
 				continue
 			}
 		case OpMul:
-			if x := r[i.B].Float() * r[i.C].Float(); x == x {
+			if x := r.float(i.B) * r.float(i.C); x == x {
 				r[i.A] = number(x)
 				continue
 			}
 		case OpDiv:
-			if x := r[i.B].Float() / r[i.C].Float(); x == x {
+			if x := r.float(i.B) / r.float(i.C); x == x {
 				r[i.A] = number(x)
 				continue
 			}
 		case OpMod:
-			x, y := r[i.B].Float(), r[i.C].Float()
+			x, y := r.float(i.B), r.float(i.C)
 			if n, d := int64(x), int64(y); float64(n) == x && float64(d) == y && uint64(n|d) < maxExact && d != 0 {
 				r[i.A] = number(float64(int64(uint64(n) % uint64(d))))
 				continue
 			}
 		case OpAddK:
-			if x := r[i.B].Float() + i.K.Float(); x == x {
+			if x := r.float(i.B) + i.float(); x == x {
 				r[i.A] = number(x)
 				continue
 			}
 		case OpSubK:
-			if x := r[i.B].Float() - i.K.Float(); x == x {
+			if x := r.float(i.B) - i.float(); x == x {
 				r[i.A] = number(x)
 				continue
 			}
 		case OpMulK:
-			if x := r[i.B].Float() * i.K.Float(); x == x {
+			if x := r.float(i.B) * i.float(); x == x {
 				r[i.A] = number(x)
 				continue
 			}
 		case OpDivK:
-			if x := r[i.B].Float() / i.K.Float(); x == x {
+			if x := r.float(i.B) / i.float(); x == x {
 				r[i.A] = number(x)
 				continue
 			}
 		case OpModK:
-			x := r[i.B].Float()
-			if n := int64(x); float64(n) == x && uint64(n) < maxExact {
-				r[i.A] = number(float64(int64(uint64(n) % uint64(i.J))))
+			if x, ok := remainder(r.float(i.B), i.float()); ok {
+				r[i.A] = number(x)
+				continue
+			}
+		case OpAddMod:
+			next := mem.Step(i, 1)
+			if x, ok := remainder(r.float(i.B)+r.float(i.C), next.float()); ok {
+				i, r[next.A] = next, number(x)
+				continue
+			}
+		case OpNegate:
+			if x := -r.float(i.B); x == x {
+				r[i.A] = number(x)
 				continue
 			}
 		case OpNot:
@@ -169,8 +183,8 @@ func (L *State) execute() int {
 				}
 			}
 		case OpIsLess:
-			if a, b := r[i.B], r[i.C]; max(a, b).IsNumber() {
-				r[i.A] = Bool(a.Float() < b.Float())
+			if max(r[i.B], r[i.C]).IsNumber() {
+				r[i.A] = Bool(r.float(i.B) < r.float(i.C))
 				continue
 			}
 
@@ -214,57 +228,57 @@ func (L *State) execute() int {
 				goto fails
 			}
 		case OpLess:
-			if x, y := r[i.A].Float(), r[i.B].Float(); x < y {
+			if x, y := r.float(i.A), r.float(i.B); x < y {
 				goto holds
 			} else if x >= y {
 				goto fails
 			}
 		case OpLessEqual:
-			if x, y := r[i.A].Float(), r[i.B].Float(); x <= y {
+			if x, y := r.float(i.A), r.float(i.B); x <= y {
 				goto holds
 			} else if x > y {
 				goto fails
 			}
 		case OpLessK:
-			if x, y := r[i.A].Float(), i.K.Float(); x < y {
+			if x, y := r.float(i.A), i.float(); x < y {
 				goto holds
 			} else if x >= y {
 				goto fails
 			}
 		case OpLessEqualK:
-			if x, y := r[i.A].Float(), i.K.Float(); x <= y {
+			if x, y := r.float(i.A), i.float(); x <= y {
 				goto holds
 			} else if x > y {
 				goto fails
 			}
 		case OpGreaterK:
-			if x, y := r[i.A].Float(), i.K.Float(); x > y {
+			if x, y := r.float(i.A), i.float(); x > y {
 				goto holds
 			} else if x <= y {
 				goto fails
 			}
 		case OpGreaterEqualK:
-			if x, y := r[i.A].Float(), i.K.Float(); x >= y {
+			if x, y := r.float(i.A), i.float(); x >= y {
 				goto holds
 			} else if x < y {
 				goto fails
 			}
 
 		case OpForPrepare:
-			if x := r[i.A].Float() - r[i.A+2].Float(); x == x && r[i.A+1].IsNumber() {
+			if x := r.float(i.A) - r.float(i.A+2); x == x && r[i.A+1].IsNumber() {
 				r[i.A] = number(x)
 				i = mem.Step(i, int(i.J))
 				continue
 			}
 		case OpForUp:
-			if x := r[i.A].Float() + i.K.Float(); x <= r[i.A+1].Float() {
+			if x := r.float(i.A) + i.float(); x <= r.float(i.A+1) {
 				r[i.A], r[i.A+3] = number(x), number(x)
 				goto loop
 			}
 			continue
 		case OpFor:
-			step, limit := r[i.A+2].Float(), r[i.A+1].Float()
-			if x := r[i.A].Float() + step; step > 0 && x <= limit || !(step > 0) && x >= limit {
+			step, limit := r.float(i.A+2), r.float(i.A+1)
+			if x := r.float(i.A) + step; step > 0 && x <= limit || !(step > 0) && x >= limit {
 				r[i.A], r[i.A+3] = number(x), number(x)
 				goto loop
 			}
@@ -296,9 +310,29 @@ func (L *State) execute() int {
 					continue
 				}
 			}
+		case OpCallNative:
+			r[i.A], L.pc = i.K, mem.PtrTo(i)
+			L.base = L.frameStart() + int(i.A) + 1
+			if i.B != 0 {
+				L.top = L.base + int(i.B) - 1
+			}
+			count := (*i.K.function().body.Get())(L)
+			i, r = L.pc.Get(), L.regs.Get()
+			switch {
+			case count > 0 && i.C == 2:
+				r[i.A] = L.stack[L.top-count]
+			case count < 0:
+				return count
+			default:
+				L.moveResults(L.base-1, L.top-count, count, int(i.C)-1)
+			}
+			goto attend
 		case OpReturnOne:
 			f := &L.frames[L.depth-1]
-			if f.want-1 < 2 || f.want == exitWithOne {
+			if f.want <= 2 || f.want == exitWithOne {
+				if f.want == 0 {
+					L.top = L.frameStart() + 1
+				}
 				r[0] = r[i.A]
 				L.depth--
 				L.regs -= mem.Ptr[registers](f.back)
@@ -322,6 +356,7 @@ func (L *State) execute() int {
 		if outcome := steps[i.Op](L, i, r); outcome != proceed {
 			return outcome
 		}
+	attend:
 		if L.attention.Load() != 0 {
 			L.attend()
 		}
@@ -346,6 +381,17 @@ func (L *State) execute() int {
 		}
 		i = mem.Step(i, int(i.J))
 	}
+}
+
+func (r *registers) float(n uint8) float64 { return mem.FloatAt((*uint64)(&r[n])) }
+func (i *Instruction) float() float64      { return mem.FloatAt((*uint64)(&i.K)) }
+
+// remainder is x % y for a whole y above zero, in half the time that a division takes. It finds the quotient by rounding,
+// which adding and taking away 1.5 * 2^52 does, and declines the few x for which that could be wrong or the product inexact.
+func remainder(x, y float64) (r float64, ok bool) {
+	quotient := (x+(0.5-y/2))*(1/y) + 3<<51 - 3<<51
+	r = x - float64(quotient*y)
+	return r, r >= 0 && r <= y-1 && x*x < 1<<100 && number(x) != 1<<63
 }
 
 // maxExact bounds the whole numbers whose remainder is the same by Lua's formula as by integer division.

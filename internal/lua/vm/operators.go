@@ -87,6 +87,10 @@ func (L *State) field(object Value, i *Instruction) Value {
 }
 
 func (L *State) setIndex(object, key, value Value, register int) {
+	if object.IsTable() && object.table().meta == 0 {
+		L.Set(object.table(), key, value)
+		return
+	}
 	for range maxChain {
 		handler := L.Metamethod(object, nameNewIndex)
 		if object.IsTable() {

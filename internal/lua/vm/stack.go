@@ -25,9 +25,10 @@ func (L *State) Push(v Value) {
 	L.top++
 }
 
-// Return pushes a native function's only result, and returns 1.
+// Return pushes a native function's only result, and returns 1. It must be the function's last act, as it takes the spare slot.
 func (L *State) Return(v Value) int {
-	L.Push(v)
+	L.stack[L.top] = v
+	L.top++
 	return 1
 }
 

@@ -38,7 +38,8 @@ type thread struct {
 	regs  mem.Ptr[registers]
 	limit mem.Ptr[registers] // the address of slot number used
 
-	// The slots below used hold numbers or objects that have not been freed. Those above, at least a function's worth, are zero.
+	// The slots below used hold numbers or objects that have not been freed, as does
+	// one spare slot. Those above, about a function's worth, are zero.
 	stack     []Value
 	used      int
 	base, top int // the values of the running native function
@@ -79,12 +80,15 @@ type State struct {
 	buffer         []byte
 	nesting        int
 	survivedAtRest int
+	idleThreads    []thread
 	running        *Coroutine
 	failure        Error
 	interrupt      atomic.Pointer[string]
 
 	// Host is for native functions to find their embedder's data.
 	Host any
+	// Patterns is for the string library to keep compiled patterns in.
+	Patterns any
 	// Random is the state of math.random, for its library to use. It is zero when a run starts.
 	Random uint64
 }
@@ -200,13 +204,24 @@ func (L *State) clearStack() {
 		L.thread = newThread()
 		return
 	}
-	clear(L.stack[:L.used])
-	L.setUsed(initialSlots)
+	L.wipe()
+}
+
+// wipe makes a thread as good as new.
+func (t *thread) wipe() {
+	clear(t.stack[:t.used+1])
+	t.pc, t.regs, t.base, t.top, t.depth = 0, t.address(0), 0, 0, 0
+	t.setUsed(initialSlots)
 }
 
 // Reset frees every object that is not frozen. What SetGlobal has stored must be stored anew before the next Run.
 func (L *State) Reset() {
 	L.clearStack()
+	for _, f := range L.foreign {
+		if c, ok := f.object.(*Coroutine); ok && c.Status != Dead {
+			L.retire(c)
+		}
+	}
 	L.pinned = L.pinned[:0]
 	L.freeAll()
 	if L.attention.Load()&wantsCollection != 0 {

@@ -17,11 +17,11 @@ func init() {
 		OpSelf: getMethod, OpGetItem: getItem, OpGetIndex: getIndex, OpSetIndex: setIndex, OpNewTable: newTable, OpSetList: setList,
 		OpNegate: negate, OpLen: length, OpConcat: concat, OpIsLess: isLess,
 		OpForPrepare: prepareFor, OpIterPrepare: prepareIteration, OpIterate: iterate,
-		OpCall: call, OpTailCall: call, OpCallNative: callNative, OpReturn: leave, OpReturnOne: leave, OpReturnNone: leave,
+		OpCall: call, OpTailCall: call, OpReturn: leave, OpReturnOne: leave, OpReturnNone: leave,
 	} {
 		steps[op] = s
 	}
-	for op := OpAdd; op <= OpModK; op++ {
+	for op := OpAdd; op <= OpAddMod; op++ {
 		steps[op] = arithmetic
 	}
 	for op := OpEqual; op <= OpGreaterEqualK; op++ {
@@ -96,7 +96,11 @@ func getItem(L *State, i *Instruction, r *registers) int {
 }
 
 func getIndex(L *State, i *Instruction, r *registers) int {
-	return L.set(i.A, L.index(r[i.B], r[i.C], int(i.B)))
+	object, key := r[i.B], r[i.C]
+	if object.IsTable() && key.IsString() && object.table().meta == 0 {
+		return L.set(i.A, object.table().Field(key))
+	}
+	return L.set(i.A, L.index(object, key, int(i.B)))
 }
 
 func setIndex(L *State, i *Instruction, r *registers) int {
@@ -125,6 +129,8 @@ func setList(L *State, i *Instruction, r *registers) int {
 
 func arithmetic(L *State, i *Instruction, r *registers) int {
 	switch {
+	case i.Op == OpAddMod:
+		return L.set(i.A, L.arithmetic(OpAdd, r[i.B], r[i.C], int(i.B), int(i.C)))
 	case i.Op < OpAddK:
 		return L.set(i.A, L.arithmetic(i.Op, r[i.B], r[i.C], int(i.B), int(i.C)))
 	case i.C != 0:
@@ -239,22 +245,6 @@ func call(L *State, i *Instruction, _ *registers) int {
 	first, end := L.slots(int(i.A)+1, i.B)
 	L.top = end
 	return outcomeOf(L.callAt(i, first-1, int(i.A)))
-}
-
-func callNative(L *State, i *Instruction, r *registers) int {
-	r[i.A] = i.K
-	first, end := L.slots(int(i.A)+1, i.B)
-	L.base, L.top = first, end
-	count := (*i.K.function().body.Get())(L)
-	switch {
-	case count < 0:
-		return count
-	case count > 0 && i.C == 2:
-		L.stack[first-1] = L.stack[L.top-count]
-	default:
-		L.moveResults(first-1, L.top-count, count, int(i.C)-1)
-	}
-	return proceed
 }
 
 func leave(L *State, i *Instruction, _ *registers) int {

@@ -34,7 +34,8 @@ func (v Value) Text() string {
 	return ""
 }
 
-func (v Value) stringHash() uint32 {
+// Hash requires a string. It is worked out only once.
+func (v Value) Hash() uint32 {
 	if hash := v.str().hash; hash != 0 {
 		return hash
 	}

@@ -96,12 +96,12 @@ func itemIndex(key Value) (i uint32, ok bool) {
 	return uint32(n - 1), float64(n) == key.Float() && n > 0
 }
 
-var hashMultiplier = uint64(Name("").stringHash())<<32 | uint64(Name("0").stringHash()) | 1
+var hashMultiplier = uint64(Name("").Hash())<<32 | uint64(Name("0").Hash()) | 1
 
 // hashOf also returns the key in its normal form, as 0 and -0 are the same key.
 func hashOf(key Value) (Value, uint32) {
 	if key.IsString() {
-		return key, key.stringHash()
+		return key, key.Hash()
 	}
 	if key == 1<<63 {
 		key = 0
@@ -135,6 +135,16 @@ func (t *Table) find(key Value, hash uint32) uint32 {
 	return i
 }
 
+// scan looks in a small table for a key that has a value, by its address alone.
+func (t *Table) scan(key Value) *entry {
+	for i := range min(t.used, maxScanned) {
+		if e := t.entry(i); e.key == key && e.value != Nil {
+			return e
+		}
+	}
+	return nil
+}
+
 // Get returns the value of a key, without metamethods.
 func (t *Table) Get(key Value) Value {
 	if i, ok := itemIndex(key); ok && i < t.capacity {
@@ -154,7 +164,7 @@ func (t *Table) Field(key Value) Value {
 	if t.live == 0 {
 		return Nil
 	}
-	if i := t.find(key, key.stringHash()); i != notFound {
+	if i := t.find(key, key.Hash()); i != notFound {
 		return t.entry(i).value
 	}
 	return Nil
@@ -196,7 +206,7 @@ func (L *State) Set(t *Table, key, value Value) {
 
 // SetField is Set for a string, in a table that is writable.
 func (L *State) SetField(t *Table, key, value Value) {
-	hash := key.stringHash()
+	hash := key.Hash()
 	switch i := t.find(key, hash); {
 	case i != notFound:
 		t.setEntry(i, value)
