@@ -34,7 +34,7 @@ var grammar = map[string][]string{
 	"text":   {"'x'", "'7'", "''", "'abc'", "' 0x1F '", "'1e2'", "'a,b;c d'", "'(a(b))'", "'Hello World 42'", `'a\0b'`, `'\255%'`, "'aaab'"},
 	"atom":   {"<var>", "<number>", "<text>", "<var>", "nil", "false", "true", "t.k", "t[2]", "u[1]", "heir.k", "o.f", "(...)", "..."},
 	"num": {"n(<var>)", "<number>", "n(<exp>)", "(<num>+<num>)", "(<num>- <num>)", "<num>*<num>", "(<num>/n(<exp>))", "(<num>%n(<exp>))", "(<num>%7)",
-		"((n(<var>)+n(<var>))%1000003)", "(n(<exp>)^2)", "(-n(<exp>))", "#(<str>)", "#u", "bump()", "math.floor(<num>)", "math.ceil(<num>)", "math.abs(<num>)",
+		"((n(<var>)+n(<var>))%1000003)", "(i(<exp>)^i(<exp>))", "(-n(<exp>))", "#(<str>)", "#u", "bump()", "math.floor(<num>)", "math.ceil(<num>)", "math.abs(<num>)",
 		"math.max(<num>,<num>)", "math.min(<num>,<num>,<num>)", "math.fmod(<num>,n(<exp>))", "math.sqrt(math.abs(<num>))", "select('#',<list>)",
 		"bit.<bitop>(i(<exp>)*<number>%2^40,i(<exp>))"},
 	"bitop": {"band", "bor", "bxor", "lshift", "rshift", "arshift", "rol", "ror", "bnot", "bswap", "tobit"},

@@ -20,7 +20,7 @@ const (
 
 // About what a library and a function take, whatever their size.
 const (
-	libraryOverhead  = 40 << 10
+	libraryOverhead  = 6 << 10
 	functionOverhead = 400
 )
 
@@ -81,15 +81,12 @@ func (r *runtime) loadLibrary(text []byte, options LoadOptions) (*Library, error
 	L := x.state
 	L.SetEnvironment(r.env)
 	L.Rest()
-	keepsState := L.CanChange()
-	if !keepsState {
-		L.Freeze()
+	keeper := L
+	if keepsState := L.CanChange(); !keepsState {
+		x.globals, x = L.Freeze(), nil
 	}
 	for _, function := range library.Functions {
-		function.runtime, function.library, function.keeper = r, library.Name, L
-		if keepsState {
-			function.home = x
-		}
+		function.runtime, function.library, function.keeper, function.home = r, library.Name, keeper, x
 	}
 	return library, nil
 }
@@ -120,9 +117,10 @@ func (x *Execution) runLibrary(code string, trusted bool) (err error) {
 		if !trusted {
 			defer limitTime(L)()
 		}
-		reg.library.codeBytes = chunk.Bytes
 		L.Push(L.Load(chunk))
 		L.Call(0)
+		chunk.DropMain()
+		reg.library.codeBytes = chunk.Bytes
 	})
 	switch {
 	case errors.Is(err, syntax.ErrMemory), failure != nil && failure.Fatal == vm.ErrMemory:

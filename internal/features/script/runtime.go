@@ -20,7 +20,7 @@ const (
 // A runtime is Lua's and Redis's libraries, frozen, and the states that run programs with them.
 type runtime struct {
 	memory  Memory
-	builder *vm.State // keeps the frozen objects
+	frozen  *vm.Frozen
 	env     vm.Environment
 	loading vm.Environment // what a library of functions sees while it loads
 	// hasArguments says that KEYS and ARGV are globals, so that each state needs globals of its own.
@@ -33,7 +33,7 @@ func isFixed(global string) bool { return global != "KEYS" && global != "ARGV" &
 
 func newRuntime(memory Memory, forScripts bool) *runtime {
 	L := vm.New(nil)
-	r := &runtime{memory: memory, builder: L, hasArguments: forScripts}
+	r := &runtime{memory: memory, hasArguments: forScripts}
 	globals, redis := strictTable(L), redisLibrary(L)
 	if forScripts {
 		L.Set(globals, vm.Name("KEYS"), vm.False)
@@ -47,7 +47,7 @@ func newRuntime(memory Memory, forScripts bool) *runtime {
 		r.loading.Globals = strictTable(L)
 		publish(L, r.loading.Globals, L.Register(addBasics(L, strictTable(L)), vm.Functions{"register_function": register}))
 	}
-	L.Freeze()
+	r.frozen = L.Freeze()
 	return r
 }
 
@@ -74,6 +74,7 @@ func strictTable(L *vm.State) *vm.Table {
 type Execution struct {
 	runtime *runtime
 	state   *vm.State
+	globals *vm.Frozen // its own, if it has any
 	program *Program
 	host    Host
 	logger  Logger
@@ -103,7 +104,7 @@ func (r *runtime) newExecution() *Execution {
 		}
 		L.Set(env.Globals, vm.Name("_G"), env.Globals.Value())
 		env.Globals.SetMetatable(r.env.Globals.Metatable())
-		L.Freeze()
+		x.globals = L.Freeze()
 	}
 	L.SetEnvironment(env)
 	return x

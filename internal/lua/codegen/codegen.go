@@ -112,7 +112,7 @@ func (c *compiler) compileFunction(source *syntax.Function, outer *function) *fu
 	f.block(source.Body)
 	f.returnValues(nil)
 	p.Code, p.Lines, p.Names = slices.Clone(p.Code), slices.Clone(p.Lines), slices.Clone(p.Names)
-	c.chunk.Bytes += 160 + 20*len(p.Code) + 24*len(p.Names)
+	c.chunk.Bytes += p.Bytes()
 	c.protos = append(c.protos, p)
 	return f
 }

@@ -19,9 +19,12 @@ func (p *parser) expressions() []Expr {
 	return list
 }
 
-func (p *parser) lengthenChain() {
+// lengthenChain counts one more link of a chain, which has that many now.
+func (p *parser) lengthenChain(links int) {
 	p.height++
-	p.charge(linkBytes)
+	if links > shortChain {
+		p.charge(linkBytes)
+	}
 	if p.height > maxHeight {
 		p.fail("function or expression too complex")
 	}
@@ -31,14 +34,14 @@ func (p *parser) lengthenChain() {
 func (p *parser) tighterThan(floor int) Expr {
 	p.descend()
 	e := p.unary()
-	for binding[p.token.kind] > floor {
+	for links := 1; binding[p.token.kind] > floor; links++ {
 		op := p.token.kind
 		rightFloor := binding[op]
 		if op == ".." || op == "^" { // These group to the right.
 			rightFloor--
 		}
 		p.advance()
-		p.lengthenChain()
+		p.lengthenChain(links)
 		right := p.tighterThan(rightFloor)
 		e = fold(&Binary{op, e, right, p.lastLine})
 	}
@@ -117,7 +120,8 @@ func (p *parser) primary() Expr {
 
 // suffixed parses a primary expression with any indexing and calls after it.
 func (p *parser) suffixed() Expr {
-	for e := p.primary(); ; p.lengthenChain() {
+	e := p.primary()
+	for links := 1; ; links++ {
 		switch {
 		case p.accept("."):
 			key := String(p.name())
@@ -133,6 +137,7 @@ func (p *parser) suffixed() Expr {
 		default:
 			return e
 		}
+		p.lengthenChain(links)
 	}
 }
 

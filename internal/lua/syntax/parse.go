@@ -16,9 +16,10 @@ const (
 
 // Estimates of the memory that parsing takes, garbage included.
 const (
-	bytesPerByte = 4   // for the text of strings, which is copied as it grows
-	tokenBytes   = 64  // for the tree
-	linkBytes    = 128 // for the stack of whatever walks a chain
+	bytesPerByte = 4    // for the text of strings, which is copied as it grows
+	tokenBytes   = 64   // for the tree
+	linkBytes    = 4096 // for the stack of whatever walks a chain
+	shortChain   = 8    // links that are not counted
 )
 
 // ErrMemory says that compiling was stopped for want of memory.
@@ -285,10 +286,10 @@ func (p *parser) newVars() []*Var {
 
 func (p *parser) functionStatement(line int) Stmt {
 	target, isMethod := p.variable(), false
-	for !isMethod && (p.at(".") || p.at(":")) {
+	for links := 1; !isMethod && (p.at(".") || p.at(":")); links++ {
 		isMethod = p.at(":")
 		p.advance()
-		p.lengthenChain()
+		p.lengthenChain(links)
 		target = &Index{target, String(p.name()), line}
 	}
 	return &Assign{[]Expr{p.assignable(target)}, []Expr{p.function(line, isMethod)}, line}

@@ -116,6 +116,11 @@ type Proto struct {
 	NeedsArg bool
 }
 
+// Bytes returns the size of the function, without those inside it.
+func (p *Proto) Bytes() int {
+	return mem.SizeOf[Proto]() + (instructionBytes+4)*len(p.Code) + mem.SizeOf[OperandName]()*len(p.Names)
+}
+
 // A Capture says where a new closure finds a variable: in a register, or among the captures of the function that makes
 // it. The closure gets a copy. A variable that is both captured and assigned lives in a box, and the copy is of that.
 type Capture struct {
@@ -180,6 +185,12 @@ func (c *Chunk) Constant(text string) (Value, int32) {
 		c.Bytes += 8 * len(memory)
 	}
 	return v, int32(v.Hash())
+}
+
+// DropMain frees the code of the top level, which must never run again.
+func (c *Chunk) DropMain() {
+	c.Bytes -= c.Main.Bytes()
+	c.Main = &Proto{Inner: c.Main.Inner}
 }
 
 // ShortName is what messages call a chunk, in at most limit bytes.

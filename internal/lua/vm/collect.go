@@ -9,6 +9,11 @@ import (
 
 // Collect frees the objects that the script can no longer reach. A native function that calls it is calling back into Lua.
 func (L *State) Collect() {
+	clear(L.stack[L.top : L.used+1]) // The caller's registers above the arguments are dead.
+	L.collect()
+}
+
+func (L *State) collect() {
 	L.closeGap()
 	L.markRoots()
 	for len(L.gray) > 0 {
@@ -176,7 +181,7 @@ func (h *heap) sweep() {
 	h.blocks = slices.DeleteFunc(h.blocks, func(b block) bool {
 		empty := h.sweepBlock(b)
 		if empty {
-			h.spare = append(h.spare, b)
+			h.recycle(b)
 		}
 		return empty
 	})
@@ -195,7 +200,7 @@ func (h *heap) survives(p uintptr) bool {
 
 // sweepBlock joins neighbouring dead objects into gaps.
 func (h *heap) sweepBlock(b block) (empty bool) {
-	gap, end := b.start(), b.start()+blockBytes
+	gap, end := b.start(), b.end()
 	for p := gap; p < end; {
 		next := p + uintptr(mem.Ptr[header](p).Get().size)
 		if h.survives(p) {

@@ -63,7 +63,7 @@ func (v Value) Proto() *Proto { return v.function().proto.Get() }
 
 // NewNative makes a Value of a Go function, which must not itself hold Values other than frozen ones.
 func (L *State) NewNative(body Native) Value {
-	const bytes = 128 // about what a Go closure and the record of it take
+	const bytes = 320 // about what a Go closure takes, and its record in a list that grows
 	return L.newNative(mem.PtrTo(&body), L.attach(tagHidden, &body, bytes), nil)
 }
 

@@ -36,11 +36,12 @@ const (
 
 const (
 	headerBytes = 8
-	// blockBytes leaves a word spare, so that the address after the last object is still inside its block.
-	blockBytes     = 32<<10 - 8
-	maxSmallObject = 16 << 10
-	maxObject      = 1 << 31
-	minGap         = 128 // smaller ones wait for a neighbour to die
+	// A State's blocks double up to blockBytes, as a small library of functions needs little.
+	firstBlockBytes = 256 - 8
+	blockBytes      = 32<<10 - 8
+	maxSmallObject  = 16 << 10
+	maxObject       = 1 << 31
+	minGap          = 128 // smaller ones wait for a neighbour to die
 
 	// minCollectBytes is the least that is allocated between two collections.
 	minCollectBytes = 256 << 10
@@ -59,6 +60,9 @@ type Meter interface {
 // A block is memory that Go's collector does not look into.
 type block []uint64
 
+// size leaves a word spare, so that the address after the last object is still inside the block.
+func (b block) size() uintptr  { return uintptr(len(b)-1) * 8 }
+func (b block) end() uintptr   { return b.start() + b.size() }
 func (b block) start() uintptr { return uintptr(mem.PtrTo(&b[0])) }
 
 type span struct{ start, end uintptr }
@@ -67,11 +71,11 @@ type span struct{ start, end uintptr }
 type heap struct {
 	next, end uintptr
 	gaps      []span
+	lastBlock uintptr // the size of the newest block
 	blocks    []block
 	spare     []block
 	large     []block // of one object each
 	foreign   []foreign
-	kept      []any // what Freeze has taken out
 
 	meter   Meter
 	unasked int // bytes taken from Go that the meter has not heard of
@@ -137,11 +141,12 @@ func (L *State) takeGap(size uintptr) span {
 	if len(L.spare) > 0 {
 		b = pop(&L.spare)
 	} else {
-		L.Charge(blockBytes)
-		b = make(block, blockBytes/8+1)
+		bytes := min(max(2*L.lastBlock+8, firstBlockBytes, size), blockBytes)
+		L.Charge(int(bytes))
+		b, L.lastBlock = make(block, bytes/8+1), bytes
 	}
 	L.blocks = append(L.blocks, b)
-	return span{b.start(), b.start() + blockBytes}
+	return span{b.start(), b.end()}
 }
 
 func pop[T any](list *[]T) T {
@@ -206,10 +211,16 @@ func (L *State) attach(tag Value, object any, bytes int) Value {
 // HeapBytes returns the size of the objects that have not been found dead.
 func (L *State) HeapBytes() int { return L.survived + L.allocated - int(L.end-L.next) }
 
+func (h *heap) recycle(b block) {
+	if b.size() == blockBytes {
+		h.spare = append(h.spare, b)
+	}
+}
+
 // freeAll empties the heap, and keeps a few blocks.
 func (h *heap) freeAll() {
 	for len(h.blocks) > 0 {
-		h.spare = append(h.spare, pop(&h.blocks))
+		h.recycle(pop(&h.blocks))
 	}
 	if len(h.spare) > idleBlocks || h.survived > 0 {
 		h.spare = append([]block(nil), h.spare[:min(len(h.spare), idleBlocks)]...)
@@ -227,7 +238,7 @@ func (h *heap) objects() iter.Seq[uintptr] {
 	return func(yield func(uintptr) bool) {
 		h.closeGap()
 		for _, b := range h.blocks {
-			for p := b.start(); p < b.start()+blockBytes; p += uintptr(mem.Ptr[header](p).Get().size) {
+			for p := b.start(); p < b.end(); p += uintptr(mem.Ptr[header](p).Get().size) {
 				if !yield(p) {
 					return
 				}
@@ -241,9 +252,15 @@ func (h *heap) objects() iter.Seq[uintptr] {
 	}
 }
 
-// Freeze makes all objects so far permanent and fit for other States to use, for as long as this
-// one is kept. Their tables become read-only. It is for libraries, and nothing may be running.
-func (L *State) Freeze() {
+// Frozen holds objects that have been taken out of a State. They last as long as it does.
+type Frozen struct {
+	blocks  []block
+	foreign []foreign
+}
+
+// Freeze makes all objects so far permanent, and fit for any State to use.
+// Their tables become read-only. It is for libraries, and nothing may be running.
+func (L *State) Freeze() *Frozen {
 	for p := range L.objects() {
 		h := mem.Ptr[header](p).Get()
 		if h.kind == kindString {
@@ -251,7 +268,8 @@ func (L *State) Freeze() {
 		}
 		h.mark, h.readOnly = frozen, true
 	}
-	L.kept = append(L.kept, L.blocks, L.large, L.foreign)
+	f := &Frozen{append(L.blocks, L.large...), L.foreign}
 	L.blocks, L.spare, L.large, L.foreign = nil, nil, nil, nil
 	L.freeAll()
+	return f
 }

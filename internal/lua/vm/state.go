@@ -264,6 +264,6 @@ func (L *State) interrupted() { L.Stop(*L.interrupt.Load()) }
 func (L *State) attend() {
 	L.Poll()
 	if L.attention.Load()&(wantsCollection|alwaysCollects) != 0 {
-		L.Collect()
+		L.collect()
 	}
 }
