@@ -104,7 +104,7 @@ func (s *Session) Feed(in []byte) (used int, again bool) {
 			return used, false
 		}
 		done := w.runWindow(s, size)
-		if done < size || s.stopped() || len(s.Reply.Buf) >= replyFlushBytes {
+		if done < size || s.stopped() || s.Reply.Len() >= replyFlushBytes {
 			s.parser.Reset()
 			return used + done, !s.stopped()
 		}
@@ -186,4 +186,4 @@ func (w *worker) runWindow(s *Session, size int) (done int) {
 	return size
 }
 
-func (s *Session) hasLongReplies() bool { return len(s.Reply.Buf) >= 2*replyFlushBytes }
+func (s *Session) hasLongReplies() bool { return s.Reply.Len() >= 2*replyFlushBytes }

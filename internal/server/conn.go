@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/protocol/resp"
 	"github.com/redstartdb/redstart/internal/server/poll"
 )
 
@@ -19,9 +20,10 @@ type conn struct {
 	session *engine.Session
 
 	// The rest is the owner's, but for what is atomic.
-	news     connState // that has not been dealt with
-	input    input
-	runnable bool // the session has work, even if nothing more arrives
+	news         connState // that has not been dealt with
+	input        input
+	requestBytes int  // that have run in this turn
+	runnable     bool // the session has work, even if nothing more arrives
 	// A connection ends in this order. It may skip the first.
 	inputEnded, ending, sessionClosed bool
 
@@ -29,6 +31,7 @@ type conn struct {
 	step   int64 // of the worker, in which it runs
 
 	replies      []byte
+	pinned       []resp.PinnedText // of the replies
 	usualReplies usualSize
 	position     uint64 // of the journal, that the replies could reveal
 
@@ -61,7 +64,7 @@ func newConn(s *Server, accepted net.Conn) *conn {
 	c.descriptor.Store(-1)
 	c.state.Store(uint32(scheduled))
 	c.session = s.Engine.Connect(c, c)
-	c.session.Reply.MayGrow = c.mayBuild
+	c.session.Reply.MayGrow, c.session.Reply.MayPin = c.mayBuild, c.mayPin
 	return c
 }
 
@@ -116,6 +119,13 @@ func (c *conn) Abort() {
 // TryWrite implements outbox.Socket.
 func (c *conn) TryWrite(p []byte) (int, error) {
 	n, err := c.tryWrite(p)
+	c.session.BytesOut.Add(int64(n))
+	return n, err
+}
+
+// TryWriteParts implements outbox.Gatherer.
+func (c *conn) TryWriteParts(parts [][]byte) (int, error) {
+	n, err := c.tryWriteParts(parts)
 	c.session.BytesOut.Add(int64(n))
 	return n, err
 }
@@ -207,13 +217,16 @@ func (c *conn) feed() {
 	s := c.session
 	s.Reply.Buf = c.usualReplies.borrow()
 	used, again := s.Feed(c.input.bytes())
+	c.requestBytes = used
+	replyBytes := s.Reply.Len()
 	c.replies, s.Reply.Buf, c.runnable = s.Reply.Buf, nil, again
+	c.pinned = s.Reply.TakePinned()
 	c.position = s.Position()
 	if len(c.replies) > 0 {
 		c.usualReplies.note(len(c.replies) + minReadBytes)
 	}
 	c.input.advance(used)
-	c.noteReplies()
+	c.noteReplies(replyBytes)
 	c.checkInputLimit()
 	if deadline := s.Deadline(); !deadline.Equal(c.deadline) {
 		c.wakeAt(deadline)
@@ -261,8 +274,13 @@ func (c *conn) endTurn() {
 	if c.aborted.Load() {
 		out.Abort()
 	}
-	err := out.Send(c.replies)
-	c.replies, c.position = nil, 0
+	var err error
+	if c.pinned == nil {
+		err = out.Send(c.replies)
+	} else {
+		err = out.SendPinned(c, c.replies, c.pinned)
+	}
+	c.replies, c.pinned, c.position, c.requestBytes = nil, nil, 0, 0
 	c.server.boundBuffersIfDue()
 	if err == nil {
 		err = c.awaitRoom(out.Stuck())
@@ -271,6 +289,7 @@ func (c *conn) endTurn() {
 		c.Abort()
 	}
 	if c.sessionClosed && (err != nil || !out.Stuck()) {
+		out.Discard()
 		c.server.forget(c)
 		return // It stays marked as scheduled, and so has no more turns.
 	}

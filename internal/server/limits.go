@@ -51,12 +51,12 @@ type limits struct {
 func (c *conn) is(wanted class) bool { return class(c.limits.class.Load())&wanted != 0 }
 
 // noteReplies comes between building replies and sending them.
-func (c *conn) noteReplies() {
+func (c *conn) noteReplies(bytes int) {
 	if now := uint32(classOf(c.session)); now != c.limits.class.Load() {
 		c.limits.class.Store(now)
 	}
-	if len(c.replies) > resp.LargeReplyBytes || c.limits.replyBytes.Load() != 0 {
-		c.mayHoldReply(len(c.replies))
+	if bytes > resp.LargeReplyBytes || c.limits.replyBytes.Load() != 0 {
+		c.mayHoldReply(bytes)
 		c.limits.replyBytes.Store(0) // The outbox counts them from here on.
 	}
 }
@@ -110,6 +110,11 @@ func (c *conn) mayBuild(bytes int) bool {
 		return false
 	}
 	return c.mayHoldReply(bytes) && (bytes <= unchargedReplyBytes || budget.Admit(sysmem.Brief, int64(buffer)))
+}
+
+// mayPin is mayBuild for a reply that refers to stored text, and so allocates nothing.
+func (c *conn) mayPin(bytes int) bool {
+	return (bytes <= unchargedReplyBytes || int64(bytes) <= c.server.Engine.Memory.Last().ClientBytes()) && c.mayHoldReply(bytes)
 }
 
 // mayHoldReply applies the limits on clients. If it says no, the connection has been ended.

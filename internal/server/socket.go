@@ -2,6 +2,7 @@ package server
 
 import (
 	"net"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -77,6 +78,29 @@ func (s *socket) tryWrite(p []byte) (int, error) {
 		return s.cipher.tryWrite(p)
 	}
 	return trySend(uintptr(s.fd), p)
+}
+
+func (s *socket) tryWriteParts(parts [][]byte) (written int, err error) {
+	atOnce := 64
+	if s.cipher != nil {
+		atOnce = 1
+	}
+	for group := range slices.Chunk(parts, atOnce) {
+		var n int
+		if s.cipher != nil {
+			n, err = s.cipher.tryWrite(group[0])
+		} else if n, err = unix.Writev(s.fd, group); err == syscall.EAGAIN {
+			return written, nil
+		}
+		written += max(n, 0)
+		for _, part := range group {
+			n -= len(part)
+		}
+		if err != nil || n < 0 {
+			break
+		}
+	}
+	return written, err
 }
 
 // trySend writes what the socket takes without waiting.

@@ -23,9 +23,9 @@ type worker struct {
 	lastStep int64
 
 	// Of the batch, [:read] have been read, [:ran] have run, and [:sent] have had their turn.
-	batch           []*conn
-	read, ran, sent int
-	replyBytes      int // of batch[sent:ran]
+	batch                    []*conn
+	read, ran, sent          int
+	replyBytes, requestBytes int // of batch[sent:ran]
 
 	slowJournal   atomic.Bool // the last wait for it was long
 	leftWork      bool        // for another goroutine, which a client waits for
@@ -38,6 +38,8 @@ type worker struct {
 const (
 	// More input or replies than this would push each other out of the cache.
 	maxBatchBytes = 128 << 10
+	// Requests that have run wait in the journal's buffer, and are written with fewer calls the more there are.
+	maxUnwrittenBytes = 512 << 10
 	// A wait for the journal is long if it is worth starting a goroutine to serve others meanwhile.
 	longJournalWait = 100 * time.Microsecond
 )
@@ -75,7 +77,8 @@ func (w *worker) serveBatch() bool {
 		if !w.runNext() {
 			return false
 		}
-		if w.replyBytes >= maxBatchBytes && !w.sendReplies() {
+		full := w.replyBytes >= maxBatchBytes || w.requestBytes >= maxUnwrittenBytes
+		if full && !w.sendReplies() {
 			return false
 		}
 	}
@@ -113,6 +116,7 @@ func (w *worker) runNext() bool {
 	}
 	w.batch[i] = c
 	w.replyBytes += len(c.replies)
+	w.requestBytes += c.requestBytes
 	w.leftWork = w.leftWork || c.sessionClosed || c.session.Detached()
 	return true
 }
@@ -133,7 +137,7 @@ func (w *worker) sendReplies() bool {
 			waiting = append(waiting, c)
 		}
 	}
-	w.sent, w.replyBytes = w.ran, 0
+	w.sent, w.replyBytes, w.requestBytes = w.ran, 0, 0
 	return waiting == nil || w.sendAfterJournal(waiting)
 }
 

@@ -14,3 +14,5 @@ func discard(pages []byte) error {
 		unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_FIXED)
 	return err
 }
+
+func populate(Ref, int) {}

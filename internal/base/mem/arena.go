@@ -26,6 +26,8 @@ type span struct {
 	owner            uint32 // a Pool's id; zero if free
 	state            spanState
 
+	pins atomic.Int32 // of a large allocation
+
 	// For slabs, under the class's lock.
 	draining       atomic.Bool
 	live, unissued uint16 // objects handed out; objects at the end that never were
@@ -137,14 +139,15 @@ func binOf(pages uint32) int {
 	return exactBins + bits.Len32(pages/exactBins) - 1
 }
 
-// take returns a run of pages for a class; if zero is set, one that holds only zeroes.
-func (a *pageArena) take(pages uint32, owner uint32, class uint8, zero bool) (id spanID) {
+// take returns a run of pages for a class; if zero is set, one that holds only zeroes. A fresh run is not resident.
+func (a *pageArena) take(pages uint32, owner uint32, class uint8, zero bool) (id spanID, fresh bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if !zero {
 		id = a.findRun(dirtyRun, pages)
 	}
-	if id == 0 {
+	fresh = id == 0
+	if fresh {
 		id = a.findRun(cleanRun, pages)
 	}
 	if id == 0 && int(a.frontier)+int(pages) >= len(a.classOfPage) {
@@ -168,7 +171,7 @@ func (a *pageArena) take(pages uint32, owner uint32, class uint8, zero bool) (id
 		a.spanOfPage[page], a.classOfPage[page] = id, class
 	}
 	a.spanOfPage[run.firstPage+pages-1] = id
-	return id
+	return id, fresh
 }
 
 func (a *pageArena) findRun(state spanState, pages uint32) spanID {

@@ -108,12 +108,13 @@ func (h *Heap) Free(r Ref) {
 }
 
 func (h *Heap) freeShared(r Ref) {
-	h.account(r, r.Size())
 	class := r.class()
 	if class == largeClass {
-		h.pool.giveSpan(r.span())
+		h.Charge(-r.Size())
+		h.pool.freeUnlessPinned(r.span())
 		return
 	}
+	h.account(r, r.Size())
 	c := &h.pool.classes[class]
 	c.mu.Lock()
 	h.pool.giveObject(class, r)
@@ -123,6 +124,10 @@ func (h *Heap) freeShared(r Ref) {
 // account notes that the size bytes at r are no longer in use.
 func (h *Heap) account(r Ref, size int) {
 	h.Charge(-size)
+	poison(r, size)
+}
+
+func poison(r Ref, size int) {
 	if checked {
 		freed := r.Bytes(size)
 		freed[0] = poisonByte

@@ -51,7 +51,19 @@ func (p *Pool) Held() int64 { return p.spanBytes.Load() }
 
 func (p *Pool) takeSpan(pages uint32, class uint8, zero bool) spanID {
 	p.spanBytes.Add(int64(pages) << pageShift)
-	return arena.take(pages, p.id, class, zero)
+	id, fresh := arena.take(pages, p.id, class, zero)
+	if fresh && !zero && (class == largeClass || classes[class].objectBytes >= PageBytes) {
+		id.get().start().Populate(id.get().bytes())
+	}
+	return id
+}
+
+// Populate makes the n bytes at r resident, as they are about to be written. That costs less than a fault for each page.
+func (r Ref) Populate(n int) {
+	const stepBytes = releaseStepPages * PageBytes
+	for done := 0; done < n; done += stepBytes {
+		populate(r+Ref(done), min(n-done, stepBytes))
+	}
 }
 
 func (p *Pool) giveSpan(id spanID) {

@@ -11,3 +11,4 @@ func reserve(bytes int) ([]byte, error) { return make([]byte, bytes), nil }
 func unreserve([]byte)                  {}
 func commit([]byte) error               { return nil }
 func release(r Ref, n int)              { clear(r.Bytes(n)) }
+func populate(Ref, int)                 {}

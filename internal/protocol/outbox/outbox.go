@@ -30,7 +30,7 @@ type Socket interface {
 	Abort()
 }
 
-// An Outbox is safe for concurrent use, but only the owner calls TakePushes, Send and Stuck.
+// An Outbox is safe for concurrent use, but only the owner calls TakePushes, Send, SendPinned, Stuck and Discard.
 type Outbox struct {
 	socket Socket
 
@@ -45,8 +45,8 @@ type Outbox struct {
 	holding  bool
 	free     int // while holding, the bytes of pushes that came before
 
-	unsent [][]byte // borrowed buffers
-	sent   int      // of the first
+	unsent []chunk
+	sent   int // of the first
 }
 
 // New returns an Outbox.
@@ -135,22 +135,40 @@ func (o *Outbox) TakePushes(replies []byte) (_ []byte, position uint64) {
 // Send writes what the socket takes of earlier output and then of replies, and queues the rest.
 // The journal must hold what the replies could reveal. Their buffer becomes the Outbox's.
 func (o *Outbox) Send(replies []byte) error {
-	for room := true; room && o.Stuck() && !o.aborted.Load(); {
-		room = o.resend()
-	}
 	written := 0
-	if len(replies) > 0 && !o.Stuck() && !o.aborted.Load() {
+	caughtUp := o.catchUp()
+	if caughtUp && len(replies) > 0 {
 		written = o.write(replies)
 	}
 	o.enqueue(replies, written)
+	return o.endSend()
+}
+
+// catchUp writes earlier output, and reports whether more may follow at once.
+func (o *Outbox) catchUp() bool {
+	for room := true; room && o.Stuck() && !o.aborted.Load(); {
+		room = o.resend()
+	}
+	return !o.Stuck() && !o.aborted.Load()
+}
+
+func (o *Outbox) endSend() error {
 	if o.aborted.Load() {
-		o.unsent = nil
+		o.Discard()
 		return net.ErrClosed
 	}
 	if !o.Stuck() && o.handover.Load() != nil {
 		o.endHandover()
 	}
 	return nil
+}
+
+// Discard drops the output that waits for room.
+func (o *Outbox) Discard() {
+	for i := range o.unsent {
+		o.unsent[i].release()
+	}
+	o.unsent, o.sent = nil, 0
 }
 
 // Stuck reports whether output waits for room in the socket. The owner then calls Send again when there is some.
@@ -166,15 +184,15 @@ func (o *Outbox) write(p []byte) int {
 
 // resend writes the first unsent buffer, and reports whether the socket took all of it.
 func (o *Outbox) resend() bool {
-	first := o.unsent[0]
+	first := o.unsent[0].bytes
 	n := o.write(first[o.sent:])
 	o.queuedBytes.Add(-int64(n))
 	o.sent += n
 	if o.sent < len(first) {
 		return false
 	}
-	mem.Return(first)
-	o.unsent[0], o.unsent, o.sent = nil, o.unsent[1:], 0
+	o.unsent[0].release()
+	o.unsent, o.sent = o.unsent[1:], 0
 	if len(o.unsent) == 0 {
 		o.unsent = nil
 	}
@@ -189,7 +207,7 @@ func (o *Outbox) enqueue(buf []byte, written int) {
 	switch {
 	case len(rest) == 0 || !o.admit(len(rest)):
 	case len(rest) >= max(chunkBytes, cap(buf)/4):
-		o.unsent, o.sent = append(o.unsent, buf), o.sent+written
+		o.unsent, o.sent = append(o.unsent, chunk{bytes: buf}), o.sent+written
 		return
 	default:
 		o.enqueueCopy(rest)
@@ -199,10 +217,10 @@ func (o *Outbox) enqueue(buf []byte, written int) {
 
 func (o *Outbox) enqueueCopy(p []byte) {
 	for len(p) > 0 {
-		if n := len(o.unsent); n == 0 || len(o.unsent[n-1]) == cap(o.unsent[n-1]) {
-			o.unsent = append(o.unsent, mem.Borrow(chunkBytes))
+		if n := len(o.unsent); n == 0 || o.unsent[n-1].isFull() {
+			o.unsent = append(o.unsent, chunk{bytes: mem.Borrow(chunkBytes)})
 		}
-		last := &o.unsent[len(o.unsent)-1]
+		last := &o.unsent[len(o.unsent)-1].bytes
 		n := min(len(p), cap(*last)-len(*last))
 		*last, p = append(*last, p[:n]...), p[n:]
 	}

@@ -2,6 +2,7 @@ package resp
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/redstartdb/redstart/internal/base/bulk"
 	"github.com/redstartdb/redstart/internal/base/mem"
@@ -23,6 +24,10 @@ type Writer struct {
 	// no, Overflowed is set and values are left out: the replies must be dropped.
 	MayGrow    func(bytes int) bool
 	Overflowed bool
+
+	// MayPin is MayGrow for pinned texts. Whoever sets it calls TakePinned when taking Buf.
+	MayPin func(bytes int) bool
+	pinned pinnedTexts
 }
 
 // A Token is one captured value. The elements of an aggregate follow it.
@@ -46,7 +51,10 @@ type Mark struct{ bytes, tokens int }
 func (w *Writer) Mark() Mark { return Mark{len(w.Buf), len(w.Tokens)} }
 
 // Truncate drops what was written since m.
-func (w *Writer) Truncate(m Mark) { w.Buf, w.Tokens = w.Buf[:m.bytes], w.Tokens[:m.tokens] }
+func (w *Writer) Truncate(m Mark) {
+	w.Buf, w.Tokens = w.Buf[:m.bytes], w.Tokens[:m.tokens]
+	w.pinned.dropAfter(m.bytes)
+}
 
 // Grow makes room for n more bytes at once, and reports false if MayGrow forbids that.
 func (w *Writer) Grow(n int) bool { return cap(w.Buf)-len(w.Buf) >= n && !w.Overflowed || w.grow(n) }
@@ -379,7 +387,22 @@ func (w *Writer) aggregateAt(m Mark, kind byte, n int) {
 	w.MoveBack(end, m)
 }
 
-// MoveBack moves the few values written since from to the earlier place to.
+// Recount corrects the length of the array at m, which was started as one of guess values, to n.
+// Unlike ArrayAt, it moves the values only if the two differ in their number of digits.
+func (w *Writer) Recount(m Mark, guess, n int) {
+	switch {
+	case n == guess || w.Overflowed:
+	case w.Capture:
+		w.Tokens[m.tokens].Int = int64(n)
+	case w.fitsShort():
+		var digits [number.MaxIntLen]byte
+		text, oldLen := number.AppendInt(digits[:0], int64(n)), number.IntLen(int64(guess))
+		w.Buf = slices.Replace(w.Buf, m.bytes+1, m.bytes+1+oldLen, text...)
+		w.pinned.shiftAfter(m.bytes, len(text)-oldLen)
+	}
+}
+
+// MoveBack moves the few values written since from, which are not pinned, to the earlier place to.
 func (w *Writer) MoveBack(from, to Mark) {
 	if w.Capture {
 		rotate(w.Tokens[to.tokens:], from.tokens-to.tokens, nil)
@@ -387,6 +410,7 @@ func (w *Writer) MoveBack(from, to Mark) {
 	}
 	var spare [48]byte
 	rotate(w.Buf[to.bytes:], from.bytes-to.bytes, spare[:0])
+	w.pinned.shiftAfter(to.bytes, len(w.Buf)-from.bytes)
 }
 
 // rotate moves s[at:] to the front of s.

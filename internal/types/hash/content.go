@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/bits"
 
+	"github.com/redstartdb/redstart/internal/base/bulk"
 	"github.com/redstartdb/redstart/internal/base/number"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
 )
@@ -174,7 +175,12 @@ func (d *draft) write(dst Content) {
 
 func writeText(dst, text []byte) {
 	framing := framingOf(len(text))
-	switch copy(dst[framing:], text); framing {
+	if len(text) < bulk.ColdBytes {
+		copy(dst[framing:], text)
+	} else {
+		bulk.Store(dst[framing:], text)
+	}
+	switch framing {
 	case mediumFraming:
 		dst[0] = mediumTag
 		binary.LittleEndian.PutUint16(dst[1:], uint16(len(text)))

@@ -1,7 +1,10 @@
 package str
 
 import (
+	"sync/atomic"
+
 	"github.com/redstartdb/redstart/internal/base/bitvec"
+	"github.com/redstartdb/redstart/internal/base/bulk"
 	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
 )
@@ -13,12 +16,16 @@ import (
 // A tally is one more than the number of set bits in a block, or zero if that is not known.
 // Counting a block records its tally and SETBIT keeps it right; other writes only forget
 // it. So strings that are not bitmaps pay nothing, and no block is counted twice unchanged.
+//
+// Replies pin the allocation instead of copying it. A write that finds it pinned leaves it to them, and takes another.
 type large struct {
 	ref      mem.Ref
 	length   int
 	capacity int // whole blocks
 	zeroFrom int // the room is known to be zero from here on; never below length
 	frozen   *frozen
+	// maybePinned spares writes a look at the allocator's records.
+	maybePinned atomic.Bool
 }
 
 type tally uint16
@@ -53,12 +60,62 @@ func newPadded(heap *mem.Heap, text []byte, n int) *large {
 // allocateCopy points l at fresh memory that starts with text. Blocks of zeros stay untouched.
 func (l *large) allocateCopy(heap *mem.Heap, text []byte, capacity int) {
 	l.capacity = blocksFor(capacity) * blockBytes
-	l.ref = heap.AllocZeroed(allocationFor(l.capacity))
-	for at := 0; at < len(text); at += blockBytes {
-		if block := text[at:min(at+blockBytes, len(text))]; bitvec.Index(block, 0, 8*len(block), true) >= 0 {
-			copy(l.ref.Bytes(l.capacity)[at:], block)
+	dense := 0
+	for dense < len(text) && !isZeroBlock(text, dense) {
+		dense = min(dense+blockBytes, len(text))
+	}
+	if size := allocationFor(l.capacity); blocksFor(dense)*blockBytes == l.capacity {
+		l.ref = heap.Alloc(size) // No page would stay untouched, so used ones will do.
+		clear(l.ref.Bytes(size)[dense:])
+	} else {
+		l.ref = heap.AllocZeroed(size)
+		l.ref.Populate(dense)
+	}
+	bulk.Copy(l.ref.Bytes(dense), text[:dense])
+	for at := dense; at < len(text); at += blockBytes {
+		if !isZeroBlock(text, at) {
+			copy(l.ref.Bytes(len(text))[at:], text[at:min(at+blockBytes, len(text))])
 		}
 	}
+}
+
+func isZeroBlock(text []byte, at int) bool {
+	block := text[at:min(at+blockBytes, len(text))]
+	return bitvec.Index(block, 0, 8*len(block), true) < 0
+}
+
+// move gives the string a new allocation, which is not smaller.
+func (l *large) move(heap *mem.Heap, capacity int) {
+	old, tallies := l.ref, l.tallies()
+	l.allocateCopy(heap, l.bytes(), capacity)
+	copy(l.tallies(), tallies)
+	heap.Free(old)
+	l.zeroFrom = l.length
+}
+
+func (l *large) pin(heap *mem.Heap) mem.Pin {
+	l.maybePinned.Store(true)
+	return heap.Pin(l.ref, l.length)
+}
+
+// isPinned is for writers.
+func (l *large) isPinned() bool { return l.maybePinned.Load() && l.isStillPinned() }
+
+func (l *large) isStillPinned() bool {
+	pinned := l.ref.Pinned()
+	l.maybePinned.Store(pinned)
+	return pinned
+}
+
+// growth is String.Growth.
+func (l *large) growth(n int) (fresh, old int) {
+	switch {
+	case n > l.capacity:
+		return l.capacityFor(n), l.capacity
+	case l.isPinned():
+		return l.capacity, l.capacity
+	}
+	return 0, 0
 }
 
 func (l *large) bytes() []byte { return l.ref.Bytes(l.length) }
@@ -69,7 +126,7 @@ func (l *large) tallies() []tally {
 
 // reuse makes the string n bytes of unspecified content, if they nearly fill its memory.
 func (l *large) reuse(n int) bool {
-	if n > l.capacity || n < l.capacity-l.capacity/8 || l.frozen != nil {
+	if n > l.capacity || n < l.capacity-l.capacity/8 || l.frozen != nil || l.isPinned() {
 		return false
 	}
 	l.length, l.zeroFrom = n, max(l.zeroFrom, n)
@@ -83,11 +140,7 @@ func (l *large) capacityFor(n int) int { return max(n, l.capacity+l.capacity/2) 
 // extend pads the string with zeros to n bytes. That changes no tally.
 func (l *large) extend(heap *mem.Heap, n int) {
 	if n > l.capacity {
-		old := *l
-		l.allocateCopy(heap, old.bytes(), l.capacityFor(n))
-		copy(l.tallies(), old.tallies())
-		heap.Free(old.ref)
-		l.zeroFrom = l.length
+		l.move(heap, l.capacityFor(n))
 	}
 	clear(l.ref.Bytes(min(n, l.zeroFrom))[l.length:])
 	l.length, l.zeroFrom = n, max(l.zeroFrom, n)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/redstartdb/redstart/internal/base/bitvec"
 	"github.com/redstartdb/redstart/internal/base/bulk"
+	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/base/number"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
 )
@@ -44,6 +45,12 @@ func (s String) Bytes(digits *value.Digits) []byte {
 	return s.large().bytes()
 }
 
+// IsLarge reports whether the string can be pinned.
+func (s String) IsLarge() bool { return s.cell.Form() == value.ObjectForm }
+
+// Pin returns the text of a large string, which stays as it is whatever happens to the key. It counts as a read.
+func (s String) Pin() mem.Pin { return s.large().pin(s.cell.Heap()) }
+
 // Element returns the string as it is kept, with text that is valid until the key changes.
 func (s String) Element() value.Element {
 	if s.cell.Form() == integerForm {
@@ -70,8 +77,10 @@ func (s String) Int() (int64, bool) {
 func (s String) Set(text []byte, expireAt int64) {
 	if n, ok := number.ParseInt(text); ok {
 		s.SetInt(n, expireAt)
+	} else if dst := s.Overwrite(len(text), expireAt); len(text) < bulk.ColdBytes {
+		copy(dst, text)
 	} else {
-		bulk.Copy(s.Overwrite(len(text), expireAt), text)
+		bulk.Store(dst, text)
 	}
 }
 
@@ -119,17 +128,14 @@ func (s String) Edit(from, to int) []byte {
 	return text
 }
 
-// Growth returns the size of the allocation that padding the string to n bytes would make, and of
+// Growth returns the size of the allocation that editing the string and padding it to n bytes would make, and of
 // the one that it would replace. Both are zero if it would make none, or a small one.
 func (s String) Growth(n int) (fresh, old int) {
 	switch {
-	case n <= value.MaxPackedBytes:
-		return 0, 0
-	case s.cell.Form() != value.ObjectForm:
+	case s.IsLarge():
+		return s.large().growth(n)
+	case n > value.MaxPackedBytes:
 		return n, 0
-	}
-	if l := s.large(); n > l.capacity {
-		return l.capacityFor(n), l.capacity
 	}
 	return 0, 0
 }
@@ -139,6 +145,9 @@ func (s String) editable(n int) (text []byte, l *large, grew bool) {
 	switch {
 	case s.cell.Form() == value.ObjectForm:
 		l = s.large()
+		if l.isPinned() && n <= l.capacity {
+			l.move(s.cell.Heap(), l.capacity)
+		}
 		if grew = n > l.length; grew {
 			l.extend(s.cell.Heap(), n)
 		}

@@ -3,6 +3,7 @@ package stream
 import (
 	"encoding/binary"
 	"math"
+	"math/bits"
 
 	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/base/number"
@@ -111,8 +112,9 @@ func (c chunk) hasNames(fields [][]byte) bool {
 // add appends an entry after the one with ID last. The chunk must have so much room, and the entry fit in it.
 func (c chunk) add(last, id ID, fields [][]byte, shared bool, room int) {
 	h, pairs := c.header(), len(fields)/2
-	// Most heads take one byte. The rest is moved if this one does not.
-	b, head := appendStep(c.end().Bytes(room)[:1], last, id)
+	// The size of the head is a guess from the room. The rest is moved if that was wrong.
+	headBytes := uvarintBytes(uint64(max(room-maxPrefix-pairs*maxItemTag, 0)+pairs) << headShift)
+	b, head := appendStep(c.end().Bytes(room)[:headBytes], last, id)
 	bodyStart, items := len(b), 3+pairs
 	weight := 2 + intWeight(int64(id.Ms-c.key.Ms)) + intWeight(int64(id.Seq-c.key.Seq))
 	if !shared {
@@ -129,15 +131,13 @@ func (c chunk) add(last, id ID, fields [][]byte, shared bool, room int) {
 			b, weight = appendText(b, fields[i+1]), weight+textWeight(len(fields[i+1]))
 		}
 	}
-	if head |= uint64(len(b)-bodyStart) << headShift; head < 0x80 {
-		b[0] = byte(head)
-	} else {
-		var long [binary.MaxVarintLen64]byte
-		n := binary.PutUvarint(long[:], head)
-		b = b[:len(b)+n-1]
-		copy(b[n:], b[1:])
-		copy(b, long[:n])
+	head |= uint64(len(b)-bodyStart) << headShift
+	if n := uvarintBytes(head); n != headBytes {
+		rest := b[headBytes:]
+		b = b[:n+len(rest)]
+		copy(b[n:], rest)
 	}
+	binary.PutUvarint(b, head)
 	h.end += uint32(len(b))
 	h.weight += uint32(weight + intWeight(int64(items)))
 	h.newest = id
@@ -146,6 +146,8 @@ func (c chunk) add(last, id ID, fields [][]byte, shared bool, room int) {
 		c.markEnd(int(h.added/entriesPerMark) - 1)
 	}
 }
+
+func uvarintBytes(n uint64) int { return (bits.Len64(n|1) + 6) / 7 }
 
 // markEnd sets the i-th mark, if there is one and the numbers fit in it.
 func (c chunk) markEnd(i int) {

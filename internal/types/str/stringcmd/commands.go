@@ -129,8 +129,10 @@ func counters() []*engine.Command {
 func replyValue(c *engine.Call, k *engine.Key) {
 	if k.Type() != value.String {
 		c.Reply.Null()
+	} else if s := str.Of(&k.Cell); s.IsLarge() {
+		c.Reply.PinnedBulk(s.Pin())
 	} else {
-		c.Reply.Bulk(str.Of(&k.Cell).Bytes(new(value.Digits)))
+		c.Reply.Bulk(s.Bytes(new(value.Digits)))
 	}
 }
 

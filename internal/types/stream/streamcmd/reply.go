@@ -38,7 +38,8 @@ func writeLongEntry(w *resp.Writer, e stream.Entry, more int) {
 
 // writeRange writes an array of the first entries between two IDs. The limit is at least one.
 func writeRange(w *resp.Writer, s *stream.Stream, low, high stream.ID, limit int, reverse bool) {
-	start, n := w.Mark(), 0
+	start, guess, n := w.Mark(), min(limit, s.Len()), 0
+	w.Array(guess)
 	write := func(e stream.Entry) bool {
 		writeEntry(w, e)
 		n++
@@ -49,5 +50,5 @@ func writeRange(w *resp.Writer, s *stream.Stream, low, high stream.ID, limit int
 	} else {
 		s.Ascend(low, high, write)
 	}
-	w.ArrayAt(start, n)
+	w.Recount(start, guess, n)
 }

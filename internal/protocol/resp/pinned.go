@@ -1,0 +1,61 @@
+package resp
+
+import "github.com/redstartdb/redstart/internal/base/mem"
+
+// A PinnedText is part of the replies that is sent from where it is stored. It belongs before the byte At of Writer.Buf.
+type PinnedText struct {
+	At int
+	mem.Pin
+}
+
+// pinnedTexts are those of a Writer, in order.
+type pinnedTexts struct {
+	list  []PinnedText
+	bytes int
+}
+
+// Len is the length of the replies, with their pinned texts.
+func (w *Writer) Len() int { return len(w.Buf) + w.pinned.bytes }
+
+// PinnedBulk is Bulk for pinned bytes, which it takes over. It copies them only if the Writer has no MayPin.
+func (w *Writer) PinnedBulk(text mem.Pin) {
+	if w.MayPin == nil || w.Capture {
+		w.Bulk(text.Bytes)
+		text.Release()
+		return
+	}
+	w.Overflowed = !w.Grow(BulkFraming) || !w.MayPin(w.Len()+len(text.Bytes))
+	if w.Overflowed {
+		text.Release()
+		return
+	}
+	w.Buf = AppendHeader(w.Buf, '$', len(text.Bytes))
+	w.pinned.list = append(w.pinned.list, PinnedText{len(w.Buf), text})
+	w.pinned.bytes += len(text.Bytes)
+	w.Buf = append(w.Buf, '\r', '\n')
+}
+
+// TakePinned hands the pinned texts to whoever takes Buf, who must release them.
+func (w *Writer) TakePinned() []PinnedText {
+	list := w.pinned.list
+	if list != nil {
+		w.pinned = pinnedTexts{}
+	}
+	return list
+}
+
+// dropAfter releases the texts that lie beyond an offset.
+func (p *pinnedTexts) dropAfter(offset int) {
+	for n := len(p.list); n > 0 && p.list[n-1].At > offset; n-- {
+		p.bytes -= len(p.list[n-1].Bytes)
+		p.list[n-1].Release()
+		p.list = p.list[:n-1]
+	}
+}
+
+// shiftAfter follows the insertion of n bytes at an offset.
+func (p *pinnedTexts) shiftAfter(offset, n int) {
+	for i := len(p.list) - 1; i >= 0 && p.list[i].At > offset; i-- {
+		p.list[i].At += n
+	}
+}
