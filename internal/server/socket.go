@@ -2,7 +2,6 @@ package server
 
 import (
 	"net"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -10,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/server/poll"
 )
 
@@ -80,27 +80,54 @@ func (s *socket) tryWrite(p []byte) (int, error) {
 	return trySend(uintptr(s.fd), p)
 }
 
+// tryWriteParts is for stored text, which is seldom in the cache. The kernel
+// copies that slowly, so it is prefetched, as much at a time as the cache holds.
 func (s *socket) tryWriteParts(parts [][]byte) (written int, err error) {
-	atOnce := 64
+	const stepBytes, framingBytes = 512 << 10, 64
+	var room [16][]byte
+	for skip := 0; len(parts) > 0; {
+		step, size := room[:0], 0
+		for len(parts) > 0 && len(step) < len(room) {
+			part := parts[0][skip:]
+			if size+len(part) > stepBytes+framingBytes {
+				part = part[:max(stepBytes-size, 0)]
+				step, size, skip = append(step, part), size+len(part), skip+len(part)
+				break
+			}
+			step, size, skip, parts = append(step, part), size+len(part), 0, parts[1:]
+		}
+		n, err := s.tryWriteStep(step)
+		written += n
+		if err != nil || n < size {
+			return written, err
+		}
+	}
+	return written, nil
+}
+
+func (s *socket) tryWriteStep(parts [][]byte) (written int, err error) {
 	if s.cipher != nil {
-		atOnce = 1
+		return s.cipher.tryWriteParts(parts)
 	}
-	for group := range slices.Chunk(parts, atOnce) {
-		var n int
-		if s.cipher != nil {
-			n, err = s.cipher.tryWrite(group[0])
-		} else if n, err = unix.Writev(s.fd, group); err == syscall.EAGAIN {
-			return written, nil
-		}
-		written += max(n, 0)
-		for _, part := range group {
-			n -= len(part)
-		}
-		if err != nil || n < 0 {
-			break
+	for _, part := range parts {
+		mem.PrefetchBytes(part)
+	}
+	written, err = unix.Writev(s.fd, parts)
+	if err == syscall.EAGAIN {
+		return 0, nil
+	}
+	return max(written, 0), err
+}
+
+func (c *cipher) tryWriteParts(parts [][]byte) (written int, err error) {
+	for _, part := range parts {
+		n, err := c.tryWrite(part)
+		written += n
+		if err != nil || n < len(part) {
+			return written, err
 		}
 	}
-	return written, err
+	return written, nil
 }
 
 // trySend writes what the socket takes without waiting.

@@ -1,7 +1,9 @@
 package number
 
 import (
+	"encoding/binary"
 	"math"
+	"math/bits"
 	"strconv"
 )
 
@@ -23,6 +25,9 @@ func AppendFloat(dst []byte, f float64) []byte {
 	case math.IsInf(f, 1):
 		return append(dst, "inf"...)
 	}
+	if n, ok := asThousandths(f); ok {
+		return appendThousandths(dst, n)
+	}
 	significand, scale := grisu2(f)
 	var buf [20]byte
 	return appendScaled(dst, strconv.AppendUint(buf[:0], significand, 10), scale)
@@ -32,6 +37,25 @@ func AppendFloat(dst []byte, f float64) []byte {
 func AsInt(f float64) (n int64, ok bool) {
 	n = int64(f)
 	return n, float64(n) == f && n != 0 && math.Abs(f) <= 1<<62
+}
+
+// asThousandths recognises a positive number with at most three decimals, such as a price. Grisu2 would find
+// the same digits: they lie at least 1/250 of a step inside f's rounding interval, which is more than its error.
+func asThousandths(f float64) (n uint64, ok bool) {
+	scaled := int64(min(f, WordLimit)*1000 + 0.5)
+	return uint64(scaled), f < WordLimit && float64(scaled)/1000 == f
+}
+
+// appendThousandths is for a number that is not whole.
+func appendThousandths(dst []byte, n uint64) []byte {
+	whole, size := Word(n / 1000)
+	fraction := eightDigits(n%1000) >> 40
+	decimals := (bits.Len64(fraction) + 7) / 8
+	start := len(dst)
+	dst = append(dst, "12345678.123"...)
+	binary.LittleEndian.PutUint64(dst[start:], whole)
+	binary.LittleEndian.PutUint32(dst[start+size:], uint32(fraction)<<8|0x30303000|'.')
+	return dst[:start+size+1+decimals]
 }
 
 // appendScaled lays out digits × 10^scale, in plain notation where Redis finds that short enough.

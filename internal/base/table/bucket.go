@@ -51,10 +51,12 @@ func (b *bucket) pass() {
 	}
 }
 
-func (b *bucket) prefetchRecords() {
-	for slot := range b.len() {
-		b.refs[slot].Get().PrefetchRange(mem.LineBytes / 4)
+func (b *bucket) prefetchRecords(recordBytes int) {
+	var refs [bucketSlots]mem.Ref
+	for slot := range refs {
+		refs[slot] = b.refs[slot].Get()
 	}
+	mem.PrefetchEach(refs[:b.len()], recordBytes)
 }
 
 // first returns the first record that has the tag, or zero. It has no branch

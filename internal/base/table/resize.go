@@ -84,7 +84,7 @@ func (t *Table) shrink(heap *mem.Heap, s segment, hash uint64) {
 // rehash moves the records of a segment that has been replaced by others of
 // another depth. Their tags change, so each record has to be read.
 func (t *Table) rehash(heap *mem.Heap, old segment) {
-	old.prefetched(func(r mem.Ref) bool {
+	old.prefetched(prefetchBytes, func(r mem.Ref) bool {
 		hash := t.hashOf(r)
 		s := t.segmentOf(hash)
 		s.insert(s.tagOf(hash), r)

@@ -15,9 +15,13 @@ const CursorBits = 38
 func Position(hash uint64) uint64 { return hash >> (64 - CursorBits) }
 
 // All yields every record, prefetched. The table must not change meanwhile.
-func (t *Table) All(yield func(mem.Ref) bool) {
+func (t *Table) All(yield func(mem.Ref) bool) { t.AllOfSize(prefetchBytes, yield) }
+
+// AllOfSize is All for a caller that reads about that many bytes of each record.
+func (t *Table) AllOfSize(recordBytes int, yield func(mem.Ref) bool) {
+	recordBytes = min(max(recordBytes, 1), mem.LineBytes)
 	for s := range t.segments {
-		if !s.prefetched(yield) {
+		if !s.prefetched(recordBytes, yield) {
 			return
 		}
 	}

@@ -153,11 +153,11 @@ func (s segment) records(yield func(uint16, mem.Ref) bool) {
 }
 
 // prefetched yields each record, having asked for it a few buckets earlier.
-func (s segment) prefetched(yield func(mem.Ref) bool) bool {
-	const lead = 2
+func (s segment) prefetched(recordBytes int, yield func(mem.Ref) bool) bool {
+	const lead = 4
 	for i := -lead; i < s.buckets(); i++ {
 		if i+lead < s.buckets() {
-			s.bucket(i + lead).prefetchRecords()
+			s.bucket(i + lead).prefetchRecords(recordBytes)
 		}
 		if i < 0 {
 			continue

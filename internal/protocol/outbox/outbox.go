@@ -45,8 +45,9 @@ type Outbox struct {
 	holding  bool
 	free     int // while holding, the bytes of pushes that came before
 
-	unsent []chunk
-	sent   int // of the first
+	gatherer Gatherer // set once there has been a pinned text
+	unsent   []chunk
+	sent     int // of the first
 }
 
 // New returns an Outbox.
@@ -185,7 +186,12 @@ func (o *Outbox) write(p []byte) int {
 // resend writes the first unsent buffer, and reports whether the socket took all of it.
 func (o *Outbox) resend() bool {
 	first := o.unsent[0].bytes
-	n := o.write(first[o.sent:])
+	var n int
+	if o.unsent[0].isPinned() {
+		n = o.writeParts([][]byte{first[o.sent:]})
+	} else {
+		n = o.write(first[o.sent:])
+	}
 	o.queuedBytes.Add(-int64(n))
 	o.sent += n
 	if o.sent < len(first) {

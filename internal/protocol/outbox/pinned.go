@@ -13,6 +13,7 @@ type Gatherer interface {
 // SendPinned is Send for replies with pinned texts, which become the Outbox's too. They are never
 // copied, but count as queued all the same: their memory may be kept for this connection alone.
 func (o *Outbox) SendPinned(socket Gatherer, replies []byte, texts []resp.PinnedText) error {
+	o.gatherer = socket
 	parts, from := make([][]byte, 0, 2*len(texts)+1), 0
 	for _, text := range texts {
 		parts, from = append(parts, replies[from:text.At], text.Bytes), text.At
@@ -22,10 +23,7 @@ func (o *Outbox) SendPinned(socket Gatherer, replies []byte, texts []resp.Pinned
 	written := 0
 	caughtUp := o.catchUp()
 	if caughtUp {
-		var err error
-		if written, err = socket.TryWriteParts(parts); err != nil {
-			o.Abort()
-		}
+		written = o.writeParts(parts)
 	}
 	for i, part := range parts {
 		rest := part[min(written, len(part)):]
@@ -44,17 +42,27 @@ func (o *Outbox) SendPinned(socket Gatherer, replies []byte, texts []resp.Pinned
 	return o.endSend()
 }
 
+func (o *Outbox) writeParts(parts [][]byte) int {
+	n, err := o.gatherer.TryWriteParts(parts)
+	if err != nil {
+		o.Abort()
+	}
+	return n
+}
+
 // A chunk is output that waits: a borrowed buffer, or the end of a pinned text.
 type chunk struct {
 	bytes []byte
 	pin   mem.Pin
 }
 
+func (c *chunk) isPinned() bool { return c.pin.Bytes != nil }
+
 // isFull is true of a pinned text too, which has no spare capacity.
 func (c *chunk) isFull() bool { return len(c.bytes) == cap(c.bytes) }
 
 func (c *chunk) release() {
-	if c.pin.Bytes != nil {
+	if c.isPinned() {
 		c.pin.Release()
 	} else {
 		mem.Return(c.bytes)

@@ -264,14 +264,31 @@ func (w *Writer) Float(f float64) {
 	switch n, isInt := number.AsInt(f); {
 	case !w.RESP3 && isInt:
 		w.BulkInt(n)
-	case !w.RESP3:
-		var digits [48]byte
-		w.Bulk(number.AppendFloat(digits[:0], f))
-	case w.Capture:
+	case w.Capture && w.RESP3:
 		w.capture(Token{Kind: ',', Float: f})
-	case w.fitsShort():
+	case w.Capture:
+		var digits [shortValueBytes]byte
+		w.Bulk(number.AppendFloat(digits[:0], f))
+	case !w.fitsShort():
+	case w.RESP3:
 		w.Buf = append(number.AppendFloat(append(w.Buf, ','), f), '\r', '\n')
+	default:
+		w.Buf = appendBulkFloat(w.Buf, f)
 	}
+}
+
+// appendBulkFloat prints the number in its place, expecting it to be short.
+func appendBulkFloat(dst []byte, f float64) []byte {
+	start := len(dst) + len("$0\r\n")
+	dst = number.AppendFloat(append(dst, "$0\r\n"...), f)
+	n := len(dst) - start
+	dst[start-3] = '0' + byte(n%10)
+	if n >= 10 {
+		dst = append(dst, 0)
+		copy(dst[start-2:], dst[start-3:])
+		dst[start-3] = '0' + byte(n/10)
+	}
+	return append(dst, '\r', '\n')
 }
 
 // FloatText writes a double that is already formatted; f is its value.

@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/redstartdb/redstart/internal/base/bitvec"
+	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
 	"github.com/redstartdb/redstart/internal/keyspace/value/valuetest"
 )
@@ -26,6 +27,29 @@ type model struct {
 	store    *valuetest.Store
 	text     []byte
 	expireAt int64
+	pins     []pinned
+}
+
+// pinned is a Pin, and what it must go on showing.
+type pinned struct {
+	mem.Pin
+	want []byte
+}
+
+func (m *model) pin(*rapid.T) {
+	if s := m.open(); s.IsLarge() {
+		m.pins = append(m.pins, pinned{s.Pin(), slices.Clone(m.text)})
+	}
+}
+
+func (m *model) releasePins(t *rapid.T) {
+	for _, p := range m.pins {
+		if !bytes.Equal(p.Bytes, p.want) {
+			t.Error("a pinned text has changed")
+		}
+		p.Release()
+	}
+	m.pins = nil
 }
 
 func (m *model) open() String { return Of(m.store.Cell("key")) }
@@ -93,7 +117,10 @@ func TestMatchesPlainBytes(t *testing.T) {
 		m := &model{store: valuetest.New(t)}
 		t.Repeat(map[string]func(*rapid.T){
 			"set": m.set, "edit": m.edit, "set bit": m.setBit, "count": m.countBits, "copy": m.copyAndBack, "": m.check,
+			"pin": m.pin, "release": m.releasePins,
 		})
+		m.store.Cell("key").Delete()
+		m.releasePins(t)
 	})
 }
 

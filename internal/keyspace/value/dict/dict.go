@@ -134,7 +134,7 @@ func (d *Dict) PrefetchMembers(hint *value.Hint, members [][]byte, step int) {
 }
 
 // All yields every record, prefetched. The Dict must not change meanwhile.
-func (d *Dict) All(yield func(Record) bool) { d.table.All(yield) }
+func (d *Dict) All(yield func(Record) bool) { d.table.AllOfSize(d.recordBytes/max(d.Len(), 1), yield) }
 
 // Scan is table.Table.Scan over the records.
 func (d *Dict) Scan(cursor uint64, dst []Record) (_ []Record, next uint64) {
