@@ -59,11 +59,16 @@ func TestLimitsOnTheAddressSpaceGiveOOM(t *testing.T) {
 		launcher := filepath.Join(t.TempDir(), "launch")
 		check(t, os.WriteFile(launcher, fmt.Appendf(nil, "#!/bin/sh\nulimit %s && exec '%s' \"$@\"\n", limit, program), 0o700))
 		s := startWatched(t, launcher, "--appendonly", "no", "--max-resident-memory", "0")
+		t.Cleanup(func() {
+			if t.Failed() {
+				t.Log(s.Output())
+			}
+		})
 		// Holes of one size do not serve the next, and each buffer is larger than those before.
 		for size := 1 << 20; size < 1<<29; size += size / 2 {
 			text := fmt.Sprintf("( SETRANGE k# %d v ; )2k ( DEL k#0 k#2 k#4 k#6 k#8 ; )200 GET k1", size)
 			if o := s.send(t, new(expander).expand(text)); !o.refused {
-				t.Fatalf("under ulimit %s nothing was refused: %+v\n%s", limit, o, s.Output())
+				t.Fatalf("under ulimit %s nothing was refused: %+v", limit, o)
 			}
 			do(t, s.admin, "DEL", "k1")
 		}

@@ -11,9 +11,10 @@ type Pool struct {
 	id      uint32
 	classes [classCount]slabClass
 
-	usedBytes atomic.Int64 // as settled by the heaps
-	_         [LineBytes]byte
-	spanBytes atomic.Int64
+	usedBytes  atomic.Int64 // as settled by the heaps
+	_          [LineBytes]byte
+	spanBytes  atomic.Int64
+	takenBytes atomic.Int64
 }
 
 type slabClass struct {
@@ -49,7 +50,11 @@ func (p *Pool) Charge(bytes int) { p.usedBytes.Add(int64(bytes)) }
 // Held is the bytes of all pages that the Pool holds, whether allocated or not.
 func (p *Pool) Held() int64 { return p.spanBytes.Load() }
 
+// Taken is the bytes of all pages that the Pool has ever taken from the arena.
+func (p *Pool) Taken() int64 { return p.takenBytes.Load() }
+
 func (p *Pool) takeSpan(pages uint32, class uint8, zero bool) spanID {
+	p.takenBytes.Add(int64(pages) << pageShift)
 	p.spanBytes.Add(int64(pages) << pageShift)
 	id, fresh := arena.take(pages, p.id, class, zero)
 	if fresh && !zero && (class == largeClass || classes[class].objectBytes >= PageBytes) {

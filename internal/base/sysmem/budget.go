@@ -112,10 +112,10 @@ func (b *Budget) publish() {
 }
 
 // Room estimates how much more a use may have, from a few loads. It is negative beyond the line.
-// It follows data exactly, but counts garbage as occupied: only Admit and Grow collect that.
+// It errs on the safe side: garbage, and data freed since the last Reading, count as occupied.
 func (b *Budget) Room(use Use) int64 {
 	r := b.Last()
-	grown := max(b.pool.Held()-r.held, b.pool.Used()-r.used, 0)
+	grown := max(b.pool.Taken()-r.taken, b.pool.Used()-r.used)
 	return r.room(use, grown) - b.promised.Load()
 }
 

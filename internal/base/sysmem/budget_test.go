@@ -94,6 +94,18 @@ func TestDataCountsAtOnceThoughUnwritten(t *testing.T) {
 	}
 }
 
+// Freed pages stay resident, and may not suit what comes next.
+func TestFreeingDoesNotHideGrowth(t *testing.T) {
+	b, heap := withRoom(t, Data, 100*megabyte)
+	first := heap.Alloc(60 * megabyte)
+	b.Measure()
+	heap.Free(first)
+	heap.AllocZeroed(30 * megabyte)
+	if estimate := b.Room(Data); estimate > 15*megabyte {
+		t.Errorf("the room is estimated at %d", estimate)
+	}
+}
+
 func TestLimitOnData(t *testing.T) {
 	b, _ := withRoom(t, Data, 100*megabyte)
 	b.LimitData(10 * megabyte)

@@ -58,10 +58,10 @@ func (b *Budget) MakeRoom(use Use, bytes int64) {
 // Go's collector keeps the process within the first share of the limit if that is easy, and within the second at any cost.
 const easyPercent, hardPercent = 75, 90
 
-// easyGoLimit leaves the collector some slack: with a limit near the live heap, it would run without pause.
-func (r *Reading) easyGoLimit() int64 {
-	const runtimeBytes = 8 << 20 // that Go holds beside its heap
-	return r.goLive + r.goLive/8 + r.Limit/64 + runtimeBytes
+// collectorSlack is the garbage that is allowed for: with none, the collector would run without pause.
+func (r *Reading) collectorSlack() int64 {
+	const leastBytes = 2 << 20
+	return r.goLive/8 + r.Limit/64 + leastBytes
 }
 
 // steering sets Go's memory limit.
@@ -84,7 +84,7 @@ func (s *steering) follow(r *Reading, reservedData int64) {
 		return
 	}
 	others := r.Occupied - r.goBytes + reservedData
-	limit := max(min(r.share(easyPercent)-others, goCapacity()), r.easyGoLimit())
+	limit := max(min(r.share(easyPercent)-others, goCapacity()), r.goBytes-r.garbage+r.collectorSlack())
 	limit = min(limit, max(r.share(hardPercent)-others, r.Limit/16))
 	limit = min(limit+mem.BytesOnGoHeap(), s.given)
 	if max(limit-s.current, s.current-limit) > r.Limit/128 { // Setting it stops every goroutine.

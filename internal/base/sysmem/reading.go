@@ -14,21 +14,25 @@ type Reading struct {
 	// Data is the part of Occupied that holds keys and values, or is free and kept for them.
 	Data int64
 
-	held, used      int64 // by the pool
+	taken, used     int64 // by the pool
 	goBytes, goLive int64 // all that Go's runtime holds; what its last collection found in use
+	garbage         int64 // the part of goBytes that a collection may free
 	// Under a limit on the address space, data and Go's heap have a share each, and cannot use the other's.
 	arenaRoom, goRoom int64
 }
 
 func read(pool *mem.Pool, limit int64) *Reading {
-	r := &Reading{Limit: limit, held: pool.Held(), used: pool.Used()}
+	r := &Reading{Limit: limit, taken: pool.Taken(), used: pool.Used()}
 	r.Data, r.arenaRoom = mem.Occupancy()
 	samples := []metrics.Sample{
-		{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}, {Name: "/gc/heap/live:bytes"},
+		{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"},
+		{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/memory/classes/heap/free:bytes"}, {Name: "/gc/heap/live:bytes"},
 	}
 	metrics.Read(samples)
-	r.goBytes = int64(samples[0].Value.Uint64()-samples[1].Value.Uint64()) - mem.BytesOnGoHeap()
-	r.goLive = max(int64(samples[2].Value.Uint64())-mem.BytesOnGoHeap(), 0)
+	bytes := func(i int) int64 { return int64(samples[i].Value.Uint64()) }
+	total, released, objects, free, live := bytes(0), bytes(1), bytes(2), bytes(3), max(bytes(4), mem.BytesOnGoHeap())
+	r.goBytes, r.goLive = total-released-mem.BytesOnGoHeap(), live-mem.BytesOnGoHeap()
+	r.garbage = max(objects-live, 0) + free
 	r.goRoom = goCapacity() - r.goBytes
 	r.Occupied = r.Data + r.goBytes
 	if !mem.Checked { // Otherwise the whole arena may be resident, and the race detector's own memory too.
@@ -56,7 +60,7 @@ func (r *Reading) room(use Use, grown int64) int64 {
 
 // Needed estimates the part of Occupied that is not Data and that no collection would free for long.
 func (r *Reading) Needed() int64 {
-	return r.Occupied - r.Data - max(r.goBytes-r.easyGoLimit(), 0)
+	return r.Occupied - r.Data - max(r.garbage-r.collectorSlack(), 0)
 }
 
 // ClientBytes is the most that all clients' buffers may hold. It is under half of

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/base/sysmem"
 	"github.com/redstartdb/redstart/internal/commands"
 	"github.com/redstartdb/redstart/internal/config"
@@ -67,7 +68,14 @@ var text = strings.Repeat("x", 100)
 
 const oom = "-OOM"
 
+func skipIfSlow(t *testing.T) {
+	if mem.Checked {
+		t.Skip("it takes many commands, and has one goroutine")
+	}
+}
+
 func TestPoliciesSpareTheRightKeys(t *testing.T) {
+	skipIfSlow(t)
 	// Each says how to store a key that should stay, and how to use it.
 	for policy, keep := range map[string][2]string{
 		"allkeys-lru":     {"", "GET keep#"},
@@ -98,6 +106,7 @@ func TestPoliciesSpareTheRightKeys(t *testing.T) {
 }
 
 func TestHitRateIsNearThatOfTrueLRU(t *testing.T) {
+	skipIfSlow(t)
 	const keys, requests, requestsPerSecond = 200_000, 300_000, 1000
 	c := start(t, "--maxmemory", "4mb", "--maxmemory-policy", "allkeys-lru")
 	draw := rand.NewZipf(rand.New(rand.NewPCG(1, 2)), 1.01, 50, keys)
