@@ -1,9 +1,9 @@
 package engine
 
 import (
-	"bytes"
-	"container/list"
 	"context"
+	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -23,6 +23,11 @@ type wait struct {
 	request  request
 	deadline time.Time    // zero for never
 	retryAt  atomic.Int64 // the earliest RetryAt since the last retry
+
+	// These back the request.
+	requestMemory
+	args [][]byte
+	text []byte
 
 	// For a wait on keys. Its places in their queues change only with all of shards owned.
 	Block
@@ -44,9 +49,19 @@ type wait struct {
 	done     atomic.Bool
 }
 
-type queueEntry struct {
-	queue   *waitQueue
-	element *list.Element
+// waits holds those that have ended, with their memory.
+var waits = sync.Pool{New: func() any { return new(wait) }}
+
+// recycle comes after the session has taken the outcome.
+func (w *wait) recycle() {
+	const maxKeptBytes = 4 << 10
+	if w.cancel != nil || w.heldBytes > maxKeptBytes || cap(w.reply.Buf) > maxKeptBytes {
+		return
+	}
+	clear(w.places)
+	w.reset()
+	*w = wait{requestMemory: w.requestMemory, args: w.args[:0], text: w.text[:0], places: w.places[:0], reply: resp.Writer{Buf: w.reply.Buf[:0]}}
+	waits.Put(w)
 }
 
 // Block says what a command waits for.
@@ -90,22 +105,28 @@ func (c *Call) Block(b Block) error {
 	c.Session.nameBytes.Add(w.heldBytes)
 	w.retryAt.Store(b.RetryAt)
 	w.request.addShards(&w.shards)
+	w.places = slices.Grow(w.places, b.LastKey-b.FirstKey+1) // The queues point into it.
 	for i := b.FirstKey; i <= b.LastKey; i++ {
-		queue := c.Engine.queueFor(c.DB, w.request.Args[i], w.request.hashes[i])
-		if last := queue.waits.Back(); last == nil || last.Value != w {
-			w.places = append(w.places, queueEntry{queue, queue.add(w)})
+		hash := w.request.hashes[i]
+		queue := c.Engine.waits[keyspace.ShardOf(hash)].queueFor(c.DB, w.request.Args[i], hash)
+		if queue.last == nil || queue.last.wait != w {
+			w.places = append(w.places, queueEntry{wait: w, queue: queue})
+			queue.add(&w.places[len(w.places)-1])
 		}
 	}
 	return nil
 }
 
 func (c *Call) newWait(timeoutMillis int64) *wait {
-	w := &wait{session: c.Session, request: request{command: c.Command}}
+	w := waits.Get().(*wait)
 	w.reply.RESP3, w.reply.MayGrow = c.Reply.RESP3, c.Engine.mayGrow
+	w.text = slices.Grow(w.text, c.requestBytes())
 	for _, arg := range c.Args {
-		w.request.Args = append(w.request.Args, bytes.Clone(arg))
+		w.text = append(w.text, arg...)
+		w.args = append(w.args, slices.Clip(w.text[len(w.text)-len(arg):]))
 	}
-	new(requestMemory).findKeys(&w.request)
+	w.session, w.request.command, w.request.Args = c.Session, c.Command, w.args
+	w.findKeys(&w.request)
 	if timeoutMillis > 0 {
 		w.deadline = time.Now().Add(Timeout(timeoutMillis))
 	}
@@ -160,12 +181,13 @@ func (c *Call) Await(work func(context.Context) error) error {
 
 // complete hands the outcome to the session.
 func (w *wait) complete() {
-	for _, p := range w.places {
-		p.queue.remove(p.element)
+	for i := range w.places {
+		w.places[i].queue.remove(&w.places[i])
 	}
-	w.session.Engine.Counters.BlockedClients.Add(-1)
-	w.done.Store(true)
-	w.session.Link.Wake()
+	s := w.session
+	s.Engine.Counters.BlockedClients.Add(-1)
+	w.done.Store(true) // From here on it may be recycled.
+	s.Link.Wake()
 }
 
 // Blocked reports whether the session is waiting for a command to finish.
@@ -247,11 +269,12 @@ func (w *worker) resume(s *Session) bool {
 	switch {
 	case wt.muted:
 	case len(s.Reply.Buf) == 0 && len(wt.reply.Buf) > cap(s.Reply.Buf):
-		s.Reply.Buf = wt.reply.Buf
+		s.Reply.Buf, wt.reply.Buf = wt.reply.Buf, nil
 	default:
 		s.Reply.Buf = append(s.Reply.Buf, wt.reply.Buf...)
 	}
 	s.position, s.Quitting = max(s.position, wt.position), s.Quitting || wt.last
+	wt.recycle()
 	return true
 }
 

@@ -209,7 +209,7 @@ func (k *Key) Noted(class config.KeyspaceEvents, event string) {
 
 // WakeWaiters runs the commands that are blocked on the key again, once this one is done.
 func (k *Key) WakeWaiters() {
-	k.Call.worker.markReady(k.Call.Engine.waits[keyspace.ShardOf(k.Hash())].find(k.DB, k.Name()))
+	k.Call.worker.markReady(k.Call.Engine.waits[keyspace.ShardOf(k.Hash())].find(k.DB, k.Name(), k.Hash()))
 }
 
 // Remove deletes the key and announces that. It reports whether the key existed.

@@ -85,8 +85,8 @@ func (x *clockWatch) run(ctx context.Context) {
 
 func (x *clockWatch) wakeShard(_ *Call, id keyspace.ShardID) (more bool) {
 	for q := range x.engine.waits[id].all {
-		for element := q.waits.Front(); element != nil; element = element.Next() {
-			if wt := element.Value.(*wait); wt.retryAt.Load() != 0 {
+		for entry := q.first; entry != nil; entry = entry.next {
+			if wt := entry.wait; wt.retryAt.Load() != 0 {
 				wt.session.Link.Wake()
 			}
 		}

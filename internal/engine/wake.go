@@ -1,109 +1,12 @@
 package engine
 
 import (
-	"container/list"
-	"encoding/binary"
-	"slices"
-
 	"github.com/redstartdb/redstart/internal/keyspace"
+	"github.com/redstartdb/redstart/internal/keyspace/value"
 )
 
 // Serving a blocked command needs the shards of all of its keys. A writer takes them along with its own,
 // before it changes anything, so that it never has to let go of a key that a waiter is owed.
-
-// appendKeyID appends what identifies a key across databases.
-func appendKeyID(dst []byte, db int, name []byte) []byte {
-	return append(binary.LittleEndian.AppendUint32(dst, uint32(db)), name...)
-}
-
-// shardWaits holds the clients that wait on one shard's keys, under the shard's lock.
-type shardWaits struct {
-	// queues has each name's queues in all databases, as a writer may not know yet which it will use. It is nil if it is empty.
-	queues map[string][]*waitQueue
-}
-
-// A waitQueue holds the clients that wait on one key, oldest first.
-type waitQueue struct {
-	home  *shardWaits
-	shard keyspace.ShardID
-	db    int
-	name  []byte
-	waits list.List
-
-	// shards has those of all its waits, and perhaps of some that have ended.
-	shards     keyspace.ShardSet
-	moving     int // waits that write to a key which they do not wait on, and so may wake others
-	wakeIfGone int
-	walked     bool // see addWaiters
-}
-
-func (s *shardWaits) find(db int, name []byte) *waitQueue {
-	for _, q := range s.queues[string(name)] {
-		if q.db == db {
-			return q
-		}
-	}
-	return nil
-}
-
-func (s *shardWaits) all(yield func(*waitQueue) bool) {
-	for _, queues := range s.queues {
-		slices.Values(queues)(yield)
-	}
-}
-
-func (e *Engine) queueFor(db int, name []byte, hash uint64) *waitQueue {
-	s := &e.waits[keyspace.ShardOf(hash)]
-	q := s.find(db, name)
-	if q == nil {
-		q = &waitQueue{home: s, shard: keyspace.ShardOf(hash), db: db, name: name}
-		if s.queues == nil {
-			s.queues = map[string][]*waitQueue{}
-		}
-		s.queues[string(name)] = append(s.queues[string(name)], q)
-	}
-	return q
-}
-
-func (q *waitQueue) add(w *wait) *list.Element {
-	q.count(w, 1)
-	q.shards.AddAll(&w.shards)
-	return q.waits.PushBack(w)
-}
-
-func (q *waitQueue) remove(element *list.Element) {
-	q.count(q.waits.Remove(element).(*wait), -1)
-	if q.waits.Len() > 0 {
-		return
-	}
-	s := q.home
-	if others := slices.DeleteFunc(s.queues[string(q.name)], func(other *waitQueue) bool { return other == q }); len(others) > 0 {
-		s.queues[string(q.name)] = others
-		return
-	}
-	delete(s.queues, string(q.name))
-	if len(s.queues) == 0 {
-		s.queues = nil
-	}
-}
-
-func (q *waitQueue) count(w *wait, delta int) {
-	if len(w.request.keys) > w.LastKey-w.FirstKey+1 {
-		q.moving += delta
-	}
-	if w.WakeIfGone {
-		q.wakeIfGone += delta
-	}
-}
-
-// BlockingKeys counts the keys of an owned shard that clients wait on, and those that wake them by going away.
-func (c *Call) BlockingKeys(id keyspace.ShardID) (keys, wakeIfGone int) {
-	for q := range c.Engine.waits[id].all {
-		keys++
-		wakeIfGone += min(q.wakeIfGone, 1)
-	}
-	return keys, wakeIfGone
-}
 
 // addWaitersOf adds the shards that serving the waiters of a call's keys could need, as far as
 // those that the worker holds tell. It may leave the worker reaching instead.
@@ -141,11 +44,11 @@ func (w *worker) addWaiters(r *request, key int, need *keyspace.ShardSet) {
 	if !w.held.Has(id) || w.engine.waits[id].queues == nil {
 		return
 	}
-	for _, q := range w.engine.waits[id].queues[string(r.Args[key])] {
+	for q := w.engine.waits[id].queues[r.hashes[key]]; q != nil; q = q.next {
 		switch {
 		case q.moving == 0 && q.shards.Len() <= maxWaitersShards:
 		case q.walked:
-		case q.waits.Len()+len(w.walked) > maxWalkedWaits && w.tryReach():
+		case q.len+len(w.walked) > maxWalkedWaits && w.tryReach():
 		default:
 			w.walkWaits(q, need)
 		}
@@ -156,8 +59,8 @@ func (w *worker) addWaiters(r *request, key int, need *keyspace.ShardSet) {
 // walkWaits makes a queue's shards exact, and follows its waits to the keys that they move elements to.
 func (w *worker) walkWaits(q *waitQueue, need *keyspace.ShardSet) {
 	q.walked, q.shards, w.walked = true, keyspace.ShardSet{}, append(w.walked, q)
-	for element := q.waits.Front(); element != nil; element = element.Next() {
-		wt := element.Value.(*wait)
+	for entry := q.first; entry != nil; entry = entry.next {
+		wt := entry.wait
 		q.shards.AddAll(&wt.shards)
 		for _, i := range wt.request.keys {
 			if i < wt.FirstKey || i > wt.LastKey {
@@ -167,9 +70,15 @@ func (w *worker) walkWaits(q *waitQueue, need *keyspace.ShardSet) {
 	}
 }
 
+// A readyQueue is one whose key has changed. While its shard is let go of, it may be reused for another key there.
+type readyQueue struct {
+	*waitQueue
+	shard keyspace.ShardID
+}
+
 func (w *worker) markReady(q *waitQueue) {
-	if q != nil && (len(w.ready) == 0 || w.ready[len(w.ready)-1] != q) {
-		w.ready = append(w.ready, q)
+	if q != nil && (len(w.ready) == 0 || w.ready[len(w.ready)-1].waitQueue != q) {
+		w.ready = append(w.ready, readyQueue{q, keyspace.ShardOf(q.hash)})
 	}
 }
 
@@ -182,25 +91,25 @@ func (w *worker) serveWaiters() {
 	w.ready = w.ready[:0]
 }
 
-func (w *worker) serveQueue(q *waitQueue) {
+func (w *worker) serveQueue(q readyQueue) {
 	var own keyspace.ShardSet
 	own.Add(q.shard)
 	w.lockToServe(own)
-	for element := q.waits.Front(); element != nil; {
-		wt := element.Value.(*wait)
-		element = element.Next()
+	for entry := q.first; entry != nil; {
+		wt := entry.wait
+		entry = entry.next
 		c := w.push(wt.session, FromWake, &wt.request, &wt.reply)
-		k := c.OpenNamed(q.db, q.name, 0)
+		k := c.open(q.db, q.name, q.hash, value.Guess{}, 0)
 		exists, wanted := k.Exists(), k.Type() == wt.Type || wt.WakeIfGone
 		w.pop()
 		switch {
 		case !wanted && !exists && q.wakeIfGone == 0:
-			element = nil
+			entry = nil
 		case !wanted:
 		case w.lockToServe(wt.shards):
 			w.wake(wt)
 		default:
-			element = q.waits.Front()
+			entry = q.first
 		}
 	}
 	w.commit(0) // Looking at the key may have expired it.

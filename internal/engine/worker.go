@@ -39,7 +39,7 @@ type worker struct {
 
 	record  Record
 	pushes  pushQueue
-	ready   []*waitQueue
+	ready   []readyQueue
 	walked  []*waitQueue
 	samples samples
 
