@@ -128,9 +128,11 @@ func (p *Poller) pollForSleeper(uintptr) (done bool) {
 	}
 	if p.pollsUntilDisconnect.Swap(steadyPolls) <= 0 {
 		p.connect(unix.EPOLLIN)
+		// What came meanwhile wakes nobody, if the outer set still has the sockets listed as ready from before.
+		p.wait(p.sleeper, 0)
 	}
-	p.slept = true
-	return false
+	p.slept = p.slept || p.sleeper.Len == 0
+	return p.sleeper.Len > 0
 }
 
 func (p *Poller) noteWork() {
