@@ -64,12 +64,16 @@ func (c *Cache) Load(source []byte, keep bool) (*Program, error) {
 		return script.use(), nil
 	}
 	if script == nil {
-		if keep && c.Memory != nil && !c.Memory.Keep(scriptOverhead) {
-			return nil, ErrMemory
-		}
 		var err error
 		if script, err = c.compile(source); err != nil {
 			return nil, err
+		}
+		fits := c.Memory == nil || c.Memory.Keep(scriptOverhead)
+		if !fits && keep {
+			return nil, ErrMemory
+		}
+		if !fits { // It can still run, and may be what frees memory.
+			return &script.Program, nil
 		}
 	}
 	return &c.add(script, keep).Program, nil

@@ -25,8 +25,8 @@ type Options struct {
 	Inspect func(chunk *syntax.Function)
 }
 
-// instructionCost is about what an instruction takes with its line and names, and the garbage of their growing lists.
-const instructionCost = 200
+// instructionCost is about what compiling takes for an instruction, a variable or a constant, beside long lists.
+const instructionCost = 128
 
 // A compiler holds what the functions of a chunk share.
 type compiler struct {
@@ -111,6 +111,7 @@ func (c *compiler) compileFunction(source *syntax.Function, outer *function) *fu
 	f.active = f.free
 	f.block(source.Body)
 	f.returnValues(nil)
+	c.charge(instructionCost + p.Bytes())
 	p.Code, p.Lines, p.Names = slices.Clone(p.Code), slices.Clone(p.Lines), slices.Clone(p.Names)
 	c.chunk.Bytes += p.Bytes()
 	c.protos = append(c.protos, p)
@@ -177,7 +178,7 @@ func (f *function) capture(v *syntax.Var) uint8 {
 
 func (f *function) emit(i vm.Instruction) (index int) {
 	f.charge(instructionCost)
-	f.proto.Code, f.proto.Lines = append(f.proto.Code, i), append(f.proto.Lines, int32(f.line))
+	f.proto.Code, f.proto.Lines = syntax.Append(f.Admit, f.proto.Code, i), syntax.Append(f.Admit, f.proto.Lines, int32(f.line))
 	return len(f.proto.Code) - 1
 }
 
@@ -228,7 +229,7 @@ func (f *function) name(register uint8, e syntax.Expr) {
 }
 
 func (f *function) nameAs(register uint8, kind vm.NameKind, name string) {
-	f.proto.Names = append(f.proto.Names, vm.OperandName{Name: name, Instruction: int32(f.here() - 1), Register: register, Kind: kind})
+	f.proto.Names = syntax.Append(f.Admit, f.proto.Names, vm.OperandName{Name: name, Instruction: int32(f.here() - 1), Register: register, Kind: kind})
 }
 
 // bare removes parentheses, for where only one value is taken anyway.

@@ -3,6 +3,7 @@ package lualib
 import (
 	"errors"
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 
@@ -148,14 +149,31 @@ func parseUnsigned(text string, base int) (float64, bool) {
 	if !negative {
 		digits = strings.TrimPrefix(digits, "+")
 	}
-	if base == 16 {
-		digits = strings.TrimPrefix(strings.ToLower(digits), "0x")
+	if base == 16 && len(digits) > 2 && strings.EqualFold(digits[:2], "0x") {
+		digits = digits[2:]
 	}
-	n, err := strconv.ParseUint(digits, base, 64)
-	if negative && err == nil {
+	var n uint64
+	overflowed := false
+	for i := range len(digits) {
+		digit := base
+		if c := digits[i]; isDigit(c) {
+			digit = int(c - '0')
+		} else if isLetter(c) {
+			digit = int(c|0x20-'a') + 10
+		}
+		if digit >= base {
+			return 0, false
+		}
+		overflowed = overflowed || n > (math.MaxUint64-uint64(digit))/uint64(base)
+		n = n*uint64(base) + uint64(digit)
+	}
+	switch {
+	case overflowed:
+		n = math.MaxUint64
+	case negative:
 		n = -n
 	}
-	return float64(n), err == nil || n != 0
+	return float64(n), digits != ""
 }
 
 func next(L *vm.State) int {
@@ -304,7 +322,7 @@ func collectgarbage(L *vm.State) int {
 		return returnNumber(L, 200) // Lua's default for both.
 	case "stop", "restart":
 	default:
-		L.ArgError(1, "invalid option '"+option+"'")
+		L.OptionError(1, option)
 	}
 	return returnNumber(L, 0)
 }

@@ -107,7 +107,7 @@ func switchSetting(value *atomic.Int32, lastChoice int) setting {
 			name := L.StringArg(arg)
 			choice := slices.Index(switchChoices[:lastChoice+1], name)
 			if choice < 0 {
-				L.ArgError(arg, "invalid option '"+name+"'")
+				L.OptionError(arg, name)
 			}
 			value.Store(int32(choice))
 		}

@@ -59,7 +59,7 @@ func codes(L *vm.State) int {
 func char(L *vm.State) int {
 	buffer := L.Reserve(L.Buffer(), L.Top())
 	for i := 1; i <= L.Top(); i++ {
-		code := L.IntArg(i)
+		code := int32(L.IntArg(i))
 		if code < 0 || code > 0xff {
 			L.ArgError(i, "invalid value")
 		}

@@ -14,7 +14,7 @@ func (p *parser) expression() Expr { return p.tighterThan(0) }
 func (p *parser) expressions() []Expr {
 	list := []Expr{p.expression()}
 	for p.accept(",") {
-		list = append(list, p.expression())
+		list = Append(p.admit, list, p.expression())
 	}
 	return list
 }
@@ -166,7 +166,7 @@ func (p *parser) table() Expr {
 	p.expect("{")
 	table := &Table{}
 	for !p.at("}") {
-		table.Fields = append(table.Fields, p.field())
+		table.Fields = Append(p.admit, table.Fields, p.field())
 		if !p.accept(",") && !p.accept(";") {
 			break
 		}
@@ -202,7 +202,7 @@ func (p *parser) function(line int, isMethod bool) *Function {
 		case p.accept("..."):
 			f.Vararg = true
 		case p.at(kindName):
-			f.Params = append(f.Params, p.newVar(p.name()))
+			f.Params = Append(p.admit, f.Params, p.newVar(p.name()))
 		default:
 			p.fail("<name> or '...' expected")
 		}

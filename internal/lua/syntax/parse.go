@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/redstartdb/redstart/internal/base/mem"
 )
 
 const (
@@ -65,6 +67,18 @@ func Catch(err *error) {
 	} else if cause != nil {
 		panic(cause)
 	}
+}
+
+// Append is append for a list that may grow long. It asks admit first, and panics with ErrMemory if that refuses.
+func Append[S ~[]T, T any](admit func(bytes int) bool, list S, item T) S {
+	const short = 256
+	if n := len(list); n >= short && n == cap(list) {
+		if !admit(2 * n * mem.SizeOf[T]()) {
+			panic(ErrMemory)
+		}
+		list = append(make(S, 0, 2*n), list...)
+	}
+	return append(list, item)
 }
 
 func (p *parser) charge(bytes int) {
@@ -130,10 +144,10 @@ func (p *parser) descend() {
 func (p *parser) newVar(name string) *Var { return &Var{Name: name, Owner: p.scope.function} }
 
 func (p *parser) reveal(vars ...*Var) {
-	p.scope.visible = append(p.scope.visible, vars...)
-	if len(p.scope.visible) > maxLocals {
+	if len(p.scope.visible)+len(vars) > maxLocals {
 		panic(limitError(p.scope.function, p.line, maxLocals, "local variables"))
 	}
+	p.scope.visible = append(p.scope.visible, vars...)
 }
 
 func (p *parser) variable() Expr {
@@ -183,7 +197,7 @@ func (p *parser) statements() Block {
 	for last := false; !last && !p.atBlockEnd(); p.accept(";") {
 		last = p.at("return") || p.at("break")
 		height := p.height
-		body = append(body, p.statement())
+		body = Append(p.admit, body, p.statement())
 		p.height = height
 	}
 	p.nesting--
@@ -228,7 +242,7 @@ func (p *parser) ifStatement(line int) Stmt {
 	for more := true; more; more = p.accept("elseif") {
 		cond := p.expression()
 		p.expect("then")
-		s.Branches = append(s.Branches, Branch{cond, p.block()})
+		s.Branches = Append(p.admit, s.Branches, Branch{cond, p.block()})
 	}
 	if p.accept("else") {
 		s.Else = p.block()
@@ -279,7 +293,7 @@ func (p *parser) forStatement(line int) Stmt {
 func (p *parser) newVars() []*Var {
 	vars := []*Var{p.newVar(p.name())}
 	for p.accept(",") {
-		vars = append(vars, p.newVar(p.name()))
+		vars = Append(p.admit, vars, p.newVar(p.name()))
 	}
 	return vars
 }
@@ -316,7 +330,7 @@ func (p *parser) callOrAssignment() Stmt {
 	}
 	targets := []Expr{p.assignable(first)}
 	for p.accept(",") {
-		targets = append(targets, p.assignable(p.suffixed()))
+		targets = Append(p.admit, targets, p.assignable(p.suffixed()))
 	}
 	p.expect("=")
 	values := p.expressions()

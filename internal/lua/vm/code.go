@@ -160,7 +160,7 @@ type Chunk struct {
 	Main  *Proto
 	Bytes int
 
-	owner   *State
+	owner   *State // until it is loaded
 	handle  Value
 	strings []Value    // in the owner's heap
 	memory  [][]uint64 // of the strings, if there is no owner

@@ -16,14 +16,17 @@ func (L *State) Collect() {
 func (L *State) collect() {
 	L.closeGap()
 	L.markRoots()
-	for len(L.gray) > 0 {
-		L.trace(pop(&L.gray))
+	L.traceAll()
+	if L.anyUntidy {
+		L.anyUntidy = false
+		for p := range L.objects() {
+			if mem.Ptr[header](p).Get().mark == untidy {
+				mem.Ptr[Table](p).Get().forgetDead()
+			}
+		}
 	}
-	for len(L.untidy) > 0 {
-		pop(&L.untidy).table().forgetDead()
-	}
-	if cap(L.gray)+cap(L.untidy) > 1<<12 {
-		L.gray, L.untidy = nil, nil
+	if cap(L.gray) > 2*shortGray {
+		L.gray = nil
 	}
 	L.sweep()
 	L.pace()
@@ -86,24 +89,58 @@ func (h *heap) mark(v Value) {
 		return
 	}
 	v.header().mark = marked
-	if !v.IsString() {
+	switch {
+	case v.IsString():
+	case len(h.gray) < shortGray || len(h.gray) < cap(h.gray):
 		h.gray = append(h.gray, v)
+	case 2*len(h.gray) < (h.survived+h.allocated)/bytesPerGray:
+		h.gray = append(slices.Grow(h.gray, (h.survived+h.allocated)/bytesPerGray), v)
+	default:
+		v.header().mark, h.anyWaiting = waiting, true
 	}
 }
 
+// A collection cannot ask for memory, so the list of objects that are yet to be traced is either short or
+// a small share of the heap. That share also bounds how often the list can overflow.
+const (
+	shortGray    = 1 << 12
+	bytesPerGray = 512
+)
+
+// traceAll empties that list, and then searches the heap for the objects that it had no room for.
+func (h *heap) traceAll() {
+	drain := func() {
+		for len(h.gray) > 0 {
+			h.trace(pop(&h.gray))
+		}
+	}
+	drain()
+	for h.anyWaiting {
+		h.anyWaiting = false
+		for p := range h.objects() {
+			if object := mem.Ptr[header](p).Get(); object.mark == waiting {
+				object.mark = marked
+				h.trace(Value(p))
+				drain()
+			}
+		}
+	}
+}
+
+// trace marks what an object refers to. It ignores the tag.
 func (h *heap) trace(v Value) {
 	switch v.header().kind {
 	case kindTable:
 		t := v.table()
 		markStorage(uintptr(t.items))
 		markStorage(uintptr(t.entries))
-		if untidy := h.traceTable(t); untidy {
-			h.untidy = append(h.untidy, v)
+		if leftSome := h.traceTable(t); leftSome {
+			t.mark, h.anyUntidy = untidy, true
 		}
 	case kindFunction:
 		f := v.function()
 		h.markAll(f.captures())
-		if v.IsClosure() {
+		if f.body == 0 {
 			h.mark(f.proto.Get().Chunk.handle)
 		}
 	case kindBox:
@@ -127,7 +164,7 @@ func markStorage(p uintptr) {
 }
 
 // traceTable reports whether it has left references unmarked: weak ones, or the keys of removed entries.
-func (h *heap) traceTable(t *Table) (untidy bool) {
+func (h *heap) traceTable(t *Table) (leftSome bool) {
 	var weakKeys, weakValues bool
 	if t.meta != 0 {
 		h.mark(t.Metatable().Value())

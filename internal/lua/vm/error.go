@@ -60,11 +60,21 @@ func (L *State) caught(cause any) *Error {
 }
 
 // Failf raises a message as it is.
-func (L *State) Failf(format string, args ...any) { L.Throw(L.String(fmt.Sprintf(format, args...))) }
+func (L *State) Failf(format string, args ...any) { L.throwMessage(L.Buffer(), format, args) }
 
 // Errorf raises a message that starts with the position in the script.
 func (L *State) Errorf(format string, args ...any) {
-	L.Throw(L.Finish(fmt.Appendf(L.site().appendPrefix(L.Buffer()), format, args...)))
+	L.throwMessage(L.site().appendPrefix(L.Buffer()), format, args)
+}
+
+func (L *State) throwMessage(prefix []byte, format string, args []any) {
+	const copies = 3 // Messages quote strings of any length, which formatting copies.
+	for _, arg := range args {
+		if text, ok := arg.(string); ok {
+			L.Charge(copies * len(text))
+		}
+	}
+	L.Throw(L.Finish(fmt.Appendf(prefix, format, args...)))
 }
 
 // inNative reports whether a native function is running, rather than an instruction.
@@ -134,6 +144,12 @@ func (L *State) ArgError(n int, problem string) {
 		name.Name = "?"
 	}
 	L.Errorf("bad argument #%d to '%s' (%s)", n, name.Name, problem)
+}
+
+// OptionError raises the error for a string argument that is none of the choices.
+func (L *State) OptionError(n int, option string) {
+	L.Charge(len(option))
+	L.ArgError(n, "invalid option '"+BeforeNUL(option)+"'")
 }
 
 // TypeError raises the error for an argument that is not of the wanted type.

@@ -52,8 +52,8 @@ func (L *State) newClosure(p *Proto) Value {
 
 // Load returns the function that runs a chunk.
 func (L *State) Load(c *Chunk) Value {
-	if c.owner != nil && c.handle == 0 {
-		c.handle = L.attach(tagHidden, c, c.Bytes)
+	if c.owner != nil {
+		c.handle, c.owner = L.attach(tagHidden, c, c.Bytes), nil
 	}
 	return L.newClosure(c.Main)
 }

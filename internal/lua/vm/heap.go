@@ -31,7 +31,9 @@ const (
 const (
 	unmarked = iota
 	marked
-	frozen // never written to or freed
+	waiting // marked, but neither traced nor on the list for that
+	untidy  // a marked table that may refer to dead objects
+	frozen  // never written to or freed
 )
 
 const (
@@ -80,10 +82,11 @@ type heap struct {
 	meter   Meter
 	unasked int // bytes taken from Go that the meter has not heard of
 
-	allocated, threshold int // a collection is due when the first passes the second
-	survived             int // bytes that the last collection left
-	gray, untidy         []Value
-	stressed             bool
+	allocated, threshold  int // a collection is due when the first passes the second
+	survived              int // bytes that the last collection left
+	anyWaiting, anyUntidy bool
+	gray                  []Value
+	stressed              bool
 }
 
 // A handle stands for a Go object, which lives as long as it does.

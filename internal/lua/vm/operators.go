@@ -113,8 +113,8 @@ func (L *State) setIndex(object, key, value Value, register int) {
 	L.operationError("loop in settable")
 }
 
-// Arithmetic does one of the operations from OpAdd to OpPow.
-func Arithmetic(op Op, x, y float64) float64 {
+// calculate does one of the operations from OpAdd to OpPow.
+func calculate(op Op, x, y float64) float64 {
 	switch op {
 	case OpAdd:
 		return x + y
@@ -135,7 +135,7 @@ func (L *State) arithmetic(op Op, a, b Value, aAt, bAt int) Value {
 	x, aOK := ToNumber(a)
 	y, bOK := ToNumber(b)
 	if aOK && bOK {
-		return Number(Arithmetic(op, x, y))
+		return Number(calculate(op, x, y))
 	}
 	if handler := L.eitherMetamethod(a, b, arithmeticNames[op-OpAdd]); handler != Nil {
 		return L.callHandler(handler, a, b)

@@ -73,9 +73,6 @@ func (t *Table) Metatable() *Table {
 // SetMetatable sets the metatable, or removes it if that is nil.
 func (t *Table) SetMetatable(meta *Table) { t.meta = mem.PtrTo(meta) }
 
-// Protect makes every later attempt to change t an error.
-func (t *Table) Protect() { t.readOnly = true }
-
 // CheckWritable raises an error if t is read-only.
 func (L *State) CheckWritable(t *Table) {
 	if t.readOnly {
