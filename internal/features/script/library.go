@@ -81,9 +81,9 @@ func (r *runtime) loadLibrary(text []byte, options LoadOptions) (*Library, error
 	L := x.state
 	L.SetEnvironment(r.env)
 	L.Rest()
-	keeper := L
+	var keeper *vm.Frozen
 	if keepsState := L.CanChange(); !keepsState {
-		x.globals, x = L.Freeze(), nil
+		keeper, x = L.Freeze(), nil
 	}
 	for _, function := range library.Functions {
 		function.runtime, function.library, function.keeper, function.home = r, library.Name, keeper, x

@@ -112,7 +112,7 @@ type Program struct {
 
 	library string     // that a function is in
 	body    vm.Value   // of a function
-	keeper  *vm.State  // holds the body
+	keeper  *vm.Frozen // holds the body, unless home does
 	home    *Execution // the only one that can run it, if its library keeps state
 }
 
