@@ -10,6 +10,9 @@ import (
 
 // TestSleepMissesNoWake races a Wake with the first Sleep after a stretch of steady work.
 func TestSleepMissesNoWake(t *testing.T) {
+	if runtime.GOMAXPROCS(0) == 1 {
+		t.Skip("the race takes two cores")
+	}
 	p, err := New()
 	if err != nil {
 		t.Fatal(err)
