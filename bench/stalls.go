@@ -19,6 +19,7 @@ var stallEvents = []stall{
 	{"The keyspace grows to %s keys", 30 * million, grow},
 	{"%s keys expire at once", 5 * million, expireAtOnce},
 	{"DEL of a set of %s members", 10 * million, deleteHugeSet},
+	{"A script runs for %s ms", 2000, longScript},
 }
 
 func stalls(b *bench) (string, error) {
@@ -109,6 +110,17 @@ func deleteHugeSet(s *server, members int, watch func(func() error) error) error
 	return watch(func() error {
 		_, err := s.Do("DEL", "huge")
 		time.Sleep(time.Duration(members) * time.Second / (2 * million))
+		return err
+	})
+}
+
+// longScript computes between looks at the clock. It uses no key, so that every GET is on another shard.
+func longScript(s *server, millis int, watch func(func() error) error) error {
+	const script = `local function now() local t = redis.call(ARGV[2]) return t[1] * 1000 + t[2] / 1000 end
+		local deadline = now() + ARGV[1]
+		while now() < deadline do for i = 1, 1e6 do end end`
+	return watch(func() error {
+		_, err := s.Do("EVAL", script, "0", strconv.Itoa(millis), "TIME")
 		return err
 	})
 }

@@ -119,7 +119,7 @@ func (c *Call) Block(b Block) error {
 
 func (c *Call) newWait(timeoutMillis int64) *wait {
 	w := waits.Get().(*wait)
-	w.reply.RESP3, w.reply.MayGrow = c.Reply.RESP3, c.Engine.mayGrow
+	w.reply.RESP3, w.reply.MayGrow = c.Reply.RESP3, c.worker.mayGrow
 	w.text = slices.Grow(w.text, c.requestBytes())
 	for _, arg := range c.Args {
 		w.text = append(w.text, arg...)

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"github.com/redstartdb/redstart/internal/base/ticks"
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/keyspace"
 	"github.com/redstartdb/redstart/internal/protocol/resp"
@@ -30,11 +29,7 @@ type Call struct {
 	charges charges
 	refused error // by a Visit
 
-	nested struct {
-		request
-		requestMemory
-		commands int64
-	}
+	script scriptRun
 }
 
 // An Origin says how a command came to run.
@@ -96,41 +91,6 @@ func (c *Call) Select(db int) {
 	} else {
 		c.Session.DB = db
 	}
-}
-
-// RunScript runs the script of a command, which may take long.
-func (c *Call) RunScript(script func() error) error {
-	wasLocked := c.worker.exposeSession()
-	c.nested.commands = 0
-	err := script()
-	c.worker.reclaimSession(wasLocked)
-	c.Session.Commands += c.nested.commands
-	return err
-}
-
-// RunForScript runs a resolved command for the script that c is running, which is Reaching
-// or has declared the command's keys. The guards do not see the waived flags; admitted says
-// whether they let it run. It counts an error, but leaves it to the caller to show.
-func (c *Call) RunForScript(cmd *Command, args [][]byte, waived Flags, reply *resp.Writer) (admitted bool, err error) {
-	r := &c.nested.request
-	*r = request{Request: resp.Request{Args: args}, command: cmd}
-	for _, arg := range args {
-		r.End += len(arg) + len("$10\r\n\r\n")
-	}
-	c.nested.reset()
-	c.nested.findKeys(r)
-	c.worker.tick = ticks.Now()
-	admitted, err = c.worker.runNested(c.Session, FromScript, c.DB, r, waived, reply)
-	if admitted {
-		c.nested.commands++
-	}
-	return admitted, err
-}
-
-// RejectForScript counts a command that a script may not run. It is nil if it is unknown.
-func (c *Call) RejectForScript(cmd *Command, err error) {
-	c.worker.countRejection(cmd)
-	c.Engine.CountError(err.Error())
 }
 
 func (w *worker) runNested(s *Session, origin Origin, db int, r *request, waived Flags, reply *resp.Writer) (admitted bool, err error) {

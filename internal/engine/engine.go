@@ -53,15 +53,16 @@ type Engine struct {
 	reach keyspace.Lock // see locks.go
 	_     [mem.LineBytes]byte
 
-	Counters  Counters
-	states    stateList
-	sessions  registry
-	reports   reports
-	workers   sync.Pool
-	nextLane  atomic.Int32
-	pushMu    sync.Mutex // gives all pushes one order
-	compactMu sync.Mutex // allows one compaction at a time
-	hooksMu   sync.Mutex // for changing guards and observers
+	Counters    Counters
+	states      stateList
+	sessions    registry
+	reports     reports
+	workers     sync.Pool
+	longScripts atomic.Int32
+	nextLane    atomic.Int32
+	pushMu      sync.Mutex // gives all pushes one order
+	compactMu   sync.Mutex // allows one compaction at a time
+	hooksMu     sync.Mutex // for changing guards and observers
 
 	resuming   atomic.Bool // see resumeOnAdmission
 	warnOfHTTP sync.Once

@@ -45,6 +45,7 @@ type worker struct {
 
 	kept sysmem.Meter // see Call.Keep
 
+	mayGrow    func(bytes int) bool // Engine.mayGrow, bound once
 	entryName  []byte
 	permission accessScratch
 
@@ -52,7 +53,7 @@ type worker struct {
 }
 
 func (e *Engine) newWorker() *worker {
-	w := &worker{engine: e, space: e.Keyspace}
+	w := &worker{engine: e, space: e.Keyspace, mayGrow: e.mayGrow}
 	w.waiter = keyspace.Waiter{Lane: int(e.nextLane.Add(1)&0xffff) % len(e.lanes), Spins: e.multicore, Stall: w.stall}
 	w.systemSession.Engine, w.systemSession.User = e, acl.Superuser()
 	return w

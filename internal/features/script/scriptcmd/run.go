@@ -112,3 +112,6 @@ func (r *run) Permits(args [][]byte) (bool, error) {
 		return r.call.Permits(r.call.Session.User, cmd, args).Reason == acl.Allowed, nil
 	}
 }
+
+// TakeTurns lets other clients have the core, if the script has had it for long.
+func (r *run) TakeTurns() { r.call.TakeTurns() }
