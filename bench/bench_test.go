@@ -96,6 +96,34 @@ func TestSweepRunsAtASteadySize(t *testing.T) {
 	}
 }
 
+func TestSizesAndDepthsRun(t *testing.T) {
+	const dataBytes = 1 << 10
+	s, conn := inProcess(t)
+	for _, sc := range append(new(bench).sizeScenes(dataBytes), depthScenes(dataBytes)...) {
+		if sc.start != nil || strings.HasPrefix(sc.rows[0].name, "10 MB") {
+			continue
+		}
+		_, err := conn.Do("FLUSHALL")
+		check(t, err)
+		check(t, field{s}.load(sc.fills...))
+		for _, r := range sc.rows {
+			g, err := newGenerator(r.step, r.shape)
+			check(t, err)
+			got, err := s.send(g.encode(4))
+			if err != nil || got.nulls > 0 {
+				t.Errorf("%s: %d nulls, and %v", r.path(), got.nulls, err)
+			}
+		}
+	}
+}
+
+func TestRatioGrid(t *testing.T) {
+	got := ratioGrid([]result{{kind: "k", name: "b/read", figures: []float64{3, 2}}}, []string{"a", "b"})
+	if len(got) != 2 || !slices.Equal(got[1], []string{"k, read", "–", "1.50x"}) {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestEveryStepParses(t *testing.T) {
 	for _, sc := range append(new(bench).everydayScenes(), featureScene(), scriptScene()) {
 		for _, fill := range sc.fills {

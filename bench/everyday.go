@@ -31,7 +31,7 @@ func (b *bench) everydayScenes() []scene {
 			single("GET", get), single("SET", set),
 		},
 	}, {
-		start: b.withFlags("--appendonly", "yes", "--auto-aof-rewrite-percentage", "0"), fills: strings,
+		start: b.withFlags(journalFlags...), fills: strings,
 		rows: []row{piped("SET, journal on", set), single("SET, journal on", set)},
 	}, {
 		memory: "Sessions: UUID key, 1 KB, expiry", items: 200_000,
@@ -135,3 +135,6 @@ func everyday(b *bench) (text string, err error) {
 	}
 	return text, err
 }
+
+// journalFlags turn the journal on, and keep it from being compacted.
+var journalFlags = []string{"--appendonly", "yes", "--auto-aof-rewrite-percentage", "0"}

@@ -4,6 +4,7 @@
 //	go run ./bench [flags] PEER_BINARY...
 //	go run ./bench -write redis-server valkey-server
 //	go run ./bench -sections sweep -rows '^hash/.*/HGET' redis-server
+//	go run ./bench -sections sizes -rows '^string/1 MB' redis-server
 package main
 
 import (
@@ -31,6 +32,8 @@ var sections = []section{
 	{"scripts", 100 * time.Millisecond, scripts},
 	{"interfaces", 150 * time.Millisecond, interfaces},
 	{"sweep", 15 * time.Millisecond, sweep},
+	{"sizes", 30 * time.Millisecond, sizes},
+	{"depths", 100 * time.Millisecond, depths},
 	{name: "stalls", run: stalls},
 	{name: "shrink", run: shrink},
 	{name: "cache", run: cache},
@@ -55,11 +58,11 @@ type bench struct {
 func main() {
 	var b bench
 	program := flag.String("server", "", "the Redstart program (default: build ./cmd/redstart)")
-	chosen := flag.String("sections", "", "run only the sections that match this `regexp`: everyday, features, scripts, interfaces, sweep, stalls, shrink, cache")
+	chosen := flag.String("sections", "", "run only the sections that match this `regexp`: everyday, features, scripts, interfaces, sweep, sizes, depths, stalls, shrink, cache")
 	rows := flag.String("rows", "", "run only the rows that match this `regexp`")
 	flag.StringVar(&b.serverCPUs, "server-cpus", "0", "cores for the servers, as taskset lists them")
 	flag.StringVar(&b.clientCPUs, "client-cpus", fmt.Sprint("1-", runtime.NumCPU()-1), "cores for the client")
-	flag.DurationVar(&b.round, "round", 0, "CPU time of the slowest server in one round of a row (default: 15ms in the sweep, about 200ms elsewhere)")
+	flag.DurationVar(&b.round, "round", 0, "CPU time of the slowest server in one round of a row (default: 15ms in the sweep, 30ms in sizes, about 200ms elsewhere)")
 	flag.IntVar(&b.rounds, "rounds", 3, "rounds of each row")
 	flag.Float64Var(&b.scale, "scale", 1, "multiplies the data in stalls, shrink and cache")
 	flag.DurationVar(&b.settle, "settle", 5*time.Second, "time that shrink gives the servers to return memory")

@@ -182,7 +182,7 @@ func scramble(x uint64) uint64 {
 
 // letters is what {text:N} takes its slices from.
 var letters = func() []byte {
-	text, random := make([]byte, 1<<22), rand.New(rand.NewPCG(1, 1))
+	text, random := make([]byte, 12<<20), rand.New(rand.NewPCG(1, 1))
 	for i := range text {
 		text[i] = 'a' + byte(random.IntN(26))
 	}
