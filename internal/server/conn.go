@@ -6,6 +6,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/protocol/resp"
 	"github.com/redstartdb/redstart/internal/server/poll"
@@ -110,6 +111,13 @@ func (c *conn) Wake() { c.notify(woken) }
 // Stall implements engine.Link.
 func (c *conn) Stall() { c.worker.relieve(c.step) }
 
+// Parcel implements engine.ParcelLink.
+func (c *conn) Parcel() *mem.Parcel { return c.input.parcel }
+
+func (c *conn) newParcel(command []byte, bytes int) *mem.Parcel {
+	return c.server.Engine.NewParcel(command, bytes)
+}
+
 // Abort implements outbox.Socket.
 func (c *conn) Abort() {
 	c.interrupt()
@@ -169,7 +177,7 @@ const maxReadBytes = 1 << 20
 func (c *conn) read() {
 	total := 0
 	for c.wantsInput() && total < pipelineBytes {
-		space := c.input.space(c.mayAllocate)
+		space := c.input.space(c)
 		if space == nil {
 			c.ending = true
 			return

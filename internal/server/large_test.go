@@ -1,11 +1,15 @@
 package server
 
 import (
+	"errors"
 	"math/rand/v2"
 	"slices"
+	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/redstartdb/redstart/internal/config/tlsconf/tlstest"
+	"github.com/redstartdb/redstart/internal/protocol/resp"
 )
 
 func noise(seed byte, n int) string {
@@ -66,5 +70,73 @@ func TestClientsThatLeaveHoldNoPages(t *testing.T) {
 	check(t, err)
 	writer.do("DEL", "k")
 	check(t, reader.socket.Close())
+	request := resp.AppendCommand(nil, "SET", "k", noise(2, size))
+	_, err = writer.socket.Write(request[:size-1])
+	check(t, errors.Join(err, writer.socket.Close()))
 	eventually(t, "the pages to be freed", func() bool { return s.Engine.Keyspace.Pool.Held() < size/2 })
+}
+
+// The commands behind a large SET arrive with it, and change the string that was kept from their buffer.
+func TestPipelinesOfLargeWrites(t *testing.T) {
+	dir := t.TempDir()
+	s := start(t, "--appendonly", "yes", "--dir", dir)
+	v, random, want := visit(t, s), rand.New(rand.NewPCG(1, 2)), map[string]string{}
+	var replies []string
+	expect := func(reply string, args ...string) {
+		v.Send(args...)
+		replies = append(replies, reply)
+	}
+	for i := range 150 {
+		key, text := noise(byte(i%7), 1+i%7*200), noise(byte(i), minParcelBytes-100+random.IntN(1<<(8+i%14)))
+		switch i % 5 {
+		case 0:
+			expect("OK", "SET", key, text, "EX", "1000")
+		case 1:
+			expect("OK", "SETEX", key, "1000", text)
+		case 2:
+			expect("OK", "MSET", key, text, "second", text)
+			want["second"] = text
+		default:
+			expect("OK", "SET", key, text)
+		}
+		switch random.IntN(4) {
+		case 0:
+			text += "more"
+			expect(strconv.Itoa(len(text)), "APPEND", key, "more")
+		case 1:
+			text = text[:len(text)-1] + "!"
+			expect(strconv.Itoa(len(text)), "SETRANGE", key, strconv.Itoa(len(text)-1), "!")
+		case 2:
+			expect(text, "GETDEL", key)
+			text = ""
+		}
+		expect(text, "GET", key)
+		want[key] = text
+	}
+	check(t, v.Flush())
+	for _, reply := range replies {
+		v.expectText(reply)
+	}
+	check(t, s.Close())
+	v = visit(t, start(t, "--appendonly", "yes", "--dir", dir))
+	for key, text := range want {
+		if v.do("GET", key).Text != text {
+			t.Fatal("the journal gave another value")
+		}
+	}
+}
+
+func TestAClaimedLengthTakesNoMemory(t *testing.T) {
+	s := start(t)
+	v := visit(t, s)
+	request := "*3\r\n$3\r\nSET\r\n$1\r\nk\r\n$500000000\r\n" + noise(1, 200_000)
+	_, err := v.socket.Write([]byte(request))
+	check(t, err)
+	other := visit(t, s)
+	eventually(t, "the request to be read", func() bool {
+		return strings.Contains(other.do("CLIENT", "LIST").Text, " qbuf="+strconv.Itoa(len(request)))
+	})
+	if held := s.Engine.Keyspace.Pool.Held(); held > 2<<20 {
+		t.Fatalf("%d bytes are held", held)
+	}
 }

@@ -114,7 +114,12 @@ func (c *conn) mayBuild(bytes int) bool {
 
 // mayPin is mayBuild for a reply that refers to stored text, and so allocates nothing.
 func (c *conn) mayPin(bytes int) bool {
-	return (bytes <= unchargedReplyBytes || int64(bytes) <= c.server.Engine.Memory.Last().ClientBytes()) && c.mayHoldReply(bytes)
+	// As with a buffer that doubles, a long run of values is refused well before the connection would be closed.
+	claim := max(bytes, 2*c.session.Reply.Len())
+	if bytes > unchargedReplyBytes && int64(claim) > c.server.Engine.Memory.Last().ClientBytes() {
+		return false
+	}
+	return c.mayHoldReply(bytes)
 }
 
 // mayHoldReply applies the limits on clients. If it says no, the connection has been ended.

@@ -11,11 +11,11 @@ type Pin struct {
 	span  spanID
 }
 
-// Pin pins the first n bytes of the allocation that starts at r, which is larger than 64 KB.
+// Pin pins the allocation that starts at r, which is larger than 64 KB, for the sake of some bytes in it.
 // Readers that share a Heap may call it at once.
-func (h *Heap) Pin(r Ref, n int) Pin {
+func (h *Heap) Pin(r Ref, bytes []byte) Pin {
 	r.span().get().pins.Add(1)
-	return Pin{r.Bytes(n), h.pool, r.span()}
+	return Pin{bytes[:len(bytes):len(bytes)], h.pool, r.span()}
 }
 
 // Pinned reports whether an allocation that can be pinned is.

@@ -28,13 +28,13 @@ func TestPinnedTextsArriveLikeCopies(t *testing.T) {
 			copy(ref.Bytes(size), bytes.Repeat([]byte{byte(round), 1, 2}, size))
 			texts, ending := rapid.IntRange(0, 11).Draw(t, "texts"), rapid.IntRange(0, 3).Draw(t, "ending")
 			for _, w := range []*resp.Writer{pinning, copying} {
-				w.PinnedBulk(heap.Pin(ref, size))
+				w.PinnedBulk(heap.Pin(ref, ref.Bytes(size)))
 				start := w.Mark()
 				if ending == 0 {
 					w.Array(5)
 				}
 				for i := range texts {
-					w.PinnedBulk(heap.Pin(ref, size-i))
+					w.PinnedBulk(heap.Pin(ref, ref.Bytes(size-i)))
 				}
 				switch ending {
 				case 0:

@@ -13,11 +13,11 @@ func TestARefusedPinIsReleased(t *testing.T) {
 	ref := heap.Alloc(size)
 	defer heap.Free(ref)
 	w := &Writer{MayPin: func(bytes int) bool { return bytes < 2*size }}
-	w.PinnedBulk(heap.Pin(ref, size))
+	w.PinnedBulk(heap.Pin(ref, ref.Bytes(size)))
 	if w.Overflowed || w.Len() < size || len(w.Buf) > BulkFraming {
 		t.Fatalf("a pinned text made %d bytes of reply, in a buffer of %d", w.Len(), len(w.Buf))
 	}
-	w.PinnedBulk(heap.Pin(ref, size))
+	w.PinnedBulk(heap.Pin(ref, ref.Bytes(size)))
 	if !w.Overflowed {
 		t.Fatal("the limit was passed")
 	}

@@ -11,7 +11,7 @@ import (
 
 // A large string is one allocation, whose pages take no memory until they are written:
 //
-//	text | room to grow | a tally for each block of the capacity
+//	the start of the request, if it was kept from one | text | room to grow | a tally for each block of the capacity
 //
 // A tally is one more than the number of set bits in a block, or zero if that is not known.
 // Counting a block records its tally and SETBIT keeps it right; other writes only forget
@@ -19,11 +19,12 @@ import (
 //
 // Replies pin the allocation instead of copying it. A write that finds it pinned leaves it to them, and takes another.
 type large struct {
-	ref      mem.Ref
-	length   int
-	capacity int // whole blocks
-	zeroFrom int // the room is known to be zero from here on; never below length
-	frozen   *frozen
+	ref          mem.Ref // the allocation
+	text, counts mem.Ref
+	length       int
+	capacity     int
+	zeroFrom     int // the room is known to be zero from here on; never below length
+	frozen       *frozen
 	// maybePinned spares writes a look at the allocator's records.
 	maybePinned atomic.Bool
 }
@@ -44,7 +45,26 @@ func allocationFor(capacity int) int { return capacity + capacity/blockBytes*tal
 func newLarge(heap *mem.Heap, n int) *large {
 	heap.Charge(mem.SizeOf[large]())
 	capacity := blocksFor(n) * blockBytes
-	l := &large{ref: heap.Alloc(allocationFor(capacity)), length: n, capacity: capacity, zeroFrom: capacity}
+	l := &large{length: n, capacity: capacity, zeroFrom: capacity}
+	l.occupy(heap.Alloc(allocationFor(capacity)))
+	clear(l.tallies())
+	return l
+}
+
+// occupy lays the string out in an allocationFor its capacity.
+func (l *large) occupy(ref mem.Ref) { l.ref, l.text, l.counts = ref, ref, ref+mem.Ref(l.capacity) }
+
+// keepLarge returns text where it lies, or nil if the parcel cannot be kept for it.
+func keepLarge(heap *mem.Heap, parcel *mem.Parcel, text []byte) *large {
+	ref := heap.Keep(parcel, text)
+	if ref == 0 {
+		return nil
+	}
+	heap.Charge(mem.SizeOf[large]())
+	n := len(text)
+	l := &large{ref: ref, text: mem.RefOf(text), length: n, capacity: n, zeroFrom: n}
+	l.counts = ref + mem.Ref(ref.Size()-blocksFor(n)*tallyBytes)
+	l.maybePinned.Store(true)
 	clear(l.tallies())
 	return l
 }
@@ -65,10 +85,10 @@ func (l *large) allocateCopy(heap *mem.Heap, text []byte, capacity int) {
 		dense = min(dense+blockBytes, len(text))
 	}
 	if size := allocationFor(l.capacity); blocksFor(dense)*blockBytes == l.capacity {
-		l.ref = heap.Alloc(size) // No page would stay untouched, so used ones will do.
+		l.occupy(heap.Alloc(size)) // No page would stay untouched, so used ones will do.
 		clear(l.ref.Bytes(size)[dense:])
 	} else {
-		l.ref = heap.AllocZeroed(size)
+		l.occupy(heap.AllocZeroed(size))
 		l.ref.Populate(dense)
 	}
 	bulk.Copy(l.ref.Bytes(dense), text[:dense])
@@ -95,7 +115,7 @@ func (l *large) move(heap *mem.Heap, capacity int) {
 
 func (l *large) pin(heap *mem.Heap) mem.Pin {
 	l.maybePinned.Store(true)
-	return heap.Pin(l.ref, l.length)
+	return heap.Pin(l.ref, l.bytes())
 }
 
 // isPinned is for writers.
@@ -118,11 +138,9 @@ func (l *large) growth(n int) (fresh, old int) {
 	return 0, 0
 }
 
-func (l *large) bytes() []byte { return l.ref.Bytes(l.length) }
+func (l *large) bytes() []byte { return l.text.Bytes(l.length) }
 
-func (l *large) tallies() []tally {
-	return mem.Slice[tally](l.ref+mem.Ref(l.capacity), l.capacity/blockBytes)
-}
+func (l *large) tallies() []tally { return mem.Slice[tally](l.counts, blocksFor(l.capacity)) }
 
 // reuse makes the string n bytes of unspecified content, if they nearly fill its memory.
 func (l *large) reuse(n int) bool {
@@ -142,7 +160,7 @@ func (l *large) extend(heap *mem.Heap, n int) {
 	if n > l.capacity {
 		l.move(heap, l.capacityFor(n))
 	}
-	clear(l.ref.Bytes(min(n, l.zeroFrom))[l.length:])
+	clear(l.text.Bytes(min(n, l.zeroFrom))[l.length:])
 	l.length, l.zeroFrom = n, max(l.zeroFrom, n)
 }
 

@@ -84,6 +84,17 @@ func (s String) Set(text []byte, expireAt int64) {
 	}
 }
 
+// SetFrom is Set for a large text, which is not copied if it came in the parcel. That may be nil.
+func (s String) SetFrom(parcel *mem.Parcel, text []byte, expireAt int64) {
+	l := keepLarge(s.cell.Heap(), parcel, text)
+	if l == nil {
+		s.Set(text, expireAt)
+		return
+	}
+	s.cell.PutObject(value.String, l)
+	s.cell.SetExpireAt(expireAt)
+}
+
 // SetInt is Set for the text of an integer.
 func (s String) SetInt(n, expireAt int64) {
 	size := bits.Len64(uint64(n^n>>63))/8 + 1

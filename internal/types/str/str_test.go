@@ -70,6 +70,25 @@ func (m *model) set(t *rapid.T) {
 	m.open().Set(m.text, m.expireAt)
 }
 
+// receive is set, for a text that arrives in a parcel. That must stay as it is while it is open.
+func (m *model) receive(t *rapid.T) {
+	head, tail := rapid.IntRange(0, 1000).Draw(t, "head"), rapid.IntRange(0, 1500).Draw(t, "tail")
+	request := noise(t, head+17*blockBytes+offsets.Draw(t, "length")+tail)
+	parcel := m.store.Pool.NewParcel(len(request))
+	defer parcel.Close()
+	copy(parcel.Bytes(), request)
+	text := parcel.Bytes()[head : len(request)-tail]
+	m.text, m.expireAt = slices.Clone(text), 0
+	m.open().SetFrom(parcel, text, 0)
+	if &m.open().Bytes(nil)[0] != &text[0] {
+		t.Fatal("the text was copied")
+	}
+	rapid.SampledFrom([]func(*rapid.T){m.check, m.countBits, m.edit, m.setBit, m.set}).Draw(t, "next")(t)
+	if !bytes.Equal(parcel.Bytes(), request) {
+		t.Fatal("the request has changed")
+	}
+}
+
 func (m *model) edit(t *rapid.T) {
 	from := rapid.OneOf(offsets, rapid.Just(len(m.text))).Draw(t, "from")
 	text := noise(t, rapid.IntRange(0, 2*blockBytes).Draw(t, "length"))
@@ -117,7 +136,7 @@ func TestMatchesPlainBytes(t *testing.T) {
 		m := &model{store: valuetest.New(t)}
 		t.Repeat(map[string]func(*rapid.T){
 			"set": m.set, "edit": m.edit, "set bit": m.setBit, "count": m.countBits, "copy": m.copyAndBack, "": m.check,
-			"pin": m.pin, "release": m.releasePins,
+			"receive": m.receive, "pin": m.pin, "release": m.releasePins,
 		})
 		m.store.Cell("key").Delete()
 		m.releasePins(t)

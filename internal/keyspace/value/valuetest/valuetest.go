@@ -11,14 +11,14 @@ import (
 // A Store is emptied when the test ends. The test fails if memory is then still allocated.
 type Store struct {
 	value.Store
-	pool      *mem.Pool
+	Pool      *mem.Pool
 	reclaimer *value.Reclaimer
 }
 
 // New returns an empty Store.
 func New(t memtest.T) *Store {
 	pool, heap := memtest.New(t)
-	s, reclaimer := &Store{pool: pool}, value.NewReclaimer(pool)
+	s, reclaimer := &Store{Pool: pool}, value.NewReclaimer(pool)
 	s.reclaimer = reclaimer
 	s.Init(heap, reclaimer)
 	t.Cleanup(func() {
@@ -38,8 +38,8 @@ func (s *Store) Cell(key string) *value.Cell {
 // Compact runs a whole compaction, after which open cells are stale.
 func (s *Store) Compact() {
 	s.reclaimer.Wait()
-	s.pool.BeginCompaction()
-	defer s.pool.EndCompaction()
+	s.Pool.BeginCompaction()
+	defer s.Pool.EndCompaction()
 	for cursor := s.CompactKeys(0); cursor != 0; {
 		cursor = s.CompactKeys(cursor)
 	}

@@ -78,7 +78,11 @@ func (o *options) store(k *engine.Key, text []byte, expireAt int64) {
 	if o.has(optKeepTTL) {
 		expireAt = k.ExpireAt()
 	}
-	str.Of(&k.Cell).Set(text, expireAt)
+	if len(text) > value.MaxPackedBytes {
+		str.Of(&k.Cell).SetFrom(k.Call.Parcel(), text, expireAt)
+	} else {
+		str.Of(&k.Cell).Set(text, expireAt)
+	}
 	k.Replaced(config.EventString, "set")
 	if o.has(expiries) {
 		k.Changed(config.EventGeneric, "expire")
