@@ -21,7 +21,8 @@ const (
 	minBatchBytes, maxBatchBytes = 64 << 10, 512 << 10
 	maxReplayLanes               = 16
 	// After a batch that was not worthwhile, up to this much is run on one core before the next try.
-	maxBackoffBytes = 16 << 20
+	maxBackoffBytes = 32 << 20
+	judgedBytes     = 16 * maxBatchBytes
 	// A batch starts only with room for it to grow by this factor, as it cannot stop halfway.
 	batchGrowth = 128
 )
@@ -33,6 +34,28 @@ type lanes struct {
 	// serialBytes are to be run on one core before the next try, and backoffBytes was their number at first.
 	serialBytes, backoffBytes int
 	running                   bool
+	serial, parallel          speed
+}
+
+// A speed is how much has lately been applied, and in what time.
+type speed struct{ bytes, ticks float64 }
+
+func (s *speed) add(bytes int, ticks int64) {
+	if s.bytes > maxBackoffBytes {
+		s.bytes, s.ticks = s.bytes/2, s.ticks/2
+	}
+	s.bytes, s.ticks = s.bytes+float64(bytes), s.ticks+float64(ticks)
+}
+
+// judge gives the lanes a rest if they have been slower than one core, as when other programs keep the rest busy.
+func (l *lanes) judge() {
+	if l.parallel.bytes < judgedBytes {
+		return
+	}
+	if l.parallel.ticks*l.serial.bytes > l.serial.ticks*l.parallel.bytes {
+		l.serialBytes = maxBackoffBytes
+	}
+	l.parallel = speed{}
 }
 
 // dropInput lets go of a large input, which the plan would keep alive.
@@ -64,7 +87,10 @@ func (w *worker) showsOrder() bool {
 // runBatch runs the start of the input in lanes, if that is worthwhile.
 func (r *Replayer) runBatch(w *worker) error {
 	e, l, p := w.engine, &r.lanes, &r.lanes.plan
-	in := r.in[r.applied:min(len(r.in), r.applied+maxBatchBytes)]
+	in := r.in[r.applied:]
+	if len(in) > maxBatchBytes+minBatchBytes { // Otherwise the rest would be too small for a batch.
+		in = in[:maxBatchBytes]
+	}
 	cores := min(runtime.GOMAXPROCS(0), maxReplayLanes)
 	pieces := p.cut(in)
 	inParallel(cores, len(pieces), func(i int) { pieces[i].parse(e, in) })

@@ -91,14 +91,15 @@ func (r *Replayer) Run(in []byte) (applied int, err error) {
 	w.serve(s)
 	r.in, r.applied, r.reported = in, 0, 0
 	for more := true; more && err == nil; {
+		windows := windowsPerRun
 		if r.mayUseLanes() {
-			err = r.runBatch(w)
-			r.leaveGate(w)
+			r.timed(w, &r.lanes.parallel, func() { err = r.runBatch(w) })
+			r.lanes.judge()
+			windows = 1 // for what the batch has ended before
 		}
 		if err == nil {
-			more, err = r.runSerially(w) // at least what the batch has ended before
+			r.timed(w, &r.lanes.serial, func() { more, err = r.runSerially(w, windows) })
 		}
-		r.leaveGate(w)
 	}
 	if err != nil {
 		w.system(s, ShardByShard, func(*Call) {
@@ -116,15 +117,23 @@ func (r *Replayer) Run(in []byte) (applied int, err error) {
 	return r.applied, err
 }
 
+// timed does some work, leaves the gate, and notes how fast that was.
+func (r *Replayer) timed(w *worker, into *speed, work func()) {
+	start, before := ticks.Now(), r.applied
+	work()
+	r.leaveGate(w)
+	into.add(r.applied-before, ticks.Now()-start)
+}
+
 // A Shortage is why a recorded command cannot run yet: ErrOutOfMemory, or an error of AdmitWrite.
 type Shortage struct{ Reason error }
 
 func (s Shortage) Error() string { return s.Reason.Error() }
 
-// runSerially runs a few windows, and reports whether the input has more.
-func (r *Replayer) runSerially(w *worker) (more bool, _ error) {
+// runSerially runs some windows, and reports whether the input has more.
+func (r *Replayer) runSerially(w *worker, windows int) (more bool, _ error) {
 	s, win := r.session, &w.window
-	for range windowsPerRun {
+	for range windows {
 		start := r.applied + r.queued
 		r.parseWindow(w, r.in[start:])
 		if win.batch.Size == 0 && win.batch.Err == nil {

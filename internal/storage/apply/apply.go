@@ -56,7 +56,10 @@ type Applier struct {
 	options  Options
 	replayer *engine.Replayer
 	undo     undoLog
-	gathered []byte
+
+	// Add fills one buffer while the other may be being applied.
+	gathered, handed []byte
+	applying         chan error
 }
 
 // New returns an Applier, which must be closed.
@@ -84,6 +87,7 @@ func (a *Applier) Stop(reason error) { a.replayer.Stop(reason) }
 
 // Close drops a transaction that is still open.
 func (a *Applier) Close() {
+	_ = a.awaitHanded() // Whoever has not flushed has another error.
 	a.undo.setEnabled(false)
 	a.options.Session.Close()
 }
@@ -95,28 +99,6 @@ func (a *Applier) Apply(ctx context.Context, commands []byte) error {
 		return errIncomplete
 	}
 	return err
-}
-
-// Add is Apply, now or by the next Flush. Small pieces are faster together.
-func (a *Applier) Add(ctx context.Context, commands []byte) error {
-	if len(commands) >= BatchBytes/2 {
-		if err := a.Flush(ctx); err != nil {
-			return err
-		}
-		return a.Apply(ctx, commands)
-	}
-	a.gathered = append(a.gathered, commands...)
-	if len(a.gathered) >= BatchBytes {
-		return a.Flush(ctx)
-	}
-	return nil
-}
-
-// Flush applies what Add has held back.
-func (a *Applier) Flush(ctx context.Context) error {
-	commands := a.gathered
-	a.gathered = commands[:0]
-	return a.Apply(ctx, commands)
 }
 
 // applyPrefix applies the whole commands and transactions at the start of in. The next call must start with the rest.

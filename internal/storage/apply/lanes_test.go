@@ -2,6 +2,7 @@ package apply_test
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -108,6 +109,30 @@ func TestLanesGiveTheDataAndJournalOfOneCore(t *testing.T) {
 		if want := mixedContents(serial); mixedContents(parallel) != want || mixedContents(restarted) != want {
 			t.Errorf("seed %d: the data differs; in memory: %v", seed, mixedContents(parallel) != want)
 		}
+	}
+}
+
+func TestGatheredPiecesKeepTheirOrderAndReportFailures(t *testing.T) {
+	useCores(t, 2)
+	random := rand.New(rand.NewPCG(9, 0))
+	serial, gathered := newEngine(t), newEngine(t)
+	one, many := newApplier(t, serial, apply.Options{MayDiffer: always}), newApplier(t, gathered, apply.Options{})
+	for i := range 60 {
+		piece := mixedStream(random, random.IntN(1500))
+		if i == 40 {
+			piece = resp.AppendCommand(piece, "SET", "huge", strings.Repeat("x", 10*apply.BatchBytes))
+		}
+		must(t, one.Apply(t.Context(), piece))
+		must(t, many.Add(t.Context(), piece))
+		clear(piece)
+	}
+	must(t, many.Flush(t.Context()))
+	if mixedContents(gathered) != mixedContents(serial) {
+		t.Error("the data differs")
+	}
+	must(t, many.Add(t.Context(), requests("SET a x; INCR a;"+strings.Repeat("PING;", apply.BatchBytes/10)+"PING")))
+	if err := many.Flush(t.Context()); !errors.Is(err, engine.ErrNotInteger) {
+		t.Errorf("got %v", err)
 	}
 }
 

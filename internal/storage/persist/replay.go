@@ -59,8 +59,8 @@ func (r *replayer) advise(err error) error {
 }
 
 func (r *replayer) close() {
+	r.applier.Close()
 	if r.skipped > 0 {
 		r.engine.Log.Warn("some recorded commands failed, so the data may differ from what was written", "commands", r.skipped)
 	}
-	r.applier.Close()
 }
