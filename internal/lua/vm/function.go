@@ -22,7 +22,7 @@ const functionBytes = 40
 
 // A box holds a variable that closures share.
 type box struct {
-	header
+	_     header
 	value Value
 }
 

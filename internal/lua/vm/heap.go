@@ -91,7 +91,7 @@ type heap struct {
 
 // A handle stands for a Go object, which lives as long as it does.
 type handle struct {
-	header
+	_     header
 	index int
 }
 
