@@ -95,6 +95,11 @@ func (r *runtime) newExecution() *Execution {
 	L := vm.New(r.memory)
 	x := &Execution{runtime: r, state: L, reply: resp.Writer{Capture: true}}
 	L.Host = x
+	L.Pause = func() {
+		if x.host != nil {
+			x.host.TakeTurns()
+		}
+	}
 	x.reply.MayGrow = func(bytes int) bool { return r.memory == nil || r.memory.Admit(2*bytes) }
 	env := r.env
 	if r.hasArguments {

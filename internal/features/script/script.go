@@ -28,6 +28,8 @@ type Host interface {
 	Call(args [][]byte, reply *resp.Writer)
 	// Permits reports whether the user may run a command. The error is a whole error reply.
 	Permits(args [][]byte) (bool, error)
+	// TakeTurns is called now and then while the program computes, and may let other work have the core.
+	TakeTurns()
 	Logger
 }
 

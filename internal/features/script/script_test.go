@@ -35,6 +35,7 @@ func (h echoHost) Call(args [][]byte, reply *resp.Writer) {
 	reply.Bulk(args[len(args)-1])
 }
 func (echoHost) Permits([][]byte) (bool, error) { return true, nil }
+func (echoHost) TakeTurns()                     {}
 func (echoHost) Log(int, string)                {}
 
 func run(program *Program, keys, args [][]byte, out *resp.Writer) error {

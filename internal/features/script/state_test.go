@@ -172,3 +172,28 @@ func TestProgramsRunSideBySide(t *testing.T) {
 		group.Wait()
 	}
 }
+
+// impatientHost stops a program as soon as that offers it the core.
+type impatientHost struct {
+	echoHost
+	x *Execution
+}
+
+func (h impatientHost) TakeTurns() { h.x.Interrupt("ERR my turn") }
+
+func TestLongScriptsTakeTurns(t *testing.T) {
+	for _, source := range []string{
+		"for i = 1, 1e5 do end", "local function f(n) return n < 2 and n or f(n - 1) + f(n - 2) end f(22)",
+		"local function f(n) if n > 0 then return f(n - 1) end end f(1e5)", "string.find(('a'):rep(500), 'a*a*b')",
+	} {
+		program, err := new(Cache).Load([]byte(source), false)
+		if err != nil {
+			t.Fatal(err)
+		}
+		x := program.Start()
+		if err := x.Run(impatientHost{x: x}, nil, nil, new(resp.Writer)); !strings.HasPrefix(fmt.Sprint(err), "ERR my turn") {
+			t.Errorf("%s gave %v", source, err)
+		}
+		x.Close()
+	}
+}

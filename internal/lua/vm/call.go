@@ -138,7 +138,7 @@ func (L *State) call(slot int, want uint16, byNative bool) (ok bool) {
 	}
 	if fn.IsClosure() {
 		L.enter(slot, want, byNative)
-		if L.attention.Load() != 0 {
+		if L.due() {
 			L.attend()
 		}
 		ok = L.execute() != raised
@@ -151,7 +151,7 @@ func (L *State) call(slot int, want uint16, byNative bool) (ok bool) {
 }
 
 func (L *State) callNative(slot int, want uint16, byNative bool) (ok bool) {
-	if L.attention.Load() != 0 {
+	if L.due() {
 		L.attend()
 	}
 	pc := L.pc
@@ -195,7 +195,7 @@ func (L *State) Call2(fn, a, b Value) Value {
 	r := regs.Get()
 	r[0], r[1], r[2] = fn, a, b
 	if !fn.IsClosure() || fn.function().minArgs > 3 || regs+mem.Ptr[registers](fn.function().frameBytes) > L.limit ||
-		L.depth >= len(L.frames) || L.nesting+1 >= maxNesting || L.attention.Load() != 0 {
+		L.depth >= len(L.frames) || L.nesting+1 >= maxNesting || L.due() {
 		L.top += 3
 		return L.callForOne(slot, true)
 	}

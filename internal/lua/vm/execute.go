@@ -302,7 +302,7 @@ func (L *State) execute() int {
 			if v := r[i.A]; v.IsClosure() {
 				f, regs := v.function(), L.regs+mem.Ptr[registers](i.A)*8
 				if uint32(i.B) >= f.minArgs && regs+mem.Ptr[registers](f.frameBytes) <= L.limit &&
-					uint(L.depth) < uint(len(L.frames)) && L.attention.Load() == 0 {
+					uint(L.depth) < uint(len(L.frames)) && !L.due() {
 					L.frames[L.depth] = frame{pc: mem.PtrTo(i), back: int32(i.A) * 8, want: uint16(i.C)}
 					L.depth++
 					L.regs = regs
@@ -357,7 +357,7 @@ func (L *State) execute() int {
 			return outcome
 		}
 	attend:
-		if L.attention.Load() != 0 {
+		if L.due() {
 			L.attend()
 		}
 		i, r = L.pc.Get(), L.regs.Get()
@@ -374,7 +374,7 @@ func (L *State) execute() int {
 		}
 		continue
 	loop:
-		if L.attention.Load() != 0 {
+		if L.due() {
 			L.pc = mem.PtrTo(i)
 			L.attend()
 			i, r = L.pc.Get(), L.regs.Get()

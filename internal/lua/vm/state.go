@@ -70,6 +70,7 @@ const (
 // A State runs Lua.
 type State struct {
 	attention atomic.Uint32
+	countdown int32
 	globals   mem.Ptr[Table]
 	thread
 	heap
@@ -85,6 +86,8 @@ type State struct {
 	failure        Error
 	interrupt      atomic.Pointer[string]
 
+	// Pause, if set, is called now and then during a long run, so that other work can have the core. It must not use the State.
+	Pause func()
 	// Host is for native functions to find their embedder's data.
 	Host any
 	// Patterns is for the string library to keep compiled patterns in.
@@ -194,7 +197,7 @@ func (L *State) Run(body func()) (err *Error) {
 		}
 		L.pc, L.regs, L.base, L.top, L.depth, L.nesting = 0, L.address(0), 0, 0, 0, 0
 	}()
-	L.Random = 0
+	L.Random, L.countdown = 0, pauseInterval
 	body()
 	return nil
 }
@@ -251,18 +254,37 @@ func (L *State) Resume() {
 	}
 }
 
+// pauseInterval is how many loops, calls and polls pass between two calls of Pause.
+const pauseInterval = 4096
+
+// due counts a turn of a loop or a call, and reports whether the machine must attend.
+func (L *State) due() bool {
+	L.countdown--
+	return L.countdown < 0 || L.attention.Load() != 0
+}
+
 // Poll raises the error of an interruption, if there is one. Native functions that can run for long call it.
 func (L *State) Poll() {
-	if L.attention.Load()&isInterrupted != 0 {
-		L.interrupted()
+	if L.due() {
+		L.lookUp()
 	}
 }
 
-func (L *State) interrupted() { L.Stop(*L.interrupt.Load()) }
+func (L *State) lookUp() {
+	if L.countdown < 0 {
+		L.countdown = pauseInterval
+		if L.Pause != nil {
+			L.Pause()
+		}
+	}
+	if L.attention.Load()&isInterrupted != 0 {
+		L.Stop(*L.interrupt.Load())
+	}
+}
 
 // attend does what the machine has been asked to. All values in use must be on the stack.
 func (L *State) attend() {
-	L.Poll()
+	L.lookUp()
 	if L.attention.Load()&(wantsCollection|alwaysCollects) != 0 {
 		L.collect()
 	}
