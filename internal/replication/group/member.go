@@ -127,7 +127,7 @@ func (m *Member) open() (err error) {
 	if m.listeners, err = m.plan.listen(settings); err != nil {
 		return err
 	}
-	if m.store, err = consensus.OpenStore(m.options.FS, settings.Dir, newID(), journal.Options{ReserveBytes: reserveBytes}); err != nil {
+	if m.store, err = consensus.OpenStore(m.options.FS, settings.Dir, newID(), journal.Options{ReserveBytes: reserveBytes, SyncsOften: true}); err != nil {
 		return err
 	}
 	if m.node, err = consensus.NewNode(m.store, m.engine.Log); err != nil {

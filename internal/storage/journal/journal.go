@@ -99,7 +99,11 @@ func New(log *Log, after uint64) *Journal {
 func (j *Journal) Log() *Log { return j.log }
 
 // SetPolicy changes when the journal is synced.
-func (j *Journal) SetPolicy(policy SyncPolicy) { j.policy.Store(int32(policy)) }
+func (j *Journal) SetPolicy(policy SyncPolicy) {
+	if old := j.policy.Swap(int32(policy)); old != int32(policy) {
+		j.log.SetSyncsOften(policy == SyncAlways)
+	}
+}
 
 // Admit fails if there is no room for a write of about that many bytes, after recorded bytes
 // that are about to be appended: the error satisfies vfs.IsFull, or the log has failed.

@@ -120,6 +120,7 @@ func TestWaitersShareAWriteAndASync(t *testing.T) {
 	must(t, err)
 	j := New(l, 0)
 	j.SetPolicy(SyncAlways)
+	must(t, j.Wait(j.Append(0, 0, 0, 0, []byte("first")))) // It also writes zeros ahead.
 	var calls atomic.Int64
 	sim.SetFault(func(string, string) error { calls.Add(1); return nil })
 	var positions []uint64

@@ -29,6 +29,8 @@ type Options struct {
 	ReadOnly bool
 	// SegmentBytes is the size at which a new file is started.
 	SegmentBytes int64
+	// SyncsOften says that nearly every write is followed by a sync.
+	SyncsOften bool
 	// ReserveBytes is the least space allocated ahead. Without it, the log is not Writable.
 	ReserveBytes int64
 }
@@ -190,7 +192,10 @@ func (l *Log) write(entries []Entry) error {
 			end = e.End()
 		}
 	}
-	if put(buf); err != nil {
+	if put(buf); err == nil && l.options.SyncsOften && total < largeWriteBytes {
+		err = s.fillAhead(at)
+	}
+	if err != nil {
 		return l.undoWrite(err)
 	}
 	if end != l.end {

@@ -148,7 +148,7 @@ func (l *Log) cutBack(s *segment, size int64, end Point) (err error) {
 			return err
 		}
 	}
-	s.size, s.allocated = size, size
+	s.size, s.allocated, s.filled = size, size, size
 	l.noteRoom()
 	s.landmarks = slices.DeleteFunc(s.landmarks, func(m landmark) bool { return m.at > size })
 	l.end, l.synced, l.sealed = end, end.Index, min(l.sealed, end.Index)

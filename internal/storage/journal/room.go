@@ -77,6 +77,26 @@ func (s *segment) growTo(size int64) error {
 	return err
 }
 
+// SetSyncsOften changes that option.
+func (l *Log) SetSyncsOften(often bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.options.SyncsOften = often
+}
+
+var zeros [256 << 10]byte
+
+// fillAhead writes zeros after the end, now and then. Space that is only allocated is
+// marked as unwritten, so each sync that reaches a new block would store metadata too.
+func (s *segment) fillAhead(end int64) error {
+	if end <= s.filled || end >= s.allocated {
+		return nil
+	}
+	s.filled = min(end+int64(len(zeros)), s.allocated)
+	_, err := s.file.WriteAt(zeros[:s.filled-end], end)
+	return err
+}
+
 // reserve allocates, and sets what Writable says accordingly.
 func (l *Log) reserve(extra int64) error {
 	if l.err != nil {

@@ -21,6 +21,7 @@ type segment struct {
 	salt      uint32
 	size      int64      // up to the end of the last frame
 	allocated int64      // the size of the file
+	filled    int64      // how far zeros have been written ahead
 	landmarks []landmark // the first is the segment's start
 	file      vfs.File   // open until the segment is complete and synced
 }
