@@ -107,8 +107,7 @@ func (c *Call) Block(b Block) error {
 	w.request.addShards(&w.shards)
 	w.places = slices.Grow(w.places, b.LastKey-b.FirstKey+1) // The queues point into it.
 	for i := b.FirstKey; i <= b.LastKey; i++ {
-		hash := w.request.hashes[i]
-		queue := c.Engine.waits[keyspace.ShardOf(hash)].queueFor(c.DB, w.request.Args[i], hash)
+		queue := c.Engine.queueFor(c.DB, w.request.Args[i], w.request.hashes[i])
 		if queue.last == nil || queue.last.wait != w {
 			w.places = append(w.places, queueEntry{wait: w, queue: queue})
 			queue.add(&w.places[len(w.places)-1])

@@ -258,7 +258,7 @@ func (k *Key) announce(event Event) {
 	if e.watches[id].count.Load() > 0 {
 		e.watches[id].keyChanged(k)
 	}
-	if len(e.waits[id].queues) > 0 {
+	if k.shard.HasWaiters {
 		k.WakeWaiters()
 	}
 	if len(e.observers.Load().changed) > 0 {

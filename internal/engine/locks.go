@@ -39,11 +39,10 @@ const (
 func (w *worker) lockFor(c *Call) error {
 	r := c.request
 	if len(r.keys) == 1 && !c.Flags.Has(Reaching|ChangesListeners) {
-		id := keyspace.ShardOf(r.hashes[r.keys[0]])
-		shard := w.space.Shard(id)
+		shard := w.space.Shard(keyspace.ShardOf(r.hashes[r.keys[0]]))
 		if shard != w.hot && shard.TryAlone() {
 			w.sole, w.soleMode = shard, keyspace.Alone
-			if w.engine.waits[id].queues == nil && w.space.Census() == keyspace.NoCensus {
+			if !shard.HasWaiters && w.space.Census() == keyspace.NoCensus {
 				return nil
 			}
 		} else if shared, err := w.share(c, shard); shared || err != nil {

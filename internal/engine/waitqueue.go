@@ -15,11 +15,11 @@ func appendKeyID(dst []byte, db int, name []byte) []byte {
 
 // shardWaits holds the clients that wait on one shard's keys, under the shard's lock.
 type shardWaits struct {
-	// queues has a chain for each hash, over all databases, as a writer may not know yet which it will use. It is nil if it is empty.
+	shard *keyspace.Shard
+	// queues has a chain for each hash, over all databases, as a writer may not know yet which it will use.
 	queues map[uint64]*waitQueue
 
 	// A job queue gains and loses its waiters with every job, so their memory is kept if it is small.
-	spareMap   map[uint64]*waitQueue
 	spareQueue *waitQueue
 	mostQueues int
 	_          [mem.LineBytes - 32]byte
@@ -73,18 +73,19 @@ func (s *shardWaits) all(yield func(*waitQueue) bool) {
 	}
 }
 
-func (s *shardWaits) queueFor(db int, name []byte, hash uint64) *waitQueue {
+func (e *Engine) queueFor(db int, name []byte, hash uint64) *waitQueue {
+	s := &e.waits[keyspace.ShardOf(hash)]
 	if q := s.find(db, name, hash); q != nil {
 		return q
 	}
-	if s.spareMap == nil {
-		s.spareMap = map[uint64]*waitQueue{}
+	if s.queues == nil {
+		s.shard, s.queues = e.Keyspace.Shard(keyspace.ShardOf(hash)), map[uint64]*waitQueue{}
 	}
 	q := s.spareQueue
 	if q == nil {
 		q = new(waitQueue)
 	}
-	s.queues, s.spareQueue = s.spareMap, nil
+	s.shard.HasWaiters, s.spareQueue = true, nil
 	*q = waitQueue{home: s, next: s.queues[hash], hash: hash, db: db, name: append(q.name[:0], name...)}
 	s.queues[hash] = q
 	s.mostQueues = max(s.mostQueues, len(s.queues))
@@ -109,9 +110,9 @@ func (s *shardWaits) drop(q *waitQueue) {
 	if len(s.queues) > 0 {
 		return
 	}
-	s.queues = nil
+	s.shard.HasWaiters = false
 	if s.mostQueues > maxSpareQueues {
-		s.spareMap, s.mostQueues = nil, 0
+		s.queues, s.mostQueues = nil, 0
 	}
 }
 

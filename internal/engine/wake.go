@@ -41,7 +41,7 @@ const (
 
 func (w *worker) addWaiters(r *request, key int, need *keyspace.ShardSet) {
 	id := keyspace.ShardOf(r.hashes[key])
-	if !w.held.Has(id) || w.engine.waits[id].queues == nil {
+	if !w.held.Has(id) || !w.space.Shard(id).HasWaiters {
 		return
 	}
 	for q := w.engine.waits[id].queues[r.hashes[key]]; q != nil; q = q.next {

@@ -66,7 +66,9 @@ type Shard struct {
 	counted int
 	census  Census
 	ID      ShardID
-	_       [mem.LineBytes - 57]byte
+	// HasWaiters says that clients are blocked on its keys. It is here so that commands need no other cache line.
+	HasWaiters bool
+	_          [mem.LineBytes - 58]byte
 }
 
 // A Database is what SELECT chooses.
