@@ -7,6 +7,7 @@ import (
 	"github.com/redstartdb/redstart/internal/features/pubsub"
 	"github.com/redstartdb/redstart/internal/replication/cluster"
 	"github.com/redstartdb/redstart/internal/replication/group"
+	"github.com/redstartdb/redstart/internal/replication/group/bridge"
 	"github.com/redstartdb/redstart/internal/replication/group/groupcmd"
 	"github.com/redstartdb/redstart/internal/replication/replica"
 	"github.com/redstartdb/redstart/internal/replication/replica/replcmd"
@@ -23,7 +24,10 @@ func (s *Server) assemble(fsys vfs.FS) error {
 	mode := commands.Mode{Hub: pubsub.New(e), Storage: s.Persistence, Shutdown: s.Shutdown}
 	replication := replcmd.NodeHandlers(s.Replication, s.Persistence)
 	if s.Group != nil {
-		replication, mode.More = groupcmd.ReplicationHandlers(s.Group), groupcmd.Commands(e, s.Group, mode.Hub)
+		follower := bridge.Follow(e, s.Group)
+		replication = groupcmd.ReplicationHandlers(s.Group, replication, follower.ReplicaOf)
+		mode.More = groupcmd.Commands(e, s.Group, mode.Hub, follower.Subcommand())
+		bridge.Serve(e, s.Group, s.Replication)
 	} else {
 		e.AddInfo("replication", s.Replication.Info)
 	}

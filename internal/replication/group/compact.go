@@ -5,10 +5,8 @@ import (
 	"errors"
 	"io"
 	"math"
-	"sync"
 	"time"
 
-	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/replication/group/consensus"
 	"github.com/redstartdb/redstart/internal/storage/persist"
 )
@@ -18,11 +16,7 @@ const (
 	compactRetryDelay = time.Second
 	// The delay doubles up to this, as each snapshot that does not fit takes the log's room while it lasts.
 	maxCompactRetryDelay = time.Minute
-	// maxCutWait is how long replay stands still for a snapshot that waits for another to end.
-	maxCutWait = 250 * time.Millisecond
 )
-
-var errNoData = errors.New("the data has not been loaded")
 
 // Compact implements persist.Delegate.
 func (m *Member) Compact() { m.compactNow.raise() }
@@ -65,26 +59,19 @@ func (m *Member) compactionIsDue() bool {
 
 // compact takes a snapshot, and adopts it once all that it holds is committed.
 func (m *Member) compact(ctx context.Context) error {
-	var leadership *Leadership
-	var position, index uint64
 	if err := m.store.Roll(); err != nil {
 		return err
 	}
-	draft, err := m.draft(ctx, func() error {
-		if leadership, index = m.serving.Load(), m.applied.Load(); leadership != nil {
-			position, index = leadership.submit()
-		} else if index == 0 {
-			return errNoData
-		}
-		return nil
-	})
+	var at cut
+	draft, err := m.draft(ctx, func() error { return at.take(m) })
 	if err != nil {
 		return err
 	}
-	if leadership != nil && leadership.Wait(position) != nil || !m.await(ctx, func() bool { return m.status.Applicable >= index }) {
+	if !at.awaitCommit(ctx, m) {
 		m.store.Discard(draft)
 		return context.Canceled
 	}
+	index := at.index
 	wanted := uint64(math.MaxUint64)
 	for _, f := range m.Followers() {
 		wanted = min(wanted, f.Match)
@@ -98,18 +85,5 @@ func (m *Member) compact(ctx context.Context) error {
 
 // draft writes the data to a file. atCut runs between two entries, with the gate held exclusively.
 func (m *Member) draft(ctx context.Context, atCut func() error) (consensus.Snapshot, error) {
-	return m.store.Draft(func(w io.Writer) error {
-		m.replaying.Lock()
-		resume := sync.OnceFunc(m.replaying.Unlock)
-		defer resume()
-		ctx, cancel := context.WithCancel(ctx)
-		defer cancel()
-		giveUp := time.AfterFunc(maxCutWait, cancel)
-		defer giveUp.Stop()
-		return m.persist.Stream(ctx, w, func(*engine.Call) ([]string, error) {
-			giveUp.Stop()
-			defer resume()
-			return nil, atCut()
-		})
-	})
+	return m.store.Draft(func(w io.Writer) error { return m.stream(ctx, w, nil, atCut) })
 }

@@ -187,18 +187,25 @@ func (l *link) follow(ctx context.Context) error {
 }
 
 func (l *link) dial(ctx context.Context) (*client.Conn, error) {
-	settings := l.node.engine.Config.Load()
-	secure, err := tlsconf.Outgoing(settings, l.master.Host)
+	conn, err := dialMaster(ctx, l.node.engine.Config.Load(), l.master)
+	if err != nil {
+		return nil, err
+	}
+	return client.New(masterConn{conn, l}), nil
+}
+
+func dialMaster(ctx context.Context, settings *config.Settings, master config.HostPort) (*client.IdleConn, error) {
+	secure, err := tlsconf.Outgoing(settings, master.Host)
 	if err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, settings.ReplTimeout)
 	defer cancel()
-	conn, err := client.Dial(ctx, "tcp", l.master.Address(), secure)
+	conn, err := client.Dial(ctx, "tcp", master.Address(), secure)
 	if err != nil {
 		return nil, err
 	}
-	return client.New(masterConn{&client.IdleConn{Conn: conn.Conn}, l}), nil
+	return &client.IdleConn{Conn: conn.Conn}, nil
 }
 
 // A masterConn counts what it receives, and fails when the master is silent, or deaf, for repl-timeout.
@@ -262,20 +269,27 @@ func (l *link) ask(conn *client.Conn) (have streamPoint, _ offer, _ error) {
 			request = append(request, "FAILOVER")
 		}
 	})
+	o, err := exchangePSync(conn, request, have)
+	if err == nil {
+		n.linkAccepted(l)
+	}
+	return have, o, err
+}
+
+func exchangePSync(conn *client.Conn, request []string, have streamPoint) (offer, error) {
 	conn.Send(request...)
 	if err := conn.Flush(); err != nil {
-		return have, offer{}, err
+		return offer{}, err
 	}
 	line, err := readLine(conn)
 	if err != nil {
-		return have, offer{}, err
+		return offer{}, err
 	}
 	o, ok := parseOffer(line, have)
 	if !ok || !o.full && request[1] == "?" {
-		return have, o, fmt.Errorf("the master answered PSYNC with %s", describeLine(line))
+		return o, fmt.Errorf("the master answered PSYNC with %s", describeLine(line))
 	}
-	n.linkAccepted(l)
-	return have, o, nil
+	return o, nil
 }
 
 func parseOffer(line string, have streamPoint) (o offer, ok bool) {

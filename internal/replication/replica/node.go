@@ -25,6 +25,7 @@ const tickInterval = 100 * time.Millisecond
 type Node struct {
 	engine  *engine.Engine
 	store   *persist.Manager
+	source  Source // nil unless the stream is kept elsewhere
 	backlog backlog
 	counts  counts
 	stored  engine.State
@@ -141,7 +142,7 @@ func (n *Node) changeMaster(c *engine.Call, master config.HostPort) error {
 		n.link.end()
 		afresh = n.link.stopped || n.link.outOfRoom || n.link.afresh
 	} else {
-		dismissBlocked(c)
+		DismissBlocked(c)
 	}
 	n.link = nil
 	if master.Host == "" {
@@ -160,8 +161,8 @@ func (n *Node) changeMaster(c *engine.Call, master config.HostPort) error {
 	return nil
 }
 
-// dismissBlocked disconnects the clients that wait to take something, or for replicas.
-func dismissBlocked(c *engine.Call) {
+// DismissBlocked disconnects the clients that wait to take something, or for replicas.
+func DismissBlocked(c *engine.Call) {
 	for _, s := range c.Engine.Sessions() {
 		if s.Blocked() && s.LastCommand != nil && s.LastCommand.Flags.Has(engine.Blocking) {
 			c.Dismiss(s, errDemoted)

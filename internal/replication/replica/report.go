@@ -63,11 +63,14 @@ func (n *Node) Info(c *engine.Call, info *engine.Info) {
 		info.Int("min_slaves_good_slaves", n.conditions.Load().healthyReplicas)
 	}
 	for i, r := range n.replicas {
-		info.Text("slave"+strconv.Itoa(i), fmt.Sprintf("ip=%s,port=%d,state=%s,offset=%d,lag=%d",
-			r.Address.Host, r.Address.Port, r.state, max(r.acked, 0), r.lag()/time.Second))
+		info.Text("slave"+strconv.Itoa(i), r.describe())
 	}
 	info.Text("master_failover_state", n.failoverState())
 	n.historyInfo(c.Settings, info)
+}
+
+func (r *replica) describe() string {
+	return fmt.Sprintf("ip=%s,port=%d,state=%s,offset=%d,lag=%d", r.Address.Host, r.Address.Port, r.state, max(r.acked, 0), r.lag()/time.Second)
 }
 
 func (n *Node) failoverState() string {

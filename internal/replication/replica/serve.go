@@ -116,7 +116,7 @@ func (n *Node) Serve(c *engine.Call, request Request) error {
 	if r.NoKeys && !r.TakesMark {
 		return engine.Error("ERR Filtered replica requires EOF capability")
 	}
-	if !n.active && !r.SnapshotOnly {
+	if !n.active && !r.SnapshotOnly && n.source == nil {
 		n.restartHistory(streamPoint{id: engine.RandomID(), offset: n.backlog.End()})
 		n.reconcile()
 	}
@@ -151,28 +151,44 @@ func (r *replica) start(request Request) {
 	n := r.node
 	ctx, drop := context.WithCancelCause(context.Background())
 	r.drop = drop
+	if n.source != nil {
+		r.run(ctx, func() error { return r.relay(ctx, request) })
+		return
+	}
 	if !request.Legacy && !r.SnapshotOnly && n.holds(request.ID, request.Offset) {
 		r.cursor = n.backlog.open(request.Offset, drop)
 	}
-	greeting := "+CONTINUE\r\n"
-	if r.TakesNewID {
-		greeting = "+CONTINUE " + n.id + "\r\n"
-	}
-	resumes := r.cursor != nil
+	r.countStart(request, r.cursor != nil)
+	greeting := r.continuation(n.id)
+	r.run(ctx, func() error { return r.send(ctx, greeting) })
+}
+
+// countStart needs Node.mu.
+func (r *replica) countStart(request Request, resumes bool) {
+	n := r.node
 	if resumes {
 		n.counts.resumed.Add(1)
 		r.state, r.acked = online, request.Offset
-	} else {
-		n.counts.fullSyncs.Add(1)
-		if !request.Legacy && request.ID != "?" {
-			n.counts.notResumed.Add(1)
-		}
+	} else if n.counts.fullSyncs.Add(1); !request.Legacy && request.ID != "?" {
+		n.counts.notResumed.Add(1)
 	}
 	n.engine.Log.Info("a replica has connected", "replica", r.Address.Address(), "resumes", resumes)
+}
+
+func (r *replica) continuation(id string) string {
+	if r.TakesNewID {
+		return "+CONTINUE " + id + "\r\n"
+	}
+	return "+CONTINUE\r\n"
+}
+
+// run has send serve the connection, until either ends.
+func (r *replica) run(ctx context.Context, send func() error) {
+	n := r.node
 	n.engine.Go(func(server context.Context) {
-		defer context.AfterFunc(server, func() { drop(server.Err()) })()
+		defer context.AfterFunc(server, func() { r.drop(server.Err()) })()
 		context.AfterFunc(ctx, r.session.Kill)
-		drop(r.send(ctx, greeting))
+		r.drop(send())
 		if r.cursor != nil {
 			r.cursor.close()
 		}

@@ -30,6 +30,14 @@ var (
 	ErrFooter = errors.New("wrong payload version or checksum")
 )
 
+// Auxiliary fields of Redstart's own, which those who move data must know.
+const (
+	// IndexField holds the FT.CREATE command of each search index, in RESP.
+	IndexField = "redstart-search"
+	// BehindField marks the snapshot of a member that could not reach its leader, and so may lack acknowledged writes.
+	BehindField = "redstart-behind"
+)
+
 // A Version is a revision of the format.
 type Version int
 

@@ -50,6 +50,7 @@ type Reader struct {
 	version Version
 	record  Record
 	key     []byte // a copy, as the window moves on while the value is read
+	valueAt int    // in the window
 	done    bool
 }
 
@@ -120,7 +121,7 @@ func (r *Reader) Next() (*Record, error) {
 func (r *Reader) readKey(enc Encoding) {
 	r.key = append(r.key[:0], r.src.string()...)
 	if r.src.err == nil {
-		r.record.Kind, r.record.Key = KindKey, r.key
+		r.record.Kind, r.record.Key, r.valueAt = KindKey, r.key, r.src.pos
 		r.record.Value.reset(&r.src, r.key, enc, r.version)
 	}
 }

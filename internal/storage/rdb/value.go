@@ -64,7 +64,20 @@ func (v *Value) Err() error {
 	if v.src.err == nil || v.key == nil {
 		return v.src.err
 	}
-	return fmt.Errorf("key %.200q: %w", v.key, v.src.err)
+	return keyError{fmt.Errorf("key %.200q: %w", v.key, v.src.err), v.src.err}
+}
+
+type keyError struct{ named, cause error }
+
+func (e keyError) Error() string { return e.named.Error() }
+func (e keyError) Unwrap() error { return e.cause }
+
+// WithoutKey returns an error of a Reader or a Value in a form that names no key.
+func WithoutKey(err error) error {
+	if e, ok := err.(keyError); ok {
+		return e.cause
+	}
+	return err
 }
 
 // Corrupt ends reading with ErrCorrupt, unless there has been an error already.

@@ -8,10 +8,11 @@ import (
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/features/search"
 	"github.com/redstartdb/redstart/internal/protocol/resp"
+	"github.com/redstartdb/redstart/internal/storage/rdb"
 )
 
 // storedName names the State and its field in a snapshot. Both that and its records are FT.CREATE and FT.DROPINDEX commands, in RESP.
-const storedName = "redstart-search"
+const storedName = rdb.IndexField
 
 func appendCreate(dst []byte, d *search.Definition) []byte {
 	return resp.AppendCommand(dst, slices.Concat([]string{"FT.CREATE"}, d.Source)...)

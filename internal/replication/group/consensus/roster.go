@@ -22,10 +22,20 @@ func (p Peer) HexID() string { return fmt.Sprintf("%040x", p.ID) }
 // A Roster is the members of a group, oldest first. It is never changed, only replaced.
 type Roster struct {
 	Group string // drawn when the group is founded
+	// Branch is drawn when a member goes on alone, whose log may then differ from what the group had committed.
+	Branch uint64 `json:",omitempty"`
 	// Index is the entry that made this roster. It is committed, but may be
 	// beyond the log, as a snapshot comes with its sender's newest roster.
 	Index uint64
 	Peers []Peer
+}
+
+// History names the committed log, in the form of a replication id. The same name and offset mean the same data.
+func (r *Roster) History() string {
+	if r.Branch == 0 {
+		return r.Group
+	}
+	return fmt.Sprintf("%.24s%016x", r.Group, r.Branch)
 }
 
 // ByID returns a member, or the zero Peer.
@@ -60,7 +70,7 @@ func (r *Roster) confState() *pb.ConfState {
 
 // after returns the roster that the change in an entry makes.
 func (r *Roster) after(change *pb.ConfChange, index uint64) *Roster {
-	next := &Roster{Group: r.Group, Index: index, Peers: slices.Clone(r.Peers)}
+	next := &Roster{Group: r.Group, Branch: r.Branch, Index: index, Peers: slices.Clone(r.Peers)}
 	i := slices.IndexFunc(r.Peers, func(p Peer) bool { return p.ID == change.GetNodeId() })
 	switch change.GetType() {
 	case pb.ConfChangeAddLearnerNode:

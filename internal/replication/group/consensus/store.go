@@ -319,6 +319,6 @@ func (s *Store) Secede(newID uint64) (Peer, error) {
 	last := s.log.Load().End().Index
 	return self, s.save(func(next *state) {
 		next.ID, next.Term, next.Vote, next.Commit = newID, next.Term+1, 0, last
-		next.Roster = &Roster{Group: old.Roster.Group, Index: last, Peers: []Peer{self}}
+		next.Roster = &Roster{Group: old.Roster.Group, Branch: newID, Index: last, Peers: []Peer{self}}
 	})
 }

@@ -21,15 +21,15 @@ const (
 )
 
 // Commands declares GROUP and SENTINEL, and adds the member's fields of INFO.
-func Commands(e *engine.Engine, m *group.Member, hub *pubsub.Hub) []*engine.Command {
+func Commands(e *engine.Engine, m *group.Member, hub *pubsub.Hub, follow *engine.Command) []*engine.Command {
 	h := handlers{m}
 	e.AddInfo("replication", h.replicationInfo)
 	e.AddInfo("replication", h.groupInfo)
 	m.OnView(func(c *engine.Call, old, next *group.View) { announceSwitch(c, hub, old, next) })
-	return engine.InGroup("server", h.groupCommand(), h.sentinelCommand())
+	return engine.InGroup("server", h.groupCommand(follow), h.sentinelCommand())
 }
 
-func (h handlers) groupCommand() *engine.Command {
+func (h handlers) groupCommand(follow *engine.Command) *engine.Command {
 	return &engine.Command{Name: "group", Arity: -2, Summary: "Shows and changes the members of the group.", Subcommands: []*engine.Command{{
 		Name: "members", Arity: 2, Flags: query, Run: h.members,
 		Summary: "Lists the members and, on the leader, how far each has come.", Complexity: "O(N) for N members",
@@ -45,7 +45,7 @@ func (h handlers) groupCommand() *engine.Command {
 	}, {
 		Name: "setstate", Syntax: "name value", Arity: 4, Flags: change&^engine.NoMulti | engine.Exclusive, Run: refuseSetState,
 		Summary: "Stands in the log for a change of the group's own state. Clients cannot use it.", Complexity: "O(1)",
-	}, engine.Help()}}
+	}, follow, engine.Help()}}
 }
 
 // onLeader returns a handler that does something to the member that the command names, if any.

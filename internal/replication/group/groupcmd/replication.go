@@ -16,10 +16,10 @@ import (
 
 // In these replies the leader is the master, the followers are its replicas, and offsets count entries.
 
-// ReplicationHandlers returns a member's answers to the commands about replication.
-func ReplicationHandlers(m *group.Member) replcmd.Handlers {
+// ReplicationHandlers returns a member's answers to the commands about replication. Replicas outside the group are the node's to serve.
+func ReplicationHandlers(m *group.Member, node replcmd.Handlers, replicaOf engine.Handler) replcmd.Handlers {
 	h := handlers{m}
-	return replcmd.Handlers{Role: h.role, Wait: h.wait, WaitAOF: h.waitAOF, ReplicaOf: refuse, Failover: refuse, PSync: refuse, Sync: refuse}
+	return replcmd.Handlers{Role: h.role, Wait: h.wait, WaitAOF: h.waitAOF, ReplicaOf: replicaOf, Failover: refuse, PSync: node.PSync, Sync: node.Sync}
 }
 
 func refuse(c *engine.Call) error {

@@ -73,20 +73,33 @@ func isHost(text string) bool {
 	return text != "" && !strings.ContainsFunc(text, func(c rune) bool { return c <= ' ' || c > '~' || strings.ContainsRune(`,="'\`, c) })
 }
 
+// ParseMaster reads a host at argument i, and a port after it.
+func ParseMaster(c *engine.Call, i int) (master config.HostPort, _ error) {
+	port, err := c.IntBetween(i+1, 0, math.MaxUint16, engine.Error("ERR Invalid master port"))
+	if err != nil {
+		return master, err
+	}
+	if master = (config.HostPort{Host: string(c.Args[i]), Port: int(port)}); !isHost(master.Host) {
+		return master, engine.Error("ERR Invalid master host")
+	}
+	return master, nil
+}
+
+// ParseReplicaOf reads the arguments of REPLICAOF. NO ONE is the zero address.
+func ParseReplicaOf(c *engine.Call) (config.HostPort, error) {
+	switch {
+	case c.Is(1, "no") && c.Is(2, "one"):
+		return config.HostPort{}, nil
+	case c.Session.Replica:
+		return config.HostPort{}, engine.Error("ERR Command is not valid when client is a replica.")
+	}
+	return ParseMaster(c, 1)
+}
+
 func (h handlers) replicaOf(c *engine.Call) error {
-	var master config.HostPort
-	if !c.Is(1, "no") || !c.Is(2, "one") {
-		if c.Session.Replica {
-			return engine.Error("ERR Command is not valid when client is a replica.")
-		}
-		port, err := c.IntBetween(2, 0, math.MaxUint16, engine.Error("ERR Invalid master port"))
-		if err != nil {
-			return err
-		}
-		master = config.HostPort{Host: string(c.Args[1]), Port: int(port)}
-		if !isHost(master.Host) {
-			return engine.Error("ERR Invalid master host")
-		}
+	master, err := ParseReplicaOf(c)
+	if err != nil {
+		return err
 	}
 	switch changed, err := h.Follow(c, master); {
 	case err != nil:
