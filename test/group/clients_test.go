@@ -116,7 +116,7 @@ func testRoles(t *testing.T, g *grouptest.Group) {
 		"GROUP REMOVE " + follower.Addr:                  "READONLY Only the leader",
 		"GROUP SETSTATE a b":                             "ERR",
 		"DEBUG POPULATE 1":                               "READONLY",
-		"REPLICAOF NO ONE":                               "ERR",
+		"FAILOVER":                                       "ERR",
 		"SENTINEL GET-MASTER-ADDR-BY-NAME redstart":      hostAndPort(leader),
 		"SENTINEL MASTERS":                               "name redstart ip 127.0.0.1",
 		"SENTINEL REPLICAS redstart":                     "name " + min(follower.Addr, g.Others(leader)[1].Addr),

@@ -85,5 +85,5 @@ func (m *Member) compact(ctx context.Context) error {
 
 // draft writes the data to a file. atCut runs between two entries, with the gate held exclusively.
 func (m *Member) draft(ctx context.Context, atCut func() error) (consensus.Snapshot, error) {
-	return m.store.Draft(func(w io.Writer) error { return m.stream(ctx, w, nil, atCut) })
+	return m.store.Draft(func(w io.Writer) error { return m.stream(ctx, w, nil, nil, atCut) })
 }

@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"io"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/storage/rdb"
 )
 
 // maxCutWait is how long replay stands still for a snapshot that waits for another to end.
@@ -40,8 +42,8 @@ func (c *cut) awaitCommit(ctx context.Context, m *Member) bool {
 	return m.await(ctx, func() bool { return m.status.Applicable >= c.index })
 }
 
-// stream writes the data as an RDB file, with more auxiliary fields. atCut runs between two entries, with the gate held exclusively.
-func (m *Member) stream(ctx context.Context, w io.Writer, fields []string, atCut func() error) error {
+// stream writes the data as an RDB file. atCut runs between two entries, with the gate held exclusively.
+func (m *Member) stream(ctx context.Context, w io.Writer, omit func(field string) bool, fields []string, atCut func() error) error {
 	m.replaying.Lock()
 	resume := sync.OnceFunc(m.replaying.Unlock)
 	defer resume()
@@ -49,7 +51,7 @@ func (m *Member) stream(ctx context.Context, w io.Writer, fields []string, atCut
 	defer cancel()
 	giveUp := time.AfterFunc(maxCutWait, cancel)
 	defer giveUp.Stop()
-	return m.persist.Stream(ctx, w, func(*engine.Call) ([]string, error) {
+	return m.persist.StreamWithout(ctx, w, omit, func(*engine.Call) ([]string, error) {
 		defer resume()
 		if !giveUp.Stop() {
 			return nil, context.Canceled
@@ -58,7 +60,12 @@ func (m *Member) stream(ctx context.Context, w io.Writer, fields []string, atCut
 	})
 }
 
-// Snapshot writes the data as an RDB file, and returns the entry that it ends at, once that is committed.
+// isPrivate keeps the group's state, such as its users, from outsiders. They get the slot map, which says whose the keys are.
+func isPrivate(field string) bool {
+	return strings.HasPrefix(field, stateField) && field != rdb.SlotsField
+}
+
+// Snapshot writes the data as an RDB file for outsiders, with more auxiliary fields, and returns the entry that it ends at, once that is committed.
 // Until then, and after an error, the file must be shown to nobody.
 func (m *Member) Snapshot(ctx context.Context, w io.Writer, fields ...string) (index uint64, _ error) {
 	if m.outOfRoom.Load() {
@@ -66,7 +73,7 @@ func (m *Member) Snapshot(ctx context.Context, w io.Writer, fields ...string) (i
 	}
 	for {
 		var at cut
-		err := m.stream(ctx, w, fields, func() error { return at.take(m) })
+		err := m.stream(ctx, w, isPrivate, fields, func() error { return at.take(m) })
 		switch {
 		case at.index == 0 && errors.Is(err, context.Canceled) && engine.Sleep(ctx, maxCutWait): // Another snapshot is being taken.
 		case err != nil:

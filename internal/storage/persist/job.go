@@ -40,10 +40,11 @@ type job struct {
 	// held is set while the job keeps the gate exclusively, and so must not ask for it.
 	held      *engine.Call
 	pacer     *pace.Pacer
-	reloading ReloadOptions // zero but in ReloadDump
-	optional  bool          // see SaveIfPossible
-	logEnd    uint64        // the last entry that the log had at a save's cut
-	awaited   bool          // it does not run in the background
+	reloading ReloadOptions          // zero but in ReloadDump
+	optional  bool                   // see SaveIfPossible
+	logEnd    uint64                 // the last entry that the log had at a save's cut
+	omitField func(name string) bool // see StreamWithout
+	awaited   bool                   // it does not run in the background
 }
 
 // begin waits for the running job to end, and starts one.

@@ -123,10 +123,16 @@ func since(start time.Time) time.Duration { return time.Since(start).Round(time.
 // shows, with the gate held exclusively, and returns the names and values of any further fields.
 // Writes are postponed while w is too slow, and other snapshots wait for this one.
 func (m *Manager) Stream(ctx context.Context, w io.Writer, atCut func(*engine.Call) (fields []string, err error)) error {
+	return m.StreamWithout(ctx, w, nil, atCut)
+}
+
+// StreamWithout is Stream, less the fields of the server's state that omit names.
+func (m *Manager) StreamWithout(ctx context.Context, w io.Writer, omit func(field string) bool, atCut func(*engine.Call) ([]string, error)) error {
 	j, err := m.begin(ctx, streaming)
 	if err != nil {
 		return err
 	}
+	j.omitField = omit
 	defer context.AfterFunc(ctx, j.cancel)()
 	var s *snapshot
 	var fields []string

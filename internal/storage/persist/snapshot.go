@@ -98,7 +98,9 @@ func (j *job) newSnapshot(c *engine.Call) *snapshot {
 	fields := []string{"redis-ver", version.Redis, "redstart-ver", version.Number, "ctime", strconv.FormatInt(c.Now/1000, 10)}
 	saved := c.SaveState()
 	for _, name := range slices.Sorted(maps.Keys(saved.Fields)) {
-		fields = append(fields, name, saved.Fields[name])
+		if j.omitField == nil || !j.omitField(name) {
+			fields = append(fields, name, saved.Fields[name])
+		}
 	}
 	s.head = appendFields(nil, fields)
 	for _, source := range saved.Libraries {

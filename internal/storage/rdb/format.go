@@ -34,6 +34,8 @@ var (
 const (
 	// IndexField holds the FT.CREATE command of each search index, in RESP.
 	IndexField = "redstart-search"
+	// SlotsField holds what a group of a cluster knew of the slots at the snapshot's cut, in JSON.
+	SlotsField = "redstart-state:cluster"
 	// BehindField marks the snapshot of a member that could not reach its leader, and so may lack acknowledged writes.
 	BehindField = "redstart-behind"
 )
