@@ -55,14 +55,14 @@ func (m *Manager) runDueJob() {
 	rested := func(kind jobKind) bool {
 		return state.tallies[kind].failures == 0 || m.engine.Clock().Sub(state.tallies[kind].endedAt) >= retryDelay
 	}
-	switch {
-	case state.tallies[compacting].scheduled:
+	switch last := state.tallies[compacting]; {
+	case last.scheduled:
 		run(compacting, (*job).rewrite)
 	case m.mustSwitch() && rested(compacting):
 		run(compacting, (*job).switchJournal)
 	case state.tallies[saving].scheduled || rested(saving) && m.saveIsDue(&state, settings):
 		run(saving, (*job).save)
-	case rested(compacting) && m.shouldCompact(&state, settings):
+	case rested(compacting) && shouldCompact(settings, state.snapshotBytes, m.logBytes(&state), last.took, m.engine.Clock().Sub(last.endedAt)):
 		run(compacting, (*job).compact)
 	}
 }
@@ -81,19 +81,19 @@ func (m *Manager) saveIsDue(state *state, settings *config.Settings) bool {
 	})
 }
 
-// shouldCompact is CompactionIsDue, but leaves a rest between compactions. Under heavy
+// shouldCompact is CompactionIsDue, but leaves a rest after the last compaction. Under heavy
 // writes to little data they would follow each other at once, and double what the disk is sent.
-func (m *Manager) shouldCompact(state *state, settings *config.Settings) bool {
+func shouldCompact(settings *config.Settings, snapshotBytes, logBytes int64, took, rested time.Duration) bool {
 	const (
 		restPerWork = 4
-		// The rest ends early once the log is this many times as large as makes a compaction due.
-		maxOverrun = 4
+		// The rest ends early once the log is this many times as large as makes a compaction due, or has reached maxRestBytes.
+		maxOverrun   = 4
+		maxRestBytes = 1 << 30
 	)
-	last, logBytes := state.tallies[compacting], m.logBytes(state)
-	if m.engine.Clock().Sub(last.endedAt) < restPerWork*last.took {
+	if rested < restPerWork*took && logBytes < maxRestBytes {
 		logBytes /= maxOverrun
 	}
-	return CompactionIsDue(settings, state.snapshotBytes, logBytes)
+	return CompactionIsDue(settings, snapshotBytes, logBytes)
 }
 
 // CompactionIsDue reports whether the settings call for a new snapshot, given the old one and the log after it.

@@ -109,6 +109,7 @@ func (d *deque) push(heap *mem.Heap, end End, it *item) {
 		at, _ = c.reserve(end, it.size, c.capacity)
 	}
 	c.own(heap)
+	it.waits = d.len > 0
 	it.encode(c.buffer()[at:][:it.size])
 	d.len++
 }
@@ -172,6 +173,19 @@ func (d *deque) insert(heap *mem.Heap, i int, run []byte) {
 		d.chunks[i] = d.chunkOf(heap, part{ringOf(count, bytes), run})
 		run = run[bytes:]
 	}
+}
+
+// putAlone gives an item a chunk of its own, before the one at i or in its place. It copies no other large item.
+func (d *deque) putAlone(heap *mem.Heap, i int, it *item, before bool) {
+	if before {
+		d.splice(heap, i, i, 1)
+	}
+	c := d.newChunk(heap, it.size)
+	c.ring = ringOf(1, it.size)
+	it.encode(c.buffer()[:it.size])
+	d.replace(heap, &d.chunks[i], c)
+	d.len++
+	d.tidy(heap, i, i+1)
 }
 
 // tidy removes the empty chunks from i up to j, and joins small neighbours there and next to it.

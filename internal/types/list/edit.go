@@ -56,7 +56,12 @@ func (l List) Insert(index int, text []byte) {
 
 // edit puts an item in place of some bytes of part i, which then has count items.
 func (l List) edit(i, at, remove int, it *item, count int) {
-	s, p := newScratch(), l.part(i)
+	heap, d, p := l.cell.Heap(), l.deque(), l.part(i)
+	if d != nil && p.count == 1 && max(it.size, p.bytes()) > maxPartBytes {
+		d.putAlone(heap, i, it, remove == 0)
+		return
+	}
+	s := newScratch()
 	defer s.release()
 	s.run = slices.Grow(p.appendTo(s.run), it.size)
 	tail := s.run[at+remove:]
@@ -64,7 +69,6 @@ func (l List) edit(i, at, remove int, it *item, count int) {
 	copy(s.run[at+it.size:], tail)
 	it.encode(s.run[at : at+it.size])
 
-	heap, d := l.cell.Heap(), l.deque()
 	switch fits := len(s.run) <= maxPartBytes; {
 	case d == nil && fits:
 		l.pack(s.run, count)

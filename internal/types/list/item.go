@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/bits"
 
+	"github.com/redstartdb/redstart/internal/base/bulk"
 	"github.com/redstartdb/redstart/internal/base/number"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
 )
@@ -33,6 +34,8 @@ type item struct {
 	zigzag uint64
 	isInt  bool
 	size   int
+	// waits means that it goes behind others, and so will not be read soon.
+	waits bool
 }
 
 func itemOf(text []byte) item {
@@ -66,7 +69,11 @@ func (it *item) encode(dst []byte) {
 		return
 	}
 	framing := framingOf(n)
-	copy(dst[framing:], it.text)
+	if n >= bulk.ColdBytes && it.waits {
+		bulk.Store(dst[framing:], it.text)
+	} else {
+		copy(dst[framing:], it.text)
+	}
 	switch framing {
 	case mediumFraming:
 		dst[0] = mediumTag

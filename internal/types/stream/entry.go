@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/redstartdb/redstart/internal/base/bulk"
 	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/base/number"
 )
@@ -127,7 +128,9 @@ func appendText(dst, text []byte) []byte {
 	if len(text) < mediumInt-shortText {
 		return append(append(dst, shortText|byte(len(text))), text...)
 	}
-	return append(binary.AppendUvarint(append(dst, longText), uint64(len(text))), text...)
+	dst = slices.Grow(binary.AppendUvarint(append(dst, longText), uint64(len(text))), len(text))
+	bulk.Store(dst[len(dst):cap(dst)], text)
+	return dst[:len(dst)+len(text)]
 }
 
 func appendInt(dst []byte, n int64) []byte {

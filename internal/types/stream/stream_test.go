@@ -58,6 +58,9 @@ func (m *machine) append() {
 	for _, name := range pick(m.Rand, []string{"a", "b"}, []string{"a", "b"}, []string{"a", "7"}, []string{""}, []string{strings.Repeat("n", 70)}) {
 		value := pick(m.Rand, "", "007", "-0", strings.Repeat("v", m.IntN(140)), strconv.Itoa(m.IntN(9000)),
 			strconv.FormatInt(int64(m.Uint64())>>m.IntN(64), 10), strconv.Itoa(math.MinInt64))
+		if m.limits.Entries == 1 && m.IntN(20) == 0 { // Elsewhere it would end a chunk early.
+			value = strings.Repeat("w", m.IntN(1<<m.IntN(17)))
+		}
 		fields = append(fields, []byte(name), []byte(value))
 	}
 	m.s.Append(m.heap, id, fields, m.limits)
