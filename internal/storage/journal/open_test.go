@@ -47,3 +47,13 @@ func TestRoomStaysPromisedToARunningWrite(t *testing.T) {
 	l.Reserve() // The first write has changed nothing.
 	must(t, l.Writable(0, large))
 }
+
+func TestPowerCutAfterARollIsNoDamage(t *testing.T) {
+	sim := vfs.NewSim()
+	l := open(t, sim, Point{})
+	must(t, errors.Join(l.Append(Entry{Kind: Effects, Data: []byte("x")}), l.Sync(), l.Roll()))
+	for seed := range uint64(50) {
+		_, _, err := Open(sim.AfterPowerCut(seed), "/", Options{After: l.End(), Existing: true, Reached: l.End().Index})
+		must(t, err)
+	}
+}

@@ -77,7 +77,8 @@ func scan(fsys vfs.FS, dir string, options Options) (*survey, error) {
 	}
 	switch reached := max(after.Index, options.Reached); {
 	case v.damage != nil:
-	case len(v.segments) == 0 && options.Existing:
+	case len(v.segments) == 0 && (v.End.Index < reached || options.Existing && len(v.obsolete) == 0):
+		// Obsolete files stay until the next is synced, so beside them a crash may have left that one blank.
 		v.damage, v.Torn = &Damage{dir, 0, "the log's first file is missing or empty"}, nil
 	case v.End.Index < reached:
 		last := v.segments[len(v.segments)-1]
