@@ -119,17 +119,6 @@ func (s *socket) tryWriteStep(parts [][]byte) (written int, err error) {
 	return max(written, 0), err
 }
 
-func (c *cipher) tryWriteParts(parts [][]byte) (written int, err error) {
-	for _, part := range parts {
-		n, err := c.tryWrite(part)
-		written += n
-		if err != nil || n < len(part) {
-			return written, err
-		}
-	}
-	return written, nil
-}
-
 // trySend writes what the socket takes without waiting.
 func trySend(fd uintptr, p []byte) (int, error) {
 	n, err := send(fd, p)

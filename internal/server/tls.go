@@ -130,6 +130,17 @@ func (c *cipher) tryWrite(p []byte) (written int, err error) {
 	return written, nil
 }
 
+func (c *cipher) tryWriteParts(parts [][]byte) (written int, err error) {
+	for _, part := range parts {
+		n, err := c.tryWrite(part)
+		written += n
+		if err != nil || n < len(part) {
+			return written, err
+		}
+	}
+	return written, nil
+}
+
 // sayGoodbye tells the client that the stream is complete, should the socket have room.
 func (c *cipher) sayGoodbye() {
 	if c.unsent == nil && c.tls.CloseWrite() == nil {
