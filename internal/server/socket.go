@@ -80,11 +80,14 @@ func (s *socket) tryWrite(p []byte) (int, error) {
 	return trySend(uintptr(s.fd), p)
 }
 
+// maxParts is as many as one system call writes.
+const maxParts = 16
+
 // tryWriteParts is for stored text, which is seldom in the cache. The kernel
 // copies that slowly, so it is prefetched, as much at a time as the cache holds.
 func (s *socket) tryWriteParts(parts [][]byte) (written int, err error) {
 	const stepBytes, framingBytes = 512 << 10, 64
-	var room [16][]byte
+	var room [maxParts][]byte
 	for skip := 0; len(parts) > 0; {
 		step, size := room[:0], 0
 		for len(parts) > 0 && len(step) < len(room) {
@@ -112,11 +115,11 @@ func (s *socket) tryWriteStep(parts [][]byte) (written int, err error) {
 	for _, part := range parts {
 		mem.PrefetchBytes(part)
 	}
-	written, err = unix.Writev(s.fd, parts)
+	written, err = sendParts(uintptr(s.fd), parts)
 	if err == syscall.EAGAIN {
 		return 0, nil
 	}
-	return max(written, 0), err
+	return written, err
 }
 
 // trySend writes what the socket takes without waiting.

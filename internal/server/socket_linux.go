@@ -4,6 +4,7 @@ package server
 
 import (
 	"runtime"
+	"sync"
 	"syscall"
 
 	"github.com/redstartdb/redstart/internal/base/mem"
@@ -16,6 +17,25 @@ func receive(fd uintptr, p []byte) (int, error) { return transfer(syscall.SYS_RE
 
 func send(fd uintptr, p []byte) (int, error) {
 	return transfer(syscall.SYS_SENDTO, fd, p, syscall.MSG_NOSIGNAL)
+}
+
+// An iovec is the kernel's. The pool keeps them off the stack, which may move.
+type iovec struct{ start, length uintptr }
+
+var iovecs = sync.Pool{New: func() any { return new([maxParts]iovec) }}
+
+func sendParts(fd uintptr, parts [][]byte) (int, error) {
+	list := iovecs.Get().(*[maxParts]iovec)
+	defer iovecs.Put(list)
+	for i, part := range parts {
+		list[i] = iovec{mem.Address(part), uintptr(len(part))}
+	}
+	n, _, errno := syscall.RawSyscall(syscall.SYS_WRITEV, fd, mem.Address(mem.BytesOf(list)), uintptr(len(parts)))
+	runtime.KeepAlive(parts)
+	if errno != 0 {
+		return 0, errno
+	}
+	return int(n), nil
 }
 
 func transfer(call, fd uintptr, p []byte, flags uintptr) (int, error) {

@@ -2,7 +2,11 @@
 
 package server
 
-import "syscall"
+import (
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
 
 func receive(fd uintptr, p []byte) (int, error) {
 	n, err := syscall.Read(int(fd), p)
@@ -11,5 +15,10 @@ func receive(fd uintptr, p []byte) (int, error) {
 
 func send(fd uintptr, p []byte) (int, error) {
 	n, err := syscall.Write(int(fd), p)
+	return max(n, 0), err
+}
+
+func sendParts(fd uintptr, parts [][]byte) (int, error) {
+	n, err := unix.Writev(int(fd), parts)
 	return max(n, 0), err
 }
