@@ -19,7 +19,7 @@ type scriptRun struct {
 }
 
 // scriptTurn is how long a script may keep the last core from other clients.
-const scriptTurn = 2 * time.Millisecond
+const scriptTurn = time.Millisecond
 
 // RunScript runs the script of a command, which may take long.
 func (c *Call) RunScript(script func() error) error {
@@ -74,6 +74,7 @@ func (c *Call) takeTurns(now int64) {
 	}
 	if int(c.Engine.longScripts.Load()) >= runtime.GOMAXPROCS(0) {
 		pace.Yield()
+		runtime.Gosched() // What that has found may have been queued behind this goroutine.
 	}
 	c.script.turnAt = ticks.Now()
 }

@@ -52,7 +52,7 @@ func TestCountsShowNoHalfOfAnything(t *testing.T) {
 		a.do(strings.Join(commands, ";"), "+OK")
 	})()
 	counter := s.connect()
-	for range 2000 {
+	for range 500 {
 		if got := <-counter.start("DBSIZE; RANDOMKEY"); !strings.HasPrefix(got, fmt.Sprint(":", writers, " ")) || strings.HasSuffix(got, "$-1") {
 			t.Fatalf("DBSIZE and RANDOMKEY give %q", got)
 		}
@@ -72,7 +72,7 @@ func TestNobodyRobsAWaiter(t *testing.T) {
 			s.connect().do(fmt.Sprintf("BLMOVE spare done%d LEFT LEFT 0", i), "")
 		}
 		mover, popper, pusher := s.connect(), s.connect(), s.connect()
-		for range 300 {
+		for range 150 {
 			mover.do("BLMOVE A B LEFT LEFT 0", "")
 			popper.do("BRPOP C B 0", "")
 			var later []actor

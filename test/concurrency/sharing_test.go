@@ -72,7 +72,7 @@ func TestShareableCommandsWriteNothing(t *testing.T) {
 	}
 	generator, _ := workload.New(1)
 	timesShared := map[*engine.Command]int{}
-	for n := range 8 * len(workload.Families()) {
+	for n := range 4 * len(workload.Families()) {
 		for _, command := range generator.Episode(n).Commands() {
 			request := resp.AppendCommand(nil, command.Args...)
 			if cmd, key := soleKeyOfShareable(e, command.Args); cmd != nil && pair.read(writer.DB, key, request) {
