@@ -1,4 +1,4 @@
-// Group measures pipelined SET on a group of three, beside a Redis with two replicas
+// Group measures pipelined SET on a group of three, sent to its leader and to a follower, beside a Redis with two replicas
 // that gives the same promise: appendfsync always, and WAITAOF after each batch for
 // the master and one replica. All servers share this machine and its disk. It needs Linux.
 //
@@ -39,20 +39,17 @@ const (
 
 // A setup is three servers.
 type setup struct {
-	name    string
-	flags   func(ports []int, i int) []string
-	barrier []string // ends each batch
+	name        string
+	program     int // which argument names it
+	viaFollower bool
+	flags       func(ports []int, i int) []string
+	barrier     []string // ends each batch
 }
 
 var setups = []setup{
-	{name: "Redstart, group of three", flags: func(ports []int, _ int) []string {
-		var list []string
-		for _, port := range ports {
-			list = append(list, "127.0.0.1:"+strconv.Itoa(port))
-		}
-		return []string{"--group", strings.Join(list, ",")}
-	}},
-	{name: "Redis, two replicas", barrier: []string{"WAITAOF", "1", "1", "0"}, flags: func(ports []int, i int) []string {
+	{name: "Redstart, group of three", flags: groupFlags},
+	{name: "Redstart, through a follower", flags: groupFlags, viaFollower: true},
+	{name: "Redis, two replicas", program: 1, barrier: []string{"WAITAOF", "1", "1", "0"}, flags: func(ports []int, i int) []string {
 		flags := []string{"--appendonly", "yes", "--appendfsync", "always", "--repl-diskless-sync-delay", "0"}
 		if i > 0 {
 			flags = append(flags, "--replicaof", "127.0.0.1", strconv.Itoa(ports[0]))
@@ -61,20 +58,28 @@ var setups = []setup{
 	}},
 }
 
+func groupFlags(ports []int, _ int) []string {
+	var list []string
+	for _, port := range ports {
+		list = append(list, "127.0.0.1:"+strconv.Itoa(port))
+	}
+	return []string{"--group", strings.Join(list, ",")}
+}
+
 type result struct {
 	perSecond, perCPUSecond float64
 	median, p99             time.Duration
 }
 
 func main() {
-	if flag.Parse(); flag.NArg() != len(setups) || *rounds < 1 {
+	if flag.Parse(); flag.NArg() != 2 || *rounds < 1 {
 		fmt.Fprintln(os.Stderr, "usage: group [flags] REDSTART REDIS-SERVER")
 		os.Exit(2)
 	}
 	results := make([][]result, len(setups))
 	for range *rounds {
 		for i, s := range setups {
-			r, err := s.measure(flag.Arg(i))
+			r, err := s.measure(flag.Arg(s.program))
 			if err != nil {
 				fmt.Fprintln(os.Stderr, s.name+":", err)
 				os.Exit(1)
@@ -119,6 +124,9 @@ func (s setup) measure(program string) (r result, err error) {
 		running = append(running, server)
 	}
 	master, err := awaitMaster(running)
+	if s.viaFollower {
+		master = running[(slices.Index(running, master)+1)%servers]
+	}
 	if err == nil {
 		_, err = s.load(master, *duration/warmUpShare)
 	}
@@ -148,8 +156,8 @@ func totalCPU(running []*rig.Server) (total time.Duration) {
 func awaitMaster(running []*rig.Server) (*rig.Server, error) {
 	for start := time.Now(); time.Since(start) < startLimit; time.Sleep(50 * time.Millisecond) {
 		for _, server := range running {
-			replies, err := server.Pipeline([]string{"SET", "ready", "yes"}, []string{"WAITAOF", "1", "2", "500"})
-			if err == nil && replies[1].At(1).Int == 2 {
+			replies, err := server.Pipeline([]string{"SET", "ready", "yes"}, []string{"WAITAOF", "1", "2", "500"}, []string{"ROLE"})
+			if err == nil && replies[1].At(1).Int == 2 && replies[2].At(0).Text == "master" {
 				return server, nil
 			}
 		}

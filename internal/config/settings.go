@@ -120,6 +120,13 @@ type Settings struct {
 	GroupElectionTimeout time.Duration `conf:"group-election-timeout=500" is:"ms 100..60000 fixed own" doc:"Silence after which a leader is replaced. An election starts within twice this."`
 	ClusterEnabled       bool          `conf:"cluster-enabled=no" is:"fixed" doc:"The group serves a share of the hash slots, as part of a cluster. It needs group."`
 
+	SentinelPort                 int    `conf:"sentinel-port=0" is:"0..65535 fixed own" doc:"A further port on which a member says that it is a Sentinel, for clients that check. It has TLS if port is 0."`
+	ClusterAnnounceIP            string `conf:"cluster-announce-ip=" doc:"Address that cluster and Sentinel clients are given for this member, if not that in group."`
+	ClusterAnnouncePort          int    `conf:"cluster-announce-port=0" is:"0..65535" doc:"Port that they are given."`
+	ClusterAnnounceTLSPort       int    `conf:"cluster-announce-tls-port=0" is:"0..65535" doc:"Port that they are given if group lists the TLS port."`
+	ClusterAnnounceHostname      string `conf:"cluster-announce-hostname=" doc:"Host name that they are given."`
+	ClusterPreferredEndpointType string `conf:"cluster-preferred-endpoint-type=ip" is:"ip|hostname|unknown-endpoint" doc:"Which of those clients are told to connect to."`
+
 	Daemonize  bool   `section:"Process" conf:"daemonize=no" is:"fixed" doc:"Go into the background once started, unless a supervisor or a container runs the server. Without a logfile, the log is lost."`
 	Supervised string `conf:"supervised=no" is:"upstart|systemd|auto|no fixed" doc:"With upstart or auto, Upstart counts as a supervisor. A systemd unit that expects word of readiness always does, and gets it."`
 	PidFile    string `conf:"pidfile=" is:"fixed" doc:"File that holds the process id while the server runs. In the background, empty means /var/run/redis.pid."`

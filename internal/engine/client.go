@@ -75,6 +75,23 @@ func (s *Session) Addresses() (remote, local string) {
 // OnUnixSocket reports whether the client came through the Unix socket.
 func (s *Session) OnUnixSocket() bool { return s.Link != nil && s.Link.LocalAddr().Network() == "unix" }
 
+// OnSentinelPort reports whether the client came through sentinel-port.
+func (c *Call) OnSentinelPort() bool {
+	if c.Session.Link == nil || c.Settings.SentinelPort == 0 {
+		return false
+	}
+	tcp, ok := c.Session.Link.LocalAddr().(*net.TCPAddr)
+	return ok && tcp.Port == c.Settings.SentinelPort
+}
+
+// Mode is what the server tells the client that it is.
+func (c *Call) Mode() string {
+	if c.OnSentinelPort() {
+		return "sentinel"
+	}
+	return c.Settings.Mode()
+}
+
 // Local reports whether the client is on this machine.
 func (s *Session) Local() bool {
 	if s.Link == nil {

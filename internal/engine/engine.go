@@ -29,6 +29,8 @@ type Engine struct {
 	// IsForeign is set in cluster mode. See Call.Foreign.
 	IsForeign func(name []byte) bool
 	ACL       *acl.Registry
+	// UsersChanged is set in a group. A command that has changed or deleted users calls it with their names.
+	UsersChanged func(c *Call, names []string)
 	// Follower is set on a member of a group that does not lead it.
 	Follower atomic.Bool
 	Spikes   observe.Spikes

@@ -97,6 +97,9 @@ func (s *Session) Feed(in []byte) (used int, again bool) {
 	if s.wait != nil && !w.resume(s) {
 		return 0, false
 	}
+	if s.awaitsProxy {
+		used = w.collect(s)
+	}
 	for !s.stopped() {
 		s.delayed = false
 		size, protocolErr := w.parseWindow(s, in[used:])

@@ -35,6 +35,8 @@ type Session struct {
 	// Link and Out are nil if no client is connected, as in a replay.
 	Link Link
 	Out  *outbox.Outbox
+	// Proxy is nil until a command has needed another server.
+	Proxy Proxy
 
 	// Reply collects the replies of Feed, for the connection to send.
 	Reply resp.Writer
@@ -74,7 +76,8 @@ type Session struct {
 	watchBroken  atomic.Bool
 	wait         *wait
 	postponed    atomic.Bool
-	delayed      bool        // by ErrDelayed, until Feed goes on
+	delayed      bool // by ErrDelayed, until Feed goes on
+	awaitsProxy  bool
 	disconnected atomic.Bool // by another client's command
 	onClose      []func(*Call)
 	onReset      []func(*Call)
@@ -152,6 +155,9 @@ func (s *Session) Close() {
 	s.Engine.Counters.BytesOut.Add(s.BytesOut.Load())
 	if s.wait != nil {
 		w.endWait(s)
+	}
+	if s.Proxy != nil {
+		s.Proxy.Close()
 	}
 	if s.transaction != nil || len(s.watches) > 0 {
 		w.system(s, ShardByShard, func(*Call) { s.Discard() })

@@ -50,8 +50,7 @@ func beginTransaction(c *Call) error {
 	if c.Session.transaction != nil {
 		return Error("ERR MULTI calls can not be nested")
 	}
-	c.Session.transaction = transactions.Get().(*transaction)
-	c.Session.transaction.common = ^Flags(0)
+	c.Session.BeginTransaction()
 	c.Reply.OK()
 	return nil
 }

@@ -75,6 +75,9 @@ func (w *shardWatches) add(s *Session, db int, cell *value.Cell, expired bool) {
 
 func (s *Session) unwatch() {
 	if len(s.watches) == 0 {
+		if s.watchBroken.Load() { // by BreakWatches
+			s.watchBroken.Store(false)
+		}
 		return
 	}
 	for _, key := range s.watches {

@@ -24,14 +24,19 @@ type door struct {
 	listeners []net.Listener
 }
 
-func (s *Server) doors() []*door { return []*door{&s.plain, &s.secure, &s.unix} }
+func (s *Server) doors() []*door { return []*door{&s.plain, &s.secure, &s.unix, &s.sentinel} }
 
 // listen opens the listeners, and keeps them in step with the settings.
 func (s *Server) listen(settings *config.Settings) error {
 	s.Engine.Config.OnChange(s.reloadTLS)
 	s.Engine.Config.OnChange(func(old, next *config.Settings) error { return s.relisten(&s.plain, old, next) })
 	s.Engine.Config.OnChange(func(old, next *config.Settings) error { return s.relisten(&s.secure, old, next) })
-	err := errors.Join(s.loadTLS(settings), s.secure.openTCP(settings), s.unix.openUnix(settings))
+	s.Engine.Config.OnChange(func(old, next *config.Settings) error { return s.relisten(&s.sentinel, old, next) })
+	if settings.SentinelPort != 0 && settings.Group == "" {
+		return errors.New("sentinel-port needs group")
+	}
+	s.sentinel.setting, s.sentinel.secure = "sentinel-port", settings.Port == 0 && settings.TLSPort != 0
+	err := errors.Join(s.loadTLS(settings), s.secure.openTCP(settings), s.sentinel.openTCP(settings), s.unix.openUnix(settings))
 	if s.plain.listeners == nil { // Or the host has given one.
 		err = errors.Join(err, s.plain.openTCP(settings))
 	}
@@ -42,7 +47,10 @@ func (s *Server) listen(settings *config.Settings) error {
 }
 
 func (d *door) port(settings *config.Settings) int {
-	if d.secure {
+	switch d.setting {
+	case "sentinel-port":
+		return settings.SentinelPort
+	case "tls-port":
 		return settings.TLSPort
 	}
 	return settings.Port

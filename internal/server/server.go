@@ -48,6 +48,7 @@ type Server struct {
 
 	log                 *slog.Logger
 	plain, secure, unix door
+	sentinel            door
 	tls                 atomic.Pointer[tls.Config]
 	http                *status.Server
 	loop                *loop

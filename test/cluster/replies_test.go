@@ -109,7 +109,9 @@ func testRouting(t *testing.T, p programs) {
 	expect(t, first.Try("SET a 1"), movedTo("a", second))
 	expect(t, first.Try("MULTI; GET a; EXEC"), "EXECABORT Transaction discarded because of previous errors.")
 	expectText(t, first.Try("EVAL return(redis.call('get','a')) 1 b").Text, "ERR Script attempted to access a non local key in a cluster node")
-	expect(t, follower.Try("GET b"), movedTo("b", first))
+	expect(t, follower.Try("INCR b; DECR b; GET b"), "1")
+	expect(t, follower.Try("GET a"), movedTo("a", second))
+	expect(t, follower.Try("SET b 1; GET a"), movedTo("a", second))
 	expect(t, follower.Try("READONLY; SET b 2"), movedTo("b", first))
 	awaitText(t, follower, "READONLY; GET b", "1")
 

@@ -88,6 +88,7 @@ func TestClients(t *testing.T) {
 	program := testpeer.BuildRedstart(t)
 	for name, test := range map[string]func(*testing.T, *grouptest.Group){
 		"roles": testRoles, "handover": testHandover, "no majority": testNoMajority, "failover client": testFailoverClient, "every command": testEveryCommand,
+		"forwarding": testForwarding, "pipelines": testPipelines, "waiting": testWaitingThroughFailover, "users": testUsers, "old copy": testOldCopy,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -106,21 +107,19 @@ func testRoles(t *testing.T, g *grouptest.Group) {
 	for script, want := range map[string]string{
 		"ROLE":                         "slave " + hostAndPort(leader) + " connected",
 		"PING":                         "PONG",
-		"SET k w":                      "READONLY You can't write",
-		"READONLY; SET k w":            "READONLY You can't write",
-		"GET k":                        "READONLY This member is a follower",
-		"READONLY; READWRITE; GET k":   "READONLY This member is a follower",
-		"READONLY; RESET; DBSIZE":      "READONLY This member is a follower",
+		"SET k v":                      "OK",
+		"GET k":                        "v",
 		"READONLY; MULTI; GET k; EXEC": "v",
-		"READONLY; EVAL return(redis.call('del','k')) 0": "READONLY",
-		"GROUP REMOVE " + follower.Addr:                  "READONLY Only the leader",
-		"GROUP SETSTATE a b":                             "ERR",
-		"DEBUG POPULATE 1":                               "READONLY",
-		"FAILOVER":                                       "ERR",
-		"SENTINEL GET-MASTER-ADDR-BY-NAME redstart":      hostAndPort(leader),
-		"SENTINEL MASTERS":                               "name redstart ip 127.0.0.1",
-		"SENTINEL REPLICAS redstart":                     "name " + min(follower.Addr, g.Others(leader)[1].Addr),
-		"SENTINEL MASTER other":                          "ERR No such master",
+		"READONLY; EVAL_RO return(redis.call('get','k')) 0": "v",
+		"READONLY; EVAL_RO return(redis.call('del','k')) 0": "ERR Write commands are not allowed",
+		"GROUP REMOVE " + leader.Addr:                       "ERR it is the leader",
+		"GROUP SETSTATE a b":                                "ERR",
+		"DEBUG POPULATE 1":                                  "READONLY",
+		"FAILOVER":                                          "ERR",
+		"SENTINEL GET-MASTER-ADDR-BY-NAME redstart":         hostAndPort(leader),
+		"SENTINEL MASTERS":                                  "name redstart ip 127.0.0.1",
+		"SENTINEL REPLICAS redstart":                        "name " + min(follower.Addr, g.Others(leader)[1].Addr),
+		"SENTINEL MASTER other":                             "ERR No such master",
 	} {
 		expect(t, follower, script, want)
 	}
@@ -151,8 +150,8 @@ func testHandover(t *testing.T, g *grouptest.Group) {
 	expect(t, old, "GROUP HANDOVER "+next.Addr, "OK")
 	expectNext(t, listener, "message +switch-master redstart "+hostAndPort(old)+" "+hostAndPort(next))
 	expectNext(t, blocked, "UNBLOCKED")
-	expectNext(t, send(t, idle, "SET k w"), "READONLY")
-	expect(t, next, "GET k", "v")
+	expectNext(t, send(t, idle, "GETSET k w"), "v")
+	expect(t, next, "GET k", "w")
 
 	next.Terminate()
 	if log := next.Log() + old.Log(); strings.Contains(log, "cannot hand over") || strings.Contains(log, "reloading") {
@@ -165,7 +164,8 @@ func testNoMajority(t *testing.T, g *grouptest.Group) {
 	expect(t, leader, "SET k old", "OK")
 	g.Isolate(leader)
 	expect(t, leader, "SET k doomed", "CONNECTION")
-	await(t, leader, "SET k refused", "CLUSTERDOWN")
+	await(t, leader, "GET k", "CLUSTERDOWN")
+	expect(t, leader, "SET k refused", "CLUSTERDOWN")
 	expect(t, leader, "GET k", "CLUSTERDOWN")
 	expect(t, leader, "READONLY; GET k", "CLUSTERDOWN")
 	expect(t, leader, "ROLE", "slave")
@@ -204,7 +204,7 @@ func testEveryCommand(t *testing.T, g *grouptest.Group) {
 	leader := g.Leader()
 	g.Others(leader)[0].Kill()
 	for n := range episodes {
-		conn, err := workload.Dial(leader.Addr)
+		conn, err := workload.Dial([]*grouptest.Member{leader, g.Others(leader)[1]}[n%2].Addr)
 		must(t, err)
 		_, err = conn.Do(generator.Episode(n).Commands()...)
 		conn.Close()

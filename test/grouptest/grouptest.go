@@ -254,3 +254,12 @@ func (m *Member) Info(field string) string {
 	value, _, _ := strings.Cut(rest, "\r")
 	return value
 }
+
+// Program is the server's program.
+func (g *Group) Program() string { return g.program }
+
+// SparePort returns a port that is free until the test ends.
+func (g *Group) SparePort() string {
+	port, _ := reservePort(g.t)
+	return strconv.Itoa(port)
+}

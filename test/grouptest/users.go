@@ -77,7 +77,7 @@ var registerModel = porcupine.Model{
 	},
 }
 
-// A user is one client. It stays with a member for as long as that answers.
+// A user is one client. It picks any member, and stays with it for as long as that answers.
 type user struct {
 	id      int
 	random  *rand.Rand
@@ -133,7 +133,7 @@ func (u *user) act(tag, key string) (a access, old string, err error) {
 	u.serial++
 	a = access{key: key, value: fmt.Sprint(u.id, "-", u.serial)}
 	var reply client.Value
-	switch way := u.random.IntN(4); {
+	switch way := u.random.IntN(5); {
 	case way == 0 || u.id >= writers:
 		a.value = ""
 		reply, err = u.do([]string{"GET", key})
@@ -142,6 +142,8 @@ func (u *user) act(tag, key string) (a access, old string, err error) {
 	case way == 2:
 		a.expects = new(u.seen[key])
 		reply, err = u.do([]string{"EVAL", swapScript, "1", key, *a.expects, a.value})
+	case way == 3:
+		return u.swapUnderWatch(a)
 	default:
 		reply, err = u.do([]string{"MULTI"}, []string{"GETSET", key, a.value}, []string{"RPUSH", u.ledger(tag), a.value}, []string{"EXEC"})
 		if reply = reply.At(0); err == nil {
@@ -151,6 +153,20 @@ func (u *user) act(tag, key string) (a access, old string, err error) {
 		}
 	}
 	return a, reply.Text, err
+}
+
+// swapUnderWatch replaces the value that it has read. If the register has changed since, it was only a read.
+func (u *user) swapUnderWatch(a access) (_ access, old string, err error) {
+	reply, err := u.do([]string{"WATCH", a.key}, []string{"GET", a.key})
+	if err != nil {
+		return a, "", errRefused
+	}
+	old, a.expects = reply.Text, &reply.Text
+	outcome, err := u.do([]string{"MULTI"}, []string{"SET", a.key, a.value}, []string{"EXEC"})
+	if err == nil && len(outcome.Elems) == 0 {
+		a.value = ""
+	}
+	return a, old, err
 }
 
 func (u *user) run(round int, start time.Time, stop *atomic.Bool) {

@@ -26,6 +26,14 @@ func userBytes(c *engine.Call) int {
 	return size
 }
 
+// finishChange follows a change of the named users.
+func finishChange(c *engine.Call, names []string) {
+	DisconnectUnentitled(c)
+	if c.Engine.UsersChanged != nil {
+		c.Engine.UsersChanged(c, names)
+	}
+}
+
 func setUser(c *engine.Call) error {
 	if err := c.Keep(userBytes(c)); err != nil {
 		return err
@@ -33,7 +41,7 @@ func setUser(c *engine.Call) error {
 	if _, err := c.Engine.ACL.SetUser(string(c.Args[2]), c.Strings(3)...); err != nil {
 		return engine.Errorf("ERR %v", err)
 	}
-	disconnectUnentitled(c)
+	finishChange(c, []string{string(c.Args[2])})
 	c.Reply.OK()
 	return nil
 }
@@ -43,13 +51,13 @@ func deleteUsers(c *engine.Call) error {
 	if err != nil {
 		return engine.Errorf("ERR %v", err)
 	}
-	disconnectUnentitled(c)
+	finishChange(c, c.Strings(2))
 	c.Reply.Int(n)
 	return nil
 }
 
-// disconnectUnentitled closes the connections whose user is gone, or may no longer have their subscriptions.
-func disconnectUnentitled(c *engine.Call) {
+// DisconnectUnentitled closes the connections whose user is gone, or may no longer have their subscriptions.
+func DisconnectUnentitled(c *engine.Call) {
 	for _, s := range c.Engine.Sessions() {
 		entitled := !s.User.Removed()
 		for channel, isPattern := range pubsub.SubscriptionsOf(s).All {
@@ -129,10 +137,11 @@ func loadFile(c *engine.Call) error {
 	if c.Settings.ACLFile == "" {
 		return errNoFile
 	}
+	before := eachUser(c, (*acl.User).Name)
 	if err := loadUsers(c.Engine); err != nil {
 		return engine.Errorf("ERR %v. The users are unchanged.", err)
 	}
-	disconnectUnentitled(c)
+	finishChange(c, append(before, eachUser(c, (*acl.User).Name)...))
 	c.Reply.OK()
 	return nil
 }

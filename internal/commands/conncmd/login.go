@@ -136,7 +136,7 @@ func describeServer(c *engine.Call) {
 	w.Field("version").String(version.Redis)
 	w.Field("proto").Int(protocol)
 	w.Field("id").Int64(c.Session.ID)
-	w.Field("mode").String(c.Settings.Mode())
+	w.Field("mode").String(c.Mode())
 	w.Field("role").String(role)
 	w.Field("modules").Array(0)
 }

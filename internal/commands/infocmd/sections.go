@@ -34,7 +34,7 @@ func (m *meter) server(c *engine.Call, info *engine.Info) {
 	info.Text("redis_git_sha1", commit)
 	info.Flag("redis_git_dirty", modified)
 	info.Text("redis_build_id", "redstart-"+version.Number)
-	info.Text("redis_mode", c.Settings.Mode())
+	info.Text("redis_mode", c.Mode())
 	info.Text("os", unix.ByteSliceToString(system.Sysname[:])+" "+unix.ByteSliceToString(system.Release[:])+" "+unix.ByteSliceToString(system.Machine[:]))
 	info.Int("arch_bits", bits.UintSize)
 	info.Text("multiplexing_api", multiplexingAPI())

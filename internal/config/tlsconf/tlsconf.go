@@ -64,17 +64,18 @@ func Client(s *config.Settings, host string) (*tls.Config, error) {
 
 // Mutual is the configuration of both ends of a link between members of a group.
 // Each accepts any certificate from the configured authorities.
-func Mutual(s *config.Settings) (*tls.Config, error) {
+func Mutual(s *config.Settings) (incoming, outgoing *tls.Config, err error) {
 	c, err := common(s, s.TLSCertFile, s.TLSKeyFile)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if c.Certificates == nil || c.RootCAs == nil {
-		return nil, errors.New("group-tls needs tls-cert-file, tls-key-file, and tls-ca-cert-file or tls-ca-cert-dir")
+		return nil, nil, errors.New("group-tls needs tls-cert-file, tls-key-file, and tls-ca-cert-file or tls-ca-cert-dir")
 	}
 	c.ClientAuth, c.ClientCAs = tls.RequireAndVerifyClientCert, c.RootCAs
-	acceptAnyName(c)
-	return c, nil
+	c.SessionTicketsDisabled = true // Members do not resume sessions.
+	outgoing, err = Client(s, "")
+	return c, outgoing, err
 }
 
 func acceptAnyName(c *tls.Config) {

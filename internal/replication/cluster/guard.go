@@ -6,8 +6,9 @@ import (
 	"time"
 
 	"github.com/redstartdb/redstart/internal/base/slot"
+	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
-	"github.com/redstartdb/redstart/internal/replication/group/link"
+	"github.com/redstartdb/redstart/internal/replication/group"
 )
 
 // maxHold is how long a handover may keep commands waiting. After that they are refused until it ends.
@@ -21,19 +22,9 @@ const (
 	errNonLocal  engine.Error        = "ERR Script attempted to access a non local key in a cluster node"
 )
 
-func moved(s int, address string) error {
-	return engine.RoutingError("MOVED " + strconv.Itoa(s) + " " + endpoint(address))
-}
-
-// endpoint writes an address as cluster clients expect it, which is without brackets around IPv6.
-func endpoint(address string) string {
-	host, port := hostAndPort(address)
-	return host + ":" + strconv.Itoa(port)
-}
-
-func hostAndPort(address string) (string, int) {
-	host, port, _ := link.SplitAddress(address) // The member's group has checked it.
-	return host, port
+// moved writes the address as cluster clients expect it, which is without brackets around IPv6.
+func moved(settings *config.Settings, s int, to group.Contact) error {
+	return engine.RoutingError("MOVED " + strconv.Itoa(s) + " " + to.Endpoint(settings) + ":" + strconv.Itoa(to.Port))
 }
 
 // A demand is what a command or transaction needs of the cluster.
@@ -81,12 +72,15 @@ func (n *Node) guard(c *engine.Call) error {
 		}
 		return errHeld
 	case !r.owns(d.slot):
-		return r.redirect(d.slot)
-	case inScript || !d.hasKeys || n.member.Leadership() != nil || c.Session.ReadsFollower && !c.Flags.Has(engine.Write):
+		return r.redirect(c.Settings, d.slot)
+	case inScript || !d.hasKeys || n.member.Leading():
+		return nil
+	case c.Session.ReadsFollower && !c.Flags.Has(engine.Write), !c.Session.ReadsFollower && n.member.Forwards():
 		return nil
 	}
+	// The client has taken this member for a replica, or may reach a leader that the member cannot.
 	if view := n.member.View(); view.Leader.ID != 0 && view.Leader.ID != view.Self.ID {
-		return moved(d.slot, view.Leader.Address)
+		return moved(c.Settings, d.slot, view.Standing(view.Leader).Contact)
 	}
 	return nil // The group's own guard knows what to do without a leader.
 }

@@ -29,11 +29,12 @@ const tick = 100 * time.Millisecond
 
 // A Node is one member's part in a cluster.
 type Node struct {
-	engine   *engine.Engine
-	member   *group.Member
-	hub      *pubsub.Hub
-	outgoing outgoing
-	wakers   []chan struct{}
+	engine     *engine.Engine
+	member     *group.Member
+	hub        *pubsub.Hub
+	outgoing   outgoing
+	wakers     []chan struct{}
+	unanswered unanswered
 
 	// These change with the gate held exclusively.
 	routes     atomic.Pointer[routes]
@@ -63,6 +64,7 @@ func Open(e *engine.Engine, m *group.Member, hub *pubsub.Hub) *Node {
 		n.wakers = append(n.wakers, wake)
 		e.Go(func(ctx context.Context) { n.perform(ctx, leaderTask, wake) })
 	}
+	e.Go(n.probeLeaders)
 	return n
 }
 
@@ -110,7 +112,19 @@ func (n *Node) ownRoster() slotmap.Roster {
 	view := n.member.View()
 	r := slotmap.Roster{ID: view.Group, Leader: view.LastLeader.Address}
 	for _, p := range view.Members {
-		r.Members = append(r.Members, slotmap.Member{ID: p.HexID(), Address: p.Address})
+		r.Members = append(r.Members, describeMember(view, p))
 	}
 	return r
+}
+
+func describeMember(view *group.View, p group.Peer) slotmap.Member {
+	s := view.Standing(p)
+	return slotmap.Member{ID: p.HexID(), Address: p.Address, Host: s.Host, Hostname: s.Hostname, Port: s.Port, Down: s.Down}
+}
+
+func contactOf(m slotmap.Member) group.Contact {
+	if m.Host == "" {
+		return group.ContactAt(m.Address)
+	}
+	return group.Contact{Host: m.Host, Port: m.Port, Hostname: m.Hostname}
 }

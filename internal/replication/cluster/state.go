@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/redstartdb/redstart/internal/base/slot"
+	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/replication/cluster/slotmap"
 	"github.com/redstartdb/redstart/internal/replication/group"
@@ -119,8 +120,8 @@ func (n *Node) stateChanged(c *engine.Call, name, text string) {
 	}
 	n.routes.Store(next)
 	if old.losesSlotsTo(next) {
-		c.Disown(func(name []byte) error { return next.redirect(slot.Of(name)) })
-		n.hub.EndShardChannels(c, func(channel []byte) bool { return next.redirect(slot.Of(channel)) != nil })
+		c.Disown(func(name []byte) error { return next.redirect(c.Settings, slot.Of(name)) })
+		n.hub.EndShardChannels(c, func(channel []byte) bool { return next.redirect(c.Settings, slot.Of(channel)) != nil })
 	}
 	n.engine.ResumePostponed()
 	n.reconsider()
@@ -177,7 +178,7 @@ func (r *routes) losesSlotsTo(next *routes) bool {
 }
 
 // redirect returns where to go for a slot, or nil if the group owns it.
-func (r *routes) redirect(s int) error {
+func (r *routes) redirect(settings *config.Settings, s int) error {
 	switch {
 	case r.owns(s):
 		return nil
@@ -185,5 +186,5 @@ func (r *routes) redirect(s int) error {
 		return errNotServed
 	}
 	owner := &r.Map.Groups[r.owners[s]]
-	return moved(s, owner.Addresses()[0])
+	return moved(settings, s, contactOf(owner.LeaderFirst()[0]))
 }

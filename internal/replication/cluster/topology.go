@@ -8,6 +8,7 @@ import (
 	"github.com/redstartdb/redstart/internal/base/slot"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/replication/cluster/slotmap"
+	"github.com/redstartdb/redstart/internal/replication/group"
 	"github.com/redstartdb/redstart/internal/replication/group/link"
 )
 
@@ -18,8 +19,8 @@ func (n *Node) topology() *slotmap.Map {
 	own, m := n.ownRoster(), n.routes.Load().Map
 	switch {
 	case len(own.Members) == 0 && m == nil:
-		self := n.member.View().Self
-		own.Members = []slotmap.Member{{ID: self.HexID(), Address: self.Address}}
+		view := n.member.View()
+		own.Members = []slotmap.Member{describeMember(view, view.Self)}
 		fallthrough
 	case m == nil:
 		return &slotmap.Map{Groups: []slotmap.Roster{own}}
@@ -47,7 +48,7 @@ func (n *Node) myShardID(c *engine.Call) error {
 	return nil
 }
 
-// info counts the slots of this member's group as failed while that has no leader. It does not know about other groups.
+// info counts the slots of a group as failed while that has no leader. The state is about this member's own group.
 func (n *Node) info(c *engine.Call) error {
 	m, view := n.topology(), n.member.View()
 	shares, state, assigned, failed, nodes := m.Owners.Shares(), "fail", 0, 0, 0
@@ -61,6 +62,9 @@ func (n *Node) info(c *engine.Call) error {
 	}
 	for _, r := range m.Groups {
 		nodes += len(r.Members)
+		if r.ID != view.Group && n.isDown(r, r.LeaderFirst()[0]) {
+			failed += shares[r.ID]
+		}
 	}
 	c.Reply.Verbatim("txt", fmt.Sprintf("cluster_state:%s\r\ncluster_slots_assigned:%d\r\ncluster_slots_ok:%d\r\n"+
 		"cluster_slots_pfail:0\r\ncluster_slots_fail:%d\r\ncluster_known_nodes:%d\r\ncluster_size:%d\r\n"+
@@ -73,25 +77,45 @@ func (n *Node) slots(c *engine.Call) error {
 	m, w := n.topology(), c.Reply
 	w.Array(len(m.Owners))
 	for _, span := range m.Owners {
-		members := m.Group(span.Group).LeaderFirst()
+		r := m.Group(span.Group)
+		all := r.LeaderFirst() // As on Redis, a master is listed even if it is down.
+		members := append(all[:1], slices.DeleteFunc(all[1:], func(member slotmap.Member) bool { return member.Down })...)
 		w.Array(2 + len(members))
 		w.Int(span.First)
 		w.Int(span.Last)
 		for _, member := range members {
-			host, port := hostAndPort(member.Address)
-			w.Array(4)
-			w.String(host)
-			w.Int(port)
-			w.String(member.ID)
-			w.Map(0)
+			writeSlotsEntry(c, member)
 		}
 	}
 	return nil
 }
 
+// writeSlotsEntry gives a member's preferred endpoint, and then whatever other names it has.
+func writeSlotsEntry(c *engine.Call, member slotmap.Member) {
+	w, contact, preferred := c.Reply, contactOf(member), c.Settings.ClusterPreferredEndpointType
+	w.Array(4)
+	if endpoint := contact.Endpoint(c.Settings); endpoint == "" {
+		w.Null()
+	} else {
+		w.String(endpoint)
+	}
+	w.Int(contact.Port)
+	w.String(member.ID)
+	start, names := w.Mark(), 0
+	if preferred != "ip" {
+		w.Field("ip").String(contact.Host)
+		names++
+	}
+	if preferred != "hostname" && contact.Hostname != "" {
+		w.Field("hostname").String(contact.Hostname)
+		names++
+	}
+	w.MapAt(start, names)
+}
+
 func (n *Node) shards(c *engine.Call) error {
 	m, w, portField := n.topology(), c.Reply, "port"
-	if _, port := hostAndPort(n.member.View().Self.Address); port == c.Settings.TLSPort {
+	if group.ContactAt(n.member.View().Self.Address).Port == c.Settings.TLSPort {
 		portField = "tls-port"
 	}
 	w.Array(len(m.Groups))
@@ -105,15 +129,22 @@ func (n *Node) shards(c *engine.Call) error {
 		}
 		w.Field("nodes").Array(len(r.Members))
 		for _, member := range r.LeaderFirst() {
-			host, port := hostAndPort(member.Address)
-			w.Map(7)
+			contact, health, start, fields := contactOf(member), "online", w.Mark(), 7
+			if n.isDown(r, member) {
+				health = "fail"
+			}
 			w.Field("id").String(member.ID)
-			w.Field(portField).Int(port)
-			w.Field("ip").String(host)
-			w.Field("endpoint").String(host)
+			w.Field(portField).Int(contact.Port)
+			w.Field("ip").String(contact.Host)
+			w.Field("endpoint").String(contact.Endpoint(c.Settings))
+			if contact.Hostname != "" {
+				w.Field("hostname").String(contact.Hostname)
+				fields++
+			}
 			w.Field("role").String(role)
 			w.Field("replication-offset").Int(0)
-			w.Field("health").String("online")
+			w.Field("health").String(health)
+			w.MapAt(start, fields)
 			role = "replica"
 		}
 	}
@@ -154,9 +185,15 @@ func (n *Node) nodeLines(m *slotmap.Map, r slotmap.Roster) (lines []string) {
 		if member.ID == self {
 			role = "myself," + role
 		}
-		_, port := hostAndPort(member.Address)
-		lines = append(lines, fmt.Sprintf("%s %s@%d %s %s 0 0 %d connected%s",
-			member.ID, endpoint(member.Address), port+link.PortOffset, role, master, m.Epoch, ranges))
+		contact, state := contactOf(member), "connected"
+		if n.isDown(r, member) {
+			role, state = role+",fail", "disconnected"
+		}
+		address := fmt.Sprintf("%s:%d@%d", contact.Host, contact.Port, group.ContactAt(member.Address).Port+link.PortOffset)
+		if contact.Hostname != "" {
+			address += "," + contact.Hostname
+		}
+		lines = append(lines, fmt.Sprintf("%s %s %s %s 0 0 %d %s%s", member.ID, address, role, master, m.Epoch, state, ranges))
 		role, master, ranges = "slave", members[0].ID, ""
 	}
 	return lines

@@ -12,9 +12,13 @@
 //	transport.go  messages and snapshots between members
 //	join.go       founding a group, and finding one
 //	call.go       requests to whoever leads a group
-//	guard.go      which commands a member serves
+//	guard.go      which commands a member serves, and which it has package forward take to the leader
+//	route.go      where each command can run
+//	users.go      users, as part of the group's state
 //	compact.go    snapshots
 //	view.go       the leader and members, as clients are told
+//	profile.go    what members tell each other of themselves, and which are down
+//	oldcopy.go    noticing an old copy of the directory
 //	admin.go      changing members and leader
 //	state.go      replicated state besides keys
 //

@@ -78,13 +78,17 @@ func (m *Member) keepData(ctx context.Context) {
 			m.fail(ctx, "cannot apply the group's log", err)
 			return
 		}
+		m.forwarder.Tick()
 	}
 }
 
 func (m *Member) noteCaughtUp() {
 	if applied := m.applied.Load(); !m.current.Load() && applied > 0 && m.status.Leader != 0 {
 		term, _ := m.store.Term(applied)
-		m.current.Store(term == m.status.Term)
+		if term == m.status.Term {
+			m.current.Store(true)
+			m.viewChanged.raise()
+		}
 	}
 }
 

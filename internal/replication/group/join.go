@@ -30,11 +30,13 @@ type greeting struct {
 	Peer
 	Joined  bool
 	HasData bool
-	Listed  []string
+	// Leaderless means that the group has no leader.
+	Leaderless bool `json:",omitempty"`
+	Listed     []string
 }
 
 func (m *Member) hello(context.Context, struct{}) (greeting, error) {
-	g := greeting{Peer: Peer{ID: m.Status().ID, Address: m.plan.self}, Listed: m.plan.listed}
+	g := greeting{Peer: Peer{ID: m.Status().ID, Address: m.plan.self}, Listed: m.plan.listed, Leaderless: m.Status().Leader == 0}
 	g.Joined = m.joined()
 	if !g.Joined {
 		m.engine.System(engine.WholeKeyspace, func(c *engine.Call) { g.HasData = c.HasData() })
@@ -53,6 +55,12 @@ func (m *Member) greet(ctx context.Context, address string) (greeting, error) {
 		return greeting{}, fmt.Errorf("the server at %s calls itself %q", address, g.Address)
 	}
 	return g, nil
+}
+
+// InService reports whether the server at an address, in any group, answers and has a leader.
+func (m *Member) InService(ctx context.Context, address string) bool {
+	g, err := m.greet(ctx, address)
+	return err == nil && !g.Leaderless
 }
 
 func (m *Member) join(ctx context.Context) {

@@ -11,8 +11,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/replication/group/consensus"
+	"github.com/redstartdb/redstart/internal/replication/group/forward"
 	"github.com/redstartdb/redstart/internal/replication/group/link"
 	"github.com/redstartdb/redstart/internal/storage/datadir"
 	"github.com/redstartdb/redstart/internal/storage/journal"
@@ -32,23 +34,30 @@ type Member struct {
 	// Port reaches the members of this group, and of any other with the same secret.
 	Port *link.Port
 
-	engine    *engine.Engine
-	persist   *persist.Manager
-	options   Options
-	plan      plan
-	timeout   time.Duration // of an election
-	store     *consensus.Store
-	listeners []net.Listener
+	engine       *engine.Engine
+	persist      *persist.Manager
+	options      Options
+	plan         plan
+	timeout      time.Duration // of an election
+	store        *consensus.Store
+	listeners    []net.Listener
+	forwarder    *forward.Forwarder
+	inCluster    bool
+	setAsideCopy bool // its directory was an old copy
 
 	// These change with the gate held exclusively.
 	serving       atomic.Pointer[Leadership] // the engine's journal
 	view          atomic.Pointer[View]
 	state         atomic.Pointer[map[string]string]
 	releaseExpiry func()
+	users         users
 	onView        []func(c *engine.Call, old, next *View)
 	onState       []func(c *engine.Call, name, value string)
 
 	follower
+	standings                          standings
+	marks                              marks
+	committed                          atomic.Uint64 // status.Commit
 	stored                             engine.State
 	disk                               diskQueue
 	handingOver                        atomic.Bool
@@ -94,11 +103,14 @@ func Open(e *engine.Engine, p *persist.Manager, options Options) (m *Member, err
 	m = &Member{engine: e, persist: p, options: options, timeout: settings.GroupElectionTimeout,
 		hasWrites: make(signal, 1), viewChanged: make(signal, 1), compactNow: make(signal, 1),
 		lanes: map[laneID]*lane{}, callers: map[uint64]string{}}
-	m.changed.L, m.disk.signs = &m.mu, map[laneID]byte{}
+	m.changed.L, m.disk.signs, m.standings.byID = &m.mu, map[laneID]byte{}, map[uint64]Standing{}
 	if err := m.open(); err != nil {
 		return nil, errors.Join(err, m.Close())
 	}
-	m.Port = link.NewPort(m.plan.self, m.plan.security)
+	m.inCluster = settings.ClusterEnabled
+	m.openForwarding()
+	m.Port.Handle(profileService, m.sendProfiles)
+	link.HandleCall(m.Port, markService, m.tellMark)
 	m.Port.Handle(messageService, m.receiveMessages)
 	m.Port.Handle(snapshotService, m.receiveSnapshot)
 	link.HandleCall(m.Port, helloService, m.hello)
@@ -106,6 +118,9 @@ func Open(e *engine.Engine, p *persist.Manager, options Options) (m *Member, err
 	m.view.Store(m.nextView(new(View)))
 	m.state.Store(new(map[string]string))
 	m.registerState()
+	m.registerUsers()
+	e.Config.OnChange(m.renewCertificates)
+	e.Config.OnChange(func(_, next *config.Settings) error { return checkAnnounced(next) })
 	m.releaseExpiry = e.HoldExpiry()
 	e.Follower.Store(true)
 	e.SetGuard(engine.GuardGroup, m.guard)
@@ -124,10 +139,22 @@ func (m *Member) open() (err error) {
 	if err := m.persist.DelegateJournal(m, consensus.Folder(settings.Dir), joined); err != nil {
 		return err
 	}
-	if m.listeners, err = m.plan.listen(settings); err != nil {
+	m.Port = link.NewPort(m.plan.self, m.plan.security)
+	if err := m.openStore(settings.Dir); err != nil {
 		return err
 	}
-	if m.store, err = consensus.OpenStore(m.options.FS, settings.Dir, newID(), journal.Options{ReserveBytes: reserveBytes, SyncsOften: true}); err != nil {
+	if m.isOldCopy() {
+		if err := m.setAside(settings.Dir); err != nil {
+			return err
+		}
+	}
+	m.loadMarks(settings.Dir)
+	m.listeners, err = m.plan.listen(settings)
+	return err
+}
+
+func (m *Member) openStore(dir string) (err error) {
+	if m.store, err = consensus.OpenStore(m.options.FS, dir, newID(), journal.Options{ReserveBytes: reserveBytes, SyncsOften: true}); err != nil {
 		return err
 	}
 	if m.node, err = consensus.NewNode(m.store, m.engine.Log); err != nil {
@@ -135,23 +162,27 @@ func (m *Member) open() (err error) {
 	}
 	m.status = m.node.Status()
 	if known := m.status.Roster.ByID(m.status.ID).Address; known != "" && known != m.plan.self {
-		return fmt.Errorf("%s is the directory of the member at %s, and this server is %s", settings.Dir, known, m.plan.self)
+		return fmt.Errorf("%s is the directory of the member at %s, and this server is %s", dir, known, m.plan.self)
 	}
 	return nil
 }
 
 // Start loads any data that a server brings to a new group, and starts the member. It runs until the engine stops.
 func (m *Member) Start() error {
-	if !m.joined() {
+	m.noteConfiguredUsers()
+	m.setStanding(m.Status().ID, Standing{Contact: m.ownContact(m.engine.Config.Load())})
+	if !m.joined() && !m.setAsideCopy {
 		if err := m.persist.Recover(); err != nil {
 			return err
 		}
+	}
+	if !m.joined() {
 		m.engine.Go(m.join)
 	}
 	for _, l := range m.listeners {
 		m.engine.Go(func(ctx context.Context) { m.Port.Serve(ctx, l) })
 	}
-	for _, task := range []func(context.Context){m.keepTime, m.keepDisk, m.keepView, m.keepCompact, m.keepData} {
+	for _, task := range []func(context.Context){m.keepTime, m.keepDisk, m.keepView, m.keepCompact, m.keepData, m.keepWatching, m.keepMarks, m.forwarder.Run} {
 		m.engine.Go(task)
 	}
 	return nil
@@ -199,6 +230,7 @@ func (m *Member) try(work func(*consensus.Node) error) error {
 
 // proceed hands out the Node's output. It needs mu.
 func (m *Member) proceed() {
+	m.committed.Store(m.node.Status().Commit) // before any reply leaves
 	if r := m.leadership; r != nil {
 		r.proceed()
 	}
@@ -206,7 +238,7 @@ func (m *Member) proceed() {
 	m.status = m.node.Status()
 	if output.Err != nil {
 		m.stop()
-		m.engine.Go(func(ctx context.Context) { m.fail(ctx, "cannot save the members", output.Err) })
+		m.engine.Go(func(ctx context.Context) { m.fail(ctx, "cannot go on as a member", output.Err) })
 		return
 	}
 	for _, message := range output.Messages {
@@ -271,6 +303,7 @@ func (m *Member) keepTime(ctx context.Context) {
 					m.leadership.want(m.leadership.records.Last()) // Nobody waits for what expiry and eviction do.
 				}
 			})
+			m.forwarder.Tick()
 		case <-ctx.Done():
 			m.mu.Lock()
 			defer m.mu.Unlock()

@@ -2,7 +2,6 @@ package group
 
 import (
 	"cmp"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -21,12 +20,15 @@ const minSecretBytes = 16
 type plan struct {
 	self     string
 	listed   []string // sorted; they matter only until the member has joined
-	security *tls.Config
+	security *link.Security
 }
 
 func readPlan(s *config.Settings) (p plan, err error) {
 	if s.ReplicaOf.Host != "" {
 		return p, errors.New("a member of a group cannot be a replica too: remove replicaof")
+	}
+	if err := checkAnnounced(s); err != nil {
+		return p, err
 	}
 	if p.listed, err = parseList(s.Group); err != nil {
 		return p, fmt.Errorf("group: %w", err)
@@ -95,12 +97,12 @@ func bindHost(bind string) string { return strings.TrimSuffix(strings.TrimPrefix
 
 func isLoopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }
 
-func chooseSecurity(s *config.Settings, listed []string) (*tls.Config, error) {
+func chooseSecurity(s *config.Settings, listed []string) (*link.Security, error) {
 	switch {
 	case s.GroupTLS && s.GroupSecret != "":
 		return nil, errors.New("both group-secret and group-tls are set: choose one")
 	case s.GroupTLS:
-		return tlsconf.Mutual(s)
+		return readCertificates(s)
 	case len(s.GroupSecret) >= minSecretBytes:
 		return link.SharedSecret(s.GroupSecret)
 	case s.GroupSecret != "":
@@ -112,6 +114,25 @@ func chooseSecurity(s *config.Settings, listed []string) (*tls.Config, error) {
 		}
 	}
 	return nil, nil
+}
+
+func readCertificates(s *config.Settings) (*link.Security, error) {
+	incoming, outgoing, err := tlsconf.Mutual(s)
+	return &link.Security{Incoming: incoming, Outgoing: outgoing}, err
+}
+
+// renewCertificates reads them again when any tls-* setting is set, even to the value that it had.
+func (m *Member) renewCertificates(_, next *config.Settings) error {
+	if !next.GroupTLS || !m.engine.Config.IsSetting("tls-") {
+		return nil
+	}
+	security, err := readCertificates(next)
+	if err != nil {
+		m.engine.Log.Warn("cannot change the TLS settings", "error", err)
+		return errors.New("the members' certificates cannot be loaded; see the log")
+	}
+	m.Port.SetSecurity(security)
+	return nil
 }
 
 // listen opens the member port: on the bind addresses or, if anyone who reaches it is trusted, on loopback alone.

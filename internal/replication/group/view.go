@@ -18,6 +18,8 @@ type View struct {
 	// Leader is the zero Peer while none is known. LastLeader then is the one before.
 	Leader, LastLeader Peer
 	Members            []Peer
+
+	standings map[uint64]Standing
 }
 
 // View returns the member's view. It stands still for a command inside the gate.
@@ -30,7 +32,8 @@ func (m *Member) OnView(work func(c *engine.Call, old, next *View)) {
 
 func (m *Member) nextView(old *View) *View {
 	s := m.Status()
-	v := &View{Group: s.Roster.Group, Term: s.Term, Self: s.Roster.ByID(s.ID), Members: s.Roster.Peers, LastLeader: old.LastLeader}
+	v := &View{Group: s.Roster.Group, Term: s.Term, Self: s.Roster.ByID(s.ID), Members: s.Roster.Peers, LastLeader: old.LastLeader,
+		standings: m.standings.all()}
 	if v.Self.ID == 0 { // It has not joined, or has been removed.
 		v.Self = Peer{ID: s.ID, Address: m.plan.self}
 	} else if v.Leader = s.Roster.ByID(s.Leader); v.Leader.ID != 0 {
@@ -51,6 +54,11 @@ func (m *Member) announce(c *engine.Call) {
 	next := m.nextView(old)
 	m.view.Store(next)
 	m.engine.Follower.Store(!m.Leading())
+	if next.Leader.ID == next.Self.ID {
+		m.forwarder.Follow("", true)
+	} else {
+		m.forwarder.Follow(next.Leader.Address, false)
+	}
 	m.logChanges(old, next)
 	for _, work := range m.onView {
 		work(c, old, next)

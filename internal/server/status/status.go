@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net/http"
 	"runtime/pprof"
+	"slices"
 	"strconv"
 	"time"
 
@@ -30,6 +31,7 @@ func NewServer(e *engine.Engine, done <-chan struct{}) *Server {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { answer(w, nil) })
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) { answer(w, s.readiness(r.Context())) })
+	mux.HandleFunc("GET /leaderz", func(w http.ResponseWriter, r *http.Request) { answer(w, s.leadership(r.Context())) })
 	mux.HandleFunc("GET /metrics", s.metrics)
 	mux.HandleFunc("GET /debug/pprof/{name}", s.profile)
 	s.Handler, s.ErrorLog = mux, slog.NewLogLogger(e.Log.Handler(), slog.LevelWarn)
@@ -88,6 +90,15 @@ func (s *Server) readiness(ctx context.Context) error {
 		err = cmp.Or(err, unready[field])
 	}
 	return err
+}
+
+// leadership fails unless the server is ready, and runs writes itself.
+func (s *Server) leadership(ctx context.Context) error {
+	sections, err := s.info(ctx, "replication")
+	if err == nil && !slices.Contains(sections["replication"], engine.InfoField{Name: "role", Value: "master"}) {
+		return errors.New("not the leader")
+	}
+	return cmp.Or(err, s.readiness(ctx))
 }
 
 // profile does without net/http/pprof, which would add itself to the default mux of every program that embeds the server.

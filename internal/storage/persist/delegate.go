@@ -14,6 +14,9 @@ type Delegate interface {
 	engine.Disk
 	// Compact asks for a new snapshot, and does not wait for it.
 	Compact()
+	// AwaitCommit is called at the cut of a dump, with the gate held exclusively. The function
+	// that it returns waits until all that the dump holds is committed, or fails if that may never be.
+	AwaitCommit() (await func() error)
 }
 
 var errDelegated = errors.New("a member of a group keeps the group's data")

@@ -38,13 +38,14 @@ type job struct {
 	cancel  context.CancelFunc
 	started time.Time
 	// held is set while the job keeps the gate exclusively, and so must not ask for it.
-	held      *engine.Call
-	pacer     *pace.Pacer
-	reloading ReloadOptions          // zero but in ReloadDump
-	optional  bool                   // see SaveIfPossible
-	logEnd    uint64                 // the last entry that the log had at a save's cut
-	omitField func(name string) bool // see StreamWithout
-	awaited   bool                   // it does not run in the background
+	held        *engine.Call
+	pacer       *pace.Pacer
+	reloading   ReloadOptions          // zero but in ReloadDump
+	optional    bool                   // see SaveIfPossible
+	logEnd      uint64                 // the last entry that the log had at a save's cut
+	omitField   func(name string) bool // see StreamWithout
+	awaitCommit func() error           // from a Delegate, at that cut
+	awaited     bool                   // it does not run in the background
 }
 
 // begin waits for the running job to end, and starts one.

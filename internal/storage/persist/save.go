@@ -93,7 +93,20 @@ func (j *job) cutForDump(c *engine.Call) *snapshot {
 	if live := j.Journal(); live != nil {
 		j.logEnd = live.Log().End().Index
 	}
+	if j.delegate != nil {
+		j.awaitCommit = j.delegate.AwaitCommit()
+	}
 	return j.newSnapshot(c)
+}
+
+// awaitLog keeps a dump from showing writes that the log could yet lose.
+func (j *job) awaitLog() error {
+	if j.awaitCommit == nil {
+		return j.syncJournal()
+	}
+	err := j.awaitCommit()
+	j.optional = j.optional || err != nil // Nothing is wrong with the disk.
+	return err
 }
 
 func (j *job) writeDump(s *snapshot) error {
@@ -102,7 +115,7 @@ func (j *job) writeDump(s *snapshot) error {
 		if err := s.writeTo(w, label.Append(nil)); err != nil {
 			return err
 		}
-		return j.syncJournal() // The dump must not show writes that the journal could yet lose.
+		return j.awaitLog()
 	})
 	switch {
 	case err == nil:

@@ -38,8 +38,14 @@ type Roster struct {
 	Members []Member
 }
 
-// A Member is a server, under the address at which clients reach it.
-type Member struct{ ID, Address string }
+// A Member is a server, under the address at which other members reach it.
+type Member struct {
+	ID, Address string
+	// Clients are given these instead, if there is a Host.
+	Host, Hostname string `json:",omitempty"`
+	Port           int    `json:",omitempty"`
+	Down           bool   `json:",omitempty"`
+}
 
 // A Move is one attempt to hand slots over. Its ID is the epoch in which it began.
 type Move struct {

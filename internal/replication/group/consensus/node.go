@@ -132,6 +132,10 @@ func (n *Node) Step(m *pb.Message) {
 
 func (n *Node) step(m *pb.Message) {
 	if m.GetTo() == n.status.ID && m.GetTerm() != 0 && !raft.IsLocalMsg(m.GetType()) {
+		if m.GetType() == pb.MsgHeartbeat && m.GetTerm() >= n.status.Term && m.GetCommit() > n.status.Last {
+			n.output.Err = ErrOldCopy // A heartbeat commits only what the member has acknowledged.
+			return
+		}
 		n.heardAt[m.GetFrom()] = n.ticks
 		_ = n.raft.Step(m) // It refuses answers from former members.
 		n.advance()

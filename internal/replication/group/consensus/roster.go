@@ -1,6 +1,9 @@
 package consensus
 
 import (
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
 	"fmt"
 	"slices"
 
@@ -16,8 +19,11 @@ type Peer struct {
 	Learner bool   `json:",omitempty"` // it is catching up, and has no vote yet
 }
 
-// HexID is the id in the form of Redis's.
-func (p Peer) HexID() string { return fmt.Sprintf("%040x", p.ID) }
+// HexID is the id in the form of Redis's. Tools show only its first characters, so those are random too.
+func (p Peer) HexID() string {
+	digest := sha256.Sum256(binary.BigEndian.AppendUint64(nil, p.ID))
+	return hex.EncodeToString(digest[:20])
+}
 
 // A Roster is the members of a group, oldest first. It is never changed, only replaced.
 type Roster struct {

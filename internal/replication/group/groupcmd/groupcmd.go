@@ -25,7 +25,7 @@ func Commands(e *engine.Engine, m *group.Member, hub *pubsub.Hub, follow *engine
 	h := handlers{m}
 	e.AddInfo("replication", h.replicationInfo)
 	e.AddInfo("replication", h.groupInfo)
-	m.OnView(func(c *engine.Call, old, next *group.View) { announceSwitch(c, hub, old, next) })
+	m.OnView(func(c *engine.Call, old, next *group.View) { publishEvents(c, hub, old, next) })
 	return engine.InGroup("server", h.groupCommand(follow), h.sentinelCommand())
 }
 
@@ -127,6 +127,7 @@ func (h handlers) groupInfo(_ *engine.Call, info *engine.Info) {
 	info.Text("group_role", roleOf(view.Self, view))
 	info.Text("group_leader", view.Leader.Address)
 	info.Int("group_members", len(view.Members))
+	info.Text("group_differing_settings", view.Differences())
 	info.Int64("group_term", int64(view.Term))
 	info.Int64("group_last_term", int64(h.LastTerm()))
 	info.Int64("group_last_entry", int64(status.Last))

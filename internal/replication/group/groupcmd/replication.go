@@ -10,7 +10,6 @@ import (
 	"github.com/redstartdb/redstart/internal/protocol/resp"
 	"github.com/redstartdb/redstart/internal/replication/group"
 	"github.com/redstartdb/redstart/internal/replication/group/consensus"
-	"github.com/redstartdb/redstart/internal/replication/group/link"
 	"github.com/redstartdb/redstart/internal/replication/replica/replcmd"
 )
 
@@ -26,13 +25,10 @@ func refuse(c *engine.Call) error {
 	return engine.Errorf("ERR '%s' is not available on a member of a group. Try GROUP HELP.", c.Command.Name)
 }
 
-// hostPort gives "?" and 0 for the zero Peer.
-func hostPort(p group.Peer) (string, int) {
-	host, port, err := link.SplitAddress(p.Address)
-	if err != nil {
-		return "?", 0
-	}
-	return host, port
+// hostPort is where clients find a member. It gives "?" and 0 for the zero Peer.
+func (h handlers) hostPort(p group.Peer) (string, int) {
+	contact := h.View().Standing(p).Contact
+	return contact.Host, contact.Port
 }
 
 func (h handlers) reachableFollowers() (reachable []consensus.Follower) {
@@ -53,12 +49,18 @@ func (h handlers) master() group.Peer {
 }
 
 func (h handlers) role(c *engine.Call) error {
+	if c.OnSentinelPort() {
+		c.Reply.Array(2)
+		c.Reply.String("sentinel")
+		c.Reply.Strings(c.Settings.GroupName)
+		return nil
+	}
 	if h.Leadership() == nil {
 		master, state := h.master(), "connected"
 		if master.ID == 0 {
 			state = "connect"
 		}
-		host, port := hostPort(master)
+		host, port := h.hostPort(master)
 		c.Reply.Array(5)
 		c.Reply.String("slave")
 		c.Reply.String(host)
@@ -73,7 +75,7 @@ func (h handlers) role(c *engine.Call) error {
 	c.Reply.Int64(int64(h.Applied()))
 	c.Reply.Array(len(followers))
 	for _, f := range followers {
-		host, port := hostPort(f.Peer)
+		host, port := h.hostPort(f.Peer)
 		c.Reply.Strings(host, strconv.Itoa(port), strconv.FormatUint(f.Match, 10))
 	}
 	return nil
@@ -90,7 +92,7 @@ func (h handlers) replicationInfo(_ *engine.Call, info *engine.Info) {
 	if h.Leadership() != nil {
 		info.Text("role", "master")
 	} else {
-		host, port := hostPort(h.master())
+		host, port := h.hostPort(h.master())
 		info.Text("role", "slave")
 		info.Text("master_host", host)
 		info.Int("master_port", port)
@@ -101,7 +103,7 @@ func (h handlers) replicationInfo(_ *engine.Call, info *engine.Info) {
 	followers := h.reachableFollowers()
 	info.Int("connected_slaves", len(followers))
 	for i, f := range followers {
-		host, port := hostPort(f.Peer)
+		host, port := h.hostPort(f.Peer)
 		info.Text("slave"+strconv.Itoa(i), fmt.Sprintf("ip=%s,port=%d,state=online,offset=%d", host, port, f.Match))
 	}
 	info.Text("master_replid", h.View().Group)

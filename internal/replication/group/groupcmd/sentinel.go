@@ -1,12 +1,12 @@
 package groupcmd
 
 import (
-	"fmt"
+	"cmp"
+	"net"
 	"slices"
 	"strconv"
 
 	"github.com/redstartdb/redstart/internal/engine"
-	"github.com/redstartdb/redstart/internal/features/pubsub"
 	"github.com/redstartdb/redstart/internal/replication/group"
 )
 
@@ -33,45 +33,69 @@ func (h handlers) sentinelCommand() *engine.Command {
 		about("slaves", "Is the same as REPLICAS.", query, h.replicas),
 		about("sentinels", "Describes the members besides this one.", query, h.sentinels),
 		about("ckquorum", "Fails unless the group has a leader.", query, h.checkQuorum),
-		about("failover", "Makes another member the leader. It is for the leader.", change,
+		about("failover", "Makes another member the leader.", change,
 			func(c *engine.Call) error { return h.detach(c, h.HandOver, "") }),
 		{Name: "myid", Arity: 2, Flags: query, Run: h.myID, Summary: "Returns this member's id.", Complexity: "O(1)"},
 		engine.Help(),
 	}}
 }
 
-func announceSwitch(c *engine.Call, hub *pubsub.Hub, old, next *group.View) {
-	if from, to := old.LastLeader, next.LastLeader; from.ID != 0 && from.Address != to.Address {
-		oldHost, oldPort := hostPort(from)
-		host, port := hostPort(to)
-		hub.Publish(c, []byte("+switch-master"), fmt.Appendf(nil, "%s %s %d %s %d", c.Settings.GroupName, oldHost, oldPort, host, port))
-	}
+// A location is where a Sentinel client is told to find a member.
+type location struct{ host, port string }
+
+func (l location) String() string { return l.host + " " + l.port }
+
+func (l location) name() string { return net.JoinHostPort(l.host, l.port) }
+
+func locate(c *engine.Call, view *group.View, p group.Peer) location {
+	contact := view.Standing(p).Contact
+	return location{cmp.Or(contact.Endpoint(c.Settings), contact.Host), strconv.Itoa(contact.Port)}
 }
 
+func locateSentinel(c *engine.Call, view *group.View, p group.Peer, onSentinelPort bool) location {
+	at := locate(c, view, p)
+	if onSentinelPort {
+		at.port = strconv.Itoa(cmp.Or(view.Standing(p).SentinelPort, c.Settings.SentinelPort))
+	}
+	return at
+}
+
+func leaderIsDown(view *group.View) bool {
+	return view.Leader.ID == 0 || view.Standing(view.Leader).Down
+}
+
+func replicaIsDown(view *group.View, p group.Peer) bool { return view.Standing(p).Down || p.Learner }
+
+// leaderAddress names the last leader until there is another, as Sentinel does.
 func (h handlers) leaderAddress(c *engine.Call) error {
-	switch leader := h.View().Leader; {
+	switch view := h.View(); {
 	case string(c.Args[2]) != c.Settings.GroupName:
 		c.Reply.NullArray()
-	case leader.ID == 0:
+	case view.LastLeader.ID == 0:
 		return group.ErrNoLeader
 	default:
-		host, port := hostPort(leader)
-		c.Reply.Strings(host, strconv.Itoa(port))
+		at := locate(c, view, view.LastLeader)
+		c.Reply.Strings(at.host, at.port)
 	}
 	return nil
 }
 
 // describe replies with a member's fields, and more names and values in turn.
-func describe(c *engine.Call, name string, p group.Peer, flags string, more ...string) {
-	host, port := hostPort(p)
-	fields := append([]string{"name", name, "ip", host, "port", strconv.Itoa(port), "runid", p.HexID(), "flags", flags}, more...)
+func describe(c *engine.Call, name string, p group.Peer, at location, flags string, more ...string) {
+	fields := append([]string{"name", name, "ip", at.host, "port", at.port, "runid", p.HexID(), "flags", flags,
+		"down-after-milliseconds", strconv.FormatInt(c.Settings.GroupElectionTimeout.Milliseconds(), 10)}, more...)
 	c.Reply.Map(len(fields) / 2)
 	for _, text := range fields {
 		c.Reply.String(text)
 	}
 }
 
-const down = ",s_down,disconnected"
+func flagsOf(role string, down bool) string {
+	if down {
+		return "s_down," + role + ",disconnected"
+	}
+	return role
+}
 
 func majority(view *group.View) int {
 	voters := slices.DeleteFunc(slices.Clone(view.Members), func(p group.Peer) bool { return p.Learner })
@@ -84,46 +108,43 @@ func (h handlers) masters(c *engine.Call) error {
 }
 
 func (h handlers) describeMaster(c *engine.Call) error {
-	view, flags := h.View(), "master"
+	view, role := h.View(), "master"
 	if view.Leader.ID == 0 {
-		flags += down + ",o_down"
+		role = "o_down,master"
 	}
 	others := strconv.Itoa(max(len(view.Members)-1, 0))
-	describe(c, c.Settings.GroupName, view.LastLeader, flags, "role-reported", "master",
-		"config-epoch", strconv.FormatUint(view.Term, 10), "num-slaves", others, "num-other-sentinels", others,
-		"quorum", strconv.Itoa(majority(view)), "down-after-milliseconds", strconv.FormatInt(c.Settings.GroupElectionTimeout.Milliseconds(), 10))
+	describe(c, c.Settings.GroupName, view.LastLeader, locate(c, view, view.LastLeader), flagsOf(role, leaderIsDown(view)),
+		"role-reported", "master", "config-epoch", strconv.FormatUint(view.Term, 10),
+		"num-slaves", others, "num-other-sentinels", others, "quorum", strconv.Itoa(majority(view)))
 	return nil
 }
 
-// eachMemberBut replies with a list, and gives the flags that each member has besides its role.
-func (h handlers) eachMemberBut(c *engine.Call, except group.Peer, visit func(p group.Peer, flags string)) {
-	known := h.progress()
-	members := slices.DeleteFunc(slices.Clone(h.View().Members), func(p group.Peer) bool { return p.ID == except.ID })
-	c.Reply.Array(len(members))
-	for _, p := range members {
-		if f, ok := known[p.ID]; ok && !f.Reachable || p.Learner {
-			visit(p, down)
-		} else {
-			visit(p, "")
-		}
-	}
+func membersBut(view *group.View, except group.Peer) []group.Peer {
+	return slices.DeleteFunc(slices.Clone(view.Members), func(p group.Peer) bool { return p.ID == except.ID })
 }
 
 func (h handlers) replicas(c *engine.Call) error {
 	view, status := h.View(), "ok"
-	if view.Leader.ID == 0 {
+	if leaderIsDown(view) {
 		status = "err"
 	}
-	host, port := hostPort(view.LastLeader)
-	h.eachMemberBut(c, view.LastLeader, func(p group.Peer, flags string) {
-		describe(c, p.Address, p, "slave"+flags, "role-reported", "slave",
-			"master-link-status", status, "master-host", host, "master-port", strconv.Itoa(port))
-	})
+	master, replicas := locate(c, view, view.LastLeader), membersBut(view, view.LastLeader)
+	c.Reply.Array(len(replicas))
+	for _, p := range replicas {
+		at := locate(c, view, p)
+		describe(c, at.name(), p, at, flagsOf("slave", replicaIsDown(view, p)), "role-reported", "slave",
+			"master-link-status", status, "master-host", master.host, "master-port", master.port)
+	}
 	return nil
 }
 
 func (h handlers) sentinels(c *engine.Call) error {
-	h.eachMemberBut(c, h.View().Self, func(p group.Peer, flags string) { describe(c, p.HexID(), p, "sentinel"+flags) })
+	view := h.View()
+	others := membersBut(view, view.Self)
+	c.Reply.Array(len(others))
+	for _, p := range others {
+		describe(c, p.HexID(), p, locateSentinel(c, view, p, c.OnSentinelPort()), flagsOf("sentinel", view.Standing(p).Down))
+	}
 	return nil
 }
 

@@ -54,6 +54,9 @@ func (c *Conn) Close() {
 	_ = c.socket.Close() // Frames show whether all has arrived.
 }
 
+// LocalAddr is this end's address.
+func (c *Conn) LocalAddr() net.Addr { return c.socket.LocalAddr() }
+
 // SetTimeout makes reads and writes fail from that long after now, or never if it is zero.
 func (c *Conn) SetTimeout(d time.Duration) {
 	var deadline time.Time

@@ -3,7 +3,6 @@ package link
 import (
 	"bytes"
 	"context"
-	"crypto/tls"
 	"errors"
 	"net"
 	"strconv"
@@ -20,7 +19,7 @@ func must(t *testing.T, err error) {
 }
 
 // serveHalves starts a member that halves numbers, and returns its client address.
-func serveHalves(t *testing.T, security *tls.Config) string {
+func serveHalves(t *testing.T, security *Security) string {
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
 	address := "127.0.0.1:" + strconv.Itoa(l.Addr().(*net.TCPAddr).Port-PortOffset)
@@ -38,7 +37,7 @@ func serveHalves(t *testing.T, security *tls.Config) string {
 }
 
 func TestOnlyTheSameSecretIsServed(t *testing.T) {
-	secrets := map[string]*tls.Config{"none": nil}
+	secrets := map[string]*Security{"none": nil}
 	for _, secret := range []string{"one secret", "another secret"} {
 		security, err := SharedSecret(secret)
 		must(t, err)

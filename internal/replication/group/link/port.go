@@ -17,6 +17,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/redstartdb/redstart/internal/base/openfiles"
@@ -37,19 +38,25 @@ type Handler func(context.Context, *Conn)
 // A Port is one member's end of its connections.
 type Port struct {
 	self     string
-	security *tls.Config
+	security atomic.Pointer[Security]
 	handlers map[string]Handler
 	accepted openfiles.Room
 	dialed   openfiles.Share
 }
 
-// NewPort returns the Port of the member that clients reach at self.
-// Both ends of a connection use security to check the other. If it is nil, anyone is trusted.
-func NewPort(self string, security *tls.Config) *Port {
-	p := &Port{self: self, security: security, handlers: map[string]Handler{}}
+// Security is how each end of a connection checks the other.
+type Security struct{ Incoming, Outgoing *tls.Config }
+
+// NewPort returns the Port of the member that clients reach at self. If security is nil, anyone is trusted.
+func NewPort(self string, security *Security) *Port {
+	p := &Port{self: self, handlers: map[string]Handler{}}
+	p.SetSecurity(security)
 	p.accepted.Size, p.dialed = openfiles.Members(), openfiles.NewShare(openfiles.Members())
 	return p
 }
+
+// SetSecurity applies to the connections from now on.
+func (p *Port) SetSecurity(security *Security) { p.security.Store(security) }
 
 // Handle adds a service. Call it before Serve.
 func (p *Port) Handle(service string, h Handler) { p.handlers[service] = h }
@@ -88,8 +95,8 @@ func (p *Port) Serve(ctx context.Context, l net.Listener) {
 // serve says nothing to a caller that it does not accept. The caller's own log has the reason.
 func (p *Port) serve(ctx context.Context, socket net.Conn) {
 	stream := socket
-	if p.security != nil {
-		stream = tls.Server(socket, p.security)
+	if security := p.security.Load(); security != nil {
+		stream = tls.Server(socket, security.Incoming)
 	}
 	c := newConn(ctx, socket, stream)
 	defer c.Close()
@@ -114,8 +121,8 @@ func (p *Port) Dial(ctx context.Context, address, service string) (*Conn, error)
 		return nil, err
 	}
 	stream := socket
-	if p.security != nil {
-		stream = tls.Client(socket, p.security)
+	if security := p.security.Load(); security != nil {
+		stream = tls.Client(socket, security.Outgoing)
 	}
 	c := newConn(ctx, socket, stream)
 	c.SetTimeout(handshakeTimeout)

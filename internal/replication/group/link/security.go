@@ -14,7 +14,7 @@ const keyStretchRounds = 100_000
 
 // SharedSecret returns the TLS of members that know a secret. Each derives the
 // same key from it, and accepts only that key, so TLS does the proving and encrypts too.
-func SharedSecret(secret string) (*tls.Config, error) {
+func SharedSecret(secret string) (*Security, error) {
 	seed, err := pbkdf2.Key(sha256.New, secret, []byte(protocol), keyStretchRounds, ed25519.SeedSize)
 	if err != nil {
 		return nil, err
@@ -25,7 +25,7 @@ func SharedSecret(secret string) (*tls.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &tls.Config{
+	both := &tls.Config{
 		MinVersion:             tls.VersionTLS13,
 		Certificates:           []tls.Certificate{{Certificate: [][]byte{certificate}, PrivateKey: key}},
 		ClientAuth:             tls.RequireAnyClientCert,
@@ -37,5 +37,6 @@ func SharedSecret(secret string) (*tls.Config, error) {
 			}
 			return nil
 		},
-	}, nil
+	}
+	return &Security{both, both}, nil
 }
