@@ -2,75 +2,80 @@ package engine
 
 import (
 	"runtime"
-	"sync"
-	"sync/atomic"
 
 	"github.com/redstartdb/redstart/internal/base/sysmem"
 	"github.com/redstartdb/redstart/internal/base/table"
 	"github.com/redstartdb/redstart/internal/base/ticks"
+	"github.com/redstartdb/redstart/internal/engine/replayplan"
 	"github.com/redstartdb/redstart/internal/keyspace"
 	"github.com/redstartdb/redstart/internal/protocol/resp"
 )
 
-// A Replayer that has fallen behind runs a batch on several cores, out of order (see plan). It
+// A Replayer that has fallen behind runs a batch on several cores, out of order (see replayplan). It
 // holds the gate exclusively meanwhile and makes the batch one run, so nobody sees the order.
 // Having readers follow each lane's progress instead would cost every read, and every idle replica.
 
 const (
-	// A smaller batch is not worth stopping readers for, and a larger one would stop them for over a millisecond.
-	minBatchBytes, maxBatchBytes = 64 << 10, 512 << 10
-	maxReplayLanes               = 16
-	// After a batch that was not worthwhile, up to this much is run on one core before the next try.
-	maxBackoffBytes = 32 << 20
-	judgedBytes     = 16 * maxBatchBytes
+	maxReplayLanes = 16
 	// A batch starts only with room for it to grow by this factor, as it cannot stop halfway.
 	batchGrowth = 128
 )
 
 // lanes are what a Replayer needs to use several cores.
 type lanes struct {
-	plan     plan
+	plan     replayplan.Plan
+	throttle replayplan.Throttle
 	sessions []*Session
-	// serialBytes are to be run on one core before the next try, and backoffBytes was their number at first.
-	serialBytes, backoffBytes int
-	running                   bool
-	serial, parallel          speed
+	running  bool
 }
 
-// A speed is how much has lately been applied, and in what time.
-type speed struct{ bytes, ticks float64 }
+// plannedCommands are the replayplan.Commands of an Engine.
+type plannedCommands struct{ *Engine }
 
-func (s *speed) add(bytes int, ticks int64) {
-	if s.bytes > maxBackoffBytes {
-		s.bytes, s.ticks = s.bytes/2, s.ticks/2
-	}
-	s.bytes, s.ticks = s.bytes+float64(bytes), s.ticks+float64(ticks)
-}
-
-// judge gives the lanes a rest if they have been slower than one core, as when other programs keep the rest busy.
-func (l *lanes) judge() {
-	if l.parallel.bytes < judgedBytes {
+func (e plannedCommands) Classify(s *replayplan.Step) {
+	if cmd := e.Table.Lookup(s.Args[0]); cmd != nil && cmd.soleKey == 1 && cmd.routine && cmd.takes(len(s.Args)) {
+		s.Command, s.Kind, s.Hash = int32(cmd.ID), replayplan.OneKey, table.Hash(s.Args[1])
 		return
 	}
-	if l.parallel.ticks*l.serial.bytes > l.serial.ticks*l.parallel.bytes {
-		l.serialBytes = maxBackoffBytes
+	cmd, err := e.Table.Resolve(s.Args)
+	if err != nil || e.states.commandFor(cmd, s.Args) != cmd {
+		return
 	}
-	l.parallel = speed{}
+	s.Command = int32(cmd.ID)
+	switch cmd.FullName {
+	case "multi":
+		s.Kind = replayplan.BeginsTransaction
+	case "exec":
+		s.Kind = replayplan.EndsTransaction
+	case "select":
+		if db, ok := e.databaseNumber(s.Args[1]); ok {
+			s.Kind, s.Hash = replayplan.Selects, uint64(db)
+		}
+	case "ping", "publish", "spublish", "replconf":
+		s.Kind = replayplan.Keyless
+	default:
+		var room [8]int
+		switch keys, ok := cmd.KeyIndexes(s.Args, room[:0]); {
+		case !ok || !cmd.routine || len(keys) == 0:
+		case len(keys) == 1:
+			s.Kind, s.Hash = replayplan.OneKey, table.Hash(s.Args[keys[0]])
+		default:
+			s.Kind = replayplan.ManyKeys
+		}
+	}
 }
 
-// dropInput lets go of a large input, which the plan would keep alive.
-func (l *lanes) dropInput(in []byte) {
-	if cap(in) > 8*maxBatchBytes {
-		l.plan = plan{}
-	}
+func (e plannedCommands) KeyIndexes(s *replayplan.Step, dst []int) []int {
+	keys, _ := e.Table.byID[s.Command].KeyIndexes(s.Args, dst) // Classify has found them valid.
+	return keys
 }
 
 // mayUseLanes decides by what can be known without the gate.
 func (r *Replayer) mayUseLanes() bool {
 	e := r.session.Engine
-	return e.multicore && len(r.in)-r.applied >= minBatchBytes && r.lanes.serialBytes <= 0 && r.queued < minBatchBytes &&
+	return e.multicore && len(r.in)-r.applied >= replayplan.MinBatchBytes && r.lanes.throttle.Allows() && r.queued < replayplan.MinBatchBytes &&
 		r.TakeBack == nil && (r.Runs != nil || e.journal.Load() == nil) && // Only a run keeps a transaction's effects together.
-		e.Memory.Room(sysmem.Lasting) > batchGrowth*maxBatchBytes && r.AdmitWrite(maxBatchBytes) == nil
+		e.Memory.Room(sysmem.Lasting) > batchGrowth*replayplan.MaxBatchBytes && r.AdmitWrite(replayplan.MaxBatchBytes) == nil
 }
 
 // showsOrder reports whether a client could tell the order of commands as they run. It needs the gate exclusively.
@@ -88,22 +93,17 @@ func (w *worker) showsOrder() bool {
 func (r *Replayer) runBatch(w *worker) error {
 	e, l, p := w.engine, &r.lanes, &r.lanes.plan
 	in := r.in[r.applied:]
-	if len(in) > maxBatchBytes+minBatchBytes { // Otherwise the rest would be too small for a batch.
-		in = in[:maxBatchBytes]
-	}
 	cores := min(runtime.GOMAXPROCS(0), maxReplayLanes)
-	pieces := p.cut(in)
-	inParallel(cores, len(pieces), func(i int) { pieces[i].parse(e, in) })
-	p.deal(pieces, cores, r.db)
-	if !p.worthwhile() {
-		l.backOff()
+	worthwhile := p.Make(plannedCommands{e}, in, cores, r.db)
+	if !worthwhile {
+		l.throttle.BackOff()
 		return nil
 	}
 	if err := r.passGate(w, true); err != nil {
 		return err
 	}
 	if w.showsOrder() {
-		l.backOff()
+		l.throttle.BackOff()
 		return nil
 	}
 	for len(l.sessions) < cores {
@@ -115,16 +115,11 @@ func (r *Replayer) runBatch(w *worker) error {
 	r.session.parser.Reset()
 	r.beginRun()
 	l.running = true
-	inParallel(cores, cores, func(i int) { r.runTasks(l.sessions[i], in, p.lanes[i]) })
-	r.runTasks(r.session, in, p.tail)
+	p.RunLanes(func(lane int, tasks []replayplan.Task) { r.runTasks(l.sessions[lane], in, tasks) })
+	r.runTasks(r.session, in, p.Tail)
 	l.running = false
 	r.endBatch(w)
 	return r.failure
-}
-
-func (l *lanes) backOff() {
-	l.backoffBytes = min(max(2*l.backoffBytes, minBatchBytes), maxBackoffBytes)
-	l.serialBytes = l.backoffBytes
 }
 
 // endBatch makes the Replayer's session look as if it had run the batch.
@@ -134,30 +129,30 @@ func (r *Replayer) endBatch(w *worker) {
 		s.Reveal(lane.position)
 		s.Commands, lane.Commands = s.Commands+lane.Commands, 0
 	}
-	for _, cmd := range p.controls {
+	for _, id := range p.Controls {
 		s.Commands++
-		w.samples.add(sample{command: int32(cmd.ID)})
+		w.samples.add(sample{command: id})
 		if w.samples.full() {
 			w.flushSamples()
 		}
 	}
 	w.readClock()
-	s.DB, s.ActiveAt, l.backoffBytes = p.db, w.now, 0
+	s.DB, s.ActiveAt = p.DB, w.now
 	if r.failure == nil {
-		r.advance(r.applied + p.size)
+		r.advance(r.applied + p.Size)
 	}
 }
 
 // runTasks runs tasks in order, while the Replayer holds the gate for it. It goes on after
 // a failure, so that the data lacks only that command, unless memory has run out.
-func (r *Replayer) runTasks(s *Session, in []byte, tasks []task) {
+func (r *Replayer) runTasks(s *Session, in []byte, tasks []replayplan.Task) {
 	w := s.Engine.takeWorker()
 	defer w.release()
 	w.gate = inside
 	defer func() { w.gate = outside }()
 	w.window.batch.Begin(&s.parser, in, 0, 0)
 	for len(tasks) > 0 {
-		s.DB = tasks[0].db
+		s.DB = tasks[0].DB
 		tasks = tasks[w.window.fill(s.Engine.Table, tasks):]
 		w.prefetch(s)
 		w.tick = ticks.Now()
@@ -179,34 +174,20 @@ func (r *Replayer) runTasks(s *Session, in []byte, tasks []task) {
 }
 
 // fill makes a window of the first tasks that are in one database, and returns how many it has taken.
-func (win *window) fill(commands *Table, tasks []task) (n int) {
+func (win *window) fill(commands *Table, tasks []replayplan.Task) (n int) {
 	win.reset()
 	win.probes = win.probes[:0]
-	for ; n < min(len(tasks), windowRequests) && tasks[n].db == tasks[0].db; n++ {
-		s, r := tasks[n].step, &win.requestArray[n]
-		r.Request = resp.Request{Args: s.args, Start: int(s.start), End: int(s.end), Strict: s.strict}
-		if s.kind == oneKey && s.command.soleKey == 1 {
-			r.command, r.err, r.routine, r.firstGuess = s.command, nil, true, len(win.probes)
-			r.setFirstKey(s.hash)
-			win.probes = append(win.probes, table.Probe(s.hash))
+	for ; n < min(len(tasks), windowRequests) && tasks[n].DB == tasks[0].DB; n++ {
+		s, r := tasks[n].Step, &win.requestArray[n]
+		r.Request = resp.Request{Args: s.Args, Start: int(s.Start), End: int(s.End), Strict: s.Strict}
+		if cmd := commands.byID[s.Command]; s.Kind == replayplan.OneKey && cmd.soleKey == 1 {
+			r.command, r.err, r.routine, r.firstGuess = cmd, nil, true, len(win.probes)
+			r.setFirstKey(s.Hash)
+			win.probes = append(win.probes, table.Probe(s.Hash))
 		} else {
 			win.resolve(commands, r)
 		}
 	}
 	win.requests = win.requestArray[:n]
 	return n
-}
-
-// inParallel does each of so many jobs, on up to that many goroutines.
-func inParallel(goroutines, jobs int, do func(job int)) {
-	var next atomic.Int32
-	var working sync.WaitGroup
-	for range min(goroutines, jobs) {
-		working.Go(func() {
-			for job := int(next.Add(1)) - 1; job < jobs; job = int(next.Add(1)) - 1 {
-				do(job)
-			}
-		})
-	}
-	working.Wait()
 }

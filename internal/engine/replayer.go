@@ -93,12 +93,11 @@ func (r *Replayer) Run(in []byte) (applied int, err error) {
 	for more := true; more && err == nil; {
 		windows := windowsPerRun
 		if r.mayUseLanes() {
-			r.timed(w, &r.lanes.parallel, func() { err = r.runBatch(w) })
-			r.lanes.judge()
+			r.timed(w, r.lanes.throttle.TriedBatch, func() { err = r.runBatch(w) })
 			windows = 1 // for what the batch has ended before
 		}
 		if err == nil {
-			r.timed(w, &r.lanes.serial, func() { more, err = r.runSerially(w, windows) })
+			r.timed(w, r.lanes.throttle.RanSerially, func() { more, err = r.runSerially(w, windows) })
 		}
 	}
 	if err != nil {
@@ -110,7 +109,7 @@ func (r *Replayer) Run(in []byte) (applied int, err error) {
 		r.queued = 0
 	}
 	r.in = nil
-	r.lanes.dropInput(in)
+	r.lanes.plan.DropInput(in)
 	if _, passing := err.(Shortage); passing {
 		r.failure, r.void = nil, false
 	}
@@ -118,11 +117,11 @@ func (r *Replayer) Run(in []byte) (applied int, err error) {
 }
 
 // timed does some work, leaves the gate, and notes how fast that was.
-func (r *Replayer) timed(w *worker, into *speed, work func()) {
+func (r *Replayer) timed(w *worker, note func(bytes int, ticks int64), work func()) {
 	start, before := ticks.Now(), r.applied
 	work()
 	r.leaveGate(w)
-	into.add(r.applied-before, ticks.Now()-start)
+	note(r.applied-before, ticks.Now()-start)
 }
 
 // A Shortage is why a recorded command cannot run yet: ErrOutOfMemory, or an error of AdmitWrite.
@@ -152,7 +151,6 @@ func (r *Replayer) runSerially(w *worker, windows int) (more bool, _ error) {
 			}
 		}
 		r.advance(start + win.batch.Size)
-		r.lanes.serialBytes -= win.batch.Size
 		if win.batch.Err != nil {
 			return false, win.batch.Err
 		}
