@@ -2,23 +2,22 @@ package engine
 
 import (
 	"github.com/redstartdb/redstart/internal/config"
+	"github.com/redstartdb/redstart/internal/engine/arguments"
 	"github.com/redstartdb/redstart/internal/keyspace"
 	"github.com/redstartdb/redstart/internal/protocol/resp"
 )
 
 // A Call is one run of a command. It is valid until its handler returns.
 type Call struct {
-	Engine   *Engine
-	Session  *Session
-	Command  *Command
-	Args     [][]byte
-	Reply    *resp.Writer
-	Settings *config.Settings
-	// Now is in Unix milliseconds. It stands still through a transaction or script.
-	Now    int64
-	DB     int
-	Flags  Flags
-	Origin Origin
+	Engine         *Engine
+	Session        *Session
+	Command        *Command
+	arguments.List // Args, Now, and the methods that parse them
+	Reply          *resp.Writer
+	Settings       *config.Settings
+	DB             int
+	Flags          Flags
+	Origin         Origin
 
 	changed, describedEffects, blocked, replyKept, secondTry bool
 

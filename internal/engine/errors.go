@@ -2,40 +2,29 @@ package engine
 
 import (
 	"bytes"
-	"fmt"
+
+	"github.com/redstartdb/redstart/internal/engine/arguments"
+	"github.com/redstartdb/redstart/internal/protocol/resp"
 )
 
 // An Error is an error reply. Its text starts with a code, such as ERR.
-type Error string
+type Error = resp.Error
 
-func (e Error) Error() string { return string(e) }
+// Errorf is resp.Errorf.
+func Errorf(format string, args ...any) error { return resp.Errorf(format, args...) }
 
 // A CountedError is the error of a script's command, passed on by the script. It is in the statistics already.
 type CountedError string
 
 func (e CountedError) Error() string { return string(e) }
 
-// Errorf formats an Error. It cuts off huge texts, which would be copied several times on their way to the client.
-func Errorf(format string, args ...any) error {
-	const maxTextBytes = 64 << 10
-	for i, arg := range args {
-		switch text := arg.(type) {
-		case []byte:
-			args[i] = text[:min(len(text), maxTextBytes)]
-		case string:
-			args[i] = text[:min(len(text), maxTextBytes)]
-		}
-	}
-	return Error(fmt.Sprintf(format, args...))
-}
-
 // The errors that many commands share.
 const (
-	ErrSyntax      Error = "ERR syntax error"
+	ErrSyntax      Error = arguments.ErrSyntax
 	ErrWrongType   Error = "WRONGTYPE Operation against a key holding the wrong kind of value"
-	ErrNotInteger  Error = "ERR value is not an integer or out of range"
-	ErrNotFloat    Error = "ERR value is not a valid float"
-	ErrNotPositive Error = "ERR value is out of range, must be positive"
+	ErrNotInteger  Error = arguments.ErrNotInteger
+	ErrNotFloat    Error = arguments.ErrNotFloat
+	ErrNotPositive Error = arguments.ErrNotPositive
 	ErrOutOfRange  Error = "ERR value is out of range"
 	ErrOverflow    Error = "ERR increment or decrement would overflow"
 	ErrNoSuchKey   Error = "ERR no such key"

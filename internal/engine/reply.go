@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"strings"
+
 	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
 	"github.com/redstartdb/redstart/internal/protocol/resp"
@@ -35,4 +37,35 @@ func (c *Call) ReplyDraws(n, valuesEach int, draw func()) error {
 		}
 	}
 	return nil
+}
+
+// ReplyScan makes a scan's reply of the next cursor and the n values written since start.
+func (c *Call) ReplyScan(start resp.Mark, next uint64, n int) {
+	end := c.Reply.Mark()
+	c.Reply.Array(2)
+	c.Reply.BulkInt(int64(next))
+	c.Reply.Array(n)
+	c.Reply.MoveBack(end, start)
+}
+
+// Help returns the HELP subcommand of a container, which lists the others from their declarations.
+func Help() *Command {
+	return &Command{
+		Name: "help", Arity: 2, Flags: Loading | Stale, Complexity: "O(1)",
+		Summary: "Lists the subcommands.",
+		Run: func(c *Call) error {
+			c.ReplyHelp(c.Command.Parent.Name, c.Command.Parent.Subcommands)
+			return nil
+		},
+	}
+}
+
+// ReplyHelp lists the subcommands of a container.
+func (c *Call) ReplyHelp(container string, subcommands []*Command) {
+	c.Reply.Array(1 + 2*len(subcommands))
+	c.Reply.Status(strings.ToUpper(container) + " <subcommand> [<arg> [value] [opt] ...]. Subcommands are:")
+	for _, sub := range subcommands {
+		c.Reply.Status(strings.TrimSpace(strings.ToUpper(sub.Name) + " " + sub.Syntax))
+		c.Reply.Status("    " + sub.Summary)
+	}
 }

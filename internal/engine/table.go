@@ -6,11 +6,13 @@ import (
 	"strings"
 
 	"github.com/redstartdb/redstart/internal/acl"
+	"github.com/redstartdb/redstart/internal/engine/arguments"
 )
 
 const (
 	tableSlotBits = 11
 	tableSlots    = 1 << tableSlotBits
+	caseBit       = 'a' - 'A'
 )
 
 // A Table finds commands by name, in any letter case. It never changes.
@@ -35,28 +37,6 @@ func wordOf(name []byte) uint64 {
 		return uint64(name[0])<<16 | uint64(name[n/2])<<8 | uint64(name[n-1])
 	}
 	return 0
-}
-
-var lowerCase = func() (lower [256]byte) {
-	for c := range lower {
-		if lower[c] = byte(c); c >= 'A' && c <= 'Z' {
-			lower[c] += 'a' - 'A'
-		}
-	}
-	return lower
-}()
-
-// Is reports whether an argument is the given word, in any letter case.
-func Is(arg []byte, word string) bool {
-	if len(arg) != len(word) {
-		return false
-	}
-	for i, c := range arg {
-		if lowerCase[c] != lowerCase[word[i]] {
-			return false
-		}
-	}
-	return true
 }
 
 // NewTable returns a Table of commands, which then belong to it.
@@ -89,8 +69,8 @@ func (t *Table) bind(name string, cmd *Command) bool {
 	}
 	lower, caseBits := []byte(name), make([]byte, len(name))
 	for i, c := range lower {
-		if lower[i] = lowerCase[c]; lower[i] >= 'a' && lower[i] <= 'z' {
-			caseBits[i] = 'a' - 'A'
+		if letter := c | caseBit; letter >= 'a' && letter <= 'z' {
+			lower[i], caseBits[i] = letter, caseBit
 		}
 	}
 	*slot = tableSlot{wordOf(lower), wordOf(caseBits), name, cmd}
@@ -102,7 +82,7 @@ func (t *Table) slotOf(name []byte) *tableSlot {
 	word := wordOf(name)
 	for i := (word | 0x2020202020202020) * 0x9E3779B97F4A7C15 >> (64 - tableSlotBits); ; i++ {
 		slot := &t.slots[i%tableSlots]
-		if word|slot.caseBits == slot.word && len(slot.name) == len(name) && (len(name) <= 8 || Is(name, slot.name)) || slot.name == "" {
+		if word|slot.caseBits == slot.word && len(slot.name) == len(name) && (len(name) <= 8 || arguments.Is(name, slot.name)) || slot.name == "" {
 			return slot
 		}
 	}

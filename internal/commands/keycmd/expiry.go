@@ -5,17 +5,18 @@ import (
 
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/engine/arguments"
 )
 
 func expiryCommands() []*engine.Command {
-	setter := func(name, arg string, unit engine.ExpiryUnit, summary string) *engine.Command {
+	setter := func(name, arg string, unit arguments.ExpiryUnit, summary string) *engine.Command {
 		return &engine.Command{
 			Name: name, Syntax: "key " + arg + " [NX | XX | GT | LT]", Arity: -3, Summary: summary, Complexity: "O(1)",
 			Flags: writes, Keys: engine.OneKey(1, engine.RW|engine.Update),
 			Run: func(c *engine.Call) error { return expire(c, unit) },
 		}
 	}
-	getter := func(name, tips string, unit engine.ExpiryUnit, summary string) *engine.Command {
+	getter := func(name, tips string, unit arguments.ExpiryUnit, summary string) *engine.Command {
 		return &engine.Command{
 			Name: name, Syntax: "key", Arity: 2, Summary: summary, Complexity: "O(1)",
 			Flags: reads | engine.Shareable, Keys: engine.OneKey(1, engine.RO|engine.Access), Tips: tips,
@@ -23,14 +24,14 @@ func expiryCommands() []*engine.Command {
 		}
 	}
 	return []*engine.Command{
-		setter("expire", "seconds", engine.EX, "Makes a key expire after some seconds."),
-		setter("pexpire", "milliseconds", engine.PX, "Makes a key expire after some milliseconds."),
-		setter("expireat", "unix-seconds", engine.EXAT, "Makes a key expire at a Unix time in seconds."),
-		setter("pexpireat", "unix-milliseconds", engine.PXAT, "Makes a key expire at a Unix time in milliseconds."),
-		getter("ttl", "nondeterministic_output", engine.EX, "Returns the seconds until a key expires."),
-		getter("pttl", "nondeterministic_output", engine.PX, "Returns the milliseconds until a key expires."),
-		getter("expiretime", "", engine.EXAT, "Returns when a key expires, in Unix seconds."),
-		getter("pexpiretime", "", engine.PXAT, "Returns when a key expires, in Unix milliseconds."),
+		setter("expire", "seconds", arguments.EX, "Makes a key expire after some seconds."),
+		setter("pexpire", "milliseconds", arguments.PX, "Makes a key expire after some milliseconds."),
+		setter("expireat", "unix-seconds", arguments.EXAT, "Makes a key expire at a Unix time in seconds."),
+		setter("pexpireat", "unix-milliseconds", arguments.PXAT, "Makes a key expire at a Unix time in milliseconds."),
+		getter("ttl", "nondeterministic_output", arguments.EX, "Returns the seconds until a key expires."),
+		getter("pttl", "nondeterministic_output", arguments.PX, "Returns the milliseconds until a key expires."),
+		getter("expiretime", "", arguments.EXAT, "Returns when a key expires, in Unix seconds."),
+		getter("pexpiretime", "", arguments.PXAT, "Returns when a key expires, in Unix milliseconds."),
 		{
 			Name: "persist", Syntax: "key", Arity: 2, Run: persist,
 			Flags: writes, Keys: engine.OneKey(1, engine.RW|engine.Update),
@@ -73,7 +74,7 @@ func (when expiryCondition) allows(current, wanted int64) bool {
 	return !when.nx && (!when.gt || wanted > current) && (!when.lt || wanted < current)
 }
 
-func expire(c *engine.Call, unit engine.ExpiryUnit) error {
+func expire(c *engine.Call, unit arguments.ExpiryUnit) error {
 	when, err := parseCondition(c)
 	if err != nil {
 		return err
@@ -99,7 +100,7 @@ func expire(c *engine.Call, unit engine.ExpiryUnit) error {
 	return nil
 }
 
-func timeToLive(c *engine.Call, unit engine.ExpiryUnit) error {
+func timeToLive(c *engine.Call, unit arguments.ExpiryUnit) error {
 	k := c.Open(1, engine.CountHit)
 	switch millis := k.ExpireAt(); {
 	case !k.Exists():

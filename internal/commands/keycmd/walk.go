@@ -5,6 +5,7 @@ import (
 
 	"github.com/redstartdb/redstart/internal/base/table"
 	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/engine/arguments"
 	"github.com/redstartdb/redstart/internal/keyspace"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
 )
@@ -29,7 +30,7 @@ func walkCommands() []*engine.Command {
 const tableCursorMask = 1<<table.CursorBits - 1
 
 type keyScan struct {
-	engine.Scan
+	arguments.Scan
 	typeName       []byte
 	visited, found int
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/engine/arguments"
 	"github.com/redstartdb/redstart/internal/features/pubsub"
 )
 
@@ -138,7 +139,7 @@ func (k kind) confirm(c *engine.Call, name []byte) {
 }
 
 func (k kind) list(c *engine.Call) error {
-	var filter engine.Scan
+	var filter arguments.Scan
 	switch len(c.Args) {
 	case 2:
 	case 3:

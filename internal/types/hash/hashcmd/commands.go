@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/engine/arguments"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
 	"github.com/redstartdb/redstart/internal/types/hash"
 )
@@ -145,14 +146,14 @@ func listingCommands() []*engine.Command {
 }
 
 func expiryCommands() []*engine.Command {
-	setter := func(name, argument, summary string, unit engine.ExpiryUnit) *engine.Command {
+	setter := func(name, argument, summary string, unit arguments.ExpiryUnit) *engine.Command {
 		return &engine.Command{
 			Name: name, Arity: -6, Flags: writes, Keys: key(engine.RW | engine.Update),
 			Syntax: "key " + argument + " [NX | XX | GT | LT] " + fieldsSyntax, Complexity: eachExpiry, Summary: summary,
 			Run: func(c *engine.Call) error { return hexpire(c, unit) }, Prefetch: prefetchListed(1),
 		}
 	}
-	getter := func(name, tips, summary string, unit engine.ExpiryUnit) *engine.Command {
+	getter := func(name, tips, summary string, unit arguments.ExpiryUnit) *engine.Command {
 		return &engine.Command{
 			Name: name, Arity: -5, Flags: reads, Keys: key(engine.RO | engine.Access), Tips: tips,
 			Syntax: "key " + fieldsSyntax, Complexity: eachField, Summary: summary,
@@ -160,14 +161,14 @@ func expiryCommands() []*engine.Command {
 		}
 	}
 	return []*engine.Command{
-		setter("hexpire", "seconds", "Makes fields expire after some seconds.", engine.EX),
-		setter("hpexpire", "milliseconds", "Makes fields expire after some milliseconds.", engine.PX),
-		setter("hexpireat", "unix-time-seconds", "Makes fields expire at a time given in seconds.", engine.EXAT),
-		setter("hpexpireat", "unix-time-milliseconds", "Makes fields expire at a time given in milliseconds.", engine.PXAT),
-		getter("httl", random, "Tells how many seconds fields have left.", engine.EX),
-		getter("hpttl", random, "Tells how many milliseconds fields have left.", engine.PX),
-		getter("hexpiretime", "", "Tells when fields expire, in Unix seconds.", engine.EXAT),
-		getter("hpexpiretime", "", "Tells when fields expire, in Unix milliseconds.", engine.PXAT),
+		setter("hexpire", "seconds", "Makes fields expire after some seconds.", arguments.EX),
+		setter("hpexpire", "milliseconds", "Makes fields expire after some milliseconds.", arguments.PX),
+		setter("hexpireat", "unix-time-seconds", "Makes fields expire at a time given in seconds.", arguments.EXAT),
+		setter("hpexpireat", "unix-time-milliseconds", "Makes fields expire at a time given in milliseconds.", arguments.PXAT),
+		getter("httl", random, "Tells how many seconds fields have left.", arguments.EX),
+		getter("hpttl", random, "Tells how many milliseconds fields have left.", arguments.PX),
+		getter("hexpiretime", "", "Tells when fields expire, in Unix seconds.", arguments.EXAT),
+		getter("hpexpiretime", "", "Tells when fields expire, in Unix milliseconds.", arguments.PXAT),
 		{
 			Name: "hpersist", Arity: -5, Flags: writes, Keys: key(engine.RW | engine.Update),
 			Syntax: "key " + fieldsSyntax, Complexity: eachExpiry,

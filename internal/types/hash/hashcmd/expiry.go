@@ -4,6 +4,7 @@ import (
 	"github.com/redstartdb/redstart/internal/base/sysmem"
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/engine/arguments"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
 	"github.com/redstartdb/redstart/internal/protocol/resp"
 	"github.com/redstartdb/redstart/internal/types/hash"
@@ -122,7 +123,7 @@ func reserveValues(k *engine.Key, names [][]byte) error {
 	return k.Call.ReserveReply(bytes)
 }
 
-func hexpire(c *engine.Call, unit engine.ExpiryUnit) error {
+func hexpire(c *engine.Call, unit arguments.ExpiryUnit) error {
 	k, err := c.Write(1, value.Hash)
 	if err != nil {
 		return err
@@ -146,7 +147,7 @@ func hpersist(c *engine.Call) error {
 	return err
 }
 
-func httl(c *engine.Call, unit engine.ExpiryUnit) error {
+func httl(c *engine.Call, unit arguments.ExpiryUnit) error {
 	k, names, err := openListed(c, engine.ForRead)
 	if err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/engine/arguments"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
 )
 
@@ -48,7 +49,7 @@ func parseList(c *engine.Call, i, width int, badCount error) ([][]byte, error) {
 	return nil, engine.Error("ERR wrong number of arguments")
 }
 
-func parseExpireAt(c *engine.Call, i int, unit engine.ExpiryUnit) (int64, error) {
+func parseExpireAt(c *engine.Call, i int, unit arguments.ExpiryUnit) (int64, error) {
 	if n, err := c.Int(i); err == nil && n < 0 {
 		return 0, engine.Error("ERR invalid expire time, must be >= 0")
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/engine/arguments"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
 	"github.com/redstartdb/redstart/internal/types/str"
 )
@@ -126,9 +127,9 @@ func (o *options) expireAt(c *engine.Call) (int64, error) {
 	if !o.has(expiries) {
 		return 0, nil
 	}
-	unit := engine.PX
+	unit := arguments.PX
 	if o.has(optEX | optEXAT) {
-		unit = engine.EX
+		unit = arguments.EX
 	}
 	unit.Absolute = o.has(optEXAT | optPXAT)
 	return c.ExpireAt(o.expiry, unit, 1)
