@@ -59,6 +59,9 @@ func run(ctx context.Context, args []string, out *console) error {
 	if opts.mode == nil && len(opts.command) == 0 && isTerminal(os.Stdin) && out.isTerminal {
 		return s.interact(ctx)
 	}
+	if opts.connectsItself {
+		return opts.mode(s, ctx)
+	}
 	if err := s.connect(ctx); err != nil {
 		return err
 	}

@@ -53,13 +53,8 @@ func findClusterJob(name string) int {
 
 // parseClusterArguments allows flags among the addresses, as redis-cli does.
 func (o *options) parseClusterArguments(flags *flag.FlagSet) (err error) {
-	rest := o.command
-	for o.command = nil; len(rest) > 0; {
-		o.command = append(o.command, rest[0])
-		rest, err = parseFlags(flags, rest[1:])
-		if err != nil {
-			return err
-		}
+	if err := o.parseAmongArguments(flags); err != nil {
+		return err
 	}
 	i := findClusterJob(o.clusterJob)
 	if slices.Contains(lackingClusterJobs, o.clusterJob) {

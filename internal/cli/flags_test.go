@@ -8,7 +8,6 @@ import (
 	"regexp"
 	"strings"
 	"testing"
-	"testing/iotest"
 
 	"github.com/redstartdb/redstart/internal/testpeer"
 )
@@ -105,17 +104,6 @@ func TestFetchingASnapshot(t *testing.T) {
 	expect(t, refusing, "", "--rdb "+path, 1, "Error: SYNC failed: NOPERM no\n")
 	if after, _ := os.ReadFile(path); !bytes.Equal(after, before) {
 		t.Error("a failed transfer has spoilt the earlier backup")
-	}
-}
-
-func TestCopyUntil(t *testing.T) {
-	var got strings.Builder
-	err := copyUntil(&got, iotest.OneByteReader(strings.NewReader("a mar b mark after")), []byte("mark"))
-	if err != nil || got.String() != "a mar b " {
-		t.Errorf("got %q, %v", got.String(), err)
-	}
-	if err := copyUntil(&got, strings.NewReader("cut ma"), []byte("mark")); err == nil {
-		t.Error("a stream without its mark counts as whole")
 	}
 }
 

@@ -45,6 +45,8 @@ type options struct {
 	scanCount, memSamples int
 	pipeTimeout           time.Duration
 	version               bool
+	connectsItself        bool
+	replace, takeOver     bool
 }
 
 const forever = -1
@@ -67,6 +69,8 @@ func parseOptions(args []string, toTerminal bool) (*options, error) {
 	o.command, err = parseFlags(flags, args)
 	if err == nil && o.clusterJob != "" {
 		err = o.parseClusterArguments(flags)
+	} else if err == nil && o.mode == nil {
+		err = o.parseJob(flags)
 	}
 	if err == nil && o.socket == "" {
 		err = checkAddress(o.host, o.port)
@@ -86,11 +90,22 @@ func parseOptions(args []string, toTerminal bool) (*options, error) {
 	return o, nil
 }
 
+// parseAmongArguments applies the flags that stand between the words of the command.
+func (o *options) parseAmongArguments(flags *flag.FlagSet) (err error) {
+	rest := o.command
+	for o.command = nil; len(rest) > 0 && err == nil; {
+		o.command = append(o.command, rest[0])
+		rest, err = parseFlags(flags, rest[1:])
+	}
+	return err
+}
+
 func (o *options) flags() *flag.FlagSet {
 	f := flag.NewFlagSet("redstart-cli", flag.ContinueOnError)
 	o.connectionFlags(f)
 	o.commandFlags(f)
 	o.modeFlags(f)
+	o.jobFlags(f)
 	return f
 }
 
@@ -275,7 +290,7 @@ func usage() string {
 	for _, section := range []struct {
 		title  string
 		define func(*flag.FlagSet)
-	}{{"Connection", o.connectionFlags}, {"Commands and output", o.commandFlags}, {"Tools", o.modeFlags}} {
+	}{{"Connection", o.connectionFlags}, {"Commands and output", o.commandFlags}, {"Tools", o.modeFlags}, {"Whole data sets", o.jobFlags}} {
 		var flags flag.FlagSet
 		section.define(&flags)
 		text += "\n" + section.title + ":\n"
@@ -284,6 +299,9 @@ func usage() string {
 			dashes := strings.Repeat("-", min(len(f.Name), 2))
 			text += fmt.Sprintf("  %-27s %s\n", dashes+f.Name+" "+argument, help)
 		})
+	}
+	for _, j := range jobs {
+		text += fmt.Sprintf("  %-27s %s\n", j.name+" "+j.argument, j.summary)
 	}
 	return text
 }

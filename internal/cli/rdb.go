@@ -1,15 +1,13 @@
 package cli
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
-	"strconv"
-	"strings"
+
+	"github.com/redstartdb/redstart/internal/transfer"
 )
 
 // fetchSnapshot asks for a snapshot as a replica would, and saves it for --rdb or --functions-rdb.
@@ -22,61 +20,11 @@ func (s *session) fetchSnapshot(context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.conn.Send("SYNC")
-	err = s.conn.Flush()
-	if err == nil {
-		err = writeWhole(s.opts.snapshotPath, s.receiveSnapshot)
-	}
+	err = writeWhole(s.opts.snapshotPath, func(w io.Writer) error { return transfer.ReceiveSnapshot(s.conn, w, func(int64) {}) })
 	if err == nil {
 		warn("Transfer finished with success.")
 	}
 	return err
-}
-
-func (s *session) receiveSnapshot(w io.Writer) error {
-	header := ""
-	for header == "" { // The server sends empty lines while it prepares.
-		line, err := s.conn.Reader.ReadSlice('\n')
-		if err != nil {
-			return fmt.Errorf("waiting for the snapshot: %w", err)
-		}
-		header = strings.TrimSpace(string(line))
-	}
-	if mark, ok := strings.CutPrefix(header, "$EOF:"); ok && mark != "" {
-		return copyUntil(w, s.conn, []byte(mark))
-	}
-	size, err := strconv.ParseUint(header[1:], 10, 63)
-	if header[0] != '$' || err != nil {
-		return errors.New("SYNC failed: " + strings.TrimPrefix(header, "-"))
-	}
-	_, err = io.CopyN(w, s.conn, int64(size))
-	if err == io.EOF {
-		return errClosed
-	}
-	return err
-}
-
-// copyUntil copies all that comes before the mark.
-func copyUntil(w io.Writer, r io.Reader, mark []byte) error {
-	buffer, held := make([]byte, 64<<10+len(mark)), 0
-	for {
-		n, readErr := r.Read(buffer[held:])
-		data, _, done := bytes.Cut(buffer[:held+n], mark)
-		sure := len(data)
-		if !done {
-			sure = max(sure-len(mark), 0) // The mark may have begun.
-		}
-		if _, err := w.Write(data[:sure]); err != nil || done {
-			return err
-		}
-		if readErr == io.EOF {
-			return errClosed
-		}
-		if readErr != nil {
-			return readErr
-		}
-		held = copy(buffer, data[sure:])
-	}
 }
 
 // writeWhole replaces a file only once write has succeeded, so that a broken transfer spoils no earlier backup.

@@ -25,7 +25,8 @@ type session struct {
 	opts        *options
 	out         *console
 	interactive bool
-	sawError    bool // An error reply was printed.
+	progress    *progress // of a job
+	sawError    bool      // An error reply was printed.
 
 	network, address string
 	tls              *tls.Config

@@ -46,12 +46,12 @@ type request struct {
 func (f *Follower) ReplicaOf(c *engine.Call) error {
 	address, err := replcmd.ParseReplicaOf(c)
 	switch {
-	case c.Settings.ClusterEnabled:
-		return engine.Error("ERR REPLICAOF not allowed in cluster mode.")
 	case err != nil:
 		return err
 	case address.Host == "":
 		return f.submit(c, request{})
+	case c.Settings.ClusterEnabled:
+		return engine.Error("ERR REPLICAOF not allowed in cluster mode.")
 	}
 	return f.submit(c, request{Masters: []master{{HostPort: address}}})
 }

@@ -1,0 +1,194 @@
+package transfer
+
+import (
+	"bufio"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/redstartdb/redstart/internal/base/slot"
+	"github.com/redstartdb/redstart/internal/protocol/resp"
+	"github.com/redstartdb/redstart/internal/storage/rdb"
+)
+
+const readBytes = 256 << 10
+
+// readFile visits the records of an RDB file, while its bytes go to tee. The file must end where they do.
+func readFile(ctx context.Context, path string, tee io.Writer, visit func(*rdb.Reader, *rdb.Record) error) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }() // It was only read.
+	stat, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	in := bufio.NewReaderSize(io.TeeReader(file, tee), readBytes)
+	r, err := rdb.NewReader(in, stat.Size())
+	if err == nil {
+		r.Meter(func(int) error { return context.Cause(ctx) })
+	}
+	for err == nil {
+		var record *rdb.Record
+		if record, err = r.Next(); err == nil {
+			if err := visit(r, record); err != nil {
+				return err
+			}
+		}
+	}
+	if err != io.EOF {
+		return damaged(path, err)
+	}
+	if _, err := in.Peek(1); err != io.EOF {
+		return errors.Join(fmt.Errorf("%s goes on after its end", path), err)
+	}
+	return nil
+}
+
+// damaged hides the cause's type, as a file that is cut short is not a connection that may come back.
+func damaged(path string, cause error) error {
+	return fmt.Errorf("%s cannot be read: %s", path, rdb.WithoutKey(cause).Error())
+}
+
+// contents is what must be known of a file before it is loaded.
+type contents struct {
+	keys, bytes int64
+	sha256      string
+	slots       slot.Set // that have keys
+	lastDB      int
+	// longest is the size of the longest argument that restoring it takes.
+	longest   int
+	libraries []string
+	indexes   [][]string // the commands that create them
+}
+
+func inspect(ctx context.Context, path string, progress Progress) (c contents, _ error) {
+	sum := sha256.New()
+	var used [slot.Count]bool
+	err := readFile(ctx, path, io.MultiWriter(sum, meter{progress}), func(r *rdb.Reader, record *rdb.Record) (err error) {
+		switch {
+		case record.Kind == rdb.KindKey:
+			key, err := r.Raw()
+			if err != nil {
+				return damaged(path, err)
+			}
+			c.keys, c.lastDB, c.longest = c.keys+1, max(c.lastDB, key.DB), max(c.longest, len(key.Key), key.PayloadBytes())
+			used[slot.Of(key.Key)] = true
+		case record.Kind == rdb.KindFunction:
+			c.libraries = append(c.libraries, string(record.Data))
+		case record.Kind == rdb.KindAux && string(record.Key) == rdb.IndexField:
+			if c.indexes, err = parseIndexes(record.Data); err != nil {
+				return damaged(path, err)
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return c, err
+	}
+	var ranges []slot.Range
+	for s, isUsed := range used {
+		if isUsed {
+			ranges = append(ranges, slot.Range{First: s, Last: s})
+		}
+	}
+	c.slots, c.sha256 = slot.SetOf(ranges...), hex.EncodeToString(sum.Sum(nil))
+	c.bytes, err = sizeOf(path)
+	return c, err
+}
+
+func sizeOf(path string) (int64, error) {
+	stat, err := os.Stat(path)
+	if err != nil {
+		return 0, err
+	}
+	return stat.Size(), nil
+}
+
+// parseIndexes lets a file ask for nothing but FT.CREATE.
+func parseIndexes(text []byte) (commands [][]string, _ error) {
+	for parser := (resp.Parser{MaxBulkBytes: math.MaxInt32}); len(text) > 0; {
+		args, size, _ := parser.Parse(text, nil)
+		if size == 0 || len(args) < 2 || string(args[0]) != "FT.CREATE" {
+			return nil, errors.New("the definition of a search index is damaged")
+		}
+		words := make([]string, len(args))
+		for i, arg := range args {
+			words[i] = string(arg)
+		}
+		commands, text = append(commands, words), text[size:]
+	}
+	return commands, nil
+}
+
+// A Backup is a set of files that has been read through, and found whole.
+type Backup struct {
+	paths []string
+	contents
+}
+
+// Totals says how much the backup holds.
+func (b *Backup) Totals() (keys, bytes int64, libraries, indexes int) {
+	return b.keys, b.bytes, len(b.libraries), len(b.indexes)
+}
+
+// Open verifies a backup's directory, or a lone RDB file.
+func Open(ctx context.Context, path string, progress Progress) (*Backup, error) {
+	stat, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	progress.Begin("Verifying")
+	if !stat.IsDir() {
+		progress.Expect(stat.Size())
+		c, err := inspect(ctx, path, progress)
+		return &Backup{[]string{path}, c}, err
+	}
+	m, err := readManifest(path)
+	if err != nil {
+		return nil, err
+	}
+	_, total := m.Totals()
+	progress.Expect(total)
+	b := new(Backup)
+	for _, f := range m.Files {
+		if err := b.add(ctx, filepath.Join(path, f.Name), f, progress); err != nil {
+			return nil, err
+		}
+	}
+	return b, nil
+}
+
+func (b *Backup) add(ctx context.Context, path string, f File, progress Progress) error {
+	if size, err := sizeOf(path); err != nil {
+		return fmt.Errorf("the backup is partial: %w", err)
+	} else if size != f.Bytes {
+		return fmt.Errorf("%s has %d bytes, and the manifest says %d", path, size, f.Bytes)
+	}
+	c, err := inspect(ctx, path, progress)
+	switch slots, _ := slot.ParseSet(f.Slots); {
+	case err != nil:
+		return err
+	case !strings.EqualFold(c.sha256, f.SHA256):
+		return fmt.Errorf("%s does not have the checksum that the manifest gives", path)
+	case c.keys != f.Keys || !c.slots.Without(slots).IsEmpty():
+		return fmt.Errorf("%s does not have the keys that the manifest says", path)
+	}
+	b.paths, b.keys, b.bytes = append(b.paths, path), b.keys+c.keys, b.bytes+c.bytes
+	b.lastDB, b.longest, b.indexes = max(b.lastDB, c.lastDB), max(b.longest, c.longest), append(b.indexes, c.indexes...)
+	for _, library := range c.libraries {
+		if !slices.Contains(b.libraries, library) {
+			b.libraries = append(b.libraries, library)
+		}
+	}
+	return nil
+}
