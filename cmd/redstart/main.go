@@ -36,6 +36,9 @@ Usage:
   redstart [FILE] [--SETTING VALUE...]... - the same, with more settings from standard input
   redstart check [--repair] DIR             verify a data directory
   redstart check FILE                       verify an RDB file
+  redstart journal DIR [--command NAME,...] [--key KEY] [--context LINES]
+                                            list the writes in a directory's journal
+  redstart rewind DIR POSITION NEWDIR       bring back the data as it was before one of them
   redstart recover-group DIR                restart a group that has lost its majority
   redstart --version
 
@@ -49,6 +52,10 @@ func run(args []string) error {
 		switch args[0] {
 		case "check":
 			return check(args[1:])
+		case "journal":
+			return listJournal(args[1:])
+		case "rewind":
+			return rewindData(args[1:])
 		case "recover-group":
 			return recoverGroup(args[1:])
 		case "-h", "--help":

@@ -87,6 +87,7 @@ type Settings struct {
 	AppendDirname            string        `conf:"appenddirname=appendonlydir" is:"fixed" doc:"Directory of Redis append-only files to import."`
 	AutoAOFRewritePercentage int           `conf:"auto-aof-rewrite-percentage=100" is:"0..2147483647" doc:"Compact the journal when it reaches this percentage of the last snapshot. 0 means never."`
 	AutoAOFRewriteMinSize    int64         `conf:"auto-aof-rewrite-min-size=64mb" is:"bytes" doc:"Do not compact a journal smaller than this."`
+	JournalRetention         time.Duration `conf:"journal-retention=0" is:"s 0..2147483647 own" doc:"How long the log and the snapshot that a compaction replaces are kept, for redstart rewind."`
 	StopWritesOnBgsaveError  bool          `conf:"stop-writes-on-bgsave-error=yes" doc:"Refuse writes while snapshots fail."`
 	ReplayErrors             string        `conf:"replay-errors=stop" is:"stop|skip fixed own" doc:"What a start does when a command in the journal or an append-only file fails."`
 	RDBKeySaveDelay          time.Duration `conf:"rdb-key-save-delay=0" is:"us -2147483648..2147483647 hidden" doc:"Slow snapshots down by this much for each key, to test with."`

@@ -22,6 +22,7 @@ import (
 	"path/filepath"
 	"sync"
 
+	"github.com/redstartdb/redstart/internal/storage/history"
 	"github.com/redstartdb/redstart/internal/storage/journal"
 	"github.com/redstartdb/redstart/internal/storage/vfs"
 )
@@ -35,6 +36,8 @@ type Dir struct {
 	LogOptions journal.Options
 	// Log hears of data that is passed over or kept.
 	Log *slog.Logger
+	// Retire, if set, is shown the journal's snapshot and log before a new snapshot replaces them.
+	Retire func(history.Span)
 
 	fs   vfs.FS
 	path string

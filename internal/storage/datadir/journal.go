@@ -111,7 +111,11 @@ func (d *Dir) claimJournal() error {
 func (d *Dir) PublishSnapshot(log *journal.Log, end journal.Point, fill func(io.Writer, Label) error) error {
 	label := d.label
 	label.Point = end
-	if err := vfs.Publish(d.fs, d.inJournal(snapshotName), func(w io.Writer) error { return fill(w, label) }); err != nil {
+	retire := func(string) error {
+		d.retire(label)
+		return nil
+	}
+	if err := vfs.PublishAfter(d.fs, d.inJournal(snapshotName), func(w io.Writer) error { return fill(w, label) }, retire); err != nil {
 		return err
 	}
 	if err := d.recordJournal(log); err != nil {

@@ -105,6 +105,7 @@ func (j *job) compact() error {
 }
 
 func (j *job) replaceSnapshot() (err error) {
+	j.dir.Retire = j.Retire
 	var fresh *journal.Log
 	if j.Journal() == nil {
 		if fresh, err = j.dir.BeginLog(j.engine.Config.Load().DBFilename); err != nil {

@@ -60,6 +60,9 @@ type Manager struct {
 	dir  *datadir.Dir // changes under mu
 	dirs map[string]*datadir.Dir
 
+	historyMu  sync.Mutex // is held while the history changes
+	pruneFails bool
+
 	mu sync.Mutex
 	state
 }
@@ -101,6 +104,7 @@ func (m *Manager) Start() {
 	m.engine.Go(m.schedule)
 	m.engine.Every(scheduleInterval, m.watchDisk())
 	m.engine.Every(journal.TickInterval, m.noteProgress)
+	m.engine.Every(pruneInterval, m.pruneHistory)
 }
 
 // Stop cancels any job, and syncs and closes the journal: no later write is

@@ -20,6 +20,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/redstartdb/redstart/internal/storage/history"
 	"github.com/redstartdb/redstart/internal/storage/journal"
 	"github.com/redstartdb/redstart/internal/storage/vfs"
 )
@@ -58,6 +59,8 @@ type Snapshot struct {
 type Store struct {
 	// WaitForRoom, if set, is called when Write finds the disk full, and reports whether to try again.
 	WaitForRoom func() bool
+	// Retire, if set, is shown the snapshot and the log before a new snapshot replaces them.
+	Retire func(history.Span)
 
 	room     atomic.Int64
 	stall    atomic.Pointer[error] // why Write is waiting

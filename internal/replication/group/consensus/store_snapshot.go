@@ -105,6 +105,7 @@ func (s *Store) Adopt(draft Snapshot, index, wanted uint64) error {
 	keepAfter := max(old.Index, min(index, wanted))
 	r, err := log.ReadAfter(index)
 	if err == nil {
+		s.retire(next, index)
 		draft.Point = r.Point()
 		next.Snapshot = draft
 		err = errors.Join(r.Close(), s.publish(next, func() { s.base = keepAfter }))
@@ -142,6 +143,7 @@ func (s *Store) install(m manifest) error {
 	}
 	s.saveMu.Lock()
 	old, oldLog := s.current(), s.log.Load()
+	s.retire(old, s.reached.Load())
 	next := old
 	next.Snapshot, next.Roster, next.Log, next.Term = m.Snapshot, m.Roster, file, max(old.Term, m.Snapshot.Term)
 	err = s.publish(next, func() {

@@ -1,0 +1,2 @@
+// Package backup tests backups, rewinds and live moves, with the real programs.
+package backup
