@@ -136,7 +136,8 @@ func (p *parser) name() string {
 
 // descend counts a level of nesting, which the caller takes back.
 func (p *parser) descend() {
-	if p.nesting++; p.nesting > maxNesting {
+	p.nesting++
+	if p.nesting > maxNesting {
 		panic(&Error{p.line, "chunk has too many syntax levels"})
 	}
 }
@@ -274,12 +275,13 @@ func (p *parser) repeatStatement(line int) Stmt {
 func (p *parser) forStatement(line int) Stmt {
 	vars := p.newVars()
 	if len(vars) == 1 && p.accept("=") {
-		s := &NumericFor{Var: vars[0], Start: p.expression(), Step: Number(1), Line: line}
+		s := &NumericFor{Var: vars[0], Start: p.expression(), Step: Number(1)}
 		p.expect(",")
 		s.Limit = p.expression()
 		if p.accept(",") {
 			s.Step = p.expression()
 		}
+		s.Line = p.line // of the do
 		s.Body = p.loopBody("for", line, vars...)
 		return s
 	}
@@ -287,7 +289,10 @@ func (p *parser) forStatement(line int) Stmt {
 		p.fail("'=' or 'in' expected")
 	}
 	p.expect("in")
-	return &GenericFor{Vars: vars, Values: p.expressions(), Body: p.loopBody("for", line, vars...), Line: line}
+	s := &GenericFor{Vars: vars, Line: p.line}
+	s.Values = p.expressions()
+	s.Body = p.loopBody("for", line, vars...)
+	return s
 }
 
 func (p *parser) newVars() []*Var {

@@ -128,7 +128,8 @@ func (L *State) leave(from, count int) (exit bool) {
 
 // call calls the function in a slot from Go, and reports false if that has raised an error without a panic.
 func (L *State) call(slot int, want uint16, byNative bool) (ok bool) {
-	if L.nesting++; L.nesting >= maxNesting {
+	L.nesting++
+	if L.nesting >= maxNesting {
 		L.operationError("C stack overflow")
 	}
 	base := L.base
@@ -216,7 +217,8 @@ func (L *State) Call2(fn, a, b Value) Value {
 func (L *State) callHandler(handler Value, args ...Value) Value {
 	inNative := L.inNative()
 	if !inNative {
-		L.top = L.frameEnd()
+		// The instruction's own handler may be a native function, with values above the registers.
+		L.top = max(L.top, L.frameEnd())
 	}
 	slot := L.top
 	L.Push(handler)
