@@ -1,6 +1,7 @@
 package script
 
 import (
+	"cmp"
 	"strconv"
 
 	"github.com/redstartdb/redstart/internal/base/mem"
@@ -98,8 +99,9 @@ func surveyLibrary(chunk *syntax.Function) (byName map[string]*survey, rest *sur
 			f = usedOnce[local.Var]
 		}
 		if name, ok := name.(syntax.String); ok && f != nil {
-			s.callbacks[f] = new(survey)
-			byName[string(name)] = s.callbacks[f]
+			// A name can appear twice if the library returns early, so its survey covers every candidate.
+			byName[string(name)] = cmp.Or(byName[string(name)], new(survey))
+			s.callbacks[f] = byName[string(name)]
 		}
 	}
 	s.statements(chunk.Body)

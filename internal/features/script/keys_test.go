@@ -68,6 +68,10 @@ func TestProofOfDeclaredKeysInLibraries(t *testing.T) {
 		local function named(keys) return redis.call('get', keys[1]) end
 		redis.register_function('no2', named)
 		redis.register_function('no3', function(_, args) return named(args) end)`,
+		`#!lua name=twice
+		redis.register_function('no5', function(_, args) redis.call('get', args[1]) end)
+		do return end
+		redis.register_function('no5', function() end)`,
 		`#!lua name=stateful
 		local earlier
 		redis.register_function('no4', function(keys)

@@ -147,6 +147,7 @@ func (x *Execution) Run(host Host, keys, args [][]byte, out *resp.Writer) error 
 		L.Push(L.Load(p.chunk))
 		result = L.Call(0)
 	})
+	lualib.EndRun(L)
 	if failure != nil {
 		return x.explain(failure)
 	}

@@ -185,6 +185,7 @@ func TestLongScriptsTakeTurns(t *testing.T) {
 	for _, source := range []string{
 		"for i = 1, 1e5 do end", "local function f(n) return n < 2 and n or f(n - 1) + f(n - 2) end f(22)",
 		"local function f(n) if n > 0 then return f(n - 1) end end f(1e5)", "string.find(('a'):rep(500), 'a*a*b')",
+		"table.sort(cjson.decode('[' .. ('\"' .. ('a'):rep(300) .. '\",'):rep(9000) .. '\"\"]'))",
 	} {
 		program, err := new(Cache).Load([]byte(source), false)
 		if err != nil {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"sync/atomic"
 
 	"github.com/redstartdb/redstart/internal/lua/vm"
 )
@@ -15,14 +14,31 @@ const maxJSONDepth = 4000
 // arrayMark in a table's metatable makes it a JSON array even when it is empty.
 var arrayMark = vm.Name("__is_cjson_array")
 
-// A cjson is one instance of the library. Its settings outlive a script, and all States share them.
-type cjson struct {
-	arrayMeta *vm.Table
+// jsonSettings are indexed by the following. A switch holds an index into switchChoices.
+type jsonSettings [jsonSettingCount]int32
 
-	encodeDepth, decodeDepth, precision atomic.Int32
-	sparseRatio, sparseSafe             atomic.Int32
-	// Switches hold an index into their choices.
-	sparseToObject, encodeInvalid, decodeInvalid, markArrays, keepBuffer atomic.Int32
+const (
+	encodeDepth = iota
+	decodeDepth
+	numberPrecision
+	sparseRatio
+	sparseSafe
+	sparseToObject
+	encodeInvalid
+	decodeInvalid
+	markArrays
+	keepBuffer
+	jsonSettingCount
+)
+
+var defaultJSON = jsonSettings{
+	encodeDepth: 1000, decodeDepth: 1000, numberPrecision: vm.Digits, sparseRatio: 2, sparseSafe: 10, decodeInvalid: on, keepBuffer: on,
+}
+
+// A cjson is one instance of the library: the global one, or one from cjson.new.
+type cjson struct {
+	arrayMeta *vm.Table // frozen
+	settings  func(L *vm.State) *jsonSettings
 }
 
 const (
@@ -39,28 +55,18 @@ func newArrayMeta(L *vm.State) *vm.Table {
 	return meta
 }
 
-// newJSON needs an arrayMeta that is to be frozen.
-func newJSON(L *vm.State, arrayMeta *vm.Table) *vm.Table {
-	j := &cjson{arrayMeta: arrayMeta}
-	j.encodeDepth.Store(1000)
-	j.decodeDepth.Store(1000)
-	j.precision.Store(vm.Digits)
-	j.sparseRatio.Store(2)
-	j.sparseSafe.Store(10)
-	j.decodeInvalid.Store(on)
-	j.keepBuffer.Store(on)
+func newJSON(L *vm.State, j cjson) *vm.Table {
 	t := L.NewLibrary(vm.Functions{
-		"encode": j.encode, "decode": j.decode,
-		"new": func(L *vm.State) int { return L.Return(newJSON(L, arrayMeta).Value()) },
-		"encode_sparse_array": configure(switchSetting(&j.sparseToObject, on),
-			numberSetting(&j.sparseRatio, 0, math.MaxInt32), numberSetting(&j.sparseSafe, 0, math.MaxInt32)),
-		"encode_max_depth":           configure(numberSetting(&j.encodeDepth, 1, math.MaxInt32)),
-		"decode_max_depth":           configure(numberSetting(&j.decodeDepth, 1, math.MaxInt32)),
-		"encode_number_precision":    configure(numberSetting(&j.precision, 1, vm.Digits)),
-		"encode_keep_buffer":         configure(switchSetting(&j.keepBuffer, on)),
-		"encode_invalid_numbers":     configure(switchSetting(&j.encodeInvalid, asNull)),
-		"decode_invalid_numbers":     configure(switchSetting(&j.decodeInvalid, on)),
-		"decode_array_with_array_mt": configure(switchSetting(&j.markArrays, on)),
+		"encode": j.encode, "decode": j.decode, "new": j.newInstance,
+		"encode_sparse_array": j.configure(switchSetting(sparseToObject, on),
+			numberSetting(sparseRatio, 0, math.MaxInt32), numberSetting(sparseSafe, 0, math.MaxInt32)),
+		"encode_max_depth":           j.configure(numberSetting(encodeDepth, 1, math.MaxInt32)),
+		"decode_max_depth":           j.configure(numberSetting(decodeDepth, 1, math.MaxInt32)),
+		"encode_number_precision":    j.configure(numberSetting(numberPrecision, 1, vm.Digits)),
+		"encode_keep_buffer":         j.configure(switchSetting(keepBuffer, on)),
+		"encode_invalid_numbers":     j.configure(switchSetting(encodeInvalid, asNull)),
+		"decode_invalid_numbers":     j.configure(switchSetting(decodeInvalid, on)),
+		"decode_array_with_array_mt": j.configure(switchSetting(markArrays, on)),
 	})
 	L.Set(t, vm.Name("null"), vm.Null)
 	L.Set(t, vm.Name("_NAME"), vm.Name("cjson"))
@@ -68,53 +74,59 @@ func newJSON(L *vm.State, arrayMeta *vm.Table) *vm.Table {
 	return t
 }
 
-// A setting takes its new value from an argument, unless that is nil, and returns its value.
-type setting func(L *vm.State, arg int) vm.Value
+func (j cjson) newInstance(L *vm.State) int {
+	own := defaultJSON
+	j.settings = func(*vm.State) *jsonSettings { return &own }
+	return L.Return(newJSON(L, j).Value())
+}
 
-func configure(settings ...setting) vm.Native {
+// A setting takes its new value from an argument, unless that is nil, and returns its value.
+type setting func(L *vm.State, arg int, values *jsonSettings) vm.Value
+
+func (j cjson) configure(settings ...setting) vm.Native {
 	return func(L *vm.State) int {
 		if L.Top() > len(settings) {
 			L.ArgError(len(settings)+1, "found too many arguments")
 		}
 		L.SetTop(len(settings))
 		for i, apply := range settings {
-			L.Push(apply(L, i+1))
+			L.Push(apply(L, i+1, j.settings(L)))
 		}
 		return len(settings)
 	}
 }
 
-func numberSetting(value *atomic.Int32, lowest, highest int) setting {
-	return func(L *vm.State, arg int) vm.Value {
-		n := cInt(L, arg, int(value.Load()))
+func numberSetting(name, lowest, highest int) setting {
+	return func(L *vm.State, arg int, values *jsonSettings) vm.Value {
+		n := cInt(L, arg, int(values[name]))
 		if n < lowest || n > highest {
 			L.ArgError(1, fmt.Sprintf("expected integer between %d and %d", lowest, highest))
 		}
-		value.Store(int32(n))
+		values[name] = int32(n)
 		return vm.Int(n)
 	}
 }
 
-func switchSetting(value *atomic.Int32, lastChoice int) setting {
-	return func(L *vm.State, arg int) vm.Value {
+func switchSetting(name, lastChoice int) setting {
+	return func(L *vm.State, arg int, values *jsonSettings) vm.Value {
 		switch v := L.Arg(arg); v {
 		case vm.Nil:
 		case vm.False:
-			value.Store(off)
+			values[name] = off
 		case vm.True:
-			value.Store(on)
+			values[name] = on
 		default:
-			name := L.StringArg(arg)
-			choice := slices.Index(switchChoices[:lastChoice+1], name)
+			word := L.StringArg(arg)
+			choice := slices.Index(switchChoices[:lastChoice+1], word)
 			if choice < 0 {
-				L.OptionError(arg, name)
+				L.OptionError(arg, word)
 			}
-			value.Store(int32(choice))
+			values[name] = int32(choice)
 		}
-		if value.Load() == asNull {
+		if values[name] == asNull {
 			return L.String(switchChoices[asNull])
 		}
-		return vm.Bool(value.Load() == on)
+		return vm.Bool(values[name] == on)
 	}
 }
 

@@ -49,11 +49,11 @@ const (
 )
 
 type jsonDecoder struct {
-	*cjson
-	L        *vm.State
-	text     string
-	pos      int
-	maxDepth int
+	settings  *jsonSettings
+	arrayMeta *vm.Table
+	L         *vm.State
+	text      string
+	pos       int
 
 	// The current token. Scalar is nil unless the token is a whole value.
 	kind   token
@@ -61,13 +61,13 @@ type jsonDecoder struct {
 	scalar vm.Value
 }
 
-func (j *cjson) decode(L *vm.State) int {
+func (j cjson) decode(L *vm.State) int {
 	checkOneArg(L)
 	text := L.StringArg(1)
 	if len(text) >= 2 && (text[0] == 0 || text[1] == 0) {
 		L.Errorf("JSON parser does not support UTF-16 or UTF-32")
 	}
-	d := jsonDecoder{cjson: j, L: L, text: vm.BeforeNUL(text), maxDepth: min(int(j.decodeDepth.Load()), maxJSONDepth)}
+	d := jsonDecoder{settings: j.settings(L), arrayMeta: j.arrayMeta, L: L, text: vm.BeforeNUL(text)}
 	d.scan()
 	L.Push(d.value(0))
 	d.scan()
@@ -94,7 +94,7 @@ func (d *jsonDecoder) value(depth int) vm.Value {
 		d.fail("value")
 	}
 	depth++
-	if depth > d.maxDepth {
+	if depth > min(int(d.settings[decodeDepth]), maxJSONDepth) {
 		d.L.Errorf("Found too many nested data structures (%d) at character %d", depth, d.pos)
 	}
 	d.L.Poll()
@@ -106,7 +106,7 @@ func (d *jsonDecoder) value(depth int) vm.Value {
 
 func (d *jsonDecoder) array(depth int) *vm.Table {
 	t := d.L.NewTable(0, 0)
-	if d.markArrays.Load() == on {
+	if d.settings[markArrays] == on {
 		t.SetMetatable(d.arrayMeta)
 	}
 	d.scan()
@@ -188,7 +188,7 @@ var (
 
 func (d *jsonDecoder) scanNumber(rest string) {
 	numeric := rest[0] == '-' || isDigit(rest[0])
-	if !numeric && (d.decodeInvalid.Load() == off || !beyondJSON.MatchString(rest)) {
+	if !numeric && (d.settings[decodeInvalid] == off || !beyondJSON.MatchString(rest)) {
 		d.kind = invalidToken
 		return
 	}
@@ -201,7 +201,7 @@ func (d *jsonDecoder) scanNumber(rest string) {
 		length = len(cNumber.FindString(rest))
 		n, ok = syntax.ParseNumber(rest[:length])
 	}
-	if !ok || d.decodeInvalid.Load() == off && beyondJSON.MatchString(rest) {
+	if !ok || d.settings[decodeInvalid] == off && beyondJSON.MatchString(rest) {
 		d.kind = invalidNumber
 		return
 	}

@@ -18,9 +18,9 @@ var jsonStringEscapes = func() (escapes [256]string) {
 	return escapes
 }()
 
-func (j *cjson) encode(L *vm.State) int {
+func (j cjson) encode(L *vm.State) int {
 	checkOneArg(L)
-	return L.Return(L.Finish(j.appendValue(L.Buffer(), L, L.Arg(1), 0)))
+	return L.Return(L.Finish(j.settings(L).appendValue(L.Buffer(), L, L.Arg(1), 0)))
 }
 
 func cannotEncode(L *vm.State, v vm.Value, why string) {
@@ -29,12 +29,12 @@ func cannotEncode(L *vm.State, v vm.Value, why string) {
 
 func appendByte(dst []byte, L *vm.State, c byte) []byte { return append(L.Reserve(dst, 1), c) }
 
-func (j *cjson) appendValue(dst []byte, L *vm.State, v vm.Value, depth int) []byte {
+func (s *jsonSettings) appendValue(dst []byte, L *vm.State, v vm.Value, depth int) []byte {
 	switch {
 	case v.IsString():
 		return appendEscaped(dst, L, v.Text(), &jsonStringEscapes)
 	case v.IsNumber():
-		return j.appendNumber(dst, L, v)
+		return s.appendNumber(dst, L, v)
 	case v == vm.Nil, v == vm.Null:
 		return L.Append(dst, "null")
 	case v == vm.True:
@@ -46,20 +46,20 @@ func (j *cjson) appendValue(dst []byte, L *vm.State, v vm.Value, depth int) []by
 	}
 	L.Poll()
 	depth++
-	if depth > min(int(j.encodeDepth.Load()), maxJSONDepth) {
+	if depth > min(int(s[encodeDepth]), maxJSONDepth) {
 		L.Errorf("Cannot serialise, excessive nesting (%d)", depth)
 	}
-	if length, ok := j.arrayLength(L, v.Table()); ok {
-		return j.appendArray(dst, L, v.Table(), length, depth)
+	if length, ok := s.arrayLength(L, v.Table()); ok {
+		return s.appendArray(dst, L, v.Table(), length, depth)
 	}
-	return j.appendObject(dst, L, v.Table(), depth)
+	return s.appendObject(dst, L, v.Table(), depth)
 }
 
-func (j *cjson) appendNumber(dst []byte, L *vm.State, v vm.Value) []byte {
+func (s *jsonSettings) appendNumber(dst []byte, L *vm.State, v vm.Value) []byte {
 	n := v.Float()
 	dst = L.Reserve(dst, vm.MaxNumberText)
 	if math.IsNaN(n) || math.IsInf(n, 0) {
-		switch choice := j.encodeInvalid.Load(); {
+		switch choice := s[encodeInvalid]; {
 		case choice == off:
 			cannotEncode(L, v, "must not be NaN or Inf")
 		case choice == asNull:
@@ -68,16 +68,16 @@ func (j *cjson) appendNumber(dst []byte, L *vm.State, v vm.Value) []byte {
 			return append(dst, "nan"...)
 		}
 	}
-	return vm.AppendNumber(dst, n, int(j.precision.Load()))
+	return vm.AppendNumber(dst, n, int(s[numberPrecision]))
 }
 
-func (j *cjson) arrayLength(L *vm.State, t *vm.Table) (length int, isArray bool) {
+func (s *jsonSettings) arrayLength(L *vm.State, t *vm.Table) (length int, isArray bool) {
 	if meta := t.Metatable(); meta != nil && meta.Field(arrayMark).Truthy() {
 		return t.Len(), true
 	}
 	count, highest := measure(t)
-	if ratio := int(j.sparseRatio.Load()); ratio > 0 && highest > count*ratio && highest > int(j.sparseSafe.Load()) {
-		if j.sparseToObject.Load() == off {
+	if ratio := int(s[sparseRatio]); ratio > 0 && highest > count*ratio && highest > int(s[sparseSafe]) {
+		if s[sparseToObject] == off {
 			cannotEncode(L, t.Value(), "excessively sparse array")
 		}
 		return 0, false
@@ -85,18 +85,18 @@ func (j *cjson) arrayLength(L *vm.State, t *vm.Table) (length int, isArray bool)
 	return highest, highest > 0
 }
 
-func (j *cjson) appendArray(dst []byte, L *vm.State, t *vm.Table, length, depth int) []byte {
+func (s *jsonSettings) appendArray(dst []byte, L *vm.State, t *vm.Table, length, depth int) []byte {
 	dst = appendByte(dst, L, '[')
 	for i := range length {
 		if i > 0 {
 			dst = appendByte(dst, L, ',')
 		}
-		dst = j.appendValue(dst, L, t.At(i+1), depth)
+		dst = s.appendValue(dst, L, t.At(i+1), depth)
 	}
 	return appendByte(dst, L, ']')
 }
 
-func (j *cjson) appendObject(dst []byte, L *vm.State, t *vm.Table, depth int) []byte {
+func (s *jsonSettings) appendObject(dst []byte, L *vm.State, t *vm.Table, depth int) []byte {
 	dst = appendByte(dst, L, '{')
 	empty := len(dst)
 	for key, value, at := t.Next(0); key != vm.Nil; key, value, at = t.Next(at) {
@@ -107,11 +107,11 @@ func (j *cjson) appendObject(dst []byte, L *vm.State, t *vm.Table, depth int) []
 		case key.IsString():
 			dst = appendEscaped(dst, L, key.Text(), &jsonStringEscapes)
 		case key.IsNumber():
-			dst = appendByte(j.appendNumber(appendByte(dst, L, '"'), L, key), L, '"')
+			dst = appendByte(s.appendNumber(appendByte(dst, L, '"'), L, key), L, '"')
 		default:
 			cannotEncode(L, key, "table key must be a number or string")
 		}
-		dst = j.appendValue(appendByte(dst, L, ':'), L, value, depth)
+		dst = s.appendValue(appendByte(dst, L, ':'), L, value, depth)
 	}
 	return appendByte(dst, L, '}')
 }

@@ -13,6 +13,7 @@ import (
 type library struct {
 	fixed  func(global string) bool
 	random atomic.Uint64
+	json   atomic.Pointer[jsonSettings]
 }
 
 // Open adds the libraries to a table of globals. The caller freezes them, after which States may share the Environment.
@@ -20,6 +21,7 @@ type library struct {
 func Open(L *vm.State, globals *vm.Table, fixed func(global string) bool) vm.Environment {
 	lib := &library{fixed: fixed}
 	lib.random.Store(initialRandom)
+	lib.json.Store(new(defaultJSON))
 	env := vm.Environment{Globals: globals, StringMeta: L.NewTable(0, 1), Next: L.NewNative(next), NextItem: L.NewNative(nextItem)}
 	L.Register(globals, lib.baseFunctions(env))
 	L.Set(globals, vm.Name("next"), env.Next)
@@ -33,7 +35,7 @@ func Open(L *vm.State, globals *vm.Table, fixed func(global string) bool) vm.Env
 	add("math", lib.mathTable(L))
 	add("coroutine", L.NewLibrary(coroutineFunctions(L)))
 	add("os", L.NewLibrary(osFunctions()))
-	add("cjson", newJSON(L, newArrayMeta(L)))
+	add("cjson", newJSON(L, cjson{newArrayMeta(L), lib.jsonSettings}))
 	add("cmsgpack", msgpackTable(L))
 	add("struct", L.NewLibrary(structFunctions()))
 	add("bit", L.NewLibrary(bitFunctions()))

@@ -9,15 +9,12 @@ import (
 func (lib *library) mathTable(L *vm.State) *vm.Table {
 	const radiansPerDegree = float64(math.Pi) / 180
 	functions := vm.Functions{
-		"max":    extreme(func(a, b float64) bool { return a > b }),
-		"min":    extreme(func(a, b float64) bool { return a < b }),
-		"floor":  func(L *vm.State) int { return returnNumber(L, math.Floor(L.NumberArg(1))) },
-		"ceil":   func(L *vm.State) int { return returnNumber(L, math.Ceil(L.NumberArg(1))) },
-		"random": lib.randomNumber,
-		"randomseed": func(L *vm.State) int {
-			lib.setRandom(L, uint64(uint32(L.IntArg(1)))<<16|0x330e)
-			return 0
-		},
+		"max":        extreme(func(a, b float64) bool { return a > b }),
+		"min":        extreme(func(a, b float64) bool { return a < b }),
+		"floor":      func(L *vm.State) int { return returnNumber(L, math.Floor(L.NumberArg(1))) },
+		"ceil":       func(L *vm.State) int { return returnNumber(L, math.Ceil(L.NumberArg(1))) },
+		"random":     lib.randomNumber,
+		"randomseed": lib.randomSeed,
 		"frexp": func(L *vm.State) int {
 			fraction, exponent := math.Frexp(L.NumberArg(1))
 			return pushAll(L, vm.Number(fraction), vm.Int(exponent))
@@ -81,49 +78,4 @@ func extreme(beats func(a, b float64) bool) vm.Native {
 		}
 		return returnNumber(L, best)
 	}
-}
-
-// The generator is POSIX's lrand48, which gives a seeded script the same numbers as on Redis. A run takes the state
-// that the last one left, and then keeps to its own copy, so scripts that run at once do not disturb each other's sequences.
-const (
-	initialRandom = 0x1234abcd330e
-	randomBits    = 1<<48 - 1
-	randomTaken   = 1 << 48
-)
-
-func (lib *library) setRandom(L *vm.State, state uint64) {
-	L.Random = state | randomTaken
-	lib.random.Store(state)
-}
-
-func (lib *library) randomFraction(L *vm.State) float64 {
-	next := func(state uint64) uint64 { return (state*0x5deece66d + 0xb) & randomBits }
-	for L.Random == 0 {
-		// Two runs must not start from the same state.
-		if state := lib.random.Load(); lib.random.CompareAndSwap(state, next(state)) {
-			L.Random = state | randomTaken
-		}
-	}
-	state := next(L.Random)
-	lib.setRandom(L, state)
-	return float64(state>>17%math.MaxInt32) / math.MaxInt32
-}
-
-func (lib *library) randomNumber(L *vm.State) int {
-	fraction, count := lib.randomFraction(L), L.Top()
-	if count == 0 {
-		return returnNumber(L, fraction)
-	}
-	if count > 2 {
-		L.Errorf("wrong number of arguments")
-	}
-	low := int32(1)
-	if count == 2 {
-		low = int32(L.IntArg(1))
-	}
-	high := int32(L.IntArg(count))
-	if low > high {
-		L.ArgError(count, "interval is empty")
-	}
-	return returnNumber(L, math.Floor(fraction*float64(high-low+1))+float64(low))
 }

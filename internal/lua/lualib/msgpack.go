@@ -207,8 +207,8 @@ func (u *unpacker) value(depth int) vm.Value {
 		return vm.Number(float64(math.Float32frombits(uint32(u.word(4)))))
 	case m == mpFloat64:
 		return vm.Number(math.Float64frombits(u.word(8)))
-	case m-mpUint8 < 4:
-		return vm.Number(float64(u.word(1 << (m - mpUint8))))
+	case m-mpUint8 < 4: // From 2^63 on they come out negative, as on Redis.
+		return vm.Int(int(u.word(1 << (m - mpUint8))))
 	case m-mpInt8 < 4:
 		size := uint64(1) << (m - mpInt8)
 		return vm.Int(int(u.word(size)) << (64 - 8*size) >> (64 - 8*size))

@@ -108,11 +108,7 @@ func patternOf(L *vm.State, source vm.Value, mayAnchor bool) *pattern {
 	if len(text) > maxCachedPattern {
 		return compilePattern(L, text, mayAnchor)
 	}
-	cache, _ := L.Patterns.(*patternCache)
-	if cache == nil {
-		cache = new(patternCache)
-		L.Patterns = cache
-	}
+	cache := &localOf(L).patterns
 	places := cache[source.Hash()%uint32(len(cache))&^1:][:2]
 	for _, p := range places {
 		if p != nil && p.mayAnchor == mayAnchor && p.text == text {

@@ -19,7 +19,7 @@ func sortTable(L *vm.State) int {
 	}
 	if items, ok := s.t.List(); ok && s.order == vm.Nil {
 		L.CheckWritable(s.t)
-		if sorted := sortPlain(items); sorted {
+		if sorted := sortPlain(L, items); sorted {
 			return 0
 		}
 	}
@@ -29,17 +29,25 @@ func sortTable(L *vm.State) int {
 }
 
 // sortPlain sorts numbers or strings, among which equal ones cannot be told apart, and declines anything else.
-func sortPlain(items []vm.Value) (sorted bool) {
+func sortPlain(L *vm.State, items []vm.Value) (sorted bool) {
 	switch {
 	case !slices.ContainsFunc(items, func(v vm.Value) bool { return v.Float() != v.Float() || v == negativeZero }):
 		slices.Sort(mem.Ptr[float64](mem.PtrTo(&items[0])).Slice(len(items)))
 	case !slices.ContainsFunc(items, func(v vm.Value) bool { return !v.IsString() }):
-		slices.SortFunc(items, func(a, b vm.Value) int { return strings.Compare(a.Text(), b.Text()) })
+		slices.SortFunc(items, func(a, b vm.Value) int {
+			if len(a.Text()) > longString {
+				L.Poll()
+			}
+			return strings.Compare(a.Text(), b.Text())
+		})
 	default:
 		return false
 	}
 	return true
 }
+
+// longString is the length from which comparing takes far longer than looking for an interruption.
+const longString = 256
 
 const negativeZero vm.Value = 1 << 63
 
@@ -57,6 +65,7 @@ type sorter struct {
 
 func (s *sorter) less(a, b vm.Value) bool {
 	if s.order == vm.Nil {
+		s.L.Poll()
 		return s.L.Less(a, b)
 	}
 	return s.L.Call2(s.order, a, b).Truthy()
@@ -79,7 +88,6 @@ func (s *sorter) arrange(i, j int) (swapped bool) {
 
 func (s *sorter) sort(low, high int) {
 	for low < high {
-		s.L.Poll()
 		s.arrange(low, high)
 		middle := (low + high) / 2
 		if middle == low {

@@ -29,7 +29,7 @@ func (L *State) collect() {
 		L.gray = nil
 	}
 	L.sweep()
-	L.pace()
+	L.pace(L.used * 8)
 	L.attention.And(^uint32(wantsCollection))
 }
 
@@ -45,10 +45,12 @@ func (L *State) CollectSoon() (collected bool) {
 }
 
 // pace lets the heap double before the next collection, or grow by less if memory is short.
-func (h *heap) pace() {
-	h.allocated, h.threshold = 0, max(h.survived, minCollectBytes)
+// The stack counts too, as every collection goes through it.
+func (h *heap) pace(stackBytes int) {
+	inUse := h.survived + stackBytes
+	h.allocated, h.threshold = 0, max(inUse, minCollectBytes)
 	if h.meter != nil && h.threshold > minCollectBytes {
-		h.threshold = max(min(h.threshold, h.meter.Room()/2), h.survived/16, minCollectBytes)
+		h.threshold = max(min(h.threshold, h.meter.Room()/2), inUse/16, minCollectBytes)
 	}
 	for len(h.spare) > h.threshold/blockBytes+2 {
 		pop(&h.spare)

@@ -90,10 +90,8 @@ type State struct {
 	Pause func()
 	// Host is for native functions to find their embedder's data.
 	Host any
-	// Patterns is for the string library to keep compiled patterns in.
-	Patterns any
-	// Random is the state of math.random, for its library to use. It is zero when a run starts.
-	Random uint64
+	// Library is for the standard library to keep its data in.
+	Library any
 }
 
 // An Environment is what a State needs to know of the libraries.
@@ -197,7 +195,7 @@ func (L *State) Run(body func()) (err *Error) {
 		}
 		L.pc, L.regs, L.base, L.top, L.depth, L.nesting = 0, L.address(0), 0, 0, 0, 0
 	}()
-	L.Random, L.countdown = 0, pauseInterval
+	L.countdown = pauseInterval
 	body()
 	return nil
 }

@@ -340,6 +340,9 @@ func (t *Table) Next(at Cursor) (key, value Value, next Cursor) {
 		}
 		at = inEntries
 	}
+	if t.live == 0 {
+		return Nil, Nil, at
+	}
 	for i := max(uint32(at-inEntries), t.firstEntry); i < t.used; i++ {
 		if e := t.entry(i); e.value != Nil {
 			if at == inEntries && i != t.firstEntry && !t.readOnly {
