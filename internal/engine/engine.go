@@ -10,7 +10,6 @@ import (
 
 	"github.com/redstartdb/redstart/internal/acl"
 	"github.com/redstartdb/redstart/internal/base/mem"
-	"github.com/redstartdb/redstart/internal/base/observe"
 	"github.com/redstartdb/redstart/internal/base/sysmem"
 	"github.com/redstartdb/redstart/internal/base/ticks"
 	"github.com/redstartdb/redstart/internal/config"
@@ -33,7 +32,6 @@ type Engine struct {
 	UsersChanged func(c *Call, names []string)
 	// Follower is set on a member of a group that does not lead it.
 	Follower atomic.Bool
-	Spikes   observe.Spikes
 	// Memory is what everything that a client can make large is charged to.
 	Memory *sysmem.Budget
 
@@ -63,7 +61,6 @@ type Engine struct {
 	longScripts atomic.Int32
 	nextLane    atomic.Int32
 	pushMu      sync.Mutex // gives all pushes one order
-	compactMu   sync.Mutex // allows one compaction at a time
 	hooksMu     sync.Mutex // for changing guards and observers
 
 	resuming   atomic.Bool // see resumeOnAdmission
@@ -100,12 +97,8 @@ func New(settings *config.Store, log *slog.Logger, clock func() time.Time) (*Eng
 	return e, nil
 }
 
-// Start starts active expiry, the upkeep of memory and the watch on the clock.
-func (e *Engine) Start() {
-	e.Every(upkeepInterval, (&expirer{engine: e}).run)
-	e.Every(upkeepInterval, (&compactor{engine: e}).run)
-	e.Every(upkeepInterval, newClockWatch(e).run)
-}
+// Start starts the watch on the clocks.
+func (e *Engine) Start() { e.Every(clockWatchInterval, newClockWatch(e).run) }
 
 // Go runs a task in the background. Stop cancels its context and waits for it.
 func (e *Engine) Go(task func(context.Context)) { e.tasks.Go(func() { task(e.ctx) }) }

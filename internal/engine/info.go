@@ -45,11 +45,12 @@ func (i *Info) Bytes(name string, n int64) {
 	i.Text(name+"_human", human)
 }
 
-// reports holds what features have added to INFO, CONFIG RESETSTAT and DEBUG. It does not change once sessions exist.
+// reports holds what features have added to INFO, CONFIG RESETSTAT, DEBUG and LATENCY. It does not change once sessions exist.
 type reports struct {
-	info   map[string][]func(*Call, *Info)
-	resets []func()
-	debug  []*Command
+	info    map[string][]func(*Call, *Info)
+	resets  []func()
+	debug   []*Command
+	latency []func(string, time.Duration)
 }
 
 // AddInfo adds fields to a section of INFO, named in lower case. fill runs
@@ -89,10 +90,15 @@ func (e *Engine) AddDebug(commands ...*Command) {
 // DebugCommands returns the subcommands of DEBUG.
 func (e *Engine) DebugCommands() []*Command { return e.reports.debug }
 
-// NoteLatency tells LATENCY how long an event such as "expire-cycle" held clients up.
+// OnLatency adds a listener to NoteLatency.
+func (e *Engine) OnLatency(note func(event string, took time.Duration)) {
+	e.reports.latency = append(e.reports.latency, note)
+}
+
+// NoteLatency says how long an event such as "expire-cycle" held clients up.
 func (e *Engine) NoteLatency(event string, took time.Duration) {
-	if threshold := e.Config.Load().LatencyMonitorThreshold; threshold > 0 && took >= threshold {
-		e.Spikes.Add(event, e.Clock(), took)
+	for _, note := range e.reports.latency {
+		note(event, took)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/redstartdb/redstart/internal/base/pace"
+	"github.com/redstartdb/redstart/internal/base/ticks"
 	"github.com/redstartdb/redstart/internal/keyspace"
 )
 
@@ -55,7 +56,10 @@ func (w *worker) retry(wt *wait) {
 	w.finish(wt.session)
 }
 
+const clockWatchInterval = 100 * time.Millisecond
+
 // A clockWatch wakes the sessions that have a retry planned when the clock has jumped ahead of their timers.
+// It also keeps package ticks in step.
 type clockWatch struct {
 	engine    *Engine
 	start     time.Time
@@ -74,6 +78,7 @@ func (x *clockWatch) gain() time.Duration {
 }
 
 func (x *clockWatch) run(ctx context.Context) {
+	ticks.Calibrate()
 	gain := x.gain()
 	if gain < x.leastGain+minClockJump {
 		x.leastGain = min(x.leastGain, gain)

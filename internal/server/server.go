@@ -16,6 +16,7 @@ import (
 	"github.com/redstartdb/redstart/internal/base/openfiles"
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/features/upkeep"
 	"github.com/redstartdb/redstart/internal/replication/group"
 	"github.com/redstartdb/redstart/internal/replication/replica"
 	"github.com/redstartdb/redstart/internal/server/status"
@@ -100,7 +101,9 @@ func Start(options Options) (*Server, error) {
 	if err := errors.Join(s.fitMaxClients(), s.listen(options.Config.Load()), s.serveHTTP(options.Config.Load().HTTPAddr)); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
-	if e.Start(); options.OwnsProcess {
+	e.Start()
+	upkeep.Start(e)
+	if options.OwnsProcess {
 		e.Memory.SteerCollector()
 	}
 	e.Every(sweepInterval, func(context.Context) { s.sweep(time.Now()) })

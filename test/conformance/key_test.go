@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/redstartdb/redstart/internal/features/upkeep"
 	"github.com/redstartdb/redstart/test/grouptest"
 	"github.com/redstartdb/redstart/test/workload"
 )
@@ -140,7 +141,7 @@ func TestCompaction(t *testing.T) {
 		want, used := n.readAll(), n.usedMemory()
 		pool := n.server.Engine.Keyspace.Pool
 		held := pool.Held()
-		n.server.Engine.Compact(t.Context())
+		upkeep.Compact(t.Context(), n.server.Engine)
 		if n.usedMemory() != used || pool.Held() >= held {
 			t.Errorf("compaction took used memory from %d to %d, and held memory from %d to %d", used, n.usedMemory(), held, pool.Held())
 		}

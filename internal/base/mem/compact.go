@@ -17,7 +17,9 @@ func (p *Pool) Reclaimable() (bytes int64) {
 }
 
 // BeginCompaction stops allocating from the sparsest slabs: as many as the others have room for.
+// It waits for a compaction that is under way.
 func (p *Pool) BeginCompaction() {
+	p.compacting.Lock()
 	for class := classOf(minObjectBytes); class < classCount; class++ {
 		p.classes[class].drainSparsest(int(classes[class].slabObjects))
 	}
@@ -48,6 +50,7 @@ func (c *slabClass) drainSparsest(slabObjects int) {
 
 // EndCompaction allocates again from the slabs that were not emptied.
 func (p *Pool) EndCompaction() {
+	defer p.compacting.Unlock()
 	for class := range p.classes {
 		c := &p.classes[class]
 		c.mu.Lock()

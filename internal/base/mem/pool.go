@@ -15,6 +15,8 @@ type Pool struct {
 	_          [LineBytes]byte
 	spanBytes  atomic.Int64
 	takenBytes atomic.Int64
+
+	compacting sync.Mutex // held from BeginCompaction to EndCompaction
 }
 
 type slabClass struct {

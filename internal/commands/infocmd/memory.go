@@ -9,6 +9,7 @@ import (
 	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/base/sysmem"
 	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/features/upkeep"
 	"github.com/redstartdb/redstart/internal/keyspace"
 	"github.com/redstartdb/redstart/internal/protocol/resp"
 )
@@ -169,7 +170,7 @@ func purge(c *engine.Call) error {
 	}
 	e := c.Engine
 	return c.Detach(func(ctx context.Context, reply *resp.Writer) error {
-		e.Compact(ctx)
+		upkeep.Compact(ctx, e)
 		mem.ReleaseAll()
 		sysmem.Collect()
 		reply.OK()

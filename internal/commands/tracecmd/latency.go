@@ -13,25 +13,37 @@ import (
 	"github.com/redstartdb/redstart/internal/protocol/resp"
 )
 
-func latencyCommand() *engine.Command {
+// A latencyMonitor keeps the events that took at least latency-monitor-threshold.
+type latencyMonitor struct {
+	engine *engine.Engine
+	spikes observe.Spikes
+}
+
+func (m *latencyMonitor) note(event string, took time.Duration) {
+	if threshold := m.engine.Config.Load().LatencyMonitorThreshold; threshold > 0 && took >= threshold {
+		m.spikes.Add(event, m.engine.Clock(), took)
+	}
+}
+
+func (m *latencyMonitor) command() *engine.Command {
 	const (
 		flags = admin | engine.NoScript
 		tips  = "nondeterministic_output request_policy:all_nodes response_policy:special"
 	)
 	return &engine.Command{Name: "latency", Arity: -2, Summary: "Shows how long commands and other events took.", Subcommands: []*engine.Command{{
-		Name: "latest", Arity: 2, Flags: flags, Tips: tips, Run: latestSpikes,
+		Name: "latest", Arity: 2, Flags: flags, Tips: tips, Run: m.latestSpikes,
 		Summary: "Returns the latest and the worst spike of each event.", Complexity: "O(1)",
 	}, {
-		Name: "history", Syntax: "event", Arity: 3, Flags: flags, Tips: tips, Run: spikeHistory,
+		Name: "history", Syntax: "event", Arity: 3, Flags: flags, Tips: tips, Run: m.spikeHistory,
 		Summary: "Returns an event's latest spikes.", Complexity: "O(1)",
 	}, {
-		Name: "graph", Syntax: "event", Arity: 3, Flags: flags, Tips: tips, Run: spikeGraph,
+		Name: "graph", Syntax: "event", Arity: 3, Flags: flags, Tips: tips, Run: m.spikeGraph,
 		Summary: "Draws an event's latest spikes.", Complexity: "O(1)",
 	}, {
-		Name: "doctor", Arity: 2, Flags: flags, Tips: tips, Run: spikeReport,
+		Name: "doctor", Arity: 2, Flags: flags, Tips: tips, Run: m.spikeReport,
 		Summary: "Describes the spikes in words.", Complexity: "O(1)",
 	}, {
-		Name: "reset", Syntax: "[event [event ...]]", Arity: -2, Flags: flags, Tips: "request_policy:all_nodes response_policy:agg_sum", Run: forgetSpikes,
+		Name: "reset", Syntax: "[event [event ...]]", Arity: -2, Flags: flags, Tips: "request_policy:all_nodes response_policy:agg_sum", Run: m.forgetSpikes,
 		Summary: "Forgets the spikes of some events, or of all.", Complexity: "O(1)",
 	}, {
 		Name: "histogram", Syntax: "[command [command ...]]", Arity: -2, Flags: flags, Tips: tips, Run: histograms,
@@ -39,8 +51,8 @@ func latencyCommand() *engine.Command {
 	}, engine.Help()}}
 }
 
-func latestSpikes(c *engine.Call) error {
-	events, w := c.Engine.Spikes.Events(), c.Reply
+func (m *latencyMonitor) latestSpikes(c *engine.Call) error {
+	events, w := m.spikes.Events(), c.Reply
 	w.Array(len(events))
 	for _, name := range slices.Sorted(maps.Keys(events)) {
 		h := events[name]
@@ -54,8 +66,8 @@ func latestSpikes(c *engine.Call) error {
 	return nil
 }
 
-func spikeHistory(c *engine.Call) error {
-	samples := c.Engine.Spikes.Events()[string(c.Args[2])].Samples
+func (m *latencyMonitor) spikeHistory(c *engine.Call) error {
+	samples := m.spikes.Events()[string(c.Args[2])].Samples
 	c.Reply.Array(len(samples))
 	for _, s := range samples {
 		c.Reply.Array(2)
@@ -71,8 +83,8 @@ func headline(event string, h observe.History) string {
 		slices.MaxFunc(h.Samples, byTime).Took.Milliseconds(), slices.MinFunc(h.Samples, byTime).Took.Milliseconds(), h.Worst.Milliseconds())
 }
 
-func spikeGraph(c *engine.Call) error {
-	h, ok := c.Engine.Spikes.Events()[string(c.Args[2])]
+func (m *latencyMonitor) spikeGraph(c *engine.Call) error {
+	h, ok := m.spikes.Events()[string(c.Args[2])]
 	if !ok {
 		return engine.Errorf("ERR No samples available for event '%s'", engine.Quotable(c.Args[2]))
 	}
@@ -86,8 +98,8 @@ func spikeGraph(c *engine.Call) error {
 	return nil
 }
 
-func spikeReport(c *engine.Call) error {
-	events, text := c.Engine.Spikes.Events(), ""
+func (m *latencyMonitor) spikeReport(c *engine.Call) error {
+	events, text := m.spikes.Events(), ""
 	for _, name := range slices.Sorted(maps.Keys(events)) {
 		text += headline(name, events[name])
 	}
@@ -103,8 +115,8 @@ func spikeReport(c *engine.Call) error {
 	return nil
 }
 
-func forgetSpikes(c *engine.Call) error {
-	c.Reply.Int(c.Engine.Spikes.Forget(c.Strings(2)...))
+func (m *latencyMonitor) forgetSpikes(c *engine.Call) error {
+	c.Reply.Int(m.spikes.Forget(c.Strings(2)...))
 	return nil
 }
 

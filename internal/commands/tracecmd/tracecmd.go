@@ -12,13 +12,14 @@ import (
 
 // Commands declares the family, and has the engine report the calls that are slow enough for it.
 func Commands(e *engine.Engine) []*engine.Command {
-	slow := new(slowLog)
+	slow, latency := new(slowLog), &latencyMonitor{engine: e}
+	e.OnLatency(latency.note)
 	e.Observe(&engine.Observer{Slow: func(c *engine.Call, elapsed time.Duration) {
 		slow.consider(c, elapsed)
 		if c.Flags.Has(engine.Fast) {
-			e.NoteLatency("fast-command", elapsed)
+			latency.note("fast-command", elapsed)
 		} else {
-			e.NoteLatency("command", elapsed)
+			latency.note("command", elapsed)
 		}
 	}})
 	follow := func(_, s *config.Settings) error {
@@ -31,7 +32,7 @@ func Commands(e *engine.Engine) []*engine.Command {
 	}
 	_ = follow(nil, e.Config.Load()) // It never fails.
 	e.Config.OnChange(follow)
-	return engine.InGroup("server", new(monitors).command(), slow.command(), latencyCommand())
+	return engine.InGroup("server", new(monitors).command(), slow.command(), latency.command())
 }
 
 const admin = engine.Admin | engine.Loading | engine.Stale

@@ -16,6 +16,7 @@ import (
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/engine/enginetest"
+	"github.com/redstartdb/redstart/internal/features/upkeep"
 )
 
 const megabyte = 1 << 20
@@ -226,7 +227,7 @@ func TestADatabaseWithoutKeysTakesNoMemory(t *testing.T) {
 		t.Errorf("commands that stored nothing took %d bytes", c.used()-before)
 	}
 	c.all(500, "SELECT #; SET k v EX 100; TTL k; DEL k", "+OK +OK :100 :1")
-	c.Engine.FreeEmptyDatabases(t.Context())
+	upkeep.FreeEmptyDatabases(t.Context(), c.Engine)
 	c.Do("INFO memory")
 	if c.used() > before+100<<10 {
 		t.Errorf("emptied databases take %d bytes", c.used()-before)

@@ -10,6 +10,7 @@ import (
 	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/base/sysmem"
 	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/features/upkeep"
 )
 
 // resident keeps writes within the memory budget. Evicting or deleting a small key frees no
@@ -132,7 +133,7 @@ func (r *resident) compactOnDemand(ctx context.Context) {
 func (r *resident) compact(ctx context.Context) {
 	pool, evictions := r.engine.Keyspace.Pool, &r.engine.Counters.EvictedKeys
 	start, gaps, evicted := time.Now(), pool.Reclaimable(), evictions.Load()
-	r.engine.CompactUrgently(ctx)
+	upkeep.CompactUrgently(ctx, r.engine)
 	mem.ReleaseAll()
 	r.budget.Measure()
 	// Gaps may stay, as in values that a snapshot is reading. Evictions would have made new ones.

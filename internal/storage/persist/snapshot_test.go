@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/features/upkeep"
 	"github.com/redstartdb/redstart/internal/storage/vfs"
 )
 
@@ -99,7 +100,7 @@ func TestSnapshotEqualsTheStateAtItsCut(t *testing.T) {
 				n.do(t, "FLUSHALL")
 			}
 			if writes%8 == 0 {
-				n.engine.Compact(t.Context())
+				upkeep.Compact(t.Context(), n.engine)
 			}
 			return nil
 		}), func(c *engine.Call) ([]string, error) {
@@ -118,7 +119,7 @@ func expectNoLeak(t *testing.T, n *node) {
 	t.Helper()
 	n.do(t, "FLUSHALL")
 	n.engine.Keyspace.Reclaimer.Wait()
-	n.engine.Compact(t.Context())
+	upkeep.Compact(t.Context(), n.engine)
 	if used := n.engine.Keyspace.Pool.Used() - start(t, vfs.NewSim(), cache...).engine.Keyspace.Pool.Used(); used != 0 {
 		t.Errorf("%d bytes are still allocated", used)
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/redstartdb/redstart/internal/commands/keycmd"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/engine/enginetest"
+	"github.com/redstartdb/redstart/internal/features/upkeep"
 	"github.com/redstartdb/redstart/internal/keyspace"
 	"github.com/redstartdb/redstart/internal/types/hash/hashcmd"
 )
@@ -98,7 +99,7 @@ func TestActiveExpiryEmptiesHashesOfAnySize(t *testing.T) {
 		}
 	}})
 	now.Add(10)
-	e.Start()
+	upkeep.Start(e.Engine)
 	select {
 	case <-done:
 	case <-time.After(time.Minute):

@@ -1,4 +1,4 @@
-package engine
+package upkeep
 
 import (
 	"context"
@@ -7,16 +7,14 @@ import (
 
 	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/base/pace"
-	"github.com/redstartdb/redstart/internal/base/ticks"
+	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/keyspace"
 )
-
-const upkeepInterval = 100 * time.Millisecond
 
 // A compactor gives memory back to the system: free pages always, and sparse
 // slabs, by moving what is left in them, once that would free a good share.
 type compactor struct {
-	engine    *Engine
+	engine    *engine.Engine
 	restUntil time.Time
 	runs      int
 }
@@ -29,35 +27,34 @@ const (
 )
 
 func (x *compactor) run(ctx context.Context) {
-	ticks.Calibrate()
 	pool := x.engine.Keyspace.Pool
 	if pool.Reclaimable() > max(minReclaimableBytes, pool.Held()/minReclaimableShare) && time.Now().After(x.restUntil) {
-		worked := x.engine.Compact(ctx)
+		worked := Compact(ctx, x.engine)
 		x.restUntil = time.Now().Add(compactionRest * worked)
 	}
 	mem.ReleaseIdle(pace.New(ctx).Step)
 	const runsPerSweep = 10
 	if x.runs++; x.runs%runsPerSweep == 0 {
-		x.engine.FreeEmptyDatabases(ctx)
+		FreeEmptyDatabases(ctx, x.engine)
 	}
 }
 
 // FreeEmptyDatabases frees the tables of databases that have lost their last key. It must not be called from a handler.
-func (e *Engine) FreeEmptyDatabases(ctx context.Context) {
+func FreeEmptyDatabases(ctx context.Context, e *engine.Engine) {
 	space := e.Keyspace
 	// The first is left, as most servers use it alone and may empty it often.
 	empty := slices.DeleteFunc(slices.Clone(space.Used()), func(db int) bool { return db == 0 || space.Existing(db) == nil })
 	if len(empty) == 0 {
 		return
 	}
-	err := e.WalkShards(pace.New(ctx), func(_ *Call, id keyspace.ShardID) (more bool) {
+	err := e.WalkShards(pace.New(ctx), func(_ *engine.Call, id keyspace.ShardID) (more bool) {
 		empty = slices.DeleteFunc(empty, func(db int) bool { return space.PartOrVacant(db, id).Len() > 0 })
 		return false
 	}, nil)
 	if err != nil || len(empty) == 0 {
 		return
 	}
-	e.System(WholeKeyspace, func(*Call) {
+	e.System(engine.WholeKeyspace, func(*engine.Call) {
 		for _, db := range empty {
 			if d := space.Existing(db); d != nil && d.Len() == 0 {
 				space.Flush(db, false)
@@ -67,15 +64,13 @@ func (e *Engine) FreeEmptyDatabases(ctx context.Context) {
 }
 
 // Compact empties sparse slabs, and returns how long it worked. It must not be called from a handler.
-func (e *Engine) Compact(ctx context.Context) time.Duration { return e.compact(pace.New(ctx)) }
+func Compact(ctx context.Context, e *engine.Engine) time.Duration { return compact(e, pace.New(ctx)) }
 
 // CompactUrgently is Compact without rests, for when writes may have to wait for it.
-func (e *Engine) CompactUrgently(ctx context.Context) { e.compact(pace.Urgent(ctx)) }
+func CompactUrgently(ctx context.Context, e *engine.Engine) { compact(e, pace.Urgent(ctx)) }
 
-func (e *Engine) compact(pacer *pace.Pacer) time.Duration {
+func compact(e *engine.Engine, pacer *pace.Pacer) time.Duration {
 	space := e.Keyspace
-	e.compactMu.Lock()
-	defer e.compactMu.Unlock()
 	space.Pool.BeginCompaction()
 	defer space.Pool.EndCompaction()
 	var walk compactionWalk
@@ -92,7 +87,7 @@ type compactionWalk struct {
 	cursor   uint64
 }
 
-func (w *compactionWalk) stepShard(c *Call, id keyspace.ShardID) (more bool) {
+func (w *compactionWalk) stepShard(c *engine.Call, id keyspace.ShardID) (more bool) {
 	space := c.Engine.Keyspace
 	if !w.begun {
 		space.Shard(id).Heap.Flush()
