@@ -15,8 +15,8 @@ func (s *Server) load() error {
 	accept := sync.OnceFunc(func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		for _, d := range s.doors() {
-			s.startAccepting(d)
+		for _, p := range s.endpoints() {
+			s.startAccepting(p)
 		}
 	})
 	defer time.AfterFunc(persist.QuietLoadTime, accept).Stop()
@@ -29,10 +29,10 @@ func (s *Server) load() error {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, d := range s.doors() {
-		for _, l := range d.listeners {
+	for _, p := range s.endpoints() {
+		for _, l := range p.listeners {
 			kind := l.Addr().Network()
-			if d.secure {
+			if p.secure {
 				kind = "tls"
 			}
 			// Test containers and start scripts wait for Redis's words, some of them with the star.

@@ -17,14 +17,16 @@ import (
 	"github.com/redstartdb/redstart/internal/config/tlsconf"
 )
 
-// A door is the listeners that one setting opens. They change only with Server.mu held once clients may be connected.
-type door struct {
+// An endpoint is the listeners that one setting opens. They change only with Server.mu held once clients may be connected.
+type endpoint struct {
 	setting   string
 	secure    bool
 	listeners []net.Listener
 }
 
-func (s *Server) doors() []*door { return []*door{&s.plain, &s.secure, &s.unix, &s.sentinel} }
+func (s *Server) endpoints() []*endpoint {
+	return []*endpoint{&s.plain, &s.secure, &s.unix, &s.sentinel}
+}
 
 // listen opens the listeners, and keeps them in step with the settings.
 func (s *Server) listen(settings *config.Settings) error {
@@ -40,14 +42,14 @@ func (s *Server) listen(settings *config.Settings) error {
 	if s.plain.listeners == nil { // Or the host has given one.
 		err = errors.Join(err, s.plain.openTCP(settings))
 	}
-	if err == nil && !slices.ContainsFunc(s.doors(), func(d *door) bool { return d.listeners != nil }) {
+	if err == nil && !slices.ContainsFunc(s.endpoints(), func(p *endpoint) bool { return p.listeners != nil }) {
 		return errors.New("the settings of bind, port, tls-port and unixsocket leave nothing to listen on")
 	}
 	return err
 }
 
-func (d *door) port(settings *config.Settings) int {
-	switch d.setting {
+func (p *endpoint) port(settings *config.Settings) int {
+	switch p.setting {
 	case "sentinel-port":
 		return settings.SentinelPort
 	case "tls-port":
@@ -56,8 +58,8 @@ func (d *door) port(settings *config.Settings) int {
 	return settings.Port
 }
 
-func (d *door) openTCP(settings *config.Settings) error {
-	if d.port(settings) == 0 {
+func (p *endpoint) openTCP(settings *config.Settings) error {
+	if p.port(settings) == 0 {
 		return nil
 	}
 	for _, bind := range settings.Bind {
@@ -66,9 +68,9 @@ func (d *door) openTCP(settings *config.Settings) error {
 		if strings.Contains(host, ":") {
 			network = "tcp6"
 		}
-		l, err := net.Listen(network, net.JoinHostPort(strings.TrimSuffix(host, "*"), strconv.Itoa(d.port(settings))))
+		l, err := net.Listen(network, net.JoinHostPort(strings.TrimSuffix(host, "*"), strconv.Itoa(p.port(settings))))
 		if err == nil {
-			d.listeners = append(d.listeners, l)
+			p.listeners = append(p.listeners, l)
 		} else if !optional || errors.Is(err, syscall.EADDRINUSE) {
 			return err
 		}
@@ -76,7 +78,7 @@ func (d *door) openTCP(settings *config.Settings) error {
 	return nil
 }
 
-func (d *door) openUnix(settings *config.Settings) error {
+func (p *endpoint) openUnix(settings *config.Settings) error {
 	path := settings.Path(settings.UnixSocket)
 	if path == "" {
 		return nil
@@ -88,7 +90,7 @@ func (d *door) openUnix(settings *config.Settings) error {
 	if err != nil {
 		return fmt.Errorf("unixsocket: %w", err)
 	}
-	d.listeners = append(d.listeners, l)
+	p.listeners = append(p.listeners, l)
 	if settings.UnixSocketGroup != "" {
 		err = giveToGroup(path, settings.UnixSocketGroup)
 	}
@@ -125,39 +127,39 @@ func isAbandonedSocket(path string) bool {
 	return errors.Is(err, syscall.ECONNREFUSED)
 }
 
-func (d *door) close() (err error) {
-	for _, l := range d.listeners {
+func (p *endpoint) close() (err error) {
+	for _, l := range p.listeners {
 		err = errors.Join(err, l.Close())
 	}
-	d.listeners = nil
+	p.listeners = nil
 	return err
 }
 
 func (s *Server) closeListeners() (err error) {
-	for _, d := range s.doors() {
-		err = errors.Join(err, d.close())
+	for _, p := range s.endpoints() {
+		err = errors.Join(err, p.close())
 	}
 	return err
 }
 
 // relisten follows a change of a port or of bind. The old listeners close first, as the new ones may overlap them.
-func (s *Server) relisten(d *door, old, next *config.Settings) error {
+func (s *Server) relisten(p *endpoint, old, next *config.Settings) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	samePort := d.port(old) == d.port(next)
+	samePort := p.port(old) == p.port(next)
 	if s.closed || samePort && slices.Equal(old.Bind, next.Bind) {
 		return nil
 	}
-	defer s.startAccepting(d)
-	err := errors.Join(d.close(), d.openTCP(next))
+	defer s.startAccepting(p)
+	err := errors.Join(p.close(), p.openTCP(next))
 	if err == nil {
 		return nil
 	}
-	s.log.Warn("cannot change the listeners", "error", errors.Join(err, d.close(), d.openTCP(old)))
+	s.log.Warn("cannot change the listeners", "error", errors.Join(err, p.close(), p.openTCP(old)))
 	if samePort {
 		return config.Refusal{Setting: "bind", Reason: "Failed to bind to specified addresses."}
 	}
-	return config.Refusal{Setting: d.setting, Reason: "Unable to listen on this port. Check server logs."}
+	return config.Refusal{Setting: p.setting, Reason: "Unable to listen on this port. Check server logs."}
 }
 
 func (s *Server) loadTLS(settings *config.Settings) error {
@@ -183,9 +185,9 @@ func (s *Server) reloadTLS(_, next *config.Settings) error {
 	return nil
 }
 
-func (s *Server) startAccepting(d *door) {
-	for _, l := range d.listeners {
-		s.running.Go(func() { s.accept(l, d.secure) })
+func (s *Server) startAccepting(p *endpoint) {
+	for _, l := range p.listeners {
+		s.running.Go(func() { s.accept(l, p.secure) })
 	}
 }
 

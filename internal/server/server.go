@@ -48,8 +48,8 @@ type Server struct {
 	Replication *replica.Node
 
 	log                 *slog.Logger
-	plain, secure, unix door
-	sentinel            door
+	plain, secure, unix endpoint
+	sentinel            endpoint
 	tls                 atomic.Pointer[tls.Config]
 	http                *status.Server
 	loop                *loop
@@ -79,7 +79,7 @@ func Start(options Options) (*Server, error) {
 		options.FS = vfs.OS
 	}
 	s := &Server{log: options.Log, conns: map[*conn]struct{}{}, done: make(chan struct{})}
-	s.plain, s.secure, s.unix = door{setting: "port"}, door{setting: "tls-port", secure: true}, door{setting: "unixsocket"}
+	s.plain, s.secure, s.unix = endpoint{setting: "port"}, endpoint{setting: "tls-port", secure: true}, endpoint{setting: "unixsocket"}
 	if options.Listener != nil {
 		s.plain.listeners = []net.Listener{options.Listener}
 	}
