@@ -9,7 +9,7 @@ redstart | redis-server | valkey-server | */redstart | */redis-server | */valkey
 	server=${1##*/}
 	shift
 	;;
-'' | -* | *.conf | check | recover-group) ;;
+'' | -* | *.conf | check | journal | rewind | recover-group) ;;
 *)
 	if program=$(command -v "$1") && [ -x "$program" ]; then
 		exec "$@"
@@ -18,7 +18,7 @@ redstart | redis-server | valkey-server | */redstart | */redis-server | */valkey
 esac
 
 case ${1-} in
-check | recover-group | -v | --version | -h | --help) exec "$server" "$@" ;;
+check | journal | rewind | recover-group | -v | --version | -h | --help) exec "$server" "$@" ;;
 esac
 # The container ends with this process, whatever a configuration file asks for.
 exec "$server" "$@" --daemonize no
