@@ -2,6 +2,7 @@ package upgrade
 
 import (
 	"archive/tar"
+	"bytes"
 	"compress/gzip"
 	"errors"
 	"io"
@@ -99,6 +100,17 @@ func (b build) single(t *testing.T, dir string, flags ...string) {
 	}
 }
 
+// The first release did not record which dump file it wrote last.
+func (b build) keepsDump(t *testing.T, dir string) {
+	backup, err := os.ReadFile(filepath.Join(dir, "dump.rdb"))
+	must(t, err)
+	start(t, b.program, dir).do("SAVE")
+	kept, err := os.ReadFile(filepath.Join(dir, "dump.rdb.kept"))
+	if must(t, err); !bytes.Equal(kept, backup) {
+		t.Error("another file was kept")
+	}
+}
+
 func (b build) group(t *testing.T, dir string) {
 	members := startGroup(t, b.program, dir, []int{0, 1, 2})
 	b.expectWhole(members[0])
@@ -136,6 +148,7 @@ func TestReleasedDirectoriesOpenWhole(t *testing.T) {
 			run(archive, archive, func(t *testing.T, dir string) { b.single(t, dir) })
 			run(archive+" without the journal", archive, func(t *testing.T, dir string) { b.single(t, dir, "--appendonly", "no") })
 		}
+		run("keeps a dump that may be a backup", "killed", b.keepsDump)
 		run("group", "group", b.group)
 		run("cluster", "cluster", b.cluster)
 	}

@@ -83,7 +83,7 @@ func (v *survey) choose(settings *config.Settings, member bool) (*Choice, error)
 	switch {
 	case !v.hasJournal(), journalOff && v.journalIsAnothers():
 		return c, c.chooseBesideJournal(settings)
-	case journalOff && v.dumpIsNews() && v.canTellDumpFromOwn():
+	case journalOff && (v.dumpIsNews() && v.canTellDumpFromOwn() || v.dumpMayBeRestored()):
 		c.Source, c.restores = v.dump, true
 		return c, nil
 	case c.cache:
@@ -138,6 +138,9 @@ func (v *survey) dumpIsNews() bool {
 	}
 	return !v.journal.supersedes(v.dump) && (!v.dump.Label.isOfFirstRelease() || v.dump.Label.Lineage != v.journal.Label.Lineage)
 }
+
+// dumpMayBeRestored reports whether a dump file passes for the journal's own, but looks as if it had been put back.
+func (v *survey) dumpMayBeRestored() bool { return v.dumpTouched && !v.dumpIsNews() }
 
 // canTellDumpFromOwn reports whether the ledger can be trusted to list the journal's own dump file.
 func (v *survey) canTellDumpFromOwn() bool {
@@ -197,10 +200,9 @@ func (d *Dir) adoptLedger(v *survey) {
 		} else if !v.dumpIsNews() {
 			known, listed := l.find(v.dumpName, v.dump.fingerprint)
 			if !listed {
-				known = knownDump{Fingerprint: v.dump.fingerprint, Generation: d.label.Generation, Index: unknownIndex,
-					Unloaded: v.dump.Label.Lineage != d.label.Lineage}
+				known = knownDump{Fingerprint: v.dump.fingerprint, Generation: d.label.Generation, Index: unknownIndex, Unloaded: true}
 			}
-			known.Modified = v.dump.modified
+			known.Modified, known.Unloaded = v.dump.modified, known.Unloaded || v.dumpTouched
 			l.Dumps[v.dumpName] = []knownDump{known}
 		}
 	})
@@ -247,7 +249,7 @@ func (d *Dir) reportPassedOver(c *Choice) {
 	if v.appendOnly != nil && c.Kind != AppendOnly && !c.supersedes(v.appendOnly) {
 		report(v.appendOnly.String())
 	}
-	if v.dump != nil && c.Kind == AppendOnly {
+	if v.dump != nil && c.Kind == AppendOnly || v.dumpTouched && c.Kind == Journal {
 		report(v.dump.String())
 	}
 }

@@ -46,6 +46,7 @@ func TestChoice(t *testing.T) {
 		"and the file it came from":  {survey{journal: journal, ledger: own, appendOnly: oldAOF}, "journal journal journal nothing"},
 		"and another such file":      {survey{journal: journal, ledger: own, appendOnly: newAOF}, "stop stop stop nothing"},
 		"of the first release":       {survey{journal: journal, dump: released}, "journal journal journal dump"},
+		"and its dump touched":       {survey{journal: journal, dump: released, dumpTouched: true}, "journal journal restore restore"},
 		"that and a foreign dump":    {survey{journal: journal, dump: foreign}, "stop stop restore restore"},
 		"damaged":                    {survey{journalErr: damage, ledger: own, dump: last}, "stop stop stop dump"},
 		"damaged, and a backup":      {survey{journalErr: damage, ledger: own, dump: backup}, "stop stop restore restore"},

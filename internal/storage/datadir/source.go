@@ -61,6 +61,8 @@ type survey struct {
 	mixed bool
 	// dumpPutBack means that the dump file is known, but has been written again by somebody else while the journal holds more.
 	dumpPutBack bool
+	// dumpTouched is weaker: that may have happened, or only a chmod. The settings then decide, and both are kept.
+	dumpTouched bool
 }
 
 func (d *Dir) survey(settings *config.Settings) (v *survey, err error) {
@@ -80,7 +82,7 @@ func (d *Dir) survey(settings *config.Settings) (v *survey, err error) {
 		return nil, err
 	}
 	v.appendOnly, v.appendOnlyErr = d.inspectAppendOnly(settings)
-	v.dumpPutBack = d.isPutBack(v)
+	d.examineDump(v, settings.AppendOnly)
 	return v, nil
 }
 
@@ -140,18 +142,4 @@ func (d *Dir) inspectAppendOnly(settings *config.Settings) (*Source, error) {
 		return nil, err
 	}
 	return s, nil
-}
-
-// isPutBack notices the restore of the very backup that the server made last, as after SAVE, FLUSHALL and kill -9.
-func (d *Dir) isPutBack(v *survey) bool {
-	if v.dump == nil || v.journal == nil || v.ledger == nil || v.journal.modified != v.ledger.SnapshotModified {
-		return false
-	}
-	known, ok := v.ledger.find(v.dumpName, v.dump.fingerprint)
-	if !ok || known.Modified == v.dump.modified {
-		return false
-	}
-	label := v.journal.Label
-	_, report, err := journal.Open(d.fs, d.logDir(label.Generation), journal.Options{After: label.Point, Existing: true, ReadOnly: true})
-	return err != nil || known.Generation != label.Generation || known.Index != report.End.Index
 }

@@ -9,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 // OS is the operating system's file system.
@@ -80,6 +82,14 @@ func (osFS) Modified(name string) (int64, error) {
 		return 0, err
 	}
 	return info.ModTime().UnixNano(), nil
+}
+
+func (osFS) Changed(name string) (int64, error) {
+	var info unix.Stat_t
+	if err := unix.Stat(name, &info); err != nil {
+		return 0, &fs.PathError{Op: "stat", Path: name, Err: err}
+	}
+	return info.Ctim.Nano(), nil
 }
 
 func (osFS) Lock(dir string) (io.Closer, error) {

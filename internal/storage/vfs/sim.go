@@ -264,6 +264,9 @@ func (s *Sim) Modified(name string) (at int64, err error) {
 	return at, err
 }
 
+// Changed implements FS. Only writes count.
+func (s *Sim) Changed(name string) (int64, error) { return s.Modified(name) }
+
 // Lock implements FS.
 func (s *Sim) Lock(dir string) (io.Closer, error) { return s.lock(dir, dir) }
 

@@ -38,6 +38,8 @@ type FS interface {
 	List(dir string) ([]string, error)
 	// Modified returns when a file's contents last changed, in nanoseconds.
 	Modified(name string) (int64, error)
+	// Changed returns when a file was last written, renamed or given other attributes. No copy can preserve that.
+	Changed(name string) (int64, error)
 	// Free returns about how many more bytes fit into a directory.
 	Free(dir string) (int64, error)
 	// SyncDir makes the names in a directory durable, as far as the file system and permissions allow.
