@@ -9,7 +9,7 @@ umask 022
 nfpm=github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.45.2
 version=$(go run ./cmd/redstart-cli --version)
 version=${version##* }
-export MAINTAINER='The Redstart authors <redstartdb@users.noreply.github.com>'
+export MAINTAINER="${MAINTAINER:-Redstart packager <packager@example.invalid>}"
 rm -rf dist
 
 # Writes the compressed files that Debian's policy asks for into a directory.
