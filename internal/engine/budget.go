@@ -3,6 +3,7 @@ package engine
 import (
 	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/base/sysmem"
+	"github.com/redstartdb/redstart/internal/keyspace/value"
 )
 
 // ErrOutOfMemory refuses what would take more memory than there is. Clients know Redis's text, whichever limit it is.
@@ -180,6 +181,7 @@ func (c *Call) Keep(bytes int) error {
 func (h *charges) end() {
 	if h.any {
 		h.reservation.Release()
+		h.allowance.End()
 		*h = charges{}
 	}
 }
@@ -202,6 +204,14 @@ func (s *Session) mayParse(args int) bool {
 	return s.Replaying() || s.Engine.Memory.Admit(sysmem.Brief, int64(args*each))
 }
 
+// CanDropRequest reports whether all that Feed has left of the input is the start of a client's request.
+func (s *Session) CanDropRequest() bool {
+	return s.parser.Incomplete() && !s.stopped() && !s.Replaying()
+}
+
+// DropRequest has Feed take that request without keeping it, and answer it with ErrOutOfMemory.
+func (s *Session) DropRequest() { s.parser.Drop() }
+
 func (r *request) size() int { return r.End - r.Start }
 
 // bytesToQueue is what queueing a request allocates.
@@ -223,17 +233,34 @@ func (c *Call) reserveForRequest() error {
 	if len(r.keys) == 0 && c.Command.Group != "scripting" {
 		work += 2*r.size() + len(r.Args)*checkedArgBytes // Commands that are not about data make strings and lists of their arguments.
 	}
-	for _, o := range c.Engine.observers.Load().all {
-		if o.Storing != nil && c.Flags.Has(DenyOOM) {
-			if err := c.ReserveData(o.Storing(c)); err != nil {
-				return err
-			}
-		}
-	}
 	if err := c.Reserve(work); err != nil || c.Origin == FromTransaction {
 		return err // EXEC has asked for the rest.
 	}
 	return c.reserveForWrite(r.size(), len(r.Args))
+}
+
+// reserveForObservers charges what they would store for the request's arguments.
+func (c *Call) reserveForObservers(storing []*Observer) error {
+	if !c.Flags.Has(DenyOOM) || c.Session.Replaying() {
+		return nil
+	}
+	bytes := 0
+	for _, o := range storing {
+		bytes += o.Storing(c, c.request.size())
+	}
+	return c.ReserveData(bytes)
+}
+
+// ReserveFor comes before a whole value is moved or copied to the key. It charges what observers would store for it there.
+func (k *Key) ReserveFor(arriving *value.Cell) error {
+	bytes := 0
+	for _, o := range k.Call.Engine.observers.Load().arriving {
+		bytes += o.Arriving(k, arriving)
+	}
+	if k.Call.Session.Replaying() {
+		return nil
+	}
+	return k.Call.ReserveData(bytes)
 }
 
 // reserveForWrite charges for storing and journaling the text of requests.

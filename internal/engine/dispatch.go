@@ -153,6 +153,9 @@ func (w *worker) run(c *Call) error {
 	if c.request.size() >= sysmem.SmallBytes {
 		err = c.reserveForRequest()
 	}
+	if len(observers.storing) > 0 && err == nil {
+		err = c.reserveForObservers(observers.storing)
+	}
 	if err == nil {
 		err = c.Command.Run(c)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/redstartdb/redstart/internal/acl"
 	"github.com/redstartdb/redstart/internal/config"
+	"github.com/redstartdb/redstart/internal/keyspace/value"
 )
 
 // A Guard may refuse a command before it runs or is queued. It is called inside
@@ -97,8 +98,10 @@ type Observer struct {
 	// Refused is a command, key, channel or login that a user was denied.
 	Refused func(*Call, acl.Refusal)
 
-	// Storing comes before a large request that may add data, and returns the bytes that the observer would store for it.
-	Storing func(*Call) int
+	// Storing comes before a request that may add data, and returns the bytes that the observer would store for its arguments.
+	Storing func(c *Call, requestBytes int) int
+	// Arriving is Storing for a whole value that is about to be moved or copied to a key.
+	Arriving func(*Key, *value.Cell) int
 
 	// Missed is a read of a key that does not exist.
 	Missed func(*Key)
@@ -115,8 +118,9 @@ type Observer struct {
 
 // observerLists holds, for each function of an Observer, those that have it.
 type observerLists struct {
-	all                                                                         []*Observer
-	starting, ran, slow, refused, missed, changing, changed, flushing, swapping []*Observer
+	all                                                     []*Observer
+	starting, storing, ran, slow, refused                   []*Observer
+	missed, arriving, changing, changed, flushing, swapping []*Observer
 }
 
 // Observe adds an observer, and returns the function that removes it. To see
@@ -138,7 +142,7 @@ func (e *Engine) editObservers(edit func([]*Observer) []*Observer) {
 		for list, has := range map[*[]*Observer]bool{
 			&l.starting: o.Starting != nil, &l.ran: o.Ran != nil, &l.slow: o.Slow != nil, &l.refused: o.Refused != nil,
 			&l.missed: o.Missed != nil, &l.changing: o.Changing != nil, &l.changed: o.Changed != nil,
-			&l.flushing: o.Flushing != nil, &l.swapping: o.Swapping != nil,
+			&l.flushing: o.Flushing != nil, &l.swapping: o.Swapping != nil, &l.storing: o.Storing != nil, &l.arriving: o.Arriving != nil,
 		} {
 			if has {
 				*list = append(*list, o)

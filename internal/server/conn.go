@@ -56,6 +56,8 @@ const (
 	quiet connState = 1 << 9
 	// scheduled means that the connection is queued or owned.
 	scheduled connState = 1 << 10
+	// crowded says that all clients together hold too much, and that this one is to drop the request that is arriving.
+	crowded connState = 1 << 11
 )
 
 // newConn returns a connection that the caller owns until it calls start.
@@ -158,6 +160,9 @@ func (c *conn) beginTurn() {
 	if c.news&quiet != 0 {
 		c.input.shrink()
 	}
+	if c.news&crowded != 0 && c.limits.droppableBytes.Load() > 0 {
+		c.dropRequest()
+	}
 	c.ending = c.ending || c.aborted.Load()
 	if !c.runnable && c.wantsInput() {
 		c.read()
@@ -178,9 +183,11 @@ func (c *conn) read() {
 	total := 0
 	for c.wantsInput() && total < pipelineBytes {
 		space := c.input.space(c)
-		if space == nil {
-			c.ending = true
+		if space == nil && total == 0 {
+			c.refuseInput()
 			return
+		} else if space == nil {
+			break // Running what has been read may make room.
 		}
 		space = space[:min(len(space), maxReadBytes)]
 		n, err := c.receive(space)

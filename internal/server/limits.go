@@ -36,11 +36,12 @@ func classOf(s *engine.Session) (c class) {
 
 // limits is a connection's standing with the limits.
 type limits struct {
-	class         atomic.Uint32
-	replyBytes    atomic.Int64 // of a large reply that is being built
-	overSoftSince atomic.Int64 // Unix nanoseconds, or zero
-	timedOutAt    atomic.Int64 // the traffic, plus one, at which the sweep found it idle for too long
-	endedAt       atomic.Int64 // Unix nanoseconds, once only the last replies are left to send
+	class          atomic.Uint32
+	droppableBytes atomic.Int64 // of a long request that is arriving
+	replyBytes     atomic.Int64 // of a large reply that is being built
+	overSoftSince  atomic.Int64 // Unix nanoseconds, or zero
+	timedOutAt     atomic.Int64 // the traffic, plus one, at which the sweep found it idle for too long
+	endedAt        atomic.Int64 // Unix nanoseconds, once only the last replies are left to send
 
 	// These are the sweep's.
 	lastTraffic int64
@@ -135,22 +136,34 @@ func (c *conn) mayHoldReply(bytes int) bool {
 
 // MayAllocate implements outbox.Socket. MayHold has charged for a short buffer.
 func (c *conn) MayAllocate(bytes int) bool {
-	e := c.server.Engine
-	if bytes <= sysmem.SmallBytes || e.Memory.Admit(sysmem.Brief, int64(bytes)) {
+	if c.mayAllocate(bytes) {
 		return true
 	}
-	c.noteClosing(systemLimit, int64(bytes), &e.Counters.EvictedClients)
+	c.noteClosing(systemLimit, int64(bytes), &c.server.Engine.Counters.EvictedClients)
 	return false
 }
 
-// mayAllocate comes before the input moves to a new buffer, and ends the connection if there is no
-// room. The bound on all buffers is not enough, as a connection that has been closed keeps its own until its next turn.
+// mayAllocate comes before the input moves to a new buffer. The bound on all buffers
+// is not enough, as a connection that has been closed keeps its own until its next turn.
 func (c *conn) mayAllocate(bytes int) bool {
-	allowed := c.MayAllocate(bytes)
-	if !allowed {
-		c.session.Kill()
+	return bytes <= sysmem.SmallBytes || c.server.Engine.Memory.Admit(sysmem.Brief, int64(bytes))
+}
+
+// refuseInput deals with input that has no room to grow. Only requests that have piled up behind a blocked one cost the connection.
+func (c *conn) refuseInput() {
+	if c.session.CanDropRequest() {
+		c.dropRequest()
+		return
 	}
-	return allowed
+	c.noteClosing(systemLimit, int64(len(c.input.bytes())), &c.server.Engine.Counters.EvictedClients)
+	c.session.Kill()
+	c.ending = true
+}
+
+func (c *conn) dropRequest() {
+	c.session.DropRequest()
+	c.server.Engine.Memory.Discarded(int64(len(c.input.bytes())))
+	c.runnable = true
 }
 
 const systemLimit = "max-resident-memory"
@@ -160,6 +173,11 @@ const maxInputBeforeAuth = 1 << 20
 
 func (c *conn) checkInputLimit() {
 	s := c.session
+	if arrived := len(c.input.bytes()); arrived >= pipelineBytes && s.CanDropRequest() {
+		c.limits.droppableBytes.Store(int64(arrived))
+	} else if c.limits.droppableBytes.Load() != 0 {
+		c.limits.droppableBytes.Store(0)
+	}
 	_, queued := s.Queued()
 	waiting, before := int64(len(c.input.bytes())+queued), s.InputBytes.Load()
 	if waiting == before {
@@ -176,6 +194,7 @@ func (c *conn) checkInputLimit() {
 
 func (c *conn) noteClosing(limit string, bytes int64, counter *atomic.Int64) {
 	counter.Add(1)
+	c.server.Engine.Memory.Discarded(bytes)
 	c.server.log.Warn("closing a client that is over a limit", "limit", limit, "id", c.session.ID, "address", c.RemoteAddr().String(), "bytes", bytes)
 }
 
@@ -233,6 +252,7 @@ func (s *Server) boundBuffers() {
 }
 
 // closeLargest closes connections until the rest hold no more than bound. It returns how much they may grow unchecked.
+// For the system's limit, one that mostly holds an unfinished request loses only that.
 func (s *Server) closeLargest(bound int64, except class, limit string) (room int64) {
 	type holder struct {
 		*conn
@@ -250,9 +270,14 @@ func (s *Server) closeLargest(bound int64, except class, limit string) (room int
 		slices.SortFunc(holders, func(a, b holder) int { return cmp.Compare(b.bytes, a.bytes) })
 	}
 	for ; total > bound; holders = holders[1:] {
-		holders[0].noteClosing(limit, holders[0].bytes, &s.Engine.Counters.EvictedClients)
-		holders[0].session.Kill()
-		total -= holders[0].bytes
+		largest := holders[0]
+		if droppable := largest.limits.droppableBytes.Load(); limit == systemLimit && droppable > largest.bytes/2 {
+			largest.notify(crowded)
+		} else {
+			largest.noteClosing(limit, largest.bytes, &s.Engine.Counters.EvictedClients)
+			largest.session.Kill()
+		}
+		total -= largest.bytes
 	}
 	return max(bound-total, bound/32)
 }

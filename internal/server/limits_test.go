@@ -135,6 +135,27 @@ func TestOneReplyCannotExhaustMemory(t *testing.T) {
 	v.do("EVAL", "return 1", "0")
 }
 
+func TestARequestThatDoesNotFitGetsOOM(t *testing.T) {
+	s := startWithRoom(t, 30<<20)
+	v := visit(t, s)
+	v.do("MULTI")
+	v.do("SET", "k", "v")
+	for _, v := range []visitor{visit(t, s), v} {
+		v.Send(append([]string{"RPUSH", "k"}, slices.Repeat([]string{megabyte}, 100)...)...)
+		v.Send("ECHO", "next")
+		check(t, v.Flush())
+		if reply, err := v.Receive(); !strings.HasPrefix(reply.Text, "OOM ") {
+			t.Fatal(reply, err)
+		}
+		_, err := v.Receive()
+		check(t, err)
+	}
+	v.fails("EXECABORT", "EXEC")
+	if v.do("EXISTS", "k").Int != 0 || s.Engine.Counters.EvictedClients.Load() != 0 {
+		t.Error("a key was made, or a client closed")
+	}
+}
+
 func TestWritesAreRefusedNearTheLimit(t *testing.T) {
 	v := visit(t, startWithRoom(t, 40<<20))
 	var err error

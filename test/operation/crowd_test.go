@@ -76,3 +76,51 @@ func TestLimitsOnTheAddressSpaceGiveOOM(t *testing.T) {
 		do(t, s.admin, "SET", "k", strings.Repeat("v", 1<<20))
 	}
 }
+
+// The commands here are short, and it is the indexes that make much of them.
+func TestIndexesGrowWithinTheLimit(t *testing.T) {
+	const limit = 80
+	program := testpeer.BuildRedstart(t)
+	for _, c := range []struct {
+		indexes, tags int
+		command       []string
+	}{
+		{1, 700_000, []string{"RENAME", "source", "h"}},
+		{1, 700_000, []string{"COPY", "source", "h"}},
+		{1, 700_000, []string{"RESTORE", "h", "0"}},
+		{100, 9000, []string{"HSET", "h", "t"}},
+	} {
+		s := startWatched(t, program, "--appendonly", "no")
+		s.send(t, new(expander).expand(fmt.Sprintf("( FT.CREATE i# ON HASH PREFIX 1 h SCHEMA t TAG ; )%d", c.indexes)))
+		var tags []byte
+		for i := range c.tags {
+			tags = fmt.Appendf(tags, "%x,", i)
+		}
+		do(t, s.admin, "HSET", "source", "t", string(tags))
+		switch c.command[0] {
+		case "RESTORE":
+			c.command = append(c.command, do(t, s.admin, "DUMP", "source").Text)
+		case "HSET":
+			c.command = append(c.command, string(tags))
+		}
+		do(t, s.admin, "MEMORY", "PURGE")
+		s.limitTo(t, limit)
+		reply, _ := s.admin.Do(c.command...)
+		if peak := s.peakMB(t); peak > limit || !strings.HasPrefix(reply.Text, "OOM ") || do(t, s.admin, "EXISTS", "h").Int != 0 {
+			t.Errorf("%s: %v, and the server took %d MB", c.command[0], reply, peak)
+		}
+		s.Kill()
+	}
+}
+
+func TestRoomReturnsAsSoonAsAScriptIsStopped(t *testing.T) {
+	s := startWatched(t, testpeer.BuildRedstart(t))
+	s.limitTo(t, 80)
+	for _, object := range []string{"{}", "loadstring('return ' .. i)"} {
+		reply, _ := s.admin.Do("EVAL", "local t = {} for i = 1, 1e9 do t[i] = "+object+" end", "0")
+		if !strings.HasPrefix(reply.Text, "OOM ") {
+			t.Fatal(reply)
+		}
+		do(t, s.admin, "SET", "k", strings.Repeat("v", 3<<20))
+	}
+}

@@ -8,8 +8,8 @@ import "github.com/redstartdb/redstart/internal/base/mem"
 type Allowance struct {
 	Budget *Budget
 
-	unasked int
-	refused bool
+	unasked, taken int
+	refused        bool
 }
 
 // Take reports whether that much may be allocated now.
@@ -18,9 +18,20 @@ func (a *Allowance) Take(bytes int) bool {
 		return true
 	}
 	if a.unasked += bytes; a.unasked >= SmallBytes && !a.refused {
-		a.refused, a.unasked = !a.Budget.Admit(Brief, int64(a.unasked)), 0
+		a.refused = !a.Budget.Admit(Brief, int64(a.unasked))
+		if !a.refused {
+			a.taken += a.unasked
+		}
+		a.unasked = 0
 	}
 	return !a.refused
+}
+
+// End says that the work is over, and its memory garbage.
+func (a *Allowance) End() {
+	if a.taken > 0 {
+		a.Budget.Discarded(int64(a.taken))
+	}
 }
 
 // Refused reports whether anything has been refused.

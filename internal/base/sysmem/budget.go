@@ -212,14 +212,17 @@ func (m *Meter) refill(b *Budget, use Use, bytes int64) bool {
 // A Reservation keeps memory aside for work that allocates it bit by bit, until that is done.
 // It is for one goroutine at a time. The zero value holds nothing.
 type Reservation struct {
-	budget     *Budget
-	data, work int64
+	budget      *Budget
+	data, work  int64
+	collections uint32 // that had been forced when it began
 }
 
 // Grow reserves that much more, or reports false and changes nothing.
 func (r *Reservation) Grow(b *Budget, use Use, bytes int64) bool {
 	return b.grant(use, bytes, func() {
-		r.budget = b
+		if r.budget == nil {
+			r.budget, r.collections = b, b.collector.runs.Load()
+		}
 		if use == Data {
 			r.data += bytes
 			b.reservedData += bytes
@@ -249,6 +252,9 @@ func (r *Reservation) Release() {
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	if r.collections != b.collector.runs.Load() {
+		b.Discarded(r.work)
+	}
 	b.reservedData -= r.data
 	b.reservedWork -= r.work
 	if surplus := b.unseenWork - b.reservedWork; surplus > 0 {

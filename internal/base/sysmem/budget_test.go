@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/redstartdb/redstart/internal/base/mem"
 )
@@ -133,5 +134,26 @@ func TestAnAllowanceStaysRefused(t *testing.T) {
 	}
 	if bytes := 8 * len(items); bytes < 8*megabyte || bytes > 50*megabyte || !a.Refused() || a.Take(1) {
 		t.Errorf("it stopped at %d bytes", bytes)
+	}
+}
+
+func TestRoomReturnsAsSoonAsRefusedWorkEnds(t *testing.T) {
+	b, _ := withRoom(t, Brief, 50*megabyte)
+	a := &Allowance{Budget: b}
+	var pieces [][]byte
+	for a.Take(SmallBytes) {
+		pieces = append(pieces, make([]byte, SmallBytes))
+	}
+	for b.Admit(Brief, SmallBytes) {
+		pieces = append(pieces, make([]byte, SmallBytes))
+	}
+	runtime.KeepAlive(pieces)
+	b.collector.restUntil = time.Now().Add(time.Hour)
+	a.End()
+	for range 100 {
+		if !b.Admit(Brief, SmallBytes) {
+			t.Fatal("garbage counted as used")
+		}
+		garbage = make([]byte, SmallBytes)
 	}
 }

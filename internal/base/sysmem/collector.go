@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/redstartdb/redstart/internal/base/mem"
@@ -16,7 +17,14 @@ type collector struct {
 	restUntil time.Time
 	vainBytes int64 // what the last one failed to make room for, or else the largest number
 	leastGo   int64 // the least that Go has held since the last one
+	used      int64 // by the pool at the last one; some of that is on Go's heap
+	runs      atomic.Uint32
+	discarded atomic.Int64 // since the last one
 }
+
+// Discarded says that about that much of Go's heap has just become garbage. If the last collection
+// found it in use, nothing else would show that another is worthwhile, and requests would be refused meanwhile.
+func (b *Budget) Discarded(bytes int64) { b.collector.discarded.Add(bytes) }
 
 // Collect gives all of Go's garbage back to the system. It takes two collections, as pools keep their buffers through one.
 func Collect() {
@@ -40,13 +48,17 @@ func (b *Budget) MakeRoom(use Use, bytes int64) {
 	if short <= 0 || short > r.goBytes+b.promised.Load() {
 		return
 	}
-	// A collection is worth its time after much has been allocated, or for a large request unless it has just failed one like it.
-	worthwhile := r.goBytes-c.leastGo >= r.Limit/128 || bytes >= r.Limit/128 && bytes < c.vainBytes/4*3
+	// A collection is worth its time after much has been allocated or freed, or for a large request unless it has just failed one like it.
+	mayBeGarbage := r.goBytes - c.leastGo + c.discarded.Load() + max(c.used-b.pool.Used(), 0)
+	worthwhile := mayBeGarbage >= r.Limit/128 || bytes >= r.Limit/128 && bytes < c.vainBytes/4*3
 	if !worthwhile && time.Now().Before(c.restUntil) {
 		return
 	}
 	const restFactor = 20
 	start := time.Now()
+	c.runs.Add(1)
+	c.discarded.Store(0)
+	c.used = b.pool.Used()
 	Collect()
 	c.restUntil = time.Now().Add(restFactor * time.Since(start))
 	c.leastGo, c.vainBytes = b.Measure().goBytes, math.MaxInt64

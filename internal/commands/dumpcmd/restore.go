@@ -95,6 +95,10 @@ func restore(c *engine.Call) error {
 		}
 		return nil
 	}
+	if err := k.ReserveFor(loaded); err != nil {
+		loaded.Delete()
+		return err
+	}
 	k.MoveFrom(loaded)
 	k.SetExpireAt(expireAt)
 	k.SetAccess(c.Access().Restored(o.idleSeconds, int(o.frequency)))

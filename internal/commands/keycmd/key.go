@@ -79,6 +79,9 @@ func renameKey(c *engine.Call, replace bool) (renamed bool, err error) {
 			return false, err
 		}
 	}
+	if err := target.ReserveFor(&source.Cell); err != nil {
+		return false, err
+	}
 	target.MoveFrom(&source.Cell)
 	source.Changed(config.EventGeneric, "rename_from")
 	target.Replaced(config.EventGeneric, "rename_to")
@@ -104,6 +107,9 @@ func move(c *engine.Call) error {
 	source, target := c.Open(1, engine.ForWrite), c.OpenNamed(db, c.Args[1], engine.ForWrite)
 	movable := source.Exists() && !target.Exists()
 	if movable {
+		if err := target.ReserveFor(&source.Cell); err != nil {
+			return err
+		}
 		target.MoveFrom(&source.Cell)
 		source.Changed(config.EventGeneric, "move_from")
 		target.Changed(config.EventGeneric, "move_to")
@@ -137,6 +143,9 @@ func copyKey(c *engine.Call) (err error) {
 	copyable := source.Exists() && (replace || !target.Exists())
 	if copyable {
 		if err := c.ReserveData(source.Size()); err != nil {
+			return err
+		}
+		if err := target.ReserveFor(&source.Cell); err != nil {
 			return err
 		}
 		target.CopyFrom(&source.Cell)

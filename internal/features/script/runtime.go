@@ -131,8 +131,9 @@ func (p *Program) Start() *Execution {
 // Interrupt makes the run fail with an error reply, now or when it begins. Any goroutine may call it, until Close.
 func (x *Execution) Interrupt(reply string) { x.state.Interrupt(reply) }
 
-// Close lets go of what the run has used, which may be large.
-func (x *Execution) Close() {
+// Close lets go of what the run has used, which may be large, and returns about how much that is.
+func (x *Execution) Close() (garbageBytes int) {
+	garbageBytes = x.state.TakeAdmitted()
 	x.state.Resume()
 	if cap(x.text)+24*cap(x.args) > maxIdleBytes {
 		x.text, x.args = nil, nil
@@ -149,6 +150,7 @@ func (x *Execution) Close() {
 		x.state.Reset()
 		x.runtime.idle.Put(x)
 	}
+	return garbageBytes
 }
 
 // stringList makes a table of strings.

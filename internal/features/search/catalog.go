@@ -84,7 +84,8 @@ func (t *Catalog) replace(name string, fresh ...*Index) {
 	t.indexes.Store(new(slices.Concat(old[:i], fresh, old[end:])))
 	if len(old) == 0 {
 		t.stopObserving = t.engine.Observe(&engine.Observer{
-			Storing: t.storing, Changing: t.keyChanging, Changed: t.keyChanged, Flushing: t.flushing, Swapping: t.swapping,
+			Storing: t.storing, Arriving: t.arriving,
+			Changing: t.keyChanging, Changed: t.keyChanged, Flushing: t.flushing, Swapping: t.swapping,
 		})
 	} else if len(t.All()) == 0 {
 		t.stopObserving()
@@ -137,9 +138,11 @@ func (t *Catalog) finishBuild(c *engine.Call, x *Index) error {
 	return nil
 }
 
-// storing estimates what the indexes take for a large write to a hash, whose arguments hold each field before its value.
-func (t *Catalog) storing(c *engine.Call) (bytes int) {
-	if c.Command.Group != "hash" || c.DB != DB {
+// storing estimates what the indexes take for a write to a hash, whose arguments hold each field before its value.
+func (t *Catalog) storing(c *engine.Call, requestBytes int) (bytes int) {
+	// The check before each command bounds what this much text can become.
+	const negligibleBytes = 2 << 10
+	if requestBytes*len(t.All()) < negligibleBytes || c.Command.Group != "hash" || c.DB != DB {
 		return 0
 	}
 	for _, x := range t.All() {
@@ -149,6 +152,18 @@ func (t *Catalog) storing(c *engine.Call) (bytes int) {
 					bytes += x.Fields[f].indexedBytes(c.Args[i+1])
 				}
 			}
+		}
+	}
+	return bytes
+}
+
+func (t *Catalog) arriving(k *engine.Key, cell *value.Cell) (bytes int) {
+	if k.DB != DB || cell.Type() != value.Hash {
+		return 0
+	}
+	for _, x := range t.All() {
+		if x.covers(k.Name()) {
+			bytes += x.documentBytes(cell)
 		}
 	}
 	return bytes

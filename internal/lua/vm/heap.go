@@ -79,8 +79,9 @@ type heap struct {
 	large     []block // of one object each
 	foreign   []foreign
 
-	meter   Meter
-	unasked int // bytes taken from Go that the meter has not heard of
+	meter    Meter
+	unasked  int // bytes taken from Go that the meter has not heard of
+	admitted int // by the meter, since TakeAdmitted
 
 	allocated, threshold  int // a collection is due when the first passes the second
 	survived              int // bytes that the last collection left
@@ -187,11 +188,17 @@ func (L *State) Admit(bytes int) bool {
 	}
 	admitted := L.meter.Admit(L.unasked)
 	if admitted {
-		L.unasked = 0
+		L.admitted, L.unasked = L.admitted+L.unasked, 0
 	} else {
 		L.unasked -= bytes
 	}
 	return admitted
+}
+
+// TakeAdmitted returns the bytes that the meter has admitted since the last call.
+func (L *State) TakeAdmitted() (bytes int) {
+	bytes, L.admitted = L.admitted, 0
+	return bytes
 }
 
 // Charge accounts for memory that is about to be taken from Go, or stops the script.

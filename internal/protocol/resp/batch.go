@@ -12,7 +12,7 @@ type Request struct {
 	Strict     bool // as Parser.Strict
 }
 
-// Unlisted reports whether Parser.MayList has refused the request.
+// Unlisted reports whether Parser.MayList has refused the request, or it has been dropped.
 func (r *Request) Unlisted() bool { return r.Args[0] == nil }
 
 // A Batch parses several requests of one input. Their arguments are valid until the next Begin.
@@ -71,7 +71,7 @@ func (b *Batch) Next(r *Request) bool {
 func (b *Batch) refill(r *Request) bool {
 	for p := b.parser; b.Size < len(b.in) && b.requestsLeft > 0 && len(b.args) < b.mostArgs; {
 		rest, first := b.in[b.Size:], len(b.args)
-		if p.checkedBytes == 0 && !p.Unauthenticated {
+		if p.checkedBytes == 0 && !p.dropping && !p.Unauthenticated {
 			if made := scanShort(rest[:min(len(rest), math.MaxInt32)], b.marks[:], b.requestsLeft, b.mostArgs-first); made > 0 {
 				b.args, b.base, b.next, b.made = slices.Grow(b.args, made), b.Size, 0, uint(made)
 				return b.Next(r)

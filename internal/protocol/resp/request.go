@@ -39,6 +39,9 @@ type Parser struct {
 
 	// How far an incomplete request has been checked, so that one arriving in many reads costs linear time.
 	checkedBytes, missingArgs int
+	// After Drop, bytesToDrop come before the missing arguments.
+	dropping    bool
+	bytesToDrop int
 }
 
 // Reset forgets an incomplete request, for a caller that goes back to an earlier one.
@@ -51,6 +54,9 @@ func (p *Parser) Reset() { p.checkedBytes = 0 }
 func (p *Parser) Parse(in []byte, args [][]byte) (_ [][]byte, size int, err error) {
 	if len(in) == 0 {
 		return args, 0, nil
+	}
+	if p.dropping {
+		return p.parseDropped(in, args)
 	}
 	if in[0] != '*' {
 		p.Strict = false

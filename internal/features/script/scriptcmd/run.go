@@ -37,7 +37,10 @@ func (r *run) execute(c *engine.Call, program *script.Program, keys int) error {
 	r.begin(c, program, execution)
 	err := c.RunScript(func() error { return execution.Run(r, c.Args[3:3+keys], c.Args[3+keys:], c.Reply) })
 	r.end()
-	execution.Close()
+	garbageBytes := execution.Close()
+	if garbageBytes > 0 {
+		c.Engine.Memory.Discarded(int64(garbageBytes))
+	}
 	if failure, ok := errors.AsType[script.Error](err); ok && failure.Relayed {
 		return engine.CountedError(failure.Text)
 	}
