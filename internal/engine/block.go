@@ -150,7 +150,7 @@ func (c *Call) Detach(finish func(ctx context.Context, reply *resp.Writer) error
 		if err != nil {
 			w.reply.Reset()
 			w.reply.Error(err.Error())
-			e.CountError(err.Error())
+			e.Counters.CountError(err.Error())
 		}
 		w.complete()
 	})

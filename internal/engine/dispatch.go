@@ -138,7 +138,7 @@ func (w *worker) replyError(reply *resp.Writer, err error) {
 
 func (w *worker) countError(err error) {
 	if _, counted := err.(CountedError); !counted {
-		w.engine.CountError(err.Error())
+		w.engine.Counters.CountError(err.Error())
 	}
 }
 
@@ -185,7 +185,7 @@ func (w *worker) run(c *Call) error {
 	w.tick = ticks.Now()
 	if !c.blocked {
 		elapsed := ticks.Duration(w.tick - startTick)
-		if w.account(c, elapsed, err != nil); w.samples.full() || int64(elapsed) >= w.engine.slowNanos.Load() {
+		if w.account(c, elapsed, err != nil); w.samples.Full() || int64(elapsed) >= w.engine.slowNanos.Load() {
 			w.report(c, elapsed)
 		}
 	}
@@ -197,11 +197,11 @@ func (w *worker) account(c *Call, elapsed time.Duration, failed bool) {
 	if c.Origin <= FromTransaction { // The others run while the session may be inspected, and are added later.
 		c.Session.Commands++
 	}
-	w.samples.add(sample{int32(c.Command.ID), failed, elapsed})
+	w.samples.Add(c.Command.ID, failed, elapsed)
 }
 
 func (w *worker) report(c *Call, elapsed time.Duration) {
-	if w.samples.full() {
+	if w.samples.Full() {
 		w.flushSamples()
 	}
 	if int64(elapsed) >= w.engine.slowNanos.Load() {

@@ -13,6 +13,7 @@ import (
 	"github.com/redstartdb/redstart/internal/base/sysmem"
 	"github.com/redstartdb/redstart/internal/base/ticks"
 	"github.com/redstartdb/redstart/internal/config"
+	"github.com/redstartdb/redstart/internal/engine/stats"
 	"github.com/redstartdb/redstart/internal/keyspace"
 )
 
@@ -45,7 +46,7 @@ type Engine struct {
 	slowNanos    atomic.Int64
 	multicore    bool
 	listeners    *keyspace.Gate
-	lanes        []lane
+	lanes        int
 	waits        [keyspace.Shards]shardWaits
 	watches      [keyspace.Shards]shardWatches
 	_            [mem.LineBytes]byte
@@ -53,7 +54,8 @@ type Engine struct {
 	reach keyspace.Lock // see locks.go
 	_     [mem.LineBytes]byte
 
-	Counters    Counters
+	Counters    stats.Counters
+	Stats       stats.Commands
 	states      stateList
 	sessions    registry
 	reports     reports
@@ -79,7 +81,7 @@ func New(settings *config.Store, log *slog.Logger, clock func() time.Time) (*Eng
 	if err != nil {
 		return nil, err
 	}
-	e := &Engine{Keyspace: space, Config: settings, Log: log, Clock: clock, lanes: make([]lane, lanes)}
+	e := &Engine{Keyspace: space, Config: settings, Log: log, Clock: clock, lanes: lanes, Stats: stats.NewCommands(lanes)}
 	e.listeners = keyspace.NewGate(lanes)
 	e.ACL = acl.New(e.aclCommands)
 	e.Memory = sysmem.NewBudget(space.Pool, settings.Load().MaxResidentMemory)

@@ -3,47 +3,13 @@ package engine
 import (
 	"crypto/rand"
 	"encoding/hex"
-	"strconv"
 	"time"
+
+	"github.com/redstartdb/redstart/internal/engine/stats"
 )
 
 // An Info is the fields of one section of INFO.
-type Info []InfoField
-
-// An InfoField is one line of INFO.
-type InfoField struct{ Name, Value string }
-
-// Text adds a field.
-func (i *Info) Text(name, value string) { *i = append(*i, InfoField{name, value}) }
-
-// Int adds a field.
-func (i *Info) Int(name string, n int) { i.Int64(name, int64(n)) }
-
-// Int64 adds a field.
-func (i *Info) Int64(name string, n int64) { i.Text(name, strconv.FormatInt(n, 10)) }
-
-// Float adds a field with two decimals.
-func (i *Info) Float(name string, f float64) { i.Text(name, strconv.FormatFloat(f, 'f', 2, 64)) }
-
-// Flag adds a field that is 1 or 0.
-func (i *Info) Flag(name string, set bool) {
-	if set {
-		i.Text(name, "1")
-	} else {
-		i.Text(name, "0")
-	}
-}
-
-// Bytes adds a size, and the same for people as name_human.
-func (i *Info) Bytes(name string, n int64) {
-	i.Int64(name, n)
-	human, size := strconv.FormatInt(n, 10)+"B", float64(n)
-	for units := "KMGTP"; size >= 1024 && units != ""; units = units[1:] {
-		size /= 1024
-		human = strconv.FormatFloat(size, 'f', 2, 64) + units[:1]
-	}
-	i.Text(name+"_human", human)
-}
+type Info = stats.Info
 
 // reports holds what features have added to INFO, CONFIG RESETSTAT, DEBUG and LATENCY. It does not change once sessions exist.
 type reports struct {
@@ -80,6 +46,21 @@ func (c *Call) Info(section string) (info Info) {
 
 // OnResetStats adds work to CONFIG RESETSTAT. It runs with the gate held exclusively.
 func (e *Engine) OnResetStats(reset func()) { e.reports.resets = append(e.reports.resets, reset) }
+
+// ResetStats zeroes the engine's figures, for a command that is Exclusive.
+func (c *Call) ResetStats() {
+	e := c.Engine
+	c.FlushStats()
+	e.Stats.Reset()
+	e.Counters.Reset()
+	e.ACL.Log.ResetTotals()
+	for _, reset := range e.reports.resets {
+		reset()
+	}
+}
+
+// FlushStats adds the commands that came before this one in its batch to Engine.Stats.
+func (c *Call) FlushStats() { c.worker.flushSamples() }
 
 // AddDebug adds subcommands to DEBUG, which is Exclusive. They are in no Table,
 // and need only Name, Arity, Syntax, Summary and Run.

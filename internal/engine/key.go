@@ -102,9 +102,9 @@ func (c *Call) open(db int, name []byte, hash uint64, guess value.Guess, intent 
 				k.SetAccess(access)
 			}
 		}
-		w.samples.lookups.Hits += int64(intent & CountHit)
+		w.samples.Lookups.Hits += int64(intent & CountHit)
 	case intent&CountHit != 0:
-		w.samples.lookups.Misses++
+		w.samples.Lookups.Misses++
 		for _, o := range c.Engine.observers.Load().missed {
 			o.Missed(k)
 		}

@@ -131,8 +131,8 @@ func (r *Replayer) endBatch(w *worker) {
 	}
 	for _, id := range p.Controls {
 		s.Commands++
-		w.samples.add(sample{command: id})
-		if w.samples.full() {
+		w.samples.Add(int(id), false, 0)
+		if w.samples.Full() {
 			w.flushSamples()
 		}
 	}

@@ -74,7 +74,7 @@ func (w *witness) do(i int, pipeline string) string {
 		w.clients[i] = w.Client()
 	}
 	return fmt.Sprintf("replies %q, effects %q, ran %q, last %s of %d, blocked %v, postponed %v, position %d, errors %v",
-		replies, w.Effects(), w.seen, last, c.Commands, c.Blocked(), c.Postponed(), c.Position(), w.ErrorCounts())
+		replies, w.Effects(), w.seen, last, c.Commands, c.Blocked(), c.Postponed(), c.Position(), w.Counters.ErrorCounts())
 }
 
 func TestRoutineCommandsRunAsDispatchedOnesDo(outer *testing.T) {

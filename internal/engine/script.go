@@ -57,7 +57,7 @@ func (c *Call) RunForScript(cmd *Command, args [][]byte, waived Flags, reply *re
 // RejectForScript counts a command that a script may not run. It is nil if it is unknown.
 func (c *Call) RejectForScript(cmd *Command, err error) {
 	c.worker.countRejection(cmd)
-	c.Engine.CountError(err.Error())
+	c.Engine.Counters.CountError(err.Error())
 }
 
 // TakeTurns must be called often while a script computes. Go would let it keep its core for 10 ms at a time.

@@ -6,6 +6,7 @@ import (
 	"github.com/redstartdb/redstart/internal/acl"
 	"github.com/redstartdb/redstart/internal/base/sysmem"
 	"github.com/redstartdb/redstart/internal/config"
+	"github.com/redstartdb/redstart/internal/engine/stats"
 	"github.com/redstartdb/redstart/internal/keyspace"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
 )
@@ -41,7 +42,7 @@ type worker struct {
 	pushes  pushQueue
 	ready   []readyQueue
 	walked  []*waitQueue
-	samples samples
+	samples stats.Samples
 
 	kept sysmem.Meter // see Call.Keep
 
@@ -54,7 +55,7 @@ type worker struct {
 
 func (e *Engine) newWorker() *worker {
 	w := &worker{engine: e, space: e.Keyspace, mayGrow: e.mayGrow}
-	w.waiter = keyspace.Waiter{Lane: int(e.nextLane.Add(1)&0xffff) % len(e.lanes), Spins: e.multicore, Stall: w.stall}
+	w.waiter = keyspace.Waiter{Lane: int(e.nextLane.Add(1)&0xffff) % e.lanes, Spins: e.multicore, Stall: w.stall}
 	w.systemSession.Engine, w.systemSession.User = e, acl.Superuser()
 	return w
 }
@@ -69,6 +70,14 @@ func (w *worker) release() {
 	w.session, w.peeked = nil, value.Cell{}
 	if max(w.window.batch.End(), w.window.mostBytes/256, len(w.keys), cap(w.record.buf)/64, cap(w.pushes.staged.Buf)/64) <= maxKeptItems {
 		w.engine.workers.Put(w)
+	}
+}
+
+func (w *worker) flushSamples() { w.engine.Stats.Flush(w.waiter.Lane, &w.samples) }
+
+func (w *worker) countRejection(cmd *Command) {
+	if cmd != nil {
+		w.engine.Stats.CountRejection(w.waiter.Lane, cmd.ID)
 	}
 }
 

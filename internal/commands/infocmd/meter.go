@@ -53,7 +53,7 @@ func newMeter(e *engine.Engine) *meter {
 
 func (m *meter) read() reading {
 	e := m.engine
-	r := reading{time.Now(), e.CommandsRun(), e.Counters.BytesIn.Load(), e.Counters.BytesOut.Load()}
+	r := reading{time.Now(), e.Stats.Calls(), e.Counters.BytesIn.Load(), e.Counters.BytesOut.Load()}
 	for s := range e.EachSession {
 		r.bytesIn += s.BytesIn.Load()
 		r.bytesOut += s.BytesOut.Load()

@@ -19,6 +19,7 @@ import (
 	"github.com/redstartdb/redstart/internal/acl"
 	"github.com/redstartdb/redstart/internal/base/version"
 	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/engine/stats"
 	"github.com/redstartdb/redstart/internal/keyspace"
 )
 
@@ -117,7 +118,7 @@ func clients(c *engine.Call, info *engine.Info) {
 func (m *meter) stats(c *engine.Call, info *engine.Info) {
 	e := c.Engine
 	c.FlushStats()
-	lookups := c.Lookups()
+	lookups := e.Stats.Lookups()
 	total, perSecond := m.rates()
 	info.Int64("total_connections_received", e.Counters.Connections.Load())
 	info.Int64("total_commands_processed", total.commands)
@@ -158,7 +159,8 @@ func cpu(_ *engine.Call, info *engine.Info) {
 func micros(d time.Duration) float64 { return float64(d) / float64(time.Microsecond) }
 
 func commandStats(c *engine.Call, info *engine.Info) {
-	all := c.CommandStats()
+	c.FlushStats()
+	all := c.Engine.Stats.ByID()
 	for _, id := range slices.Sorted(maps.Keys(all)) {
 		s := all[id]
 		info.Text("cmdstat_"+c.Engine.Table.All()[id].FullName, fmt.Sprintf("calls=%d,usec=%d,usec_per_call=%.2f,rejected_calls=%d,failed_calls=%d",
@@ -167,14 +169,15 @@ func commandStats(c *engine.Call, info *engine.Info) {
 }
 
 func errorStats(c *engine.Call, info *engine.Info) {
-	counts := c.Engine.ErrorCounts()
+	counts := c.Engine.Counters.ErrorCounts()
 	for _, code := range slices.Sorted(maps.Keys(counts)) {
 		info.Text("errorstat_"+strings.ReplaceAll(code, ":", "_"), fmt.Sprint("count=", counts[code]))
 	}
 }
 
 func latencyStats(c *engine.Call, info *engine.Info) {
-	all := c.CommandStats()
+	c.FlushStats()
+	all := c.Engine.Stats.ByID()
 	for _, id := range slices.Sorted(maps.Keys(all)) {
 		if all[id].Calls == 0 || !c.Settings.LatencyTracking {
 			continue
@@ -188,7 +191,7 @@ func latencyStats(c *engine.Call, info *engine.Info) {
 }
 
 // percentile returns a time that p percent of the calls stayed under.
-func percentile(s *engine.CommandStats, p float64) time.Duration {
+func percentile(s *stats.Command, p float64) time.Duration {
 	seen := int64(0)
 	for i, n := range s.Latencies {
 		if seen += n; n > 0 && float64(seen)*100 >= p*float64(s.Calls) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/redstartdb/redstart/internal/base/observe"
 	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/engine/stats"
 	"github.com/redstartdb/redstart/internal/protocol/resp"
 )
 
@@ -127,7 +128,8 @@ func histograms(c *engine.Call) error {
 			named[cmd] = true
 		}
 	}
-	all, start, n := c.CommandStats(), c.Reply.Mark(), 0
+	c.FlushStats()
+	all, start, n := c.Engine.Stats.ByID(), c.Reply.Mark(), 0
 	for id, cmd := range c.Engine.Table.All() {
 		wanted := c.Settings.LatencyTracking && (len(c.Args) == 2 || named[cmd] || named[cmd.Parent])
 		if stats := all[id]; wanted && stats != nil && stats.Calls > 0 {
@@ -142,7 +144,7 @@ func histograms(c *engine.Call) error {
 }
 
 // writeHistogram counts the calls under 1024 ns, 2048 ns and so on, and leaves out the steps that add none.
-func writeHistogram(w *resp.Writer, h *engine.Histogram) {
+func writeHistogram(w *resp.Writer, h *stats.Histogram) {
 	start, steps := w.Mark(), 0
 	var seen, shown int64
 	for i, n := range h {

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/engine/stats"
 )
 
 // The metrics are INFO in Prometheus's text format, so a new field needs no work here.
@@ -59,7 +59,7 @@ func (f families) add(name string, value float64, labels ...string) {
 	f[name] = append(f[name], sample+" "+strconv.FormatFloat(value, 'f', -1, 64))
 }
 
-func (f families) addField(section string, field engine.InfoField) {
+func (f families) addField(section string, field stats.InfoField) {
 	_, subject, _ := strings.Cut(field.Name, "_")
 	for part := range strings.SplitSeq(field.Value, ",") {
 		key, text, _ := strings.Cut(part, "=")
@@ -81,7 +81,7 @@ func (f families) addField(section string, field engine.InfoField) {
 	f.addPlain(section, field)
 }
 
-func (f families) addPlain(section string, field engine.InfoField) {
+func (f families) addPlain(section string, field stats.InfoField) {
 	name := field.Name
 	value, isNumber := flags[field.Value]
 	if n, err := strconv.ParseFloat(field.Value, 64); err == nil && len(field.Value) < idDigits {

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/engine/stats"
 )
 
 // A Server is an HTTP server for one engine.
@@ -71,7 +72,7 @@ func (s *Server) info(ctx context.Context, sections ...string) (map[string]engin
 	return all, nil
 }
 
-var unready = map[engine.InfoField]error{
+var unready = map[stats.InfoField]error{
 	{Name: "loading", Value: "1"}:               errors.New("loading the data"),
 	{Name: "disk_status", Value: "full"}:        errors.New("the disk is full, so writes are refused"),
 	{Name: "disk_status", Value: "save-failed"}: errors.New("the dump file cannot be saved, so writes are refused"),
@@ -95,7 +96,7 @@ func (s *Server) readiness(ctx context.Context) error {
 // leadership fails unless the server is ready, and runs writes itself.
 func (s *Server) leadership(ctx context.Context) error {
 	sections, err := s.info(ctx, "replication")
-	if err == nil && !slices.Contains(sections["replication"], engine.InfoField{Name: "role", Value: "master"}) {
+	if err == nil && !slices.Contains(sections["replication"], stats.InfoField{Name: "role", Value: "master"}) {
 		return errors.New("not the leader")
 	}
 	return cmp.Or(err, s.readiness(ctx))
