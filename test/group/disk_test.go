@@ -46,7 +46,7 @@ func startSimulated(t *testing.T) (leader *simulated, followers []*simulated) {
 	}
 	grouptest.Eventually(t, "a leader with two followers", func() bool {
 		members = append(members[1:], members[0])
-		return members[0].Try("DBSIZE; WAIT 2 100").Text == "2"
+		return members[0].Try("ROLE").At(0).Text == "master" && members[0].Try("DBSIZE; WAIT 2 100").Text == "2"
 	})
 	return members[0], members[1:]
 }

@@ -1,0 +1,148 @@
+package clients
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/redstartdb/redstart/internal/testpeer"
+	"github.com/redstartdb/redstart/test/grouptest"
+)
+
+// resumeLimit is how soon after a failover begins every client must be served again.
+const resumeLimit = 3 * time.Second
+
+var modes = []string{"plain", "plain-read", "sentinel", "sentinel-replica", "cluster", "cluster-replica"}
+
+// progress holds, for each mode of a client, when the latest operation that succeeded was started.
+type progress struct{ sync.Map }
+
+func (p *progress) await(t *testing.T, event string, since time.Time, limit time.Duration) {
+	t.Helper()
+	waiting := slices.Clone(modes)
+	for len(waiting) > 0 && time.Since(since) < limit {
+		time.Sleep(10 * time.Millisecond)
+		waiting = slices.DeleteFunc(waiting, func(mode string) bool {
+			start, found := p.Load(mode)
+			return found && start.(time.Time).After(since)
+		})
+	}
+	if len(waiting) > 0 {
+		t.Errorf("%v after %s, these are not served: %v", limit, event, waiting)
+	} else {
+		t.Logf("served again %v after %s", time.Since(since).Round(time.Millisecond), event)
+	}
+}
+
+// A starter starts a client in all modes. The plain ones know only the first address of the group.
+type starter func(t *testing.T, p *progress, group, cluster []string)
+
+func TestFailover(t *testing.T) {
+	if *onRedis {
+		t.Skip("Redis has no groups")
+	}
+	program := testpeer.BuildRedstart(t)
+	for name, start := range map[string]starter{
+		"go-redis":   startGoRedis,
+		"ioredis":    script("bullmq", []string{"node", "--eval", "require.resolve('ioredis')"}, "failover.js"),
+		"node-redis": script("node-redis", []string{"node", "--eval", "require.resolve('redis')"}, "failover.js"),
+		"redis-py":   script("celery", []string{"/usr/bin/python3", "-c", "import redis"}, "failover.py"),
+	} {
+		t.Run(name, func(t *testing.T) { testFailover(t, program, start) })
+	}
+}
+
+func testFailover(t *testing.T, program string, start starter) {
+	group, cluster := grouptest.Start(t, program, 3), grouptest.Start(t, program, 3, "--cluster-enabled", "yes")
+	check(t, cluster.Leader().Try("CLUSTER CREATE "+cluster.Leader().Addr).Err())
+	both, addrs := []*grouptest.Group{group, cluster}, [2][]string{}
+	for i, g := range both {
+		leader := g.Leader()
+		check(t, leader.Try("SET greeting hello; WAIT 2 0").Err())
+		for _, m := range append([]*grouptest.Member{leader}, g.Others(leader)...) {
+			addrs[i] = append(addrs[i], m.Addr)
+			grouptest.Eventually(t, "all members to be known", func() bool { return !strings.Contains(m.Try("CLUSTER NODES").Text, "fail") })
+		}
+	}
+	p := new(progress)
+	start(t, p, addrs[0], addrs[1])
+	p.await(t, "the start", time.Now(), grouptest.Patience)
+
+	for _, g := range both {
+		check(t, g.Leader().Try("GROUP HANDOVER").Err())
+	}
+	p.await(t, "a planned failover", time.Now(), resumeLimit)
+
+	leaders := []*grouptest.Member{group.Leader(), cluster.Leader()}
+	for _, leader := range leaders {
+		leader.Kill()
+	}
+	p.await(t, "a crash", time.Now(), resumeLimit)
+}
+
+// script runs a program of testdata with the probe's interpreter.
+func script(dir string, probe []string, file string) starter {
+	return func(t *testing.T, p *progress, group, cluster []string) {
+		require(t, dir, probe[0], probe[1:]...)
+		cmd := exec.CommandContext(t.Context(), probe[0], file, strings.Join(group, ","), strings.Join(cluster, ","))
+		var complaints strings.Builder
+		cmd.Dir, cmd.Stderr = "testdata/"+dir, &complaints
+		output, err := cmd.StdoutPipe()
+		check(t, err)
+		check(t, cmd.Start())
+		t.Cleanup(func() {
+			_ = cmd.Wait() // It runs until it is killed.
+			if text := complaints.String(); t.Failed() {
+				t.Log(text[max(0, len(text)-2000):])
+			}
+		})
+		go func() {
+			for lines := bufio.NewScanner(output); lines.Scan(); {
+				var mode string
+				var millis int64
+				if _, err := fmt.Sscan(lines.Text(), &mode, &millis); err == nil {
+					p.Store(mode, time.UnixMilli(millis))
+				}
+			}
+		}()
+	}
+}
+
+func startGoRedis(t *testing.T, p *progress, group, cluster []string) {
+	// The cluster client does not look for a new leader when a connection fails, only at this interval.
+	const reload = 500 * time.Millisecond
+	for mode, client := range map[string]redis.UniversalClient{
+		"plain":            redis.NewClient(&redis.Options{Addr: group[0]}),
+		"plain-read":       redis.NewClient(&redis.Options{Addr: group[0]}),
+		"sentinel":         redis.NewFailoverClient(&redis.FailoverOptions{MasterName: "redstart", SentinelAddrs: slices.Clone(group)}),
+		"sentinel-replica": redis.NewFailoverClient(&redis.FailoverOptions{MasterName: "redstart", SentinelAddrs: slices.Clone(group), ReplicaOnly: true}),
+		"cluster":          redis.NewClusterClient(&redis.ClusterOptions{Addrs: slices.Clone(cluster), ClusterStateReloadInterval: reload}),
+		"cluster-replica":  redis.NewClusterClient(&redis.ClusterOptions{Addrs: slices.Clone(cluster), ClusterStateReloadInterval: reload, ReadOnly: true}),
+	} {
+		go func() {
+			defer func() { _ = client.Close() }()
+			for ; t.Context().Err() == nil; time.Sleep(50 * time.Millisecond) {
+				ctx, cancel := context.WithTimeout(t.Context(), 500*time.Millisecond)
+				start := time.Now()
+				var err error
+				if strings.Contains(mode, "-") {
+					err = client.Get(ctx, "greeting").Err()
+				} else {
+					err = client.Incr(ctx, "go-redis").Err()
+				}
+				cancel()
+				if err == nil {
+					p.Store(mode, start)
+				}
+			}
+		}()
+	}
+}
