@@ -7,8 +7,8 @@ import "github.com/redstartdb/redstart/internal/keyspace"
 // A Proxy works for a session whose command a guard has parked with Call.AwaitProxy. It wakes the session when it has news.
 type Proxy interface {
 	// Collect adds any replies to the session's, and returns how many bytes of the input they answer.
-	// It runs on the session's goroutine, inside the gate.
-	Collect() (used int, state ProxyState)
+	// It runs on the session's goroutine, as a call of that session.
+	Collect(*Call) (used int, state ProxyState)
 	// Close says that the session has ended.
 	Close()
 }
@@ -38,8 +38,8 @@ func (c *Call) Following() []byte { return c.worker.window.batch.Input()[c.reque
 
 // collect takes the Proxy's news, and returns how much of the input is done with.
 func (w *worker) collect(s *Session) (used int) {
-	_ = w.passGate(false, keyspace.WaitIfBusy) // The patient are never refused.
-	used, state := s.Proxy.Collect()
+	var state ProxyState
+	w.system(s, ShardByShard, func(c *Call) { used, state = s.Proxy.Collect(c) })
 	s.awaitsProxy, s.delayed = state != ProxyDone, state == ProxyBusy
 	s.postponed.Store(s.awaitsProxy)
 	return used

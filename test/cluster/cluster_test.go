@@ -29,6 +29,7 @@ func TestCluster(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, programs){
 		"RepliesOfRedis": testRepliesOfRedis,
 		"Routing":        testRouting,
+		"HealthAndNames": testHealthAndNames,
 		"SlotLeaves":     testSlotLeaves,
 		"Administration": testAdministration,
 		"EveryCommand":   testEveryCommandWhileMoving,

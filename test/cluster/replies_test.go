@@ -116,6 +116,9 @@ func testRouting(t *testing.T, p programs) {
 	awaitText(t, follower, "READONLY; GET b", "1")
 
 	id := second.Try("CLUSTER MYID").Text
+	if strings.HasPrefix(id, "00000000") || len(id) != 40 {
+		t.Errorf("a node's id is %s", id)
+	}
 	expect(t, follower.Try("CLUSTER SLOTS").At(1), fmt.Sprintf("[8192 16383 [127.0.0.1 %s %s []]]", portOf(second), id))
 	expect(t, follower.Try("CLUSTER SHARDS").At(1).Get("slots"), "[8192 16383]")
 	expectText(t, second.Try("CLUSTER NODES").Text, id+" "+second.Addr+"@")
@@ -180,4 +183,26 @@ func testSlotLeaves(t *testing.T, p programs) {
 	expect(t, to.Try("DEL {b}lasting"), "1")
 	c.move("b", c.groups[0])
 	expect(t, from.Try("EXISTS {b}lasting"), "0")
+}
+
+func testHealthAndNames(t *testing.T, p programs) {
+	c := p.start(t, 3, 1)
+	first, second := c.groups[0].Leader(), c.groups[1].Leader()
+	survivor, victim := c.groups[0].Others(first)[0], c.groups[0].Others(first)[1]
+	expect(t, second.Try("CONFIG SET cluster-announce-ip 192.0.2.1 cluster-announce-port 7 cluster-announce-hostname second.example"), "OK")
+	awaitText(t, survivor, "GET a", "MOVED 15495 192.0.2.1:7")
+	expectText(t, survivor.Try("CLUSTER NODES").Text, ",second.example master")
+	expect(t, survivor.Try("CONFIG SET cluster-preferred-endpoint-type hostname; GET a"), "MOVED 15495 second.example:7")
+
+	id := victim.Try("CLUSTER MYID").Text
+	victim.Kill()
+	awaitText(t, second, "CLUSTER NODES", "slave,fail")
+	if slots := second.Try("CLUSTER SLOTS").At(0); len(slots.Elems) != 4 || slots.At(3).At(2).Text == id {
+		t.Errorf("with a dead follower, its slots are %v", slots)
+	}
+	victim.Start()
+	grouptest.Eventually(t, "the follower to be back", func() bool { return len(second.Try("CLUSTER SLOTS").At(0).Elems) == 5 })
+	second.Kill()
+	awaitText(t, survivor, "CLUSTER NODES", "master,fail")
+	expect(t, survivor.Try("CLUSTER SHARDS").At(1).Get("nodes").At(0).Get("health"), "fail")
 }

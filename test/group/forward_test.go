@@ -68,6 +68,13 @@ func testForwarding(t *testing.T, g *grouptest.Group) {
 	must(t, conn.Close())
 	awaitBlocked(t, leader, 0)
 
+	cache := follower.Dial()
+	converse(t, cache, "HELLO 3", "server", "CLIENT TRACKING ON", "OK", "GET k", "mine")
+	expect(t, other, "SET k changed", "OK")
+	expectNext(t, cache, "invalidate k")
+	converse(t, cache, "SET n 1", "OK", "EVAL return(redis.call('get','k')) 0", "changed")
+	expectNext(t, cache, "invalidate") // The follower cannot know what the script has read.
+
 	large := strings.Repeat("x", 5<<20)
 	if reply, err := follower.Dial().Pipeline([]string{"SET", "large", large}, []string{"GETDEL", "large"}); err != nil || reply[1].Text != large {
 		t.Errorf("a large value did not come back: %v", err)

@@ -2,6 +2,7 @@ package group
 
 import (
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
@@ -14,7 +15,7 @@ func TestMembers(t *testing.T) {
 	program := testpeer.BuildRedstart(t)
 	for name, test := range map[string]func(*testing.T, string){
 		"add, replace and remove": testChanges, "from a single server": testFromSingle, "lost majority": testLostMajority,
-		"secret": testSecret, "mutual TLS": testMutualTLS,
+		"secret": testSecret, "mutual TLS": testMutualTLS, "renewal": testRenewedCertificates,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -138,4 +139,21 @@ func testSecret(t *testing.T, program string) {
 
 func testMutualTLS(t *testing.T, program string) {
 	checkOutsider(t, grouptest.New(t, program, 3, append(tlstest.New(t).Flags(), "--group-tls", "yes")...), tlstest.New(t).Flags()...)
+}
+
+func testRenewedCertificates(t *testing.T, program string) {
+	g := grouptest.Start(t, program, 3, append(tlstest.New(t).Flags(), "--group-tls", "yes")...)
+	renewed, foreign := tlstest.New(t).Flags(), tlstest.New(t).Flags()
+	for _, m := range g.Members {
+		expect(t, m, "CONFIG SET "+strings.ReplaceAll(" "+strings.Join(renewed, " "), " --", " "), "OK")
+	}
+	member := g.Others(g.Leader())[0]
+	member.Kill()
+	member.Start(renewed...)
+	expect(t, member, "SET k v; WAIT 2 0", "2")
+
+	member.Kill()
+	fileOf := func(flag string) string { return foreign[slices.Index(foreign, flag)+1] }
+	member.Start(append(renewed, "--tls-client-cert-file", fileOf("--tls-cert-file"), "--tls-client-key-file", fileOf("--tls-key-file"))...)
+	await(t, member, "SET k v", "READONLY This member is a follower, and cannot forward")
 }

@@ -119,4 +119,10 @@ func TestSaveHoldsOnlyCommittedWrites(t *testing.T) {
 	if !strings.Contains(string(dump), "committed") {
 		t.Error("the dump file holds an uncommitted write")
 	}
+
+	g.Heal()
+	leader = g.Leader()
+	g.Isolate(leader)
+	send(t, leader.Dial(), "SET k doomed")
+	leader.Terminate() // It has nothing that it may save, which must not keep it up.
 }

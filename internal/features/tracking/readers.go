@@ -36,7 +36,7 @@ func (t *Tracker) remember(c *engine.Call, key []byte) {
 		bytes += keyBytes + len(key)
 	}
 	if !t.makeRoom(c, shard, key, bytes) {
-		t.tell(c, c.Session, []string{mem.String(key)})
+		tell(c, c.Session, []string{mem.String(key)})
 		return
 	}
 	if t.readers[shard] == nil {
@@ -71,7 +71,7 @@ func (t *Tracker) invalidate(c *engine.Call, shard keyspace.ShardID, key string,
 	readers := t.readers[shard][key]
 	for _, id := range readers {
 		if s := t.clients[id]; s != nil && !StateOf(s).Broadcast && (!StateOf(s).NoLoop || s != author) {
-			t.tell(c, s, []string{key})
+			tell(c, s, []string{key})
 		}
 	}
 	delete(t.readers[shard], key)

@@ -111,9 +111,8 @@ func (t *Tracker) ran(c *engine.Call, _ error) {
 	if !options.On {
 		return
 	}
-	wanted := !options.Broadcast && (!options.OptIn || options.Caching) && (!options.OptOut || !options.Caching)
 	// A script's own commands are seen one by one.
-	if wanted && c.Command.Flags.Has(engine.ReadOnly) && c.Command.Group != "scripting" {
+	if options.TracksReads() && c.Command.Flags.Has(engine.ReadOnly) && c.Command.Group != "scripting" {
 		for _, i := range c.KeyIndexes() {
 			t.remember(c, c.Args[i])
 		}
@@ -169,7 +168,7 @@ func (t *Tracker) sendBroadcast(c *engine.Call, author *engine.Session) {
 		keys := slices.Sorted(maps.Keys(b[prefix]))
 		for _, s := range t.prefixes[prefix] {
 			if !StateOf(s).NoLoop || s != author {
-				t.tell(c, s, keys)
+				tell(c, s, keys)
 			}
 		}
 	}
@@ -178,7 +177,7 @@ func (t *Tracker) sendBroadcast(c *engine.Call, author *engine.Session) {
 func (t *Tracker) flushing(c *engine.Call, _ int) {
 	c.ReadListeners()
 	for _, s := range t.clients {
-		t.tell(c, s, nil)
+		tell(c, s, nil)
 	}
 	t.forgetAll()
 }
@@ -187,10 +186,10 @@ func (t *Tracker) flushing(c *engine.Call, _ int) {
 func (t *Tracker) swapping(c *engine.Call, a, _ int) { t.flushing(c, a) }
 
 // tell sends an invalidation of some keys, or of all if there are none.
-func (t *Tracker) tell(c *engine.Call, s *engine.Session, keys []string) {
+func tell(c *engine.Call, s *engine.Session, keys []string) {
 	to := s
 	if id := StateOf(s).Redirect; id != 0 {
-		if to = t.engine.SessionByID(id); to == nil {
+		if to = c.Engine.SessionByID(id); to == nil {
 			reportBrokenRedirect(c, s)
 			return
 		}

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -17,7 +18,8 @@ import (
 
 // Messages go straight from the member that was given them to each other member, as frames
 // of PUBLISH and SPUBLISH commands. Each frame is answered by an empty one. As on Redis,
-// a message arrives at most once, and those from one member arrive in order.
+// a message arrives at most once, and those from one member arrive in order. One that follows
+// a write, in its transaction, script or connection, leaves only once that is committed.
 
 const (
 	// maxUnsentBytes bounds the messages that wait for one member. Further ones are dropped.
@@ -33,8 +35,10 @@ type outgoing struct {
 }
 
 type messageQueue struct {
-	unsent []byte // guarded by outgoing.mu
-	wake   chan struct{}
+	wake chan struct{}
+	// outgoing.mu guards these.
+	unsent []byte
+	after  *group.Leadership // whose writes so far must be committed before the messages leave
 }
 
 // Forward takes a PUBLISH to the other members of the cluster, and an SPUBLISH to those of the group.
@@ -46,29 +50,38 @@ func (n *Node) Forward(c *engine.Call) {
 	if r := n.routes.Load(); c.Command.Name == "publish" && r.joined() {
 		groups = r.Map.Groups
 	}
-	n.forward(resp.AppendCommand(nil, []byte(c.Command.Name), c.Args[1], c.Args[2]), groups)
+	command := resp.AppendCommand(nil, []byte(c.Command.Name), c.Args[1], c.Args[2])
+	switch leadership := n.member.Leadership(); {
+	case leadership == nil && n.member.Leading(): // Whatever came before it is in doubt.
+	case leadership != nil && c.Origin != engine.FromClient:
+		c.BeforePushing(func() { n.forward(command, groups, leadership) })
+	case leadership != nil && !leadership.Holds(c.Session.Position()):
+		n.forward(command, groups, leadership)
+	default:
+		n.forward(command, groups, nil)
+	}
 }
 
 // forward queues a command for the rest of this group, and for other groups.
-func (n *Node) forward(command []byte, groups []slotmap.Roster) {
+func (n *Node) forward(command []byte, groups []slotmap.Roster, after *group.Leadership) {
 	view := n.member.View()
 	n.outgoing.mu.Lock()
 	defer n.outgoing.mu.Unlock()
 	for _, p := range view.Members {
 		if p.ID != view.Self.ID {
-			n.queue(p.Address, command)
+			n.queue(p.Address, command, after)
 		}
 	}
 	for _, r := range groups {
 		if r.ID != view.Group {
 			for _, m := range r.Members {
-				n.queue(m.Address, command)
+				n.queue(m.Address, command, after)
 			}
 		}
 	}
 }
 
-func (n *Node) queue(address string, command []byte) {
+func (n *Node) queue(address string, command []byte, after *group.Leadership) {
 	q := n.outgoing.byAddress[address]
 	if q == nil {
 		q = &messageQueue{wake: make(chan struct{}, 1)}
@@ -76,7 +89,7 @@ func (n *Node) queue(address string, command []byte) {
 		n.engine.Go(func(ctx context.Context) { n.sendQueued(ctx, address, q) })
 	}
 	if len(q.unsent) < maxUnsentBytes {
-		q.unsent = append(q.unsent, command...)
+		q.unsent, q.after = append(q.unsent, command...), cmp.Or(q.after, after)
 	}
 	select {
 	case q.wake <- struct{}{}:
@@ -98,11 +111,15 @@ func (n *Node) sendQueued(ctx context.Context, address string, q *messageQueue) 
 			idle = true
 		}
 		n.outgoing.mu.Lock()
-		frame := q.unsent
+		frame, after := q.unsent, q.after
+		q.after = nil
 		if q.unsent, idle = nil, idle && len(frame) == 0; idle {
 			delete(n.outgoing.byAddress, address)
 		}
 		n.outgoing.mu.Unlock()
+		if after != nil && after.Barrier() != nil {
+			continue
+		}
 		if len(frame) > 0 {
 			conn = n.deliver(ctx, conn, address, frame)
 			if conn == nil {

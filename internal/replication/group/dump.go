@@ -1,8 +1,6 @@
 package group
 
-import "errors"
-
-var errUncommitted = errors.New("the member has stopped leading, and its data holds writes that the group may not have")
+import "github.com/redstartdb/redstart/internal/storage/persist"
 
 // AwaitCommit implements persist.Delegate.
 func (m *Member) AwaitCommit() (await func() error) {
@@ -11,7 +9,7 @@ func (m *Member) AwaitCommit() (await func() error) {
 		ahead := m.applied.Load() == 0 && m.joined()
 		return func() error {
 			if ahead {
-				return errUncommitted
+				return persist.ErrUncommitted
 			}
 			return nil
 		}
@@ -19,7 +17,7 @@ func (m *Member) AwaitCommit() (await func() error) {
 	position := r.records.Last()
 	return func() error {
 		if r.Wait(position) != nil {
-			return errUncommitted
+			return persist.ErrUncommitted
 		}
 		return nil
 	}

@@ -68,7 +68,7 @@ func (m *Member) guardFollower(c *engine.Call, uses bool) error {
 		return nil // It will be refused, or only queued.
 	}
 	route := m.routeOf(c)
-	if route == forward.Read && s.HasWatches() && !tracking.StateOf(s).On {
+	if route == forward.Read && s.HasWatches() && !tracking.StateOf(s).TracksReads() {
 		route = forward.Leader
 	}
 	switch {
@@ -86,7 +86,7 @@ func (m *Member) guardFollower(c *engine.Call, uses bool) error {
 		err = m.awaitData(c)
 	}
 	if err == forward.ErrBehind {
-		if route == forward.Read && (tracking.StateOf(s).On || queuesOwnConnection(s)) {
+		if route == forward.Read && queuesOwnConnection(s) {
 			return errCatchingUp
 		}
 		err = m.forwarder.Forward(c, route)

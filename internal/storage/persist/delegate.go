@@ -15,9 +15,12 @@ type Delegate interface {
 	// Compact asks for a new snapshot, and does not wait for it.
 	Compact()
 	// AwaitCommit is called at the cut of a dump, with the gate held exclusively. The function
-	// that it returns waits until all that the dump holds is committed, or fails if that may never be.
+	// that it returns waits until all that the dump holds is committed, or returns ErrUncommitted.
 	AwaitCommit() (await func() error)
 }
+
+// ErrUncommitted refuses to save data that is ahead of a Delegate's log.
+var ErrUncommitted = errors.New("the member has stopped leading, and its data holds writes that the group may not have")
 
 var errDelegated = errors.New("a member of a group keeps the group's data")
 

@@ -182,7 +182,9 @@ func (m *Manager) PrepareToStop(ctx context.Context, flags config.ShutdownFlags)
 			err = j.compact()
 		}
 		if wantsDump {
-			err = errors.Join(err, j.save())
+			if failure := j.save(); !errors.Is(failure, ErrUncommitted) { // The group's log has all that counts.
+				err = errors.Join(err, failure)
+			}
 		}
 		if flags.Force {
 			err = nil

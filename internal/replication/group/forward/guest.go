@@ -232,7 +232,7 @@ func (g *Guest) Admit(c *engine.Call, route Route) error {
 		return nil
 	}
 	g.latest = g.end - len(c.Unread())
-	if g.latest > g.batch.size && !g.batch.flags.allows(route) {
+	if g.latest > g.batch.size && (route == Local || route == Leader && g.batch.flags.has(onlyReads)) {
 		return g.TurnDown()
 	}
 	if route == Anywhere && c.Command.Name == "multi" {
@@ -241,18 +241,6 @@ func (g *Guest) Admit(c *engine.Call, route Route) error {
 		}
 	}
 	return nil
-}
-
-func (f flags) allows(route Route) bool {
-	switch route {
-	case Local:
-		return false
-	case Read:
-		return !f.has(noReads)
-	case Leader:
-		return !f.has(onlyReads)
-	}
-	return true
 }
 
 // TurnDown ends the batch before a client's command. The guard must return its error.

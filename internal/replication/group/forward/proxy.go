@@ -36,6 +36,7 @@ type proxy struct {
 	name        string
 	batch       flags // of the latest
 	queuedBytes int   // that it starts with, which are not of the input
+	mayRead     bool  // its first command
 	waits       bool  // for a blocked command
 	refusal     error // of the command that the batch started with
 	notUntil    time.Time
@@ -113,17 +114,24 @@ func (f *Forwarder) Forward(c *engine.Call, route Route) error {
 	}
 	m := message{kind: run, session: s.ID, db: uint32(s.DB)}
 	m.flags = resp3.when(s.RESP3()) | muted.when(s.Muted || s.SkipReplies > 0) | noTouch.when(s.NoTouch) | watching.when(s.HasWatches()) |
-		inTransaction.when(queued >= 0) | onlyReads.when(route == Read) | noReads.when(tracking.StateOf(s).On)
-	s.EachQueued(func(_ *engine.Command, args [][]byte, _ []int) { m.body = resp.AppendCommand(m.body, args...) })
+		inTransaction.when(queued >= 0) | onlyReads.when(route == Read)
+	p.mayRead = mayRead(c.Command)
+	s.EachQueued(func(cmd *engine.Command, args [][]byte, _ []int) {
+		m.body, p.mayRead = resp.AppendCommand(m.body, args...), p.mayRead || mayRead(cmd)
+	})
 	m.size = len(m.body)
 	input, left := c.Unread(), len(c.Following())
-	if s.SkipReplies == 0 {
+	if s.SkipReplies == 0 && !tracking.StateOf(s).TracksUnasked() {
 		left = max(left-followingBytes, 0)
 	}
 	if err := p.send(u, m, input[:len(input)-left]); err != nil {
 		return err
 	}
 	return c.AwaitProxy()
+}
+
+func mayRead(cmd *engine.Command) bool {
+	return cmd.Flags.Has(engine.ReadOnly) || cmd.Group == "scripting"
 }
 
 func (p *proxy) send(u *uplink, batch message, input []byte) error {
@@ -189,7 +197,7 @@ func (p *proxy) Close() {
 }
 
 // Collect implements engine.Proxy.
-func (p *proxy) Collect() (used int, state engine.ProxyState) {
+func (p *proxy) Collect(c *engine.Call) (used int, state engine.ProxyState) {
 	var answers [2]message
 	p.mu.Lock()
 	n, sent, evicted := copy(answers[:], p.answers), p.sent, p.evicted
@@ -197,7 +205,7 @@ func (p *proxy) Collect() (used int, state engine.ProxyState) {
 	p.answers = p.answers[:0]
 	p.mu.Unlock()
 	for _, m := range answers[:n] {
-		used += p.take(m)
+		used += p.take(c, m)
 	}
 	p.session.Quitting = p.session.Quitting || evicted
 	switch {
@@ -210,7 +218,7 @@ func (p *proxy) Collect() (used int, state engine.ProxyState) {
 }
 
 // take gives the session the outcome of a batch, or of its first part.
-func (p *proxy) take(m message) (used int) {
+func (p *proxy) take(c *engine.Call, m message) (used int) {
 	s := p.session
 	p.waits = m.flags.has(blocked)
 	switch {
@@ -226,6 +234,7 @@ func (p *proxy) take(m message) (used int) {
 		p.notUntil = time.Now().Add(retryDelay)
 	default:
 		p.adoptState(m)
+		tracking.RanElsewhere(c, p.mayRead)
 		used = m.size - p.queuedBytes
 		p.queuedBytes = 0
 	}

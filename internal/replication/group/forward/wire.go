@@ -44,9 +44,8 @@ const (
 	noTouch
 	watching
 	inTransaction
-	// onlyReads and noReads limit a batch, after its first command.
+	// onlyReads marks a batch that ends before anything else, and so may be sent again.
 	onlyReads
-	noReads
 
 	// blocked means that a command waits, and another answer will follow.
 	blocked
