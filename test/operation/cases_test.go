@@ -1,6 +1,7 @@
 package operation
 
 import (
+	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -22,7 +23,13 @@ type sweep struct {
 
 func readSweep(t *testing.T) (s sweep) {
 	s.excused = map[string]bool{}
-	for line := range strings.Lines(read(t, "testdata", "expensive.txt")) {
+	ofTypes, err := filepath.Glob(filepath.Join("..", "..", "internal", "types", "*", "testdata", "expensive.txt"))
+	check(t, err)
+	text := read(t, "testdata", "expensive.txt")
+	for _, path := range ofTypes {
+		text += "\n" + read(t, path)
+	}
+	for line := range strings.Lines(text) {
 		switch first, rest, _ := strings.Cut(strings.TrimSpace(line), " "); first {
 		case "", "#":
 		case "=":
