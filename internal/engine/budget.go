@@ -230,7 +230,7 @@ func (c *Call) reserveForRequest() error {
 		return nil
 	}
 	work := len(r.Args)*workedArgBytes + len(r.keys)*mem.SizeOf[Key]()
-	if len(r.keys) == 0 && c.Command.Group != "scripting" {
+	if len(r.keys) == 0 && !c.Command.Flags.Has(Scripting) {
 		work += 2*r.size() + len(r.Args)*checkedArgBytes // Commands that are not about data make strings and lists of their arguments.
 	}
 	if err := c.Reserve(work); err != nil || c.Origin == FromTransaction {
@@ -265,12 +265,12 @@ func (k *Key) ReserveFor(arriving *value.Cell) error {
 
 // reserveForWrite charges for storing and journaling the text of requests.
 func (c *Call) reserveForWrite(textBytes, args int) error {
-	if c.Flags.Has(DenyOOM) && c.Command.Group != "scripting" {
+	if c.Flags.Has(DenyOOM) && !c.Command.Flags.Has(Scripting) {
 		if err := c.ReserveData(textBytes + textBytes/16 + args*storedArgBytes); err != nil {
 			return err
 		}
 	}
-	if c.Flags.Has(Write) && c.Command.Group != "scripting" {
+	if c.Flags.Has(Write) && !c.Command.Flags.Has(Scripting) {
 		return c.reserveRecord(textBytes)
 	}
 	return nil

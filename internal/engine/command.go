@@ -97,6 +97,11 @@ const (
 	WhileSubscribed
 	// NoPrefetch marks a command whose keys are channels.
 	NoPrefetch
+	// Scripting commands load or run programs. Their arguments say nothing of what they store or journal,
+	// so the engine charges for neither, and one that fails may have changed data through other commands.
+	Scripting
+	// KeepsParcel marks a command that can store a large argument where it arrived. See Call.Parcel.
+	KeepsParcel
 )
 
 // SharedRead is the flags of most reads. Under the race detector, a test runs each such command on two cores at once.

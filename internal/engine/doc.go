@@ -12,7 +12,7 @@
 //
 // # Writing a handler
 //
-// A handler gets a Call. It parses c.Args, opens keys, uses the package of their
+// A handler gets a Call. It parses c.Args (package arguments), opens keys, uses the package of their
 // type, and writes to c.Reply:
 //
 //	func hdel(c *engine.Call) error {

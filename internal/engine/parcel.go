@@ -14,7 +14,7 @@ type ParcelLink interface {
 // NewParcel returns memory for a request that is arriving, or nil if its command would keep nothing or memory is short.
 func (e *Engine) NewParcel(command []byte, bytes int) *mem.Parcel {
 	cmd := e.Visible.Lookup(command)
-	if cmd == nil || cmd.Group != "string" || !cmd.Flags.Has(DenyOOM) || e.Memory.Room(sysmem.Data) < 4*int64(bytes) {
+	if cmd == nil || !cmd.Flags.Has(KeepsParcel) || e.Memory.Room(sysmem.Data) < 4*int64(bytes) {
 		return nil
 	}
 	return e.Keyspace.Pool.NewParcel(bytes)

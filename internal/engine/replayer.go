@@ -351,7 +351,7 @@ func (r *Replayer) failed(c *Call, err error) {
 	if c.Origin == FromTransaction {
 		r.void = r.TakeBack != nil && r.TakeBack(c)
 	} else {
-		r.void = !r.lanes.running && !c.changed && c.Command.Group != "scripting"
+		r.void = !r.lanes.running && !c.changed && !c.Command.Flags.Has(Scripting)
 	}
 	switch {
 	case stop != nil:

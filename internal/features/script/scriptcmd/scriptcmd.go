@@ -33,7 +33,14 @@ func Commands(e *engine.Engine) []*engine.Command {
 	})
 	e.Go(s.runs.interruptAtEnd)
 	e.OnResetStats(s.scripts.ResetEvictions)
-	return engine.InGroup("scripting", append(s.runCommands(), s.scriptCommand(), s.functionCommand())...)
+	commands := append(s.runCommands(), s.scriptCommand(), s.functionCommand())
+	for _, cmd := range commands {
+		cmd.Flags |= engine.Scripting
+		for _, sub := range cmd.Subcommands {
+			sub.Flags |= engine.Scripting
+		}
+	}
+	return engine.InGroup("scripting", commands...)
 }
 
 func (s *scripting) saveLibraries(_ *engine.Call, to *engine.SavedState) {

@@ -55,20 +55,20 @@ func readers() []*engine.Command {
 func setters() []*engine.Command {
 	replaced := engine.OneKey(1, engine.OW|engine.Update)
 	return []*engine.Command{{
-		Name: "set", Arity: -3, Flags: grows, Keys: engine.OneKey(1, modifies|engine.VariableFlags), Run: set, KeyFlagsFor: setKeyFlags,
+		Name: "set", Arity: -3, Flags: grows | engine.KeepsParcel, Keys: engine.OneKey(1, modifies|engine.VariableFlags), Run: set, KeyFlagsFor: setKeyFlags,
 		Syntax:     "key value [NX | XX | " + conditionSyntax + "] [GET] [" + expirySyntax + " | KEEPTTL]",
 		Complexity: "O(1)", Summary: "Stores a string in place of any value, optionally on a condition or with an expiry.",
 	}, {
 		Name: "setnx", Arity: 3, Flags: grows | engine.Fast, Keys: engine.OneKey(1, engine.OW|engine.Insert), Run: msetnx,
 		Syntax: "key value", Complexity: "O(1)", Summary: "Stores a string unless the key exists.",
 	}, {
-		Name: "setex", Arity: 4, Flags: grows, Keys: replaced, Run: setFor(optEX),
+		Name: "setex", Arity: 4, Flags: grows | engine.KeepsParcel, Keys: replaced, Run: setFor(optEX),
 		Syntax: "key seconds value", Complexity: "O(1)", Summary: "Stores a string for some seconds.",
 	}, {
-		Name: "psetex", Arity: 4, Flags: grows, Keys: replaced, Run: setFor(optPX),
+		Name: "psetex", Arity: 4, Flags: grows | engine.KeepsParcel, Keys: replaced, Run: setFor(optPX),
 		Syntax: "key milliseconds value", Complexity: "O(1)", Summary: "Stores a string for some milliseconds.",
 	}, {
-		Name: "getset", Arity: 3, Flags: grows | engine.Fast, Keys: engine.OneKey(1, modifies), Run: getset,
+		Name: "getset", Arity: 3, Flags: grows | engine.KeepsParcel | engine.Fast, Keys: engine.OneKey(1, modifies), Run: getset,
 		Syntax: "key value", Complexity: "O(1)", Summary: "Stores a string and returns the one it replaces.",
 	}, {
 		Name: "mset", Arity: -3, Flags: grows, Keys: engine.KeyRange(1, -1, 2, engine.OW|engine.Update), Run: mset,
