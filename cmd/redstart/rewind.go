@@ -13,7 +13,7 @@ import (
 
 const (
 	journalUsage = "usage: redstart journal DIR [--command NAME,...] [--key KEY] [--context LINES]"
-	rewindUsage  = "usage: redstart rewind DIR POSITION NEWDIR [--SETTING VALUE]..."
+	rewindUsage  = "usage: redstart rewind DIR POSITION NEWDIR [--SETTING VALUE ...]"
 )
 
 // listJournal shows the writes that a directory has kept.

@@ -125,7 +125,8 @@ func (j *backupJob) copyFrom(ctx context.Context, c *conn, address string, liste
 		return passing{errors.New("its master is down")}
 	}
 	if fields["redstart_version"] == "" { // Redis would otherwise write its dump file. Redstart then gives the size.
-		_, _ = c.Do("REPLCONF", "capa", "eof") // An old server that refuses these sends a snapshot all the same.
+		_, _ = c.Do("REPLCONF", "capa", "eof") // A server that refuses these sends a snapshot all the same.
+		_, _ = c.Do("REPLCONF", "version", rdb.ValkeyRelease)
 	}
 	_, _ = c.Do("REPLCONF", "rdb-only", "1")
 	path := j.newPath()

@@ -16,6 +16,8 @@ import (
 
 const (
 	dialTimeout = 5 * time.Second
+	// infoTimeout tells a server that hangs from one that works, before it is given anything long to do.
+	infoTimeout = 15 * time.Second
 	// idleTimeout is how long a server may be silent, as it is while it stores one huge value.
 	idleTimeout = 2 * time.Minute
 )
@@ -49,6 +51,7 @@ func (s *shard) leader() string { return s.addresses[0] }
 // A conn is a connection that ends with a context, and when the server falls silent.
 type conn struct {
 	*client.Conn
+	socket  *client.IdleConn
 	release func() bool
 }
 
@@ -61,7 +64,7 @@ func (s Site) connect(ctx context.Context, address string) (*conn, error) {
 	}
 	socket := &client.IdleConn{Conn: opened}
 	socket.SetIdleTimeout(idleTimeout)
-	return &conn{client.New(socket), context.AfterFunc(ctx, func() { _ = opened.Close() })}, nil
+	return &conn{client.New(socket), socket, context.AfterFunc(ctx, func() { _ = opened.Close() })}, nil
 }
 
 func (c *conn) close() {
@@ -86,6 +89,8 @@ func (s Site) with(ctx context.Context, address string, work func(*conn) error) 
 type info map[string]string
 
 func (c *conn) info(section ...string) (info, error) {
+	c.socket.SetIdleTimeout(infoTimeout)
+	defer c.socket.SetIdleTimeout(idleTimeout)
 	reply, err := c.Do(append([]string{"INFO"}, section...)...)
 	return parseFields(reply.Text, "\r\n", ":"), err
 }

@@ -99,10 +99,12 @@ func (j *restoreJob) checkEvictions(fields info) error {
 func (j *restoreJob) load(ctx context.Context, replace bool) error {
 	j.progress.Begin("Restoring")
 	j.progress.Expect(j.backup.bytes)
-	err := j.everywhere(ctx, func(_ int, c *conn) (err error) {
-		if _, err = c.Do("SELECT", "0"); err == nil && replace {
-			err = c.erase()
+	if replace {
+		if err := j.persevere(ctx, func() error { return j.erase(ctx) }); err != nil {
+			return err
 		}
+	}
+	err := j.everywhere(ctx, func(_ int, c *conn) (err error) {
 		for _, library := range j.backup.libraries {
 			if err == nil {
 				_, err = c.Do("FUNCTION", "LOAD", "REPLACE", library)
@@ -119,6 +121,18 @@ func (j *restoreJob) load(ctx context.Context, replace bool) error {
 		return err
 	}
 	return j.everywhere(ctx, func(_ int, c *conn) error { return j.finish(c) })
+}
+
+// erase fails if slots have moved meanwhile, as their keys may have gone to a group that had been emptied.
+func (j *restoreJob) erase(ctx context.Context) error {
+	if err := j.onEach(ctx, func(_ int, c *conn) error { return c.erase() }); err != nil {
+		return err
+	}
+	now, err := j.discover(ctx, j.deployment)
+	if err == nil && !now.sameSlots(j.deployment) {
+		return errSlotsMove
+	}
+	return err
 }
 
 func (j *restoreJob) finish(c *conn) error {

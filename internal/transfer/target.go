@@ -53,7 +53,7 @@ func (h holdings) refuseIfAny() error {
 
 func (c *conn) erase() error {
 	h, err := c.holdings()
-	commands := [][]string{{"FLUSHALL"}, {"FUNCTION", "FLUSH"}}
+	commands := [][]string{{"SELECT", "0"}, {"FLUSHALL"}, {"FUNCTION", "FLUSH"}}
 	for _, index := range h.indexes {
 		commands = append(commands, []string{"FT.DROPINDEX", index})
 	}

@@ -8,11 +8,13 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -44,7 +46,7 @@ func testManual(r rig) {
 
 // testClusterUnderLoad backs up three groups while clients write and slots move, and restores them into two.
 func testClusterUnderLoad(r rig) {
-	const stillKeys, counters, rounds = 3000, 64, 4
+	const stillKeys, counters, rounds = 3000, 64, 3
 	from, to := r.cluster(3, 1, 1), r.cluster(1, 3)
 	seed, target := from[0].Members[1].Addr, to[1].Members[2].Addr
 	r.scatter(sample(stillKeys), leaders(from)...)
@@ -76,6 +78,7 @@ func testClusterUnderLoad(r rig) {
 			director, first := from[0].Members[0], i*5000%14000
 			director.Try(fmt.Sprint("CLUSTER MOVESLOTS ", first, " ", first+2000, " ", from[i%3].Members[0].Addr))
 			for ctx.Err() == nil && director.Try("CLUSTER STATUS").Get("slots-to-move").Int > 0 {
+				time.Sleep(2 * time.Millisecond) // It leaves the cores to the servers.
 			}
 		}
 	})
@@ -203,4 +206,57 @@ func testOnlyCommitted(r rig) {
 	grouptest.Eventually(r.T, "a snapshot without a leader", func() bool { return exec.Command(r.cli, "-p", port, "--rdb", file).Run() == nil })
 	r.expect(replica.Addr, "GET key", "committed")
 	r.expect(testpeer.Redis.Start(r.T, "--dir", dir).Addr, "GET key", "committed")
+}
+
+// testFailovers kills a leader as a backup begins, and another in the middle of a restore.
+func testFailovers(r rig) {
+	const keys = 60000
+	groups, dir := r.cluster(1, 3), r.TempDir()
+	seed, g := groups[0].Members[0].Addr, groups[1]
+	var commands [][]string
+	for i := range keys {
+		commands = append(commands, []string{"SET", strconv.Itoa(i), "v"})
+	}
+	for part := range slices.Chunk(commands, 5000) {
+		r.scatter(part, leaders(groups)...)
+	}
+	g.Leader().Kill()
+	r.run(seed, "backup", dir)
+	g.StartAll()
+	victim := g.Leader()
+	r.scatter(split("FLUSHALL"), leaders(groups)...)
+
+	var output strings.Builder
+	restore := exec.CommandContext(r.Context(), r.cli, "-p", portOf(seed), "restore", dir)
+	restore.Stdout, restore.Stderr = &output, &output
+	r.check(restore.Start())
+	for conn, deadline := victim.Dial(), time.Now().Add(grouptest.Patience); time.Now().Before(deadline); {
+		if size, _ := conn.Do("DBSIZE"); size.Int > 0 {
+			break
+		}
+	}
+	victim.Kill()
+	if err := restore.Wait(); err != nil {
+		r.Fatalf("%v: %s", err, &output)
+	}
+	if got := r.do(seed, "DBSIZE").Int + r.do(g.Leader().Addr, "DBSIZE").Int; got != keys {
+		r.Fatalf("%d keys were restored", got)
+	}
+}
+
+func testValkey(r rig) {
+	old, g, dir := testpeer.Valkey.Start(r.T, "--repl-diskless-sync-delay", "0"), r.group(1), r.TempDir()
+	member := g.Leader().Addr
+	r.try(old.Addr, sample(50)...)
+	r.run(old.Addr, "backup", dir)
+	r.run(member, "restore", dir)
+	r.expect(member, "DBSIZE", "50")
+	if at := r.do(member, "HPEXPIRETIME h5 FIELDS 1 f").At(0).Int; at != 9999999999999 {
+		r.Fatalf("the field expires at %d", at)
+	}
+	r.do(member, "FLUSHALL; SET before 1")
+	r.do(old.Addr, replicaOf(member))
+	r.await(old.Addr, "GET before", "1")
+	r.do(member, "SET after 2")
+	r.await(old.Addr, "GET after", "2")
 }

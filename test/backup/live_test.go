@@ -101,7 +101,18 @@ func testGroupFollows(r rig) {
 
 	r.do(old.Addr, "CLIENT KILL TYPE replica; SELECT 5; MULTI; DEL s0; SET resumed yes; EXEC")
 	r.await(g.Leader().Addr, "SELECT 5; GET resumed", "yes")
+
+	// A key that the master has kept alive must not expire on a group that hears of that late.
+	r.do(old.Addr, "SET session open PX 3000")
+	r.await(g.Leader().Addr, "GET session", "open")
+	lagging := g.Leader()
+	r.do(lagging.Addr, "CONFIG SET masterauth wrong")
+	r.do(old.Addr, "CLIENT KILL TYPE replica; PERSIST session")
+	r.await(lagging.Addr, "EXISTS session", "0")
+	r.do(lagging.Addr, "CONFIG SET masterauth pw")
+	r.await(lagging.Addr, "GET session", "open")
 	r.await(old.Addr, "INFO stats", "sync_full:1\r")
+
 	r.do(g.Leader().Addr, "GROUP HANDOVER")
 	r.run(member, "move-in", source, "--take-over")
 	leader := g.Leader().Addr
@@ -135,7 +146,13 @@ func testClusterMovesIn(r rig) {
 	acknowledged := r.keepWriting(keys, old...)
 	r.run(to[0].Members[0].Addr, "move-in", old[1])
 	r.scatter(split("MULTI; SET {b}1 x; RENAME {b}1 {b}2; EXEC; MSET {a}1 x {a}2 y; DEL s0"), old...)
-	r.run(to[0].Members[0].Addr, "move-in", old[1], "--take-over")
+	director := to[0].Members[0]
+	r.do(director.Addr, "CLUSTER MOVESLOTS 0 0 "+to[1].Members[0].Addr)
+	grouptest.Eventually(r.T, "the slot to be kept", func() bool {
+		return strings.Contains(director.Try("CLUSTER STATUS").Get("problem").Text, "follows masters")
+	})
+	r.do(director.Addr, "CLUSTER MOVESLOTS 0 0 "+director.Addr)
+	r.run(director.Addr, "move-in", old[1], "--take-over")
 	counts := acknowledged()
 	want := r.contents(1, old...).AllowForPeerMaster()
 	r.same(want, r.contents(1, leaders(to)...).AllowForPeerMaster())
@@ -149,6 +166,12 @@ func testClusterMovesIn(r rig) {
 	r.run(old[0], "backup", dir)
 	r.run(single.Addr, "restore", dir)
 	r.same(want, r.contents(1, single.Addr).AllowForPeerMaster())
+
+	back := r.TempDir()
+	r.scatter(split("CLIENT UNPAUSE; FLUSHALL"), old...)
+	r.run(director.Addr, "backup", back)
+	r.run(old[0], "restore", back, "--replace")
+	r.same(r.contents(1, leaders(to)...).AllowForPeerMaster(), r.contents(1, old...).AllowForPeerMaster())
 }
 
 func testPrecheck(r rig) {

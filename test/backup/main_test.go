@@ -35,6 +35,8 @@ func TestBackup(t *testing.T) {
 		"EverythingIsKept": testEverythingIsKept,
 		"Refusals":         testRefusals,
 		"OnlyCommitted":    testOnlyCommitted,
+		"Failovers":        testFailovers,
+		"Valkey":           testValkey,
 		"Rewind":           testRewind,
 		"ReplicasOfGroup":  testReplicasOfGroup,
 		"GroupFollows":     testGroupFollows,

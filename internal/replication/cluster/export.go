@@ -91,6 +91,14 @@ func (d *slotExport) check() error {
 	if d.leadership == nil || d.member.Leadership() != d.leadership || !d.routes.Load().Map.Moving(d.move.ID) {
 		return errMoveOver
 	}
+	return d.refuseWhileFollowing()
+}
+
+// refuseWhileFollowing keeps slots where they are while outside masters write to them, as their streams would not move along.
+func (n *Node) refuseWhileFollowing() error {
+	if n.member.State(group.MastersState) != "" {
+		return errors.New("the group follows masters outside the cluster")
+	}
 	return nil
 }
 

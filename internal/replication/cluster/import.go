@@ -67,6 +67,9 @@ func (n *Node) beginImport(a *slotImport, m *slotmap.Map) error {
 		case s.Leftovers != 0:
 			return errLeftovers
 		}
+		if err := n.refuseWhileFollowing(); err != nil {
+			return err
+		}
 		s.Imported = m.Move.ID
 		a.move, a.leadership, n.slotImport = m.Move.ID, n.member.Leadership(), a
 		return nil
@@ -104,7 +107,7 @@ func (n *Node) endImport(a *slotImport) error {
 			return errMoveOver
 		}
 		s.Held = a.move
-		return nil
+		return n.refuseWhileFollowing()
 	})
 	return err
 }

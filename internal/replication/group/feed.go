@@ -6,7 +6,10 @@ import (
 	"github.com/redstartdb/redstart/internal/storage/journal"
 )
 
-// What those need who read the committed log from outside the group: see package bridge.
+// What package bridge needs to join the group to servers outside it.
+
+// MastersState is the piece of state that lists the masters which the group follows. It is empty if there are none.
+const MastersState = "masters"
 
 // Log returns the member's log, or nil until it has joined. Only entries up to Status().Applicable count.
 // A snapshot from the leader closes it, and starts another.

@@ -16,6 +16,7 @@ import (
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/protocol/client"
 	"github.com/redstartdb/redstart/internal/storage/apply"
+	"github.com/redstartdb/redstart/internal/storage/rdb"
 )
 
 const (
@@ -25,8 +26,6 @@ const (
 	roomRetryDelay = 2 * time.Second
 	// roomMarginBytes is how much memory must be free by then.
 	roomMarginBytes = 1 << 20
-	// valkeyVersion is the release whose files can be read. Valkey sends hash fields that expire only to replicas that name one.
-	valkeyVersion = "9.1.0"
 )
 
 // SameKind is the capability by which a Redstart knows another. A master that has it adds it to its OK.
@@ -242,7 +241,7 @@ func introduce(conn *client.Conn, settings *config.Settings) (sameKind bool, _ e
 	options := [][]string{
 		{"REPLCONF", "listening-port", strconv.Itoa(cmp.Or(settings.ReplicaAnnouncePort, port))},
 		{"REPLCONF", "capa", "eof", "capa", "psync2", "capa", AnyVersion, "capa", SameKind},
-		{"REPLCONF", "version", valkeyVersion},
+		{"REPLCONF", "version", rdb.ValkeyRelease},
 	}
 	if settings.ReplicaAnnounceIP != "" {
 		options = append(options, []string{"REPLCONF", "ip-address", settings.ReplicaAnnounceIP})

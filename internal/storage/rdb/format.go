@@ -56,6 +56,9 @@ const (
 	checksumVersion   Version = 5  // Older files end without a checksum.
 )
 
+// ValkeyRelease is the one whose files can be read. Valkey sends hash fields that expire only to replicas that name one.
+const ValkeyRelease = "9.1.0"
+
 func (v Version) readable() bool { return v <= newestReadVersion || v == ValkeyVersion }
 
 const (

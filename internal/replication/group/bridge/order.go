@@ -10,12 +10,13 @@ import (
 	"github.com/redstartdb/redstart/internal/base/slot"
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/replication/group"
 	"github.com/redstartdb/redstart/internal/replication/replica/replcmd"
 )
 
 const (
 	// stateName is the piece of the group's state that holds an order, in JSON.
-	stateName    = "masters"
+	stateName    = group.MastersState
 	orderService = "bridge-order"
 )
 
