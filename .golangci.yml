@@ -89,7 +89,7 @@ linters:
             - github.com/redstartdb/redstart/internal/base
         engine:
           list-mode: lax
-          files: ["**/internal/engine/**", "!$test"]
+          files: ["**/internal/engine/**", "!**/enginetest/**", "!$test"]
           deny: *above
           allow:
             - github.com/redstartdb/redstart/internal/engine
