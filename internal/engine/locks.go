@@ -38,7 +38,7 @@ const (
 // lockFor takes all that a call needs. It fails, holding nothing, if it has to wait while the server is busy.
 func (w *worker) lockFor(c *Call) error {
 	r := c.request
-	if len(r.keys) == 1 && !c.Flags.Has(Reaching|ChangesListeners) {
+	if len(r.keys) == 1 && (!c.Flags.Has(Reaching|ChangesListeners) || c.Flags.Has(Reaching) && !c.reaches()) {
 		shard := w.space.Shard(keyspace.ShardOf(r.hashes[r.keys[0]]))
 		if shard != w.hot && shard.TryAlone() {
 			w.sole, w.soleMode = shard, keyspace.Alone

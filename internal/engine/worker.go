@@ -56,6 +56,8 @@ type worker struct {
 func (e *Engine) newWorker() *worker {
 	w := &worker{engine: e, space: e.Keyspace, mayGrow: e.mayGrow}
 	w.waiter = keyspace.Waiter{Lane: int(e.nextLane.Add(1)&0xffff) % e.lanes, Spins: e.multicore, Stall: w.stall}
+	// A smaller array could share its cache line with another core's.
+	w.locked, w.ready = make([]*keyspace.Shard, 0, 16), make([]readyQueue, 0, 8)
 	w.systemSession.Engine, w.systemSession.User = e, acl.Superuser()
 	return w
 }

@@ -103,12 +103,12 @@ type Usage struct{ Programs, SourceBytes, CodeBytes int }
 
 // A Program is a compiled script or function.
 type Program struct {
-	Name        string // a function's name, or a script's SHA-1 in hexadecimal
-	Flags       Flags
-	Description *string
-	runtime     *runtime
-	surveys     []*survey            // of the code that it can reach
-	confined    atomic.Pointer[bool] // nil until it is asked for
+	Name               string // a function's name, or a script's SHA-1 in hexadecimal
+	Flags              Flags
+	Description        *string
+	runtime            *runtime
+	surveys            []*survey   // of the code that it can reach
+	surveyed, confined atomic.Bool // see Confined
 
 	chunk *vm.Chunk // of a script
 
@@ -120,10 +120,11 @@ type Program struct {
 
 // Confined is TouchesOnlyDeclaredKeys, and remembers the answer.
 func (p *Program) Confined(mayBeKey func(site *CallSite, index int) bool) bool {
-	if p.confined.Load() == nil {
-		p.confined.Store(new(p.TouchesOnlyDeclaredKeys(mayBeKey)))
+	if !p.surveyed.Load() {
+		p.confined.Store(p.TouchesOnlyDeclaredKeys(mayBeKey))
+		p.surveyed.Store(true)
 	}
-	return *p.confined.Load()
+	return p.confined.Load()
 }
 
 // IsFunction tells a function from a script.
