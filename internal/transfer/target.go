@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strconv"
 	"sync"
+	"syscall"
 
 	"github.com/redstartdb/redstart/internal/protocol/client"
 )
@@ -119,7 +120,7 @@ func (l *raisedLimits) putBack(ctx context.Context, site Site) (err error) {
 			_, err := c.Do("CONFIG", "SET", old.name, old.value)
 			return err
 		})
-		if failure != nil {
+		if failure != nil && !errors.Is(failure, syscall.ECONNREFUSED) { // A server that has stopped has forgotten.
 			err = errors.Join(err, fmt.Errorf("cannot set %s back to %s: %w", old.name, old.value, failure))
 		}
 	}

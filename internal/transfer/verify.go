@@ -77,12 +77,12 @@ func inspect(ctx context.Context, path string, progress Progress) (c contents, _
 	err := readFile(ctx, path, io.MultiWriter(sum, meter{progress}), func(r *rdb.Reader, record *rdb.Record) (err error) {
 		switch {
 		case record.Kind == rdb.KindKey:
-			key, err := r.Raw()
+			payloadBytes, err := r.Skip()
 			if err != nil {
 				return damaged(path, err)
 			}
-			c.keys, c.lastDB, c.longest = c.keys+1, max(c.lastDB, key.DB), max(c.longest, len(key.Key), key.PayloadBytes())
-			used[slot.Of(key.Key)] = true
+			c.keys, c.lastDB, c.longest = c.keys+1, max(c.lastDB, record.DB), max(c.longest, len(record.Key), payloadBytes)
+			used[slot.Of(record.Key)] = true
 		case record.Kind == rdb.KindFunction:
 			c.libraries = append(c.libraries, string(record.Data))
 		case record.Kind == rdb.KindAux && string(record.Key) == rdb.IndexField:

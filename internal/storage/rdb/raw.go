@@ -2,6 +2,7 @@ package rdb
 
 import (
 	"math"
+	"slices"
 	"strconv"
 
 	"github.com/redstartdb/redstart/internal/protocol/resp"
@@ -28,8 +29,16 @@ func (r *Reader) Raw() (Raw, error) {
 	return Raw{&r.record, s.buf[r.valueAt:s.pos]}, nil
 }
 
-// PayloadBytes is the length of the value's DUMP payload.
-func (k Raw) PayloadBytes() int { return 1 + len(k.encoded) + footerSize }
+// Skip passes over the value of the key that Next just returned, and returns the length of its DUMP payload.
+func (r *Reader) Skip() (payloadBytes int, _ error) {
+	s, v := &r.src, &r.record.Value
+	start := s.base + int64(r.valueAt)
+	v.unread = false
+	v.skip(v)
+	return payloadSize(int(s.offset() - start)), v.Err()
+}
+
+func payloadSize(encodedBytes int) int { return 1 + encodedBytes + footerSize }
 
 // AppendRecord appends the key as a record of a file of the same version, in the database that is selected there.
 func (k Raw) AppendRecord(dst []byte) []byte {
@@ -51,11 +60,13 @@ func (k Raw) AppendRestore(dst []byte) []byte {
 	} else if k.Frequency >= 0 {
 		options = append(options, "FREQ", strconv.Itoa(k.Frequency))
 	}
+	const framingBytes = 256
+	dst = slices.Grow(dst, len(k.Key)+len(k.encoded)+framingBytes)
 	dst = resp.AppendHeader(dst, '*', 4+len(options))
 	dst = resp.AppendBulk(dst, "RESTORE")
 	dst = resp.AppendBulk(dst, k.Key)
 	dst = resp.AppendBulkInt(dst, k.ExpireAt)
-	dst = resp.AppendHeader(dst, '$', k.PayloadBytes())
+	dst = resp.AppendHeader(dst, '$', payloadSize(len(k.encoded)))
 	start := len(dst)
 	dst = append(append(dst, byte(k.Value.Encoding)), k.encoded...)
 	dst = append(AppendDumpFooter(dst, start, k.Value.Version), '\r', '\n')
