@@ -202,7 +202,7 @@ func (d *Dir) adoptLedger(v *survey) {
 			if !listed {
 				known = knownDump{Fingerprint: v.dump.fingerprint, Generation: d.label.Generation, Index: unknownIndex, Unloaded: true}
 			}
-			known.Modified, known.Unloaded = v.dump.modified, known.Unloaded || v.dumpTouched
+			known.Modified, known.Announced, known.Unloaded = v.dump.modified, false, known.Unloaded || v.dumpTouched
 			l.Dumps[v.dumpName] = []knownDump{known}
 		}
 	})

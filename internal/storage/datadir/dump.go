@@ -33,7 +33,9 @@ func (d *Dir) PublishDump(name string, journalIsLive bool, logEnd uint64, fill f
 		if err != nil {
 			return err
 		}
-		return d.record(func(l *ledger) { l.Dumps[name] = append(replaced, fresh) })
+		announced := fresh
+		announced.Announced = true
+		return d.record(func(l *ledger) { l.Dumps[name] = append(replaced, announced) })
 	}
 	err := vfs.PublishAfter(d.fs, filepath.Join(d.path, name), func(w io.Writer) error { return fill(w, label) }, announce)
 	if err != nil {

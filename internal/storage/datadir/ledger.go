@@ -40,6 +40,8 @@ type knownDump struct {
 	Generation, Index uint64
 	// Unloaded means that its data was passed over, so that it must be kept.
 	Unloaded bool `json:",omitempty"`
+	// Announced means that the ledger was stored before the file got its name, which then changes the file's times.
+	Announced bool `json:",omitempty"`
 }
 
 // unknownIndex is the Index of a dump file that may hold any part of the log.

@@ -28,7 +28,7 @@ func (d *Dir) examineDump(v *survey, wantsJournal bool) {
 		return
 	}
 	rewritten := v.dump.modified > known.Modified // An archive may round a time down.
-	if (rewritten || d.dumpChangedAfterLedger(v)) && !d.holdsWholeLog(v.journal, known) {
+	if (rewritten || !known.Announced && d.dumpChangedAfterLedger(v)) && !d.holdsWholeLog(v.journal, known) {
 		v.dumpPutBack, v.dumpTouched = rewritten, !rewritten
 	}
 }
