@@ -25,6 +25,7 @@ type conn struct {
 	input        input
 	requestBytes int  // that have run in this turn
 	runnable     bool // the session has work, even if nothing more arrives
+	readsInStep  bool // where the worker can be relieved
 	// A connection ends in this order. It may skip the first.
 	inputEnded, ending, sessionClosed bool
 
@@ -151,12 +152,19 @@ func (c *conn) WriteAll(chunks net.Buffers) error {
 	return nil
 }
 
-// beginTurn takes the news, and reads what has arrived.
+// beginTurn takes the news and, unless that may be slow, the input.
 func (c *conn) beginTurn() {
 	c.news |= connState(c.state.Swap(uint32(scheduled))) &^ scheduled
 	if c.news&writable != 0 {
 		c.noteRoom()
 	}
+	c.readsInStep = c.input.isLarge()
+	if !c.readsInStep {
+		c.takeInput()
+	}
+}
+
+func (c *conn) takeInput() {
 	if c.news&quiet != 0 {
 		c.input.shrink()
 	}
@@ -210,6 +218,9 @@ func (c *conn) read() {
 // run runs the requests that have arrived, and collects the replies and pushes to send.
 func (c *conn) run() {
 	s := c.session
+	if c.readsInStep {
+		c.takeInput()
+	}
 	if c.runnable && !c.ending && !c.aborted.Load() {
 		c.feed()
 	} else {
@@ -268,7 +279,7 @@ func (c *conn) closeSession() {
 		c.timer.Stop()
 	}
 	c.session.Close()
-	c.limits.endedAt.Store(time.Now().UnixNano())
+	c.limits.lingersSince.Store(time.Now().UnixNano())
 }
 
 func (c *conn) awaitJournal() {

@@ -55,6 +55,9 @@ func (u usualSize) borrow() []byte {
 
 func (in *input) bytes() []byte { return in.buf[in.start:] }
 
+// isLarge reports whether a move to another buffer could take milliseconds.
+func (in *input) isLarge() bool { return cap(in.buf) >= 2<<20 }
+
 // space returns room to read into, or nil if that takes a new buffer that is refused.
 func (in *input) space(from supplier) []byte {
 	if in.buf == nil {

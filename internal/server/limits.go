@@ -41,7 +41,7 @@ type limits struct {
 	replyBytes     atomic.Int64 // of a large reply that is being built
 	overSoftSince  atomic.Int64 // Unix nanoseconds, or zero
 	timedOutAt     atomic.Int64 // the traffic, plus one, at which the sweep found it idle for too long
-	endedAt        atomic.Int64 // Unix nanoseconds, once only the last replies are left to send
+	lingersSince   atomic.Int64 // Unix nanoseconds, once only the last replies are left to send; reading them renews it
 
 	// These are the sweep's.
 	lastTraffic int64
@@ -284,7 +284,7 @@ func (s *Server) closeLargest(bound int64, except class, limit string) (room int
 
 const (
 	sweepInterval = 100 * time.Millisecond
-	// lingerTime is how long a connection that has ended may take to read its last replies.
+	// lingerTime is how long a connection that has ended may go without reading any of its last replies.
 	lingerTime = 10 * time.Second
 )
 
@@ -294,9 +294,7 @@ func (s *Server) sweep(now time.Time) {
 	defer s.mu.Unlock()
 	timeout := s.Engine.Config.Load().Timeout
 	for c := range s.conns {
-		if ended := c.limits.endedAt.Load(); ended != 0 && now.Sub(time.Unix(0, ended)) > lingerTime {
-			c.Abort()
-		}
+		c.checkLingering(now)
 		c.checkQuiet(now, timeout)
 		if c.limits.overSoftSince.Load() != 0 && !c.aborted.Load() && !c.withinOutputLimit(c.session.Out.Queued()) {
 			c.session.Kill()
@@ -306,6 +304,17 @@ func (s *Server) sweep(now time.Time) {
 }
 
 func (c *conn) traffic() int64 { return c.session.BytesIn.Load() + c.session.BytesOut.Load() }
+
+// checkLingering comes before checkQuiet, which notes the traffic.
+func (c *conn) checkLingering(now time.Time) {
+	switch since := c.limits.lingersSince.Load(); {
+	case since == 0:
+	case c.traffic() != c.limits.lastTraffic:
+		c.limits.lingersSince.Store(now.UnixNano())
+	case now.Sub(time.Unix(0, since)) > lingerTime:
+		c.Abort()
+	}
+}
 
 // checkQuiet wakes a connection that has been silent for the timeout. Only its owner can tell if it has a reason.
 func (c *conn) checkQuiet(now time.Time, timeout time.Duration) {

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"net"
 	"runtime/debug"
 	"slices"
 	"strconv"
@@ -51,6 +52,50 @@ func TestTimeoutSparesThoseWhoWait(t *testing.T) {
 	visit(t, s).do("RPUSH", "jobs", "one")
 	if reply, err := blocked.Receive(); err != nil || reply.At(1).Text != "one" {
 		t.Fatal(reply, err)
+	}
+}
+
+func TestLastRepliesWaitOnlyForThoseWhoRead(t *testing.T) {
+	const values, valuesAtOnce = 32, 8 // The sockets hold fewer.
+	s := start(t)
+	visit(t, s).do("SET", "big", megabyte)
+	quit := func() visitor {
+		v := visit(t, s)
+		check(t, v.socket.(*net.TCPConn).SetReadBuffer(256<<10))
+		v.do("PING")
+		for range values {
+			v.Send("GET", "big")
+		}
+		v.askWithoutReading(1, "QUIT")
+		eventually(t, "QUIT", func() bool { return s.Engine.SessionCount() == 1 })
+		return v
+	}
+	pass := func(d time.Duration) (open int) {
+		s.sweep(time.Now())
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		for c := range s.conns {
+			if c.limits.lingersSince.Load() != 0 {
+				c.limits.lingersSince.Add(-int64(d))
+			}
+		}
+		return len(s.conns)
+	}
+
+	reader := quit()
+	for range values / valuesAtOnce {
+		pass(lingerTime / 2)
+		for range valuesAtOnce {
+			reader.expectText(megabyte)
+		}
+	}
+	reader.expectText("OK")
+	reader.expectClosed()
+
+	deaf := quit()
+	eventually(t, "the deaf client to go", func() bool { return pass(lingerTime) == 1 })
+	if n := deaf.expectClosed(); n >= values<<20 {
+		t.Errorf("it was sent all %d bytes", n)
 	}
 }
 

@@ -94,12 +94,11 @@ func (l *loop) remove(c *conn) {
 func (l *loop) enqueue(c *conn) {
 	l.mu.Lock()
 	l.ready.push(c)
-	wake := l.waiting == len(l.workers) && !l.woken
-	l.woken = l.woken || wake
-	l.mu.Unlock()
-	if wake {
-		l.poller.Wake()
+	if l.waiting == len(l.workers) && !l.woken {
+		l.woken = true
+		l.poller.Wake() // Once mu is free, the connection may end and the poller be closed.
 	}
+	l.mu.Unlock()
 }
 
 // A wait is a way to ask the poller for news.

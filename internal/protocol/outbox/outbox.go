@@ -48,7 +48,14 @@ type Outbox struct {
 	gatherer Gatherer // set once there has been a pinned text
 	unsent   []chunk
 	sent     int // of the first
+
+	allowance  int // what is left of turnBytes
+	handedOver bool
 }
+
+// turnBytes is the most that one Send writes. The socket of a client that reads
+// as fast as it is written to never fills, and the owner has other connections.
+const turnBytes = 4 << 20
 
 // New returns an Outbox.
 func New(socket Socket) *Outbox { return &Outbox{socket: socket} }
@@ -137,7 +144,7 @@ func (o *Outbox) TakePushes(replies []byte) (_ []byte, position uint64) {
 // The journal must hold what the replies could reveal. Their buffer becomes the Outbox's.
 func (o *Outbox) Send(replies []byte) error {
 	written := 0
-	caughtUp := o.catchUp()
+	caughtUp := o.beginSend(replies)
 	if caughtUp && len(replies) > 0 {
 		written = o.write(replies)
 	}
@@ -145,8 +152,12 @@ func (o *Outbox) Send(replies []byte) error {
 	return o.endSend()
 }
 
-// catchUp writes earlier output, and reports whether more may follow at once.
-func (o *Outbox) catchUp() bool {
+// beginSend writes earlier output, and reports whether the replies may follow at once.
+func (o *Outbox) beginSend(replies []byte) bool {
+	if o.handedOver && len(replies) > 0 {
+		o.Abort() // They would land in the middle of the stream, which another goroutine writes.
+	}
+	o.allowance = turnBytes
 	for room := true; room && o.Stuck() && !o.aborted.Load(); {
 		room = o.resend()
 	}
@@ -158,7 +169,11 @@ func (o *Outbox) endSend() error {
 		o.Discard()
 		return net.ErrClosed
 	}
-	if !o.Stuck() && o.handover.Load() != nil {
+	switch stuck := o.Stuck(); {
+	case stuck && o.allowance == 0:
+		o.socket.Wake() // The socket may have room still, and so will not report any.
+	case !stuck && o.handover.Load() != nil:
+		o.handedOver = true
 		o.endHandover()
 	}
 	return nil
@@ -176,10 +191,14 @@ func (o *Outbox) Discard() {
 func (o *Outbox) Stuck() bool { return o.unsent != nil }
 
 func (o *Outbox) write(p []byte) int {
-	n, err := o.socket.TryWrite(p)
+	return o.noteWrite(o.socket.TryWrite(p[:min(len(p), o.allowance)]))
+}
+
+func (o *Outbox) noteWrite(n int, err error) int {
 	if err != nil {
 		o.Abort()
 	}
+	o.allowance -= n
 	return n
 }
 
@@ -241,7 +260,7 @@ func (o *Outbox) admit(n int) bool {
 }
 
 // Handover waits until the owner's replies so far have been sent, and returns the
-// socket, for a stream that is all that the connection gets from then on.
+// socket, for a stream that is all that the connection gets from then on. A later reply or push ends it.
 func (o *Outbox) Handover() Socket {
 	sent := make(chan struct{})
 	o.handover.Store(&sent)

@@ -134,3 +134,17 @@ func TestHandoverWaitsForTheReplies(t *testing.T) {
 		})
 	}
 }
+
+func TestAReplyAfterAHandoverEndsTheConnection(t *testing.T) {
+	s := &socket{room: math.MaxInt, woken: make(chan struct{})}
+	o, handed := New(s), make(chan Socket)
+	go func() { handed <- o.Handover() }()
+	<-s.woken
+	if err := errors.Join(o.Send([]byte("before")), o.Send(nil)); err != nil {
+		t.Fatal(err)
+	}
+	<-handed
+	if err := o.Send([]byte("after")); !errors.Is(err, net.ErrClosed) || s.aborted != 1 || string(s.got) != "before" {
+		t.Errorf("error %v, %d aborts, sent %q", err, s.aborted, s.got)
+	}
+}

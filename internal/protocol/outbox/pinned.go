@@ -21,7 +21,7 @@ func (o *Outbox) SendPinned(socket Gatherer, replies []byte, texts []resp.Pinned
 	parts = append(parts, replies[from:])
 
 	written := 0
-	caughtUp := o.catchUp()
+	caughtUp := o.beginSend(replies)
 	if caughtUp {
 		written = o.writeParts(parts)
 	}
@@ -43,11 +43,18 @@ func (o *Outbox) SendPinned(socket Gatherer, replies []byte, texts []resp.Pinned
 }
 
 func (o *Outbox) writeParts(parts [][]byte) int {
-	n, err := o.gatherer.TryWriteParts(parts)
-	if err != nil {
-		o.Abort()
+	return o.noteWrite(o.gatherer.TryWriteParts(firstBytes(parts, o.allowance)))
+}
+
+// firstBytes returns up to n bytes of the parts, which it leaves as they are.
+func firstBytes(parts [][]byte, n int) [][]byte {
+	for i, part := range parts {
+		if len(part) > n {
+			return append(parts[:i:i], part[:n])
+		}
+		n -= len(part)
 	}
-	return n
+	return parts
 }
 
 // A chunk is output that waits: a borrowed buffer, or the end of a pinned text.

@@ -68,3 +68,34 @@ func TestPinnedTextsArriveLikeCopies(t *testing.T) {
 		}
 	})
 }
+
+func TestAFastReaderIsSentToInTurns(t *testing.T) {
+	const size = 3*turnBytes + 5
+	for _, mayPin := range []func(int) bool{nil, func(int) bool { return true }} {
+		_, heap := memtest.New(t)
+		ref := heap.Alloc(size)
+		copy(ref.Bytes(size), bytes.Repeat([]byte{1, 2, 3, 4, 5}, size/5+1))
+		want := resp.AppendBulk(nil, ref.Bytes(size))
+		w := &resp.Writer{MayPin: mayPin}
+		w.PinnedBulk(heap.Pin(ref, ref.Bytes(size)))
+		heap.Free(ref)
+
+		s := &socket{room: math.MaxInt}
+		o := New(s)
+		var err error
+		if mayPin == nil {
+			err = o.Send(w.Buf)
+		} else {
+			err = o.SendPinned(s, w.Buf, w.TakePinned())
+		}
+		for turns := 1; err == nil && turns <= 3; turns++ {
+			if len(s.got) != turns*turnBytes || s.wakes != turns {
+				t.Fatalf("%d bytes and %d wakes after %d turns", len(s.got), s.wakes, turns)
+			}
+			err = o.Send(nil)
+		}
+		if err != nil || o.Stuck() || s.wakes != 3 || !bytes.Equal(s.got, want) {
+			t.Errorf("error %v, %d wakes, %d of %d bytes", err, s.wakes, len(s.got), len(want))
+		}
+	}
+}
