@@ -187,6 +187,7 @@ func testUsers(t *testing.T, g *grouptest.Group) {
 	leader = g.Leader()
 	g.Isolate(leader)
 	expect(t, leader, "ACL SETUSER doomed on nopass", "CONNECTION")
+	expect(t, g.Leader(), "SET other v", "OK") // Or the old leader could return, and commit it.
 	g.Heal()
 	await(t, leader, "ACL LIST", rules)
 	await(t, leader, "AUTH doomed any", "WRONGPASS")
