@@ -119,7 +119,7 @@ func (m *Member) keepWatching(ctx context.Context) {
 func (m *Member) watch(ctx context.Context, peer Peer) {
 	for standing, seen := (Standing{Contact: ContactAt(peer.Address)}), false; ; {
 		lasted := 0
-		m.receiveProfiles(ctx, peer, func(p profile) {
+		connected := m.receiveProfiles(ctx, peer, func(p profile) {
 			m.marks.note(p.ID, p.Mark)
 			differs := m.ownProfile().differencesFrom(p)
 			if differs == standing.Differs {
@@ -131,7 +131,8 @@ func (m *Member) watch(ctx context.Context, peer Peer) {
 			standing.Contact, standing.Down, seen = p.Contact, false, true
 			m.setStanding(peer.ID, standing)
 		})
-		standing.Down = seen || m.Status().Leader != peer.ID
+		// A leader that takes calls and has never described itself is left to Raft to judge.
+		standing.Down = seen || !connected || m.Status().Leader != peer.ID
 		m.setStanding(peer.ID, standing)
 		if !engine.Sleep(ctx, m.timeout/triesPerTimeout) {
 			return
@@ -148,17 +149,17 @@ func (m *Member) logDifferences(peer Peer, differs string) {
 }
 
 // receiveProfiles returns when the member cannot be reached, or another answers in its place.
-func (m *Member) receiveProfiles(ctx context.Context, peer Peer, visit func(profile)) {
+func (m *Member) receiveProfiles(ctx context.Context, peer Peer, visit func(profile)) (connected bool) {
 	c, err := m.Port.Dial(ctx, peer.Address, profileService)
 	if err != nil {
-		return
+		return false
 	}
 	defer c.Close()
 	c.SetIdleTimeout(silentTimeouts * m.timeout)
 	for {
 		var p profile
 		if c.ReadJSON(&p) != nil || p.ID != peer.ID {
-			return
+			return true
 		}
 		visit(p)
 	}
