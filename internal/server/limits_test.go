@@ -153,6 +153,9 @@ func TestNamesCountAsClientMemory(t *testing.T) {
 
 // startWithRoom starts a server that has only that much more memory than the test has taken.
 func startWithRoom(t *testing.T, bytes int64) *Server {
+	if build, ok := debug.ReadBuildInfo(); ok && slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("the race detector's own memory is far more than that")
+	}
 	debug.FreeOSMemory()
 	return start(t, "--max-resident-memory", strconv.FormatInt((sysmem.Resident()+bytes)*100/80, 10))
 }

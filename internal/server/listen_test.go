@@ -18,9 +18,9 @@ import (
 	"github.com/redstartdb/redstart/internal/testpeer"
 )
 
-func startTLS(t testing.TB, id tlstest.Identity) (*Server, func(*tls.Config) visitor) {
+func startTLS(t testing.TB, id tlstest.Identity, flags ...string) (*Server, func(*tls.Config) visitor) {
 	port := testpeer.FreePort(t)
-	s := start(t, append(id.Flags(), "--tls-port", strconv.Itoa(port))...)
+	s := start(t, append(append(id.Flags(), flags...), "--tls-port", strconv.Itoa(port))...)
 	return s, func(c *tls.Config) visitor { return visitAt(t, "tcp", loopback(port), c) }
 }
 
