@@ -73,10 +73,10 @@ func TestBadOptionsAreErrors(t *testing.T) {
 
 func TestIgnoredSettingsAreNamedOnce(t *testing.T) {
 	var log bytes.Buffer
-	s, err := redstart.Start(redstart.Options{Args: []string{"--hz", "20", "--daemonize", "yes"}, Logger: slog.New(slog.NewTextHandler(&log, nil))})
+	s, err := redstart.Start(redstart.Options{Args: []string{"--hz", "20", "--dynamic-hz", "no"}, Logger: slog.New(slog.NewTextHandler(&log, nil))})
 	check(t, err)
 	check(t, s.Close())
-	if strings.Count(log.String(), "hz daemonize") != 1 {
+	if strings.Count(log.String(), "dynamic-hz hz") != 1 {
 		t.Error(log.String())
 	}
 }

@@ -73,14 +73,16 @@ func TestFullDisk(t *testing.T) {
 		for _, m := range full {
 			m.disk.SetCapacity(m.disk.Used())
 		}
-		var refusal error
-		for refusal == nil {
-			refusal = push()
-		}
-		if !strings.HasPrefix(refusal.Error(), "MISCONF") {
-			t.Fatal(refusal)
-		}
-		leader.awaitDisk(t, "full")
+		grouptest.Eventually(t, "a disk that stays full", func() bool { // A compaction may make room once more.
+			var refusal error
+			for refusal == nil {
+				refusal = push()
+			}
+			if !strings.HasPrefix(refusal.Error(), "MISCONF") {
+				t.Fatal(refusal)
+			}
+			return leader.Info("disk_status") == "full"
+		})
 		expect(t, leader.Member, "BGREWRITEAOF; LLEN list", strconv.Itoa(acknowledged))
 	}
 	makeRoom := func() {
