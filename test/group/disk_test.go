@@ -131,11 +131,49 @@ func TestFullDisk(t *testing.T) {
 	makeRoom()
 
 	// Even with every disk full, a new leader is elected and serves reads.
+	// That takes a majority with the whole log, and the others may have gone on without the first to be full.
 	fill(members...)
+	if leader.Try("DBSIZE; WAIT 2 1000").Text != "2" {
+		for _, m := range followers {
+			m.disk.SetCapacity(0)
+			await(t, m.Member, "READONLY; LLEN list", strconv.Itoa(acknowledged))
+			m.disk.SetCapacity(m.disk.Used())
+		}
+	}
 	must(t, leader.server.Close())
 	grouptest.Eventually(t, "a new leader", func() bool {
 		return slices.ContainsFunc(followers, func(m *simulated) bool { return m.Try("LLEN list").Int == int64(acknowledged) })
 	})
+}
+
+func TestFollowerThatHasUsedUpItsReserveStillVotes(t *testing.T) {
+	leader, followers := startSimulated(t)
+	full, other := followers[0], followers[1]
+	full.disk.SetCapacity(full.disk.Used())
+	conn, element, acknowledged := leader.Dial(), strings.Repeat("x", 50_000), 0
+	push := func() {
+		_, err := conn.Do("RPUSH", "list", element)
+		must(t, err)
+		acknowledged++
+	}
+	grouptest.Eventually(t, "a full disk", func() bool {
+		for range 20 {
+			push()
+		}
+		return full.Info("disk_status") == "full"
+	})
+	for range 2 * (4 << 20) / len(element) {
+		push()
+	}
+	must(t, leader.server.Close())
+	grouptest.Eventually(t, "an election", func() bool {
+		status := other.server.Group.Status()
+		return status.Leader == status.ID
+	})
+	full.disk.SetCapacity(0)
+	for _, m := range followers {
+		await(t, m.Member, "READONLY; LLEN list", strconv.Itoa(acknowledged))
+	}
 }
 
 func TestSlowDiskOfTheLeaderDelaysWriters(t *testing.T) {

@@ -17,11 +17,14 @@ import (
 
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/replication/group/consensus"
+	"github.com/redstartdb/redstart/internal/storage/vfs"
 )
 
 const (
 	// reserveBytes is larger than a single server's, as the leader learns of a follower's full disk a round late.
 	reserveBytes = 4 << 20
+	// electionBytes of the reserve are never given to entries with data. They are for votes, and each term's empty entry.
+	electionBytes = 256 << 10
 	// maxUnwrittenBytes may wait for the disk. Beyond that a leader's writers wait, and a follower takes no entries.
 	maxUnwrittenBytes = 32 << 20
 	// writeOverhead is about the memory of a write, or of an entry in it, besides its data.
@@ -116,6 +119,24 @@ func (m *Member) Admit(recorded, bytes int) (wait bool, err error) {
 // takesEntries reports whether a follower is ready for more of the log. It needs mu.
 func (m *Member) takesEntries() bool {
 	return m.disk.unwritten.Load() <= maxUnwrittenBytes && m.keepsUp()
+}
+
+// awaitDiskRoom holds back a message until its entries fit, and reports false if ctx ends first.
+// Raft's writes are stored in order, so one that waited for room would hold up every later vote.
+func (m *Member) awaitDiskRoom(ctx context.Context, message *pb.Message) bool {
+	if !slices.ContainsFunc(message.Entries, func(e *pb.Entry) bool { return len(e.Data) > 0 }) {
+		return true
+	}
+	bytes := sizeOf([]*pb.Message{message}) + electionBytes
+	for {
+		err := m.store.Fits(m.disk.unwritten.Load() + bytes)
+		if !vfs.IsFull(err) || message.GetTerm() < m.Status().Term { // Raft ignores a former term's entries.
+			return true
+		}
+		if !engine.Sleep(ctx, roomRetry) {
+			return false
+		}
+	}
 }
 
 func (m *Member) sign() byte {

@@ -156,7 +156,10 @@ func (m *Member) receiveMessages(ctx context.Context, c *link.Conn) {
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
 	signChanged := make(signal, 1)
-	m.engine.Go(func(context.Context) { m.sendSigns(ctx, c, signChanged) })
+	m.engine.Go(func(context.Context) {
+		defer hangUp()
+		m.sendSigns(ctx, c, signChanged)
+	})
 	for sign := signHasRoom; ; {
 		message, err := readMessage(c)
 		if err != nil {
@@ -166,8 +169,11 @@ func (m *Member) receiveMessages(ctx context.Context, c *link.Conn) {
 			sign = now
 			signChanged.raise()
 		}
-		if message.GetType() == pb.MsgApp && !m.await(ctx, m.takesEntries) {
-			return
+		if message.GetType() == pb.MsgApp {
+			ready := m.await(ctx, m.takesEntries) && m.awaitDiskRoom(ctx, message)
+			if !ready {
+				return
+			}
 		}
 		m.drive(func(n *consensus.Node) {
 			m.callers[message.GetFrom()] = c.Caller

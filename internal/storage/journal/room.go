@@ -42,6 +42,24 @@ func (l *Log) makeRoom(queued, bytes int64) error {
 	return err
 }
 
+// Fits is Writable for what cannot be refused, but only put off: it may use up the reserve.
+func (l *Log) Fits(bytes int64) error {
+	if bytes <= l.room.Load()+l.options.ReserveBytes {
+		return nil
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.err != nil {
+		return l.err
+	}
+	defer l.noteRoom()
+	s := l.active()
+	if err := s.growTo(s.size + bytes); err != nil {
+		return l.refuse(err)
+	}
+	return nil
+}
+
 // Room returns the bytes that are allocated for further writes, beyond the reserve.
 func (l *Log) Room() int64 { return max(0, l.room.Load()) }
 

@@ -269,6 +269,14 @@ func (s *Store) Writable(queued, bytes int64) error {
 	return nil
 }
 
+// Fits reports whether the log has room for that many bytes, if it uses up its reserve.
+func (s *Store) Fits(bytes int64) error {
+	if log := s.log.Load(); log != nil {
+		return log.Fits(bytes)
+	}
+	return nil
+}
+
 // Room returns about how much more the log could take at the latest Upkeep.
 func (s *Store) Room() int64 { return s.room.Load() }
 
