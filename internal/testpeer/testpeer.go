@@ -116,18 +116,26 @@ func (p *Process) Kill() {
 	<-p.exited
 }
 
-// FreePort returns a loopback port that nothing listens on.
+// FreePort returns a loopback port that nothing listens on. Until the test ends a connection
+// keeps the system from handing it to anyone else, while a server can still listen there.
 func FreePort(t testing.TB) int {
 	t.Helper()
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
-	port := l.Addr().(*net.TCPAddr).Port
-	if err := l.Close(); err != nil {
+	defer func() { _ = l.Close() }()
+	caller, err := net.Dial("tcp", l.Addr().String())
+	if err != nil {
 		t.Fatal(err)
 	}
-	return port
+	t.Cleanup(func() { _ = caller.Close() })
+	holder, err := l.Accept()
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = holder.Close() })
+	return l.Addr().(*net.TCPAddr).Port
 }
 
 func answers(addr string) bool {

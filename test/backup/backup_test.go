@@ -196,6 +196,7 @@ func testOnlyCommitted(r rig) {
 	host, port, _ := net.SplitHostPort(leader.Addr)
 	r.do(replica.Addr, "REPLICAOF "+host+" "+port)
 	r.await(replica.Addr, "GET key", "committed")
+	g.Isolate(leader) // A signal takes a moment to stop every thread.
 	for _, m := range g.Others(leader) {
 		m.Signal(syscall.SIGSTOP)
 	}

@@ -61,7 +61,8 @@ func (r rig) start(flags ...string) *testpeer.Process {
 }
 
 func (r rig) group(size int, flags ...string) *grouptest.Group {
-	return grouptest.Start(r.T, r.server, size, flags...)
+	steady := []string{"--group-election-timeout", "1000"} // A busy machine must not cause elections.
+	return grouptest.Start(r.T, r.server, size, append(steady, flags...)...)
 }
 
 // cluster returns groups of the given sizes that share the slots.

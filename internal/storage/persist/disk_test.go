@@ -99,7 +99,11 @@ func TestFullDiskStopsEveryWriterAndNoReader(t *testing.T) {
 		"eviction": {longKeys + "redis.call('SET', k, 1, 'EX', 1000) end", func(s *served) {
 			s.do("CONFIG", "SET", "maxmemory-policy", "volatile-random", "maxmemory", "1")
 			s.await("disk_status:full")
-			refused(s, "SET", "k", "v")
+			// The log may find a little room after its first refusal. Eviction then resumes, and lets writes pass while it works.
+			grouptest.Eventually(s.t, "a refusal", func() bool {
+				_, err := s.conn.Do("SET", "k", "v")
+				return err != nil && strings.HasPrefix(err.Error(), "MISCONF")
+			})
 			s.do("CONFIG", "SET", "maxmemory", "0")
 		}},
 		"a script": {"return", func(s *served) { refused(s, "EVAL", longKeys+"redis.call('SET', i, k) end", "0") }},
