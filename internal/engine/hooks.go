@@ -21,15 +21,15 @@ type GuardSlot int
 // The slots. Access is checked before them all, and only access is checked again
 // when EXEC runs a command. A blocked one that wakes also asks the disk again.
 const (
-	GuardCluster GuardSlot = iota
-	GuardGroup
+	GuardRouting GuardSlot = iota
+	GuardLeadership
 	GuardMemory
 	GuardDisk
-	GuardReplication
+	GuardRole
 	GuardSubscribed
 	GuardLoading
 	GuardPause
-	GuardSearch
+	GuardIndexes
 	guardSlots
 )
 

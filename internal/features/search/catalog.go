@@ -99,7 +99,7 @@ func (t *Catalog) reviewBuilds() {
 	if slices.ContainsFunc(t.All(), func(x *Index) bool { return !x.ready }) {
 		guard = t.awaitBuild
 	}
-	t.engine.SetGuard(engine.GuardSearch, guard)
+	t.engine.SetGuard(engine.GuardIndexes, guard)
 	t.engine.ResumePostponed()
 	select {
 	case t.wake <- struct{}{}:

@@ -47,7 +47,7 @@ func Open(e *engine.Engine, m *group.Member, hub *pubsub.Hub) *Node {
 	n.routes.Store(newRoutes(state{}))
 	m.OnState(n.stateChanged)
 	m.OnView(func(*engine.Call, *group.View, *group.View) { n.reconsider() })
-	e.SetGuard(engine.GuardCluster, n.guard)
+	e.SetGuard(engine.GuardRouting, n.guard)
 	e.IsForeign = func(name []byte) bool { return n.routes.Load().foreign(name) }
 
 	link.HandleCall(m.Port, rosterService, n.tellRoster)

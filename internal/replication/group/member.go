@@ -123,7 +123,7 @@ func Open(e *engine.Engine, p *persist.Manager, options Options) (m *Member, err
 	e.Config.OnChange(func(_, next *config.Settings) error { return checkAnnounced(next) })
 	m.releaseExpiry = e.HoldExpiry()
 	e.Follower.Store(true)
-	e.SetGuard(engine.GuardGroup, m.guard)
+	e.SetGuard(engine.GuardLeadership, m.guard)
 	return m, nil
 }
 

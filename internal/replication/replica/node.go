@@ -245,9 +245,9 @@ func (n *Node) installHooks(settings *config.Settings) {
 	switch wanted := now.following || now.paused || needsReplicas(settings); {
 	case !n.started.Load():
 	case wanted:
-		n.engine.SetGuard(engine.GuardReplication, n.guard)
+		n.engine.SetGuard(engine.GuardRole, n.guard)
 	default:
-		n.engine.SetGuard(engine.GuardReplication, nil)
+		n.engine.SetGuard(engine.GuardRole, nil)
 	}
 }
 

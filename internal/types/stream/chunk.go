@@ -33,7 +33,7 @@ type header struct {
 	marks      [4]mark
 }
 
-// A mark is a place from which a seek can start, with its ID relative to the
+// A mark is a boundary from which a seek can start, with its ID relative to the
 // chunk's key. One whose offset is not beyond header.start is unused.
 type mark struct {
 	offset, seq uint16
@@ -52,7 +52,9 @@ func (c chunk) header() *header { return mem.As[header](c.ref) }
 // used is the chunk's size without its gap and room.
 func (h *header) used() int { return int(h.names + h.end - h.start) }
 
-func (c chunk) start() place { return place{c.ref + mem.Ref(c.header().start), c.header().before} }
+func (c chunk) start() boundary {
+	return boundary{c.ref + mem.Ref(c.header().start), c.header().before}
+}
 func (c chunk) end() mem.Ref { return c.ref + mem.Ref(c.header().end) }
 
 // allocChunk keeps headers aligned.
@@ -161,8 +163,8 @@ func (c chunk) markEnd(i int) {
 	}
 }
 
-// near returns the last known place before which all entries are less than id.
-func (c chunk) near(id ID) place {
+// near returns the last known boundary before which all entries are less than id.
+func (c chunk) near(id ID) boundary {
 	h := c.header()
 	for i := len(h.marks) - 1; i >= 0; i-- {
 		m := h.marks[i]
@@ -171,14 +173,14 @@ func (c chunk) near(id ID) place {
 			before.Seq += c.key.Seq
 		}
 		if uint32(m.offset) > h.start && before.Less(id) {
-			return place{c.ref + mem.Ref(m.offset), before}
+			return boundary{c.ref + mem.Ref(m.offset), before}
 		}
 	}
 	return c.start()
 }
 
-// seek returns the place before the first entry that is not less than id, or the end.
-func (c chunk) seek(id ID) place {
+// seek returns the boundary before the first entry that is not less than id, or the end.
+func (c chunk) seek(id ID) boundary {
 	p := c.near(id)
 	for end := c.end(); p.at < end; {
 		after, _ := p.next()
@@ -190,8 +192,8 @@ func (c chunk) seek(id ID) place {
 	return p
 }
 
-// entry returns the entry that ends at a place.
-func (c chunk) entry(after place, head uint64) Entry {
+// entry returns the entry that ends at a boundary.
+func (c chunk) entry(after boundary, head uint64) Entry {
 	if head&ownNames == 0 {
 		return Entry{after.before, int(c.header().pairs), c.ref + headerBytes, after.body(head)}
 	}
@@ -199,8 +201,8 @@ func (c chunk) entry(after place, head uint64) Entry {
 	return Entry{after.before, int(pairs), 0, values}
 }
 
-// cut removes the entry at a place.
-func (c chunk) cut(p place) {
+// cut removes the entry at a boundary.
+func (c chunk) cut(p boundary) {
 	h := c.header()
 	h.live--
 	after, _ := p.next()
@@ -226,7 +228,7 @@ func (c chunk) cut(p place) {
 // descend yields the entries from high down to low, and reports whether earlier chunks are wanted too.
 // Entries decode forwards only, so it goes back a stretch at a time.
 func (c chunk) descend(low, high ID, yield func(Entry) bool) bool {
-	var stretch [32]place // a ring of the last places passed
+	var stretch [32]boundary // a ring of the last boundaries passed
 	for end := c.end(); ; {
 		p, n := c.near(high), 0
 		fromStart := p.at == c.start().at
@@ -252,8 +254,8 @@ func (c chunk) descend(low, high ID, yield func(Entry) bool) bool {
 	}
 }
 
-// ascend yields the entries from a place up to high, and reports whether later chunks are wanted too.
-func (c chunk) ascend(p place, high ID, yield func(Entry) bool) bool {
+// ascend yields the entries from a boundary up to high, and reports whether later chunks are wanted too.
+func (c chunk) ascend(p boundary, high ID, yield func(Entry) bool) bool {
 	for end := c.end(); p.at < end; {
 		var head uint64
 		if p, head = p.next(); high.Less(p.before) || !yield(c.entry(p, head)) {

@@ -161,14 +161,14 @@ func appendStep(dst []byte, from, to ID) (_ []byte, kind uint64) {
 	return dst, stepNext
 }
 
-// A place is a gap between the entries of a chunk.
-type place struct {
+// A boundary lies before or after an entry of a chunk.
+type boundary struct {
 	at     mem.Ref // where the next entry starts
 	before ID      // what that entry's step starts from
 }
 
-// next decodes the entry at p. It returns the place after it, which holds its ID, and its head.
-func (p place) next() (after place, head uint64) {
+// next decodes the entry at p. It returns the boundary after it, which holds its ID, and its head.
+func (p boundary) next() (after boundary, head uint64) {
 	head, at := uvarintAt(p.at)
 	id, n := p.before, uint64(1)
 	if head&stepMask != stepNext {
@@ -179,8 +179,8 @@ func (p place) next() (after place, head uint64) {
 	} else if id = (ID{Ms: id.Ms + n}); head&stepMask == stepMsSeq {
 		id.Seq, at = uvarintAt(at)
 	}
-	return place{at + mem.Ref(head>>headShift), id}, head
+	return boundary{at + mem.Ref(head>>headShift), id}, head
 }
 
 // body is where the body starts of the entry that ends at p.
-func (p place) body(head uint64) mem.Ref { return p.at - mem.Ref(head>>headShift) }
+func (p boundary) body(head uint64) mem.Ref { return p.at - mem.Ref(head>>headShift) }

@@ -27,7 +27,7 @@ func (s *Stream) Delete(heap *mem.Heap, id ID) bool {
 	return true
 }
 
-func (s *Stream) cut(heap *mem.Heap, c chunk, p place) {
+func (s *Stream) cut(heap *mem.Heap, c chunk, p boundary) {
 	s.willChange(heap, c.key)
 	h := c.header()
 	s.chunkBytes -= h.used()

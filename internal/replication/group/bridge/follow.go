@@ -79,14 +79,14 @@ func (f *Follower) stateChanged(c *engine.Call, name, text string) {
 	switch following := len(o.Masters) > 0; {
 	case following && f.releaseExpiry == nil:
 		f.releaseExpiry = f.engine.HoldExpiry()
-		f.engine.SetGuard(engine.GuardReplication, f.guard)
+		f.engine.SetGuard(engine.GuardRole, f.guard)
 		if f.member.Leading() {
 			replica.DismissBlocked(c)
 		}
 	case !following && f.releaseExpiry != nil:
 		f.releaseExpiry()
 		f.releaseExpiry = nil
-		f.engine.SetGuard(engine.GuardReplication, nil)
+		f.engine.SetGuard(engine.GuardRole, nil)
 	}
 	f.reconsider()
 }

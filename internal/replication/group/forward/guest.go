@@ -29,14 +29,14 @@ type Guest struct {
 	session     *engine.Session
 	user, name  string
 	batch       message
-	stopped     bool  // by Admit
-	waiting     bool  // for a blocked command
-	end, latest int   // in the batch: of what is being fed, and the start of the latest command
-	transaction place // where the latest starts
+	stopped     bool        // by Admit
+	waiting     bool        // for a blocked command
+	end, latest int         // in the batch: of what is being fed, and the start of the latest command
+	transaction batchOffset // where the latest starts
 }
 
-// A place is in a batch's input, and in its replies.
-type place struct{ input, replies int }
+// A batchOffset is how far into a batch's input, and into its replies, a command starts.
+type batchOffset struct{ input, replies int }
 
 const (
 	// guestBytes is about what a guest's session and goroutine take.
@@ -99,7 +99,7 @@ func (g *Guest) run(batch message) bool {
 	if refusal != 0 {
 		return g.wire.send(message{kind: ran, flags: refusal, session: g.id}, nil)
 	}
-	g.batch, g.stopped, g.transaction = batch, false, place{}
+	g.batch, g.stopped, g.transaction = batch, false, batchOffset{}
 	s.Change(func() { g.adoptState(user) })
 	s.Reply.Buf = mem.Borrow(minReplyBytes)
 	defer func() {
@@ -237,7 +237,7 @@ func (g *Guest) Admit(c *engine.Call, route Route) error {
 	}
 	if route == Anywhere && c.Command.Name == "multi" {
 		if queued, _ := c.Session.Queued(); queued < 0 {
-			g.transaction = place{g.latest, len(c.Reply.Buf)}
+			g.transaction = batchOffset{g.latest, len(c.Reply.Buf)}
 		}
 	}
 	return nil
