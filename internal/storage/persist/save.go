@@ -182,7 +182,8 @@ func (m *Manager) PrepareToStop(ctx context.Context, flags config.ShutdownFlags)
 			err = j.compact()
 		}
 		if wantsDump {
-			if failure := j.save(); !errors.Is(failure, ErrUncommitted) { // The group's log has all that counts.
+			failure := j.save()
+			if !m.lacksDataToSave(failure) {
 				err = errors.Join(err, failure)
 			}
 		}
@@ -194,4 +195,11 @@ func (m *Manager) PrepareToStop(ctx context.Context, flags config.ShutdownFlags)
 		}
 	})
 	return j.end(err)
+}
+
+// lacksDataToSave reports whether a save has failed only as a Delegate's data is ahead of its log,
+// or is being replaced by Restore, which cancels the save. That log has all that counts.
+func (m *Manager) lacksDataToSave(failure error) bool {
+	return m.delegate != nil &&
+		(errors.Is(failure, ErrUncommitted) || errors.Is(failure, context.Canceled) || errors.Is(failure, errNotLoaded))
 }
