@@ -19,8 +19,8 @@ type Delegate interface {
 	AwaitCommit() (await func() error)
 }
 
-// ErrUncommitted refuses to save data that is ahead of a Delegate's log.
-var ErrUncommitted = errors.New("the member has stopped leading, and its data holds writes that the group may not have")
+// ErrUncommitted refuses to save data that is ahead of a Delegate's log, or is being rebuilt from it.
+var ErrUncommitted = errors.New("the member's data holds writes that the group may not have, or is being rebuilt from the group's log")
 
 var errDelegated = errors.New("a member of a group keeps the group's data")
 
