@@ -170,6 +170,7 @@ func testNoMajority(t *testing.T, g *grouptest.Group) {
 	expect(t, leader, "READONLY; GET k", "CLUSTERDOWN")
 	expect(t, leader, "ROLE", "slave")
 	expect(t, leader, "SENTINEL CKQUORUM redstart", "NOQUORUM")
+	expect(t, leader, "SENTINEL GET-MASTER-ADDR-BY-NAME redstart", "CLUSTERDOWN")
 	expect(t, g.Leader(), "SET other v", "OK")
 	g.Heal()
 	await(t, leader, "READONLY; MGET k other", "old v")

@@ -66,12 +66,13 @@ func leaderIsDown(view *group.View) bool {
 
 func replicaIsDown(view *group.View, p group.Peer) bool { return view.Standing(p).Down || p.Learner }
 
-// leaderAddress names the last leader until there is another, as Sentinel does.
+// leaderAddress names the last leader until there is another, as Sentinel does. A deposed leader
+// does not name itself: it may be cut off, and only an error makes a client ask another member.
 func (h handlers) leaderAddress(c *engine.Call) error {
 	switch view := h.View(); {
 	case string(c.Args[2]) != c.Settings.GroupName:
 		c.Reply.NullArray()
-	case view.LastLeader.ID == 0:
+	case view.LastLeader.ID == 0, view.Leader.ID == 0 && view.LastLeader.ID == view.Self.ID:
 		return group.ErrNoLeader
 	default:
 		at := locate(c, view, view.LastLeader)
