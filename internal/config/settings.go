@@ -28,7 +28,7 @@ type Settings struct {
 	Port            int           `conf:"port=6379" is:"0..65535" doc:"TCP port. 0 turns plain TCP off."`
 	UnixSocket      string        `conf:"unixsocket=" is:"fixed" doc:"Path of a Unix socket to listen on."`
 	UnixSocketPerm  Permissions   `conf:"unixsocketperm=0" is:"fixed" doc:"Permissions of the Unix socket, in octal. 0 leaves them to the umask."`
-	UnixSocketGroup string        `conf:"unixsocketgroup=" is:"fixed" doc:"Group that owns the Unix socket."`
+	UnixSocketGroup string        `conf:"unixsocketgroup=" is:"fixed own" doc:"Group that owns the Unix socket."`
 	ProtectedMode   bool          `conf:"protected-mode=yes" doc:"Serve only local clients while the default user has no password."`
 	Timeout         time.Duration `conf:"timeout=0" is:"s 0..2147483647" doc:"Close a client after this long idle. 0 means never."`
 	TCPKeepAlive    time.Duration `conf:"tcp-keepalive=300" is:"s 0..2147483647" doc:"Idle time before TCP checks that a client is still there. 0 means never."`

@@ -135,7 +135,8 @@ type accessScratch struct {
 func (c *Call) aclRequest(cmd *Command, args [][]byte) *acl.Request {
 	w := c.worker
 	req := &w.permission.request
-	*req = acl.Request{Command: cmd.ID, Exempt: cmd.Flags.Has(NoAuth), Args: args, Database: c.Session.DB, Keys: req.Keys[:0]}
+	req.Command, req.Exempt, req.Args, req.Database = cmd.ID, cmd.Flags.Has(NoAuth), args, c.Session.DB
+	req.Keys, req.Channels, req.Patterns = req.Keys[:0], nil, false
 	switch cmd.FullName {
 	case "publish", "spublish":
 		req.Channels = args[1:2]
@@ -174,7 +175,11 @@ type KeyUses struct {
 func (u *KeyUses) Find(cmd *Command, args [][]byte) (ok bool) {
 	u.All = u.All[:0]
 	last := len(cmd.Keys) - 1
-	u.indexes, ok = cmd.KeyIndexes(args, u.indexes[:0])
+	if cmd.soleKey != 0 {
+		u.indexes, ok = append(u.indexes[:0], cmd.soleKey), true
+	} else {
+		u.indexes, ok = cmd.KeyIndexes(args, u.indexes[:0])
+	}
 	for _, index := range u.indexes {
 		flags := cmd.Keys[last].Flags
 		for i := range cmd.Keys[:last] {

@@ -5,10 +5,10 @@ import "github.com/redstartdb/redstart/internal/keyspace"
 // Most of what dispatch decides is about the session, and cannot change while that stays inside
 // the gate and runs commands that work only on their keys. For a run of those it is decided once.
 
-// isOrdinary reports whether the session's commands need no check of access, and run and reply at once.
+// isOrdinary reports whether the session's commands run and reply at once.
 func (s *Session) isOrdinary() bool {
 	return s.transaction == nil && !s.Muted && s.SkipReplies == 0 &&
-		!s.Unauthenticated && s.User.Unrestricted() && !s.disconnected.Load()
+		!s.Unauthenticated && !s.disconnected.Load()
 }
 
 // runRoutine runs the routine requests at the start, and returns how many it has run. It may stop at any.
@@ -17,7 +17,8 @@ func (w *worker) runRoutine(s *Session, requests []request) (n int) {
 		return 0
 	}
 	c := w.push(s, FromClient, &requests[0], &s.Reply)
-	for w.runNext(c, &requests[n]) {
+	restricted := !s.User.Unrestricted()
+	for w.runNext(c, &requests[n], restricted) {
 		if n++; n == len(requests) || !requests[n].routine || len(w.ready) > 0 || s.wait != nil || s.hasLongReplies() {
 			break
 		}
@@ -34,11 +35,17 @@ func (w *worker) runRoutine(s *Session, requests []request) (n int) {
 }
 
 // runNext runs or rejects a request. It reports false if that is postponed, or must be fed again.
-func (w *worker) runNext(c *Call, r *request) bool {
+func (w *worker) runNext(c *Call, r *request, restricted bool) bool {
 	w.refresh()
 	c.begin(r)
 	c.Now = w.now
-	err := w.engine.guards.Load().ask(c)
+	var err error
+	if restricted {
+		err = c.checkAccess()
+	}
+	if err == nil {
+		err = w.engine.guards.Load().ask(c)
+	}
 	if err == nil {
 		err = w.lockFor(c)
 	}

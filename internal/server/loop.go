@@ -107,6 +107,7 @@ type wait uint8
 const (
 	noWait wait = iota
 	linger
+	lingerAlone
 	sleep
 )
 
@@ -124,6 +125,8 @@ func (l *loop) next(w *worker) bool {
 			l.poller.Poll(&w.events)
 		case linger:
 			l.poller.Linger(&w.events)
+		case lingerAlone:
+			l.poller.LingerAlone(&w.events)
 		case sleep:
 			slept = l.poller.Sleep(&w.events)
 		}
@@ -157,8 +160,11 @@ func (l *loop) beginWait(w *worker) (_ wait, stay bool) {
 	if l.load.cores == 1 && (l.sharesProcess || w.leftWork) {
 		w.leftWork, l.load.briefWaits = false, 0 // Lingering would keep the only core from that work.
 	}
-	if len(l.workers) > 1 || l.load.steady() {
+	switch {
+	case len(l.workers) > 1:
 		return linger, true
+	case l.load.steady():
+		return lingerAlone, true
 	}
 	return sleep, true
 }

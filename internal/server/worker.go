@@ -3,7 +3,6 @@ package server
 import (
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/redstartdb/redstart/internal/base/ticks"
 	"github.com/redstartdb/redstart/internal/engine"
@@ -27,7 +26,7 @@ type worker struct {
 	read, ran, sent          int
 	replyBytes, requestBytes int // of batch[sent:ran]
 
-	slowJournal   atomic.Bool // the last wait for it was long
+	slowJournal   atomic.Bool // the last wait for it was a slow step
 	leftWork      bool        // for another goroutine, which a client waits for
 	takesLastCore bool
 	yieldedAt     int64
@@ -40,8 +39,6 @@ const (
 	maxBatchBytes = 128 << 10
 	// Requests that have run wait in the journal's buffer, and are written with fewer calls the more there are.
 	maxUnwrittenBytes = 512 << 10
-	// A wait for the journal is long if it is worth starting a goroutine to serve others meanwhile.
-	longJournalWait = 100 * time.Microsecond
 )
 
 func (w *worker) work() {
@@ -148,7 +145,7 @@ func (w *worker) sendAfterJournal(waiting []*conn) bool {
 	}
 	start := ticks.Now()
 	waiting[0].awaitJournal()
-	w.slowJournal.Store(ticks.Duration(ticks.Now()-start) > longJournalWait)
+	w.slowJournal.Store(ticks.Duration(ticks.Now()-start) > slowStep)
 	for _, c := range waiting {
 		c.finishTurn()
 	}

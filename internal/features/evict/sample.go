@@ -68,6 +68,7 @@ func (s *sampler) sampleShard(c *engine.Call, p policy, id keyspace.ShardID, wan
 	for i := range s.victims {
 		if v := &s.victims[i]; v.hash == 0 {
 			c.Part(v.db, id).Peek(&cell, v.entry)
+			value.PrefetchPacked(v.entry) // The next write is likely to get its memory.
 			v.hash = table.Hash(cell.Name())
 		}
 	}

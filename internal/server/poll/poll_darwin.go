@@ -79,6 +79,9 @@ func (p *Poller) Linger(events *Events) {
 	p.wait(events, &unix.Timespec{Nsec: LingerTime.Nanoseconds()})
 }
 
+// LingerAlone is Linger for the only goroutine that waits.
+func (p *Poller) LingerAlone(events *Events) { p.Linger(events) }
+
 // Sleep waits for events. Here it cannot tell whether other goroutines had the chance to run.
 func (p *Poller) Sleep(events *Events) (slept bool) {
 	p.wait(events, nil)

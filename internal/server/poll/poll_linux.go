@@ -16,12 +16,14 @@ import (
 // Sleep waits in Go's poller, for an outer epoll set that holds only the set of the
 // sockets. While there is steady work the two are disconnected, or each request would wake an idle core.
 type Poller struct {
-	sockets, alarm, outer int
-	outerFile             *os.File
-	outerConn             syscall.RawConn
+	sockets, alarm, timer, outer int
+	outerFile                    *os.File
+	outerConn                    syscall.RawConn
 
 	// pollsUntilDisconnect is not positive while the outer set is disconnected.
 	pollsUntilDisconnect atomic.Int32
+
+	timerRuns atomic.Bool
 
 	sleeper    *Events
 	slept      bool
@@ -30,13 +32,16 @@ type Poller struct {
 
 const steadyPolls = 16
 
+// These stand for descriptors in events.
+const alarmEvent, timerEvent = -1, -2
+
 // Events holds the outcome of one wait.
 type Events struct {
 	Len int
 	raw [maxEvents]unix.EpollEvent
 }
 
-// At returns an event. The descriptor is negative for a Wake.
+// At returns an event. The descriptor is negative if it is about no socket.
 func (e *Events) At(i int) (fd int, news News) {
 	flags := e.raw[i].Events
 	if flags&unix.EPOLLIN != 0 {
@@ -55,12 +60,14 @@ func (e *Events) At(i int) (fd int, news News) {
 func New() (*Poller, error) {
 	p := new(Poller)
 	p.pollOrWait = p.pollForSleeper
-	var errs [3]error
+	var errs [4]error
 	p.sockets, errs[0] = unix.EpollCreate1(unix.EPOLL_CLOEXEC)
 	p.alarm, errs[1] = unix.Eventfd(0, unix.EFD_CLOEXEC|unix.EFD_NONBLOCK)
 	p.outer, errs[2] = unix.EpollCreate1(unix.EPOLL_CLOEXEC)
+	p.timer, errs[3] = unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_CLOEXEC|unix.TFD_NONBLOCK)
 	err := errors.Join(errors.Join(errs[:]...),
-		unix.EpollCtl(p.sockets, unix.EPOLL_CTL_ADD, p.alarm, &unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLET, Fd: -1}),
+		unix.EpollCtl(p.sockets, unix.EPOLL_CTL_ADD, p.alarm, &unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLET, Fd: alarmEvent}),
+		unix.EpollCtl(p.sockets, unix.EPOLL_CTL_ADD, p.timer, &unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLET, Fd: timerEvent}),
 		unix.EpollCtl(p.outer, unix.EPOLL_CTL_ADD, p.sockets, new(unix.EpollEvent)),
 		unix.SetNonblock(p.outer, true))
 	p.outerFile = os.NewFile(uintptr(p.outer), "epoll")
@@ -76,7 +83,7 @@ func New() (*Poller, error) {
 
 // Close frees the Poller, which nobody may be using.
 func (p *Poller) Close() error {
-	return errors.Join(p.outerFile.Close(), unix.Close(p.sockets), unix.Close(p.alarm))
+	return errors.Join(p.outerFile.Close(), unix.Close(p.sockets), unix.Close(p.alarm), unix.Close(p.timer))
 }
 
 const reading = unix.EPOLLIN | unix.EPOLLRDHUP | unix.EPOLLET
@@ -111,6 +118,23 @@ func (p *Poller) Poll(events *Events) {
 func (p *Poller) Linger(events *Events) {
 	p.noteWork()
 	p.wait(events, uintptr(LingerTime.Milliseconds()))
+}
+
+// LingerAlone is Linger for the only goroutine that waits. It may return sooner.
+//
+// A short timeout has the kernel program the hardware's timer for each wait, which in a virtual
+// machine costs a quarter of a lone client's request. So one timer ends whichever wait it finds.
+func (p *Poller) LingerAlone(events *Events) {
+	if !p.timerRuns.Load() {
+		if unix.TimerfdSettime(p.timer, 0, &unix.ItimerSpec{Value: unix.NsecToTimespec(LingerTime.Nanoseconds())}, nil) != nil {
+			p.Linger(events)
+			return
+		}
+		p.timerRuns.Store(true)
+	}
+	const forever = ^uintptr(0)
+	p.noteWork()
+	p.wait(events, forever)
 }
 
 // Sleep waits for events while other goroutines run, and reports whether they had the chance.
@@ -150,5 +174,10 @@ func (p *Poller) wait(events *Events, millis uintptr) {
 	events.Len = int(n)
 	if errno != 0 { // A signal has come.
 		events.Len = 0
+	}
+	for i := range events.Len {
+		if events.raw[i].Fd == timerEvent {
+			p.timerRuns.Store(false)
+		}
 	}
 }

@@ -47,3 +47,24 @@ func TestSleepMissesNoWake(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestLingeringEndsWithoutEvents(t *testing.T) {
+	p, err := New()
+	if err != nil {
+		t.Fatal(err)
+	}
+	events := new(Events)
+	for _, wait := range []func(*Events){p.LingerAlone, p.LingerAlone, p.Linger, p.Poll, p.LingerAlone} {
+		p.Wake()
+		p.LingerAlone(events) // It leaves its timer running.
+		wait(events)
+		for i := range events.Len {
+			if fd, _ := events.At(i); fd >= 0 {
+				t.Errorf("an event for descriptor %d", fd)
+			}
+		}
+	}
+	if err := p.Close(); err != nil {
+		t.Error(err)
+	}
+}
