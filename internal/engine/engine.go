@@ -62,7 +62,7 @@ type Engine struct {
 	workers     sync.Pool
 	longScripts atomic.Int32
 	nextLane    atomic.Int32
-	pushMu      sync.Mutex // gives all pushes one order
+	pusher      pusher
 	hooksMu     sync.Mutex // for changing guards and observers
 
 	resuming   atomic.Bool // see resumeOnAdmission

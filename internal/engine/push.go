@@ -1,6 +1,9 @@
 package engine
 
 import (
+	"sync"
+	"time"
+
 	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/base/sysmem"
 	"github.com/redstartdb/redstart/internal/protocol/resp"
@@ -83,15 +86,61 @@ func (w *worker) deliverPushes(position uint64) {
 		work()
 	}
 	q.last = nil
-	w.engine.pushMu.Lock()
-	for _, p := range q.pending {
-		p.to.Out.Push(p.message, position)
-	}
-	w.engine.pushMu.Unlock()
+	w.engine.pusher.deliver(q.pending, position)
 	clear(q.pending)
 	q.staged.Reset()
 	q.pending = q.pending[:0]
 	if cap(q.pending) > maxKeptItems {
 		q.pending = nil
+	}
+}
+
+// A pusher gives all pushes one order.
+//
+// A message to a crowd costs a system call for each client. So in a steady stream of them
+// the clients are woken only after crowdWait, and several messages share each call. The first after a lull goes at once.
+type pusher struct {
+	mu        sync.Mutex
+	lastCrowd time.Time
+	unwoken   []Link
+}
+
+const (
+	crowd     = 32 // pushes from one command
+	crowdWait = 500 * time.Microsecond
+	crowdLull = 5 * time.Millisecond
+)
+
+func (p *pusher) deliver(pushes []pendingPush, position uint64) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	gather := false
+	if len(pushes) >= crowd {
+		now := time.Now()
+		gather, p.lastCrowd = now.Sub(p.lastCrowd) < crowdLull, now
+	}
+	for _, push := range pushes {
+		if !gather {
+			push.to.Out.Push(push.message, position)
+		} else if push.to.Out.PushQuietly(push.message, position) {
+			p.wakeLater(push.to.Link)
+		}
+	}
+}
+
+func (p *pusher) wakeLater(link Link) {
+	if p.unwoken == nil {
+		time.AfterFunc(crowdWait, p.wakeAll)
+	}
+	p.unwoken = append(p.unwoken, link)
+}
+
+func (p *pusher) wakeAll() {
+	p.mu.Lock()
+	links := p.unwoken
+	p.unwoken = nil
+	p.mu.Unlock()
+	for _, link := range links {
+		link.Wake()
 	}
 }

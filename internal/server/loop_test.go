@@ -120,6 +120,28 @@ func TestAClientThatHasSentItsLastGetsItsReplies(t *testing.T) {
 	})
 }
 
+func TestACrowdGetsEveryMessageOfAStream(t *testing.T) {
+	s := start(t)
+	var crowd []visitor
+	for range 40 {
+		v := visit(t, s)
+		v.do("SUBSCRIBE", "news")
+		crowd = append(crowd, v)
+	}
+	const messages = 200
+	publisher := visit(t, s)
+	for i := range messages {
+		publisher.do("PUBLISH", "news", strconv.Itoa(i))
+	}
+	for _, v := range crowd {
+		for i := range messages {
+			if got := v.receive().At(2).Text; got != strconv.Itoa(i) {
+				t.Fatalf("message %d is %q", i, got)
+			}
+		}
+	}
+}
+
 func TestWorkersFollowTheLoad(t *testing.T) {
 	for _, test := range []struct {
 		name            string

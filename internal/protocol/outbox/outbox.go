@@ -72,17 +72,24 @@ func (o *Outbox) Position() uint64 {
 
 // Push queues a copy of a message that is not a reply.
 func (o *Outbox) Push(message []byte, position uint64) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.position = max(o.position, position)
-	if !o.admit(len(message)) {
-		return
-	}
-	o.pushes = o.extend(o.pushes, message)
-	if !o.hasPushes.Load() {
-		o.hasPushes.Store(true)
+	if o.PushQuietly(message, position) {
 		o.socket.Wake()
 	}
+}
+
+// PushQuietly is Push that leaves it to the caller to wake the owner, and reports whether that is needed.
+func (o *Outbox) PushQuietly(message []byte, position uint64) (first bool) {
+	o.mu.Lock()
+	if o.admit(len(message)) {
+		o.pushes = o.extend(o.pushes, message)
+		first = !o.hasPushes.Load()
+	}
+	if first {
+		o.hasPushes.Store(true)
+	}
+	o.position = max(o.position, position)
+	o.mu.Unlock()
+	return first
 }
 
 // extend appends to a borrowed buffer, or aborts.

@@ -208,21 +208,35 @@ func (w *Writer) Bulk(text []byte) {
 // Bulks writes several binary strings. It copies a short one with a single
 // fixed-size move, and so may read the spare capacity after it.
 func (w *Writer) Bulks(texts [][]byte) {
-	const short, framing = 32, 7
-	for _, text := range texts {
-		start, n := len(w.Buf), len(text)
-		if w.Capture || w.Overflowed || n > short || cap(text) < short || cap(w.Buf)-start < short+framing {
-			w.Bulk(text)
-			continue
+	for len(texts) > 0 {
+		if !w.Capture && !w.Overflowed {
+			size, n := putShortBulks(w.Buf[len(w.Buf):cap(w.Buf)], texts)
+			w.Buf, texts = w.Buf[:len(w.Buf)+size], texts[n:]
 		}
-		out := (*[short + framing]byte)(w.Buf[start : start+short+framing])
+		if len(texts) > 0 {
+			w.Bulk(texts[0])
+			texts = texts[1:]
+		}
+	}
+}
+
+// putShortBulks writes texts for as long as they are short and there is room. It returns the bytes and the texts that it has written.
+func putShortBulks(room []byte, texts [][]byte) (size, count int) {
+	const short, framing = 32, 7
+	for i, text := range texts {
+		n := len(text)
+		if n > short || cap(text) < short || len(room)-size < short+framing {
+			return size, i
+		}
+		out := (*[short + framing]byte)(room[size : size+short+framing : size+short+framing])
 		at := len("$0\r\n") + oneIf(n >= 10)
 		binary.LittleEndian.PutUint64(out[:], shortBulkHeaders[n])
 		content := [short]byte(text[:short])
 		*(*[short]byte)(out[at:]) = content
-		out[at+n], out[at+n+1] = '\r', '\n'
-		w.Buf = w.Buf[:start+at+n+2]
+		binary.LittleEndian.PutUint16(out[at+n:], crlf)
+		size += at + n + 2
 	}
+	return size, len(texts)
 }
 
 var shortBulkHeaders = func() (headers [100]uint64) {
