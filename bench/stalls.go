@@ -114,13 +114,12 @@ func deleteHugeSet(s *server, members int, watch func(func() error) error) error
 	})
 }
 
-// longScript computes between looks at the clock. It uses no key, so that every GET is on another shard.
+// longScript computes between looks at os.clock, as Redis stops TIME for a script. It uses no key, so that every GET is on another shard.
 func longScript(s *server, millis int, watch func(func() error) error) error {
-	const script = `local function now() local t = redis.call(ARGV[2]) return t[1] * 1000 + t[2] / 1000 end
-		local deadline = now() + ARGV[1]
-		while now() < deadline do for i = 1, 1e6 do end end`
+	const script = `local deadline = os.clock() + ARGV[1] / 1000
+		while os.clock() < deadline do for i = 1, 1e6 do end end`
 	return watch(func() error {
-		_, err := s.Do("EVAL", script, "0", strconv.Itoa(millis), "TIME")
+		_, err := s.Do("EVAL", script, "0", strconv.Itoa(millis))
 		return err
 	})
 }
