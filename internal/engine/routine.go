@@ -41,6 +41,7 @@ func (w *worker) runNext(c *Call, r *request, restricted bool) bool {
 	c.Now = w.now
 	var err error
 	if restricted {
+		c.Session.LastCommand, c.Session.ActiveAt = c.Command, c.Now // The log of a refusal describes the client.
 		err = c.checkAccess()
 	}
 	if err == nil {

@@ -115,3 +115,17 @@ func TestHTTPOnTheDataPortIsDropped(t *testing.T) {
 		}
 	}
 }
+
+func TestTheLogOfARefusalNamesTheRefusedCommand(t *testing.T) {
+	s := start(t, "--user", "shop", "on", "nopass", "~*", "+set")
+	v := visit(t, s)
+	v.do("AUTH", "shop", "any")
+	v.fails("NOPERM", "GET", "k")
+	entry := visit(t, s).do("ACL", "LOG").At(0)
+	for i := 0; entry.At(i).Text != ""; i += 2 {
+		if entry.At(i).Text == "client-info" && strings.Contains(entry.At(i+1).Text, " cmd=get ") {
+			return
+		}
+	}
+	t.Error(entry)
+}
