@@ -23,6 +23,7 @@ import (
 )
 
 func main() {
+	spareAddresses()
 	if err := run(os.Args[1:]); err != nil {
 		fmt.Fprintln(os.Stderr, "redstart:", err)
 		os.Exit(1)
