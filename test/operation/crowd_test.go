@@ -2,8 +2,6 @@ package operation
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"runtime"
 	"strings"
 	"sync"
@@ -56,8 +54,7 @@ func TestLimitsOnTheAddressSpaceGiveOOM(t *testing.T) {
 	}
 	program := testpeer.BuildRedstart(t)
 	for _, limit := range []string{"-d 400000", "-v 1800000"} {
-		launcher := filepath.Join(t.TempDir(), "launch")
-		check(t, os.WriteFile(launcher, fmt.Appendf(nil, "#!/bin/sh\nulimit %s && exec '%s' \"$@\"\n", limit, program), 0o700))
+		launcher := underUlimit(t, program, limit)
 		s := startWatched(t, launcher, "--appendonly", "no", "--max-resident-memory", "0")
 		t.Cleanup(func() {
 			if t.Failed() {

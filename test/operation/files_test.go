@@ -3,8 +3,6 @@ package operation
 import (
 	"net"
 	"net/http"
-	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -17,9 +15,7 @@ import (
 // TestConnectionsLeaveFilesForTheJournal fills every port with idle connections, and then makes the server open new files.
 func TestConnectionsLeaveFilesForTheJournal(t *testing.T) {
 	const limit = 200
-	program := filepath.Join(t.TempDir(), "limited")
-	script := "#!/bin/sh\nulimit -n " + strconv.Itoa(limit) + " && exec '" + testpeer.BuildRedstart(t) + `' "$@"` + "\n"
-	check(t, os.WriteFile(program, []byte(script), 0o700))
+	program := underUlimit(t, testpeer.BuildRedstart(t), "-n "+strconv.Itoa(limit))
 	loopback := func(port int) string { return "127.0.0.1:" + strconv.Itoa(port) }
 	port := testpeer.FreePort(t)
 	for port+link.PortOffset > 65535 {

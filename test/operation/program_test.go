@@ -2,6 +2,7 @@ package operation
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -50,6 +51,14 @@ func read(t testing.TB, path ...string) string {
 	text, err := os.ReadFile(filepath.Join(path...))
 	check(t, err)
 	return string(text)
+}
+
+// underUlimit returns a program that runs another under a limit, such as "-n 200".
+func underUlimit(t testing.TB, program, limit string) string {
+	t.Helper()
+	launcher := filepath.Join(t.TempDir(), "limited")
+	check(t, os.WriteFile(launcher, fmt.Appendf(nil, "#!/bin/sh\nulimit %s && exec '%s' \"$@\"\n", limit, program), 0o700))
+	return launcher
 }
 
 func TestProgram(t *testing.T) {
