@@ -53,7 +53,8 @@ func Install(e *engine.Engine, mode Mode) error {
 	var switchJournal func(context.Context) error
 	flushAll := keycmd.FlushAll
 	if m := mode.Storage; m != nil {
-		stored = slices.Concat(persistcmd.Commands(e, m, mode.Shutdown), searchcmd.Commands(e))
+		search := engine.InModule(engine.Module{Name: "search", Version: engine.BundledVersion}, searchcmd.Commands(e)...)
+		stored = slices.Concat(persistcmd.Commands(e, m, mode.Shutdown), search)
 		flushAll, switchJournal = persistcmd.FlushAll(m), m.Switch
 	}
 	err := e.SetCommands(slices.Concat(

@@ -26,15 +26,16 @@ func (cmd *Command) ACLCategories() acl.Category {
 		category, _ := acl.CategoryNamed(name) // A test compares the outcome with Redis's.
 		all |= category
 	}
-	if cmd.Run != nil && all&^acl.Dangerous == 0 {
+	core := cmd.Module.Name == ""
+	if cmd.Run != nil && (all&^acl.Dangerous == 0 || !core) {
 		all |= groupCategories[cmd.Group]
 	}
 	for flag, category := range flagCategories {
-		if cmd.Flags.Has(flag) && (flag != ReadOnly || all&acl.Scripting == 0) {
+		if cmd.Flags.Has(flag) && (flag != ReadOnly || all&acl.Scripting == 0) && (flag != Fast || core) {
 			all |= category
 		}
 	}
-	if all&acl.Fast == 0 {
+	if all&acl.Fast == 0 && core {
 		all |= acl.Slow
 	}
 	return all

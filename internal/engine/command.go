@@ -17,6 +17,9 @@ type Command struct {
 	Group string
 	// Categories lists ACL categories, such as "keyspace dangerous", beyond those that Group and Flags imply.
 	Categories string
+	// Module is set by InModule. As in Redis, such a command is in @fast or @slow only if Categories says so,
+	// and is in its group's category whatever else that names.
+	Module Module
 	// Syntax describes the arguments after the name, as in "key value [NX | XX] [EX seconds] [field ...]".
 	Syntax     string
 	Summary    string

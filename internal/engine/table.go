@@ -17,8 +17,9 @@ const (
 
 // A Table finds commands by name, in any letter case. It never changes.
 type Table struct {
-	slots [tableSlots]tableSlot
-	byID  []*Command
+	slots   [tableSlots]tableSlot
+	byID    []*Command
+	modules []Module
 }
 
 type tableSlot struct {
@@ -59,6 +60,7 @@ func (t *Table) enrol(cmd *Command, fullName string) {
 	cmd.ID, cmd.FullName, cmd.soleKey = len(t.byID), fullName, cmd.findSoleKey()
 	cmd.routine = cmd.FlagsFor == nil && !cmd.Flags.Has(Exclusive|Reaching|ChangesListeners|Roaming|Blocking|NoPrefetch)
 	t.byID = append(t.byID, cmd)
+	t.noteModule(cmd.Module)
 }
 
 // bind gives a command a name, if that is free.

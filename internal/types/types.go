@@ -20,6 +20,8 @@ type Description struct {
 	RDB      rdb.Codec
 	Families []Family
 	Length   Length
+	// Module is set if Redis has the type from a module. Several types may name the same.
+	Module engine.Module
 }
 
 // A Family is a group of commands that work on a type.
@@ -74,7 +76,7 @@ func (d *Description) Commands() (commands []*engine.Command) {
 	for _, f := range d.Families {
 		commands = append(commands, engine.InGroup(f.Group, f.Commands()...)...)
 	}
-	return commands
+	return engine.InModule(d.Module, commands...)
 }
 
 // Commands returns those of every type. It panics if the program has a type that is not registered.

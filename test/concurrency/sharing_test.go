@@ -70,7 +70,7 @@ func TestShareableCommandsWriteNothing(t *testing.T) {
 	for _, s := range pair.sessions {
 		feed(s, encode(nil, "CLIENT TRACKING on"))
 	}
-	generator, _ := workload.New(1)
+	generator, _ := workload.New(1, workload.Families()...)
 	timesShared := map[*engine.Command]int{}
 	for n := range 4 * len(workload.Families()) {
 		for _, command := range generator.Episode(n).Commands() {

@@ -7,5 +7,7 @@
 //
 //	go test ./test/conformance -run /zset
 //
+// If REDSTART_MODULES_PEER names a program that starts Redis with its modules, their types' samples also move to and from that.
+//
 // With -tags memcheck, freed memory is poisoned, so that a stale reference shows.
 package conformance

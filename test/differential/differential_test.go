@@ -26,28 +26,60 @@ func commaList(text string) []string {
 }
 
 func TestAgainstRedis(t *testing.T) {
-	generator, err := workload.New(*seed, commaList(*families)...)
+	t.Setenv("LC_ALL", "C") // Redis's SORT ALPHA follows the locale.
+	names, start := commaList(*families), testpeer.Redis.Start
+	if slices.ContainsFunc(workload.ModuleFamilies(), func(name string) bool { return slices.Contains(names, name) }) {
+		start = testpeer.StartModules
+	}
+	redis := start(t)
+	startPair(t, redis, candidateProgram(t), len(names) == 0).compare(newGenerator(t, names...), *commandCount)
+}
+
+// TestAgainstModules runs each of the modules' families alone. -families mixes them with others.
+func TestAgainstModules(t *testing.T) {
+	if *families != "" {
+		t.Skip("-families is for TestAgainstRedis")
+	}
+	redis := testpeer.StartModules(t)
+	program := candidateProgram(t)
+	for _, name := range workload.ModuleFamilies() {
+		t.Run(name, func(t *testing.T) {
+			generator := newGenerator(t, name)
+			if lacking := workload.Lacking(redis.Addr, generator.Episode(0).Commands()); lacking != "" {
+				t.Skip("the peer lacks " + lacking)
+			}
+			startPair(t, testpeer.StartModules(t), program, false).compare(generator, *commandCount/10)
+		})
+	}
+}
+
+func newGenerator(t *testing.T, names ...string) *workload.Generator {
+	generator, err := workload.New(*seed, names...)
 	if err != nil {
 		t.Fatal(err)
 	}
-	servers := startPair(t)
+	return generator
+}
+
+// compare plays episodes until it has sent enough commands, and reports the differences.
+func (p *pair) compare(generator *workload.Generator, commands int) {
 	skipped := commaList(strings.ToUpper(*skipCommands))
 	reported := map[string]bool{}
 	sent := 0
-	for n := 0; sent < *commandCount && len(reported) < *maxReports; n++ {
+	for n := 0; sent < commands && len(reported) < *maxReports; n++ {
 		episode := slices.DeleteFunc(generator.Episode(n), func(step workload.Step) bool {
 			return slices.ContainsFunc(step, func(c workload.Command) bool { return slices.Contains(skipped, c.Name()) })
 		})
 		sent += len(episode.Commands())
-		found := servers.run(episode)
+		found := p.run(episode)
 		if found == nil || reported[found.subject] {
 			continue
 		}
 		reported[found.subject] = true
-		found = shrink(episode, found, servers.run)
-		t.Errorf("seed %d, episode %d:\n%s", *seed, n, found)
+		found = shrink(episode, found, p.run)
+		p.t.Errorf("seed %d, episode %d:\n%s", *seed, n, found)
 	}
-	t.Logf("sent %d commands", sent)
+	p.t.Logf("sent %d commands", sent)
 }
 
 // A difference is a transcript, and how the servers disagree at its end.
@@ -70,14 +102,19 @@ type pair struct {
 	t                *testing.T
 	program          string
 	redis, candidate *testpeer.Process
+	// Reading everything takes commands of every family. A part of them has the episode's own reading back.
+	readsAll bool
 }
 
-func startPair(t *testing.T) *pair {
-	t.Setenv("LC_ALL", "C") // Redis's SORT ALPHA follows the locale.
-	p := &pair{t: t, program: *candidate, redis: testpeer.Redis.Start(t)}
-	if p.program == "" {
-		p.program = testpeer.BuildRedstart(t)
+func candidateProgram(t *testing.T) string {
+	if *candidate != "" {
+		return *candidate
 	}
+	return testpeer.BuildRedstart(t)
+}
+
+func startPair(t *testing.T, redis *testpeer.Process, program string, readsAll bool) *pair {
+	p := &pair{t: t, program: program, redis: redis, readsAll: readsAll}
 	p.startCandidate()
 	return p
 }
@@ -93,15 +130,14 @@ type outcome struct {
 	err      error
 }
 
-func play(addr string, commands []workload.Command) (o outcome) {
+func (p *pair) play(addr string, commands []workload.Command) (o outcome) {
 	client, err := workload.Dial(addr)
 	if err != nil {
 		return outcome{err: err}
 	}
 	defer client.Close()
 	o.replies, o.err = client.Do(commands...)
-	// Reading everything takes commands of every family. A part of them has the episode's own reading back.
-	if o.err == nil && *families == "" {
+	if o.err == nil && p.readsAll {
 		o.contents, o.err = workload.ReadAll(addr)
 	}
 	return o
@@ -112,8 +148,8 @@ func (p *pair) run(episode workload.Episode) *difference {
 	commands := append([]workload.Command{workload.Cmd("FLUSHALL")}, episode.Commands()...)
 	var want outcome
 	var reference sync.WaitGroup
-	reference.Go(func() { want = play(p.redis.Addr, commands) })
-	got := play(p.candidate.Addr, commands)
+	reference.Go(func() { want = p.play(p.redis.Addr, commands) })
+	got := p.play(p.candidate.Addr, commands)
 	reference.Wait()
 	if want.err != nil {
 		p.t.Fatalf("Redis failed at %.500s: %v\n%.3000s", commands[min(len(want.replies), len(commands)-1)], want.err, p.redis.Output())

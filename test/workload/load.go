@@ -1,14 +1,15 @@
 package workload
 
-// Each type's generators and samples are text, in internal/types/NAME/testdata/*.forms. A line is a
+// Each type's generators and samples are text, in internal/types/NAME/testdata/*.forms; a feature may have families in the same way. A line is a
 // comment ("# ..."), a definition, a heading, or, indented, a form (grammar.go) under the last heading.
 //
 //	keys NAME = a b "c d"       an atom for a family's keys; private-keys for those that other families leave alone
 //	plain NAME = 'x' (1..9|y)   an atom: its words, joined. Also delicate and fixed: see role
 //	phrase NAME = [A b|C]       text that &NAME stands for in the rest of the file
 //
-//	family NAME                 the forms of a family. With "unshared" after it, other servers lack
-//	                            these commands, so they are generated only when the family is named
+//	family NAME                 the forms of a family. With "unshared" after it, Redis has these commands only
+//	                            in a module; with "newer", Redis 8.8 lacks them altogether. Both kinds
+//	                            are generated only when the family is named
 //	readback                    forms that show all that the last family can see of =anykey
 //
 //	type NAME                   commands that show all there is to =key, if TYPE says NAME
@@ -31,7 +32,7 @@ import (
 
 // load reads the folder of every type, once. It panics at a mistake in a file.
 var load = sync.OnceFunc(func() {
-	folders, _ := filepath.Glob(filepath.Join(moduleRoot(), "internal", "types", "*", "testdata")) // The pattern is valid.
+	folders, _ := filepath.Glob(filepath.Join(moduleRoot(), "internal", "*", "*", "testdata")) // The pattern is valid.
 	for _, folder := range folders {
 		t := new(Type)
 		paths, _ := filepath.Glob(filepath.Join(folder, "*.forms"))
@@ -43,6 +44,9 @@ var load = sync.OnceFunc(func() {
 			if err != nil {
 				panic(fmt.Sprintf("workload: %s: %v", path, err))
 			}
+		}
+		if ofType := filepath.Base(filepath.Dir(filepath.Dir(folder))) == "types"; !ofType {
+			continue
 		}
 		if len(paths) > 0 && types.Named(t.Name) == nil {
 			panic(fmt.Sprintf("workload: %s is for the type %q, which is not registered", folder, t.Name))
@@ -74,6 +78,7 @@ var (
 	phrasePattern = regexp.MustCompile(`&\w+`)
 	keyPattern    = regexp.MustCompile(`"[^"]*"|\S+`)
 	sharedPhrases = map[string]string{"&expiry": expiry, "&limit": limit}
+	origins       = map[string]origin{"unshared": inModule, "newer": inNewerRedis}
 	roleNames     = map[string]role{"plain": rolePlain, "delicate": roleDelicate, "fixed": roleFixed}
 )
 
@@ -144,8 +149,11 @@ func keyNames(text string) []string {
 
 func (p *fileParser) heading(words []string) error {
 	switch kind, n := words[0], len(words); {
-	case kind == "family" && (n == 2 || n == 3 && words[2] == "unshared") && families[words[1]] == nil:
-		p.family = &family{unshared: n == 3}
+	case kind == "family" && (n == 2 || n == 3 && origins[words[2]] != inRedis) && families[words[1]] == nil:
+		p.family = new(family)
+		if n == 3 {
+			p.family.origin = origins[words[2]]
+		}
 		families[words[1]], p.Families, p.forms = p.family, append(p.Families, words[1]), &p.family.forms
 	case kind == "readback" && n == 1 && p.family != nil:
 		p.forms = &p.family.readBack

@@ -50,7 +50,7 @@ func TypeFamilies() (names []string) {
 func typeName(s *source) string {
 	for {
 		t := typesByName[oneOf(s, types.All()...).Name]
-		if t != nil && slices.ContainsFunc(t.Families, func(name string) bool { return !families[name].unshared }) {
+		if t != nil && slices.ContainsFunc(t.Families, func(name string) bool { return families[name].origin == inRedis }) {
 			return t.Name
 		}
 	}

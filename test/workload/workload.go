@@ -53,8 +53,17 @@ func (e Episode) Commands() []Command { return slices.Concat(e...) }
 type family struct {
 	forms    []form // each as many times as its weight
 	readBack []form // show all that the family can see of the key named by =anykey
-	unshared bool   // other servers lack its commands
+	origin   origin
 }
+
+// An origin says which other servers have a family's commands.
+type origin int
+
+const (
+	inRedis origin = iota
+	inModule
+	inNewerRedis
+)
 
 // families holds those that belong to no type, and after load the others too.
 var families = map[string]*family{
@@ -78,6 +87,33 @@ func Families() []string {
 	return slices.Sorted(maps.Keys(families))
 }
 
+func familiesFrom(o origin) []string {
+	return slices.DeleteFunc(Families(), func(name string) bool { return families[name].origin != o })
+}
+
+// ModuleFamilies returns the families that Redis has only with its modules.
+func ModuleFamilies() []string { return familiesFrom(inModule) }
+
+// Lacking returns the name of one of the commands that a server does not have, or "" if it has all or does not answer.
+func Lacking(addr string, commands []Command) string {
+	client, err := Dial(addr)
+	if err != nil {
+		return ""
+	}
+	defer client.Close()
+	names := map[string]bool{}
+	for _, c := range commands {
+		names[c.Name()] = true
+	}
+	for name := range names {
+		replies, err := client.Do(Cmd("COMMAND", "INFO", name))
+		if err == nil && len(replies[0].Items) == 1 && replies[0].Items[0].Null {
+			return name
+		}
+	}
+	return ""
+}
+
 // A Generator makes episodes. The same seed and families give the same episodes.
 type Generator struct {
 	seed     uint64
@@ -93,7 +129,7 @@ func New(seed uint64, names ...string) (*Generator, error) {
 		}
 	}
 	if len(names) == 0 {
-		names = slices.DeleteFunc(Families(), func(name string) bool { return families[name].unshared })
+		names = familiesFrom(inRedis)
 	}
 	return &Generator{seed, names}, nil
 }

@@ -138,7 +138,7 @@ func describeServer(c *engine.Call) {
 	w.Field("id").Int64(c.Session.ID)
 	w.Field("mode").String(c.Mode())
 	w.Field("role").String(role)
-	w.Field("modules").Array(0)
+	c.Engine.Table.WriteModules(w.Field("modules"))
 }
 
 func resetFlags(c *engine.Call) engine.Flags {

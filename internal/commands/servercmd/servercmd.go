@@ -25,7 +25,7 @@ func Commands(e *engine.Engine, switchJournal func(context.Context) error) []*en
 	}, &engine.Command{
 		Name: "module", Arity: -2, Summary: "Answers questions about modules. None can be loaded.", Subcommands: []*engine.Command{{
 			Name: "list", Arity: 2, Flags: engine.Admin | engine.NoScript, Tips: "nondeterministic_output_order", Run: listModules,
-			Summary: "Lists the built-in search as a module, which is how clients look for it.", Complexity: "O(1)",
+			Summary: "Lists what is built in here and is a module in Redis, as clients look for it there.", Complexity: "O(1)",
 		}, engine.Help()},
 	})
 }
@@ -57,27 +57,13 @@ func lolwut(c *engine.Call) error {
 	return nil
 }
 
-// modules are the built-in features that clients look for as modules, numbered as Redis 8.8.0 numbers its own.
-var modules = []struct {
-	name    string
-	version int
-}{{"search", 80800}}
-
 func listModules(c *engine.Call) error {
-	w := c.Reply
-	w.Array(len(modules))
-	for _, m := range modules {
-		w.Map(4)
-		w.Field("name").String(m.name)
-		w.Field("ver").Int(m.version)
-		w.Field("path").String("")
-		w.Field("args").Array(0)
-	}
+	c.Engine.Table.WriteModules(c.Reply)
 	return nil
 }
 
-func modulesInfo(_ *engine.Call, info *engine.Info) {
-	for _, m := range modules {
-		info.Text("module", fmt.Sprintf("name=%s,ver=%d,api=1,filters=0,usedby=[],using=[],options=[]", m.name, m.version))
+func modulesInfo(c *engine.Call, info *engine.Info) {
+	for _, m := range c.Engine.Table.Modules() {
+		info.Text("module", fmt.Sprintf("name=%s,ver=%d,api=1,filters=0,usedby=[],using=[],options=[]", m.Name, m.Version))
 	}
 }

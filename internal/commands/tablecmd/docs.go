@@ -48,6 +48,7 @@ func writeDocs(w *resp.Writer, commands []*engine.Command) {
 		f.text("summary", cmd.Summary)
 		f.text("group", cmd.Group)
 		f.text("complexity", cmd.Complexity)
+		f.text("module", cmd.Module.Name)
 		if cmd.Syntax != "" {
 			writeArguments(f.add("arguments"), parseSyntax(cmd.Syntax))
 		}

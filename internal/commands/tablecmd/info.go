@@ -1,6 +1,7 @@
 package tablecmd
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/redstartdb/redstart/internal/engine"
@@ -54,6 +55,9 @@ func info(c *engine.Call) error {
 func writeInfo(w *resp.Writer, cmd *engine.Command) {
 	first, last, step, movable := keyRange(cmd.Keys)
 	flags, tips := bitNames(cmd.Flags, flagNames), strings.Fields(cmd.Tips)
+	if cmd.Module.Name != "" {
+		flags = slices.Insert(flags, len(bitNames(cmd.Flags&(engine.Admin-1), flagNames)), "module")
+	}
 	if movable {
 		flags = append(flags, "movablekeys")
 	}

@@ -76,7 +76,7 @@ func list(c *engine.Call) error {
 	case len(c.Args) != 5 || !c.Is(2, "filterby"):
 		return engine.ErrSyntax
 	case c.Is(3, "module"):
-		passes = func(*engine.Command) bool { return false }
+		passes = func(cmd *engine.Command) bool { return cmd.Module.Name != "" && cmd.Module.Name == string(c.Args[4]) }
 	case c.Is(3, "aclcat"):
 		category, _ := acl.CategoryNamed(string(c.Args[4]))
 		passes = func(cmd *engine.Command) bool { return cmd.ACLCategories()&category != 0 }
