@@ -69,6 +69,7 @@ func newConn(s *Server, accepted net.Conn) *conn {
 	c.state.Store(uint32(scheduled))
 	c.session = s.Engine.Connect(c, c)
 	c.session.Reply.MayGrow, c.session.Reply.MayPin = c.mayBuild, c.mayPin
+	c.session.Reply.Pool = s.Engine.Keyspace.Pool
 	return c
 }
 

@@ -1,9 +1,11 @@
 package server
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -100,4 +102,42 @@ func TestLargeValuesStayWholeAmongAllKindsOfClients(t *testing.T) {
 	_, err = visit(t, s).socket.Write(request[:len(request)/2])
 	check(t, err)
 	admin.do("DEL", "long")
+}
+
+// The replies of a transaction are sent after all of its changes.
+func TestLargeElementsAreSentAsTheyWereRead(t *testing.T) {
+	v := visit(t, start(t, "--stream-node-max-bytes", "0"))
+	for _, size := range []int{64<<10 - 20, 64 << 10, 64<<10 + 1, 70 << 10, 300 << 10} {
+		a, b := strings.Repeat("a", size), strings.Repeat("b", size)
+		for _, steps := range [][]string{
+			{"HSET k f A", "HGET k f", "HSET k f B"},
+			{"HSET k f A", "HVALS k", "HSET k f Bb"},
+			{"HSET k f A", "HGETEX k EX 100 FIELDS 1 f", "HSETEX k KEEPTTL FIELDS 1 f B"},
+			{"HSET k f A", "HGETDEL k FIELDS 1 f", "HSET k f B"},
+			{"RPUSH k A", "LINDEX k 0", "LSET k 0 B"},
+			{"RPUSH k A x", "LPOP k", "LPUSH k B"},
+			{"RPUSH k A x", "LPOP k", "LPUSH k y z"},
+			{"RPUSH k A", "LRANGE k 0 -1", "LTRIM k 1 0", "RPUSH k B"},
+			{"XADD k 1 f x", "XADD k 2 f A", "XADD k 3 f B", "XRANGE k 2 2", "XDEL k 2"},
+			{"XADD k 1 f x", "XADD k 2 f A", "XRANGE k 2 2", "XDEL k 2", "XADD k 3 f B"},
+			{"XADD k 1 f A", "XRANGE k - +", "XADD k MAXLEN 1 2 f B"},
+		} {
+			v.do("DEL", "k")
+			v.do("MULTI")
+			for _, step := range steps {
+				words := strings.Fields(step)
+				for i, word := range words {
+					words[i] = cmp.Or(map[string]string{"A": a, "B": b, "Bb": b + "b"}[word], word)
+				}
+				v.do(words...)
+			}
+			if !holdsText(v.do("EXEC"), a) {
+				t.Errorf("%q of %d bytes: the reply lacks the element that was read", steps, size)
+			}
+		}
+	}
+}
+
+func holdsText(v client.Value, text string) bool {
+	return v.Text == text || slices.ContainsFunc(v.Elems, func(item client.Value) bool { return holdsText(item, text) })
 }

@@ -77,7 +77,7 @@ func (l *spanList) remove(id spanID) {
 // Its bookkeeping is mapped too, so that it never moves under a reader.
 type pageArena struct {
 	readableBytes atomic.Uint64
-	spanOfPage    []spanID // set for all pages of a slab, and the first and last of other spans
+	spanOfPage    []spanID // set for all pages of a slab, the first and last of other spans, and a large allocation's signposts
 	classOfPage   []uint8
 	spans         []span
 	regions       [4][]byte // the data, and what backs the three slices
@@ -166,6 +166,9 @@ func (a *pageArena) take(pages uint32, owner uint32, class uint8, zero bool) (id
 	marked := pages
 	if class == largeClass {
 		marked = 1
+		for r := signpost(run.start()); r < run.start()+Ref(run.bytes()); r += PinnableBytes {
+			a.spanOfPage[r>>pageShift] = id
+		}
 	}
 	for page := run.firstPage; page < run.firstPage+marked; page++ {
 		a.spanOfPage[page], a.classOfPage[page] = id, class

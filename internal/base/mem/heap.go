@@ -65,12 +65,12 @@ func (h *Heap) Clone(r Ref) Ref {
 }
 
 // Realloc returns an allocation of n bytes that starts with the first keep bytes
-// of r, and frees r. It returns r itself if that has the right size; r may be zero.
+// of r, and frees r. It returns r itself if that has the right size and may be written; r may be zero.
 func (h *Heap) Realloc(r Ref, keep, n int) Ref {
 	if r == 0 {
 		return h.Alloc(n)
 	}
-	if r.Size() == RoundUp(n) {
+	if r.Size() == RoundUp(n) && (n <= PinnableBytes || !r.Pinned()) {
 		return r
 	}
 	fresh := h.Alloc(n)

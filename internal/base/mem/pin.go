@@ -3,6 +3,12 @@ package mem
 // freedWhilePinned is set among a span's pins when its pages wait for the last of them.
 const freedWhilePinned = 1 << 30
 
+// PinnableBytes is the size beyond which an allocation has pages of its own, and so can be pinned.
+const PinnableBytes = maxSlabObject
+
+// signpost is the first address from r on whose page names its span, if that is a large allocation. Any text that can be pinned has one.
+func signpost(r Ref) Ref { return (r + PinnableBytes - 1) &^ (PinnableBytes - 1) }
+
 // A Pin keeps an allocation readable, with no lock, even if it is freed meanwhile. It then counts as Held, but not as Used.
 // The allocation's owner must ask Pinned before changing it. The zero Pin holds nothing.
 type Pin struct {
@@ -11,14 +17,25 @@ type Pin struct {
 	span  spanID
 }
 
-// Pin pins the allocation that starts at r, which is larger than 64 KB, for the sake of some bytes in it.
+// Pin pins the allocation that starts at r, which is larger than PinnableBytes, for the sake of some bytes in it.
 // Readers that share a Heap may call it at once.
-func (h *Heap) Pin(r Ref, bytes []byte) Pin {
-	r.span().get().pins.Add(1)
-	return Pin{bytes[:len(bytes):len(bytes)], h.pool, r.span()}
+func (h *Heap) Pin(r Ref, bytes []byte) Pin { return h.pool.pin(r.span(), bytes) }
+
+// PinAround pins the allocation that holds a text of more than PinnableBytes. It reports false if the text is not in the arena.
+func (p *Pool) PinAround(text []byte) (Pin, bool) {
+	r := RefOf(text)
+	if uint64(r) >= uint64(len(arena.regions[0])) {
+		return Pin{}, false
+	}
+	return p.pin(signpost(r).span(), text), true
 }
 
-// Pinned reports whether an allocation that can be pinned is.
+func (p *Pool) pin(id spanID, bytes []byte) Pin {
+	id.get().pins.Add(1)
+	return Pin{bytes[:len(bytes):len(bytes)], p, id}
+}
+
+// Pinned reports whether the allocation that starts at r is pinned.
 func (r Ref) Pinned() bool { return r.span().get().pins.Load() != 0 }
 
 // Release ends the Pin. Any goroutine may call it, once.

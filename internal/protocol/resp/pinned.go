@@ -35,6 +35,25 @@ func (w *Writer) PinnedBulk(text mem.Pin) {
 	w.Buf = append(w.Buf, '\r', '\n')
 }
 
+// StoredBulk is Bulk for an element of a collection, and pins it if it is large. The element's type must then not write over it.
+func (w *Writer) StoredBulk(text []byte) {
+	if len(text) > mem.PinnableBytes {
+		w.pinAround(text)
+	} else {
+		w.Bulk(text)
+	}
+}
+
+func (w *Writer) pinAround(text []byte) {
+	if w.Pool == nil {
+		w.Bulk(text)
+	} else if pin, ok := w.Pool.PinAround(text); ok {
+		w.PinnedBulk(pin)
+	} else {
+		w.Bulk(text)
+	}
+}
+
 // TakePinned hands the pinned texts to whoever takes Buf, who must release them.
 func (w *Writer) TakePinned() []PinnedText {
 	list := w.pinned.list

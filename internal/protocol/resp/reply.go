@@ -26,6 +26,8 @@ type Writer struct {
 
 	// MayPin is MayGrow for pinned texts. Whoever sets it calls TakePinned when taking Buf.
 	MayPin func(bytes int) bool
+	// Pool is where the texts of StoredBulk lie. Without it they are copied.
+	Pool   *mem.Pool
 	pinned pinnedTexts
 }
 

@@ -58,7 +58,7 @@ func (l *large) fill(heap *mem.Heap, r dict.Record, d *draft) {
 
 func (l *large) replace(heap *mem.Heap, hash uint64, r dict.Record, old Content, d *draft) {
 	l.fields.WillChange(heap, hash, r)
-	if len(old) == d.size && old.ExpireAt() == d.expireAt {
+	if len(old) == d.size && old.ExpireAt() == d.expireAt && (d.size <= mem.PinnableBytes || !r.Pinned()) {
 		d.write(old)
 		return
 	}

@@ -44,15 +44,15 @@ func (c *chunk) isSoleOwner() bool {
 	return !c.shared
 }
 
-// own comes before the buffer is written, and may move it.
+// own comes before the buffer is written. It moves one that a snapshot or a reply still reads.
 func (c *chunk) own(heap *mem.Heap) {
-	if c.shared {
+	if c.shared || c.capacity > mem.PinnableBytes {
 		c.unshare(heap)
 	}
 }
 
 func (c *chunk) unshare(heap *mem.Heap) {
-	if c.isSoleOwner() {
+	if c.isSoleOwner() && !c.ref.Pinned() {
 		return
 	}
 	old := *c

@@ -8,7 +8,7 @@ func (s *Stream) Delete(heap *mem.Heap, id ID) bool {
 	if it == nil {
 		return false
 	}
-	c := chunkOf(it)
+	c := s.unpinned(heap, it)
 	p := c.seek(id)
 	if p.at == c.end() {
 		return false
@@ -25,6 +25,14 @@ func (s *Stream) Delete(heap *mem.Heap, id ID) bool {
 		s.MaxDeletedID = id
 	}
 	return true
+}
+
+// unpinned returns a chunk whose entries may be moved, as no reply is sent from it.
+func (s *Stream) unpinned(heap *mem.Heap, it *item[mem.Ref]) chunk {
+	if chunkOf(it).header().live > 1 && chunkOf(it).header().end > mem.PinnableBytes && it.value.Pinned() {
+		s.repack(heap, it, 0)
+	}
+	return chunkOf(it)
 }
 
 func (s *Stream) cut(heap *mem.Heap, c chunk, p boundary) {
@@ -118,7 +126,7 @@ func (s *Stream) Trim(heap *mem.Heap, t *Trim) (removed int, last ID) {
 }
 
 func (s *Stream) trimChunk(heap *mem.Heap, it *item[mem.Ref], t *Trim, last *ID) {
-	c := chunkOf(it)
+	c := s.unpinned(heap, it)
 	for p := c.start(); p.at < c.end() && s.length > t.MaxLen; {
 		after, _ := p.next()
 		if !t.ByLength && !after.before.Less(t.MinID) {

@@ -24,7 +24,7 @@ func replyValue(c *engine.Call, content hash.Content) {
 	} else if text, n, isInt := content.Parts(); isInt {
 		c.Reply.BulkInt(n)
 	} else {
-		c.Reply.Bulk(text)
+		c.Reply.StoredBulk(text)
 	}
 }
 

@@ -9,10 +9,18 @@ import (
 	"github.com/redstartdb/redstart/internal/types/list"
 )
 
+func replyElement(c *engine.Call, e value.Element) {
+	if e.IsInt {
+		c.Reply.BulkInt(e.Int)
+	} else {
+		c.Reply.StoredBulk(e.Text)
+	}
+}
+
 func replyElements(c *engine.Call, l list.List, from list.End, skip, n int) {
 	var room [32][]byte
 	for r := l.Read(from, skip, n); r.Len() > 0; {
-		c.ReplyElement(r.Next())
+		replyElement(c, r.Next())
 		if texts := r.ShortTexts(room[:]); len(texts) > 0 {
 			c.Reply.Bulks(texts)
 		}
@@ -47,7 +55,7 @@ func lindex(c *engine.Call) error {
 	}
 	l := list.Of(&k.Cell)
 	if i := fromHead(index, l.Len()); i >= 0 && i < l.Len() {
-		c.ReplyElement(l.At(list.Left, i))
+		replyElement(c, l.At(list.Left, i))
 	} else {
 		c.Reply.Null()
 	}

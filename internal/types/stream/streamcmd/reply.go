@@ -29,7 +29,7 @@ func writeLongEntry(w *resp.Writer, e stream.Entry, more int) {
 	for range e.Pairs {
 		w.Bulk(e.Name())
 		if text, n := e.Value(); text != nil {
-			w.Bulk(text)
+			w.StoredBulk(text)
 		} else {
 			w.BulkInt(n)
 		}
