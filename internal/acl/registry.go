@@ -125,6 +125,17 @@ func (r *Registry) SetUser(name string, rules ...string) (*User, error) {
 	return r.install(name, e.rules), nil
 }
 
+// Visitor returns a user of another server, who has the rules but is not registered.
+func (r *Registry) Visitor(name string, rules []string) (*User, error) {
+	e := r.newEditor()
+	if err := e.applyAll(rules); err != nil {
+		return nil, err
+	}
+	u := &User{name: name}
+	u.publish(e.rules)
+	return u, nil
+}
+
 func checkName(name string) error {
 	if hasSpaces(name) {
 		return Error("Usernames can't contain spaces or null characters")

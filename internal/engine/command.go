@@ -30,6 +30,9 @@ type Command struct {
 	// Run is the handler. A command with Subcommands needs one only if it can be called bare.
 	Run         Handler
 	Subcommands []*Command
+	// Part answers for one group, in bytes that only the command understands. See Call.Gather. It leaves out
+	// Foreign keys and writes no reply. That of a Write command must bear being run twice.
+	Part func(*Call) ([]byte, error)
 
 	// Prefetch, if set, is called in stages before Run, with what is probably the first
 	// key, unless that is short and packed. The value may be of any type and the

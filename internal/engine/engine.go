@@ -28,6 +28,7 @@ type Engine struct {
 	Table, Visible *Table
 	// IsForeign is set in cluster mode. See Call.Foreign.
 	IsForeign func(name []byte) bool
+	Groups    Groups // likewise; see Call.Gather
 	ACL       *acl.Registry
 	// UsersChanged is set in a group. A command that has changed or deleted users calls it with their names.
 	UsersChanged func(c *Call, names []string)

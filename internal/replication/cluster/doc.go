@@ -22,4 +22,8 @@
 // Every step names its Move by its epoch, and is refused once that is not the
 // current one. A Move is tried once, within one term of each side. After any
 // failure it is rolled back, and the director starts another.
+//
+// # Questions to all groups
+//
+// A command on keys that it does not name, such as TS.MRANGE, asks every group and merges the answers (gather.go).
 package cluster

@@ -22,6 +22,7 @@ const (
 	reportService    = "cluster-report"
 	importService    = "cluster-import"
 	publishService   = "cluster-publish"
+	gatherService    = "cluster-gather"
 )
 
 // tick is how often a leader looks for work that nothing has woken it for.
@@ -35,6 +36,7 @@ type Node struct {
 	outgoing   outgoing
 	wakers     []chan struct{}
 	unanswered unanswered
+	idle       idleConnections
 
 	// These change with the gate held exclusively.
 	routes     atomic.Pointer[routes]
@@ -49,6 +51,7 @@ func Open(e *engine.Engine, m *group.Member, hub *pubsub.Hub) *Node {
 	m.OnView(func(*engine.Call, *group.View, *group.View) { n.reconsider() })
 	e.SetGuard(engine.GuardRouting, n.guard)
 	e.IsForeign = func(name []byte) bool { return n.routes.Load().foreign(name) }
+	e.Groups = n
 
 	link.HandleCall(m.Port, rosterService, n.tellRoster)
 	link.HandleCall(m.Port, surveyService, n.survey)
@@ -58,6 +61,7 @@ func Open(e *engine.Engine, m *group.Member, hub *pubsub.Hub) *Node {
 	link.HandleCall(m.Port, reportService, n.conclude)
 	m.Port.Handle(importService, n.receiveSlots)
 	m.Port.Handle(publishService, n.receiveMessages)
+	m.Port.Handle(gatherService, n.answerQuestions)
 
 	for _, leaderTask := range []leaderTask{(&exchanger{Node: n}).run, n.direct, n.export, n.sweep} {
 		wake := make(chan struct{}, 1)
@@ -65,6 +69,7 @@ func Open(e *engine.Engine, m *group.Member, hub *pubsub.Hub) *Node {
 		e.Go(func(ctx context.Context) { n.perform(ctx, leaderTask, wake) })
 	}
 	e.Go(n.probeLeaders)
+	e.Go(n.idle.keep)
 	return n
 }
 
