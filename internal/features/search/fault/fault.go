@@ -40,7 +40,9 @@ const (
 	AliasConflict   Code = "SEARCH_ALIAS_CONFLICT"
 	BadNumber       Code = "SEARCH_NUMERIC_VALUE_INVALID"
 	BadCoordinates  Code = "SEARCH_GEO_COORDINATES_INVALID"
-	MissingOption   Code = "SEARCH_FIELD_MISSING_REQ"
+
+	WeightNotAllowed Code = "SEARCH_WEIGHT_NOT_ALLOWED"
+	VectorNotAllowed Code = "SEARCH_VECTOR_NOT_ALLOWED"
 )
 
 // maxQuotedBytes is how much of a user's text an error repeats.

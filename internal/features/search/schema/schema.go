@@ -79,6 +79,8 @@ type Field struct {
 	TextID           int
 	Weight           float64
 	NoStem, Phonetic bool
+	// Unordered says that a path yields its texts in no set order, so that positions mean nothing.
+	Unordered bool
 
 	// Separator splits a TAG field. It is 0 for none, which is the default for JSON.
 	Separator     byte

@@ -64,6 +64,8 @@ type Node struct {
 
 	Text   string
 	Fields schema.TextMask
+	// Verbatim marks what is not to be expanded.
+	Verbatim bool
 	// Expanded marks a Term that was not written, but added for one that was.
 	Expanded bool
 	// Distance is that of Fuzzy, from 1 to 3.
