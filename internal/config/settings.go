@@ -78,6 +78,14 @@ type Settings struct {
 	NotifyKeyspaceEvents KeyspaceEvents `conf:"notify-keyspace-events=" doc:"Classes of keyspace notification to publish, in Redis's letters."`
 	BusyReplyThreshold   time.Duration  `conf:"busy-reply-threshold,lua-time-limit=5000" is:"ms" doc:"How long a script runs before other clients are answered BUSY. 0 means never."`
 
+	TSRetention        int64            `section:"Time series" conf:"ts-retention-policy=0" is:"0.." doc:"Milliseconds for which a new series keeps samples, counted back from its newest. 0 means for ever."`
+	TSDuplicatePolicy  string           `conf:"ts-duplicate-policy=block" is:"block|first|last|min|max|sum" doc:"What a new series does with a second sample at one time."`
+	TSIgnoreTime       int64            `conf:"ts-ignore-max-time-diff=0" is:"0.." doc:"The first argument of IGNORE for a new series."`
+	TSIgnoreValue      Tolerance        `conf:"ts-ignore-max-val-diff=0.000000" doc:"The second argument of IGNORE for a new series."`
+	TSCompactionPolicy CompactionPolicy `conf:"ts-compaction-policy=" doc:"Rules for each series that TS.ADD, TS.INCRBY or TS.DECRBY creates, as aggregator:bucket:retention[:alignment], separated by semicolons."`
+	TSChunkSize        ChunkSize        `conf:"ts-chunk-size-bytes=4096" doc:"The CHUNK_SIZE of a new series, which only Redis uses when it loads the series."`
+	TSEncoding         string           `conf:"ts-encoding=compressed" is:"compressed|uncompressed" doc:"The ENCODING, in dumps, of the series that ts-compaction-policy creates."`
+
 	Dir                      string        `section:"Persistence" conf:"dir=." is:"protected" doc:"The data directory. Relative paths in other settings start here."`
 	DBFilename               string        `conf:"dbfilename=dump.rdb" is:"protected" doc:"Name of the snapshot file."`
 	Save                     SavePoints    `conf:"save=3600 1 300 100 60 10000" doc:"Pairs of seconds and changes after which to take a snapshot. Empty means never."`

@@ -121,6 +121,17 @@ func (c *Call) MayReadEveryKey() bool {
 	return s.Replaying() || s.User.Unrestricted() || s.User.MayReadEveryKey(c.aclRequest(c.Command, c.Args))
 }
 
+// MayRead reports whether the command may read a key that it does not name.
+func (c *Call) MayRead(name []byte) bool {
+	s := c.Session
+	if s.Replaying() || s.User.Unrestricted() {
+		return true
+	}
+	req := c.aclRequest(c.Command, c.Args)
+	req.Keys = append(req.Keys, acl.Key{Name: name, Access: acl.ReadAccess})
+	return s.User.Check(req).Reason == acl.Allowed
+}
+
 // MayAccessPrefixes reports whether the command may use every key that starts with one of the prefixes.
 func (c *Call) MayAccessPrefixes(prefixes []string, access acl.Access) bool {
 	s := c.Session

@@ -46,6 +46,8 @@ type Command struct {
 	// Reaches, if set, reports whether a Reaching command with these arguments needs other keys than it declares.
 	// It runs after the guards and before any shard is locked. For a queued command, the call is that of EXEC.
 	Reaches func(c *Call, args [][]byte) bool
+	// StoresLinks, if set, reports whether a Linking command with these arguments may store a value that already has links.
+	StoresLinks func(args [][]byte) bool
 	// KeyFlagsFor, if set, returns what one call does with a key that is declared with VariableFlags.
 	KeyFlagsFor func(args [][]byte) KeyFlags
 	// Secret, if set, reports whether argument i must be kept from SLOWLOG and MONITOR.
@@ -108,6 +110,8 @@ const (
 	Scripting
 	// KeepsParcel marks a command that can store a large argument where it arrived. See Call.Parcel.
 	KeepsParcel
+	// Linking commands may use the keys that their keys' values name. See Call.Claim.
+	Linking
 )
 
 // SharedRead is the flags of most reads. Under the race detector, a test runs each such command on two cores at once.

@@ -42,7 +42,7 @@ func (w *worker) lockFor(c *Call) error {
 		shard := w.space.Shard(keyspace.ShardOf(r.hashes[r.keys[0]]))
 		if shard != w.hot && shard.TryAlone() {
 			w.sole, w.soleMode = shard, keyspace.Alone
-			if !shard.HasWaiters && w.space.Census() == keyspace.NoCensus {
+			if !shard.HasWaiters && w.space.Census() == keyspace.NoCensus && (!c.Flags.Has(Scripting) || !w.engine.mayLink()) {
 				return nil
 			}
 		} else if shared, err := w.share(c, shard); shared || err != nil {
@@ -66,7 +66,9 @@ func (w *worker) lockMany(c *Call) error {
 			return err
 		}
 		w.addWaitersOf(c, &need)
-		if w.reaching || w.held.HasAll(&need) {
+		if !w.reaching && c.Flags.Has(runsTransaction|Scripting) && c.followsLinks() {
+			reach = true
+		} else if w.reaching || w.held.HasAll(&need) {
 			break
 		}
 	}

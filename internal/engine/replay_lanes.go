@@ -33,7 +33,9 @@ type lanes struct {
 type plannedCommands struct{ *Engine }
 
 func (e plannedCommands) Classify(s *replayplan.Step) {
-	if cmd := e.Table.Lookup(s.Args[0]); cmd != nil && cmd.soleKey == 1 && cmd.routine && cmd.takes(len(s.Args)) {
+	if cmd := e.Table.Lookup(s.Args[0]); cmd != nil && cmd.Flags.Has(Linking) && (e.mayLink() || cmd.storesLinks(s.Args)) {
+		return // A link that is made within the batch has named both of its keys, and so has put them in the tail.
+	} else if cmd != nil && cmd.soleKey == 1 && cmd.routine && cmd.takes(len(s.Args)) {
 		s.Command, s.Kind, s.Hash = int32(cmd.ID), replayplan.OneKey, table.Hash(s.Args[1])
 		return
 	}

@@ -65,6 +65,33 @@ func (c *Call) visit(id keyspace.ShardID, work func()) {
 	w.open = open
 }
 
+// Hold locks a set of shards at once, for a command that holds none. Until LetGo, its visits to them see one moment.
+func (c *Call) Hold(shards *keyspace.ShardSet) error {
+	w := c.worker
+	if c.MayReach() {
+		for id := range shards.All {
+			w.reachFor(id)
+		}
+	} else if err := w.acquire(shards, false, c.patience()); err != nil {
+		return err
+	}
+	w.joinCensus()
+	for id := range shards.All {
+		c.Session.Reveal(w.space.Shard(id).Position)
+	}
+	c.Now = w.now
+	return nil
+}
+
+// LetGo unlocks the shards of a command that has changed nothing. It reports false if they must be kept, as in a transaction or script.
+func (c *Call) LetGo() bool {
+	if c.MayReach() {
+		return false
+	}
+	c.worker.finish(c.Session)
+	return true
+}
+
 // VisitAll visits each shard in turn.
 func (c *Call) VisitAll(work func(keyspace.ShardID)) {
 	for id := range keyspace.Shards {

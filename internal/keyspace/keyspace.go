@@ -36,6 +36,8 @@ type Keyspace struct {
 	Gate      *Gate
 	Pool      *mem.Pool
 	Reclaimer *value.Reclaimer
+	// HasLinks says that some value has been value.Linked to another.
+	HasLinks atomic.Bool
 }
 
 // A usedList holds numbers of databases. It only grows, so readers need no lock.
@@ -150,9 +152,10 @@ func (k *Keyspace) create(db int) *Database {
 }
 
 func (k *Keyspace) newDatabase() *Database {
-	d := new(Database)
+	d, common := new(Database), &value.Common{HasLinks: &k.HasLinks}
 	for i := range d {
 		d[i].Init(k.shards[i].Heap, k.Reclaimer)
+		d[i].Common = common
 	}
 	return d
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/storage/rdb"
 )
 
 // Commands declares the family.
@@ -28,10 +29,10 @@ func commands(m *migrator) []*engine.Command {
 	)
 	restorer := func(name string, flags engine.Flags, summary string) *engine.Command {
 		return &engine.Command{
-			Name: name, Arity: -4, Flags: engine.Write | engine.DenyOOM | flags, Keys: engine.OneKey(1, engine.OW|engine.Update),
+			Name: name, Arity: -4, Flags: engine.Write | engine.DenyOOM | engine.Linking | flags, Keys: engine.OneKey(1, engine.OW|engine.Update),
 			Categories: "keyspace dangerous", Complexity: sizeCost, Summary: summary,
 			Syntax: "key ttl serialized-value [REPLACE] [ABSTTL] [IDLETIME seconds] [FREQ frequency]",
-			Run:    restore,
+			Run:    restore, StoresLinks: func(args [][]byte) bool { return len(args) > 3 && rdb.MayHaveLinks(args[3]) },
 		}
 	}
 	return []*engine.Command{

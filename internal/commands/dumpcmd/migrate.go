@@ -214,7 +214,7 @@ func (g *migration) sendKeys(l *link) error {
 		if k.ExpireAt() != 0 {
 			millis = max(k.ExpireAt()-g.call.Now, 1)
 		}
-		ttl, payload = number.AppendInt(ttl[:0], millis), rdb.AppendDump(payload[:0], &k.Cell)
+		ttl, payload = number.AppendInt(ttl[:0], millis), rdb.AppendUnlinkedDump(payload[:0], &k.Cell)
 		request := [][]byte{[]byte("RESTORE"), k.Name(), ttl, payload}
 		if g.replace {
 			request = append(request, []byte("REPLACE"))

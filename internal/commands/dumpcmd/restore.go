@@ -26,7 +26,7 @@ func dump(c *engine.Call) error {
 		return err
 	}
 	payload := payloads.Get().(*[]byte)
-	*payload = rdb.AppendDump(slices.Grow((*payload)[:0], size), &k.Cell)
+	*payload = rdb.AppendUnlinkedDump(slices.Grow((*payload)[:0], size), &k.Cell)
 	if c.Reply.Bulk(*payload); cap(*payload) <= maxKeptBytes {
 		payloads.Put(payload)
 	}

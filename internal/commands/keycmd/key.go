@@ -63,8 +63,10 @@ func renamenx(c *engine.Call) error {
 }
 
 func renameKey(c *engine.Call, replace bool) (renamed bool, err error) {
-	source := c.Open(1, engine.ForWrite)
-	if !source.Exists() {
+	source, err := c.WriteLinked(1)
+	if err != nil {
+		return false, err
+	} else if !source.Exists() {
 		return false, engine.ErrNoSuchKey
 	}
 	if bytes.Equal(c.Args[1], c.Args[2]) {
@@ -82,6 +84,7 @@ func renameKey(c *engine.Call, replace bool) (renamed bool, err error) {
 	if err := target.ReserveFor(&source.Cell); err != nil {
 		return false, err
 	}
+	source.Relink(target.Name())
 	target.MoveFrom(&source.Cell)
 	source.Changed(config.EventGeneric, "rename_from")
 	target.Replaced(config.EventGeneric, "rename_to")

@@ -44,11 +44,11 @@ func keyCommands() []*engine.Command {
 		Summary: "Names the type of a key's value.", Complexity: "O(1)",
 	}, {
 		Name: "rename", Syntax: "key newkey", Arity: 3, Run: rename,
-		Flags: engine.Write, Keys: slices.Concat(source, engine.OneKey(2, engine.OW|engine.Update)),
+		Flags: engine.Write | engine.Linking, Keys: slices.Concat(source, engine.OneKey(2, engine.OW|engine.Update)),
 		Summary: "Gives a key another name, replacing any key of that name.", Complexity: "O(1)",
 	}, {
 		Name: "renamenx", Syntax: "key newkey", Arity: 3, Run: renamenx,
-		Flags: writes, Keys: slices.Concat(source, engine.OneKey(2, engine.OW|engine.Insert)),
+		Flags: writes | engine.Linking, Keys: slices.Concat(source, engine.OneKey(2, engine.OW|engine.Insert)),
 		Summary: "Gives a key another name, if that is free.", Complexity: "O(1)",
 	}, {
 		Name: "move", Syntax: "key db", Arity: 3, Run: move,

@@ -124,6 +124,9 @@ func (c *Cell) Splice(at, remove, add int) []byte {
 func (c *Cell) PutObject(t Type, o Object) {
 	index := c.Put(t, ObjectForm, objectIndexBytes)
 	binary.LittleEndian.PutUint32(index, c.store.adopt(o))
+	if indexed, ok := o.(Indexed); ok {
+		indexed.Enter(c)
+	}
 }
 
 func (c *Cell) dropObject(maxAtOnce int) {

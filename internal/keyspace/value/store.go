@@ -27,9 +27,11 @@ type Store struct {
 	vacantObjects []uint32
 	loans         map[Object]*Loan
 
-	expiringKeys   int
-	expirySeconds  int64 // the sum over expiring keys
-	expiringHashes int
+	// Common is nil for a Store that is in no database.
+	Common *Common
+
+	expirySeconds                int64 // the sum over expiring keys
+	expiringKeys, expiringHashes int32
 }
 
 // Init readies a Store.
@@ -52,10 +54,10 @@ func (s *Store) Reserve(n int) {
 func (s *Store) TableSize() int { return s.table.Size() }
 
 // Expiring returns the number of keys with an expiry, and the sum of those in Unix seconds.
-func (s *Store) Expiring() (keys int, sumSeconds int64) { return s.expiringKeys, s.expirySeconds }
+func (s *Store) Expiring() (keys int, sumSeconds int64) { return int(s.expiringKeys), s.expirySeconds }
 
 // ExpiringHashes returns the number of values in which some field has an expiry.
-func (s *Store) ExpiringHashes() int { return s.expiringHashes }
+func (s *Store) ExpiringHashes() int { return int(s.expiringHashes) }
 
 func (s *Store) countExpiry(old, fresh int64) {
 	const farFuture = 1 << 43 // keeps the sum from overflowing
@@ -181,6 +183,9 @@ func (s *Store) adopt(o Object) (index uint32) {
 
 func (s *Store) disown(index uint32) Object {
 	o := s.objects[index]
+	if indexed, ok := o.(Indexed); ok {
+		indexed.Leave(s.heap)
+	}
 	s.objects[index] = nil
 	s.vacantObjects = append(s.vacantObjects, index)
 	return o

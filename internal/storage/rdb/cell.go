@@ -12,8 +12,20 @@ func AppendCell(dst []byte, cell *value.Cell) ([]byte, Version) {
 
 // AppendDump appends the DUMP payload of an existing key.
 func AppendDump(dst []byte, cell *value.Cell) []byte {
+	return appendDump(dst, cell, CodecOf(cell.Type()).Append)
+}
+
+// AppendUnlinkedDump is AppendDump for a value that travels without the keys that it is linked to.
+func AppendUnlinkedDump(dst []byte, cell *value.Cell) []byte {
+	if appendValue := CodecOf(cell.Type()).AppendUnlinked; appendValue != nil {
+		return appendDump(dst, cell, appendValue)
+	}
+	return AppendDump(dst, cell)
+}
+
+func appendDump(dst []byte, cell *value.Cell, appendValue func([]byte, *value.Cell) ([]byte, Encoding)) []byte {
 	start := len(dst)
-	dst, enc := CodecOf(cell.Type()).Append(append(dst, 0), cell)
+	dst, enc := appendValue(append(dst, 0), cell)
 	dst[start] = byte(enc)
 	return AppendDumpFooter(dst, start, enc.Version())
 }

@@ -17,6 +17,9 @@ type Codec struct {
 	// Append appends the value of an existing key, and returns the encoding that it used.
 	Append func(dst []byte, cell *value.Cell) ([]byte, Encoding)
 
+	// AppendUnlinked is Append without the links, for a type that is value.Linked.
+	AppendUnlinked func(dst []byte, cell *value.Cell) ([]byte, Encoding)
+
 	// Freeze is Append a little at a time for an Object, on the terms of value.Frozen. It appends the start
 	// to *out, and each Step appends more, as may a change to the value. The caller may empty *out whenever
 	// it owns the shard. Without Freeze, a snapshot holds the shard while it appends the whole value.

@@ -36,6 +36,17 @@ func moduleName(id uint64) (name [moduleNameLen]byte) {
 	return name
 }
 
+// MayHaveLinks tells from the first bytes of a DUMP payload whether its type is value.Linked.
+func MayHaveLinks(payload []byte) bool {
+	const idAt = 2 // after the encoding, and the mark of a long length
+	if len(payload) < idAt+8 || Encoding(payload[0]) != EncModule {
+		return false
+	}
+	name := moduleName(binary.BigEndian.Uint64(payload[idAt:]))
+	form := moduleForms[string(name[:])]
+	return form != nil && codecs[form.typ].AppendUnlinked != nil
+}
+
 // moduleForm looks for the form of a value whose encoding alone does not tell its type. If there is none, it ends reading.
 func (v *Value) moduleForm() *knownForm {
 	if v.Encoding != EncModule && v.Encoding != encModuleOld {
