@@ -160,9 +160,12 @@ func (s *selector) allowsCommand(req *Request) bool {
 }
 
 func (s *selector) allowsKey(key Key) bool {
-	return s.allKeys || slices.ContainsFunc(s.keys, func(k keyPattern) bool {
-		return k.access&key.Access == key.Access && glob.Match(k.pattern, key.Name)
-	})
+	for i := range s.keys {
+		if k := &s.keys[i]; k.access&key.Access == key.Access && k.matches(key.Name) {
+			return true
+		}
+	}
+	return s.allKeys
 }
 
 func (s *selector) allowsChannel(channel []byte, pattern bool) bool {

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/redstartdb/redstart/internal/base/glob"
 )
 
 const (
@@ -36,6 +38,23 @@ type selector struct {
 type keyPattern struct {
 	pattern []byte
 	access  Access
+	// prefix is set if the pattern is just that and a star, as most are.
+	prefix string
+}
+
+func newKeyPattern(pattern string) keyPattern {
+	k := keyPattern{pattern: []byte(pattern)}
+	if prefix, ok := strings.CutSuffix(pattern, "*"); ok && !strings.ContainsAny(prefix, `*?[\`) {
+		k.prefix = prefix
+	}
+	return k
+}
+
+func (k *keyPattern) matches(name []byte) bool {
+	if n := len(k.prefix); n > 0 {
+		return len(name) >= n && string(name[:n]) == k.prefix
+	}
+	return glob.Match(k.pattern, name)
 }
 
 func (s *selector) clone() *selector {
@@ -102,7 +121,7 @@ func (s *selector) addKeys(rule string) error {
 	}
 	i := slices.IndexFunc(s.keys, func(k keyPattern) bool { return string(k.pattern) == pattern })
 	if i < 0 {
-		i, s.keys = len(s.keys), append(s.keys, keyPattern{pattern: []byte(pattern)})
+		i, s.keys = len(s.keys), append(s.keys, newKeyPattern(pattern))
 	}
 	// A ~* among other patterns could not be read back from a file.
 	if s.keys[i].access |= access; pattern == "*" && s.keys[i].access == ReadAccess|WriteAccess {

@@ -149,6 +149,10 @@ func (c *Call) aclRequest(cmd *Command, args [][]byte) *acl.Request {
 	req := &w.permission.request
 	req.Command, req.Exempt, req.Args, req.Database = cmd.ID, cmd.Flags.Has(NoAuth), args, c.Session.DB
 	req.Keys, req.Channels, req.Patterns = req.Keys[:0], nil, false
+	if cmd.soleKey != 0 && cmd.Keys[0].Flags&(VariableFlags|NotKey) == 0 {
+		req.Keys = append(req.Keys, acl.Key{Name: args[cmd.soleKey], Access: cmd.Keys[0].Flags.access()})
+		return req
+	}
 	switch cmd.FullName {
 	case "publish", "spublish":
 		req.Channels = args[1:2]
@@ -158,16 +162,19 @@ func (c *Call) aclRequest(cmd *Command, args [][]byte) *acl.Request {
 	// Arguments that make no sense are the handler's to refuse.
 	w.permission.keys.Find(cmd, args)
 	for _, use := range w.permission.keys.All {
-		key := acl.Key{Name: args[use.Index]}
-		if use.Flags&Access != 0 {
-			key.Access |= acl.ReadAccess
-		}
-		if use.Flags&(Update|Insert|Delete) != 0 {
-			key.Access |= acl.WriteAccess
-		}
-		req.Keys = append(req.Keys, key)
+		req.Keys = append(req.Keys, acl.Key{Name: args[use.Index], Access: use.Flags.access()})
 	}
 	return req
+}
+
+func (f KeyFlags) access() (needed acl.Access) {
+	if f&Access != 0 {
+		needed |= acl.ReadAccess
+	}
+	if f&(Update|Insert|Delete) != 0 {
+		needed |= acl.WriteAccess
+	}
+	return needed
 }
 
 // A KeyUse is a key among a command's arguments, and what that call does with it.
