@@ -108,10 +108,10 @@ func round128(hi, lo uint64, exp int) LongDouble {
 		return LongDouble{}
 	}
 	hi, lo, exp = normalize128(hi, lo, exp)
-	if lo > 1<<63 || lo == 1<<63 && hi&1 == 1 {
-		if hi++; hi == 0 {
-			hi, exp = 1<<63, exp+1
-		}
+	// A branch on the direction could not be predicted.
+	_, up := bits.Add64(lo, 1<<63-1, hi&1)
+	if hi += up; hi == 0 {
+		hi, exp = 1<<63, exp+1
 	}
 	return LongDouble{mant: hi, exp: exp + 64}
 }
