@@ -88,23 +88,16 @@ func toNumber(m *Machine, args []Value) Value {
 const maxMatchedTerms = 100
 
 func matchedTerms(m *Machine, args []Value) Value {
-	if m.MatchedTerms == nil {
+	if !m.MatchedTerms.IsTrue() {
 		return NullValue
 	}
-	terms, most := m.MatchedTerms(), maxMatchedTerms
-	if len(terms) == 0 {
-		return NullValue
-	}
+	terms, most := m.MatchedTerms.Items(), maxMatchedTerms
 	if len(args) == 1 {
 		if f, ok := args[0].AsNumber(); ok && f >= 1 && f <= maxMatchedTerms {
 			most = int(f)
 		}
 	}
-	items := cut(m, &m.items, min(len(terms), most))
-	for i := range items {
-		items[i] = TextValue(terms[i])
-	}
-	return m.list(items)
+	return m.list(terms[:min(len(terms), most)])
 }
 
 // geoDistance takes two points, each as one argument or as a longitude and a latitude.

@@ -7,7 +7,7 @@ import (
 	"github.com/redstartdb/redstart/internal/protocol/resp"
 )
 
-// MaxScratch bounds the texts and lists that the expressions on one row may make.
+// MaxScratch bounds the texts and lists that a Machine may make between resets.
 const MaxScratch = 64 << 20
 
 // ErrNotComparable is the error for putting a number and a text that is none in order.
@@ -15,13 +15,13 @@ var ErrNotComparable = resp.Error("SEARCH_NUMERIC_VALUE_INVALID Error converting
 
 var (
 	errNotNumber = resp.Error("SEARCH_NUMERIC_VALUE_INVALID Invalid numeric value")
-	errTooLarge  = resp.Errorf("SEARCH_LIMIT_OVER Expressions make more than %d bytes for one row", MaxScratch)
+	errTooLarge  = resp.Errorf("SEARCH_LIMIT_OVER An expression makes more than %d bytes for one row", MaxScratch)
 )
 
 // A Machine evaluates expressions. The zero value is ready for use.
 type Machine struct {
-	// MatchedTerms returns the terms of the query that the current row matched. It may be nil.
-	MatchedTerms func() []string
+	// MatchedTerms is the List of the terms of the query that the current row matched, or missing.
+	MatchedTerms Value
 	// Reserve is asked before the machine grows. It may be nil.
 	Reserve func(bytes int) error
 
@@ -41,6 +41,9 @@ type Machine struct {
 func (m *Machine) Reset() {
 	m.bytes, m.items, m.lists, m.made = m.bytes[:0], m.items[:0], m.lists[:0], 0
 }
+
+// Made returns the bytes of the values that the machine has made since Reset.
+func (m *Machine) Made() int { return m.made }
 
 // Eval returns the value of e for a row. It is valid until Reset, and may borrow from the row.
 func (m *Machine) Eval(e *Expression, row []Value) (Value, error) {
@@ -219,7 +222,7 @@ func (m *Machine) text(b []byte) Value {
 	return TextValue(mem.String(kept))
 }
 
-// list returns items that were cut from the machine as a value.
+// list returns items that last until Reset as a value.
 func (m *Machine) list(items []Value) Value {
 	header := cut(m, &m.lists, 1)
 	if m.err != nil {

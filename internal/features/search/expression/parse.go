@@ -1,6 +1,6 @@
 // Package expression is the language of APPLY and FILTER, in aggregations and in the definition of an index.
 //
-// An Expression does not change once it is bound, so cores may share it. Each evaluates it with a Machine of its own.
+// An Expression does not change, so cores may share it. Each evaluates it with a Machine of its own.
 package expression
 
 import (
@@ -21,7 +21,7 @@ const (
 type Expression struct {
 	root       *node
 	properties []string
-	references [][]*node // for each of the properties
+	operands   int
 	usesTerms  bool
 }
 
@@ -65,15 +65,11 @@ func Parse(text string) (*Expression, error) {
 }
 
 // Properties returns the names of the properties that e reads, without their @, each once, in the order of their first mention.
-// Until Bind is called, a row has their values in this order.
+// A row has their values in this order.
 func (e *Expression) Properties() []string { return e.properties }
 
-// Bind says where a row has the value of Properties()[property].
-func (e *Expression) Bind(property, place int) {
-	for _, n := range e.references[property] {
-		n.place = place
-	}
-}
+// Operands returns how many e has, which is a measure of its cost.
+func (e *Expression) Operands() int { return e.operands }
 
 // UsesMatchedTerms reports whether e needs Machine.MatchedTerms.
 func (e *Expression) UsesMatchedTerms() bool { return e.usesTerms }
@@ -101,10 +97,10 @@ func (e *Expression) Summary() string {
 
 type parser struct {
 	scanner
-	expression   *Expression
-	places       map[string]int
-	depth, nodes int
-	err          error
+	expression *Expression
+	places     map[string]int
+	depth      int
+	err        error
 }
 
 // fail records the first error, and ends the input so that the parser unwinds.
@@ -176,7 +172,7 @@ func (p *parser) binary(outer int) *node {
 }
 
 func (p *parser) operand() *node {
-	if p.nodes++; p.nodes > MaxNodes {
+	if p.expression.operands++; p.expression.operands > MaxNodes {
 		return p.fail("SEARCH_LIMIT_OVER Expression has more than %d operands", MaxNodes)
 	}
 	t := p.token
@@ -223,11 +219,9 @@ func (p *parser) property(name string) *node {
 	if !known {
 		place = len(e.properties)
 		p.places[name] = place
-		e.properties, e.references = append(e.properties, name), append(e.references, nil)
+		e.properties = append(e.properties, name)
 	}
-	n := &node{operation: opProperty, name: name, place: place}
-	e.references[place] = append(e.references[place], n)
-	return n
+	return &node{operation: opProperty, name: name, place: place}
 }
 
 func (p *parser) call(name string) *node {

@@ -66,6 +66,9 @@ func (v *Value) Shown() (text string, ok bool) {
 	return (*v.more)[0].Text, true
 }
 
+// IsPlain reports whether v is all in its exported fields.
+func (v *Value) IsPlain() bool { return v.more == nil }
+
 // Items returns the items of a List.
 func (v *Value) Items() []Value { return *v.more }
 

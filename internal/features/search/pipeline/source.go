@@ -1,0 +1,198 @@
+package pipeline
+
+import (
+	"github.com/redstartdb/redstart/internal/base/mem"
+	"github.com/redstartdb/redstart/internal/features/search/expression"
+)
+
+// Value is a property of a row.
+type Value = expression.Value
+
+// A Doc is a Source's own name for a document.
+type Doc uint64
+
+// An InputKind says what of a document an Input is.
+type InputKind uint8
+
+// The kinds.
+const (
+	// Supplied is one of the properties that were given to Compile. Every Chunk has its column.
+	Supplied InputKind = iota
+	Key
+	// Field is a field of the schema as the document has it, and as a number if it is NUMERIC.
+	Field
+	// SortValue is a SORTABLE field as it sorts.
+	SortValue
+	// Path is any other field of a hash, or path in JSON.
+	Path
+	// Everything is a list of names and values, in turns.
+	Everything
+	// MatchedTerms is a list of the terms of the query that the document has.
+	MatchedTerms
+)
+
+// An Input is something that the steps need of each document.
+type Input struct {
+	Kind InputKind
+	// Number is that of the field in the schema, or of the property among the supplied.
+	Number int
+	Path   string
+}
+
+// A Budget bounds a run.
+type Budget interface {
+	// Reserve asks for memory that the run works in.
+	Reserve(bytes int) error
+	// Check is called between batches. An error, such as a timeout, ends the run.
+	Check() error
+}
+
+// A Source has the documents that a Program runs over.
+type Source interface {
+	Budget
+	// Chunks yields the documents, in order.
+	Chunks(yield func(Chunk) bool)
+	// Count returns how many there are.
+	Count() int
+	// Load sets a value for each input. Texts that would not outlast the run are copied to texts.
+	Load(doc Doc, inputs []Input, values []Value, texts *Texts)
+}
+
+// A Chunk is some of the documents of a Source. It is valid until the next.
+type Chunk interface {
+	Len() int
+	Doc(i int) Doc
+	// Column returns an input for all of the documents, if that is cheaper than Source.Load.
+	Column(in Input) (Column, bool)
+}
+
+// A Column has a value for each row, in one of three forms.
+type Column struct {
+	// Numbers has NaN for what is missing.
+	Numbers []float64
+	// Codes are equal for equal values.
+	Codes      []uint32
+	Dictionary *Dictionary
+	Values     []Value
+}
+
+// A Dictionary gives the values of the codes of one Column.
+type Dictionary struct {
+	decode func(code uint32) Value
+	// known remembers the values. It is nil if there are too many codes for that to pay.
+	known []Value
+}
+
+// NewDictionary returns the dictionary of a column with some rows, whose codes are below size. Its texts must outlast the chunk.
+func NewDictionary(rows, size int, decode func(code uint32) Value) *Dictionary {
+	d := &Dictionary{decode: decode}
+	if size <= rows {
+		d.known = make([]Value, size)
+	}
+	return d
+}
+
+func (d *Dictionary) value(code uint32) Value {
+	if d.known == nil {
+		return d.decode(code)
+	}
+	if d.known[code].Kind == expression.Missing {
+		d.known[code] = d.decode(code)
+	}
+	return d.known[code]
+}
+
+func (c *Column) at(row int32) Value {
+	switch {
+	case c.Values != nil:
+		return c.Values[row]
+	case c.Codes != nil:
+		return c.Dictionary.value(c.Codes[row])
+	case c.Numbers[row] != c.Numbers[row]:
+		return Value{}
+	}
+	return expression.NumberValue(c.Numbers[row])
+}
+
+func (c Column) window(from, to int) Column {
+	switch {
+	case c.Values != nil:
+		c.Values = c.Values[from:to]
+	case c.Codes != nil:
+		c.Codes = c.Codes[from:to]
+	default:
+		c.Numbers = c.Numbers[from:to]
+	}
+	return c
+}
+
+// Texts keeps the texts of a batch.
+type Texts struct {
+	meter *meter
+	free  []byte // what has been kept, and room for more
+	kept  int
+}
+
+// Keep returns a copy of some bytes as a value. If there is no memory for that, the run fails.
+func (t *Texts) Keep(text []byte) Value {
+	if cap(t.free)-len(t.free) < len(text) {
+		size := max(len(text), 2*cap(t.free), 1024)
+		if !t.meter.reserve(size) {
+			return Value{}
+		}
+		t.free = make([]byte, 0, size)
+	}
+	t.free, t.kept = append(t.free, text...), t.kept+len(text)
+	return expression.TextValue(mem.String(t.free[len(t.free)-len(text):]))
+}
+
+func (t *Texts) reset() { t.free, t.kept = t.free[:0], 0 }
+
+// A meter asks a Budget, and remembers the first refusal. Every batch ends with a look at that.
+type meter struct {
+	budget Budget
+	err    error
+}
+
+// growthFactor allows for the slices and maps that a step outgrows.
+const growthFactor = 3
+
+func (m *meter) reserve(bytes int) bool {
+	if m.err == nil {
+		m.err = m.budget.Reserve(bytes)
+	}
+	return m.err == nil
+}
+
+func (m *meter) check() error {
+	if m.err == nil {
+		m.err = m.budget.Check()
+	}
+	return m.err
+}
+
+// keep returns a value that outlasts its batch.
+func (m *meter) keep(v Value) Value {
+	if !m.reserve(v.Size() + growthFactor*mem.SizeOf[Value]()) {
+		return expression.NullValue
+	}
+	return v.Clone()
+}
+
+// sized returns a slice of n items, which is s if that is long enough.
+func sized[T any](m *meter, s []T, n int) []T {
+	if n <= cap(s) {
+		return s[:n]
+	}
+	m.reserve(n * mem.SizeOf[T]())
+	return make([]T, n)
+}
+
+// extended returns s with at least n items. New ones are zero.
+func extended[T any](m *meter, s []T, n int) []T {
+	if n <= len(s) {
+		return s
+	}
+	m.reserve(growthFactor * (n - len(s)) * mem.SizeOf[T]())
+	return append(s, make([]T, n-len(s))...)
+}
