@@ -104,9 +104,9 @@ func TestIncludeSkipsHiddenFilesAndDirectories(t *testing.T) {
 }
 
 func TestModuleSettings(t *testing.T) {
-	st := parse(t, "--search-timeout 100", "--search-_numeric-compress no", "--search.reader-threads 4", "--json.max-path-limit 9",
+	st := parse(t, "--search-threads 10", "--search-_numeric-compress no", "--search.reader-threads 4", "--json.max-path-limit 9",
 		"--loadmodule ./rejson.so", "--loadmodule ./mine.so A 1", "--mine.size 1", "--shutdown-on-sigterm failover safe")
-	want := []string{"search-timeout", "search-_numeric-compress", "search.reader-threads", "json.max-path-limit", "loadmodule", "mine.size"}
+	want := []string{"search-threads", "search-_numeric-compress", "search.reader-threads", "json.max-path-limit", "loadmodule", "mine.size"}
 	if got := st.Load().Ignored(); !slices.Equal(got, want) {
 		t.Errorf("ignored: %q", got)
 	}

@@ -86,6 +86,19 @@ type Settings struct {
 	TSChunkSize        ChunkSize        `conf:"ts-chunk-size-bytes=4096" doc:"The CHUNK_SIZE of a new series, which only Redis uses when it loads the series."`
 	TSEncoding         string           `conf:"ts-encoding=compressed" is:"compressed|uncompressed" doc:"The ENCODING, in dumps, of the series that ts-compaction-policy creates."`
 
+	SearchDefaultDialect      int           `section:"Search" conf:"search-default-dialect=1" is:"1..4" doc:"The DIALECT of a query that names none."`
+	SearchDefaultScorer       string        `conf:"search-default-scorer=BM25STD" is:"BM25STD|BM25STD.NORM|BM25STD.TANH|BM25|TFIDF|TFIDF.DOCNORM|DISMAX|DOCSCORE|HAMMING" doc:"The SCORER of a query that names none."`
+	SearchTanhFactor          int           `conf:"search-bm25std-tanh-factor=4" is:"1..10000" doc:"What BM25STD.TANH divides scores by."`
+	SearchTimeout             time.Duration `conf:"search-timeout=500" is:"ms" doc:"The TIMEOUT of a query that names none, if search-on-timeout is fail. 0 means none."`
+	SearchOnTimeout           string        `conf:"search-on-timeout=return" is:"return|fail|return-strict|return_strict" doc:"With fail, a query ends in an error after search-timeout. Otherwise it runs to its end, as no reply is ever partial."`
+	SearchMinPrefix           int           `conf:"search-min-prefix=2" is:"1.." doc:"Fewest bytes of a prefix, suffix or infix that matches anything."`
+	SearchMaxPrefixExpansions int           `conf:"search-max-prefix-expansions=200" is:"1.." doc:"Most words or tags that one pattern or fuzzy term stands for."`
+	SearchMaxSearchResults    int           `conf:"search-max-search-results=1000000" is:"-1.." doc:"Greatest offset and count in the LIMIT of FT.SEARCH. -1 means no limit."`
+	SearchMaxAggregateResults int           `conf:"search-max-aggregate-results=2147483648" is:"-1.." doc:"Greatest count in the LIMIT of FT.AGGREGATE. -1 means no limit."`
+	SearchCursorMaxIdle       time.Duration `conf:"search-cursor-max-idle=300000" is:"ms 1.." doc:"Longest that a cursor of FT.AGGREGATE is kept without use."`
+	SearchIndexCursorLimit    int           `conf:"search-index-cursor-limit=128" doc:"Most cursors on one index."`
+	SearchExportDefinitions   bool          `conf:"search-export-definitions=yes" is:"own" doc:"Put indexes and dictionaries in snapshots and the replication stream as Redis's search module does. A Redis or Valkey without that module cannot read those. With no, every server passes over them but Redstart."`
+
 	Dir                      string        `section:"Persistence" conf:"dir=." is:"protected" doc:"The data directory. Relative paths in other settings start here."`
 	DBFilename               string        `conf:"dbfilename=dump.rdb" is:"protected" doc:"Name of the snapshot file."`
 	Save                     SavePoints    `conf:"save=3600 1 300 100 60 10000" doc:"Pairs of seconds and changes after which to take a snapshot. Empty means never."`

@@ -13,6 +13,8 @@ import (
 // Its functions run with the gate held exclusively.
 type State struct {
 	Name string
+	// Module is the state's entry in SavedState.Modules, if it has one.
+	Module string
 	// Save adds the state to a snapshot, at the cut.
 	Save func(c *Call, to *SavedState)
 	// Load replaces the state with a snapshot's, after the keys. It is given an empty one when the data is about to go.
@@ -35,6 +37,8 @@ type State struct {
 type SavedState struct {
 	// Fields are its auxiliary fields.
 	Fields map[string]string
+	// Modules has data in the form of Redis's modules, by their nine-letter names. See rdb.BeginModuleAux.
+	Modules map[string][]byte
 	// Libraries are the sources of its functions.
 	Libraries [][]byte
 	// Add asks Load to keep what it can of the current state, and Replace to prefer the snapshot's where names clash.
@@ -48,6 +52,11 @@ type stateList []*State
 
 // AddState registers a state. Call it before SetCommands.
 func (e *Engine) AddState(s *State) { e.states = append(e.states, s) }
+
+// ReadsModule reports whether a state takes a module's data from snapshots.
+func (e *Engine) ReadsModule(name string) bool {
+	return slices.ContainsFunc(e.states, func(s *State) bool { return s.Module == name })
+}
 
 // bind gives each state the command that its records run, which clients cannot reach.
 func (l stateList) bind(table *Table) {
@@ -120,7 +129,7 @@ func (l stateList) named(names []string) stateList {
 
 // SaveState returns the named states, or all. It needs the gate exclusively.
 func (c *Call) SaveState(names ...string) *SavedState {
-	saved := &SavedState{Fields: map[string]string{}}
+	saved := &SavedState{Fields: map[string]string{}, Modules: map[string][]byte{}}
 	for _, s := range c.Engine.states.named(names) {
 		s.Save(c, saved)
 	}

@@ -258,6 +258,8 @@ func filterFile(ctx context.Context, w io.Writer, path string, slots *slot.Set) 
 			body = rdb.AppendAux(body, string(record.Key), string(record.Data))
 		case record.Kind == rdb.KindFunction:
 			body = rdb.AppendFunction(body, record.Data)
+		case record.Kind == rdb.KindModuleAux:
+			body = rdb.AppendModuleAux(body, string(record.Key), record.Data, false)
 		case record.Kind == rdb.KindKey && record.DB != 0:
 			return errors.New("a cluster with keys outside database 0 cannot be backed up while it has keys of other slots")
 		case record.Kind == rdb.KindKey && slots.Has(slot.Of(record.Key)):

@@ -59,6 +59,7 @@ type loader struct {
 	claimable   int64 // keys that the file has room for, and that no table has been sized for
 
 	libraries [][]byte
+	modules   map[string][]byte
 	fields    map[string]string
 }
 
@@ -76,7 +77,7 @@ func (j *job) loadRDB(in *bufio.Reader, size int64, expired expiredKeys) error {
 	if err != nil {
 		return err
 	}
-	l := &loader{job: j, expired: expired, claimable: size / minKeyBytes, fields: map[string]string{},
+	l := &loader{job: j, expired: expired, claimable: size / minKeyBytes, fields: map[string]string{}, modules: map[string][]byte{},
 		full: make(chan rdb.Batch, maxWaitingBatches), spare: make(chan rdb.Batch, 2*maxWaitingBatches)}
 	r.Meter(l.admit)
 	if size == 0 {
@@ -96,12 +97,15 @@ func (j *job) loadRDB(in *bufio.Reader, size int64, expired expiredKeys) error {
 	if running.Wait(); l.err.Load() != nil {
 		return *l.err.Load()
 	}
-	j.exclusive(func(c *engine.Call) { err = j.restoreServerState(c, l.libraries, l.fields) })
+	j.exclusive(func(c *engine.Call) {
+		err = j.restoreServerState(c, engine.SavedState{Fields: l.fields, Libraries: l.libraries, Modules: l.modules})
+	})
 	return err
 }
 
-func (j *job) restoreServerState(c *engine.Call, libraries [][]byte, fields map[string]string) error {
-	return c.LoadState(&engine.SavedState{Fields: fields, Libraries: libraries, Add: j.reloading.NoFlush, Replace: j.reloading.Merge})
+func (j *job) restoreServerState(c *engine.Call, saved engine.SavedState) error {
+	saved.Add, saved.Replace = j.reloading.NoFlush, j.reloading.Merge
+	return c.LoadState(&saved)
 }
 
 // admit ends a load just before the system would end the process. It goes past the lines
@@ -157,7 +161,11 @@ func (l *loader) read(r *rdb.Reader) error {
 				l.expired = keepExpired
 			}
 		case rdb.KindModuleAux:
-			l.engine.Log.Warn("ignored a module's data outside the keyspace", "module", string(record.Key))
+			if name := string(record.Key); l.engine.ReadsModule(name) {
+				l.modules[name] = bytes.Clone(record.Data)
+			} else {
+				l.engine.Log.Warn("ignored a module's data outside the keyspace", "module", name)
+			}
 		}
 	}
 	return nil

@@ -74,7 +74,7 @@ func (m *Manager) reload(ctx context.Context, guard engine.Guard, prepare, fill 
 		}
 		if err == nil {
 			j.engine.SetGuard(engine.GuardLoading, guard)
-			err = j.restoreServerState(c, nil, nil) // It tells each State at once that the data is going.
+			err = j.restoreServerState(c, engine.SavedState{}) // It tells each State at once that the data is going.
 		}
 	})
 	if err != nil {
@@ -96,7 +96,7 @@ func (j *job) refill(fill func(*job) error) (err error) {
 		if !j.reloading.NoFlush {
 			c.Flush(engine.AllDatabases, true)
 		}
-		err = j.restoreServerState(c, nil, nil)
+		err = j.restoreServerState(c, engine.SavedState{})
 	})
 	if err != nil {
 		return err

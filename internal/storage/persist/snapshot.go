@@ -103,6 +103,9 @@ func (j *job) newSnapshot(c *engine.Call) *snapshot {
 		}
 	}
 	s.head = appendFields(nil, fields)
+	for _, name := range slices.Sorted(maps.Keys(saved.Modules)) {
+		s.head = rdb.AppendModuleAux(s.head, name, saved.Modules[name], !j.engine.Config.Load().SearchExportDefinitions)
+	}
 	for _, source := range saved.Libraries {
 		s.head = rdb.AppendFunction(s.head, source)
 	}

@@ -32,7 +32,7 @@ var (
 
 // Auxiliary fields of Redstart's own, which those who move data must know.
 const (
-	// IndexField holds the FT.CREATE command of each search index, in RESP.
+	// IndexField holds the FT.CREATE command of each search index, in RESP, in files of the first release.
 	IndexField = "redstart-search"
 	// SlotsField holds what a group of a cluster knew of the slots at the snapshot's cut, in JSON.
 	SlotsField = "redstart-state:cluster"

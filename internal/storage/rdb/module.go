@@ -152,3 +152,34 @@ func (w ModuleWriter) Text(text []byte) ModuleWriter {
 
 // End closes the value.
 func (w ModuleWriter) End() []byte { return append(w, moduleEnd) }
+
+// When a module's data outside the keyspace is written.
+const (
+	BeforeKeys = 1
+	AfterKeys  = 2
+)
+
+// hiddenModulePrefix begins the name of an auxiliary field that holds a module's data outside the keyspace.
+const hiddenModulePrefix = "redstart-module:"
+
+// BeginModuleAux is BeginModule for data outside the keyspace. Redis takes it from anywhere in a file, whatever when says.
+func BeginModuleAux(name string, version, when int) ModuleWriter {
+	return BeginModule(nil, name, version).Unsigned(uint64(when))
+}
+
+// AppendModuleAux appends what began with BeginModuleAux. A server without the module
+// refuses the file, unless the data is hidden. Then only Redstart finds it.
+func AppendModuleAux(dst []byte, name string, data []byte, hidden bool) []byte {
+	if hidden {
+		return AppendAux(dst, hiddenModulePrefix+name, string(data))
+	}
+	return append(append(dst, opModuleAux), data...)
+}
+
+// OpenModuleAux returns the operands that follow BeginModuleAux, which it borrows. Check Err after reading them.
+func OpenModuleAux(data []byte) *Value {
+	v := &Value{src: &source{buf: data}, Encoding: EncModule}
+	v.ModuleVersion = int(v.Length() % (1 << moduleVersionBits))
+	v.Module().Unsigned()
+	return v
+}

@@ -21,7 +21,7 @@ const (
 	KindAux                       // Key and Data: a property of the file, such as repl-id
 	KindFunction                  // Data: the source of a function library
 	KindResize                    // DB, Keys and Expiring
-	KindModuleAux                 // Key: the name of a module whose data outside the keyspace was passed over
+	KindModuleAux                 // Key: a module's name for data outside the keyspace. Data: that, for OpenModuleAux
 )
 
 // Meta is what a file says of a key beside its value.
@@ -145,12 +145,18 @@ func (r *Reader) readOpcode(op byte) {
 		_, _, _ = s.length(), s.length(), s.length() // a slot and its two table sizes
 	case opAux:
 		rec.Kind, rec.Key, rec.Data = KindAux, s.string(), s.string()
+		if name, ok := bytes.CutPrefix(rec.Key, []byte(hiddenModulePrefix)); ok {
+			rec.Kind, rec.Key = KindModuleAux, name
+		}
 	case opFunction:
 		rec.Kind, rec.Data = KindFunction, s.string()
 	case opModuleAux:
+		start := s.pos
 		name := moduleName(s.length())
-		rec.Kind, rec.Key = KindModuleAux, name[:]
+		s.held, s.pauseAt = true, math.MaxInt
 		skipModuleValue(&rec.Value)
+		s.held, s.pauseAt = false, 0
+		rec.Kind, rec.Key, rec.Data = KindModuleAux, name[:], s.buf[start:s.pos]
 	case opFunctionOld:
 		s.fail(fmt.Errorf("%w: functions from a release candidate of Redis 7.0", ErrUnsupported))
 	case opTemplate:

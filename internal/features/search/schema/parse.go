@@ -14,6 +14,8 @@ import (
 // narrowTextFields is how many TEXT fields Redis can add to an index that did not begin with more, or with MAXTEXTFIELDS.
 const narrowTextFields = 32
 
+const maxIdleSeconds = 100 * 365 * 24 * 3600
+
 // Parse reads the arguments of FT.CREATE. It does not look into paths and the filter. Errors are replies.
 func Parse(args [][]byte) (*Definition, error) {
 	r := &words.Reader{Rest: args, Option: "FT.CREATE"}
@@ -77,9 +79,8 @@ func (d *Definition) parseOption(r *words.Reader) (known bool) {
 			r.Fail(fault.Rule, "Invalid argument for `INDEXALL`, use ENABLE/DISABLE")
 		}
 	case r.Take("TEMPORARY"):
-		const century = 100 * 365 * 24 * 3600
 		seconds := r.Int(math.MinInt, math.MaxInt)
-		d.Temporary, d.IdleSeconds = seconds != -1, min(max(seconds, 0), century)
+		d.Temporary, d.IdleSeconds = seconds != -1, min(max(seconds, 0), maxIdleSeconds)
 	case r.Take("STOPWORDS"):
 		d.StopWords = analysis.NewStopWords(words.Strings(r.List()))
 	case r.Take("NOOFFSETS"):

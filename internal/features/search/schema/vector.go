@@ -18,6 +18,8 @@ type VectorOptions struct {
 	Element   Element
 	Metric    Metric
 	Dim       int
+	// Multi says that a path may yield several vectors.
+	Multi bool
 
 	// Of HNSW. For SVS-VAMANA they are GRAPH_MAX_DEGREE, CONSTRUCTION_WINDOW_SIZE and SEARCH_WINDOW_SIZE, which may be 0.
 	M, EFConstruction, EFRuntime int
