@@ -3,7 +3,9 @@ package hash
 import (
 	"math"
 
+	"github.com/redstartdb/redstart/internal/base/table"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
+	"github.com/redstartdb/redstart/internal/keyspace/value/vocabulary"
 )
 
 // A packed hash has its fields in the order of their arrival:
@@ -47,7 +49,7 @@ func (p packed) name(at, content int) []byte {
 	if tag >= longWordTag {
 		tag = shortWordTag + (tag-longWordTag)<<8 + int(p[at+1])
 	}
-	return wordAt(tag - shortWordTag)
+	return fieldNames.Word(tag - shortWordTag)
 }
 
 // The walks of find and deadline are written out, as each step waits for the last and a call would double its cost.
@@ -206,4 +208,14 @@ func removeDue(cell *value.Cell, now int64, limit int, visit func(name []byte)) 
 		p[0] = byte(min(p.count(), manyFields))
 	}
 	return removed
+}
+
+var fieldNames vocabulary.Vocabulary
+
+// wordFor returns the number of a name that is about to be stored, if it has one.
+func wordFor(name []byte) (number int, ok bool) {
+	if !vocabulary.Admits(name) {
+		return 0, false
+	}
+	return fieldNames.Number(name, table.Hash(name))
 }
