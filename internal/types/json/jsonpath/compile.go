@@ -1,0 +1,313 @@
+package jsonpath
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/redstartdb/redstart/internal/types/json"
+)
+
+// MaxNesting is the most brackets and operators that an expression may lie in.
+const MaxNesting = 128
+
+// A SyntaxError says where a path stops making sense, in Redis's words.
+type SyntaxError struct {
+	Position int
+	Problem  string
+}
+
+func (e *SyntaxError) Error() string {
+	return fmt.Sprintf("Error occurred at position %d, Error at position %[1]d: %s", e.Position, e.Problem)
+}
+
+// What can come at a place.
+const (
+	wantsName       = "<string>, '*'"
+	wantsSelector   = "string_list, '<number>', right_range, all_range, '*'"
+	wantsNumber     = "'<number>'"
+	wantsTerm       = "single_filter"
+	wantsOperator   = "ge, gt, le, lt, eq, ne, re, and, or"
+	wantsStep       = "EOI, '..'"
+	wantsEndOfQuote = "string_escape"
+)
+
+// A compiler's first error sticks, and it then sees the end of the text.
+type compiler struct {
+	text  string
+	at    int
+	depth int
+	err   *SyntaxError
+}
+
+// Compile reads a JSONPath, or else a legacy path.
+func Compile(text string) (*Path, error) {
+	if !utf8.ValidString(text) {
+		return nil, json.ErrNotUTF8
+	}
+	p, c := &Path{text: text, legacy: !isJSONPath(text)}, compiler{text: text}
+	switch {
+	case !p.legacy:
+	case text == ".":
+		c.text = "$"
+	case strings.HasPrefix(text, "."):
+		c.text = "$" + text
+	default:
+		c.text = "$." + text
+	}
+	if c.eat("$") {
+		p.steps = c.steps()
+	}
+	if c.err == nil && (c.at == 0 || !c.atEnd()) {
+		c.at, p.steps = 0, nil
+		if p.projection = c.sum(); !c.atEnd() {
+			c.expected(wantsStep)
+		}
+		if p.projection.op == opRoot {
+			p.steps, p.projection = p.projection.steps, nil
+		}
+	}
+	if c.err != nil {
+		return nil, c.err
+	}
+	p.definite = p.projection == nil && isDefinite(p.steps)
+	descents := 0
+	for _, s := range p.steps {
+		if s.kind == stepDescend {
+			descents++
+		}
+		p.mayRepeat = p.mayRepeat || s.kind == stepUnion || descents > 1
+	}
+	return p, nil
+}
+
+func isDefinite(steps []step) bool {
+	for i := range steps {
+		if steps[i].kind > stepIndex {
+			return false
+		}
+	}
+	return true
+}
+
+// isJSONPath tells the syntaxes apart. In a legacy path, "$a" and "-a" are names.
+func isJSONPath(text string) bool {
+	c := compiler{text: text}
+	if c.isCall() {
+		return text[0] != ' '
+	}
+	if strings.HasPrefix(text, "-") || strings.HasPrefix(text, "+") {
+		text = strings.TrimLeft(text[1:], " ")
+	}
+	return text == "$" || strings.HasPrefix(text, "(") || len(text) > 1 && text[0] == '$' && strings.IndexByte(".[~", text[1]) >= 0
+}
+
+func (c *compiler) fail(problem string) {
+	if c.err == nil {
+		c.err = &SyntaxError{c.at, problem}
+	}
+	c.text, c.at = "", 0
+}
+
+func (c *compiler) expected(what string) { c.fail("expected one of the following: " + what) }
+
+// peek skips spaces, and returns the next byte or zero.
+func (c *compiler) peek() byte {
+	for c.byteAt(c.at) == ' ' {
+		c.at++
+	}
+	return c.byteAt(c.at)
+}
+
+func (c *compiler) byteAt(i int) byte {
+	if i < len(c.text) {
+		return c.text[i]
+	}
+	return 0
+}
+
+func (c *compiler) atEnd() bool { return c.peek() == 0 && c.at == len(c.text) }
+
+// eat takes a token if it comes next. A word must not be the start of a longer one.
+func (c *compiler) eat(token string) bool {
+	if c.peek() != token[0] || !strings.HasPrefix(c.text[c.at:], token) || isLetter(token[0]) && isWordByte(c.byteAt(c.at+len(token))) {
+		return false
+	}
+	c.at += len(token)
+	return true
+}
+
+func (c *compiler) need(token, otherwise string) {
+	if !c.eat(token) {
+		c.expected(otherwise)
+	}
+}
+
+func isLetter(b byte) bool   { return (b|0x20)-'a' < 26 }
+func isDigit(b byte) bool    { return b-'0' < 10 }
+func isWordByte(b byte) bool { return isLetter(b) || isDigit(b) || b == '_' }
+func isNameByte(b byte) bool { return isWordByte(b) || strings.IndexByte("-`+#%$^/:", b) >= 0 }
+
+// span takes the bytes that come next and pass a test.
+func (c *compiler) span(test func(byte) bool) string {
+	start := c.at
+	for test(c.byteAt(c.at)) {
+		c.at++
+	}
+	return c.text[start:c.at]
+}
+
+// isCall reports whether the name of a function comes next.
+func (c *compiler) isCall() bool {
+	ahead := *c
+	return isLetter(ahead.peek()) && ahead.span(isWordByte) != "" && ahead.peek() == '('
+}
+
+// steps reads what follows "$" or "@".
+func (c *compiler) steps() (steps []step) {
+	if b := c.byteAt(c.at); isNameByte(b) || b == '*' {
+		steps = append(steps, c.bareStep())
+	}
+	for {
+		switch before := c.at; {
+		case c.peek() == '[':
+		case c.eat(".."):
+			steps = append(steps, step{kind: stepDescend})
+		case !c.eat(".") || c.isCall():
+			c.at = min(before, len(c.text))
+			return steps
+		}
+		if steps == nil {
+			steps = make([]step, 0, 3)
+		}
+		if c.eat("[") {
+			steps = append(steps, c.selector())
+			c.need("]", wantsOperator)
+		} else {
+			steps = append(steps, c.bareStep())
+		}
+	}
+}
+
+// bareStep reads a name without quotes, or a star.
+func (c *compiler) bareStep() step {
+	if c.eat("*") {
+		return step{kind: stepAll}
+	}
+	start := c.at
+	// A tilde at the end of a name is an operator.
+	for c.span(isNameByte); c.byteAt(c.at) == '~' && isNameByte(c.byteAt(c.at+1)); c.span(isNameByte) {
+		c.at++
+	}
+	if c.at == start {
+		c.expected(wantsName)
+		return step{}
+	}
+	return step{kind: stepName, name: c.text[start:c.at]}
+}
+
+func (c *compiler) selector() step {
+	switch b := c.peek(); {
+	case c.eat("*"):
+		return step{kind: stepAll}
+	case c.eat("?"):
+		return step{kind: stepFilter, filter: c.or()}
+	case b == '"' || b == '\'':
+		return c.union(step{kind: stepName, name: c.quoted()})
+	case b == ':':
+		return c.slice(0)
+	case b != '-' && !isDigit(b):
+		c.expected(wantsSelector)
+	}
+	index := c.integer()
+	if c.peek() == ':' {
+		return c.slice(index)
+	}
+	return c.union(step{kind: stepIndex, index: index})
+}
+
+// union reads any further names or indexes, of the kind of the first.
+func (c *compiler) union(first step) step {
+	if c.peek() != ',' {
+		return first
+	}
+	s := step{kind: stepUnion, union: []step{first}}
+	for c.eat(",") {
+		if first.kind == stepName {
+			s.union = append(s.union, step{kind: stepName, name: c.quoted()})
+		} else {
+			s.union = append(s.union, step{kind: stepIndex, index: c.integer()})
+		}
+	}
+	return s
+}
+
+func (c *compiler) slice(start int) step {
+	s := step{kind: stepSlice, index: start, end: math.MaxInt, skip: 1}
+	c.eat(":")
+	if b := c.peek(); b == '-' || isDigit(b) {
+		s.end = c.integer()
+	}
+	if c.eat(":") && c.peek() != ']' {
+		if !isDigit(c.peek()) || c.peek() == '0' {
+			c.expected("pos_number")
+		}
+		s.skip = c.integer()
+	}
+	return s
+}
+
+// whole reads the text of an integer.
+func (c *compiler) whole() string {
+	c.peek()
+	start := c.at
+	if c.byteAt(c.at) == '-' {
+		c.at++
+	}
+	if c.byteAt(c.at) == '0' {
+		c.at++
+	} else if c.span(isDigit) == "" {
+		c.at = start
+		c.expected(wantsNumber)
+		return "0"
+	}
+	return c.text[start:c.at]
+}
+
+func (c *compiler) integer() int {
+	n, _ := strconv.Atoi(c.whole()) // One out of range becomes the nearest.
+	return n
+}
+
+// quoted reads a string, in which only its own quote and the backslash are escaped.
+func (c *compiler) quoted() string {
+	quote := c.peek()
+	if quote != '"' && quote != '\'' {
+		c.expected("string_value")
+		return ""
+	}
+	var unescaped []byte
+	for c.at++; c.at < len(c.text); {
+		start := c.at
+		for c.at < len(c.text) && c.text[c.at] != quote && c.text[c.at] != '\\' {
+			c.at++
+		}
+		piece := c.text[start:c.at]
+		if c.byteAt(c.at) == quote {
+			if c.at++; unescaped == nil {
+				return piece
+			}
+			return string(unescaped) + piece
+		}
+		escaped := c.byteAt(c.at + 1)
+		if escaped != quote && escaped != '\\' {
+			break
+		}
+		unescaped = append(append(unescaped, piece...), escaped)
+		c.at += 2
+	}
+	c.expected(wantsEndOfQuote)
+	return ""
+}
