@@ -1,7 +1,6 @@
 package expression
 
 import (
-	"math"
 	"regexp"
 	"strings"
 )
@@ -71,9 +70,6 @@ func scanToken(rest string) (token, int) {
 		length := 1
 		for length < len(rest) && (isLetter(rest[length]) || isDigit(rest[length]) || rest[length] == '_') {
 			length++
-		}
-		if rest[:length] == "inf" {
-			return token{kind: tokenNumber, text: "inf", number: math.Inf(1)}, length
 		}
 		return token{kind: tokenSymbol, text: rest[:length]}, length
 	case c >= 0x80:
