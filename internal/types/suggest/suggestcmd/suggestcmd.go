@@ -17,7 +17,7 @@ import (
 func init() {
 	types.Register(types.Description{
 		Type:     suggest.Type,
-		Traits:   value.Traits{Name: suggest.Name, Events: config.EventModule},
+		Traits:   value.Traits{Name: suggest.Name, Events: unannounced},
 		RDB:      suggest.Codec,
 		Families: []types.Family{{Group: "suggestion", Category: "search", Commands: commands}},
 		Length:   types.Length{Command: "FT.SUGLEN", Unit: "suggestions"},
