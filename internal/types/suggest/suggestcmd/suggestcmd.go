@@ -17,7 +17,7 @@ import (
 func init() {
 	types.Register(types.Description{
 		Type:     suggest.Type,
-		Traits:   value.Traits{Name: suggest.Name, Events: unannounced},
+		Traits:   value.Traits{Name: suggest.Name, Events: config.EventModule},
 		RDB:      suggest.Codec,
 		Families: []types.Family{{Group: "suggestion", Category: "search", Commands: commands}},
 		Length:   types.Length{Command: "FT.SUGLEN", Unit: "suggestions"},
@@ -45,9 +45,6 @@ func commands() []*engine.Command {
 }
 
 const errMissingArgument = "Expected an argument, but none provided"
-
-// unannounced is the class of events that no subscriber gets, as Redis has none for suggestions.
-const unannounced config.KeyspaceEvents = 0
 
 func add(c *engine.Call) error {
 	if len(c.Args) > 7 {
@@ -89,7 +86,7 @@ func add(c *engine.Call) error {
 	}
 	set.Add(k.Heap(), c.Args[2], float32(score), increase, payload)
 	c.Reply.Int(set.Len())
-	k.Changed(unannounced, "ft.sugadd")
+	k.Changed(config.EventModule, "ft.sugadd")
 	return nil
 }
 
@@ -101,7 +98,7 @@ func remove(c *engine.Call) error {
 	removed := 0
 	if k.Exists() && suggest.Of(&k.Cell).Delete(k.Heap(), c.Args[2]) {
 		removed = 1
-		k.Changed(unannounced, "ft.sugdel")
+		k.Changed(config.EventModule, "ft.sugdel")
 	}
 	c.Reply.Int(removed)
 	return nil
