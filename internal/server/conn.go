@@ -64,7 +64,7 @@ const (
 // newConn returns a connection that the caller owns until it calls start.
 func newConn(s *Server, accepted net.Conn) *conn {
 	c := &conn{server: s}
-	c.accepted, c.poller = accepted, s.loop.poller
+	c.accepted, c.loop = accepted, s.loop
 	c.descriptor.Store(-1)
 	c.state.Store(uint32(scheduled))
 	c.session = s.Engine.Connect(c, c)

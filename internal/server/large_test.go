@@ -140,3 +140,41 @@ func TestAClaimedLengthTakesNoMemory(t *testing.T) {
 		t.Fatalf("%d bytes are held", held)
 	}
 }
+
+// A text that is read often is lent to the kernel, and then stays in a socket as references to its pages.
+func TestRepliesInTheSocketOutliveTheirValue(t *testing.T) {
+	s := start(t)
+	writer := visit(t, s)
+	for _, size := range []int{70 << 10, 3 << 20} {
+		old, fresh := strings.Repeat("o", size), strings.Repeat("f", size)
+		for _, c := range []struct{ fill, read, change []string }{
+			{[]string{"SET", "k", old}, []string{"GET", "k"}, []string{"SET", "k", fresh}},
+			{[]string{"SET", "k", old}, []string{"GET", "k"}, []string{"SETRANGE", "k", "9", "f"}},
+			{[]string{"SET", "k", old}, []string{"GET", "k"}, []string{"FLUSHALL"}},
+			{[]string{"HSET", "k", "f", old}, []string{"HGET", "k", "f"}, []string{"HSET", "k", "f", fresh}},
+			{[]string{"RPUSH", "k", old}, []string{"LINDEX", "k", "0"}, []string{"LSET", "k", "0", fresh}},
+		} {
+			writer.do("FLUSHALL")
+			writer.do(c.fill...)
+			slow := visit(t, s)
+			for range 6 {
+				slow.do(c.read...)
+			}
+			const unread = 3
+			slow.askWithoutReading(unread, c.read...)
+			_, err := slow.Reader.Peek(1)
+			check(t, err)
+			writer.do(c.change...)
+			writer.do("SET", "other", fresh)
+			reply, err := slow.Receive()
+			check(t, err)
+			if reply.Text != old {
+				t.Fatalf("after %s, %s of %d bytes gave %d of them", c.change[0], c.read[0], size, strings.Count(reply.Text, "o"))
+			}
+			for range unread - 1 {
+				_, err := slow.Receive()
+				check(t, err)
+			}
+		}
+	}
+}

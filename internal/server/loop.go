@@ -9,6 +9,7 @@ import (
 	"github.com/redstartdb/redstart/internal/base/pace"
 	"github.com/redstartdb/redstart/internal/base/ticks"
 	"github.com/redstartdb/redstart/internal/server/poll"
+	"github.com/redstartdb/redstart/internal/server/splice"
 )
 
 // A loop gives connections their turns, in the order in which they had news.
@@ -17,7 +18,8 @@ import (
 // of their arrival and no other core is woken. More join while there is a backlog (load.go).
 // A worker that is held up by one command passes its other connections on (worker.go).
 type loop struct {
-	poller *poll.Poller
+	poller  *poll.Poller
+	splicer splice.Sender
 	// sharesProcess means that the goroutines of a host program want the cores too.
 	sharesProcess bool
 	goroutines    sync.WaitGroup
@@ -60,6 +62,7 @@ func (l *loop) close() error {
 	l.mu.Unlock()
 	l.poller.Wake()
 	l.goroutines.Wait()
+	l.splicer.Close()
 	return l.poller.Close()
 }
 

@@ -2,6 +2,7 @@ package server
 
 import (
 	"net"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -10,7 +11,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/redstartdb/redstart/internal/base/mem"
-	"github.com/redstartdb/redstart/internal/server/poll"
 )
 
 // A socket is a client's connection, with or without TLS. Its reads and writes never wait, but for stream.
@@ -22,7 +22,7 @@ type socket struct {
 	descriptor atomic.Int32 // fd, for other goroutines
 	// accepted is the socket as Go accepted it. After detach it only knows the addresses.
 	accepted net.Conn
-	poller   *poll.Poller
+	loop     *loop
 
 	// A stream is written by a goroutine that outlives the connection, and so its descriptor.
 	room     atomic.Pointer[chan struct{}] // set once there is a stream
@@ -83,9 +83,44 @@ func (s *socket) tryWrite(p []byte) (int, error) {
 // maxParts is as many as one system call writes.
 const maxParts = 16
 
-// tryWriteParts is for stored text, which is seldom in the cache. The kernel
-// copies that slowly, so it is prefetched, as much at a time as the cache holds.
+// tryWriteParts lends the kernel those parts that may be lent, and has it copy the others.
 func (s *socket) tryWriteParts(parts [][]byte) (written int, err error) {
+	for s.cipher == nil && s.loop.splicer.Available() {
+		i := slices.IndexFunc(parts, mem.Lend)
+		if i < 0 {
+			break
+		}
+		n, err := s.tryCopyParts(parts[:i], true)
+		written += n
+		if err != nil || n < lengthOf(parts[:i]) {
+			return written, err
+		}
+		text, rest := parts[i], parts[i+1:]
+		n, done := s.loop.splicer.Send(s.fd, text, len(rest) > 0 && len(rest[0]) > 0)
+		written += n
+		if !done {
+			parts = append([][]byte{text[n:]}, rest...)
+			break
+		}
+		if n < len(text) {
+			return written, nil
+		}
+		parts = rest
+	}
+	n, err := s.tryCopyParts(parts, false)
+	return written + n, err
+}
+
+func lengthOf(parts [][]byte) (bytes int) {
+	for _, part := range parts {
+		bytes += len(part)
+	}
+	return bytes
+}
+
+// tryCopyParts is for stored text, which is seldom in the cache. The kernel copies that slowly, so it
+// is prefetched, as much at a time as the cache holds. With more, the caller is about to write again.
+func (s *socket) tryCopyParts(parts [][]byte, more bool) (written int, err error) {
 	const stepBytes, framingBytes = 512 << 10, 64
 	var room [maxParts][]byte
 	for skip := 0; len(parts) > 0; {
@@ -99,7 +134,7 @@ func (s *socket) tryWriteParts(parts [][]byte) (written int, err error) {
 			}
 			step, size, skip, parts = append(step, part), size+len(part), 0, parts[1:]
 		}
-		n, err := s.tryWriteStep(step)
+		n, err := s.tryWriteStep(step, more)
 		written += n
 		if err != nil || n < size {
 			return written, err
@@ -108,14 +143,14 @@ func (s *socket) tryWriteParts(parts [][]byte) (written int, err error) {
 	return written, nil
 }
 
-func (s *socket) tryWriteStep(parts [][]byte) (written int, err error) {
+func (s *socket) tryWriteStep(parts [][]byte, more bool) (written int, err error) {
 	if s.cipher != nil {
 		return s.cipher.tryWriteParts(parts)
 	}
 	for _, part := range parts {
 		mem.PrefetchBytes(part)
 	}
-	written, err = sendParts(uintptr(s.fd), parts)
+	written, err = sendParts(uintptr(s.fd), parts, more)
 	if err == syscall.EAGAIN {
 		return 0, nil
 	}
@@ -142,7 +177,7 @@ func (s *socket) awaitRoom(stuck bool) error {
 	if s.room.Load() != nil {
 		return nil // The stream has it watched for good.
 	}
-	return s.poller.WatchWrites(s.fd, stuck)
+	return s.loop.poller.WatchWrites(s.fd, stuck)
 }
 
 func (s *socket) noteRoom() {
@@ -171,7 +206,7 @@ func (s *socket) tryStream(p []byte) (int, error) {
 	defer s.streamMu.Unlock()
 	if s.room.Load() == nil && !s.closed {
 		s.room.Store(new(make(chan struct{}, 1)))
-		if err := s.poller.WatchWrites(s.fd, true); err != nil {
+		if err := s.loop.poller.WatchWrites(s.fd, true); err != nil {
 			return 0, err
 		}
 	}

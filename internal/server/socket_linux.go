@@ -24,7 +24,10 @@ type iovec struct{ start, length uintptr }
 
 var iovecs = sync.Pool{New: func() any { return new([maxParts]iovec) }}
 
-func sendParts(fd uintptr, parts [][]byte) (int, error) {
+func sendParts(fd uintptr, parts [][]byte, more bool) (int, error) {
+	if more && len(parts) == 1 {
+		return transfer(syscall.SYS_SENDTO, fd, parts[0], syscall.MSG_NOSIGNAL|syscall.MSG_MORE)
+	}
 	list := iovecs.Get().(*[maxParts]iovec)
 	defer iovecs.Put(list)
 	for i, part := range parts {

@@ -18,7 +18,7 @@ func send(fd uintptr, p []byte) (int, error) {
 	return max(n, 0), err
 }
 
-func sendParts(fd uintptr, parts [][]byte) (int, error) {
+func sendParts(fd uintptr, parts [][]byte, _ bool) (int, error) {
 	n, err := unix.Writev(int(fd), parts)
 	return max(n, 0), err
 }

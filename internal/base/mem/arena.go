@@ -26,7 +26,9 @@ type span struct {
 	owner            uint32 // a Pool's id; zero if free
 	state            spanState
 
-	pins atomic.Int32 // of a large allocation
+	// For large allocations.
+	pins  atomic.Int32
+	reads atomic.Int32 // pins since the last write, up to readsBeforeLending
 
 	// For slabs, under the class's lock.
 	draining       atomic.Bool
@@ -302,7 +304,7 @@ func (a *pageArena) giveAll(owner uint32) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for id := range a.spanCount {
-		if id.get().owner == owner {
+		if s := id.get(); s.owner == owner && s.takeBack() {
 			a.merge(id, dirtyRun)
 		}
 	}

@@ -1,7 +1,12 @@
 package mem
 
-// freedWhilePinned is set among a span's pins when its pages wait for the last of them.
-const freedWhilePinned = 1 << 30
+// These are set among a span's pins.
+const (
+	// freedWhilePinned means that its pages wait for the last of them.
+	freedWhilePinned = 1 << 30
+	// lent means that the kernel may still read its pages.
+	lent = 1 << 29
+)
 
 // PinnableBytes is the size beyond which an allocation has pages of its own, and so can be pinned.
 const PinnableBytes = maxSlabObject
@@ -23,35 +28,48 @@ func (h *Heap) Pin(r Ref, bytes []byte) Pin { return h.pool.pin(r.span(), bytes)
 
 // PinAround pins the allocation that holds a text of more than PinnableBytes. It reports false if the text is not in the arena.
 func (p *Pool) PinAround(text []byte) (Pin, bool) {
-	r := RefOf(text)
-	if uint64(r) >= uint64(len(arena.regions[0])) {
+	if !inArena(text) {
 		return Pin{}, false
 	}
-	return p.pin(signpost(r).span(), text), true
+	return p.pin(signpost(RefOf(text)).span(), text), true
 }
 
+func inArena(b []byte) bool { return uint64(RefOf(b)) < uint64(len(arena.regions[0])) }
+
 func (p *Pool) pin(id spanID, bytes []byte) Pin {
-	id.get().pins.Add(1)
+	s := id.get()
+	s.pins.Add(1)
+	if s.reads.Load() < readsBeforeLending {
+		s.reads.Add(1)
+	}
 	return Pin{bytes[:len(bytes):len(bytes)], p, id}
 }
 
-// Pinned reports whether the allocation that starts at r is pinned.
-func (r Ref) Pinned() bool { return r.span().get().pins.Load() != 0 }
+// Pinned is for whoever is about to write the allocation that starts at r, and must not if it is.
+func (r Ref) Pinned() bool {
+	s := r.span().get()
+	if s.reads.Load() != 0 {
+		s.reads.Store(0)
+	}
+	return s.pins.Load() != 0
+}
 
 // Release ends the Pin. Any goroutine may call it, once.
 func (p Pin) Release() {
-	if p.pool != nil && p.span.get().pins.Add(-1) == freedWhilePinned {
+	if p.pool != nil && p.span.get().pins.Add(-1)&^lent == freedWhilePinned {
 		p.pool.freeLarge(p.span)
 	}
 }
 
 func (p *Pool) freeUnlessPinned(id spanID) {
-	if pins := id.get().pins.Or(freedWhilePinned); pins == 0 {
+	if pins := id.get().pins.Or(freedWhilePinned); pins&^lent == 0 {
 		p.freeLarge(id)
 	}
 }
 
 func (p *Pool) freeLarge(id spanID) {
-	poison(id.get().start(), id.get().bytes())
-	p.giveSpan(id)
+	if s := id.get(); s.takeBack() {
+		poison(s.start(), s.bytes())
+		p.giveSpan(id)
+	}
 }

@@ -14,8 +14,8 @@ import (
 
 // The sizes of the shares.
 const (
-	// Own is for the journal, snapshots, listeners, the poller and the log.
-	Own = 32
+	// Own is for the journal, snapshots, listeners, the poller, the pipes for large replies and the log.
+	Own = 40
 	// Refused is for clients that are being told that there is no room.
 	Refused = 8
 	// Migrate is for the connections of MIGRATE.
