@@ -253,6 +253,7 @@ func (c *conn) feed() {
 		c.usualReplies.note(len(c.replies) + minReadBytes)
 	}
 	c.input.advance(used)
+	c.awaitBytes(c.input.missing())
 	c.noteReplies(replyBytes)
 	c.checkInputLimit()
 	if deadline := s.Deadline(); !deadline.Equal(c.deadline) {

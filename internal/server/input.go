@@ -102,6 +102,15 @@ func (in *input) parcelFor(waiting []byte, from supplier) *mem.Parcel {
 	return from.newParcel(command, size+parcelTailBytes+minReadBytes)
 }
 
+// missing is how much must arrive, at least, before the first request can run.
+func (in *input) missing() int {
+	if in.buf == nil {
+		return 0
+	}
+	_, size := resp.Awaited(in.bytes())
+	return size - len(in.bytes())
+}
+
 func (in *input) moveTo(buf []byte) {
 	buf = bulk.Append(buf, in.bytes())
 	in.release()

@@ -19,6 +19,7 @@ type socket struct {
 	cipher     *cipher // nil without TLS
 	aborted    atomic.Bool
 	stuck      bool         // it is watched for room, on its owner's account
+	patient    bool         // it reports input only once there is lowWaterBytes
 	descriptor atomic.Int32 // fd, for other goroutines
 	// accepted is the socket as Go accepted it. After detach it only knows the addresses.
 	accepted net.Conn
@@ -71,6 +72,21 @@ func (s *socket) receive(p []byte) (int, error) {
 		return s.cipher.receive(p)
 	}
 	return receive(uintptr(s.fd), p)
+}
+
+// lowWaterBytes spares a long request a turn for each of its packets.
+const lowWaterBytes = 192 << 10
+
+// awaitBytes says how much must arrive before any input is of use.
+func (s *socket) awaitBytes(missing int) {
+	if patient := missing >= lowWaterBytes; patient != s.patient && s.cipher == nil {
+		s.patient = patient
+		mark := 1
+		if patient {
+			mark = lowWaterBytes
+		}
+		_ = unix.SetsockoptInt(s.fd, unix.SOL_SOCKET, unix.SO_RCVLOWAT, mark) // If it cannot be raised, it need not be lowered.
+	}
 }
 
 func (s *socket) tryWrite(p []byte) (int, error) {
