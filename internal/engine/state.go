@@ -22,6 +22,11 @@ type State struct {
 	// Loaded, if set, runs once the journal has been replayed too, before clients see the data.
 	Loaded func(*Call)
 
+	// Export and Adopt are set if all groups of a cluster have the same state. Export returns it, as no bytes if it is
+	// empty and as equal bytes if it is equal. Adopt replaces it with another group's, and gives the journal the change.
+	Export func(*Call) []byte
+	Adopt  func(c *Call, exported []byte) error
+
 	// Replay, if set, is given what Record was. A state whose commands replay as they were sent needs none.
 	Replay func(c *Call, args [][]byte) error
 	// A record is an ECHO of the Name, CR LF and one argument. Redis passes over that, and no
@@ -140,6 +145,30 @@ func (c *Call) SaveState(names ...string) *SavedState {
 func (c *Call) LoadState(from *SavedState, names ...string) (err error) {
 	for _, s := range c.Engine.states.named(names) {
 		err = errors.Join(err, s.Load(c, from))
+	}
+	return err
+}
+
+// ExportState returns, by their names, the states that all groups of a cluster share. It needs the gate exclusively.
+func (c *Call) ExportState() map[string][]byte {
+	exported := map[string][]byte{}
+	for _, s := range c.Engine.states {
+		if s.Export == nil {
+			continue
+		}
+		if state := s.Export(c); len(state) > 0 {
+			exported[s.Name] = state
+		}
+	}
+	return exported
+}
+
+// AdoptState replaces those states with what ExportState has returned in another group. It needs the gate exclusively.
+func (c *Call) AdoptState(exported map[string][]byte) (err error) {
+	for _, s := range c.Engine.states {
+		if s.Adopt != nil && !bytes.Equal(s.Export(c), exported[s.Name]) {
+			err = errors.Join(err, s.Adopt(c, exported[s.Name]))
+		}
 	}
 	return err
 }

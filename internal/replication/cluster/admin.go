@@ -1,10 +1,12 @@
 package cluster
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/redstartdb/redstart/internal/base/slot"
@@ -33,6 +35,8 @@ type survey struct {
 	Map                 *slotmap.Map
 	Keys, KeysElsewhere int // in database 0, and in the others
 	Libraries           [][]byte
+	// Shared is the state that every group has, such as the definitions of indexes.
+	Shared map[string][]byte `json:",omitempty"`
 }
 
 func (n *Node) tellRoster(context.Context, struct{}) (slotmap.Roster, error) {
@@ -43,12 +47,13 @@ func (n *Node) tellRoster(context.Context, struct{}) (slotmap.Roster, error) {
 	return r, nil
 }
 
-func (n *Node) survey(_ context.Context, withLibraries bool) (answer survey, err error) {
+func (n *Node) survey(_ context.Context, withState bool) (answer survey, err error) {
 	s, err := n.inspect(func(c *engine.Call) {
 		answer.Keys = countKeys(c, 0)
 		answer.KeysElsewhere = max(countKeys(c, engine.AllDatabases)-countKeys(c, 0), 0)
-		if withLibraries {
+		if withState {
 			answer.Libraries = c.SaveState(engine.FunctionState).Libraries
+			answer.Shared = c.ExportState()
 		}
 	})
 	answer.Map = s.Map
@@ -70,6 +75,23 @@ func (n *Node) installFunctions(_ context.Context, libraries [][]byte) (struct{}
 		c.ChangedServer()
 		return nil
 	})
+}
+
+func (n *Node) adoptState(_ context.Context, shared map[string][]byte) (struct{}, error) {
+	return struct{}{}, n.member.Update(func(c *engine.Call) error { return c.AdoptState(shared) })
+}
+
+// shareState gives a group the shared state of this one.
+func (n *Node) shareState(ctx context.Context, to slotmap.Roster) error {
+	own, err := group.Ask[survey](ctx, n.member, n.ownRoster().Addresses(), surveyService, true)
+	if err != nil {
+		return err
+	}
+	other, err := group.Ask[survey](ctx, n.member, to.Addresses(), surveyService, true)
+	if err == nil && !maps.EqualFunc(own.Shared, other.Shared, bytes.Equal) {
+		_, err = group.Ask[struct{}](ctx, n.member, to.Addresses(), adoptService, own.Shared)
+	}
+	return err
 }
 
 // examine finds the group of the member at an address.
@@ -107,6 +129,11 @@ func (n *Node) create(ctx context.Context, addresses []string) error {
 	if withKeys != "" && len(groups) > 1 {
 		return fmt.Errorf("the group of %s holds keys: create a cluster of it alone, then add the others and rebalance", withKeys)
 	}
+	for _, r := range groups[1:] {
+		if err := n.shareState(ctx, r); err != nil {
+			return err
+		}
+	}
 	m, err := group.Ask[*slotmap.Map](ctx, n.member, groups[0].Addresses(), orderService, order{Create: slotmap.New(rand.Text(), groups)})
 	for _, r := range groups[1:] {
 		if err == nil {
@@ -138,9 +165,15 @@ func (n *Node) addGroup(ctx context.Context, address string) error {
 	if _, err := group.Ask[struct{}](ctx, n.member, r.Addresses(), functionsService, own.Libraries); err != nil {
 		return err
 	}
+	if err := n.shareState(ctx, r); err != nil {
+		return err
+	}
 	m, err := n.command(ctx, order{Add: &r})
 	if err == nil {
 		_, err = group.Ask[*slotmap.Map](ctx, n.member, r.Addresses(), exchangeService, m)
+	}
+	if err == nil { // What changed while it was not yet in the map has passed it by.
+		err = n.shareState(ctx, r)
 	}
 	return err
 }

@@ -17,6 +17,7 @@ const (
 	rosterService    = "cluster-roster"
 	surveyService    = "cluster-survey"
 	functionsService = "cluster-equip"
+	adoptService     = "cluster-adopt"
 	exchangeService  = "cluster-exchange"
 	orderService     = "cluster-order"
 	reportService    = "cluster-report"
@@ -56,6 +57,7 @@ func Open(e *engine.Engine, m *group.Member, hub *pubsub.Hub) *Node {
 	link.HandleCall(m.Port, rosterService, n.tellRoster)
 	link.HandleCall(m.Port, surveyService, n.survey)
 	link.HandleCall(m.Port, functionsService, n.installFunctions)
+	link.HandleCall(m.Port, adoptService, n.adoptState)
 	link.HandleCall(m.Port, exchangeService, n.answerExchange)
 	link.HandleCall(m.Port, orderService, n.obey)
 	link.HandleCall(m.Port, reportService, n.conclude)
