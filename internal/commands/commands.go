@@ -19,6 +19,7 @@ import (
 	"github.com/redstartdb/redstart/internal/commands/tracecmd"
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/features/compress"
 	"github.com/redstartdb/redstart/internal/features/evict"
 	"github.com/redstartdb/redstart/internal/features/pubsub"
 	"github.com/redstartdb/redstart/internal/features/pubsub/pubsubcmd"
@@ -69,6 +70,6 @@ func Install(e *engine.Engine, mode Mode) error {
 	if err != nil {
 		return err
 	}
-	evict.New(e)
+	evict.New(e, compress.New(e))
 	return aclcmd.LoadConfiguredUsers(e)
 }

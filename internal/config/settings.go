@@ -67,6 +67,7 @@ type Settings struct {
 	MaxMemorySamples  int    `conf:"maxmemory-samples=5" is:"1..64" doc:"Keys compared for each eviction."`
 	MaxMemoryClients  Share  `conf:"maxmemory-clients=0" doc:"Memory for all clients' buffers, as a size or a percentage of maxmemory, beyond which the largest are closed. 0 leaves only the bound that max-resident-memory implies."`
 	MaxResidentMemory int64  `conf:"max-resident-memory=0" is:"bytes" doc:"Memory that the whole process must stay within. 0 means the limit of its container or machine."`
+	ValueCompression  string `conf:"value-compression=yes" is:"yes|no|always own" doc:"Compress values that have gone unused, and those of a full cache before evicting. always compresses every value after every command, to test with."`
 	LFULogFactor      int    `conf:"lfu-log-factor=10" is:"0..2147483647" doc:"The higher, the more uses it takes to raise a key's frequency."`
 	LFUDecayTime      int    `conf:"lfu-decay-time=1" is:"0..2147483647" doc:"Idle minutes that lower a key's frequency by one. 0 means never."`
 

@@ -168,6 +168,7 @@ func (w *worker) run(c *Call) error {
 	if err != nil {
 		c.Reply.Truncate(start)
 		if err == errNeedsRoom {
+			w.revisit(c)
 			c.charges.end()
 			return err
 		}
@@ -180,6 +181,9 @@ func (w *worker) run(c *Call) error {
 	}
 	for _, o := range observers.ran {
 		o.Ran(c, err)
+	}
+	if len(w.revisits.list) > 0 {
+		w.revisit(c)
 	}
 	c.charges.end()
 	w.tick = ticks.Now()

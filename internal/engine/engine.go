@@ -15,6 +15,7 @@ import (
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine/stats"
 	"github.com/redstartdb/redstart/internal/keyspace"
+	"github.com/redstartdb/redstart/internal/keyspace/value"
 )
 
 // An Engine is one server's data and commands.
@@ -32,6 +33,8 @@ type Engine struct {
 	ACL       *acl.Registry
 	// UsersChanged is set in a group. A command that has changed or deleted users calls it with their names.
 	UsersChanged func(c *Call, names []string)
+	// Revisit is called after a command, for each compressed key that it has opened and still has alone. See revisit.go.
+	Revisit func(c *Call, cell *value.Cell, idleSeconds int64)
 	// Follower is set on a member of a group that does not lead it.
 	Follower atomic.Bool
 	// Memory is what everything that a client can make large is charged to.

@@ -44,7 +44,15 @@ const (
 )
 
 // Read opens argument i to read it. It fails if the key exists with another type than wanted.
-func (c *Call) Read(i int, want value.Type) (*Key, error) { return c.Open(i, ForRead).Expect(want) }
+func (c *Call) Read(i int, want value.Type) (*Key, error) {
+	k := c.Open(i, ForRead)
+	if k.IsCompressed() {
+		if err := k.reserveCopy(); err != nil {
+			return nil, err
+		}
+	}
+	return k.Expect(want)
+}
 
 // Write opens argument i to change it. It fails if the key exists with another type than wanted.
 func (c *Call) Write(i int, want value.Type) (*Key, error) { return c.Open(i, ForWrite).Expect(want) }
@@ -97,6 +105,9 @@ func (c *Call) open(db int, name []byte, hash uint64, guess value.Guess, intent 
 	}
 	switch {
 	case k.Exists():
+		if k.IsCompressed() {
+			k.noteCompressed(intent)
+		}
 		if intent&Touch != 0 && !c.Session.NoTouch && (intent&Change != 0 || !w.access.OnlyChanges) {
 			if access := w.access.Touched(k.Access()); access != k.Access() { // A shard may be shared if they are equal.
 				k.SetAccess(access)
@@ -238,6 +249,9 @@ func (k *Key) Dropped(class config.KeyspaceEvents, event string) { k.announce(Ev
 func (k *Key) countChange() {
 	if !k.writable {
 		panic("engine: " + k.Call.Command.FullName + " changes a key that it opened for reading")
+	}
+	if k.IsCompressed() {
+		k.WriteBack()
 	}
 	k.shard.Changes++
 	if k.Call.Settings.MaxMemory > 0 {

@@ -33,7 +33,7 @@ func (w *worker) readLeavesNoTrace(c *Call, shard *keyspace.Shard) bool {
 	if !cell.Exists() {
 		return true
 	}
-	if cell.MayExpire() && (cell.FieldsExpire() || c.Expired(cell)) {
+	if cell.IsCompressed() || cell.MayExpire() && (cell.FieldsExpire() || c.Expired(cell)) {
 		return false
 	}
 	return c.Session.NoTouch || w.access.OnlyChanges || w.access.Current(cell.Access())

@@ -38,6 +38,8 @@ type worker struct {
 	keys   []*Key // keys[:open] are open
 	open   int
 
+	revisits revisits
+
 	record  Record
 	pushes  pushQueue
 	ready   []readyQueue

@@ -77,6 +77,18 @@ func (a *AccessClock) IdleOf(access uint32) int64 {
 	return max(int64((uint32(a.Seconds)+1-access)&accessMask)-1, 0)
 }
 
+// LeastIdleOf is IdleOf under any policy. Where only the minute is known, it takes that minute's end.
+func (a *AccessClock) LeastIdleOf(access uint32) int64 {
+	if !a.Frequency {
+		return a.IdleOf(access)
+	}
+	return max(int64(a.idleMinutes(access)-1)*60+a.Seconds%60, 0)
+}
+
+func (a *AccessClock) idleMinutes(access uint32) int {
+	return max(int(a.minutes()+1-uint16(access>>8))-1, 0)
+}
+
 // WithFrequency returns the bits of a key that has that count now.
 func (a *AccessClock) WithFrequency(count uint8) uint32 {
 	return uint32(a.minutes())<<8 | uint32(count)
@@ -87,8 +99,7 @@ func (a *AccessClock) FrequencyOf(access uint32) uint8 {
 	if a.DecayMinutes == 0 {
 		return uint8(access)
 	}
-	idleMinutes := max(int(a.minutes()+1-uint16(access>>8))-1, 0)
-	return uint8(max(int(uint8(access))-idleMinutes/a.DecayMinutes, 0))
+	return uint8(max(int(uint8(access))-a.idleMinutes(access)/a.DecayMinutes, 0))
 }
 
 func (a *AccessClock) minutes() uint16 { return uint16(a.Seconds / 60) }

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/redstartdb/redstart/internal/base/mem"
+	"github.com/redstartdb/redstart/internal/keyspace/cold"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
 )
 
@@ -36,6 +37,7 @@ type Keyspace struct {
 	Gate      *Gate
 	Pool      *mem.Pool
 	Reclaimer *value.Reclaimer
+	Library   *cold.Library
 	// HasLinks says that some value has been value.Linked to another.
 	HasLinks atomic.Bool
 }
@@ -95,6 +97,7 @@ func New(databases, lanes int) (*Keyspace, error) {
 		Gate:      NewGate(lanes),
 		Pool:      pool,
 		Reclaimer: value.NewReclaimer(pool),
+		Library:   cold.NewLibrary(pool),
 	}
 	k.used.has = map[int]bool{}
 	k.used.numbers.Store(new([]int))
@@ -112,6 +115,7 @@ func New(databases, lanes int) (*Keyspace, error) {
 // Close frees all data. Nothing may use the Keyspace meanwhile or afterwards.
 func (k *Keyspace) Close() {
 	k.Reclaimer.Wait()
+	k.Library.Close()
 	k.Pool.Close()
 }
 

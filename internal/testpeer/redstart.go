@@ -1,11 +1,22 @@
 package testpeer
 
 import (
+	"flag"
 	"os/exec"
 	"path/filepath"
 	"syscall"
 	"testing"
 )
+
+var compress = flag.Bool("compress", false, "have Redstart compress every value after every command")
+
+// RedstartFlags returns flags for a Redstart, with those that the test's own flags ask for.
+func RedstartFlags(flags ...string) []string {
+	if *compress {
+		return append([]string{"--value-compression", "always"}, flags...)
+	}
+	return flags
+}
 
 // BuildRedstart compiles cmd/redstart and returns the program's path, which lasts until the test ends.
 // Build once, and pass the path to StartProgram for each server.

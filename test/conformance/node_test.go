@@ -12,6 +12,7 @@ import (
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/keyspace"
 	"github.com/redstartdb/redstart/internal/server"
+	"github.com/redstartdb/redstart/internal/testpeer"
 	"github.com/redstartdb/redstart/internal/types"
 	"github.com/redstartdb/redstart/test/workload"
 )
@@ -145,7 +146,7 @@ func start(t testing.TB, dir string, flags ...string) *node {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	check(t, err)
 	_, port, _ := net.SplitHostPort(listener.Addr().String())
-	settings, err := config.Parse(append([]string{"--port", port, "--dir", dir, "--save", "", "--appendonly", "no"}, flags...))
+	settings, err := config.Parse(append([]string{"--port", port, "--dir", dir, "--save", "", "--appendonly", "no"}, testpeer.RedstartFlags(flags...)...))
 	check(t, err)
 	n := new(node)
 	n.server, err = server.Start(server.Options{
@@ -162,7 +163,7 @@ func start(t testing.TB, dir string, flags ...string) *node {
 
 func (n *node) exclusive(work func(*engine.Call)) { n.server.Engine.System(engine.WholeKeyspace, work) }
 
-// usedMemory leaves out the tables of keys, which keep some room for the next.
+// usedMemory leaves out the tables of keys, which keep some room for the next, and the dictionaries.
 func (n *node) usedMemory() (bytes int64) {
 	space := n.server.Engine.Keyspace
 	space.Reclaimer.Wait()
@@ -171,7 +172,7 @@ func (n *node) usedMemory() (bytes int64) {
 			space.Shard(id).Heap.Settle()
 			bytes -= int64(space.Database(0)[id].TableSize())
 		})
-		bytes += space.Pool.Used()
+		bytes += space.Pool.Used() - space.Library.Stats().DictionaryBytes
 	})
 	return bytes
 }
@@ -187,5 +188,8 @@ func (n *node) expectNoMemory() {
 	n.t.Helper()
 	if left := n.usedMemory() - n.empty; left != 0 {
 		n.t.Fatalf("%d bytes are in use without a key", left)
+	}
+	if left := n.server.Engine.Keyspace.Library.Stats(); left.Blocks != 0 || left.StoredBytes != 0 {
+		n.t.Fatalf("without a key, there are compressed values: %+v", left)
 	}
 }

@@ -105,7 +105,7 @@ func (n *node) saveInPieces(between func(step int) (goOn bool)) (record []byte, 
 func TestSomeSampleIsSavedInPieces(t *testing.T) {
 	const hugeBytes = 128 << 10
 	eachType(t, func(t *testing.T, s subject) {
-		n, largest := start(t, t.TempDir()), 0
+		n, largest := start(t, t.TempDir(), "--value-compression", "no"), 0
 		for _, sample := range s.Samples {
 			n.mustRun(sample.Build(sample.Name))
 			largest = max(largest, n.number("MEMORY", "USAGE", sample.Name))

@@ -120,7 +120,7 @@ func startPair(t *testing.T, redis *testpeer.Process, program string, readsAll b
 }
 
 func (p *pair) startCandidate() {
-	p.candidate = testpeer.StartProgram(p.t, p.program, "--save", "", "--appendonly", "no")
+	p.candidate = testpeer.StartProgram(p.t, p.program, testpeer.RedstartFlags("--save", "", "--appendonly", "no")...)
 }
 
 // An outcome is what one server made of an episode.

@@ -49,6 +49,9 @@ type server struct {
 
 func start(t *testing.T, program, dir string, flags ...string) *server {
 	t.Helper()
+	if program == redstart {
+		flags = testpeer.RedstartFlags(flags...)
+	}
 	s := &server{Process: testpeer.StartProgram(t, program, append([]string{"--dir", dir, "--enable-debug-command", "yes"}, flags...)...), t: t}
 	s.conn = s.dial()
 	return s

@@ -90,13 +90,20 @@ func (m *meter) memory(c *engine.Call, info *engine.Info) {
 	info.Int("mem_not_counted_for_evict", 0) // used_memory is exactly what maxmemory limits.
 	info.Int64("mem_clients_normal", l.clients)
 	info.Text("mem_allocator", "redstart")
+	compressed := c.Engine.Keyspace.Library.Stats()
+	info.Int64("compressed_values", compressed.Blocks)
+	info.Int64("compressed_bytes", compressed.StoredBytes)
+	info.Int64("compressed_original_bytes", compressed.ExpandedBytes)
+	info.Int64("compression_saved_bytes", compressed.SavedBytes())
+	info.Int64("compression_dictionaries", compressed.Dictionaries)
+	info.Int64("compression_dictionary_bytes", compressed.DictionaryBytes)
 	info.Int("lazyfree_pending_objects", pending)
 	info.Int64("lazyfreed_objects", freed-m.freedBeforeReset)
 }
 
 func (m *meter) memoryStats(c *engine.Call) error {
 	l, w := m.measureMemory(c), c.Reply
-	w.Map(13 + len(l.databases))
+	w.Map(16 + len(l.databases))
 	w.Field("peak.allocated").Int64(l.peak)
 	w.Field("total.allocated").Int64(l.used)
 	w.Field("clients.normal").Int64(l.clients)
@@ -113,6 +120,10 @@ func (m *meter) memoryStats(c *engine.Call) error {
 	w.Field("peak.percentage").Float(100 * ratio(l.used, l.peak))
 	w.Field("allocator.allocated").Int64(l.used)
 	w.Field("allocator.active").Int64(l.held)
+	compressed := c.Engine.Keyspace.Library.Stats()
+	w.Field("compression.values").Int64(compressed.Blocks)
+	w.Field("compression.saved.bytes").Int64(compressed.SavedBytes())
+	w.Field("compression.dictionaries.bytes").Int64(compressed.DictionaryBytes)
 	w.Field("fragmentation").Float(ratio(l.resident, l.used+l.goHeap))
 	w.Field("fragmentation.bytes").Int64(l.resident - l.used - l.goHeap)
 	return nil

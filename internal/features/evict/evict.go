@@ -1,5 +1,5 @@
 // Package evict keeps the data within maxmemory and within what the memory budget
-// leaves for it: by evicting keys, by compacting, and at last by refusing writes.
+// leaves for it: by compressing values, by evicting keys, by compacting, and at last by refusing writes.
 package evict
 
 import (
@@ -12,6 +12,7 @@ import (
 	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/features/compress"
 )
 
 // maxEvictionTime bounds what one command spends evicting. The rest is left to later ones and to the background.
@@ -19,9 +20,10 @@ const maxEvictionTime = time.Millisecond
 
 // A Limiter enforces one server's limits on data.
 type Limiter struct {
-	engine *engine.Engine
-	pool   *mem.Pool
-	limits atomic.Pointer[limits]
+	engine      *engine.Engine
+	pool        *mem.Pool
+	compression *compress.Policy
+	limits      atomic.Pointer[limits]
 
 	mu       sync.Mutex // for making new limits
 	settings *config.Settings
@@ -51,8 +53,8 @@ const (
 )
 
 // New returns a Limiter, which guards the engine while maxmemory is set or the budget is short.
-func New(e *engine.Engine) *Limiter {
-	l := &Limiter{engine: e, pool: e.Keyspace.Pool, samplers: sync.Pool{New: func() any { return new(sampler) }}}
+func New(e *engine.Engine, compression *compress.Policy) *Limiter {
+	l := &Limiter{engine: e, pool: e.Keyspace.Pool, compression: compression, samplers: sync.Pool{New: func() any { return new(sampler) }}}
 	l.resident.init(e)
 	l.limits.Store(new(limits))
 	l.update(e.Config.Load())
@@ -207,10 +209,13 @@ func (l *Limiter) evict(c *engine.Call, m *limits, wanted int64) bool {
 	return true
 }
 
-// evictBatch reports false if there is no key that may go.
+// evictBatch compresses values instead if it can. It reports false if there is no key that may go.
 func (l *Limiter) evictBatch(c *engine.Call, p policy, goal int64) bool {
 	if !p.evicts() || l.engine.ExpiryHeld() {
 		return false
+	}
+	if relieved := l.compression.Relieve(c); relieved {
+		return true
 	}
 	last := l.lastHunt.Load()
 	if last == huntMaySucceed || last == huntFailedBeforeWrite && mayAddData(c) {

@@ -29,7 +29,7 @@ type cache struct {
 }
 
 func start(t *testing.T, flags ...string) *cache {
-	settings, err := config.Parse(flags)
+	settings, err := config.Parse(append(flags, "--value-compression", "no")) // These values would shrink to nothing.
 	if err != nil {
 		t.Fatal(err)
 	}

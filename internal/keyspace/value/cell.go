@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/redstartdb/redstart/internal/base/mem"
+	"github.com/redstartdb/redstart/internal/keyspace/cold"
 )
 
 // A Cell is a handle on one key, which may be missing. It goes stale when the
@@ -25,7 +26,8 @@ type Cell struct {
 	// Occupy must be set before a key of a Vacant Store is created. It returns the Store that takes the key instead.
 	Occupy func() *Store
 
-	newFieldExpiry int64 // see TakeNewFieldExpiry
+	newFieldExpiry int64  // see TakeNewFieldExpiry
+	copy           []byte // of a compressed value, once it has been read
 }
 
 func (c *Cell) load(entry mem.Ref) {
@@ -34,7 +36,7 @@ func (c *Cell) load(entry mem.Ref) {
 	c.entry, c.meta, c.kind, c.valueLen = entry, m, kindOfTag[m&tagMask], h.valueLen()
 	c.value = entry + mem.Ref(m.headerBytes()+len(c.key)+m.expiryBytes())
 	if m.extended() {
-		c.kind = *c.kindByte()
+		c.kind, c.copy = *c.kindByte(), nil
 		c.value++
 	}
 }
@@ -56,13 +58,19 @@ func (c *Cell) Heap() *mem.Heap { return c.store.heap }
 func (c *Cell) Exists() bool { return c.kind != 0 }
 
 // Type is None for a missing key.
-func (c *Cell) Type() Type { return Type(c.kind &^ fieldsExpire) }
+func (c *Cell) Type() Type { return Type(c.kind % MaxTypes) }
 
 // Form is zero for a missing key.
 func (c *Cell) Form() Form { return c.meta.form() }
 
 // Packed returns a packed value, which may be changed in place. It is empty for a missing key.
-func (c *Cell) Packed() []byte { return c.value.Bytes(c.valueLen) }
+// The bytes may be a copy on Go's heap, so do not turn them into a mem.Ref.
+func (c *Cell) Packed() []byte {
+	if c.kind >= compressed {
+		return c.expanded()
+	}
+	return c.value.Bytes(c.valueLen)
+}
 
 // Object returns the value if it is an Object, or else nil.
 func (c *Cell) Object() Object {
@@ -103,21 +111,24 @@ func (c *Cell) Put(t Type, f Form, n int) []byte { return c.PutExpiring(t, f, n,
 // PutExpiring is Put and SetExpireAt in one step.
 func (c *Cell) PutExpiring(t Type, f Form, n int, expireAt int64) []byte {
 	if c.kind == kind(t) && c.Form() == f && n == c.valueLen && f != ObjectForm && c.Marked() && expireAt == c.ExpireAt() {
-		return c.Packed()
+		return c.stored()
 	}
 	c.forgetFieldExpiry()
 	c.dropObject(maxDeletedAtOnce)
 	c.reshape(kind(t), f, expireAt, 0, c.valueLen, n)
-	return c.Packed()
+	return c.stored()
 }
 
 // Splice replaces remove bytes at offset at of an existing packed value with
 // add bytes, for the caller to fill. It returns the whole value.
 func (c *Cell) Splice(at, remove, add int) []byte {
+	if c.IsCompressed() {
+		c.expand()
+	}
 	if remove != add {
 		c.reshape(c.kind, c.Form(), c.ExpireAt(), at, remove, add)
 	}
-	return c.Packed()
+	return c.stored()
 }
 
 // PutObject gives the key an Object, which it then owns, and keeps its expiry.
@@ -149,6 +160,9 @@ func (c *Cell) delete(maxAtOnce int) {
 }
 
 func (c *Cell) removeEntry() {
+	if c.IsCompressed() {
+		c.releaseBlock()
+	}
 	c.forgetFieldExpiry()
 	c.store.countExpiry(c.ExpireAt(), 0)
 	c.store.table.Remove(c.Heap(), c.hash, c.entry)
@@ -164,6 +178,11 @@ func (c *Cell) Hide() { c.entry, c.value, c.valueLen, c.meta, c.kind = 0, 0, 0, 
 func (c *Cell) CopyFrom(source *Cell) {
 	if o := source.Object(); o != nil {
 		c.PutObject(source.Type(), o.Clone(c.Heap()))
+		c.noteParts(source.IsCompressed())
+	} else if source.IsCompressed() {
+		c.Put(source.Type(), source.Form(), 0)
+		cold.Block(source.stored()).Retain()
+		c.recode(source.kind, source.stored())
 	} else {
 		copy(c.Put(source.Type(), source.Form(), source.valueLen), source.Packed())
 	}
@@ -177,6 +196,7 @@ func (c *Cell) MoveFrom(source *Cell) {
 		c.leaveVacant()
 		source.store.moveLoan(source.Object(), c)
 		c.PutObject(source.Type(), source.store.disown(source.objectIndex()))
+		c.noteParts(source.IsCompressed())
 		c.SetExpireAt(source.ExpireAt())
 		c.SetFieldsExpire(source.FieldsExpire())
 	} else {
@@ -258,7 +278,10 @@ func (c *Cell) reshape(k kind, f Form, expireAt int64, at, remove, add int) {
 	if (m|c.meta)&hasExpiry != 0 {
 		c.store.countExpiry(c.ExpireAt(), expireAt)
 	}
-	old, oldValue := c.entry, c.Packed()
+	if c.kind&^k >= compressed {
+		c.releaseBlock()
+	}
+	old, oldValue := c.entry, c.stored()
 	if old == 0 || valueOffset != int(c.value-old) || (m^c.meta)&isWide != 0 ||
 		valueLen != c.valueLen && mem.RoundUp(valueOffset+valueLen) != mem.RoundUp(c.entryBytes()) {
 		c.entry = c.Heap().Alloc(valueOffset + valueLen)
@@ -267,7 +290,7 @@ func (c *Cell) reshape(k kind, f Form, expireAt int64, at, remove, add int) {
 	}
 	c.value, c.valueLen = c.entry+mem.Ref(valueOffset), valueLen
 	if tail := oldValue[at+remove:]; len(tail) > 0 {
-		copy(c.Packed()[at+add:], tail)
+		copy(c.stored()[at+add:], tail)
 	}
 	c.writeHeader(m, k, expireAt)
 	switch {

@@ -43,10 +43,15 @@ const (
 	objectIndexBytes  = 4
 )
 
-// A kind is a Type, with fieldsExpire set if some field of the value has an expiry.
+// A kind is a Type, with flags.
 type kind uint8
 
-const fieldsExpire kind = MaxTypes
+const (
+	// fieldsExpire says that some field of the value has an expiry.
+	fieldsExpire kind = MaxTypes
+	// compressed says that a packed value is a cold.Block, or that an Object may have some. See cold.go.
+	compressed kind = 2 * MaxTypes
+)
 
 var (
 	kindOfTag = [tagMask + 1]kind{1: kind(String), kind(List), kind(Set), kind(ZSet), kind(Hash), kind(Stream), kind(Hash) | fieldsExpire}

@@ -118,13 +118,14 @@ func (s *Store) Peek(c *Cell, e Entry) {
 	c.load(e)
 }
 
-// PeekGuess is Peek for a Guess that found an entry, which is nearly always the key that was sought. It reports false if the Guess is stale.
+// PeekGuess is Peek for a Guess that found an entry, which is nearly always the key that was sought. It reports
+// false if the Guess is stale, or the value is compressed and so not worth a look ahead.
 func (s *Store) PeekGuess(c *Cell, g Guess) bool {
 	fresh := g.version == s.version.Load()
 	if fresh {
 		s.Peek(c, g.Entry)
 	}
-	return fresh
+	return fresh && !c.IsCompressed()
 }
 
 // Scan is table.Table.Scan over the keys.
@@ -163,7 +164,12 @@ func (s *Store) Free(heap *mem.Heap) {
 			o.Free(heap)
 		}
 	}
+	var cell Cell
 	for entry := range s.table.All {
+		if mem.As[header](entry).meta.extended() {
+			s.Peek(&cell, entry)
+			cell.releaseBlock()
+		}
 		heap.Free(entry)
 	}
 	s.table.Free(heap)

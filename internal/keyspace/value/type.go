@@ -21,7 +21,7 @@ const (
 	Stream
 
 	// MaxTypes is above every Type.
-	MaxTypes = 1 << 7
+	MaxTypes = 1 << 6
 )
 
 // Traits are what the keyspace and the engine need to know of a type.

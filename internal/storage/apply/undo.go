@@ -59,7 +59,7 @@ func (u *undoLog) changing(k *engine.Key) {
 	if k.Call.Session != u.session || !u.recording || u.has(k) {
 		return
 	}
-	if o := k.Object(); o != nil && o.Size() > maxUndoValueBytes || len(u.data) > maxUndoBytes {
+	if k.Object() != nil && k.ExpandedSize() > maxUndoValueBytes || len(u.data) > maxUndoBytes {
 		u.recording = false
 		return
 	}

@@ -150,12 +150,12 @@ func (s *snapshot) save(id keyspace.ShardID, db int, cell *value.Cell) {
 	p := &s.pieces[id]
 	p.keys++
 	var needs rdb.Version
-	if o := cell.Object(); o != nil && o.Size() >= hugeValueBytes && rdb.CanFreeze(cell) {
+	if size := cell.ExpandedSize(); size >= hugeValueBytes && rdb.CanFreeze(cell) {
 		h := &hugeValue{loan: cell.Lend(table.Hash(cell.Name()))}
 		h.Pieces, needs = rdb.BeginPieces(s.appendPrelude(nil, db, true, cell), cell)
 		p.huge = append(p.huge, h)
 	} else {
-		if size := cell.Size(); size > pieceBytes {
+		if size > pieceBytes {
 			p.buf = bulk.Grow(p.buf, min(size, hugeValueBytes)+pieceBytes)
 		}
 		p.buf, needs = rdb.AppendCell(s.appendPrelude(p.buf, db, len(p.buf) == 0 || db != p.db, cell), cell)

@@ -34,9 +34,9 @@ func appendDump(dst []byte, cell *value.Cell, appendValue func([]byte, *value.Ce
 func DumpBytes(cell *value.Cell) int {
 	const elementBytes = 12
 	if o := cell.Object(); o != nil && cell.Type() != value.String {
-		return cell.Size() + o.Len()*elementBytes
+		return cell.ExpandedSize() + o.Len()*elementBytes
 	}
-	return cell.Size() + 2*footerSize
+	return cell.ExpandedSize() + 2*footerSize
 }
 
 // Pieces is AppendCell a little at a time, on the terms of Codec.Freeze.

@@ -13,7 +13,8 @@ import (
 // A Content is what a field holds, in both shapes: [expiryTag | time:6] | value.
 // The value starts with a tag:
 //
-//	0-124      a short text    length | text
+//	0-123      a short text    length | text
+//	124        compressed      see cold.go; nothing outside the package meets it
 //	126        a medium text   tag | length:2 | text
 //	127        a long text     tag | length:8 | text
 //	1wwwvvvv   an integer      tag | w bytes
@@ -23,6 +24,7 @@ import (
 type Content []byte
 
 const (
+	coldTag   = 124
 	expiryTag = 125
 	mediumTag = 126
 	longTag   = 127
@@ -38,7 +40,7 @@ const (
 // sizeByTag is the size of a Content that starts with a tag, or zero if the tag does not tell.
 var sizeByTag = func() (sizes [256]uint8) {
 	for tag := range sizes {
-		if tag < expiryTag {
+		if tag < coldTag {
 			sizes[tag] = uint8(1 + tag)
 		} else if tag >= intTag {
 			sizes[tag] = uint8(1 + tag>>4&7)
@@ -59,7 +61,7 @@ func framedSize(b []byte) int {
 	switch b[0] {
 	case expiryTag:
 		return expiryBytes + contentSize(b[expiryBytes:])
-	case mediumTag:
+	case mediumTag, coldTag:
 		return mediumFraming + int(binary.LittleEndian.Uint16(b[1:]))
 	}
 	return longFraming + int(binary.LittleEndian.Uint64(b[1:]))
@@ -145,7 +147,7 @@ func (d *draft) measure() {
 
 func framingOf(textBytes int) int {
 	switch {
-	case textBytes < expiryTag:
+	case textBytes < coldTag:
 		return 1
 	case textBytes <= math.MaxUint16:
 		return mediumFraming

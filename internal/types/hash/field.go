@@ -1,6 +1,7 @@
 package hash
 
 import (
+	"github.com/redstartdb/redstart/internal/base/table"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
 	"github.com/redstartdb/redstart/internal/keyspace/value/dict"
 )
@@ -37,7 +38,9 @@ func (h Hash) Open(f *Field, name []byte) {
 func (f *Field) findRecord() {
 	f.hash = dict.Hash(f.name)
 	if f.record = f.large.fields.Find(f.hash, f.name); f.record != 0 {
-		f.Content = contentOf(f.record)
+		if f.Content = contentOf(f.record); f.Content.isCold() {
+			f.Content = f.large.read(f.Content, table.Position(f.hash))
+		}
 	}
 }
 

@@ -104,7 +104,11 @@ func (h Hash) Delete(name []byte) bool {
 func (h Hash) All(yield func(name []byte, c Content) bool) {
 	if l := h.large(); l != nil {
 		for r := range l.fields.All {
-			if c := contentOf(r); !c.DueBefore(h.now) && !yield(dict.Member(r), c) {
+			c := contentOf(r)
+			if c.isCold() {
+				c = l.read(c, everywhere)
+			}
+			if !c.DueBefore(h.now) && !yield(dict.Member(r), c) {
 				return
 			}
 		}
@@ -137,7 +141,7 @@ func (h Hash) Scan(cursor uint64, count int, visit func(name []byte, c Content))
 		records, next := l.fields.Scan(cursor, room[:0])
 		for _, r := range records {
 			if c := contentOf(r); !c.DueBefore(h.now) {
-				visit(dict.Member(r), c)
+				visit(dict.Member(r), c.expanded())
 			}
 		}
 		if cursor, count = next, count-len(records); cursor == 0 || count <= 0 {

@@ -2,6 +2,7 @@ package hash
 
 import (
 	"github.com/redstartdb/redstart/internal/base/mem"
+	"github.com/redstartdb/redstart/internal/keyspace/cold"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
 	"github.com/redstartdb/redstart/internal/keyspace/value/dict"
 )
@@ -11,6 +12,7 @@ import (
 type large struct {
 	fields dict.Dict
 	queue  queue
+	parts  cold.Parts
 }
 
 func newLarge(heap *mem.Heap) *large {
@@ -34,6 +36,7 @@ func enlarge(cell *value.Cell, n int) *large {
 	return l
 }
 
+// contentOf returns what a record holds, which may be compressed.
 func contentOf(r dict.Record) Content {
 	tail := dict.Tail(r)
 	return tail.Bytes(contentSize(tail.Bytes(expiryBytes + longFraming)))
@@ -58,6 +61,10 @@ func (l *large) fill(heap *mem.Heap, r dict.Record, d *draft) {
 
 func (l *large) replace(heap *mem.Heap, hash uint64, r dict.Record, old Content, d *draft) {
 	l.fields.WillChange(heap, hash, r)
+	if l.parts.Any() {
+		old = contentOf(r) // The caller may have had a copy.
+		l.forget(old)
+	}
 	if len(old) == d.size && old.ExpireAt() == d.expireAt && (d.size <= mem.PinnableBytes || !r.Pinned()) {
 		d.write(old)
 		return
@@ -72,6 +79,10 @@ func (l *large) remove(heap *mem.Heap, hash uint64, r dict.Record) {
 	if contentOf(r).ExpireAt() != 0 {
 		l.queue.remove(heap, r)
 	}
+	if l.parts.Any() {
+		l.fields.WillChange(heap, hash, r) // A snapshot must read it while it has its dictionary.
+		l.forget(contentOf(r))
+	}
 	l.fields.Remove(heap, hash, r)
 }
 
@@ -81,12 +92,15 @@ func (l *large) Encoding() string { return "hashtable" }
 
 func (l *large) Clone(heap *mem.Heap) value.Object {
 	clone := newLarge(heap)
-	if clone.fields.CloneFrom(heap, &l.fields); l.queue.len == 0 {
+	if clone.fields.CloneFrom(heap, &l.fields); l.queue.len == 0 && !l.parts.Any() {
 		return clone
 	}
 	for r := range clone.fields.All {
-		if contentOf(r).ExpireAt() != 0 {
+		if c := contentOf(r); c.ExpireAt() != 0 {
 			clone.queue.push(heap, r)
+		} else if c.isCold() {
+			c.block().Retain()
+			clone.parts.Add(c.block())
 		}
 	}
 	return clone
@@ -106,6 +120,11 @@ func (l *large) Compact(heap *mem.Heap, cursor uint64) uint64 {
 }
 
 func (l *large) Free(heap *mem.Heap) {
+	if l.parts.Any() {
+		for r := range l.fields.All {
+			l.forget(contentOf(r))
+		}
+	}
 	l.fields.Free(heap)
 	l.queue.resize(heap, 0)
 	heap.Charge(-mem.SizeOf[large]())
@@ -113,5 +132,5 @@ func (l *large) Free(heap *mem.Heap) {
 
 // Freeze starts reading a hash that is an Object, in no order.
 func Freeze(cell *value.Cell, visit func(name []byte, c Content)) value.Frozen {
-	return Of(cell).large().fields.Freeze(func(r dict.Record) { visit(dict.Member(r), contentOf(r)) })
+	return Of(cell).large().fields.Freeze(func(r dict.Record) { visit(dict.Member(r), contentOf(r).expanded()) })
 }

@@ -17,7 +17,7 @@ type Sampler struct {
 
 type listedField struct {
 	name    []byte
-	content Content
+	content Content // as it is stored
 }
 
 // pickCost is that of a random field, in steps of a walk.
@@ -39,6 +39,14 @@ func (h Hash) Sampler(picks int) Sampler {
 		return Sampler{packed: h.cell.Packed()}
 	}
 	listed := make([]listedField, 0, h.Len())
+	if l := h.large(); l != nil {
+		for r := range l.fields.All {
+			if c := contentOf(r); !c.DueBefore(h.now) {
+				listed = append(listed, listedField{dict.Member(r), c})
+			}
+		}
+		return Sampler{listed: listed}
+	}
 	for name, c := range h.All {
 		listed = append(listed, listedField{name, c})
 	}
@@ -57,14 +65,14 @@ func (s Sampler) Len() int {
 func (s Sampler) Pick() (name []byte, c Content) {
 	if s.large != nil {
 		r := s.large.fields.Random()
-		return dict.Member(r), contentOf(r)
+		return dict.Member(r), contentOf(r).expanded()
 	}
 	if s.packed != nil {
 		s.PickDistinct(1, func(picked []byte, content Content) { name, c = picked, content })
 		return name, c
 	}
 	f := s.listed[rand.IntN(len(s.listed))]
-	return f.name, f.content
+	return f.name, f.content.expanded()
 }
 
 // PickDistinct visits n different fields. n is at most Len.
@@ -76,7 +84,7 @@ func (s Sampler) PickDistinct(n int, visit func(name []byte, c Content)) {
 	if s.large == nil {
 		for i, f := range s.listed {
 			if rand.IntN(len(s.listed)-i) < n {
-				visit(f.name, f.content)
+				visit(f.name, f.content.expanded())
 				n--
 			}
 		}
@@ -85,7 +93,7 @@ func (s Sampler) PickDistinct(n int, visit func(name []byte, c Content)) {
 	for seen := make(map[dict.Record]bool, n); len(seen) < n; {
 		if r := s.large.fields.Random(); !seen[r] {
 			seen[r] = true
-			visit(dict.Member(r), contentOf(r))
+			visit(dict.Member(r), contentOf(r).expanded())
 		}
 	}
 }

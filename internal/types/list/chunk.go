@@ -4,7 +4,7 @@ import "github.com/redstartdb/redstart/internal/base/mem"
 
 // A chunk is a ring of items in an allocation of its own:
 //
-//	owners:4 | buffer
+//	owners:4 | buffer        or, if it is cold,        owners:4 | the items as one run, in a sized cold.Block
 //
 // A list shares a buffer with a snapshot of it, until the list wants to write it. The list's shard guards both.
 type chunk struct {
@@ -13,6 +13,7 @@ type chunk struct {
 	capacity int
 	// shared is set if there may be other owners. The count means nothing, and is not touched, unless it is.
 	shared bool
+	cold   bool
 }
 
 const ownersBytes = 4
@@ -25,8 +26,15 @@ func allocChunk(heap *mem.Heap, capacity int) chunk {
 
 func (c *chunk) size() int      { return ownersBytes + c.capacity }
 func (c *chunk) buffer() []byte { return (c.ref + ownersBytes).Bytes(c.capacity) }
-func (c *chunk) part() part     { return part{c.ring, c.buffer()} }
 func (c *chunk) owners() *int32 { return mem.As[int32](c.ref) }
+
+// part returns the items. Those of a cold chunk are a copy.
+func (c *chunk) part() part {
+	if c.cold {
+		return part{c.ring, c.block().Expand()}
+	}
+	return part{c.ring, c.buffer()}
+}
 
 // share adds an owner to the buffer, for a copy of c that is about to be made.
 func (c *chunk) share() {
@@ -61,16 +69,21 @@ func (c *chunk) unshare(heap *mem.Heap) {
 }
 
 func (c *chunk) clone(heap *mem.Heap) chunk {
-	clone := chunk{ring: c.ring, ref: heap.Alloc(c.size()), capacity: c.capacity}
-	copy(clone.buffer(), c.buffer())
+	clone := chunk{ring: c.ring, ref: heap.Alloc(c.size()), capacity: c.capacity, cold: c.cold}
+	if copy(clone.buffer(), c.buffer()); c.cold {
+		c.block().Retain()
+	}
 	return clone
 }
 
 // release frees the buffer unless it has other owners.
 func (c *chunk) release(heap *mem.Heap) {
-	if c.isSoleOwner() {
-		heap.Free(c.ref)
-	} else {
+	if !c.isSoleOwner() {
 		*c.owners()--
+		return
 	}
+	if c.cold {
+		c.block().Release()
+	}
+	heap.Free(c.ref)
 }

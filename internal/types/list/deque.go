@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/redstartdb/redstart/internal/base/mem"
+	"github.com/redstartdb/redstart/internal/keyspace/cold"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
 )
 
@@ -16,6 +17,7 @@ type deque struct {
 	first      int // where the window starts
 	len        int
 	chunkBytes int
+	parts      cold.Parts
 }
 
 func newDeque(heap *mem.Heap) *deque {
@@ -56,6 +58,9 @@ func (d *deque) chunkOf(heap *mem.Heap, parts ...part) chunk {
 
 // replace frees a chunk and puts another, which may be the zero chunk, in its place.
 func (d *deque) replace(heap *mem.Heap, c *chunk, with chunk) {
+	if c.cold {
+		d.parts.Remove(c.block())
+	}
 	if c.ref != 0 {
 		c.release(heap)
 		d.chunkBytes -= c.size()
@@ -99,7 +104,7 @@ func (d *deque) push(heap *mem.Heap, end End, it *item) {
 	if len(d.chunks) == 0 {
 		d.extend(heap, end, it.size)
 	}
-	c := &d.chunks[d.outermost(end)]
+	c := d.warmChunk(heap, d.outermost(end))
 	at, ok := c.reserve(end, it.size, c.capacity)
 	if !ok {
 		if c.bytes() < c.capacity-c.capacity/8 {
@@ -133,7 +138,7 @@ func (d *deque) drop(heap *mem.Heap, end End, n int) {
 		i := d.outermost(end)
 		c := &d.chunks[i]
 		if n < c.count {
-			p := c.part()
+			p := d.warmChunk(heap, i).part()
 			p.drop(end, n)
 			c.ring = p.ring
 			d.len -= n
@@ -220,7 +225,7 @@ func (d *deque) Clone(heap *mem.Heap) value.Object {
 	for i := range chunks {
 		chunks[i] = d.chunks[i].clone(heap)
 	}
-	clone := &deque{chunks: chunks, room: chunks, len: d.len, chunkBytes: d.chunkBytes}
+	clone := &deque{chunks: chunks, room: chunks, len: d.len, chunkBytes: d.chunkBytes, parts: d.parts}
 	heap.Charge(clone.goBytes())
 	return clone
 }

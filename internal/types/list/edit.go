@@ -23,7 +23,7 @@ func (l List) Set(index int, text []byte) {
 	it := itemOf(text)
 	i, within := l.locate(Left, index)
 	if d := l.deque(); d != nil {
-		d.chunks[i].own(l.cell.Heap())
+		d.warmChunk(l.cell.Heap(), i).own(l.cell.Heap())
 	}
 	p := l.part(i)
 	rest := p
@@ -102,7 +102,7 @@ func (l List) Remove(from End, text []byte, limit int) (removed int) {
 		case d == nil:
 			l.pack(kept.buf, kept.count)
 		default:
-			d.replace(heap, &d.chunks[i], d.chunkOf(heap, kept))
+			d.rewrite(heap, i, kept)
 		}
 	}
 	if d != nil && removed > 0 {

@@ -126,7 +126,10 @@ func (l List) parts() int {
 
 func (l List) part(i int) (p part) {
 	if d := l.deque(); d != nil {
-		return d.chunks[i].part()
+		if d.chunks[i].cold {
+			return d.read(i)
+		}
+		return part{d.chunks[i].ring, d.chunks[i].buffer()}
 	}
 	p.loadPacked(l.cell.Packed())
 	return p

@@ -147,7 +147,7 @@ func (s Set) Random() value.Element {
 }
 
 // TypicalBytes is no less than the average length of the members of a set that is not empty.
-func (s Set) TypicalBytes() int { return max(s.cell.Size()/s.Len(), number.MaxIntLen) }
+func (s Set) TypicalBytes() int { return max(s.cell.ExpandedSize()/s.Len(), number.MaxIntLen) }
 
 // drawCost is that of a random member, in steps of a walk.
 const drawCost = 8

@@ -13,6 +13,7 @@ type frozen struct {
 	at, length int
 	old        map[int][]byte // by offset
 	visit      func([]byte)
+	piece      []byte // of a cold string: the expanded rest of the piece that at lies in
 }
 
 // Freeze starts reading a string that is an Object, a block at a time.
@@ -40,8 +41,22 @@ func (f *frozen) block(at int) []byte {
 	return f.large.bytes()[at:min(at+blockBytes, f.length)]
 }
 
+// coldBlock returns the next block of a string that has been cold, and so unchanged, since it was frozen.
+func (f *frozen) coldBlock() (block []byte) {
+	if len(f.piece) == 0 {
+		f.piece = f.large.cold.piece(f.at / pieceBytes).Expand()
+	}
+	n := min(blockBytes, len(f.piece))
+	block, f.piece = f.piece[:n], f.piece[n:]
+	return block
+}
+
 func (f *frozen) Step(*mem.Heap) bool {
-	f.visit(f.block(f.at))
+	if f.large.isCold() {
+		f.visit(f.coldBlock())
+	} else {
+		f.visit(f.block(f.at))
+	}
 	delete(f.old, f.at)
 	f.at += blockBytes
 	return f.at < f.length

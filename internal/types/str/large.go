@@ -19,12 +19,13 @@ import (
 //
 // Replies pin the allocation instead of copying it. A write that finds it pinned leaves it to them, and takes another.
 type large struct {
-	ref          mem.Ref // the allocation
+	ref          mem.Ref // the allocation; zero while the string is cold
 	text, counts mem.Ref
 	length       int
 	capacity     int
 	zeroFrom     int // the room is known to be zero from here on; never below length
 	frozen       *frozen
+	cold         *coldText // nil until it is first swept
 	// maybePinned spares writes a look at the allocator's records.
 	maybePinned atomic.Bool
 }
@@ -130,6 +131,8 @@ func (l *large) isStillPinned() bool {
 // growth is String.Growth.
 func (l *large) growth(n int) (fresh, old int) {
 	switch {
+	case l.isCold():
+		return max(l.capacityFor(n), l.length), 0
 	case n > l.capacity:
 		return l.capacityFor(n), l.capacity
 	case l.isPinned():
@@ -138,13 +141,21 @@ func (l *large) growth(n int) (fresh, old int) {
 	return 0, 0
 }
 
-func (l *large) bytes() []byte { return l.text.Bytes(l.length) }
+// bytes returns the text, which is a copy if the string is cold.
+func (l *large) bytes() []byte { return l.span(0, l.length) }
+
+func (l *large) span(from, to int) []byte {
+	if l.isCold() {
+		return l.cold.read(from, to)
+	}
+	return l.text.Bytes(l.length)[from:to]
+}
 
 func (l *large) tallies() []tally { return mem.Slice[tally](l.counts, blocksFor(l.capacity)) }
 
 // reuse makes the string n bytes of unspecified content, if they nearly fill its memory.
 func (l *large) reuse(n int) bool {
-	if n > l.capacity || n < l.capacity-l.capacity/8 || l.frozen != nil || l.isPinned() {
+	if n > l.capacity || n < l.capacity-l.capacity/8 || l.frozen != nil || l.hasPieces() || l.isPinned() {
 		return false
 	}
 	l.length, l.zeroFrom = n, max(l.zeroFrom, n)
@@ -177,6 +188,9 @@ func (l *large) bitFlipped(at int, set bool) {
 }
 
 func (l *large) countBits(from, to int) int {
+	if l.isCold() {
+		return bitvec.CountRange(l.span(from/8, (to+7)/8), from%8, to-from+from%8)
+	}
 	text := l.bytes()
 	first, end := (from+blockBits-1)/blockBits, to/blockBits // the blocks that are wholly inside
 	if to == 8*len(text) {
@@ -200,15 +214,37 @@ func (l *large) countBits(from, to int) int {
 
 func (l *large) Flat()            {}
 func (l *large) Len() int         { return l.length }
-func (l *large) Size() int        { return mem.SizeOf[large]() + l.ref.Size() }
 func (l *large) Encoding() string { return "raw" }
 
-func (l *large) Clone(heap *mem.Heap) value.Object { return newPadded(heap, l.bytes(), l.length) }
+func (l *large) Size() int {
+	if l.isCold() {
+		return mem.SizeOf[large]() + l.cold.size()
+	}
+	return mem.SizeOf[large]() + l.ref.Size()
+}
 
-// Compact has nothing to do: an allocation this large shares its pages with no other.
-func (l *large) Compact(*mem.Heap, uint64) uint64 { return 0 }
+func (l *large) Clone(heap *mem.Heap) value.Object {
+	if l.isCold() {
+		return l.cloneCold(heap)
+	}
+	return newPadded(heap, l.bytes(), l.length)
+}
+
+// Compact has only pieces to move: the whole text shares its pages with nothing.
+func (l *large) Compact(heap *mem.Heap, _ uint64) uint64 {
+	for i := 0; l.cold != nil && i < len(l.cold.pieces); i++ {
+		l.cold.pieces[i] = heap.Relocate(l.cold.pieces[i])
+	}
+	return 0
+}
 
 func (l *large) Free(heap *mem.Heap) {
-	heap.Free(l.ref)
+	if !l.isCold() {
+		heap.Free(l.ref)
+	}
+	if l.cold != nil {
+		l.cold.dropPieces(heap)
+		heap.Charge(-mem.SizeOf[coldText]())
+	}
 	heap.Charge(-mem.SizeOf[large]())
 }

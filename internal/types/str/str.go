@@ -45,8 +45,20 @@ func (s String) Bytes(digits *value.Digits) []byte {
 	return s.large().bytes()
 }
 
-// IsLarge reports whether the string can be pinned.
-func (s String) IsLarge() bool { return s.cell.Form() == value.ObjectForm }
+// Span returns the part of Bytes that lies in [from, to). Unlike Bytes, it does not depend on the length of the rest.
+func (s String) Span(from, to int, digits *value.Digits) []byte {
+	if s.isLarge() {
+		l := s.large()
+		return l.span(min(from, l.length), min(to, l.length))
+	}
+	text := s.Bytes(digits)
+	return text[min(from, len(text)):min(to, len(text))]
+}
+
+func (s String) isLarge() bool { return s.cell.Form() == value.ObjectForm }
+
+// CanPin reports whether Pin takes the string.
+func (s String) CanPin() bool { return s.isLarge() && !s.large().isCold() }
 
 // Pin returns the text of a large string, which stays as it is whatever happens to the key. It counts as a read.
 func (s String) Pin() mem.Pin { return s.large().pin(s.cell.Heap()) }
@@ -60,15 +72,20 @@ func (s String) Element() value.Element {
 }
 
 // Len is the length in bytes.
-func (s String) Len() int { return len(s.Bytes(new(value.Digits))) }
+func (s String) Len() int {
+	if s.isLarge() {
+		return s.large().length
+	}
+	return len(s.Bytes(new(value.Digits)))
+}
 
 // Int returns the integer that the string spells in canonical form. A missing key is zero.
 func (s String) Int() (int64, bool) {
 	if s.cell.Form() == integerForm {
 		return unpackInt(s.cell.Packed()), true
 	}
-	if !s.cell.Exists() {
-		return 0, true
+	if !s.cell.Exists() || s.isLarge() {
+		return 0, !s.cell.Exists()
 	}
 	return number.ParseInt(s.Bytes(nil))
 }
@@ -143,7 +160,7 @@ func (s String) Edit(from, to int) []byte {
 // the one that it would replace. Both are zero if it would make none, or a small one.
 func (s String) Growth(n int) (fresh, old int) {
 	switch {
-	case s.IsLarge():
+	case s.isLarge():
 		return s.large().growth(n)
 	case n > value.MaxPackedBytes:
 		return n, 0
@@ -155,7 +172,9 @@ func (s String) Growth(n int) (fresh, old int) {
 func (s String) editable(n int) (text []byte, l *large, grew bool) {
 	switch {
 	case s.cell.Form() == value.ObjectForm:
-		l = s.large()
+		if l = s.large(); l.hasPieces() {
+			l.warm(s.cell.Heap())
+		}
 		if l.isPinned() && n <= l.capacity {
 			l.move(s.cell.Heap(), l.capacity)
 		}

@@ -37,7 +37,7 @@ type pinned struct {
 }
 
 func (m *model) pin(*rapid.T) {
-	if s := m.open(); s.IsLarge() {
+	if s := m.open(); s.CanPin() {
 		m.pins = append(m.pins, pinned{s.Pin(), slices.Clone(m.text)})
 	}
 }

@@ -15,6 +15,7 @@ import (
 //
 // Trimming widens the gap, so it moves nothing. Deleting closes up the entries
 // and leaves no tombstone. Only the last chunk of a stream keeps room to grow.
+// A cold chunk has the rest, from its marks on, in a Block (see cold.go).
 // Its key in the index is the ID of the first entry that it ever had.
 type chunk struct {
 	ref mem.Ref
@@ -29,7 +30,7 @@ type header struct {
 	pairs      uint32
 	weight     uint32
 	live       uint16
-	added      uint16
+	added      uint16 // with coldBit
 	marks      [4]mark
 }
 

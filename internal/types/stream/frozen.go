@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"runtime"
 	"slices"
 
 	"github.com/redstartdb/redstart/internal/base/mem"
@@ -39,17 +40,18 @@ func (s *Stream) willChange(heap *mem.Heap, key ID) {
 func (f *frozen) unshare(heap *mem.Heap, key ID) {
 	i, found := slices.BinarySearchFunc(f.unread, key, func(c frozenChunk, key ID) int { return c.key.Compare(key) })
 	if found && !f.unread[i].copied {
-		f.unread[i] = frozenChunk{chunk{heap.Clone(f.unread[i].ref), key}, true}
+		f.unread[i] = frozenChunk{chunk{f.unread[i].copyTo(heap), key}, true}
 	}
 }
 
 func (f *frozen) Step(heap *mem.Heap) bool {
 	if len(f.unread) > 0 {
-		c := f.unread[0]
+		c, copied := f.unread[0].readable()
 		c.ascend(c.start(), MaxID, func(e Entry) bool {
 			f.visit(e)
 			return true
 		})
+		runtime.KeepAlive(copied)
 		f.pass(heap)
 	}
 	return len(f.unread) > 0

@@ -16,6 +16,9 @@ func (s *Stream) Size() int {
 	for _, g := range s.groups {
 		size += g.size()
 	}
+	if s.cold != nil {
+		size += mem.SizeOf[coldChunks]() - s.cold.SavedBytes()
+	}
 	if s.idempotence != nil {
 		size += s.idempotence.bytes
 	}
@@ -31,9 +34,15 @@ func (s *Stream) Clone(heap *mem.Heap) value.Object {
 	heap.Charge(mem.SizeOf[Stream]())
 	clone.chunks, clone.groups, clone.idempotence, clone.frozen = s.chunks.clone(heap), nil, nil, nil
 	clone.chunks.ascend(ID{}, func(it *item[mem.Ref]) bool {
-		it.value = heap.Clone(it.value)
+		if it.value = heap.Clone(it.value); chunkOf(it).isCold() {
+			chunkOf(it).block().Retain()
+		}
 		return true
 	})
+	if s.cold != nil {
+		heap.Charge(mem.SizeOf[coldChunks]())
+		clone.cold = &coldChunks{Parts: s.cold.Parts}
+	}
 	clone.findTail()
 	for _, g := range s.groups {
 		clone.AddGroup(heap, g.Name, g.LastID, g.EntriesRead).cloneFrom(heap, g)
@@ -58,7 +67,9 @@ func (s *Stream) Compact(heap *mem.Heap, cursor uint64) (next uint64) {
 			items[i].value = heap.Relocate(items[i].value)
 		}
 	})
-	s.findTail()
+	if s.length > 0 {
+		s.setTail(chunkOf(s.chunks.floor(MaxID)))
+	}
 	for _, g := range s.groups {
 		g.compact(&c)
 	}
@@ -71,9 +82,12 @@ func (s *Stream) Compact(heap *mem.Heap, cursor uint64) (next uint64) {
 // Free implements value.Object.
 func (s *Stream) Free(heap *mem.Heap) {
 	s.chunks.ascend(ID{}, func(it *item[mem.Ref]) bool {
-		heap.Free(it.value)
+		s.freeChunk(heap, chunkOf(it))
 		return true
 	})
+	if s.cold != nil {
+		heap.Charge(-mem.SizeOf[coldChunks]())
+	}
 	s.chunks.free(heap)
 	for _, g := range s.groups {
 		g.free(heap)

@@ -11,11 +11,13 @@
 package stream
 
 import (
+	"runtime"
+
 	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
 )
 
-// A Stream is always a value.Object. Callbacks must not change it unless a method says so.
+// A Stream is always a value.Object. Callbacks must not change it unless a method says so, nor keep an Entry.
 type Stream struct {
 	// LastID is at least the greatest ID ever added.
 	LastID ID
@@ -30,6 +32,7 @@ type Stream struct {
 	lastWritten mem.Ref // only a hint, for prefetching
 	chunks      tree[mem.Ref]
 	frozen      *frozen
+	cold        *coldChunks // nil until it is first swept
 
 	// MaxDeletedID is the greatest ID given to Delete.
 	MaxDeletedID ID
@@ -64,7 +67,9 @@ func (s *Stream) FirstID() ID {
 	if s.length == 0 {
 		return ID{}
 	}
-	after, _ := chunkOf(s.chunks.first()).start().next()
+	c, copied := s.read(chunkOf(s.chunks.first()))
+	after, _ := c.start().next()
+	runtime.KeepAlive(copied)
 	return after.before
 }
 
@@ -80,6 +85,9 @@ func (s *Stream) Append(heap *mem.Heap, id ID, fields [][]byte, limits Limits) {
 	for i := 0; i+1 < len(fields); i += 2 {
 		nameBytes += len(fields[i])
 		valueBytes += len(fields[i+1])
+	}
+	if s.cold != nil && s.length > 0 && s.tail.isCold() {
+		s.warmChunk(heap, s.chunks.floor(MaxID))
 	}
 	tagBytes := len(fields) / 2 * maxItemTag
 	room, shared, last := maxPrefix+valueBytes+tagBytes, true, s.top
@@ -138,10 +146,12 @@ func (s *Stream) findTail() {
 		return
 	}
 	s.setTail(chunkOf(s.chunks.floor(MaxID)))
-	p := s.tail.near(MaxID)
-	for p.at < s.tail.end() {
+	c, copied := s.tail.readable()
+	p := c.near(MaxID)
+	for p.at < c.end() {
 		p, _ = p.next()
 	}
+	runtime.KeepAlive(copied)
 	s.top = p.before
 }
 
@@ -153,13 +163,18 @@ func (s *Stream) Ascend(low, high ID, yield func(Entry) bool) {
 	if s.length == 0 || s.top.Less(low) {
 		return
 	}
-	c := s.chunkFrom(low)
-	if c.ascend(c.seek(low), high, yield) && c != s.tail {
-		following, _ := c.key.Next()
-		s.chunks.ascend(following, func(it *item[mem.Ref]) bool {
-			return chunkOf(it).ascend(chunkOf(it).start(), high, yield)
-		})
+	first, copied := s.read(s.chunkFrom(low))
+	more := first.ascend(first.seek(low), high, yield)
+	if runtime.KeepAlive(copied); !more || first.key == s.tail.key {
+		return
 	}
+	following, _ := first.key.Next()
+	s.chunks.ascend(following, func(it *item[mem.Ref]) bool {
+		c, copied := s.read(chunkOf(it))
+		more := c.ascend(c.start(), high, yield)
+		runtime.KeepAlive(copied)
+		return more
+	})
 }
 
 // chunkFrom returns the chunk of a stream with entries in which a search for id starts.
@@ -175,21 +190,27 @@ func (s *Stream) chunkFrom(id ID) chunk {
 
 // Descend yields the entries from high down to low, both included.
 func (s *Stream) Descend(low, high ID, yield func(Entry) bool) {
-	for it := s.chunks.floor(high); it != nil && chunkOf(it).descend(low, high, yield); {
+	for it := s.chunks.floor(high); it != nil; {
+		c, copied := s.read(chunkOf(it))
+		more := c.descend(low, high, yield)
+		runtime.KeepAlive(copied)
 		earlier, ok := it.key.Prev()
-		if !ok {
+		if !more || !ok {
 			return
 		}
 		it = s.chunks.floor(earlier)
 	}
 }
 
-// Get returns the entry with an ID, if there is one.
+// Get returns the entry with an ID, if there is one. It is valid until the next call.
 func (s *Stream) Get(id ID) (Entry, bool) {
 	if s.length == 0 {
 		return Entry{}, false
 	}
 	c := s.chunkFrom(id)
+	if c.isCold() {
+		c = s.readAndKeep(c)
+	}
 	p := c.seek(id)
 	if p.at == c.end() {
 		return Entry{}, false

@@ -1,6 +1,10 @@
 package stream
 
-import "github.com/redstartdb/redstart/internal/base/mem"
+import (
+	"runtime"
+
+	"github.com/redstartdb/redstart/internal/base/mem"
+)
 
 // Delete removes an entry, and reports whether it was there. Groups keep it pending.
 func (s *Stream) Delete(heap *mem.Heap, id ID) bool {
@@ -8,7 +12,7 @@ func (s *Stream) Delete(heap *mem.Heap, id ID) bool {
 	if it == nil {
 		return false
 	}
-	c := s.unpinned(heap, it)
+	c := s.editable(heap, it)
 	p := c.seek(id)
 	if p.at == c.end() {
 		return false
@@ -27,8 +31,14 @@ func (s *Stream) Delete(heap *mem.Heap, id ID) bool {
 	return true
 }
 
-// unpinned returns a chunk whose entries may be moved, as no reply is sent from it.
-func (s *Stream) unpinned(heap *mem.Heap, it *item[mem.Ref]) chunk {
+// editable returns a chunk whose entries may be moved: it is not compressed, and no reply is sent from it.
+func (s *Stream) editable(heap *mem.Heap, it *item[mem.Ref]) chunk {
+	if chunkOf(it).isCold() {
+		s.warmChunk(heap, it)
+		if s.cold.Cursor == 0 {
+			s.cold.from = it.key
+		}
+	}
 	if chunkOf(it).header().live > 1 && chunkOf(it).header().end > mem.PinnableBytes && it.value.Pinned() {
 		s.repack(heap, it, 0)
 	}
@@ -52,7 +62,7 @@ func (s *Stream) dropChunk(heap *mem.Heap, c chunk) {
 	s.length -= int(c.header().live)
 	s.chunkBytes -= c.header().used()
 	s.chunks.remove(heap, c.key)
-	heap.Free(c.ref)
+	s.freeChunk(heap, c)
 	if c == s.tail {
 		s.findTail()
 	}
@@ -125,8 +135,17 @@ func (s *Stream) Trim(heap *mem.Heap, t *Trim) (removed int, last ID) {
 	return before - s.length, last
 }
 
+func (s *Stream) hasAcknowledged(heap *mem.Heap, stored chunk) bool {
+	c, copied := s.read(stored)
+	defer runtime.KeepAlive(copied)
+	return !c.ascend(c.start(), MaxID, func(e Entry) bool { return !s.Unreference(heap, e.ID, OnlyAcknowledged) })
+}
+
 func (s *Stream) trimChunk(heap *mem.Heap, it *item[mem.Ref], t *Trim, last *ID) {
-	c := s.unpinned(heap, it)
+	if t.References == OnlyAcknowledged && chunkOf(it).isCold() && !s.hasAcknowledged(heap, chunkOf(it)) {
+		return // It stays compressed.
+	}
+	c := s.editable(heap, it)
 	for p := c.start(); p.at < c.end() && s.length > t.MaxLen; {
 		after, _ := p.next()
 		if !t.ByLength && !after.before.Less(t.MinID) {

@@ -113,7 +113,7 @@ func getAndRetime(k *engine.Key, names [][]byte, t timing) error {
 
 // reserveValues makes room for the values of some fields in the reply. It looks them up only if they could be long.
 func reserveValues(k *engine.Key, names [][]byte) error {
-	if !k.Exists() || k.Size()*len(names) < sysmem.SmallBytes {
+	if !k.Exists() || k.ExpandedSize()*len(names) < sysmem.SmallBytes {
 		return nil
 	}
 	bytes := 0

@@ -74,10 +74,12 @@ func bitfield(c *engine.Call) error {
 	}
 	bitmap := str.Of(&k.Cell)
 	grows, changed := needed > bitmap.Len(), false
-	if grows {
+	if needed > 0 {
 		if err := c.ReserveInstead(bitmap.Growth(needed)); err != nil {
 			return err
 		}
+	}
+	if grows {
 		bitmap.Edit(needed, needed)
 	}
 	c.Reply.Array(len(steps))
@@ -94,7 +96,7 @@ func bitfield(c *engine.Call) error {
 
 // run replies to one step, and reports whether it changed the bitmap. Any write to one that has just grown does.
 func (s *fieldStep) run(c *engine.Call, bitmap str.String, grown bool) (changed bool) {
-	old := s.truncate(int64(bitvec.Field(bitmap.Bytes(new(value.Digits)), s.offset, s.width)))
+	old := s.truncate(int64(bitvec.Field(bitmap.Span(s.offset/8, s.endByte(), new(value.Digits)), s.offset%8, s.width)))
 	if s.action == getField {
 		c.Reply.Int64(old)
 		return false

@@ -61,7 +61,7 @@ func getbit(c *engine.Call) error {
 	}
 	k, err := c.Read(1, value.String)
 	if err == nil {
-		c.Reply.Flag(bitvec.Bit(str.Of(&k.Cell).Bytes(new(value.Digits)), offset))
+		c.Reply.Flag(bitvec.Bit(str.Of(&k.Cell).Span(offset/8, offset/8+1, new(value.Digits)), offset%8))
 	}
 	return err
 }

@@ -129,7 +129,7 @@ func counters() []*engine.Command {
 func replyValue(c *engine.Call, k *engine.Key) {
 	if k.Type() != value.String {
 		c.Reply.Null()
-	} else if s := str.Of(&k.Cell); s.IsLarge() {
+	} else if s := str.Of(&k.Cell); s.CanPin() {
 		c.Reply.PinnedBulk(s.Pin())
 	} else {
 		c.Reply.Bulk(s.Bytes(new(value.Digits)))

@@ -64,9 +64,9 @@ func getrange(c *engine.Call) error {
 	if err != nil {
 		return err
 	}
-	text := str.Of(&k.Cell).Bytes(new(value.Digits))
-	from, to := str.Range(start, end, len(text))
-	c.Reply.Bulk(text[from:to])
+	text := str.Of(&k.Cell)
+	from, to := str.Range(start, end, text.Len())
+	c.Reply.Bulk(text.Span(from, to, new(value.Digits)))
 	return nil
 }
 

@@ -1,0 +1,69 @@
+package engine
+
+import (
+	"github.com/redstartdb/redstart/internal/keyspace"
+	"github.com/redstartdb/redstart/internal/keyspace/value"
+)
+
+// A command may open one key twice, so nothing moves a compressed value while it reads.
+// Instead it notes the key, and Engine.Revisit gets that when the command is done.
+
+// NotUsed stands for the idle time of a key that a command has opened without using it.
+const NotUsed = -1
+
+// maxRevisits bounds the notes of one command.
+const maxRevisits = 1024
+
+type revisits struct {
+	list  []revisit
+	names []byte
+}
+
+type revisit struct {
+	hash        uint64
+	db, nameEnd int
+	idle        int64
+}
+
+// Revisit has Engine.Revisit called for the key, with the seconds for which it had been idle.
+func (k *Key) Revisit(idle int64) {
+	if r := &k.Call.worker.revisits; k.Call.Origin != FromSystem && len(r.list) < maxRevisits {
+		r.names = append(r.names, k.Name()...)
+		r.list = append(r.list, revisit{k.Hash(), k.DB, len(r.names), idle})
+	}
+}
+
+// noteCompressed comes before the key's time of use is written.
+func (k *Key) noteCompressed(intent Intent) {
+	switch c := k.Call; {
+	case intent&Touch != 0 && !c.Session.NoTouch:
+		k.Revisit(c.worker.access.LeastIdleOf(k.Access()))
+	case intent != 0:
+		k.Revisit(NotUsed)
+	}
+}
+
+// reserveCopy asks for the memory that a compressed value is read in. A command may hold any number of those.
+func (k *Key) reserveCopy() error {
+	if k.Call.Session.Replaying() {
+		return nil
+	}
+	return k.Call.Reserve(k.CopyBytes())
+}
+
+func (w *worker) revisit(c *Call) {
+	r, cell, start := &w.revisits, &w.peeked, 0
+	for _, key := range r.list {
+		if id := keyspace.ShardOf(key.hash); w.owns(id) && !w.sharing() && w.engine.Revisit != nil {
+			w.space.PartOrVacant(key.db, id).Open(cell, r.names[start:key.nameEnd], key.hash)
+			if cell.Exists() {
+				w.engine.Revisit(c, cell, key.idle)
+			}
+		}
+		start = key.nameEnd
+	}
+	*cell = value.Cell{}
+	if r.list, r.names = r.list[:0], r.names[:0]; cap(r.names) > value.MaxPackedBytes {
+		r.names = nil
+	}
+}

@@ -1,0 +1,90 @@
+package cold
+
+import (
+	"encoding/binary"
+	"math"
+)
+
+// A Block is laid out as follows, with both numbers in uvarints:
+//
+//	dictionary << 2 | method, expanded length, payload
+type Block []byte
+
+// MaxBytes is the most that a Block takes, and expands to.
+const MaxBytes = math.MaxUint16
+
+// A method says what the payload is. The first three are the types of a Zstandard block, whose content it then is.
+type method uint8
+
+const (
+	verbatim method = iota
+	repeated
+	sequences
+	huffman // with the dictionary's code, and no search for repetitions
+
+	methodBits = 2
+)
+
+func appendHead(dst []byte, d *dictionary, m method, length int) []byte {
+	return binary.AppendUvarint(binary.AppendUvarint(dst, uint64(d.number)<<methodBits|uint64(m)), uint64(length))
+}
+
+func (b Block) parse() (d *dictionary, m method, length int, payload []byte) {
+	first, n := binary.Uvarint(b)
+	second, more := binary.Uvarint(b[n:])
+	return registry.byNumber[first>>methodBits].Load(), method(first & (1<<methodBits - 1)), int(second), b[n+more:]
+}
+
+// Len is the length of what the Block expands to.
+func (b Block) Len() int {
+	_, _, length, _ := b.parse()
+	return length
+}
+
+// Expand returns the bytes in a new slice.
+func (b Block) Expand() []byte {
+	const slack = 16 // lets the decoder copy in whole words
+	d, m, length, payload := b.parse()
+	dst := make([]byte, length, length+slack)
+	d.mustDecode(dst, m, payload)
+	return dst[:length:length]
+}
+
+// ExpandInto fills the first Len bytes of dst.
+func (b Block) ExpandInto(dst []byte) {
+	d, m, length, payload := b.parse()
+	d.mustDecode(dst[:length:length], m, payload)
+}
+
+// Retain counts another copy of the Block.
+func (b Block) Retain() {
+	d, _, length, _ := b.parse()
+	d.references.Add(1)
+	d.storedBytes.Add(int64(len(b)))
+	d.expandedBytes.Add(int64(length))
+}
+
+// Release comes before a copy of the Block is freed or overwritten.
+func (b Block) Release() {
+	d, _, length, _ := b.parse()
+	d.storedBytes.Add(-int64(len(b)))
+	d.expandedBytes.Add(-int64(length))
+	d.release()
+}
+
+// Like returns a new Block of other bytes with the same dictionary, whatever it gains. It is counted already, or nil.
+func (b Block) Like(src []byte) Block { return new(Compressor).CompressLike(b, src) }
+
+// SizeBytes is what PutSized takes beyond the Block.
+const SizeBytes = 2
+
+// PutSized stores the Block after its own size, for a place that does not tell it.
+func (b Block) PutSized(dst []byte) {
+	binary.LittleEndian.PutUint16(dst, uint16(len(b)))
+	copy(dst[SizeBytes:], b)
+}
+
+// Sized returns the Block that PutSized stored at the start of src.
+func Sized(src []byte) Block {
+	return src[SizeBytes:][:binary.LittleEndian.Uint16(src)]
+}

@@ -1,0 +1,171 @@
+package stream
+
+import (
+	"github.com/redstartdb/redstart/internal/base/mem"
+	"github.com/redstartdb/redstart/internal/keyspace/cold"
+	"github.com/redstartdb/redstart/internal/keyspace/value"
+)
+
+// A cold chunk keeps its header up to the marks, so that trimming can drop it unread:
+//
+//	header without marks | a sized cold.Block of the rest
+//
+// It is read through a copy on Go's heap. A chunk refers to that by address
+// only, so whoever gets one must keep the copy alive until it is done.
+const (
+	coldBit        = 1 << 15
+	coldHeadBytes  = 56
+	chunkKind      = uint8(value.Stream) | cold.PartOf
+	minSweptBytes  = 512
+	copySlackBytes = 8 // An empty text at the end has its address within the copy.
+)
+
+// coldChunks is what a stream needs once it has been swept. The engine does not let readers share such a stream.
+type coldChunks struct {
+	cold.Parts
+	from ID // where the sweep goes on, or what was last expanded to be changed
+
+	lastRead ID
+	kept     []byte // the copy that Get has last read
+	keptKey  ID
+}
+
+func (c chunk) isCold() bool { return c.header().added >= coldBit }
+
+func (c chunk) block() cold.Block {
+	return cold.Sized((c.ref + coldHeadBytes).Bytes(c.ref.Size() - coldHeadBytes))
+}
+
+// expandInto fills dst, which is aligned, with the chunk that a cold one stands for.
+func (c chunk) expandInto(dst []byte) chunk {
+	copy(dst, c.ref.Bytes(coldHeadBytes))
+	c.block().ExpandInto(dst[coldHeadBytes:])
+	c.ref = mem.RefOf(dst)
+	c.header().added -= coldBit
+	return c
+}
+
+// readable returns the chunk, or one that lies in a copy of it.
+func (c chunk) readable() (_ chunk, copied []byte) {
+	if !c.isCold() {
+		return c, nil
+	}
+	copied = make([]byte, c.header().end+copySlackBytes)
+	return c.expandInto(copied), copied
+}
+
+// copyTo returns a copy of the chunk that is not cold.
+func (c chunk) copyTo(heap *mem.Heap) mem.Ref {
+	if !c.isCold() {
+		return heap.Clone(c.ref)
+	}
+	n := int(c.header().end)
+	return c.expandInto(allocChunk(heap, n).Bytes(n)).ref
+}
+
+// read is chunk.readable for a client.
+func (s *Stream) read(c chunk) (_ chunk, copied []byte) {
+	if !c.isCold() {
+		return c, nil
+	}
+	s.cold.lastRead = c.key
+	s.cold.NoteRead(0)
+	return c.readable()
+}
+
+// readAndKeep is read for a cold chunk, whose copy it keeps until the next call or the end of the command.
+func (s *Stream) readAndKeep(c chunk) chunk {
+	if k := s.cold; k.kept == nil || k.keptKey != c.key {
+		_, k.kept = s.read(c)
+		k.keptKey = c.key
+	}
+	return chunk{mem.RefOf(s.cold.kept), c.key}
+}
+
+func (s *Stream) freeChunk(heap *mem.Heap, c chunk) {
+	if s.cold != nil && c.isCold() {
+		s.cold.Remove(c.block())
+		c.block().Release()
+		s.cold.kept = nil
+	}
+	heap.Free(c.ref)
+}
+
+// recode gives a chunk another allocation with the same entries.
+func (s *Stream) recode(heap *mem.Heap, it *item[mem.Ref], ref mem.Ref) {
+	s.willChange(heap, it.key)
+	s.freeChunk(heap, chunkOf(it))
+	if it.value = ref; it.key == s.tail.key {
+		s.setTail(chunkOf(it))
+	}
+}
+
+func (s *Stream) warmChunk(heap *mem.Heap, it *item[mem.Ref]) {
+	s.recode(heap, it, chunkOf(it).copyTo(heap))
+}
+
+// Parts implements value.Compressible.
+func (s *Stream) Parts(heap *mem.Heap) *cold.Parts {
+	if s.cold == nil {
+		if s.chunkBytes < minSweptBytes {
+			return nil
+		}
+		heap.Charge(mem.SizeOf[coldChunks]())
+		s.cold = new(coldChunks)
+	}
+	return &s.cold.Parts
+}
+
+// Compress implements value.Compressible. It spares the ends of a stream that is in use.
+func (s *Stream) Compress(heap *mem.Heap, with *cold.Compressor) (more bool) {
+	if s.cold.Cursor == 0 && with.Urgency != cold.Needed {
+		s.cold.from = ID{}
+	}
+	s.cold.Cursor = 1
+	s.chunks.ascend(s.cold.from, func(it *item[mem.Ref]) bool {
+		if s.cold.from, more = it.key, with.Spent(); more {
+			return false
+		}
+		if with.Unused || it.key != s.tail.key && it != s.chunks.first() {
+			s.compress(heap, it, with)
+		}
+		return true
+	})
+	return more
+}
+
+func (s *Stream) compress(heap *mem.Heap, it *item[mem.Ref], with *cold.Compressor) {
+	if c := chunkOf(it); c.isCold() && with.IsStale(chunkKind, c.block()) {
+		s.warmChunk(heap, it)
+	} else if c.isCold() {
+		with.Pass()
+		return
+	}
+	if h := chunkOf(it).header(); h.start > h.names && with.Takes(h.used()) {
+		s.repack(heap, it, 0) // The gap holds entries that have been removed.
+	}
+	whole := it.value.Bytes(int(chunkOf(it).header().end))
+	block := with.Compress(chunkKind, whole[coldHeadBytes:])
+	if block == nil {
+		return
+	}
+	n := max(coldHeadBytes+cold.SizeBytes+len(block), headerBytes)
+	ref := allocChunk(heap, n)
+	copy(ref.Bytes(coldHeadBytes), whole)
+	block.PutSized(ref.Bytes(n)[coldHeadBytes:])
+	mem.As[header](ref).added += coldBit
+	s.cold.Add(block)
+	s.recode(heap, it, ref)
+}
+
+// Warm implements value.Compressible.
+func (s *Stream) Warm(heap *mem.Heap, room int) {
+	s.cold.kept = nil
+	if _, read := s.cold.TakeRead(); !read {
+		return
+	}
+	if it := s.chunks.floor(s.cold.lastRead); it != nil && chunkOf(it).isCold() && int(chunkOf(it).header().end) <= room {
+		s.warmChunk(heap, it)
+		s.cold.NoteWarmed()
+	}
+}
