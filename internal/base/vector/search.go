@@ -1,0 +1,254 @@
+package vector
+
+import (
+	"cmp"
+	"iter"
+	"math"
+	"slices"
+)
+
+const (
+	// minWidth and maxWidth bound the beam. Beyond that a scan does better.
+	minWidth, maxWidth = 8, 4096
+	// A walk costs about as much as scanning scanRatio vectors for each place in its beam.
+	scanRatio = 16
+	// A filter that passes less than minWalkShare gets a scan, and so the true nearest.
+	minWalkShare = 1.0 / 32
+	scanBatch    = 64
+)
+
+// A Query asks for the vectors nearest to one.
+type Query struct {
+	Vector *Vector
+	// Count is the most that are wanted.
+	Count int
+	// Radius is the greatest distance that is wanted, if Bounded.
+	Radius  float64
+	Bounded bool
+	// Breadth is HNSW's ef: how many candidates a walk keeps.
+	Breadth int
+	// Exact asks for a scan.
+	Exact bool
+
+	// Accept, if set, is a filter.
+	Accept func(ID) bool
+	// Candidates, if set, yields at least the vectors that Accept passes, each once. Only a scan calls it.
+	Candidates iter.Seq[ID]
+	// Share is about the part of the vectors that Accept passes. If it is zero, a sample is taken.
+	Share float64
+}
+
+// A Hit is a vector that was found.
+type Hit struct {
+	ID       ID
+	Distance float64
+}
+
+func compareHits(a, b Hit) int {
+	return cmp.Or(cmp.Compare(a.Distance, b.Distance), cmp.Compare(a.ID, b.ID))
+}
+
+// A Searcher reads an Index from any goroutine. Until its End, IDs and tags keep their meaning, and that goroutine must not change the Index.
+type Searcher struct{ w *walker }
+
+// Begin returns a Searcher.
+func (x *Index) Begin() Searcher {
+	x.layout.RLock()
+	return Searcher{x.newWalker()}
+}
+
+// End ends the use of a Searcher, and of all that it returned.
+func (s Searcher) End() {
+	s.w.x.layout.RUnlock()
+	s.w.release()
+}
+
+// Distance is that between two vectors of the Index.
+func (s Searcher) Distance(a, b ID) float64 {
+	w := s.w
+	w.space, w.exact, w.ids = w.x.Config, !w.x.lossy(), append(w.ids[:0], b)
+	return w.x.clamp(w.measureFrom(a, w.ids)[0])
+}
+
+// clamp keeps the distance between Quantized vectors within that between unit vectors.
+func (c Config) clamp(distance float32) float64 {
+	if c.Element == Quantized {
+		distance = min(max(distance, 0), 2)
+	}
+	return float64(distance)
+}
+
+// Search returns the nearest vectors in order. They are valid until the next call.
+func (s Searcher) Search(q *Query) []Hit {
+	w, n := s.w, s.w.x.Len()
+	if n == 0 || q.Count <= 0 {
+		return nil
+	}
+	w.space = w.x.Config
+	found := !q.Exact && w.x.Links > 0 && w.searchGraph(q, n)
+	if !found {
+		w.scan(q, n)
+	}
+	slices.SortFunc(w.hits, compareHits)
+	return w.hits
+}
+
+// searchGraph walks with no regard for the filter, and widens the beam until the answer lies well inside it.
+// It reports false if a scan is needed, or would be quicker.
+func (w *walker) searchGraph(q *Query, n int) bool {
+	share, count := 1.0, min(q.Count, n)
+	if q.Bounded {
+		count = min(count, minWidth)
+	}
+	width := max(min(q.Breadth, n), count, minWidth)
+	if n <= scanRatio*width {
+		return false
+	}
+	if q.Accept != nil {
+		if share = q.Share; share == 0 {
+			share = sampleShare(q.Accept, n)
+		}
+		if share < minWalkShare {
+			return false
+		}
+		width = max(width, int(float64(min(width, 2*count))/min(share, 1)))
+	}
+	scanned := n
+	if q.Candidates != nil {
+		scanned = int(float64(n) * share)
+	}
+	for w.exact = false; width <= maxWidth && scanRatio*width < scanned; {
+		w.descend(q.Vector, 0, width)
+		w.walk(q.Vector, 0, width)
+		switch {
+		case len(w.beam) < width: // The graph has come apart.
+			return false
+		case w.tooCoarse(q.Vector, w.beam):
+			w.exact = true
+		case w.pickFromBeam(q):
+			return true
+		default:
+			width *= 3
+		}
+	}
+	return false
+}
+
+// pickFromBeam reports whether the beam reaches beyond what is wanted.
+func (w *walker) pickFromBeam(q *Query) bool {
+	r := w.newRanking(q, w.x.likelyShare())
+	r.prefetch(w.beam[:min(q.Count, len(w.beam))])
+	for _, c := range w.beam {
+		r.offer(c.id(), c.distance())
+	}
+	inner := w.beam[len(w.beam)*3/4].distance()
+	return r.cutoff <= float64(inner) || q.Accept == nil && len(w.hits) == q.Count
+}
+
+// sampleShare asks about vectors from all over the index, and about few if many pass.
+func sampleShare(accept func(ID) bool, n int) float64 {
+	const enoughPassed, goldenRatio = 16, 0x9E3779B9
+	passed, asked := 0, 0
+	for ; passed < enoughPassed && asked < enoughPassed/minWalkShare; asked++ {
+		if accept(ID(uint64(uint32(asked)*goldenRatio) * uint64(n) >> 32)) {
+			passed++
+		}
+	}
+	return float64(passed) / float64(asked)
+}
+
+func (w *walker) scan(q *Query, n int) {
+	w.exact, w.ids = false, w.ids[:0]
+	r := w.newRanking(q, 1)
+	flush := func() {
+		for i, distance := range w.measure(q.Vector, w.ids) {
+			r.offer(w.ids[i], distance)
+		}
+		w.ids = w.ids[:0]
+	}
+	add := func(id ID) bool {
+		if w.ids = append(w.ids, id); len(w.ids) == scanBatch {
+			flush()
+		}
+		return true
+	}
+	if q.Candidates != nil {
+		q.Candidates(add)
+	} else {
+		for id := range ID(n) {
+			add(id)
+		}
+	}
+	flush()
+}
+
+// A ranking collects the answer to a query in its walker's hits. Once there are enough, they are a heap with the worst first.
+type ranking struct {
+	*walker
+	query *Query
+	// cutoff is the distance beyond which nothing matters.
+	cutoff float64
+	share  float32 // of the margin
+	final  bool    // the distances on offer are
+}
+
+func (w *walker) newRanking(q *Query, share float32) ranking {
+	r := ranking{walker: w, query: q, cutoff: math.Inf(1), share: share, final: w.x.lossy()}
+	if w.hits = w.hits[:0]; q.Bounded {
+		r.cutoff = q.Radius
+	}
+	return r
+}
+
+func (r *ranking) prefetch(likely []candidate) {
+	if r.final {
+		return
+	}
+	for _, c := range likely {
+		r.x.node(c.id()).original.Get().PrefetchRange(min(r.x.Bytes(), 512))
+	}
+}
+
+// offer asks the filter and the original only about a vector that could be in the answer.
+func (r *ranking) offer(id ID, coarse float32) {
+	if !r.final || float64(coarse) <= r.cutoff || coarse < 0 || coarse > 2 {
+		r.consider(id, coarse)
+	}
+}
+
+func (r *ranking) consider(id ID, coarse float32) {
+	x, q := r.x, r.query
+	if !r.final && float64(coarse-x.margin(&q.Vector.head, x.head(id), coarse, r.share)) > r.cutoff || q.Accept != nil && !q.Accept(id) {
+		return
+	}
+	hit := Hit{id, x.clamp(coarse)}
+	if !r.final {
+		hit.Distance = r.exactDistance(q.Vector, id)
+	}
+	switch {
+	case hit.Distance > r.cutoff:
+	case len(r.hits) < q.Count:
+		if r.hits = append(r.hits, hit); len(r.hits) == q.Count {
+			for i := len(r.hits) / 2; i >= 0; i-- {
+				r.sink(i)
+			}
+		}
+	case compareHits(hit, r.hits[0]) < 0:
+		r.hits[0] = hit
+		r.sink(0)
+	}
+}
+
+func (r *ranking) sink(i int) {
+	hits := r.hits
+	for child := 2*i + 1; child < len(hits); i, child = child, 2*child+1 {
+		if child+1 < len(hits) && compareHits(hits[child+1], hits[child]) > 0 {
+			child++
+		}
+		if compareHits(hits[child], hits[i]) < 0 {
+			break
+		}
+		hits[i], hits[child] = hits[child], hits[i]
+	}
+	r.cutoff = hits[0].Distance
+}
