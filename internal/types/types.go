@@ -28,7 +28,7 @@ type Description struct {
 type Family struct {
 	// Group is its name in COMMAND DOCS and the manual.
 	Group string
-	// Category is the ACL category of its commands, which need not exist yet.
+	// Category is the ACL category of its commands, which need not exist yet. It is empty if Redis gives them none.
 	Category string
 	// Commands returns new declarations, for one engine.
 	Commands func() []*engine.Command
@@ -46,13 +46,15 @@ var registered []*Description
 // Register hands each floor its part of a description. A type calls it from an init function.
 func Register(d Description) {
 	taken := slices.ContainsFunc(registered, func(other *Description) bool { return other.Type == d.Type || other.Name == d.Name })
-	if taken || d.Type == value.None || d.Name == "" || d.Events == 0 || len(d.Families) == 0 {
+	if taken || d.Type == value.None || d.Name == "" || len(d.Families) == 0 {
 		panic("types: the description of \"" + d.Name + "\" is incomplete, or not the first")
 	}
 	value.Describe(d.Type, d.Traits)
 	rdb.Register(d.Type, d.RDB)
 	for _, f := range d.Families {
-		engine.DefineGroup(f.Group, acl.DefineCategory(f.Category))
+		if f.Category != "" {
+			engine.DefineGroup(f.Group, acl.DefineCategory(f.Category))
+		}
 	}
 	registered = append(registered, &d)
 	slices.SortFunc(registered, func(a, b *Description) int { return cmp.Compare(a.Type, b.Type) })

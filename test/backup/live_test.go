@@ -180,8 +180,8 @@ func testPrecheck(r rig) {
 	if output := r.run(old.Addr, "precheck"); !strings.Contains(output, "Checked 50 keys") || !strings.Contains(output, "Nothing was found") {
 		r.Fatal(output)
 	}
-	r.do(old.Addr, "SELECT 9; VADD vectors VALUES 2 1 2 element; CONFIG SET tls-auth-clients-user CN")
-	for _, finding := range []string{"Missing command: VADD", "Missing type: vectorset, of 1 keys", "Refused setting: tls-auth-clients-user"} {
+	r.do(old.Addr, "SELECT 9; PFADD h a; PFDEBUG ENCODING h; CONFIG SET tls-auth-clients-user CN")
+	for _, finding := range []string{"Missing command: PFDEBUG", "Refused setting: tls-auth-clients-user"} {
 		r.refused(finding, old.Addr, "precheck")
 	}
 }

@@ -74,9 +74,9 @@ func TestCommandsAreInTheirCategoriesAndGenerated(t *testing.T) {
 			generated[strings.ToLower(c.Name())] = true
 		}
 		for _, f := range s.description.Families {
-			listed := texts(n.do("ACL", "CAT", f.Category))
+			listed := texts(n.try("ACL", "CAT", f.Category))
 			for _, cmd := range f.Commands() {
-				if cmd.Run != nil && !slices.Contains(listed, cmd.Name) {
+				if cmd.Run != nil && f.Category != "" && !slices.Contains(listed, cmd.Name) {
 					t.Errorf("%s is not in @%s", cmd.Name, f.Category)
 				}
 				if !generated[cmd.Name] && !cmd.Flags.Has(engine.Admin) {

@@ -15,8 +15,7 @@ var dataCategories = strings.Fields(`keyspace read write string bitmap hash list
 
 // leftOut gives the reason for each data command that is not.
 var leftOut = map[string]string{
-	"not part of Redstart": `pfdebug pfselftest
-		vadd vcard vdim vemb vgetattr vinfo vismember vlinks vrandmember vrange vrem vsetattr vsim`,
+	"not part of Redstart":           "pfdebug pfselftest",
 	"needs other servers":            "migrate restore-asking trimslots waitaof",
 	"the text is each server's own":  "lolwut object|help xgroup|help xinfo|help script|help function|help",
 	"the figure is the server's own": "memory|usage",

@@ -156,7 +156,7 @@ func TestWhatCannotBeAppliedStopsTheLink(t *testing.T) {
 	t.Parallel()
 	master, replica := start(t, testpeer.Redis.Program(t, "server")), start(t, redstart)
 	replica.follow(master.Port)
-	master.expect("SET before 1", "OK", "MULTI", "OK", "SET half 1", "QUEUED", "VADD vectors VALUES 1 1 v", "QUEUED", "EXEC", "[OK 1]", "SET after 1", "OK")
+	master.expect("SET before 1", "OK", "MULTI", "OK", "SET half 1", "QUEUED", "VADD vectors VALUES 1 inf v", "QUEUED", "EXEC", "[OK 1]", "SET after 1", "OK")
 	replica.await("INFO replication", `master_link_error:cannot apply the master's command "VADD"`)
 	replica.expect("KEYS *", "[before]")
 

@@ -10,6 +10,8 @@ import (
 const (
 	maxChunkBytes = 64 << 10
 	maxChunkShift = 9
+	// MaxChunkLen is the ChunkLen of a Column of small cells.
+	MaxChunkLen = 1 << maxChunkShift
 )
 
 // A Column has a cell of fixed size for each ID. It grows by a chunk at a time, so growth never copies much.

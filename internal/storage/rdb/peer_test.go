@@ -281,8 +281,9 @@ func TestStreamStateMeansWhatRedisSays(t *testing.T) {
 func TestUnsupportedTypesAreNamed(t *testing.T) {
 	p := start(t, testpeer.Redis)
 	p.do("VADD odd VALUES 2 1 2 a")
-	_, err := readFile(buffered(p.save()), 0)
-	if !errors.Is(err, rdb.ErrUnsupported) || !strings.Contains(err.Error(), `key "odd"`) || !strings.Contains(err.Error(), "vectorset") {
+	renamed := strings.Replace(string(p.save()), "\x81\xbd\xe7\x2d", "\x81\xc1\xe7\x2d", 1)
+	_, err := readFile(buffered([]byte(renamed)), 0)
+	if !errors.Is(err, rdb.ErrUnsupported) || !strings.Contains(err.Error(), `key "odd"`) || !strings.Contains(err.Error(), "wectorset") {
 		t.Error(err)
 	}
 }

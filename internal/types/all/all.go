@@ -9,5 +9,6 @@ import (
 	_ "github.com/redstartdb/redstart/internal/types/str/stringcmd"
 	_ "github.com/redstartdb/redstart/internal/types/stream/streamcmd"
 	_ "github.com/redstartdb/redstart/internal/types/suggest/suggestcmd"
+	_ "github.com/redstartdb/redstart/internal/types/vectorset/vectorsetcmd"
 	_ "github.com/redstartdb/redstart/internal/types/zset/zsettype"
 )

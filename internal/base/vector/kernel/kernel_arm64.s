@@ -23,6 +23,31 @@
 	VLD1.P 64(R0), [V0.B16, V1.B16, V2.B16, V3.B16] \
 	VLD1.P 64(R1), [V4.B16, V5.B16, V6.B16, V7.B16]
 
+#define BEGIN_FLOATS \
+	MOVD a_base+0(FP), R0  \
+	MOVD a_len+8(FP), R2   \
+	MOVD b_base+24(FP), R1 \
+	CLEAR_SUMS
+
+#define ADD_PRODUCT(a, b, sum) \
+	FMUL_4S(a, b, a) \
+	FADD_4S(a, sum, sum)
+
+#define ADD_SQUARED_DIFFERENCE(a, b, sum) \
+	FSUB_4S(a, b, a) \
+	ADD_PRODUCT(a, a, sum)
+
+#define END_FLOATS(next) \
+	SUBS  $16, R2                      \
+	BNE   next                         \
+	FADD_4S(18, 16, 16)                \
+	FADD_4S(19, 17, 17)                \
+	FADD_4S(17, 16, 16)                \
+	VEXT  $8, V16.B16, V16.B16, V0.B16 \
+	FADD_4S(0, 16, 16)                 \
+	VEXT  $4, V16.B16, V16.B16, V0.B16 \
+	FADDS F16, F0
+
 // The kernels on rows keep the arena in R8, the current and the last of rows in R9 and R10, out in R7, and the row to prefetch in R11.
 #define BEGIN_ROWS \
 	MOVD arena+0(FP), R8      \
@@ -120,31 +145,6 @@ block:
 	VADD    V0.S4, V16.S4, V16.S4
 	END_BLOCK_AND_ROW(block, row)
 	RET
-
-#define BEGIN_FLOATS \
-	MOVD a_base+0(FP), R0  \
-	MOVD a_len+8(FP), R2   \
-	MOVD b_base+24(FP), R1 \
-	CLEAR_SUMS
-
-#define ADD_PRODUCT(a, b, sum) \
-	FMUL_4S(a, b, a) \
-	FADD_4S(a, sum, sum)
-
-#define ADD_SQUARED_DIFFERENCE(a, b, sum) \
-	FSUB_4S(a, b, a) \
-	ADD_PRODUCT(a, a, sum)
-
-#define END_FLOATS(next) \
-	SUBS  $16, R2                      \
-	BNE   next                         \
-	FADD_4S(18, 16, 16)                \
-	FADD_4S(19, 17, 17)                \
-	FADD_4S(17, 16, 16)                \
-	VEXT  $8, V16.B16, V16.B16, V0.B16 \
-	FADD_4S(0, 16, 16)                 \
-	VEXT  $4, V16.B16, V16.B16, V0.B16 \
-	FADDS F16, F0
 
 TEXT ·dotNEON(SB), NOSPLIT, $0-52
 	BEGIN_FLOATS

@@ -1,0 +1,20 @@
+package engine
+
+// MayUnlock reports whether the command may use Unlocked: it is a client's own, has one key, and has changed nothing so far.
+func (c *Call) MayUnlock() bool {
+	w := c.worker
+	return c.Origin == FromClient && w.sole != nil && !w.sharing() && !c.Session.Replaying() &&
+		!c.changed && w.record.effects == 0 && !w.pushes.waiting() && len(w.ready) == 0 && w.listeners != inside
+}
+
+// Unlocked lets others have the command's shard during some work that uses no key. The keys
+// that were opened are stale afterwards, and the command takes effect as if it had only begun then.
+func (c *Call) Unlocked(work func()) {
+	w := c.worker
+	w.unlock()
+	work()
+	flags := c.Flags
+	c.Flags |= AllowBusy
+	_ = w.lockFor(c) // It fails only for the impatient.
+	c.Flags = flags
+}
