@@ -1,6 +1,10 @@
 package engine
 
-import "github.com/redstartdb/redstart/internal/keyspace/value"
+import (
+	"strings"
+
+	"github.com/redstartdb/redstart/internal/keyspace/value"
+)
 
 // A Handler runs a command. See the package's comment for the rules.
 type Handler = func(*Call) error
@@ -20,6 +24,8 @@ type Command struct {
 	// Module is set by InModule. As in Redis, such a command is in @fast or @slow only if Categories says so,
 	// and is in its group's category whatever else that names.
 	Module Module
+	// Capitals is set if that module spells the name in upper case.
+	Capitals bool
 	// Syntax describes the arguments after the name, as in "key value [NX | XX] [EX seconds] [field ...]".
 	Syntax     string
 	Summary    string
@@ -140,7 +146,15 @@ func (cmd *Command) takes(n int) bool { return n == cmd.Arity || cmd.Arity < 0 &
 
 // ArityError is the error for a wrong number of arguments.
 func (cmd *Command) ArityError() error {
-	return Errorf("ERR wrong number of arguments for '%s' command", cmd.FullName)
+	return Errorf("ERR wrong number of arguments for '%s' command", cmd.Spelling())
+}
+
+// Spelling is FullName as errors and COMMAND INFO show it.
+func (cmd *Command) Spelling() string {
+	if cmd.Capitals {
+		return strings.ToUpper(cmd.FullName)
+	}
+	return cmd.FullName
 }
 
 // TipEveryNode is the Tips of a command that a cluster client should send to all nodes, and that must succeed on each.

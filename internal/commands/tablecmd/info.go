@@ -62,7 +62,7 @@ func writeInfo(w *resp.Writer, cmd *engine.Command) {
 		flags = append(flags, "movablekeys")
 	}
 	w.Array(10)
-	w.String(cmd.FullName)
+	w.String(cmd.Spelling())
 	w.Int(cmd.Arity)
 	writeWords(w, flags)
 	w.Int(first)

@@ -107,6 +107,9 @@ func TestTableAgainstRedis(t *testing.T) {
 			continue // It is Redstart's own, or a module's.
 		}
 		for i, aspect := range strings.Fields("name arity flags first-key last-key step categories tips keys") {
+			if aspect == "categories" && cmd.Group == "vectorset" {
+				continue // Redis gives them none, so that -@write would not forbid VADD.
+			}
 			// Cluster clients need no hints for commands that only fail.
 			if got, want := show(got.At(0).At(i)), show(want.At(0).At(i)); got != want && (aspect != "tips" || cmd.Group != "cluster") {
 				t.Errorf("%s %s:\n got %s\nwant %s", cmd.FullName, aspect, got, want)

@@ -62,7 +62,7 @@ func Keys(attributes []byte, yield func(name []byte, key Key)) {
 
 // A Sieve is a test of keys that all attributes pass if they match a Filter. Nil passes everything.
 type Sieve struct {
-	// A leaf passes the keys of a member that are at most Span above Low, going round after the largest.
+	// A leaf passes the keys of a member that are at most Span above Low.
 	Name      []byte
 	Low, Span Key
 	// Any other passes what both of these do, or either.
@@ -128,7 +128,8 @@ func (f *Filter) Sieve() *Sieve {
 		case opPush:
 			stack = append(stack, operand{step: s})
 		case opSelect:
-			stack = append(stack, operand{s, between(s.constant.text, zeroKey+1, zeroKey-1)})
+			name := s.constant.text
+			stack = append(stack, operand{s, either(between(name, firstTextKey, arrayKey), between(name, zeroKey+1, math.MaxUint32))})
 		case opNot:
 			if o := stack[top]; o.is(opSelect) {
 				stack[top] = operand{sieve: countsAs(o.constant.text, 0, 0)}

@@ -8,9 +8,9 @@ func Commands() []*engine.Command {
 	const read, fast = engine.SharedRead, engine.SharedRead | engine.Fast
 	// Redis declares this of the reads too, so ACL rules for it give those both kinds of access.
 	key := engine.OneKey(1, engine.RW|engine.Access|engine.Update)
-	return engine.InGroup("vectorset", []*engine.Command{{
+	commands := []*engine.Command{{
 		Name: "vadd", Arity: -5, Flags: engine.Write | engine.DenyOOM, Keys: key,
-		Syntax:  "key [REDUCE dim] FP32 blob | VALUES count value [value ...] element [CAS] [NOQUANT | BIN | Q8] [EF breadth] [SETATTR attributes] [M links]",
+		Syntax:  "key [REDUCE dim] <FP32 blob | VALUES count value [value ...]> element [CAS] [NOQUANT | BIN | Q8] [EF breadth] [SETATTR attributes] [M links]",
 		Summary: "Adds an element to a vector set, or replaces its vector.", Complexity: "O(log N)",
 		Run: vadd,
 	}, {
@@ -23,7 +23,7 @@ func Commands() []*engine.Command {
 		Run: vsetattr,
 	}, {
 		Name: "vsim", Arity: -4, Flags: read, Keys: key,
-		Syntax: "key ELE element | FP32 blob | VALUES count value [value ...] [WITHSCORES] [WITHATTRIBS] [COUNT count] [EPSILON distance] " +
+		Syntax: "key <ELE element | FP32 blob | VALUES count value [value ...]> [WITHSCORES] [WITHATTRIBS] [COUNT count] [EPSILON distance] " +
 			"[EF breadth] [FILTER expression] [FILTER-EF effort] [TRUTH] [NOTHREAD]",
 		Summary: "Returns the elements that are most similar to a vector.", Complexity: "O(log N), or O(N) with TRUTH or a filter that passes few",
 		Run: vsim,
@@ -63,5 +63,9 @@ func Commands() []*engine.Command {
 		Name: "vrange", Arity: -4, Flags: read, Keys: key, Syntax: "key start end [count]",
 		Summary: "Returns the elements of a vector set that lie between two names.", Complexity: "O(log N + M) for M elements returned",
 		Run: vrange,
-	}}...)
+	}}
+	for _, cmd := range commands {
+		cmd.Capitals = true
+	}
+	return engine.InGroup("vectorset", commands...)
 }
