@@ -22,14 +22,6 @@ var moduleSettings = group{"These tune the modules that come with Redis 8.", []r
 	{"search-threads=20", "1.."},
 	{"search-workers=0", "0.."},
 	{"ts-num-threads=3", "1..16"},
-	{"bf-error-rate=0.01", ""},
-	{"bf-expansion-factor=2", "0..32768"},
-	{"bf-initial-size=100", "1.."},
-	{"cf-bucket-size=2", "1..255"},
-	{"cf-expansion-factor=1", "0..32768"},
-	{"cf-initial-size=1024", "1.."},
-	{"cf-max-expansions=32", "1..65536"},
-	{"cf-max-iterations=20", "1..65535"},
 }}
 
 // modulePrefixes start the settings of the modules that come with Redis, and with Valkey's bundle.

@@ -79,6 +79,15 @@ type Settings struct {
 	NotifyKeyspaceEvents KeyspaceEvents `conf:"notify-keyspace-events=" doc:"Classes of keyspace notification to publish, in Redis's letters."`
 	BusyReplyThreshold   time.Duration  `conf:"busy-reply-threshold,lua-time-limit=5000" is:"ms" doc:"How long a script runs before other clients are answered BUSY. 0 means never."`
 
+	BloomErrorRate        ErrorRate `section:"Bloom and cuckoo filters" conf:"bf-error-rate=0.01" doc:"The rate of false positives of a Bloom filter that is created without one. Above 0.25 it counts as that."`
+	BloomInitialSize      int64     `conf:"bf-initial-size=100" is:"1..1073741824" doc:"The CAPACITY of a Bloom filter that is created without one."`
+	BloomExpansionFactor  int64     `conf:"bf-expansion-factor=2" is:"0..32768" doc:"The EXPANSION of a Bloom filter that is created without one. 0 means NONSCALING."`
+	CuckooInitialSize     int64     `conf:"cf-initial-size=1024" is:"2..1073741824" doc:"The CAPACITY of a cuckoo filter that is created without one. It must be at least twice cf-bucket-size."`
+	CuckooBucketSize      int64     `conf:"cf-bucket-size=2" is:"1..255" doc:"The BUCKETSIZE of a cuckoo filter that is created without one."`
+	CuckooMaxIterations   int64     `conf:"cf-max-iterations=20" is:"1..65535" doc:"The MAXITERATIONS of a cuckoo filter that is created without one."`
+	CuckooExpansionFactor int64     `conf:"cf-expansion-factor=1" is:"0..32768" doc:"The EXPANSION of a cuckoo filter that is created without one. 0 means that it does not grow."`
+	CuckooMaxExpansions   int       `conf:"cf-max-expansions=32" is:"1..65536" doc:"A cuckoo filter with this many tables refuses more items."`
+
 	TSRetention        int64            `section:"Time series" conf:"ts-retention-policy=0" is:"0.." doc:"Milliseconds for which a new series keeps samples, counted back from its newest. 0 means for ever."`
 	TSDuplicatePolicy  string           `conf:"ts-duplicate-policy=block" is:"block|first|last|min|max|sum" doc:"What a new series does with a second sample at one time."`
 	TSIgnoreTime       int64            `conf:"ts-ignore-max-time-diff=0" is:"0.." doc:"The first argument of IGNORE for a new series."`

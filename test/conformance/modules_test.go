@@ -22,9 +22,10 @@ func TestPayloadsMoveToAndFromModules(t *testing.T) {
 			for direction, ends := range map[string][2]*conn{"to Redis": {redstart, redis}, "from Redis": {redis, redstart}} {
 				from, to := ends[0], ends[1]
 				move := func(when string) {
+					want := from.read("k")
 					if payload := from.do("DUMP", "k"); !payload.Null {
 						to.do("RESTORE", "k", "0", payload.Text, "REPLACE")
-						expectSame(t, sample.Name+", moved "+direction+" "+when, from.read("k"), to.read("k"))
+						expectSame(t, sample.Name+", moved "+direction+" "+when, want, to.read("k"))
 					}
 				}
 				from.do("FLUSHALL")

@@ -157,6 +157,8 @@ func (a *aside) reserve(c *engine.Call, t value.Type, payload []byte) error {
 	e := a.dump.Extent()
 	data := e.Bytes + e.Bytes/8 + e.Texts*textBytes + e.Numbers*numberBytes
 	switch {
+	case rdb.CodecOf(t).Flat:
+		data = e.Bytes + e.Bytes/2
 	case t == value.Stream:
 		data += e.Bytes // Pending entries are plain bytes.
 	case t != value.String && t != value.List && e.Texts == 1:

@@ -123,6 +123,8 @@ func (c *Cell) WantsCompressing(with *cold.Compressor) bool {
 		return parts != nil && parts.Wants(with, o.Size()+parts.SavedBytes())
 	case !with.Unused || c.FieldsExpire(): // Each look at their deadlines would expand it.
 		return false
+	case traits[c.Type()].Addressed:
+		return false
 	case c.IsCompressed():
 		return with.IsStale(uint8(c.Type()), c.stored())
 	}

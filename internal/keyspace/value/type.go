@@ -28,10 +28,12 @@ const (
 type Traits struct {
 	// Name is what TYPE replies and SCAN's TYPE option matches.
 	Name string
-	// Events is the class of the type's keyspace notifications.
+	// Events is the class of the type's keyspace notifications, or zero if it has none.
 	Events config.KeyspaceEvents
 	// PackedEncoding is Object.Encoding for a packed value. A type that is never packed has none.
 	PackedEncoding func(*Cell) string
+	// Addressed says that packed values are used through Refs into them, and so must not be compressed.
+	Addressed bool
 	// KeptWhenEmpty spares the key when its packed value has no bytes or its Object no elements.
 	KeptWhenEmpty bool
 	// Fields is set if parts of a value can expire on their own. See Cell.SetFieldsExpire.

@@ -14,6 +14,9 @@ type Codec struct {
 	// Forms lists every encoding that Load reads, among them those that are written.
 	Forms []Form
 
+	// Flat says that a value takes about as much memory as its form, so that no string in that is a pack of elements.
+	Flat bool
+
 	// Append appends the value of an existing key, and returns the encoding that it used.
 	Append func(dst []byte, cell *value.Cell) ([]byte, Encoding)
 

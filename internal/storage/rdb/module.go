@@ -150,6 +150,9 @@ func (w ModuleWriter) Text(text []byte) ModuleWriter {
 	return AppendString(append(w, moduleString), text)
 }
 
+// BeginText starts a string, whose n bytes the caller appends.
+func (w ModuleWriter) BeginText(n int) ModuleWriter { return AppendLength(append(w, moduleString), n) }
+
 // End closes the value.
 func (w ModuleWriter) End() []byte { return append(w, moduleEnd) }
 

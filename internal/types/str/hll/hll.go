@@ -19,6 +19,8 @@ import (
 	"math/bits"
 
 	"github.com/redstartdb/redstart/internal/base/bitvec"
+
+	"github.com/redstartdb/redstart/internal/base/murmur"
 )
 
 const (
@@ -54,7 +56,7 @@ func IsDense(sketch []byte) bool { return sketch[encodingAt] == 0 }
 // Add records an element and reports whether that changed the sketch. A sparse sketch
 // grows as by append, and becomes dense rather than grow past maxSparseBytes.
 func Add(sketch, element []byte, maxSparseBytes int) (updated []byte, changed bool, err error) {
-	hash := murmur64A(element)
+	hash := murmur.Sum64(element, 0xadc83b19) // The format prescribes the seed.
 	rank := uint8(bits.TrailingZeros64(hash>>indexBits|1<<rankBits) + 1)
 	e := editor{sketch: sketch, maxSparseBytes: maxSparseBytes}
 	if changed, err = e.raise(int(hash%registerCount), rank); changed {
@@ -142,22 +144,4 @@ func (u *Union) Store(sketch []byte, maxSparseBytes int) ([]byte, error) {
 // nextInUse returns the first register from i on that is not zero, or -1.
 func (u *Union) nextInUse(i int) int {
 	return bitvec.Index(u.ranks[:], 8*i, 8*registerCount, true) >> 3
-}
-
-// murmur64A is Appleby's MurmurHash64A, with the seed that the format prescribes.
-func murmur64A(b []byte) uint64 {
-	const seed, multiplier, shift = 0xadc83b19, 0xc6a4a7935bd1e995, 47
-	h := seed ^ uint64(len(b))*multiplier
-	for ; len(b) >= 8; b = b[8:] {
-		k := binary.LittleEndian.Uint64(b) * multiplier
-		h = (h ^ (k^k>>shift)*multiplier) * multiplier
-	}
-	if len(b) > 0 {
-		for i, c := range b {
-			h ^= uint64(c) << (8 * i)
-		}
-		h *= multiplier
-	}
-	h = (h ^ h>>shift) * multiplier
-	return h ^ h>>shift
 }
