@@ -2,12 +2,13 @@ package mem
 
 import "math/bits"
 
-// Sizes up to 32 bytes are exact. Above that there are 16 classes per doubling,
+// Sizes up to 64 bytes are exact. Above that there are 16 classes per doubling,
 // so rounding wastes 2% on average. Beyond maxSlabObject, whole pages are used.
 const (
 	minObjectBytes = 6 // holds a free-list link
+	maxExactBytes  = 64
 	maxSlabObject  = 64 << 10
-	classCount     = 208
+	classCount     = 224
 	largeClass     = 255
 
 	minSlabPages = 4
@@ -15,8 +16,17 @@ const (
 
 func classOf(n int) int {
 	last := uint(max(n, minObjectBytes) - 1)
+	shift := shiftFor(last)
+	return int((shift+min(shift, 1))*16 + last>>(shift&63))
+}
+
+// shiftFor returns how many low bits of an allocation's last offset make no difference to its class.
+func shiftFor(last uint) uint {
 	shift := uint(bits.Len(last|31) - 5)
-	return int(shift*16 + last>>(shift&63))
+	if last < maxExactBytes {
+		shift = 0
+	}
+	return shift
 }
 
 // RoundUp returns how many bytes an allocation of n bytes really has. All may be used.
@@ -25,7 +35,7 @@ func RoundUp(n int) int {
 		return (n + PageBytes - 1) &^ (PageBytes - 1)
 	}
 	last := uint(max(n, minObjectBytes) - 1)
-	return int(last|(1<<(uint(bits.Len(last|31)-5)&63)-1)) + 1
+	return int(last|(1<<(shiftFor(last)&63)-1)) + 1
 }
 
 // Size returns the real size of the allocation that starts at r.

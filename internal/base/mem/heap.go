@@ -3,7 +3,7 @@ package mem
 const (
 	cachedBytesPerClass = 512
 	maxCachedObject     = 256
-	cachedClasses       = 80 // those up to maxCachedObject
+	cachedClasses       = 96 // those up to maxCachedObject
 
 	maxUnsettledBytes = 32 << 10
 	poisonByte        = 0xDB

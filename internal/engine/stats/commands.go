@@ -146,6 +146,12 @@ func (c Commands) Calls() (calls int64) {
 	return calls
 }
 
+// Work is the time that all commands have run, with so much more for each as it takes to receive and answer one.
+func (c Commands) Work(each time.Duration) (work time.Duration) {
+	c.eachCommand(func(_ int, figures *Command) { work += figures.Elapsed + time.Duration(figures.Calls)*each })
+	return work
+}
+
 // ByID returns the figures of the commands that have any.
 func (c Commands) ByID() map[int]*Command {
 	sums := map[int]*Command{}

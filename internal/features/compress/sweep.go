@@ -21,8 +21,8 @@ import (
 type sweeper struct {
 	*Policy
 	credit time.Duration
-	calls  int64 // that the server had run when the last round ended
-	dirty  bool  // it has left garbage on Go's heap
+	work   time.Duration // that clients had caused when the last round ended
+	dirty  bool          // it has left garbage on Go's heap
 
 	turn   int // in Keyspace.Used
 	shard  keyspace.ShardID
@@ -40,9 +40,9 @@ const (
 	creditPerByte  = 200 * time.Nanosecond
 	maxCredit      = 20 * time.Millisecond
 
-	// A round may take this long on an idle server, half of it after callsThatHalve commands, and always the least.
+	// A round may take this long on an idle server, half of it once clients have caused lightWork, and always the least.
 	longestRound, shortestRound = time.Second, 2500 * time.Microsecond
-	callsThatHalve              = 32
+	lightWork, workPerCall      = 200 * time.Microsecond, 5 * time.Microsecond
 
 	// maxVainSteps is how long a large value that gains nothing may hold up the others.
 	maxVainSteps = 8
@@ -55,12 +55,12 @@ func (s *sweeper) run(ctx context.Context) {
 		s.train(ctx)
 		s.sweep(ctx)
 	}
-	calls := e.Stats.Calls()
-	if s.dirty && calls-s.calls < callsThatHalve && s.library.Stats().Encoders == 0 {
+	work := e.Stats.Work(workPerCall)
+	if s.dirty && work-s.work < lightWork && s.library.Stats().Encoders == 0 {
 		s.dirty = false
 		s.returnGarbage()
 	}
-	s.calls = calls
+	s.work = work
 }
 
 func (s *sweeper) train(ctx context.Context) {
@@ -88,8 +88,8 @@ func (s *sweeper) sweep(ctx context.Context) {
 		}
 		if worked := pacer.Worked(); worked != sliced {
 			sliced = worked
-			calls := max(e.Stats.Calls()-s.calls, 0)
-			allowed = max(longestRound*callsThatHalve/time.Duration(callsThatHalve+calls), shortestRound)
+			work := max(e.Stats.Work(workPerCall)-s.work, 0)
+			allowed = max(longestRound*lightWork/(lightWork+work), shortestRound)
 			if !s.canWork() || saved > 0 && s.library.HasTrialDue() {
 				return
 			}

@@ -43,7 +43,7 @@ func (l *large) forget(c Content) {
 
 // resize gives a record room for a Content of n bytes. It returns the record, which may have moved.
 func (l *large) resize(heap *mem.Heap, r dict.Record, n int) dict.Record {
-	return l.fields.ResizeTail(heap, dict.HashOf(r), r, 0, n)
+	return l.fields.ResizeTail(heap, l.hashOf(r), r, 0, n)
 }
 
 // expand stores a cold record's Content as it is. It returns the record, which may have moved.
@@ -104,7 +104,7 @@ func (l *large) Warm(heap *mem.Heap, room int) {
 	for cursor := place % everywhere; l.parts.Any(); {
 		records, next := l.fields.Scan(cursor, scratch[:0])
 		for _, r := range records {
-			if c := contentOf(r); c.isCold() && (place == everywhere || table.Position(dict.HashOf(r)) == place) {
+			if c := contentOf(r); c.isCold() && (place == everywhere || table.Position(l.hashOf(r)) == place) {
 				if room -= c.block().Len(); room < 0 {
 					return
 				}

@@ -103,12 +103,13 @@ func (h Hash) Delete(name []byte) bool {
 // All yields each field. The hash must not change meanwhile.
 func (h Hash) All(yield func(name []byte, c Content) bool) {
 	if l := h.large(); l != nil {
+		var names speller
 		for r := range l.fields.All {
 			c := contentOf(r)
 			if c.isCold() {
 				c = l.read(c, everywhere)
 			}
-			if !c.DueBefore(h.now) && !yield(dict.Member(r), c) {
+			if !c.DueBefore(h.now) && !yield(names.name(l, dict.Member(r)), c) {
 				return
 			}
 		}
@@ -137,11 +138,12 @@ func (h Hash) Scan(cursor uint64, count int, visit func(name []byte, c Content))
 		return 0
 	}
 	var room [32]dict.Record
+	var names speller
 	for {
 		records, next := l.fields.Scan(cursor, room[:0])
 		for _, r := range records {
 			if c := contentOf(r); !c.DueBefore(h.now) {
-				visit(dict.Member(r), c.expanded())
+				visit(names.name(l, dict.Member(r)), c.expanded())
 			}
 		}
 		if cursor, count = next, count-len(records); cursor == 0 || count <= 0 {
@@ -186,8 +188,8 @@ func (h Hash) RemoveDue(limit int, visit func(name []byte)) (removed int) {
 	if l := h.large(); l != nil {
 		for ; removed < limit && l.queue.len > 0 && expiryOf(l.queue.at(0)) < h.now; removed++ {
 			r := l.queue.at(0)
-			visit(dict.Member(r))
-			l.remove(h.cell.Heap(), dict.HashOf(r), r)
+			visit(l.nameOf(r))
+			l.remove(h.cell.Heap(), l.hashOf(r), r)
 		}
 	} else {
 		removed = removeDue(h.cell, h.now, limit, visit)

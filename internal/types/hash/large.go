@@ -11,6 +11,7 @@ import (
 // and, if that has an expiry, its place in the queue.
 type large struct {
 	fields dict.Dict
+	prefix []byte // see names.go
 	queue  queue
 	parts  cold.Parts
 }
@@ -24,7 +25,7 @@ func newLarge(heap *mem.Heap) *large {
 func enlarge(cell *value.Cell, n int) *large {
 	heap := cell.Heap()
 	l := newLarge(heap)
-	l.fields.Init(heap, n)
+	l.fields.InitHashing(heap, n, l.hashOf)
 	for name, c := range packed(cell.Packed()).all {
 		d := draft{expireAt: c.ExpireAt()}
 		d.text, d.n, d.isInt = c.Parts()
@@ -50,7 +51,8 @@ func (d *draft) tailBytes() int {
 }
 
 func (l *large) add(heap *mem.Heap, hash uint64, name []byte, d *draft) {
-	l.fill(heap, l.fields.Add(heap, hash, name, d.tailBytes()), d)
+	var room [maxPrefixBytes]byte
+	l.fill(heap, l.fields.Add(heap, hash, l.memberFor(name, room[:]), d.tailBytes()), d)
 }
 
 func (l *large) fill(heap *mem.Heap, r dict.Record, d *draft) {
@@ -92,7 +94,8 @@ func (l *large) Encoding() string { return "hashtable" }
 
 func (l *large) Clone(heap *mem.Heap) value.Object {
 	clone := newLarge(heap)
-	if clone.fields.CloneFrom(heap, &l.fields); l.queue.len == 0 && !l.parts.Any() {
+	clone.prefix = l.prefix
+	if clone.fields.CloneHashing(heap, &l.fields, clone.hashOf); l.queue.len == 0 && !l.parts.Any() {
 		return clone
 	}
 	for r := range clone.fields.All {
@@ -132,5 +135,6 @@ func (l *large) Free(heap *mem.Heap) {
 
 // Freeze starts reading a hash that is an Object, in no order.
 func Freeze(cell *value.Cell, visit func(name []byte, c Content)) value.Frozen {
-	return Of(cell).large().fields.Freeze(func(r dict.Record) { visit(dict.Member(r), contentOf(r).expanded()) })
+	l, names := Of(cell).large(), new(speller)
+	return l.fields.Freeze(func(r dict.Record) { visit(names.name(l, dict.Member(r)), contentOf(r).expanded()) })
 }

@@ -13,11 +13,21 @@ type Sampler struct {
 	large  *large
 	packed packed
 	listed []listedField
+
+	source *large // of those listed, if they come from one
 }
 
 type listedField struct {
 	name    []byte
-	content Content // as it is stored
+	content Content
+}
+
+// read returns a listed field, which is listed as it is stored.
+func (s Sampler) read(f listedField) (name []byte, c Content) {
+	if s.source == nil {
+		return f.name, f.content
+	}
+	return new(speller).name(s.source, f.name), f.content.expanded()
 }
 
 // pickCost is that of a random field, in steps of a walk.
@@ -45,7 +55,7 @@ func (h Hash) Sampler(picks int) Sampler {
 				listed = append(listed, listedField{dict.Member(r), c})
 			}
 		}
-		return Sampler{listed: listed}
+		return Sampler{listed: listed, source: l}
 	}
 	for name, c := range h.All {
 		listed = append(listed, listedField{name, c})
@@ -65,14 +75,13 @@ func (s Sampler) Len() int {
 func (s Sampler) Pick() (name []byte, c Content) {
 	if s.large != nil {
 		r := s.large.fields.Random()
-		return dict.Member(r), contentOf(r).expanded()
+		return s.large.nameOf(r), contentOf(r).expanded()
 	}
 	if s.packed != nil {
 		s.PickDistinct(1, func(picked []byte, content Content) { name, c = picked, content })
 		return name, c
 	}
-	f := s.listed[rand.IntN(len(s.listed))]
-	return f.name, f.content.expanded()
+	return s.read(s.listed[rand.IntN(len(s.listed))])
 }
 
 // PickDistinct visits n different fields. n is at most Len.
@@ -84,7 +93,7 @@ func (s Sampler) PickDistinct(n int, visit func(name []byte, c Content)) {
 	if s.large == nil {
 		for i, f := range s.listed {
 			if rand.IntN(len(s.listed)-i) < n {
-				visit(f.name, f.content.expanded())
+				visit(s.read(f))
 				n--
 			}
 		}
@@ -93,7 +102,7 @@ func (s Sampler) PickDistinct(n int, visit func(name []byte, c Content)) {
 	for seen := make(map[dict.Record]bool, n); len(seen) < n; {
 		if r := s.large.fields.Random(); !seen[r] {
 			seen[r] = true
-			visit(dict.Member(r), contentOf(r).expanded())
+			visit(s.large.nameOf(r), contentOf(r).expanded())
 		}
 	}
 }

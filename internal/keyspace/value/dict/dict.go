@@ -60,8 +60,11 @@ type Dict struct {
 }
 
 // Init readies a Dict for about n members.
-func (d *Dict) Init(heap *mem.Heap, n int) {
-	d.table.Init(HashOf)
+func (d *Dict) Init(heap *mem.Heap, n int) { d.InitHashing(heap, n, HashOf) }
+
+// InitHashing is Init for members that stand for something else, whose hash they have.
+func (d *Dict) InitHashing(heap *mem.Heap, n int, hashOf func(Record) uint64) {
+	d.table.Init(hashOf)
 	d.table.Reserve(heap, n)
 }
 
@@ -145,10 +148,13 @@ func (d *Dict) Scan(cursor uint64, dst []Record) (_ []Record, next uint64) {
 func (d *Dict) Random() Record { return d.table.Random() }
 
 // CloneFrom fills a new Dict with copies of the records of source.
-func (d *Dict) CloneFrom(heap *mem.Heap, source *Dict) {
-	d.Init(heap, source.Len())
+func (d *Dict) CloneFrom(heap *mem.Heap, source *Dict) { d.CloneHashing(heap, source, HashOf) }
+
+// CloneHashing is CloneFrom on the terms of InitHashing.
+func (d *Dict) CloneHashing(heap *mem.Heap, source *Dict, hashOf func(Record) uint64) {
+	d.InitHashing(heap, source.Len(), hashOf)
 	for r := range source.All {
-		d.table.Insert(heap, HashOf(r), heap.Clone(r))
+		d.table.Insert(heap, hashOf(r), heap.Clone(r))
 	}
 	d.recordBytes = source.recordBytes
 }
