@@ -5,6 +5,8 @@ import (
 	"iter"
 	"math"
 	"slices"
+
+	"github.com/redstartdb/redstart/internal/base/mem"
 )
 
 const (
@@ -111,7 +113,8 @@ func (w *walker) searchGraph(q *Query, n int) bool {
 		if share < minWalkShare {
 			return false
 		}
-		width = max(width, int(float64(min(width, 2*count))/min(share, 1)))
+		likelyEnough := float64(count) + 2*math.Sqrt(float64(count))
+		width = max(width, int(likelyEnough/min(share, 1)/innerShare(q)))
 	}
 	scanned := n
 	if q.Candidates != nil {
@@ -137,12 +140,20 @@ func (w *walker) searchGraph(q *Query, n int) bool {
 // pickFromBeam reports whether the beam reaches beyond what is wanted.
 func (w *walker) pickFromBeam(q *Query) bool {
 	r := w.newRanking(q, w.x.likelyShare())
-	r.prefetch(w.beam[:min(q.Count, len(w.beam))])
+	r.prefetch(w.beam)
 	for _, c := range w.beam {
 		r.offer(c.id(), c.distance())
 	}
-	inner := w.beam[len(w.beam)*3/4].distance()
+	inner := w.beam[int(float64(len(w.beam)-1)*innerShare(q))].distance()
 	return r.cutoff <= float64(inner) || q.Accept == nil && len(w.hits) == q.Count
+}
+
+// innerShare is the part of the beam in which the answer must lie, as the end of a beam has gaps.
+func innerShare(q *Query) float64 {
+	if q.Breadth <= q.Count && !q.Bounded {
+		return 1
+	}
+	return 0.75
 }
 
 // sampleShare asks about vectors from all over the index, and about few if many pass.
@@ -200,13 +211,25 @@ func (w *walker) newRanking(q *Query, share float32) ranking {
 	return r
 }
 
-func (r *ranking) prefetch(likely []candidate) {
-	if r.final {
-		return
+// prefetch asks for what is read of the first few of a beam: their originals, and whatever their tags may refer to.
+func (r *ranking) prefetch(beam []candidate) {
+	const most, originalBytes = 48, 512
+	x, count := r.x, min(r.query.Count, len(beam), most)
+	if beam = beam[:min(len(beam), most)]; r.query.Accept == nil {
+		beam = beam[:count]
 	}
-	for _, c := range likely {
-		r.x.node(c.id()).original.Get().PrefetchRange(min(r.x.Bytes(), 512))
+	r.refs = r.refs[:0]
+	for _, c := range beam {
+		r.refs = append(r.refs, x.nodes.At(c.id()))
 	}
+	mem.PrefetchEach(r.refs, mem.SizeOf[node]())
+	for i, c := range beam {
+		n := x.node(c.id())
+		if r.refs[i] = mem.Ref(n.tag); !r.final && i < count {
+			n.original.Get().PrefetchRange(min(x.Bytes(), originalBytes))
+		}
+	}
+	mem.PrefetchEach(r.refs, mem.LineBytes)
 }
 
 // offer asks the filter and the original only about a vector that could be in the answer.

@@ -38,16 +38,16 @@ type walker struct {
 	seen  []uint64
 	trail []ID
 
-	rows, heads []mem.Ref
-	sums        []int32
-	distances   []float32
-	ids         []ID
-	pivot       Vector
-	other       Vector
-	ranked      []candidate
-	spare       []candidate
-	kept        []candidate
-	hits        []Hit
+	rows, heads, refs []mem.Ref
+	sums              []int32
+	distances         []float32
+	ids               []ID
+	pivot             Vector
+	other             Vector
+	ranked            []candidate
+	spare             []candidate
+	kept              []candidate
+	hits              []Hit
 }
 
 var walkers = sync.Pool{New: func() any { return new(walker) }}
