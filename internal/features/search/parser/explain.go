@@ -10,14 +10,17 @@ import (
 	"github.com/redstartdb/redstart/internal/features/search/tree"
 )
 
-// Explain returns the text of FT.EXPLAIN.
-func Explain(text string, o *Options) (string, error) {
+// Explain returns the text of FT.EXPLAIN. That can be far longer than the query, so it asks for the memory first.
+func Explain(text string, o *Options, reserve func(bytes int) error) (string, error) {
 	p := parser{Options: o}
 	root := p.read(text)
 	if p.err != nil {
 		return "", p.err
 	}
 	e := explainer{fields: o.Definition.Fields}
+	if err := reserve(e.bytes(root, 0)); err != nil {
+		return "", err
+	}
 	e.node(root, "")
 	p.finish(root, p.inFields())
 	return e.String(), p.err
@@ -44,7 +47,24 @@ type explainer struct {
 
 func (e *explainer) printf(format string, args ...any) { fmt.Fprintf(e, format, args...) }
 
+// bytes bounds the memory for the text of a node, as it grows.
+func (e *explainer) bytes(n *tree.Node, depth int) int {
+	const lineBytes, copies = 200, 3
+	size := lineBytes + 4*depth + len(n.Text) + len(e.fields[n.Field].Name)
+	for i := 0; i < len(e.fields) && n.Fields != schema.AllText; i++ {
+		size += len(e.fields[i].Name) + 1
+	}
+	size *= copies
+	for _, child := range n.Children {
+		size += e.bytes(child, depth+1)
+	}
+	return size
+}
+
 func (e *explainer) scope(n *tree.Node) {
+	if n.Fields == schema.AllText {
+		return
+	}
 	var names []string
 	for i := range e.fields {
 		if n.Fields.Has(e.fields[i].TextID) {
@@ -52,7 +72,6 @@ func (e *explainer) scope(n *tree.Node) {
 		}
 	}
 	switch {
-	case n.Fields == schema.AllText:
 	case names == nil:
 		e.WriteString("@NULL:")
 	case n.Op != tree.Range && n.Op != tree.Geo:

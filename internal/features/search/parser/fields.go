@@ -19,6 +19,7 @@ type name struct {
 
 func (p *parser) name(t token) name {
 	t.text = unescape(t.text)
+	p.fieldsNamed++
 	f := name{t, p.Definition.FieldNamed(t.text)}
 	if f.number < 0 && p.modern {
 		p.failAt(t, "Unknown field")

@@ -39,7 +39,7 @@ func (p *parser) check(n *tree.Node, tag *schema.Field) {
 	case tree.Tags:
 		tag = &p.Definition.Fields[n.Field]
 	case tree.Term:
-		if n.Text == "" && !p.mayBeEmpty(n, tag) {
+		if n.Text == "" && !p.mayBeEmpty(n, tag) && p.isStrict() {
 			p.fail(fault.Syntax, "Use `INDEXEMPTY` in field creation in order to index and query for empty strings")
 		}
 	case tree.And:
@@ -50,7 +50,7 @@ func (p *parser) check(n *tree.Node, tag *schema.Field) {
 			}
 		}
 	case tree.Range:
-		if n.Min > n.Max && p.modern {
+		if n.Min > n.Max && p.isStrict() {
 			p.fail(fault.Syntax, "Invalid numeric range (min > max): @%s:[%s %s]", p.Definition.Fields[n.Field].Name, fixed(n.Min), fixed(n.Max))
 		}
 	case tree.Nearest, tree.VectorRange:
@@ -63,9 +63,16 @@ func (p *parser) check(n *tree.Node, tag *schema.Field) {
 	}
 }
 
+// isStrict reports whether conditions that cannot hold are errors. On Redis that takes a TEXT or TAG field without INDEXEMPTY.
+func (p *parser) isStrict() bool {
+	return slices.ContainsFunc(p.Definition.Fields, func(f schema.Field) bool {
+		return (f.Type == schema.Text || f.Type == schema.Tag) && !f.IndexEmpty || f.Unordered
+	})
+}
+
 func (p *parser) mayBeEmpty(n *tree.Node, tag *schema.Field) bool {
 	if tag != nil {
-		return tag.IndexEmpty
+		return tag.IndexEmpty || !p.Ranked
 	}
 	return n.Fields == schema.AllText || n.Fields == schema.TextMask{} || p.anyText(n.Fields, func(f *schema.Field) bool { return f.IndexEmpty })
 }

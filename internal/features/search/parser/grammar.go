@@ -17,7 +17,7 @@ const (
 	firstOperands = word | stopWord | numeral | affix | percent | quote | field | openParen | minus | tilde
 	// clinging operands join the one before them more tightly than anything else does.
 	clinging       = numeral | param | affix | wildcard | percent
-	modernOperands = clinging | word | quoted | field | openParen | minus | tilde
+	modernOperands = clinging | word | quoted | quote | field | openParen | minus | tilde
 	everything     = ^kind(0)
 )
 
@@ -82,26 +82,48 @@ func (p *parser) expression(reach kind, textOnly bool) *tree.Node {
 		p.fail(fault.Limit, "A query may nest %d deep", MaxDepth)
 		return nil
 	}
+	fieldsBefore, inUnion := p.fieldsNamed, false
 	n := p.operand(textOnly)
-	for p.next.kind&reach != 0 {
+	for {
+		next, allText := p.next.kind, p.fieldsNamed == fieldsBefore
 		switch {
-		case p.skip(bar):
-			n = p.join(tree.Or, n, p.expression(p.grammar.or, textOnly))
-		case p.skip(arrow):
-			if p.modern && p.depth == 1 && p.next.kind == openBracket {
+		case !textOnly && p.atMissing():
+			next = field
+		case next == bar && (allText || inUnion):
+			next |= barAfterText
+		}
+		switch next &= reach; {
+		case next&(bar|barAfterText) != 0:
+			p.advance()
+			n, inUnion = p.join(tree.Or, n, p.expression(p.unionReach(inUnion, allText), textOnly)), true
+		case next == arrow:
+			if p.advance(); p.modern && p.depth == 1 && p.next.kind == openBracket {
 				n, reach = p.nearest(n), 0
 			} else {
 				p.attributes(n)
 			}
-		case p.next.kind&p.grammar.operands != 0:
-			n = p.join(tree.And, n, p.expression(p.grammar.and, textOnly))
+		case next&p.grammar.operands != 0:
+			n, inUnion = p.join(tree.And, n, p.expression(p.grammar.and, textOnly)), false
 		default:
-			reach = 0
+			p.depth--
+			return n
 		}
 	}
-	p.depth--
-	return n
 }
+
+// unionReach is that of an alternative. In the later dialects, from the third on, it depends on whether those
+// before it name fields: a | b | c @n:[1 2] is (a | b | c) @n:[1 2], although a | b @n:[1 2] is a | (b @n:[1 2]).
+func (p *parser) unionReach(third, afterText bool) kind {
+	switch {
+	case !p.modern || !third:
+		return p.grammar.or
+	case afterText && p.next.kind != field:
+		return p.grammar.or &^ field
+	}
+	return p.grammar.or | barAfterText
+}
+
+func (p *parser) atMissing() bool { return p.modern && isKeyword(p.next, "ismissing") }
 
 func (p *parser) operand(textOnly bool) *tree.Node {
 	switch {
@@ -119,7 +141,7 @@ func (p *parser) operand(textOnly bool) *tree.Node {
 	case textOnly:
 	case p.next.kind == field:
 		return p.condition()
-	case p.modern && isKeyword(p.next, "ismissing"):
+	case p.atMissing():
 		return p.missing()
 	}
 	return p.words()

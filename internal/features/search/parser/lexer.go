@@ -39,6 +39,8 @@ const (
 	tilde
 	star
 	percent
+	// barAfterText is no token, but a bar that follows words alone.
+	barAfterText
 
 	affix = prefix | suffix | infix
 )

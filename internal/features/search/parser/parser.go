@@ -46,6 +46,8 @@ type Options struct {
 	// Filters are more conditions that all results meet.
 	Filters []*tree.Node
 
+	// Ranked says that scores or highlights are wanted. Only then is it an error, as on Redis, to ask for an empty tag that is not indexed.
+	Ranked bool
 	// Shorter prefixes, suffixes and infixes match nothing.
 	MinPrefixBytes int
 	// Unweighted refuses the attribute $weight, and NoVectors refuses KNN and VECTOR_RANGE.
@@ -86,7 +88,7 @@ type parser struct {
 	// lateErr concerns parameters, and counts only if the syntax is right.
 	lateErr error
 
-	depth, conditions, tags, paramBytes int
+	depth, conditions, tags, paramBytes, fieldsNamed int
 	// phonetic has the nodes with that attribute, and ordered those with $inorder.
 	phonetic, ordered map[*tree.Node]bool
 }
