@@ -45,10 +45,14 @@ func (c *Call) Claim(names iter.Seq[[]byte]) (kept bool, _ error) {
 	return false, c.Hold(&need)
 }
 
-// OpenLinked opens a key that k's value names, once that is claimed. It is nil unless the key
-// has the same type and, in a cluster, the same slot, outside which no command reaches.
+// MayLink reports whether a name is that of another key which, in a cluster, has the same slot.
+func (k *Key) MayLink(name []byte) bool {
+	return !bytes.Equal(name, k.Name()) && (k.Call.Engine.Groups == nil || slot.Of(name) == slot.Of(k.Name()))
+}
+
+// OpenLinked opens a key that k's value names, once that is claimed. It is nil unless k MayLink to it, and it has the same type.
 func (k *Key) OpenLinked(name []byte, intent Intent) *Key {
-	if bytes.Equal(name, k.Name()) || k.Call.Engine.Groups != nil && slot.Of(name) != slot.Of(k.Name()) {
+	if !k.MayLink(name) {
 		return nil
 	}
 	other := k.Call.OpenNamed(k.DB, name, intent)

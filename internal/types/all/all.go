@@ -8,6 +8,7 @@ import (
 	_ "github.com/redstartdb/redstart/internal/types/cuckoo/cuckoocmd"
 	_ "github.com/redstartdb/redstart/internal/types/hash/hashcmd"
 	_ "github.com/redstartdb/redstart/internal/types/list/listcmd"
+	_ "github.com/redstartdb/redstart/internal/types/series/seriescmd"
 	_ "github.com/redstartdb/redstart/internal/types/set/setcmd"
 	_ "github.com/redstartdb/redstart/internal/types/str/stringcmd"
 	_ "github.com/redstartdb/redstart/internal/types/stream/streamcmd"

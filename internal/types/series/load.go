@@ -1,0 +1,203 @@
+package series
+
+import (
+	"encoding/binary"
+	"math"
+
+	"github.com/redstartdb/redstart/internal/base/mem"
+	"github.com/redstartdb/redstart/internal/config"
+	"github.com/redstartdb/redstart/internal/keyspace/value"
+	"github.com/redstartdb/redstart/internal/storage/rdb"
+	"github.com/redstartdb/redstart/internal/types/series/gorilla"
+	"github.com/redstartdb/redstart/internal/types/series/labels"
+)
+
+// A loader reads the RDB form, which save.go describes, in any of its versions.
+type loader struct {
+	rdb.ModuleReader
+	v       *rdb.Value
+	series  *Series
+	heap    *mem.Heap
+	room    *scratch
+	pending []Sample
+	latest  int64
+}
+
+func loadRDB(cell *value.Cell, v *rdb.Value, _, _ int64) {
+	if v.ModuleVersion > latestVersion {
+		v.Unsupported("a later form of time series")
+		return
+	}
+	l := loader{ModuleReader: v.Module(), v: v, series: new(Series), room: borrowScratch(), latest: -1}
+	defer l.room.release()
+	l.pending = l.room.samples[:0]
+	l.readHead()
+	for n := l.Unsigned(); n > 0 && v.More(); n-- {
+		l.readRule()
+	}
+	cell.PutObject(Type, l.series)
+	l.heap = cell.Heap()
+	for n := l.Unsigned(); n > 0 && v.More(); n-- {
+		switch {
+		case !l.has(versionChunks):
+			l.add(l.Unsigned(), math.Float64bits(l.Double()))
+		case l.series.Uncompressed:
+			l.readPlainChunk()
+		default:
+			l.readCompressedChunk()
+		}
+	}
+	l.series.pushAll(l.heap, l.pending, l.room)
+	l.End()
+}
+
+func (l *loader) has(version int) bool { return l.v.ModuleVersion >= version }
+
+func (l *loader) upTo(most uint64) int64 {
+	n := l.Unsigned()
+	if n > most {
+		l.v.Corrupt("a number in a time series is out of range")
+		return 0
+	}
+	return int64(n)
+}
+
+func (l *loader) readHead() {
+	s := l.series
+	l.Text() // the key
+	s.Retention, s.Uncompressed = l.upTo(MaxTime), true
+	size := config.ChunkSize(l.upTo(math.MaxInt32))
+	if !l.has(versionChunks) {
+		size *= plainSampleBytes
+	}
+	if s.ChunkSize = int32(size); !size.Valid() { // Older versions of Redis took any.
+		s.ChunkSize = int32(min(max(size&^7, 48), 1<<20))
+	}
+	if l.has(versionOptions) {
+		s.Uncompressed = l.Unsigned()&optionUncompressed != 0
+	}
+	if l.has(versionChunks) {
+		_, _, _ = l.Unsigned(), l.Double(), l.Unsigned() // The chunks tell the last sample and the count.
+		if l.has(versionPolicy) {
+			s.Duplicates = Policy(l.upTo(uint64(KeepSum)))
+		}
+		if l.Unsigned() != 0 {
+			s.source = ownName(l.Text())
+		}
+	}
+	if l.has(versionIgnore) {
+		s.IgnoreTime, s.IgnoreValue = l.upTo(MaxTime), l.Double()
+	}
+	var set labels.Builder
+	for n := l.Unsigned(); n > 0 && l.v.More(); n-- {
+		set.Add(l.Text())
+		set.Add(l.Text())
+	}
+	s.labels = set.Set()
+}
+
+func (l *loader) readRule() {
+	r := Rule{Destination: ownName(l.Text()), Grid: Grid{Bucket: l.upTo(MaxTime)}}
+	if l.has(versionAlignment) {
+		r.Alignment = l.upTo(MaxTime)
+	}
+	r.Aggregator, r.open = Aggregator(l.upTo(uint64(CountAll))), int64(l.Unsigned())
+	if r.Bucket == 0 || r.Aggregator == 0 || r.open < noBucket {
+		l.v.Corrupt("invalid compaction rule")
+		return
+	}
+	hasSamples := !l.has(versionNaN) || l.Unsigned() != 0
+	if r.stats = l.readStats(r.Aggregator); r.open == noBucket || !hasSamples && r.Aggregator != TWA {
+		r.stats = Stats{}
+	}
+	l.series.rules = append(l.series.rules, r)
+}
+
+func (l *loader) readStats(a Aggregator) Stats {
+	s := Stats{count: 1}
+	switch a {
+	case Min, Max, Range:
+		if s.max, s.min = l.Double(), l.Double(); !l.has(versionAlignment) {
+			l.Text()
+		}
+	case Avg:
+		s.sum, s.count = l.Double(), countOf(l.Double())
+		if s.shrunkSum = s.sum * shrinkage; l.has(versionOverflow) && l.Unsigned() != 0 {
+			s.sum, s.shrunkSum = math.Copysign(math.Inf(1), s.sum), s.shrunkSum*float64(s.count)
+		}
+	case First:
+		if s.first = l.Double(); l.has(versionPolicy) && l.Unsigned() != 0 {
+			s.count = 0
+		}
+	case StdP, StdS, VarP, VarS:
+		s.sum, s.squares, s.count = l.Double(), l.Double(), l.upTo(maxScaled)
+	case TWA:
+		c := &s.curve
+		c.area, c.tip = l.Double(), Sample{l.upTo(MaxTime), l.Double()}
+		edge, _ := int64(l.Unsigned()), l.Unsigned()
+		c.begin, c.end, c.led = int64(l.Unsigned()), int64(l.Unsigned()), l.Unsigned() == 0
+		if s.count, _ = l.upTo(maxScaled), l.Unsigned(); s.count == 0 && c.led {
+			c.begin = edge
+		}
+	default:
+		l.readOneValue(a, &s)
+	}
+	return s
+}
+
+func (l *loader) readOneValue(a Aggregator, s *Stats) {
+	switch v := l.Double(); a {
+	case Count, CountAll:
+		s.count = countOf(v)
+	case CountNaN:
+		s.nans = countOf(v)
+	default:
+		s.sum, s.last = v, v
+	}
+	if l.has(versionPolicy) && !l.has(versionPlainValue) {
+		l.Unsigned()
+	}
+}
+
+func countOf(f float64) int64 {
+	if f > 0 && f < maxScaled {
+		return int64(f)
+	}
+	return 0
+}
+
+func (l *loader) readPlainChunk() {
+	_, count, _, samples := l.Unsigned(), l.Unsigned(), l.Unsigned(), l.Text()
+	if count > uint64(len(samples)/plainSampleBytes) {
+		l.v.Corrupt("a chunk of a time series is too short")
+	}
+	for ; count > 0 && l.v.OK(); count, samples = count-1, samples[plainSampleBytes:] {
+		l.add(binary.LittleEndian.Uint64(samples), binary.LittleEndian.Uint64(samples[8:]))
+	}
+}
+
+func (l *loader) readCompressedChunk() {
+	_, count, _, value, time := l.Unsigned(), l.Unsigned(), l.Unsigned(), l.Unsigned(), l.Unsigned()
+	const stateFields = 5
+	for range stateFields {
+		l.Unsigned()
+	}
+	r := gorilla.Reader{State: gorilla.After(time, value), Stream: l.Text()}
+	for ; count > 0 && l.v.OK(); count-- {
+		if l.add(r.Time, r.Value); count > 1 && !r.Next() {
+			l.v.Corrupt("a chunk of a time series is malformed")
+		}
+	}
+}
+
+func (l *loader) add(time, value uint64) {
+	if int64(time) <= l.latest {
+		l.v.Corrupt("the samples of a time series are out of order")
+		return
+	}
+	l.latest, l.pending = int64(time), append(l.pending, Sample{int64(time), math.Float64frombits(value)})
+	if len(l.pending) == chunkSamples {
+		l.series.pushAll(l.heap, l.pending, l.room)
+		l.pending = l.pending[:0]
+	}
+}
