@@ -14,6 +14,7 @@ type arranger struct {
 	offset, count int
 	carried       []int // the slots that hold values
 	afterFilter   bool
+	cutsTotal     bool
 	// drains makes it take the rows that it has no use for, so that they are counted.
 	drains bool
 }
@@ -83,8 +84,8 @@ type heldRow struct {
 	arrival int
 }
 
-// compareKey puts what is missing last, in both directions.
-func compareKey(a, b *Value, descending bool) int {
+// CompareKeys puts what is missing last, in both directions.
+func CompareKeys(a, b *Value, descending bool) int {
 	if a.Kind == expression.Missing || b.Kind == expression.Missing {
 		return cmp.Compare(b.Kind, a.Kind)
 	}
@@ -100,7 +101,7 @@ func (s *sorting) laterWins() bool { return s.keys[len(s.keys)-1].descending }
 
 func (s *sorting) compare(a, b *heldRow) int {
 	for i, place := range s.places {
-		if order := compareKey(&a.values[place], &b.values[place], s.keys[i].descending); order != 0 {
+		if order := CompareKeys(&a.values[place], &b.values[place], s.keys[i].descending); order != 0 {
 			return order
 		}
 	}
@@ -113,7 +114,7 @@ func (s *sorting) compare(a, b *heldRow) int {
 func (s *sorting) beats(b *batch, row int32, other *heldRow) bool {
 	for i, key := range s.keys {
 		v := b.columns[key.slot].at(row)
-		if order := compareKey(&v, &other.values[s.places[i]], key.descending); order != 0 {
+		if order := CompareKeys(&v, &other.values[s.places[i]], key.descending); order != 0 {
 			return order < 0
 		}
 	}
@@ -121,6 +122,9 @@ func (s *sorting) beats(b *batch, row int32, other *heldRow) bool {
 }
 
 func (s *sorting) push(b *batch) error {
+	if s.offset+s.count == 0 {
+		return errEnough
+	}
 	numbers, descending := b.columns[s.keys[0].slot].Numbers, s.keys[0].descending
 	for _, row := range b.rows {
 		if len(s.held) < s.offset+s.count {
@@ -197,4 +201,9 @@ func (s *sorting) finish() error {
 	}), s.next)
 }
 
-func (s *sorting) total(before int) int { return s.next.total(before) }
+func (s *sorting) total(before int) int {
+	if s.cutsTotal {
+		before = min(before, s.count)
+	}
+	return s.next.total(before)
+}

@@ -229,7 +229,7 @@ func (f *firstValue) improves(group int32, key *Value) bool {
 		*key = Value{}
 	}
 	best := &f.best[group]
-	return best[0].Kind == expression.Missing || compareKey(key, &best[1], f.descending) < 0
+	return best[0].Kind == expression.Missing || CompareKeys(key, &best[1], f.descending) < 0
 }
 
 func (f *firstValue) take(group int32, v, key Value) {

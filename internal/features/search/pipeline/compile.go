@@ -238,11 +238,11 @@ func (s *expressionStep) compile(c *compiler) {
 }
 
 func (a *arrangement) compile(c *compiler) {
-	o := &arranger{offset: a.offset, count: a.count, afterFilter: c.filtered, drains: c.filtered && c.plan.CountAll}
-	if a.offset+a.count == 0 {
+	o := &arranger{offset: a.offset, count: a.count, cutsTotal: a.cutsTotal, afterFilter: c.filtered, drains: c.filtered && c.plan.CountAll}
+	if a.offset+a.count == 0 && !a.cutsTotal {
 		o.count = defaultSortLimit
 	}
-	if c.plan.countOnly {
+	if c.plan.countOnly && !a.cutsTotal {
 		o.offset, o.count, o.drains = 0, 0, c.filtered
 	} else {
 		o.keys = slices.Clone(a.by)

@@ -17,7 +17,7 @@ type Part struct {
 }
 
 // ErrBadPart says that a part does not fit the program.
-var ErrBadPart = fault.Generic.Errorf("The groups of the cluster differ in the definition of the index")
+var ErrBadPart = fault.Generic.Errorf("Another group's answer does not fit the query")
 
 // merger returns the operator that needs all rows, or nil.
 func (p *Program) merger() operator {
@@ -42,7 +42,7 @@ func (p *Program) lateInputs() *loader {
 func (p *Program) RunPart(source Source) (part Part, err error) {
 	r := &run{meter: meter{budget: source}, source: source}
 	operators := slices.Clone(p.operators[:p.merging])
-	out := &output{slots: p.gathered, sink: func(row []Value, _ Doc) error { return part.Rows.Append(row, source) }}
+	out := &output{slots: p.gathered, sink: func(row []Value, _ Doc) error { return part.Rows.Append(row, source.Reserve) }}
 	switch merger := p.merger().(type) {
 	case *grouper:
 		operators, out.slots = append(operators, partialGrouper{merger}), merger.slots()
@@ -136,15 +136,15 @@ type Rows struct {
 	Bytes []byte
 }
 
-// Append adds a row.
-func (r *Rows) Append(row []Value, budget Budget) error {
+// Append adds a row, and asks reserve before it grows.
+func (r *Rows) Append(row []Value, reserve func(bytes int) error) error {
 	size := 0
 	for i := range row {
 		size += row[i].Size() // which is more than it takes here
 	}
 	if size > cap(r.Bytes)-len(r.Bytes) {
 		size += len(r.Bytes) / 2
-		if err := budget.Reserve(len(r.Bytes) + size); err != nil {
+		if err := reserve(len(r.Bytes) + size); err != nil {
 			return err
 		}
 		r.Bytes = slices.Grow(r.Bytes, size)

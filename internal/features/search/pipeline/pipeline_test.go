@@ -208,7 +208,7 @@ func (m *model) arrange() {
 	}
 	slices.SortStableFunc(m.rows, func(a, b []Value) int {
 		for _, place := range order {
-			if c := compareKey(&a[place], &b[place], descending); c != 0 {
+			if c := CompareKeys(&a[place], &b[place], descending); c != 0 {
 				return c
 			}
 		}
@@ -375,7 +375,7 @@ func FuzzSteps(f *testing.F) {
 
 func FuzzRows(f *testing.F) {
 	var rows Rows
-	_ = rows.Append([]Value{expression.ListValue([]Value{expression.NumberValue(1).ShownAs("[1]"), expression.NullValue})}, newTable(nil, 1))
+	_ = rows.Append([]Value{expression.ListValue([]Value{expression.NumberValue(1).ShownAs("[1]"), expression.NullValue})}, newTable(nil, 1).Reserve)
 	f.Add(rows.Bytes)
 	f.Fuzz(func(t *testing.T, encoded []byte) {
 		first, second := make([]Value, 1), make([]Value, 1)

@@ -9,6 +9,8 @@ import (
 	"math"
 	"strings"
 
+	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/features/search/expression"
 	"github.com/redstartdb/redstart/internal/features/search/fault"
 	"github.com/redstartdb/redstart/internal/features/search/words"
 )
@@ -68,12 +70,25 @@ type arrangement struct {
 	by            []sortKey
 	sorted        bool
 	offset, count int
+	cutsTotal     bool
 }
 
 type sortKey struct {
 	name       string
 	slot       int
 	descending bool
+}
+
+// Bytes returns the most memory that reading and compiling some arguments takes.
+func Bytes(args [][]byte) (bytes int) {
+	// A byte of an expression can be a node.
+	const argumentBytes, nodeBytes = 256, 128
+	for i, arg := range args {
+		if bytes += argumentBytes + 2*len(arg); i > 0 && (engine.Is(args[i-1], "apply") || engine.Is(args[i-1], "filter")) {
+			bytes += nodeBytes * min(len(arg), 2*expression.MaxNodes)
+		}
+	}
+	return bytes
 }
 
 // ReadStep reads a step if one is next, and reports whether it was.
@@ -100,9 +115,9 @@ func (p *Plan) ReadStep(r *words.Reader) bool {
 	return true
 }
 
-// KeepLeast puts a step before all others that keeps the rows with the least values of a property, in order.
+// KeepLeast puts a step before all others that keeps the rows with the least values of a property, in order. Only they count toward the total.
 func (p *Plan) KeepLeast(property string, count int) {
-	p.steps = append([]step{&arrangement{by: []sortKey{{name: property}}, count: count}}, p.steps...)
+	p.steps = append([]step{&arrangement{by: []sortKey{{name: property}}, count: count, cutsTotal: true}}, p.steps...)
 }
 
 func (p *Plan) readLoad(r *words.Reader) {

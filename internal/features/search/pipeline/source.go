@@ -130,7 +130,8 @@ func (c Column) window(from, to int) Column {
 type Texts struct {
 	meter *meter
 	free  []byte // what has been kept, and room for more
-	kept  int
+	// kept is the bytes of this batch, and most those for which lists have been allowed.
+	kept, most int
 }
 
 // Keep returns a copy of some bytes as a value. If there is no memory for that, the run fails.
@@ -144,6 +145,18 @@ func (t *Texts) Keep(text []byte) Value {
 	}
 	t.free, t.kept = append(t.free, text...), t.kept+len(text)
 	return expression.TextValue(mem.String(t.free[len(t.free)-len(text):]))
+}
+
+// List returns room for some values. If there is no memory for that it has none, and the run fails.
+func (t *Texts) List(items int) []Value {
+	size := items * mem.SizeOf[Value]()
+	if t.kept += size; t.kept > t.most {
+		if !t.meter.reserve(t.kept - t.most) {
+			return nil
+		}
+		t.most = t.kept
+	}
+	return make([]Value, 0, items)
 }
 
 func (t *Texts) reset() { t.free, t.kept = t.free[:0], 0 }

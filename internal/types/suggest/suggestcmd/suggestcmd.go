@@ -17,7 +17,7 @@ import (
 func init() {
 	types.Register(types.Description{
 		Type:     suggest.Type,
-		Traits:   value.Traits{Name: suggest.Name, Events: config.EventModule},
+		Traits:   value.Traits{Name: suggest.Name},
 		RDB:      suggest.Codec,
 		Families: []types.Family{{Group: "suggestion", Category: "search", Commands: commands}},
 		Length:   types.Length{Command: "FT.SUGLEN", Unit: "suggestions"},
@@ -28,21 +28,24 @@ func init() {
 func commands() []*engine.Command {
 	updates, reads := engine.OneKey(1, engine.RW|engine.Access|engine.Update), engine.OneKey(1, engine.RO|engine.Access)
 	return []*engine.Command{{
-		Name: "ft.sugadd", Arity: -4, Flags: engine.Write | engine.DenyOOM, Keys: updates, Run: add,
+		Name: "ft.sugadd", Arity: -4, Capitals: true, Flags: engine.Write | engine.DenyOOM, Keys: updates, Run: add,
 		Syntax:  "key text score [INCR] [PAYLOAD payload]",
 		Summary: "Adds a suggestion, or changes its score.", Complexity: "O(log N)",
 	}, {
-		Name: "ft.sugget", Arity: -3, Flags: engine.ReadOnly, Keys: reads, Run: get,
+		Name: "ft.sugget", Arity: -3, Capitals: true, Flags: engine.ReadOnly, Keys: reads, Run: get,
 		Syntax:  "key prefix [FUZZY] [WITHSCORES] [WITHPAYLOADS] [MAX count]",
 		Summary: "Returns the best suggestions that start with a prefix.", Complexity: "O(log N), and O(M) for M matches, most of them many at a time",
 	}, {
-		Name: "ft.sugdel", Arity: 3, Flags: engine.Write, Keys: updates, Run: remove, Syntax: "key text",
+		Name: "ft.sugdel", Arity: 3, Capitals: true, Flags: engine.Write, Keys: updates, Run: remove, Syntax: "key text",
 		Summary: "Removes a suggestion.", Complexity: "O(log N)",
 	}, {
-		Name: "ft.suglen", Arity: 2, Flags: engine.ReadOnly, Keys: reads, Run: length, Syntax: "key",
+		Name: "ft.suglen", Arity: 2, Capitals: true, Flags: engine.ReadOnly, Keys: reads, Run: length, Syntax: "key",
 		Summary: "Returns the number of suggestions.", Complexity: "O(1)",
 	}}
 }
+
+// unannounced is the class of events that no subscriber gets, as Redis has none for suggestions.
+const unannounced config.KeyspaceEvents = 0
 
 const errMissingArgument = "Expected an argument, but none provided"
 
@@ -86,7 +89,7 @@ func add(c *engine.Call) error {
 	}
 	set.Add(k.Heap(), c.Args[2], float32(score), increase, payload)
 	c.Reply.Int(set.Len())
-	k.Changed(config.EventModule, "ft.sugadd")
+	k.Changed(unannounced, "ft.sugadd")
 	return nil
 }
 
@@ -98,7 +101,7 @@ func remove(c *engine.Call) error {
 	removed := 0
 	if k.Exists() && suggest.Of(&k.Cell).Delete(k.Heap(), c.Args[2]) {
 		removed = 1
-		k.Changed(config.EventModule, "ft.sugdel")
+		k.Changed(unannounced, "ft.sugdel")
 	}
 	c.Reply.Int(removed)
 	return nil
