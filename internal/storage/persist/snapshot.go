@@ -266,7 +266,9 @@ func (s *snapshot) writeHuge(h *hugeValue) {
 				return // It has just been renamed.
 			}
 			h.Buf = bulk.Grow(h.Buf, 2*hugeStepBytes)
-			for start := len(h.Buf); more && len(h.Buf) < start+hugeStepBytes; {
+			// A step that appends nothing has done other work, and ends the turn too.
+			for start, before := len(h.Buf), -1; more && len(h.Buf) < start+hugeStepBytes && len(h.Buf) > before; {
+				before = len(h.Buf)
 				more = s.out.err == nil && h.Step(h.loan.Heap())
 			}
 			s.backlog.add(h.Buf)
