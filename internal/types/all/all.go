@@ -7,6 +7,7 @@ import (
 	_ "github.com/redstartdb/redstart/internal/types/countmin/countmincmd"
 	_ "github.com/redstartdb/redstart/internal/types/cuckoo/cuckoocmd"
 	_ "github.com/redstartdb/redstart/internal/types/hash/hashcmd"
+	_ "github.com/redstartdb/redstart/internal/types/json/jsoncmd"
 	_ "github.com/redstartdb/redstart/internal/types/list/listcmd"
 	_ "github.com/redstartdb/redstart/internal/types/series/seriescmd"
 	_ "github.com/redstartdb/redstart/internal/types/set/setcmd"

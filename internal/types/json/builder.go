@@ -83,10 +83,10 @@ func (b *Builder) Add(v Value) bool {
 
 // End closes the innermost container, which has count items. Of members with one name, the first keeps
 // its place and the last its value. The result lasts only until the container around it ends.
-func (b *Builder) End(c Container, count int) Value { return b.end(c, count, tagNone) }
+func (b *Builder) End(c Container, count int) Value { return b.end(c, count, 0) }
 
-// end makes an array uniform with a tag, if one is given.
-func (b *Builder) end(c Container, count int, elements tag) Value {
+// end takes the Precision that an array's numbers have been rounded to, if they have.
+func (b *Builder) end(c Container, count int, rounded Precision) Value {
 	start := c.start + shortHeaderBytes
 	b.buf[start] = byte(min(count, manyItems))
 	if c.tag == tagObject {
@@ -95,8 +95,8 @@ func (b *Builder) end(c Container, count int, elements tag) Value {
 		}
 		b.hashes = b.hashes[:c.firstHash]
 	} else {
-		run := Value{b.buf[start:], tagArray}
-		if elements == tagNone {
+		run, elements := Value{b.buf[start:], tagArray}, tag(rounded)
+		if !elements.isNarrow() {
 			elements = uniformTag(run, count)
 		}
 		b.spare = b.spare[:0]

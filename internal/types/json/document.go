@@ -14,10 +14,10 @@ type document struct {
 	rootLen int
 	nodes   []*node // keeps them alive, as the addresses in values are hidden from the collector
 
-	items, members int // in nodes
-	heldBytes      int // allocated
-	chargedBytes   int // on the Go heap
-	frozen         *frozen
+	items        int // in nodes
+	heldBytes    int // allocated
+	chargedBytes int // on the Go heap
+	frozen       *frozen
 }
 
 const documentBytes = 96
@@ -31,7 +31,7 @@ func newDocument(heap *mem.Heap) *document {
 func (d *document) rootBytes() []byte { return d.root.Bytes(d.rootLen) }
 
 func (d *document) Len() int         { return d.items }
-func (d *document) Size() int        { return d.heldBytes + d.chargedBytes + d.members*perNameBytes }
+func (d *document) Size() int        { return d.heldBytes + d.chargedBytes }
 func (d *document) Encoding() string { return Encoding }
 
 func (d *document) charge(heap *mem.Heap, bytes int) {
@@ -90,8 +90,14 @@ func (d *document) dropLeaf(heap *mem.Heap, l *leaf) {
 func (d *document) account(heap *mem.Heap, l *leaf, sign int) {
 	d.charge(heap, sign*perLeafBytes)
 	d.items += sign * int(l.count)
-	if l.tag == tagObject {
-		d.members += sign * int(l.count)
+}
+
+// measureNames comes after a change to an object. That takes a step for each segment of its table, so a large one is measured only now and then.
+func (d *document) measureNames(n *node) {
+	const alwaysUpTo, every = 16 << 10, 256
+	if names := n.names; names != nil && (n.count <= alwaysUpTo || n.count%every == 0 || names.bytes == 0) {
+		bytes := names.Size()
+		d.heldBytes, names.bytes = d.heldBytes+bytes-names.bytes, bytes
 	}
 }
 
@@ -113,6 +119,7 @@ func (d *document) dropNode(heap *mem.Heap, n *node) {
 	}
 	if n.names != nil {
 		n.names.Free(heap)
+		d.heldBytes -= n.names.bytes
 	}
 	last := len(d.nodes) - 1
 	d.nodes[n.slot], d.nodes[last].slot = d.nodes[last], n.slot
@@ -158,7 +165,7 @@ func (d *document) copyNodesIn(heap *mem.Heap, v Value) {
 		source, n := inner.node(), d.newNode(heap)
 		n.count, n.pages = source.count, source.clonePages()
 		if source.text != 0 {
-			n.text = d.hold(heap, source.textBytes(), source.count)
+			n.text = d.hold(heap, source.textBytes(), source.text.Size())
 		}
 		for l := range n.leaves {
 			l.ref = d.newLeaf(heap, l.run(), int(l.count)).ref
@@ -166,6 +173,7 @@ func (d *document) copyNodesIn(heap *mem.Heap, v Value) {
 		}
 		if source.names != nil {
 			n.indexNames(heap)
+			d.measureNames(n)
 		}
 		putAddress(inner.b, n)
 	})

@@ -86,14 +86,14 @@ func (e *Editor) Set(trail Trail, v Value) {
 func (e *Editor) Add(object Trail, name []byte, v Value) {
 	e.scratch = e.scratch[:0]
 	target := e.Root().Follow(object)
-	end, index := target.Len(), target.nameIndex()
+	end, index := target.Len(), target.names()
 	if index != nil {
 		index.Insert(e.heap, table.Hash(name), recordOf(end))
 	}
 	e.apply(object, splice{from: end, to: end, items: e.member(name, e.store(v))})
 }
 
-func (v Value) nameIndex() *table.Table {
+func (v Value) names() *nameIndex {
 	if v.tag != tagWideObject {
 		return nil
 	}
@@ -107,7 +107,7 @@ func (e *Editor) RemoveMember(object Trail, position int) {
 	last := target.Len() - 1
 	name, removed := target.Item(position)
 	lastName, lastValue := target.Item(last)
-	if index := target.nameIndex(); index != nil {
+	if index := target.names(); index != nil {
 		index.Remove(e.heap, table.Hash(name), recordOf(position))
 		if position != last {
 			index.Replace(table.Hash(lastName), recordOf(last), recordOf(position))

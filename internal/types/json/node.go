@@ -17,7 +17,12 @@ type node struct {
 	slot  int // in the document's list
 	text  mem.Ref
 	pages []page
-	names *table.Table // of positions plus one
+	names *nameIndex
+}
+
+type nameIndex struct {
+	table.Table     // of positions plus one
+	bytes       int // as last measured
 }
 
 type page struct {
@@ -37,9 +42,10 @@ const (
 	maxPageLeaves = 256
 	maxLeafItems  = maxRunItems / 2 // unless it is uniform
 
-	// What a node, a leaf and a name take beside their allocations, with the spare room of their slices and tables.
+	// What a node and a leaf take on the Go heap, with the spare room of their slices.
 	nodeBytes    = 112
 	perLeafBytes = 20
+	// perNameBytes is about what a member takes in the table.
 	perNameBytes = 9
 )
 
@@ -148,10 +154,7 @@ func (n *node) recount(from place, changedPages int) {
 }
 
 // isNarrow reports whether an array has a Precision. Then all of its leaves have.
-func (n *node) isNarrow() bool {
-	run := n.at(place{}).run()
-	return run.isUniform() && run.elementTag().isNarrow()
-}
+func (n *node) isNarrow() bool { return n.at(place{}).run().isNarrow() }
 
 func (n *node) memberAt(record mem.Ref) (name []byte, member Value) {
 	position := int(record - 1)
@@ -175,7 +178,7 @@ func recordOf(position int) mem.Ref { return mem.Ref(position + 1) }
 
 // indexNames gives an object its table.
 func (n *node) indexNames(heap *mem.Heap) {
-	n.names = new(table.Table)
+	n.names = new(nameIndex)
 	n.names.Init(func(record mem.Ref) uint64 {
 		name, _ := n.memberAt(record)
 		return table.Hash(name)
@@ -196,7 +199,7 @@ func (n *node) size() int {
 		size += n.text.Size()
 	}
 	if n.names != nil {
-		size += n.count * perNameBytes
+		size += n.names.bytes
 	}
 	for l := range n.leaves {
 		size += mem.RoundUp(int(l.bytes)) + perLeafBytes

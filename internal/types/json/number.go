@@ -16,9 +16,10 @@ const (
 	minPlainPlaces = 5
 	minPlainFloat  = 1e-5
 	maxPlainFloat  = 1e16
-
-	maxNumberBytes = 9
 )
+
+// MaxNumberBytes is the most that a number takes in a document.
+const MaxNumberBytes = 9
 
 var powersOfTen = [maxPlaces + 1]int64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16}
 
@@ -242,6 +243,15 @@ func (n *Numbers) Uint(u uint64) Value { return n.add(appendUint(*n, u)) }
 
 // Float returns a Float, which must be finite.
 func (n *Numbers) Float(f float64) Value { return n.add(appendFloat(*n, f)) }
+
+// AddInts returns a sum, and whether it fits.
+func AddInts(a, b int64) (sum int64, fits bool) { return a + b, (a+b > a) == (b > 0) }
+
+// MultiplyInts returns a product, and whether it fits.
+func MultiplyInts(a, b int64) (product int64, fits bool) {
+	high, low := bits.Mul64(uint64(a), uint64(b))
+	return int64(low), int64(high)-a>>63&b-b>>63&a == int64(low)>>63
+}
 
 // payloadAs returns the payload of v in a uniform array with a tag, if it reads the same there.
 func (v Value) payloadAs(t tag) (payload uint64, ok bool) {

@@ -176,17 +176,17 @@ func (p *parser) array(at, depth int) int {
 			return p.outOfRange(at)
 		}
 	}
-	if !tag(precision).isNarrow() {
-		precision = 0
-	}
-	p.end(c, count, tag(precision))
+	p.end(c, count, precision)
 	return at + 1
 }
 
 // outOfRange fails after an element, at the place that Redis names.
 func (p *parser) outOfRange(at int) int {
 	if p.peek(at) == ',' {
-		at = p.skipSpace(at+1) - 1
+		at = p.skipSpace(at + 1)
+		if p.peek(at) != ']' {
+			at--
+		}
 	}
 	return p.fail("value out of range for "+precisionNames[p.precision], at)
 }

@@ -80,6 +80,7 @@ func (e *Editor) descend(v Value, trail Trail, s splice) (fresh Value, changed b
 		e.spliceNode(n, removal)
 	}
 	e.spliceNode(n, s)
+	e.doc.measureNames(n)
 	if n.count == 0 {
 		fresh = emptyOf(v.Kind())
 	} else if l := n.at(place{}); int(l.count) == n.count && l.bytes <= maxRunBytes/2 {
@@ -258,6 +259,7 @@ func (e *Editor) fit(run Value) Value {
 		return e.address(tagWideArray, n)
 	}
 	n.indexNames(e.heap)
+	e.doc.measureNames(n)
 	return e.address(tagWideObject, n)
 }
 

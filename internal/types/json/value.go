@@ -52,6 +52,19 @@ func Root(cell *value.Cell) Value {
 	return v
 }
 
+// Prefetch asks for the start of the document under a key, which may be of any type.
+func Prefetch(cell *value.Cell) {
+	const maxPrefetchBytes = 1 << 10
+	if cell.Type() != Type {
+		return
+	}
+	packed := cell.Packed()
+	if d, ok := cell.Object().(*document); ok {
+		packed = d.rootBytes()
+	}
+	mem.PrefetchBytes(packed[:min(len(packed), maxPrefetchBytes)])
+}
+
 // NullValue returns null.
 func NullValue() Value { return Value{tag: tagNull} }
 
@@ -110,6 +123,7 @@ func (v Value) Len() int {
 func (v Value) isUniform() bool { return v.tag.family() == tagUniform }
 func (v Value) isNamed() bool   { return v.tag.family() == tagObject }
 func (v Value) elementTag() tag { return tag(v.b[0]) }
+func (v Value) isNarrow() bool  { return v.isUniform() && v.elementTag().isNarrow() }
 
 // skip returns the offset in a run that is n items after another.
 func (v Value) skip(at, n int) int {
@@ -303,6 +317,23 @@ func (v Value) Depth() (depth int) {
 
 // PackedBytes is about what the value takes without its nodes. A Builder's has none.
 func (v Value) PackedBytes() int { return 1 + len(v.b) }
+
+// StoredBytes is about the memory that an Editor takes for a Builder's value.
+func (v Value) StoredBytes() int { return v.PackedBytes() + v.PackedBytes()/16 + v.nodeOverhead() }
+
+func (v Value) nodeOverhead() (bytes int) {
+	if !v.isOversize() {
+		return 0
+	}
+	perItem := 1
+	if v.isNamed() {
+		perItem += perNameBytes
+	}
+	for it := v.Items(0); !v.isUniform() && it.Next(); {
+		bytes += perItem + it.Value.nodeOverhead()
+	}
+	return bytes + nodeBytes
+}
 
 // Size is the bytes that a part of a stored document takes. It visits all of that.
 func (v Value) Size() int {

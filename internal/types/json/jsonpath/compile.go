@@ -10,8 +10,12 @@ import (
 	"github.com/redstartdb/redstart/internal/types/json"
 )
 
-// MaxNesting is the most brackets and operators that an expression may lie in.
-const MaxNesting = 128
+const (
+	// MaxPathBytes is the longest path.
+	MaxPathBytes = 1 << 20
+	// MaxNesting is the most brackets and operators that an expression may lie in.
+	MaxNesting = 128
+)
 
 // A SyntaxError says where a path stops making sense, in Redis's words.
 type SyntaxError struct {
@@ -26,10 +30,10 @@ func (e *SyntaxError) Error() string {
 // What can come at a place.
 const (
 	wantsName       = "<string>, '*'"
-	wantsSelector   = "string_list, '<number>', right_range, all_range, '*'"
+	wantsSelector   = "'<string>[,<string>,...]', '<number>', ['start:end:steps'], '*'"
 	wantsNumber     = "'<number>'"
 	wantsTerm       = "single_filter"
-	wantsOperator   = "ge, gt, le, lt, eq, ne, re, and, or"
+	wantsOperator   = "and, or"
 	wantsStep       = "EOI, '..'"
 	wantsEndOfQuote = "string_escape"
 )
@@ -44,12 +48,15 @@ type compiler struct {
 
 // Compile reads a JSONPath, or else a legacy path.
 func Compile(text string) (*Path, error) {
+	if len(text) > MaxPathBytes {
+		return nil, &SyntaxError{MaxPathBytes, "the path is too long"}
+	}
 	if !utf8.ValidString(text) {
 		return nil, json.ErrNotUTF8
 	}
-	p, c := &Path{text: text, legacy: !isJSONPath(text)}, compiler{text: text}
+	p, c := &Path{text: text}, compiler{text: text}
 	switch {
-	case !p.legacy:
+	case !IsLegacy(text):
 	case text == ".":
 		c.text = "$"
 	case strings.HasPrefix(text, "."):
@@ -80,6 +87,7 @@ func Compile(text string) (*Path, error) {
 		}
 		p.mayRepeat = p.mayRepeat || s.kind == stepUnion || descents > 1
 	}
+	p.mayOverlap = p.mayRepeat || descents > 0
 	return p, nil
 }
 
@@ -92,16 +100,19 @@ func isDefinite(steps []step) bool {
 	return true
 }
 
-// isJSONPath tells the syntaxes apart. In a legacy path, "$a" and "-a" are names.
-func isJSONPath(text string) bool {
+// IsLegacy reports whether a path is in the syntax that came before JSONPath, whose
+// commands reply with one match. There, "$a" and "-a" are names.
+func IsLegacy(text string) bool {
 	c := compiler{text: text}
-	if c.isCall() {
-		return text[0] != ' '
+	switch first := c.byteAt(0); {
+	case isLetter(first):
+		return !c.isCall()
+	case first == '-' || first == '+':
+		c.at++
+		c.peek()
 	}
-	if strings.HasPrefix(text, "-") || strings.HasPrefix(text, "+") {
-		text = strings.TrimLeft(text[1:], " ")
-	}
-	return text == "$" || strings.HasPrefix(text, "(") || len(text) > 1 && text[0] == '$' && strings.IndexByte(".[~", text[1]) >= 0
+	next := c.byteAt(c.at + 1)
+	return c.byteAt(c.at) != '(' && (c.byteAt(c.at) != '$' || c.at+1 < len(text) && next != '.' && next != '[' && next != '~')
 }
 
 func (c *compiler) fail(problem string) {
@@ -184,7 +195,7 @@ func (c *compiler) steps() (steps []step) {
 		}
 		if c.eat("[") {
 			steps = append(steps, c.selector())
-			c.need("]", wantsOperator)
+			c.need("]", "']'")
 		} else {
 			steps = append(steps, c.bareStep())
 		}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"math"
-	"math/bits"
 	"unicode/utf8"
 
 	"github.com/redstartdb/redstart/internal/types/json"
@@ -117,16 +116,8 @@ func (m *Matcher) calculate(op operator, a, b json.Value) json.Value {
 		return json.Value{}
 	}
 	if a.Kind() == json.Integer && b.Kind() == json.Integer {
-		x, y := a.Int(), b.Int()
-		switch {
-		case op == opAdd && (x+y > x) == (y > 0):
-			return m.numbers.Int(x + y)
-		case op == opSubtract && (x-y < x) == (y > 0):
-			return m.numbers.Int(x - y)
-		case op == opMultiply && productFits(x, y):
-			return m.numbers.Int(x * y)
-		case op == opRemainder && y != 0:
-			return m.numbers.Int(x % y)
+		if n, fits := calculateInts(op, a.Int(), b.Int()); fits {
+			return m.numbers.Int(n)
 		}
 	}
 	switch x, y := a.Float(), b.Float(); op {
@@ -143,9 +134,18 @@ func (m *Matcher) calculate(op operator, a, b json.Value) json.Value {
 	}
 }
 
-func productFits(x, y int64) bool {
-	high, low := bits.Mul64(uint64(x), uint64(y))
-	return int64(high)-x>>63&y-y>>63&x == int64(low)>>63
+func calculateInts(op operator, a, b int64) (result int64, fits bool) {
+	switch {
+	case op == opAdd:
+		return json.AddInts(a, b)
+	case op == opSubtract:
+		return a - b, (a-b < a) == (b > 0)
+	case op == opMultiply:
+		return json.MultiplyInts(a, b)
+	case op == opRemainder && b != 0:
+		return a % b, true
+	}
+	return 0, false
 }
 
 func (m *Matcher) test(e *expression, current json.Value) bool {

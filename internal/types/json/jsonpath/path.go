@@ -14,7 +14,7 @@ type Path struct {
 	steps      []step
 	projection *expression // set if it computes values instead of selecting them
 
-	legacy, definite, mayRepeat bool
+	definite, mayRepeat, mayOverlap bool
 }
 
 type stepKind uint8
@@ -84,9 +84,6 @@ type expression struct {
 // String is the text that was compiled.
 func (p *Path) String() string { return p.text }
 
-// IsLegacy reports whether the path is in the syntax that came before JSONPath, whose commands reply with one match.
-func (p *Path) IsLegacy() bool { return p.legacy }
-
 // IsRoot reports whether the path is "$" or ".".
 func (p *Path) IsRoot() bool { return len(p.steps) == 0 && p.projection == nil }
 
@@ -98,6 +95,9 @@ func (p *Path) IsProjection() bool { return p.projection != nil }
 
 // MayRepeat reports whether the path can match one value more than once.
 func (p *Path) MayRepeat() bool { return p.mayRepeat }
+
+// MayOverlap reports whether a match can lie in another, or come before one that it follows in the document.
+func (p *Path) MayOverlap() bool { return p.mayOverlap }
 
 // LastName returns the name with which a definite path ends, if it does.
 func (p *Path) LastName() (name string, ok bool) {
