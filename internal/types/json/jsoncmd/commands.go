@@ -38,7 +38,7 @@ func writeCommands() []*engine.Command {
 	key := engine.OneKey(1, changes)
 	return []*engine.Command{{
 		Name: "json.set", Arity: -4, Flags: adds, Keys: key,
-		Syntax: "key path value [NX | XX] [FPHA BF16 | FP16 | FP32 | FP64]", Complexity: forWhatIsSet,
+		Syntax: "key path value [NX | XX] [FPHA <BF16 | FP16 | FP32 | FP64>]", Complexity: forWhatIsSet,
 		Summary: "Stores a document, replaces values in one, or adds a member.",
 		Run:     handler((*call).set),
 	}, {
@@ -103,7 +103,7 @@ func writeCommands() []*engine.Command {
 		Run:     handler((*call).arrinsert),
 	}, {
 		Name: "json.arrpop", Arity: -2, Flags: engine.Write, Keys: key,
-		Syntax: "key [FORMAT STRINGS | EXPAND1 | EXPAND] [path [index]]", Complexity: forRemoved,
+		Syntax: "key [FORMAT <STRINGS | EXPAND1 | EXPAND>] [path [index]]", Complexity: forRemoved,
 		Summary: "Removes and returns an element of arrays in a document.",
 		Run:     handler((*call).arrpop),
 	}, {
@@ -119,7 +119,7 @@ func readCommands() []*engine.Command {
 	key := engine.OneKey(1, reads)
 	return []*engine.Command{{
 		Name: "json.get", Arity: -2, Flags: engine.SharedRead, Keys: key,
-		Syntax:  "key [INDENT indent] [NEWLINE newline] [SPACE space] [FORMAT STRING | EXPAND1 | EXPAND] [path ...]",
+		Syntax:  "key [INDENT indent] [NEWLINE newline] [SPACE space] [FORMAT <STRING | EXPAND1 | EXPAND>] [path ...]",
 		Summary: "Returns values in a document, as JSON text.", Complexity: forTheReply,
 		Run: handler((*call).get),
 	}, {
@@ -165,7 +165,7 @@ func readCommands() []*engine.Command {
 	}, {
 		Name: "json.debug", Arity: -2, Flags: engine.ReadOnly,
 		Keys:   []engine.KeySpec{{Flags: engine.RO, First: 1, Keyword: "MEMORY", Step: 1}},
-		Syntax: "HELP | MEMORY key [path]", Complexity: "O(N) for N bytes of values",
+		Syntax: "<HELP | MEMORY key [path]>", Complexity: "O(N) for N bytes of values",
 		Summary: "Returns the memory that values in a document take.",
 		Run:     handler((*call).debug),
 	}}
