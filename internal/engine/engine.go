@@ -10,6 +10,7 @@ import (
 
 	"github.com/redstartdb/redstart/internal/acl"
 	"github.com/redstartdb/redstart/internal/base/mem"
+	"github.com/redstartdb/redstart/internal/base/slot"
 	"github.com/redstartdb/redstart/internal/base/sysmem"
 	"github.com/redstartdb/redstart/internal/base/ticks"
 	"github.com/redstartdb/redstart/internal/config"
@@ -29,8 +30,10 @@ type Engine struct {
 	Table, Visible *Table
 	// IsForeign is set in cluster mode. See Call.Foreign.
 	IsForeign func(name []byte) bool
-	Groups    Groups // likewise; see Call.Gather
-	ACL       *acl.Registry
+	// NativeSlots is set likewise. It returns the slots whose keys are not foreign, or nil if none is.
+	NativeSlots func() *slot.Set
+	Groups      Groups // likewise; see Call.Gather
+	ACL         *acl.Registry
 	// UsersChanged is set in a group. A command that has changed or deleted users calls it with their names.
 	UsersChanged func(c *Call, names []string)
 	// Revisit is called after a command, for each compressed key that it has opened and still has alone. See revisit.go.

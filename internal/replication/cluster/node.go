@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/redstartdb/redstart/internal/base/slot"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/features/pubsub"
 	"github.com/redstartdb/redstart/internal/replication/cluster/slotmap"
@@ -52,6 +53,7 @@ func Open(e *engine.Engine, m *group.Member, hub *pubsub.Hub) *Node {
 	m.OnView(func(*engine.Call, *group.View, *group.View) { n.reconsider() })
 	e.SetGuard(engine.GuardRouting, n.guard)
 	e.IsForeign = func(name []byte) bool { return n.routes.Load().foreign(name) }
+	e.NativeSlots = func() *slot.Set { return n.routes.Load().nativeSlots() }
 	e.Groups = n
 
 	link.HandleCall(m.Port, rosterService, n.tellRoster)

@@ -165,7 +165,23 @@ func (r *routes) holds(s int) bool { return r.holding && r.Map.Move.Has(s) }
 
 // foreign reports whether a key belongs to another group.
 func (r *routes) foreign(name []byte) bool {
-	return (r.Leftovers != 0 || r.Map.Moving(r.Imported)) && !r.owns(slot.Of(name))
+	return r.hasForeign() && !r.owns(slot.Of(name))
+}
+
+func (r *routes) hasForeign() bool { return r.Leftovers != 0 || r.Map.Moving(r.Imported) }
+
+// nativeSlots returns those whose keys are not foreign, or nil if no key is.
+func (r *routes) nativeSlots() *slot.Set {
+	if !r.hasForeign() {
+		return nil
+	}
+	var owned slot.Set
+	for s := range slot.Count {
+		if r.owns(s) {
+			owned[s/64] |= 1 << (s % 64)
+		}
+	}
+	return &owned
 }
 
 func (r *routes) losesSlotsTo(next *routes) bool {

@@ -6,7 +6,7 @@ import (
 )
 
 // Synonyms put words into named groups. They never change, and nil has none.
-type Synonyms struct{ groups map[string][]string }
+type Synonyms struct{ groups, members map[string][]string }
 
 // Of returns the terms that stand for the groups of a word in lower case: SynonymMark and the group's name.
 func (s *Synonyms) Of(word []byte) []string {
@@ -14,6 +14,14 @@ func (s *Synonyms) Of(word []byte) []string {
 		return nil
 	}
 	return s.groups[string(word)]
+}
+
+// Members returns the words of a group, by the term that stands for it.
+func (s *Synonyms) Members(term string) []string {
+	if s == nil {
+		return nil
+	}
+	return s.members[term]
 }
 
 // Len returns the number of words.
@@ -47,5 +55,11 @@ func (s *Synonyms) With(more []Membership) *Synonyms {
 			groups[word] = append(slices.Clip(groups[word]), term)
 		}
 	}
-	return &Synonyms{groups}
+	members := map[string][]string{}
+	for word, terms := range groups {
+		for _, term := range terms {
+			members[term] = append(members[term], word)
+		}
+	}
+	return &Synonyms{groups, members}
 }

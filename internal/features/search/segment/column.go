@@ -14,6 +14,8 @@ import (
 type Column struct {
 	// MaxCode is zero if no document has a value. The column then takes no memory.
 	MaxCode uint64
+	// Count is how many codes there are.
+	Count int
 	// RestDocs has, in ascending order, the document of each further code.
 	RestDocs    []uint16
 	first, rest roaring.Packed
@@ -45,6 +47,10 @@ func (c *cells) both() [2][]uint64 { return [2][]uint64{c.first, c.rest} }
 func (c *Column) fill(s *Segment, from *cells, maxCode uint64) {
 	if c.MaxCode = maxCode; maxCode == 0 {
 		return
+	}
+	c.Count = len(from.rest)
+	for _, code := range from.first {
+		c.Count += int(min(code, 1))
 	}
 	logBits := uint8(bits.Len(uint(bits.Len64(maxCode|math.MaxUint8) - 1)))
 	c.first = pack(s, from.first, (s.Docs+63)&^63, logBits)
@@ -128,6 +134,22 @@ func Gather[T uint32 | uint64 | float64](dst []T, c *Column, docs []uint16) []T 
 func gather[T uint32 | uint64 | float64, C unsigned](dst []T, codes []C, docs []uint16) {
 	for i, doc := range docs {
 		dst[i] = T(codes[doc])
+	}
+}
+
+// Tally adds one to counts[code] for the first code of each document. The codes must be below 65,536.
+func (c *Column) Tally(counts []uint32, docs []uint16) {
+	switch c.first.LogBits {
+	case 3:
+		tally(counts, lanes[uint8](&c.first), docs)
+	case 4:
+		tally(counts, lanes[uint16](&c.first), docs)
+	}
+}
+
+func tally[C unsigned](counts []uint32, codes []C, docs []uint16) {
+	for _, doc := range docs {
+		counts[codes[doc]]++
 	}
 }
 

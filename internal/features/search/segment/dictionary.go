@@ -65,7 +65,8 @@ type dictionaryWriter struct {
 	Dictionary
 	last         []byte
 	payloadStart int
-	repeats      bool // some key has come twice
+	// repeats is how often the last key has come again.
+	repeats, mostRepeats int
 }
 
 func (w *dictionaryWriter) reset() {
@@ -75,7 +76,10 @@ func (w *dictionaryWriter) reset() {
 // add adds a key, whose payload is what has been appended to the payloads since the last.
 func (w *dictionaryWriter) add(key []byte) {
 	shared := sharedBytes(key, w.last)
-	w.repeats = w.repeats || w.Len > 0 && shared == len(key)
+	if w.repeats++; w.Len == 0 || shared < len(key) {
+		w.repeats = 0
+	}
+	w.mostRepeats = max(w.mostRepeats, w.repeats)
 	w.last = append(w.last[:shared], key[shared:]...)
 	if w.Len%runLen == 0 {
 		w.runs, shared = append(w.runs, run{headOf(key), uint32(len(w.keys)), uint32(w.payloadStart)}), 0

@@ -11,9 +11,9 @@ import (
 type Strings struct {
 	Column
 	Dictionary Dictionary
-	// Distinct says that no two entries have the same key.
-	Distinct bool
-	Bytes    int
+	// Spellings is the most entries that have one key.
+	Spellings int
+	Bytes     int
 
 	// The documents of entry i are lows[starts[i]:starts[i+1]]. If that is empty they are many, and have bits instead.
 	starts  []uint32
@@ -55,7 +55,7 @@ func (c *Strings) DocsOf(ordinal int) roaring.View {
 // fillStrings takes the Builder's dictionary, of which the cells use every entry.
 func (b *Builder) fillStrings(s *Segment, column int, from *cells) {
 	c, before := &s.Strings[column], s.Bytes
-	c.Dictionary, c.Distinct = b.dictionary.finish(s), !b.dictionary.repeats
+	c.Dictionary, c.Spellings = b.dictionary.finish(s), b.dictionary.mostRepeats+1
 	c.fill(s, from, uint64(c.Dictionary.Len))
 	if b.format.Strings[column].Searchable && c.MaxCode > 0 {
 		b.invert(s, c, from)

@@ -1,0 +1,173 @@
+package index
+
+import (
+	"bytes"
+	"cmp"
+	"math"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/redstartdb/redstart/internal/base/mem"
+	"github.com/redstartdb/redstart/internal/features/search/schema"
+	"github.com/redstartdb/redstart/internal/features/search/segment"
+	"github.com/redstartdb/redstart/internal/features/search/tree"
+)
+
+const defaultMaxExpansions = 200
+
+// A pattern stands for keys of a dictionary.
+type pattern struct {
+	// All of them begin with the prefix.
+	prefix []byte
+	// test, unless it is nil, picks among those. If hopeless is not zero, no key matches that begins with so many of this one's bytes.
+	test func(key []byte) (matches bool, hopeless int)
+}
+
+func patternOf(n *tree.Node) pattern {
+	text := mem.StringBytes(n.Text)
+	switch n.Op {
+	case tree.Suffix:
+		return pattern{test: func(key []byte) (bool, int) { return bytes.HasSuffix(key, text), 0 }}
+	case tree.Infix:
+		return pattern{test: func(key []byte) (bool, int) { return bytes.Contains(key, text), 0 }}
+	case tree.Wildcard:
+		return pattern{literalStart(text), func(key []byte) (bool, int) { return matchesWildcard(text, key), 0 }}
+	case tree.Fuzzy:
+		return pattern{test: newSpeller(n.Text, n.Distance).test}
+	}
+	return pattern{prefix: text}
+}
+
+func literalStart(wildcard []byte) []byte {
+	if end := bytes.IndexAny(wildcard, `*?\`); end >= 0 {
+		return wildcard[:end]
+	}
+	return wildcard
+}
+
+// matchesWildcard goes back only to the last star, which is enough.
+func matchesWildcard(wildcard, key []byte) bool {
+	w, k, afterStar, retry := 0, 0, -1, 0
+	for k < len(key) {
+		literal := w
+		if w+1 < len(wildcard) && wildcard[w] == '\\' {
+			literal++
+		}
+		switch {
+		case w < len(wildcard) && wildcard[w] == '*':
+			w, afterStar, retry = w+1, w+1, k
+		case w < len(wildcard) && wildcard[w] == '?':
+			_, size := utf8.DecodeRune(key[k:])
+			w, k = w+1, k+size
+		case w < len(wildcard) && wildcard[literal] == key[k]:
+			w, k = literal+1, k+1
+		case afterStar < 0:
+			return false
+		default:
+			_, size := utf8.DecodeRune(key[retry:])
+			w, k, retry = afterStar, retry+size, retry+size
+		}
+	}
+	return len(bytes.TrimLeft(wildcard[w:], "*")) == 0
+}
+
+// scan moves the cursor to each key that matches, until visit reports false.
+func (v *View) scan(d *segment.Dictionary, p pattern, visit func(*segment.Cursor) bool) {
+	const checkWork = 1 << 13
+	c, work := &v.cursor, 0
+	for more := c.Seek(d, p.prefix); more && bytes.HasPrefix(c.Key, p.prefix); {
+		matches, hopeless := true, 0
+		if p.test != nil {
+			matches, hopeless = p.test(c.Key)
+		}
+		if matches && !visit(c) {
+			return
+		}
+		if work += 16 + len(c.Key); work >= checkWork {
+			if work = 0; !v.Check() {
+				return
+			}
+		}
+		if hopeless > 0 {
+			more = v.skipPast(d, c.Key[:hopeless])
+		} else {
+			more = c.Next()
+		}
+	}
+}
+
+// skipPast moves the cursor past the keys that have a prefix.
+func (v *View) skipPast(d *segment.Dictionary, prefix []byte) (more bool) {
+	const steps = 8 // that cost as much as a search
+	v.text = append(v.text[:0], prefix...)
+	for range steps {
+		if more = v.cursor.Next(); !more || !bytes.HasPrefix(v.cursor.Key, v.text) {
+			return more
+		}
+	}
+	for len(v.text) > 0 && v.text[len(v.text)-1] == math.MaxUint8 {
+		v.text = v.text[:len(v.text)-1]
+	}
+	if len(v.text) == 0 {
+		return false
+	}
+	v.text[len(v.text)-1]++
+	return v.cursor.Seek(d, v.text)
+}
+
+// expand returns, in order, the first words or tags that match a pattern and are in live documents.
+func (v *View) expand(p pattern, tag *field, fields schema.TextMask, limit int) (terms []*term, truncated bool) {
+	found := map[string]*term{}
+	for i := 0; i < len(v.parts) && v.Check(); i++ {
+		d, counted := &v.parts[i].Words, 0
+		if tag != nil {
+			d = &v.parts[i].Strings[tag.strings].Dictionary
+		}
+		v.scan(d, p, func(c *segment.Cursor) bool {
+			t := found[string(c.Key)]
+			if t == nil {
+				t = v.newTerm(string(c.Key), tag)
+				found[t.text] = t
+			}
+			isNew := t.spans[i].to == 0
+			if tag == nil {
+				v.addLists(t, i, c.Payload, fields, v.weightOf)
+			} else if len(c.Key) > 0 || tag.IndexEmpty {
+				v.addEntry(t, i, c.Ordinal)
+			}
+			if isNew && t.estimate > 0 {
+				counted++
+			}
+			return counted <= limit && v.err == nil
+		})
+	}
+	for _, t := range found {
+		if t.estimate > 0 {
+			terms = append(terms, t)
+		}
+	}
+	slices.SortFunc(terms, func(a, b *term) int { return cmp.Compare(a.text, b.text) })
+	return terms[:min(len(terms), limit)], len(terms) > limit
+}
+
+func (v *View) eachWord(p pattern, yield func(word string, docs int) bool) {
+	terms, _ := v.expand(p, nil, schema.AllText, math.MaxInt)
+	for _, t := range terms {
+		if !v.Check() || !yield(t.text, v.docsWith(t)) {
+			return
+		}
+	}
+}
+
+// Words yields, in order, the words that have a prefix, and how many documents have each.
+func (v *View) Words(prefix string, yield func(word string, docs int) bool) {
+	v.eachWord(pattern{prefix: mem.StringBytes(prefix)}, yield)
+}
+
+// Similar is Words for those within an edit distance of a word.
+func (v *View) Similar(word string, distance int, yield func(word string, docs int) bool) {
+	v.eachWord(pattern{test: newSpeller(word, distance).test}, yield)
+}
+
+// WordDocs returns how many documents have a word.
+func (v *View) WordDocs(word string) int { return v.docsWith(v.findWord(word, schema.AllText)) }

@@ -1,0 +1,206 @@
+package index
+
+import (
+	"bytes"
+	"slices"
+	"sort"
+
+	"github.com/redstartdb/redstart/internal/base/mem"
+	"github.com/redstartdb/redstart/internal/base/roaring"
+	"github.com/redstartdb/redstart/internal/features/search/schema"
+	"github.com/redstartdb/redstart/internal/features/search/segment"
+)
+
+// A Facet asks how many matches have each value of a TAG or NUMERIC field.
+type Facet struct {
+	Field int
+	// Edges, if there are any, rise and divide numbers into buckets. Each has those from its edge up to the next.
+	Edges []float64
+	// AsWritten gives each tag its commonest spelling, in place of its indexed form.
+	AsWritten bool
+}
+
+// A Count is how many matches have a value. That of a bucket is its first edge.
+type Count struct {
+	Value Value
+	Docs  int
+}
+
+// A tally counts for one Facet.
+type tally struct {
+	Facet
+	view  *View
+	field *field
+
+	buckets []int
+	numbers map[float64]int
+	tags    map[string]*tagCount
+}
+
+type tagCount struct {
+	docs      int
+	spellings map[string]int
+}
+
+// Facets returns the counts for each Facet. Buckets are all there and in order, and other counts in none.
+func (m *Matcher) Facets(facets []Facet) (counts [][]Count, total int) {
+	v, tallies := m.view, make([]tally, len(facets))
+	for i, facet := range facets {
+		tallies[i] = tally{facet, v, &v.fields[facet.Field], make([]int, len(facet.Edges)+1), map[float64]int{}, map[string]*tagCount{}}
+	}
+	m.each(func(part int, set roaring.View, room *level) bool {
+		p, docs := v.parts[part], []uint16(nil)
+		other := v.push()
+		defer v.pop()
+		for i := 0; i < len(tallies) && v.Check(); i++ {
+			t := &tallies[i]
+			switch unexpired := v.unexpired(p, t.field, set, other); {
+			case t.addWhole(p, unexpired):
+			case unexpired.Len < set.Len:
+				t.add(p, other.list(unexpired), other)
+			default:
+				if docs == nil {
+					docs = room.list(set)
+				}
+				t.add(p, docs, other)
+			}
+		}
+		total += set.Len
+		return true
+	})
+	for i := range tallies {
+		counts = append(counts, tallies[i].counts())
+	}
+	return counts, total
+}
+
+// addWhole takes the counts from the postings, if every document of the part matches.
+func (t *tally) addWhole(p *part, docs roaring.View) bool {
+	if docs.Len < p.Docs || t.field.Type != schema.Tag || t.field.NoIndex || p.Strings[t.field.strings].Spellings > 1 {
+		return false
+	}
+	column := &p.Strings[t.field.strings]
+	for ordinal := range column.Dictionary.Len {
+		t.count(p, uint64(ordinal+1), column.DocsOf(ordinal).Len)
+	}
+	return true
+}
+
+func (t *tally) add(p *part, docs []uint16, room *level) {
+	column := p.columnOf(t.field)
+	if column.MaxCode > uint64(min(16*len(docs)+256, segment.MaxDocs)) {
+		t.eachCode(p, docs, func(code uint64) { t.count(p, code, 1) })
+		return
+	}
+	room.codes = zeroed(room.codes, int(column.MaxCode)+1)
+	counts := room.codes
+	if len(column.RestDocs) == 0 {
+		column.Tally(counts, docs)
+	} else {
+		t.eachCode(p, docs, func(code uint64) { counts[code]++ })
+	}
+	for code, n := range counts[1:] {
+		if n > 0 {
+			t.count(p, uint64(code+1), int(n))
+		}
+	}
+}
+
+// eachCode visits the codes of some documents. Of those in a document that count as the same, it visits one.
+func (t *tally) eachCode(p *part, docs []uint16, visit func(code uint64)) {
+	var own []uint64
+	column, rest := p.columnOf(t.field), 0
+	for _, low := range docs {
+		own = append(own[:0], column.First(low))
+		for ; rest < len(column.RestDocs) && column.RestDocs[rest] <= low; rest++ {
+			if column.RestDocs[rest] == low {
+				own = append(own, column.Rest(rest))
+			}
+		}
+		slices.Sort(own)
+		for i, code := range own {
+			if code != 0 && (i == 0 || !t.same(p, own[i-1], code)) {
+				visit(code)
+			}
+		}
+	}
+}
+
+func (t *tally) same(p *part, a, b uint64) bool {
+	switch v := t.view; {
+	case a == b:
+		return true
+	case t.field.Type == schema.Numeric:
+		return len(t.Edges) > 0 && t.bucketOf(p, a) == t.bucketOf(p, b)
+	case b-a >= uint64(p.Strings[t.field.strings].Spellings):
+		return false
+	default:
+		v.origins.MoveTo(&p.Strings[t.field.strings].Dictionary, int(a-1))
+		v.cursor.MoveTo(&p.Strings[t.field.strings].Dictionary, int(b-1))
+		return bytes.Equal(v.origins.Key, v.cursor.Key)
+	}
+}
+
+// bucketOf returns how many edges a number has reached.
+func (t *tally) bucketOf(p *part, code uint64) int {
+	f := p.Numbers[t.field.numbers].Decode(code)
+	return sort.Search(len(t.Edges), func(i int) bool { return t.Edges[i] > f })
+}
+
+func (t *tally) count(p *part, code uint64, docs int) {
+	const entryBytes = 64 + 40 // in the map, and as a Count
+	v := t.view
+	switch {
+	case len(t.Edges) > 0:
+		t.buckets[t.bucketOf(p, code)] += docs
+	case t.field.Type == schema.Numeric:
+		before := len(t.numbers)
+		if v.err == nil {
+			t.numbers[p.Numbers[t.field.numbers].Decode(code)] += docs
+		}
+		v.Reserve(entryBytes * (len(t.numbers) - before))
+	default:
+		written := v.written(p, t.field, code)
+		c := t.tags[string(v.cursor.Key)]
+		if c == nil {
+			if len(v.cursor.Key) == 0 && !t.field.IndexEmpty || !v.Reserve(entryBytes+len(written)) {
+				return
+			}
+			c = new(tagCount)
+			t.tags[string(v.cursor.Key)] = c
+		}
+		if c.docs += docs; t.AsWritten {
+			c.spell(v, t.field.trim(written), docs)
+		}
+	}
+}
+
+func (c *tagCount) spell(v *View, spelling []byte, docs int) {
+	const mapBytes = 256
+	if _, known := c.spellings[mem.String(spelling)]; !known && !v.Reserve(mapBytes+len(spelling)) {
+		return
+	}
+	if c.spellings == nil {
+		c.spellings = map[string]int{}
+	}
+	c.spellings[string(spelling)] += docs
+}
+
+func (t *tally) counts() (counts []Count) {
+	for i := 1; i < len(t.Edges); i++ {
+		counts = append(counts, Count{Value{Kind: Number, Number: t.Edges[i-1]}, t.buckets[i]})
+	}
+	for f, docs := range t.numbers {
+		counts = append(counts, Count{Value{Kind: Number, Number: f}, docs})
+	}
+	for tag, c := range t.tags {
+		most := 0
+		for spelling, docs := range c.spellings {
+			if docs > most || docs == most && spelling < tag {
+				tag, most = spelling, docs
+			}
+		}
+		counts = append(counts, Count{Value{Kind: Text, Text: tag}, c.docs})
+	}
+	return counts
+}

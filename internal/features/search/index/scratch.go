@@ -1,0 +1,214 @@
+package index
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/redstartdb/redstart/internal/base/bitvec"
+	"github.com/redstartdb/redstart/internal/base/mem"
+	"github.com/redstartdb/redstart/internal/base/roaring"
+	"github.com/redstartdb/redstart/internal/features/search/segment"
+	"github.com/redstartdb/redstart/internal/keyspace/value"
+)
+
+// scratch is the memory of a query, which serves the next.
+type scratch struct {
+	// levels[:depth] are in use.
+	levels []*level
+	depth  int
+
+	cursor, origins segment.Cursor
+	block           segment.Block
+	cell            value.Cell
+	text            []byte
+	// freqs is all zero between uses.
+	freqs   []uint64
+	touched []uint16
+}
+
+var scratches = sync.Pool{New: func() any { return new(scratch) }}
+
+func takeScratch() *scratch { return scratches.Get().(*scratch) }
+
+func (s *scratch) putBack() {
+	const maxLevels, maxPositions = 16, 1 << 19
+	s.cursor.Forget()
+	s.origins.Forget()
+	s.cell, s.depth = value.Cell{}, 0
+	if len(s.levels) > maxLevels {
+		s.levels = slices.Clone(s.levels[:maxLevels])
+	}
+	for _, l := range s.levels {
+		if cap(l.positions) > maxPositions {
+			l.positions, l.spare = nil, nil
+		}
+	}
+	scratches.Put(s)
+}
+
+// A level is room for the work on one condition.
+type level struct {
+	sieve     roaring.Sieve
+	collector collector
+	docs      []uint16
+	// ranks has, for each document of a ranking, one more than its place in that. It is all zero between uses.
+	ranks            *[1 << roaring.LowBits]uint16
+	scores, norms    []float64
+	codes            []uint32
+	positions, spare []uint64
+}
+
+// push returns a level that is free until pop.
+func (v *View) push() *level {
+	if v.depth == len(v.levels) {
+		const fullBytes = 1 << 20
+		v.Reserve(min(fullBytes, mem.SizeOf[level]()+16*v.snapshot.docs))
+		v.levels = append(v.levels, new(level))
+	}
+	v.depth++
+	return v.levels[v.depth-1]
+}
+
+func (v *View) pop() { v.depth-- }
+
+func resized[T any](old []T, n int) []T { return slices.Grow(old[:0], n)[:n] }
+
+func zeroed[T any](old []T, n int) []T {
+	old = resized(old, n)
+	clear(old)
+	return old
+}
+
+// list returns the documents of a set, in order.
+func (l *level) list(set roaring.View) []uint16 {
+	if set.Bits == nil {
+		return set.Lows
+	}
+	l.docs = resized(l.docs, set.Len)
+	return set.LowsIn(l.docs)
+}
+
+// The results of the following lie in the level's sieve, or are the docs themselves. Those may lie there too.
+
+// among returns those of some documents of a part that are in another set, which lies elsewhere.
+func (l *level) among(p *part, docs, other roaring.View) roaring.View {
+	if docs.Len == p.Docs && other.Len > 0 {
+		return l.sieve.Keep(other)
+	} else if docs.Len == 0 {
+		return docs
+	}
+	return l.sieve.Sift(docs, other, true)
+}
+
+func (l *level) without(docs, other roaring.View) roaring.View {
+	if docs.Len == 0 {
+		return docs
+	}
+	return l.sieve.Sift(docs, other, false)
+}
+
+// filter returns the documents that pass a test, which must not use the level.
+func (l *level) filter(docs roaring.View, test func(low uint16) bool) roaring.View {
+	all := l.list(docs)
+	l.docs = resized(l.docs, len(all))
+	kept := l.docs[:0]
+	for _, low := range all {
+		if test(low) {
+			kept = append(kept, low)
+		}
+	}
+	l.collector.reset()
+	l.collector.add(kept)
+	return l.sieve.Keep(l.collector.result())
+}
+
+// A collector makes the union of sets: as a list while that is short, and otherwise as bits.
+type collector struct {
+	lows            []uint16
+	unsorted, dense bool
+	bits            roaring.Words
+}
+
+func (c *collector) reset() { c.lows, c.unsorted, c.dense = c.lows[:0], false, false }
+
+// add takes documents in ascending order.
+func (c *collector) add(docs []uint16) {
+	const maxSorted = 64 // beyond this, a pass over all bits is cheaper than sorting
+	if !c.dense && len(docs) > 0 {
+		c.unsorted = c.unsorted || len(c.lows) > 0 && docs[0] <= c.lows[len(c.lows)-1]
+		if n := len(c.lows) + len(docs); n <= maxSorted || n <= roaring.MaxArrayLen && !c.unsorted {
+			c.lows = append(c.lows, docs...)
+			return
+		}
+		c.spill()
+	}
+	c.mark(docs)
+}
+
+func (c *collector) mark(docs []uint16) {
+	for _, low := range docs {
+		c.bits[low/64] |= 1 << (low % 64)
+	}
+}
+
+func (c *collector) spill() {
+	if !c.dense {
+		c.dense, c.bits = true, roaring.Words{}
+		c.mark(c.lows)
+	}
+}
+
+func (c *collector) addSet(set roaring.View) {
+	if set.Bits == nil {
+		c.add(set.Lows)
+		return
+	}
+	c.spill()
+	set.OrInto(&c.bits)
+}
+
+// result lies in the collector.
+func (c *collector) result() roaring.View {
+	if c.dense {
+		return roaring.View{Len: bitvec.Count(mem.BytesOf(&c.bits)), Bits: &c.bits}
+	}
+	if c.unsorted {
+		slices.Sort(c.lows)
+		c.lows = slices.Compact(c.lows)
+	}
+	return roaring.View{Len: len(c.lows), Lows: c.lows}
+}
+
+// A ranking is a set of documents of a part, for work that has an item for each.
+type ranking struct {
+	part  int
+	set   roaring.View
+	docs  []uint16
+	ranks *[1 << roaring.LowBits]uint16
+}
+
+// rank takes the list of a set's documents. The ranking must be released.
+func (l *level) rank(part int, set roaring.View, docs []uint16) ranking {
+	if l.ranks == nil {
+		l.ranks = new([1 << roaring.LowBits]uint16)
+	}
+	ranks := l.ranks
+	for i, low := range docs {
+		ranks[low] = uint16(i + 1)
+	}
+	return ranking{part, set, docs, ranks}
+}
+
+func (r *ranking) release() {
+	const docsPerLine = 32
+	if len(r.docs) == 0 {
+		return
+	}
+	if span := r.ranks[r.docs[0] : r.docs[len(r.docs)-1]+1]; len(span) < docsPerLine*len(r.docs) {
+		clear(span)
+		return
+	}
+	for _, low := range r.docs {
+		r.ranks[low] = 0
+	}
+}
