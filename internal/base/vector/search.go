@@ -113,7 +113,7 @@ func (w *walker) searchGraph(q *Query, n int) bool {
 		if share < minWalkShare {
 			return false
 		}
-		likelyEnough := float64(count) + 2*math.Sqrt(float64(count))
+		likelyEnough := float64(count) + 2*math.Sqrt(float64(count)*max(1-share, 0))
 		width = max(width, int(likelyEnough/min(share, 1)/innerShare(q)))
 	}
 	scanned := n
@@ -145,7 +145,7 @@ func (w *walker) pickFromBeam(q *Query) bool {
 		r.offer(c.id(), c.distance())
 	}
 	inner := w.beam[int(float64(len(w.beam)-1)*innerShare(q))].distance()
-	return r.cutoff <= float64(inner) || q.Accept == nil && len(w.hits) == q.Count
+	return r.cutoff <= float64(inner) || len(w.hits) == q.Count && (r.refused == 0 || innerShare(q) == 1)
 }
 
 // innerShare is the part of the beam in which the answer must lie, as the end of a beam has gaps.
@@ -198,9 +198,10 @@ type ranking struct {
 	*walker
 	query *Query
 	// cutoff is the distance beyond which nothing matters.
-	cutoff float64
-	share  float32 // of the margin
-	final  bool    // the distances on offer are
+	cutoff  float64
+	share   float32 // of the margin
+	refused int     // by the filter
+	final   bool    // the distances on offer are
 }
 
 func (w *walker) newRanking(q *Query, share float32) ranking {
@@ -241,7 +242,11 @@ func (r *ranking) offer(id ID, coarse float32) {
 
 func (r *ranking) consider(id ID, coarse float32) {
 	x, q := r.x, r.query
-	if !r.final && float64(coarse-x.margin(&q.Vector.head, x.head(id), coarse, r.share)) > r.cutoff || q.Accept != nil && !q.Accept(id) {
+	if !r.final && float64(coarse-x.margin(&q.Vector.head, x.head(id), coarse, r.share)) > r.cutoff {
+		return
+	}
+	if q.Accept != nil && !q.Accept(id) {
+		r.refused++
 		return
 	}
 	hit := Hit{id, x.clamp(coarse)}

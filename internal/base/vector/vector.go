@@ -113,6 +113,16 @@ func (v *Vector) SetStored(c Config, stored []byte, peak float32) error {
 	return nil
 }
 
+// Check fails if SetBytes would.
+func (c Config) Check(blob []byte) error {
+	if c.Element == Float32 {
+		if floats := mem.Cast[float32](blob); kernel.Dot(floats, floats) <= math.MaxFloat32 {
+			return nil
+		}
+	}
+	return new(Vector).SetBytes(c, blob)
+}
+
 // Finite reports whether no component is NaN or infinite.
 func Finite(floats []float32) bool {
 	squares := kernel.Dot(floats, floats)
