@@ -33,7 +33,7 @@ func inProcess(t *testing.T) (*server, *client.Conn) {
 }
 
 func TestSweepHasEveryDataCommand(t *testing.T) {
-	dataGroups := strings.Fields("generic string bitmap hyperloglog hash list set sorted-set geo stream array")
+	dataGroups := strings.Fields("generic string bitmap hyperloglog hash list set sorted-set geo stream array vectorset")
 	// These wait for other servers or for the disk, or belong to a cluster.
 	covered := strings.Fields("migrate wait waitaof restore-asking")
 	for _, f := range families {
@@ -63,7 +63,7 @@ func TestSweepHasEveryDataCommand(t *testing.T) {
 }
 
 func TestSweepRunsAtASteadySize(t *testing.T) {
-	lengthOf := map[string]string{"string": "STRLEN", "hash": "HLEN", "list": "LLEN", "set": "SCARD", "zset": "ZCARD", "stream": "XLEN", "array": "ARCOUNT"}
+	lengthOf := map[string]string{"string": "STRLEN", "hash": "HLEN", "list": "LLEN", "set": "SCARD", "zset": "ZCARD", "stream": "XLEN", "array": "ARCOUNT", "vectorset": "VCARD"}
 	for _, f := range families {
 		t.Run(f.name, func(t *testing.T) {
 			s, conn := inProcess(t)

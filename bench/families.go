@@ -302,6 +302,23 @@ var families = []family{{
 		AROP MATCH: AROP $r 0 1000000000 MATCH 12
 		ARSET $r $a {any:100000}
 		ARDEL $k $e; ARSET $k $e {any:100000}`,
+	}, {
+		name: "vector set", element: "e{#}", sizes: []size{{"small", 2000, 8}, {"large", 8, 2000}},
+		load: `VADD k:{i/$size} VALUES 8 {float:1}*8 $new SETATTR "{any:9}"`,
+		steps: `
+		VCARD $r
+		VDIM $r
+		~VINFO $r
+		VISMEMBER $r $a
+		VGETATTR $r $a
+		VEMB $r $a
+		~VLINKS $r $a
+		VRANDMEMBER $r
+		~VRANGE $r [$a + 10
+		VSIM $r ELE $a NOTHREAD
+		VSETATTR $r $a {text:16}
+		VADD $r VALUES 8 {float:1}*8 $a
+		VREM $k $e; VADD $k VALUES 8 {float:1}*8 $e`,
 	}}
 
 // The load removes members at random, so that the sets differ from each other by about a third.

@@ -173,10 +173,12 @@ var meaningless = []group{
 		{"array-sparse-kmax=10", "0..256"},
 		{"array-sparse-kmin=5", "0..256"},
 	}},
-	{"Redstart has no modules, vector sets, RDMA or COMMANDLOG.", []row{
+	{"Vector sets need no threads of their own.", []row{
+		{"vset-force-single-threaded-execution=no", "bool"},
+	}},
+	{"Redstart has no modules, RDMA or COMMANDLOG.", []row{
 		{"gopher-enabled=no", "bool hidden"},
 		{"enable-module-command=no", "no|yes|local fixed"},
-		{"vset-force-single-threaded-execution=no", "bool"},
 		{"rdma-bind=", "words"},
 		{"rdma-port=0", "0..65535"},
 		{"rdma-completion-vector=-1", "-1..1024 fixed hidden"},
