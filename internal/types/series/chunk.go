@@ -35,7 +35,9 @@ const (
 // A scratch is room to work on one chunk.
 type scratch struct {
 	times, values [chunkSamples]uint64
+	floats        [chunkSamples]float64
 	samples       [chunkSamples + 1]Sample
+	table         decimalTable
 }
 
 var scratches = sync.Pool{New: func() any { return new(scratch) }}
@@ -151,23 +153,73 @@ func (b *block) through(t int64) int {
 	return sort.Search(n, func(i int) bool { return b.timeAt(i) > t })
 }
 
+// decodeValues returns the values from i to before j, which lie in room.
+func (b *block) decodeValues(i, j int, room *scratch) []float64 {
+	floats, numbers := room.floats[:j-i], room.values[:j-i]
+	if b.chunk == nil {
+		for n, sample := range b.samples[i:j] {
+			floats[n] = sample.Value
+		}
+		return floats
+	}
+	if b.values.read(numbers, b.bytes, i); b.decimals == notDecimal {
+		return mem.Cast[float64](mem.BytesOf(&room.values))[:j-i]
+	}
+	scale := b.scale()
+	for n, number := range numbers {
+		floats[n] = float64(int64(number)) / scale
+	}
+	return floats
+}
+
 // decode returns the samples from i to before j. Those of a chunk lie at the start of room.samples.
 func (b *block) decode(i, j int, room *scratch) []Sample {
 	if b.chunk == nil {
 		return b.samples[i:j]
 	}
-	samples, times, values := room.samples[:j-i], room.times[:j-i], room.values[:j-i]
+	samples, times := room.samples[:j-i], room.times[:j-i]
 	b.times.read(times, b.bytes, i)
-	b.values.read(values, b.bytes, i)
-	if b.decimals == notDecimal {
-		for n := range samples {
-			samples[n] = Sample{int64(times[n]), math.Float64frombits(values[n])}
-		}
-		return samples
-	}
-	scale := b.scale()
-	for n := range samples {
-		samples[n] = Sample{int64(times[n]), float64(int64(values[n])) / scale}
+	for n, v := range b.decodeValues(i, j, room) {
+		samples[n] = Sample{int64(times[n]), v}
 	}
 	return samples
+}
+
+// A decimalTable has the values of a range of whole numbers of a last digit, each at that number modulo its size.
+// Readings mostly stay within such a range, and summing them then takes a load where decoding takes a division.
+type decimalTable struct {
+	decimalRange
+	values [tableSize]float64
+}
+
+type decimalRange struct {
+	decimals  int8
+	low, high int64 // from low to before high
+}
+
+const (
+	tableBits = 11
+	tableSize = 1 << tableBits
+)
+
+// covers reports whether the table has every value of a chunk. It adds up to so many for that.
+func (t *decimalTable) covers(b *block, worth int) bool {
+	c := &b.values
+	if b.decimals == notDecimal || c.sparse || c.step != 0 || c.width+c.shift > tableBits {
+		return false
+	}
+	scale := b.scale()
+	low, high := int64(c.base), int64(math.Round(b.max*scale))+1
+	next := decimalRange{b.decimals, low, low}
+	if t.decimals == b.decimals && max(high, t.high)-min(low, t.low) <= tableSize {
+		next = t.decimalRange
+	}
+	for ; next.high < high && worth > 0; next.high, worth = next.high+1, worth-1 {
+		t.values[uint64(next.high)%tableSize] = float64(next.high) / scale
+	}
+	for ; next.low > low && worth > 0; next.low, worth = next.low-1, worth-1 {
+		t.values[uint64(next.low-1)%tableSize] = float64(next.low-1) / scale
+	}
+	t.decimalRange = next
+	return next.low <= low && next.high >= high
 }

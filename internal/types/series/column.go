@@ -141,14 +141,23 @@ func (c *column) read(dst []uint64, chunk []byte, i int) {
 	}
 }
 
-// addUp adds the numbers from i to before j of a column that is not sparse, each divided by scale, to a sum.
-// Each division then overlaps with the additions before it, which must be made one by one to round as Redis's do.
-func (c *column) addUp(sum float64, chunk []byte, i, j int, scale float64) float64 {
-	packed, width, mask, unit := chunk[c.at:], uint(c.width), c.mask(), uint64(1)<<(c.shift%64)
-	line, step, bit := c.base+uint64(i)*c.step, c.step, uint(i)*width
-	for ; i < j; i++ {
-		sum += float64(int64(line+loadBits(packed, bit)&mask*unit)) / scale
-		line, bit = line+step, bit+width
+// addUp adds to a sum what a table has for each of the numbers from i to before j of a narrow column, which is neither sloped nor sparse.
+func (c *column) addUp(sum float64, chunk []byte, i, j int, table *[tableSize]float64) float64 {
+	packed, width, mask := chunk[c.at:], uint(c.width)%16, c.mask()
+	base, unit := c.base, uint64(1)<<(c.shift%64)
+	bit, end := uint(i)*width, uint(j-i)
+	for ; end >= 4; end, bit = end-4, bit+4*width {
+		word := loadBits(packed, bit)
+		sum += table[(base+word&mask*unit)%tableSize]
+		word >>= width
+		sum += table[(base+word&mask*unit)%tableSize]
+		word >>= width
+		sum += table[(base+word&mask*unit)%tableSize]
+		word >>= width
+		sum += table[(base+word&mask*unit)%tableSize]
+	}
+	for ; end > 0; end, bit = end-1, bit+width {
+		sum += table[(base+loadBits(packed, bit)&mask*unit)%tableSize]
 	}
 	return sum
 }

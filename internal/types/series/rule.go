@@ -134,7 +134,10 @@ func (r *Rule) Append(sample Sample) (closed Sample) {
 			curve.leadIn(tip, start)
 		}
 	}
-	r.stats.addSample(sample, needsOf[r.Aggregator])
+	if r.Aggregator == TWA {
+		r.stats.curve.join([]Sample{sample}, false, r.stats.count == 0)
+	}
+	r.stats.Add(sample.Value)
 	return closed
 }
 

@@ -327,5 +327,18 @@ func (s *Series) PrefetchEnd(hint *value.Hint) (again bool) {
 	return false
 }
 
+// PrefetchStart is PrefetchEnd towards the first sample.
+func (s *Series) PrefetchStart(hint *value.Hint) (again bool) {
+	switch hint.Stage {
+	case 0:
+		return s.PrefetchEnd(hint)
+	case 1:
+		(s.directory + mem.Ref(s.start*mem.SizeOf[entry]())).PrefetchRange(min(s.chunks+1, 16) * mem.SizeOf[entry]())
+		return true
+	}
+	s.prefetch(0)
+	return false
+}
+
 // PolicyNamed returns NoPolicy for a name that is none's.
 func PolicyNamed(name string) Policy { return Policy(max(slices.Index(PolicyNames, name), 0)) }

@@ -2,6 +2,7 @@ package series
 
 import (
 	"math"
+	"slices"
 
 	"github.com/redstartdb/redstart/internal/config"
 )
@@ -58,43 +59,43 @@ type Stats struct {
 
 const shrinkage = 0x1p-64
 
-// Add takes in a value.
-func (s *Stats) Add(v float64) {
-	switch {
-	case math.IsNaN(v):
-		s.nans++
-		return
-	case s.count == 0:
-		s.first, s.min, s.max = v, v, v
-	case v < s.min:
-		s.min = v
-	case v > s.max:
-		s.max = v
+// Add takes in values.
+func (s *Stats) Add(values ...float64) {
+	count, sum, squares, shrunk, low, high, last := s.count, s.sum, s.squares, s.shrunkSum, s.min, s.max, s.last
+	for _, v := range values {
+		switch {
+		case math.IsNaN(v):
+			s.nans++
+			continue
+		case count == 0:
+			s.first, low, high = v, v, v
+		case v < low:
+			low = v
+		case v > high:
+			high = v
+		}
+		count, last, sum, shrunk = count+1, v, sum+v, shrunk+v*shrinkage
+		squares += float64(v * v) // The conversion forbids fusing the two.
 	}
-	s.count++
-	s.last, s.sum, s.shrunkSum = v, s.sum+v, s.shrunkSum+v*shrinkage
-	s.squares += float64(v * v) // The conversion forbids fusing the two.
-}
-
-func (s *Stats) addSample(sample Sample, wanted needs) {
-	if wanted&needsArea != 0 && !math.IsNaN(sample.Value) {
-		s.curve.add(sample, s.count == 0)
-	}
-	s.Add(sample.Value)
+	s.count, s.sum, s.squares, s.shrunkSum, s.min, s.max, s.last = count, sum, squares, shrunk, low, high, last
 }
 
 // addRun takes in the samples of a block from i to before j. It decodes them only if the chunk's header does not tell what is wanted.
 func (s *Stats) addRun(b *block, i, j int, backwards bool, wanted needs, room *scratch) {
-	if b.chunk != nil && b.nans == 0 && s.addUndecoded(b, i, j, backwards, wanted) {
+	if b.chunk != nil && b.nans == 0 && s.addUndecoded(b, i, j, backwards, wanted, &room.table) {
 		return
 	}
-	samples := b.decode(i, j, room)
-	for n := range samples {
-		s.addSample(samples[nth(0, len(samples), n, backwards)], wanted)
+	if wanted&needsArea != 0 {
+		s.curve.join(b.decode(i, j, room), backwards, s.count == 0)
 	}
+	values := b.decodeValues(i, j, room)
+	if backwards {
+		slices.Reverse(values)
+	}
+	s.Add(values...)
 }
 
-func (s *Stats) addUndecoded(b *block, i, j int, backwards bool, wanted needs) (done bool) {
+func (s *Stats) addUndecoded(b *block, i, j int, backwards bool, wanted needs, table *decimalTable) (done bool) {
 	whole := j-i == b.len()
 	switch {
 	case wanted&(needsSquares|needsArea) != 0, wanted&needsExtremes != 0 && !whole:
@@ -102,8 +103,8 @@ func (s *Stats) addUndecoded(b *block, i, j int, backwards bool, wanted needs) (
 	case wanted&needsSum == 0:
 	case whole && b.decimals == 0 && s.addsExactly(b.chunk):
 		s.sum += b.sum
-	case b.decimals != notDecimal && !b.values.sparse && !backwards:
-		s.sum = b.values.addUp(s.sum, b.bytes, i, j, b.scale())
+	case !backwards && table.covers(b, j-i):
+		s.sum = b.values.addUp(s.sum, b.bytes, i, j, &table.values)
 	default:
 		return false
 	}
@@ -199,16 +200,24 @@ type curve struct {
 // leadIn comes before the first sample.
 func (c *curve) leadIn(outside Sample, edge int64) { c.tip, c.begin, c.led = outside, edge, true }
 
-func (c *curve) add(s Sample, isFirst bool) {
-	switch {
-	case !isFirst:
-		c.area += trapezoid(c.tip, s)
-	case c.led:
-		c.area += trapezoid(between(c.tip, s, c.begin), s)
-	default:
-		c.begin = s.Time
+// join takes in samples, but for NaN. Fresh says that it has had none.
+func (c *curve) join(samples []Sample, backwards, fresh bool) {
+	area, tip := c.area, c.tip
+	for n := range samples {
+		s := samples[nth(0, len(samples), n, backwards)]
+		switch {
+		case math.IsNaN(s.Value):
+			continue
+		case !fresh:
+			area += trapezoid(tip, s)
+		case c.led:
+			area += trapezoid(between(tip, s, c.begin), s)
+		default:
+			c.begin = s.Time
+		}
+		tip, c.end, fresh = s, s.Time, false
 	}
-	c.tip, c.end = s, s.Time
+	c.area, c.tip = area, tip
 }
 
 // leadOut comes after the last sample.

@@ -67,11 +67,23 @@ func (s *store) block(n int) block {
 	return chunkBlock(s.entries()[n].ref)
 }
 
+// prefetch asks for as much of a block as a chunk of short decimals takes.
+func (s *store) prefetch(n int) {
+	ref := s.tail
+	if n < s.chunks {
+		ref = s.entries()[n].ref
+	}
+	ref.PrefetchRange(6 * mem.LineBytes)
+}
+
 // find returns the first block that does not end before a time.
 func (s *store) find(t int64) int {
 	entries := s.entries()
 	if len(entries) == 0 || t > entries[len(entries)-1].last {
 		return len(entries)
+	}
+	if t <= entries[0].last {
+		return 0
 	}
 	return sort.Search(len(entries), func(n int) bool { return entries[n].last >= t })
 }
@@ -79,11 +91,12 @@ func (s *store) find(t int64) int {
 // scan shows visit each block that has samples from one time to another, with the bounds of those.
 func (s *store) scan(from, to int64, reverse bool, visit func(b block, i, j int) (more bool)) (more bool) {
 	first, last := s.find(from), s.find(to)
-	for step := 0; step <= last-first; step++ {
-		n := first + step
-		if reverse {
-			n = last - step
+	const ahead = 3
+	for step, fetched := 0, 1; step <= last-first; step++ {
+		for ; fetched <= min(step+ahead, last-first); fetched++ {
+			s.prefetch(nth(first, last+1, fetched, reverse))
 		}
+		n := nth(first, last+1, step, reverse)
 		b := s.block(n)
 		i, j := 0, b.len()
 		if n == first {

@@ -96,7 +96,7 @@ func readCommands() []*engine.Command {
 		return &engine.Command{
 			Name: name, Arity: -4, Flags: reads, Keys: one, Summary: summary,
 			Syntax: "key " + rangeSyntax, Complexity: forEachSample,
-			Run: func(c *engine.Call) error { return readRange(c, reverse) }, Prefetch: prefetchEnd,
+			Run: func(c *engine.Call) error { return readRange(c, reverse) }, Prefetch: prefetchStart,
 		}
 	}
 	joiner := func(name, summary string, reverse bool) *engine.Command {
@@ -167,6 +167,11 @@ func filterCommands() []*engine.Command {
 func prefetchEnd(cell *value.Cell, _ [][]byte, hint *value.Hint) bool {
 	s := series.Of(cell)
 	return s != nil && s.PrefetchEnd(hint)
+}
+
+func prefetchStart(cell *value.Cell, _ [][]byte, hint *value.Hint) bool {
+	s := series.Of(cell)
+	return s != nil && s.PrefetchStart(hint)
 }
 
 // open opens argument i, which must be a series.
