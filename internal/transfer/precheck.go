@@ -196,8 +196,8 @@ func (p *precheck) modules(c *conn) error {
 	if err != nil || fields["redstart_version"] != "" {
 		return err
 	}
-	if indexes, _ := c.Do("FT._LIST"); len(indexes.Elems) > 0 { // Without the module there is no such command.
-		addOnce(&p.Others, "Search indexes do not move, and must be created again: %s", strings.Join(indexes.Strings(), ", "))
+	if indexes, _ := c.Do("FT._LIST"); len(indexes.Elems) > 0 && fields["valkey_version"] != "" { // Without the module there is no such command.
+		addOnce(&p.Others, "Valkey's search indexes do not move, and must be created again: %s", strings.Join(indexes.Strings(), ", "))
 	}
 	modules, err := c.Do("MODULE", "LIST")
 	for _, module := range modules.Elems {

@@ -140,9 +140,15 @@ func (j *restoreJob) finish(c *conn) error {
 		return err
 	}
 	h, err := c.holdings()
-	for _, create := range j.backup.indexes {
-		if err == nil && !slices.Contains(h.indexes, create[1]) {
-			_, err = c.Do(create...)
+	for _, d := range j.backup.indexes {
+		if slices.Contains(h.indexes, d.Name) {
+			continue
+		}
+		h.indexes = append(h.indexes, d.Name) // Each file of a cluster has it.
+		for _, command := range d.Commands() {
+			if err == nil {
+				_, err = c.Do(command...)
+			}
 		}
 	}
 	if err != nil {

@@ -8,14 +8,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/redstartdb/redstart/internal/base/slot"
-	"github.com/redstartdb/redstart/internal/protocol/resp"
+	"github.com/redstartdb/redstart/internal/features/search/schema"
 	"github.com/redstartdb/redstart/internal/storage/rdb"
 )
 
@@ -68,7 +67,7 @@ type contents struct {
 	// longest is the size of the longest argument that restoring it takes.
 	longest   int
 	libraries []string
-	indexes   [][]string // the commands that create them
+	indexes   []*schema.Definition
 }
 
 func inspect(ctx context.Context, path string, progress Progress) (c contents, _ error) {
@@ -85,10 +84,12 @@ func inspect(ctx context.Context, path string, progress Progress) (c contents, _
 			used[slot.Of(record.Key)] = true
 		case record.Kind == rdb.KindFunction:
 			c.libraries = append(c.libraries, string(record.Data))
-		case record.Kind == rdb.KindAux && string(record.Key) == rdb.IndexField:
-			if c.indexes, err = parseIndexes(record.Data); err != nil {
+		default:
+			indexes, err := schema.InRecord(record)
+			if err != nil {
 				return damaged(path, err)
 			}
+			c.indexes = append(c.indexes, indexes...)
 		}
 		return nil
 	})
@@ -112,22 +113,6 @@ func sizeOf(path string) (int64, error) {
 		return 0, err
 	}
 	return stat.Size(), nil
-}
-
-// parseIndexes lets a file ask for nothing but FT.CREATE.
-func parseIndexes(text []byte) (commands [][]string, _ error) {
-	for parser := (resp.Parser{MaxBulkBytes: math.MaxInt32}); len(text) > 0; {
-		args, size, _ := parser.Parse(text, nil)
-		if size == 0 || len(args) < 2 || string(args[0]) != "FT.CREATE" {
-			return nil, errors.New("the definition of a search index is damaged")
-		}
-		words := make([]string, len(args))
-		for i, arg := range args {
-			words[i] = string(arg)
-		}
-		commands, text = append(commands, words), text[size:]
-	}
-	return commands, nil
 }
 
 // A Backup is a set of files that has been read through, and found whole.

@@ -92,7 +92,7 @@ func TestMessagesAndIndexesReachReplicas(t *testing.T) {
 	t.Parallel()
 	master, replica := pair(t, redstart)
 	onRedis := start(t, testpeer.Redis.Program(t, "server"), "--propagation-error-behavior", "panic")
-	master.expect("FT.CREATE early SCHEMA colour TAG", "OK")
+	master.expect("CONFIG SET search-export-definitions no", "OK", "FT.CREATE early SCHEMA colour TAG", "OK")
 	onRedis.follow(master.Port)
 	for _, s := range []*server{replica, onRedis} {
 		listener := s.dial()

@@ -98,6 +98,7 @@ func (t *Catalog) replace(name string, fresh *Index) {
 	}
 	if found && fresh != nil {
 		fresh.Uses.Store(old[i].Uses.Load())
+		fresh.Dialects.Store(old[i].Dialects.Load())
 	}
 	t.indexes.Store(&all)
 	if found && (fresh == nil || fresh.store != old[i].store) {

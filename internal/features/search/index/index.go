@@ -20,6 +20,8 @@ type Index struct {
 	*schema.Definition
 	// Uses counts queries.
 	Uses atomic.Int64
+	// Dialects has a bit for each dialect that a query has used.
+	Dialects atomic.Uint32
 	*store
 }
 

@@ -1,13 +1,8 @@
 package searchcmd_test
 
 import (
-	"os/exec"
-	"path/filepath"
 	"strconv"
-	"strings"
 	"testing"
-
-	"github.com/redstartdb/redstart/internal/testpeer"
 )
 
 func shop(t *testing.T, dir string) *node {
@@ -24,95 +19,80 @@ func shop(t *testing.T, dir string) *node {
 func TestReplies(t *testing.T) {
 	shop(t, "").replay(`
 		FT._LIST => [c]
-		FT.TAGVALS c town => [bandung jakarta]
 		FT.SEARCH c '@age:[20 29] @town:{Jakarta|Bandung} -@sex:{male}' => [1 c:1 [age 25 city Jakarta sex female]]
-		FT.SEARCH c * SORTBY town NOCONTENT LIMIT 0 1 => [3 c:2]
-		FT.SEARCH c * SORTBY age DESC RETURN 0 LIMIT 1 9223372036854775807 => [3 c:2 c:1]
+		FT.SEARCH c * SORTBY age DESC RETURN 0 LIMIT 1 1000000 => [3 c:2 c:1]
+		FT.SEARCH c * SORTBY town LIMIT 0 1 WITHSORTKEYS => [3 c:2 $Bandung [town Bandung age 28 city Bandung sex male]]
 		FT.SEARCH c @age>$a RETURN 5 town note AS n sex PARAMS 2 a 30 DIALECT 2 => [1 c:3 [town Jakarta n 7]]
-		FT.AGGREGATE c * GROUPBY 1 @town REDUCE COUNT 0 AS n SORTBY 2 @n DESC => [2 [town Jakarta n 2] [town Bandung n 1]]
-		FT.AGGREGATE c * GROUPBY 0 REDUCE MIN 1 @age AS a REDUCE MAX 1 @age AS b REDUCE AVG 1 @age => [1 [a 25 b 41.5 __generated_aliasavgage 31.5]]
-		FT.AGGREGATE c * GROUPBY 2 @town @sex GROUPBY 1 @town REDUCE COUNT 0 AS n SORTBY 1 @n MAX 1 => [2 [town Bandung n 1]]
-		FT.AGGREGATE c * LOAD 4 @__key @note AS n SORTBY 2 @age DESC LIMIT 0 2 => [3 [__key c:3 n 7 age 41.5] [__key c:2 age 28]]
-		FT.AGGREGATE c @age>30 LOAD * SORTBY 1 @age => [1 [age 41.5 city Jakarta note 7]]
-		FT.AGGREGATE c * LOAD * GROUPBY 0 REDUCE SUM 1 @note AS s => [1 [s 7]]
-		FT.FACETS c * FIELDS 2 town age LIMIT 2 => [total_results 3 facets [town [jakarta 2 bandung 1] age [25 1 28 1]]]
-		EVAL 'return redis.call("FT.SEARCH", "c", "@age==28", "RETURN", 1, "sex")' 0 => [1 c:2 [sex male]]`)
-}
-
-func TestPagesOfGroupsFitTogether(t *testing.T) {
-	const prices = 40
-	n, seen := start(t, ""), map[string]bool{}
-	n.do("FT.CREATE i SCHEMA price NUMERIC")
-	for i := range prices {
-		n.do("HSET " + strconv.Itoa(i) + " price " + strconv.Itoa(i) + ".1")
-	}
-	for i := range prices {
-		seen[show(n.do("FT.AGGREGATE i * GROUPBY 1 @price REDUCE COUNT 0 AS n SORTBY 2 @n DESC LIMIT "+strconv.Itoa(i)+" 1"))] = true
-	}
-	if len(seen) != prices {
-		t.Errorf("the pages show %d of %d groups", len(seen), prices)
-	}
+		FT.SEARCH c * FILTER age (25 30 INKEYS 2 c:2 c:3 NOCONTENT => [1 c:2]
+		EVAL 'return redis.call("FT.SEARCH", "c", "@age:[28 28]", "RETURN", 1, "sex")' 0 => [1 c:2 [sex male]]`)
 }
 
 func TestRepliesInRESP3(t *testing.T) {
 	n := shop(t, "")
 	n.do("HELLO 3")
 	n.replay(`
-		FT.SEARCH c @age:[25] RETURN 1 age => {attributes [] format STRING results [{id c:1 extra_attributes {age 25} values []}] total_results 1 warning []}
-		FT.SEARCH c @age:[25] NOCONTENT => {attributes [] format STRING results [{id c:1 values []}] total_results 1 warning []}
-		FT.AGGREGATE c @age:[25] LOAD 1 age => {attributes [] format STRING results [{extra_attributes {age 25} values []}] total_results 1 warning []}
-		FT.FACETS c @age:[25] FIELDS 1 sex => {total_results 1 facets {sex {female 1}}}`)
-	if got := show(n.do("FT.INFO c").Get("Index Errors")); !strings.HasSuffix(got, "failures 1 last indexing error Invalid numeric value in field age last indexing error key c:4}") {
-		t.Error(got)
+		FT.SEARCH c @sex:{female} RETURN 2 age none => {attributes [] format STRING results [{id c:1 extra_attributes {age 25} values []}] total_results 1 warning []}
+		FT.CONFIG SET MAXPREFIXEXPANSIONS 1 => OK
+		FT.CONFIG GET maxexpansions => {MAXEXPANSIONS 1}
+		FT.SEARCH c @sex:{*ale} LIMIT 0 0 => {attributes [] format STRING results [] total_results 1 warning [Max prefix expansions limit was reached]}
+		FT.CREATE j ON JSON SCHEMA $.a AS a NUMERIC => OK
+		JSON.SET j $ {"a":1,"b":[1.5,true,{"c":null}]} => OK
+		FT.SEARCH j * RETURN 1 $.b FORMAT EXPAND => {attributes [] format EXPAND results [{id j extra_attributes {$.b [[1.5 1 {c nil}]]} values []}] total_results 1 warning []}`)
+	if got := n.do("FT.INFO c").Get("Index Errors"); got.Get("indexing failures").Int != 1 || got.Get("last indexing error key").Text != "c:4" {
+		t.Error(show(got))
 	}
+	profile := n.do("FT.PROFILE c SEARCH QUERY @town:{jakarta}")
+	part := profile.Get("Profile").Get("Shards").At(0).Get("Iterators profile")
+	if profile.Get("Results").Get("total_results").Int != 2 || part.Get("Number of reading operations").Int != 2 {
+		t.Error(show(profile))
+	}
+}
+
+func TestMarkup(t *testing.T) {
+	start(t, "").replay(`
+		FT.CREATE i SCHEMA t TEXT u TEXT => OK
+		HSET a t 'Ferries sail  far, past many long and rather empty grey northern shores, until one ferry sinks' u 'No boats here at all' => 2
+		FT.SEARCH i ferry HIGHLIGHT FIELDS 1 t TAGS < > SUMMARIZE FIELDS 2 t u LEN 2 FRAGS 1 => [1 a [t <Ferries> sail...  u No boats here at]]
+		FT.SEARCH i ferry RETURN 1 t SUMMARIZE LEN 4 SEPARATOR | => [1 a [t Ferries sail far|until one ferry |]]`)
 }
 
 func TestRefusals(t *testing.T) {
 	shop(t, "").replay(`
-		FT.CREATE c SCHEMA a TAG => Index already exists
-		FT.CREATE d ON JSON SCHEMA a TAG => ERR ON JSON is not supported
-		FT.CREATE d SCHEMA a text => ERR TEXT is not supported
-		FT.CREATE d SCHEMA a TAG v VECTOR FLAT => ERR VECTOR is not supported
-		FT.CREATE d SCHEMA a TAG INDEXEMPTY => ERR INDEXEMPTY is not supported
-		FT.CREATE d SCHEMA a TAG b => ERR field "b" has no type
-		FT.CREATE d SCHEMA a TAG b AS a TAG => ERR Duplicate field in schema - "a"
-		FT.CREATE d SCHEMA a TAG SEPARATOR ab => ERR SEPARATOR takes a single byte
-		FT.CREATE d PREFIX 999999999999 SCHEMA a TAG => ERR PREFIX has fewer than 999999999999 arguments
-		FT.INFO d => Unknown index name
-		FT.SEARCH d * => No such index d
-		FT.SEARCH c '@age:[1 x]' => ERR Syntax error at offset 8 near "x]": expected a number
-		FT.SEARCH c * LIMIT 0 => ERR LIMIT lacks an argument
-		FT.SEARCH c * LIMIT -1 1 => ERR LIMIT takes a whole number that is not negative, not "-1"
-		FT.SEARCH c * SORTBY note => ERR Property "note" not loaded nor in schema
-		FT.SEARCH c * HIGHLIGHT => ERR HIGHLIGHT is not supported
-		FT.SEARCH c * PARAMS 1 a => ERR PARAMS lacks an argument
-		FT.AGGREGATE c * APPLY 1 AS a => ERR APPLY is not supported
-		FT.AGGREGATE c * GROUPBY 0 REDUCE TOLIST 1 @age => ERR TOLIST is not supported
-		FT.AGGREGATE c * GROUPBY 1 @sex SORTBY 1 @age => ERR Property "age" not loaded nor in pipeline
-		FT.FACETS c * FIELDS 1 nope => ERR Property "nope" not loaded nor in schema
-		FT.TAGVALS c age => Not a tag field
+		FT.CREATE c SCHEMA a TAG => SEARCH_INDEX_EXISTS Index already exists
+		FT.INFO d => SEARCH_INDEX_NOT_FOUND Index not found: d
+		FT.DROPINDEX d => Unknown index name
+		FT.SEARCH c '@age:[1 x]' => SEARCH_SYNTAX Syntax error at offset 8 near x
+		FT.SEARCH c * LIMIT 0 => SEARCH_PARSE_ARGS LIMIT requires two arguments
+		FT.SEARCH c * LIMIT 0 1000001 => SEARCH_LIMIT_OVER LIMIT exceeds maximum of 1000000
+		FT.SEARCH c * PARAMS 1 a => SEARCH_ADD_ARGS Parameters must be specified in PARAM VALUE pairs
+		FT.SEARCH c * SCORER best => SEARCH_QUERY_BAD No such scorer best
+		FT.SEARCH c word LANGUAGE greek => SEARCH_QUERY_BAD There is no stemmer for greek. Search with VERBATIM, or in NOSTEM fields
+		FT.ALTER c SCHEMA ADD x TAG age TAG => SEARCH_QUERY_BAD Duplicate field in schema - age
+		FT.SEARCH c @x:{y} DIALECT 2 => SEARCH_SYNTAX Unknown field at offset 0 near x
+		FT.ALIASADD c c => SEARCH_ALIAS_CONFLICT Alias conflicts with an existing index name
+		FT.ALIASDEL none => Alias does not exist
 		SELECT 1 => OK
 		FT.CREATE d SCHEMA a TAG => Cannot create index on db != 0
 		FT._LIST => [c]`)
 }
 
-func TestDroppingAndFlushing(t *testing.T) {
-	n := shop(t, t.TempDir())
+func TestDeprecatedDocumentCommands(t *testing.T) {
+	n := start(t, t.TempDir())
 	n.replay(`
-		FT.DROPINDEX c DD => OK
-		FT.CREATE d SCHEMA a TAG => OK`)
+		FT.CREATE i SCHEMA t TEXT n NUMERIC => OK
+		FT.ADD i a 0.5 PAYLOAD p FIELDS t word n 1 => OK
+		FT.ADD i a 1 FIELDS t other => SEARCH_DOCUMENT_EXISTS Document already exists
+		FT.ADD i a 0.5 REPLACE PARTIAL IF @n>1 FIELDS n 2 => NOADD
+		FT.ADD i a 0.5 REPLACE PARTIAL IF @n==1 FIELDS n 3 => OK
+		FT.ADD i b 1 FIELDS t gone n 1 => OK
+		FT.ADD i b 1 REPLACE FIELDS t new => OK
+		FT.GET i b => [t new]
+		FT.DEL i b => 1`)
 	n.restart()
 	n.replay(`
-		KEYS * => [c:4]
-		FLUSHALL => OK
-		FT.SEARCH d * => [0]
-		FT.CREATE d SCHEMA b TAG => OK
-		FT.CREATE d SCHEMA b TAG => Index already exists`)
-	n.send([]string{"ECHO", "redstart-search\r\n*2\r\n$12\r\nFT.DROPINDEX\r\n$1\r\nd\r\n"})
-	n.restart()
-	n.replay(`
-		FT._LIST => [d]
-		FT.TAGVALS d b => []`)
+		FT.MGET i a b => [[t word n 3] nil]
+		FT.SEARCH i word WITHSCORES WITHPAYLOADS SCORER DOCSCORE => [1 a 0.5 p [t word n 3]]
+		FT.SEARCH i * WITHSCORES SCORER HAMMING PAYLOAD q NOCONTENT => [1 a 0.5]`)
 }
 
 func TestQueriesNeedEveryKeyOfTheIndex(t *testing.T) {
@@ -122,7 +102,7 @@ func TestQueriesNeedEveryKeyOfTheIndex(t *testing.T) {
 		n.do("ACL SETUSER u reset on nopass +@search " + patterns)
 		c := dial(t, n.server.Addr())
 		c.do("AUTH u any")
-		for _, command := range []string{"FT.SEARCH c *", "FT.AGGREGATE c *", "FT.FACETS c * FIELDS 1 age", "FT.TAGVALS c sex", "FT.INFO c"} {
+		for _, command := range []string{"FT.SEARCH c *", "FT.PROFILE c SEARCH QUERY *", "FT.EXPLAIN c *", "FT.MGET c c:1", "FT.INFO c", "FT.ALIASUPDATE a c", "FT.SYNUPDATE c g x"} {
 			if reply := c.send(split(command))[0]; allowed && reply.Err() != nil || !allowed && reply.Text != refusal {
 				t.Errorf("%s with %s: %s", command, patterns, show(reply))
 			}
@@ -133,11 +113,11 @@ func TestQueriesNeedEveryKeyOfTheIndex(t *testing.T) {
 
 func TestQueriesWaitForTheBuild(t *testing.T) {
 	const records = 20_000
-	n, serial := start(t, ""), 0
-	n.send(repeat(records, func() []string {
-		serial++
-		return []string{"HSET", strconv.Itoa(serial), "t", "x"}
-	})...)
+	n, writes := start(t, ""), make([][]string, records)
+	for i := range writes {
+		writes[i] = []string{"HSET", strconv.Itoa(i), "t", "x"}
+	}
+	n.send(writes...)
 	replies := n.send(split("MULTI"), split("FT.CREATE i SCHEMA t TAG"), split("FT.INFO i"), split("EXEC"), split("FT.SEARCH i * LIMIT 0 0"), split("FT.INFO i"))
 	state := func(at int) string {
 		info := replies[at]
@@ -150,13 +130,4 @@ func TestQueriesWaitForTheBuild(t *testing.T) {
 		t.Errorf("got %s, %s, %s", state(3), show(replies[4]), state(5))
 	}
 	n.replay(`EVAL 'redis.call("FT.CREATE", "j", "SCHEMA", "t", "TAG") return redis.call("FT.SEARCH", "j", "*", "LIMIT", 0, 0)' 0 => [20000]`)
-}
-
-func TestRedisReadsADumpWithDefinitions(t *testing.T) {
-	dir := t.TempDir()
-	shop(t, dir).do("SAVE")
-	if output, err := exec.Command(testpeer.Redis.Program(t, "check-rdb"), filepath.Join(dir, "dump.rdb")).CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
-	}
-	dial(t, testpeer.Redis.Start(t, "--dir", dir).Addr).replay("HGET c:3 age => 41.5")
 }

@@ -1,70 +1,224 @@
 package searchcmd
 
 import (
-	"github.com/redstartdb/redstart/internal/acl"
+	"math"
+	"strconv"
+
 	"github.com/redstartdb/redstart/internal/engine"
-	"github.com/redstartdb/redstart/internal/features/search"
+	"github.com/redstartdb/redstart/internal/features/search/analysis"
+	"github.com/redstartdb/redstart/internal/features/search/index"
+	"github.com/redstartdb/redstart/internal/features/search/schema"
 	"github.com/redstartdb/redstart/internal/protocol/resp"
 )
 
-func (h *handlers) info(c *engine.Call) error {
-	const megabyte = 1 << 20
-	x, err := h.open(c, acl.ReadAccess)
-	if err != nil {
-		return err
+func (h *handlers) infoCommands() []*engine.Command {
+	return []*engine.Command{{
+		Name: "ft.info", Arity: 2, Flags: reads, Run: h.info, Syntax: "index",
+		Summary: "Describes an index, its size and how far it is built.", Complexity: "O(N) for N distinct words",
+	}, {
+		Name: "ft._list", Arity: 1, Flags: reads, Run: h.list, Categories: "slow",
+		Summary: "Returns the names of the indexes.", Complexity: "O(N) for N indexes",
+	}}
+}
+
+func (h *handlers) list(c *engine.Call) error {
+	awaitWrites(c)
+	all := h.catalog.All()
+	c.Reply.Set(len(all))
+	for _, x := range all {
+		replyName(c.Reply, x.Name)
 	}
-	w, stats := c.Reply, x.Stats(c.Now)
-	w.Map(14)
-	w.Field("index_name").String(x.Name)
-	w.Field("index_options").Array(0)
-	w.Field("index_definition").Map(3)
-	w.Field("key_type").String("HASH")
-	w.Field("prefixes").Strings(x.Prefixes...)
-	w.Field("default_score").Float(1)
-	w.Field("attributes").Array(len(x.Fields))
-	for i := range x.Fields {
-		replyAttribute(w, &x.Fields[i])
-	}
-	w.Field("num_docs").Int(stats.Docs)
-	w.Field("max_doc_id").Int(stats.MaxDocs)
-	w.Field("inverted_sz_mb").Float(float64(stats.Bytes-stats.KeyBytes) / megabyte)
-	w.Field("key_table_size_mb").Float(float64(stats.KeyBytes) / megabyte)
-	w.Field("total_index_memory_sz_mb").Float(float64(stats.Bytes) / megabyte)
-	w.Field("hash_indexing_failures").Int64(stats.Failures)
-	w.Field("indexing").Flag(stats.Built < 1)
-	w.Field("percent_indexed").Float(stats.Built)
-	w.Field("number_of_uses").Int(x.Uses)
-	reason, key := "N/A", "N/A"
-	if f := stats.LastFailure; f != nil {
-		reason, key = "Invalid numeric value in field "+f.Field, f.Key
-	}
-	w.Field("Index Errors").Map(3)
-	w.Field("indexing failures").Int64(stats.Failures)
-	w.Field("last indexing error").String(reason)
-	w.Field("last indexing error key").String(key)
 	return nil
 }
 
+func (h *handlers) info(c *engine.Call) error {
+	x, err := h.describe(c)
+	if err != nil {
+		return err
+	}
+	d := x.Definition
+	stats, err := x.Stats(c)
+	if err != nil {
+		return err
+	}
+	w := c.Reply
+	e := beginMap(w)
+	e.addText("index_name", d.Name)
+	statuses(e.add("index_options"), d.Options())
+	replyDefinition(e.add("index_definition"), d)
+	e.add("attributes").Array(len(d.Fields))
+	for i := range d.Fields {
+		replyAttribute(w, &d.Fields[i])
+	}
+	addSizes(e, &stats)
+	e.add("number_of_uses").Int64(x.Uses.Load())
+	e.add("cleaning").Int(0)
+	replyCollection(e.add("gc_stats"))
+	h.replyCursors(e.add("cursor_stats"), c, x)
+	if d.StopWords != analysis.DefaultStopWords {
+		e.add("stopwords_list").Strings(d.StopWords.Words()...)
+	}
+	e.add("dialect_stats").Map(4)
+	for dialect := 1; dialect <= 4; dialect++ {
+		label(w, "dialect_"+strconv.Itoa(dialect)).Flag(x.Dialects.Load()>>dialect&1 != 0)
+	}
+	failures := describeFailures(e.add("Index Errors"), stats.Failures, stats.LastFailure)
+	failures.addText("background indexing status", "OK")
+	failures.end()
+	e.add("field statistics").Array(len(d.Fields))
+	for i, f := range stats.FieldFailures {
+		field := beginField(w, &d.Fields[i])
+		describeFailures(field.add("Index Errors"), f.Failures, f.LastFailure).end()
+		if d.Fields[i].Type == schema.Vector && x.Vectors(i) != nil {
+			field.add("memory").Int(x.Vectors(i).Size())
+		}
+		field.end()
+	}
+	e.end()
+	return nil
+}
+
+func (h *handlers) replyCursors(w *resp.Writer, c *engine.Call, _ *index.Index) {
+	w.Map(4)
+	label(w, "global_idle").Int(0)
+	label(w, "global_total").Int(0)
+	label(w, "index_capacity").Int(c.Settings.SearchIndexCursorLimit)
+	label(w, "index_total").Int(0)
+}
+
+func replyDefinition(w *resp.Writer, d *schema.Definition) {
+	e := beginMap(w)
+	e.addText("key_type", d.KeyType())
+	statuses(e.add("prefixes"), d.Prefixes)
+	e.addText("filter", d.Filter)
+	if d.Language != analysis.English {
+		e.addText("default_language", d.Language.String())
+	}
+	e.addText("language_field", d.LanguageField)
+	if d.Score != 0 {
+		e.add("default_score").Float(d.Score)
+	}
+	e.addText("score_field", d.ScoreField)
+	e.addText("payload_field", d.PayloadField)
+	e.addText("indexes_all", strconv.FormatBool(d.IndexAll))
+	e.end()
+}
+
+func beginField(w *resp.Writer, f *schema.Field) *entries {
+	e := beginMap(w)
+	replyName(e.add("identifier"), f.Identifier)
+	replyName(e.add("attribute"), f.Name)
+	return e
+}
+
 // replyAttribute writes pairs, and then flags: bare in RESP2, and as one more pair in RESP3.
-func replyAttribute(w *resp.Writer, f *search.Field) {
-	words := []string{"identifier", f.Identifier, "attribute", f.Name, "type", "NUMERIC"}
-	if !f.Numeric {
-		words = append(words[:5], "TAG", "SEPARATOR", string([]byte{f.Separator}))
+func replyAttribute(w *resp.Writer, f *schema.Field) {
+	e := beginField(w, f)
+	switch e.addText("type", f.Type.String()); {
+	case f.Type == schema.Text:
+		e.add("WEIGHT").Float(f.Weight)
+	case f.Type == schema.Tag && f.Separator == 0:
+		e.add("SEPARATOR").Status("")
+	case f.Type == schema.Tag:
+		e.addText("SEPARATOR", string([]byte{f.Separator}))
+	case f.Type == schema.GeoShape && f.Flat:
+		e.addText("coord_system", "FLAT")
+	case f.Type == schema.GeoShape:
+		e.addText("coord_system", "SPHERICAL")
+	case f.Type == schema.Vector:
+		addVectorOptions(e, &f.Vector)
 	}
+	names := [...]string{"CASESENSITIVE", "SORTABLE", "UNF", "NOSTEM", "NOINDEX", "WITHSUFFIXTRIE", "INDEXEMPTY", "INDEXMISSING"}
 	var flags []string
-	if f.CaseSensitive {
-		flags = append(flags, "CASESENSITIVE")
+	for i, set := range [...]bool{f.CaseSensitive, f.Sortable, f.Unnormalized, f.NoStem, f.NoIndex, f.SuffixTrie, f.IndexEmpty, f.IndexMissing} {
+		if set {
+			flags = append(flags, names[i])
+		}
 	}
-	if f.Sortable {
-		flags = append(flags, "SORTABLE", "UNF")
-	}
-	if !w.RESP3 {
-		w.Strings(append(words, flags...)...)
+	if w.RESP3 {
+		statuses(e.add("flags"), flags)
+		e.end()
 		return
 	}
-	w.Map(len(words)/2 + 1)
-	for _, word := range words {
-		w.String(word)
+	for _, flag := range flags {
+		w.Status(flag)
 	}
-	w.Field("flags").Strings(flags...)
+	w.ArrayAt(e.start, 2*e.n+len(flags))
+}
+
+func addVectorOptions(e *entries, v *schema.VectorOptions) {
+	e.addText("algorithm", v.Algorithm.String())
+	e.addText("data_type", v.Element.String())
+	e.add("dim").Int(v.Dim)
+	e.addText("distance_metric", v.Metric.String())
+	switch v.Algorithm {
+	case schema.HNSW:
+		e.add("M").Int(v.M)
+		e.add("ef_construction").Int(v.EFConstruction)
+	case schema.Vamana:
+		e.add("graph_max_degree").Int(v.M)
+		e.add("construction_window_size").Int(v.EFConstruction)
+		if v.Compression == "" {
+			e.addText("compression", "NO_COMPRESSION")
+			return
+		}
+		e.addText("compression", v.Compression)
+		if e.add("training_threshold").Int(v.TrainingThreshold); v.ReducedDim > 0 {
+			e.add("reduced_dim").Int(v.ReducedDim)
+		}
+	}
+}
+
+// addSizes has Redis's names. Positions lie within the words' lists here, and segments stand for its blocks.
+func addSizes(e *entries, s *index.Stats) {
+	megabytes := func(name string, bytes int) { e.add(name).Float(float64(bytes) / (1 << 20)) }
+	ratio := func(name string, a, b int) { e.add(name).Float(float64(a) / float64(b)) }
+	e.add("num_docs").Int(s.Docs)
+	e.add("max_doc_id").Int(s.MaxDocID)
+	e.add("num_terms").Int(s.Terms)
+	e.add("num_records").Int(s.Records)
+	megabytes("inverted_sz_mb", s.TextBytes+s.TagBytes)
+	megabytes("vector_index_sz_mb", s.VectorBytes)
+	e.add("total_inverted_index_blocks").Int(s.Segments)
+	megabytes("offset_vectors_sz_mb", 0)
+	megabytes("doc_table_size_mb", max(s.Bytes-s.TextBytes-s.TagBytes-s.VectorBytes-s.SortableBytes-s.KeyBytes-s.ShapeBytes, 0))
+	megabytes("sortable_values_size_mb", s.SortableBytes)
+	megabytes("key_table_size_mb", s.KeyBytes)
+	megabytes("tag_overhead_sz_mb", 0)
+	megabytes("text_overhead_sz_mb", 0)
+	megabytes("total_index_memory_sz_mb", s.Bytes)
+	megabytes("geoshapes_sz_mb", s.ShapeBytes)
+	ratio("records_per_doc_avg", s.Records, s.Docs)
+	ratio("bytes_per_record_avg", s.TextBytes+s.TagBytes, s.Records)
+	ratio("offsets_per_term_avg", s.Positions, s.Records)
+	ratio("offset_bits_per_record_avg", 0, s.Positions)
+	e.add("hash_indexing_failures").Int64(s.Failures)
+	e.add("total_indexing_time").Float(s.IndexingTime.Seconds() * 1000)
+	e.add("indexing").Flag(s.Built < 1)
+	e.add("percent_indexed").Float(s.Built)
+}
+
+// replyCollection describes a collector that has never run, as there is none: merges leave deleted documents out.
+func replyCollection(w *resp.Writer) {
+	e := beginMap(w)
+	e.add("bytes_collected").Float(0)
+	e.add("total_ms_run").Float(0)
+	e.add("total_cycles").Float(0)
+	e.add("average_cycle_time_ms").Float(math.NaN())
+	e.add("last_run_time_ms").Float(0)
+	e.add("gc_numeric_trees_missed").Float(0)
+	e.add("gc_blocks_denied").Float(0)
+	e.end()
+}
+
+func describeFailures(w *resp.Writer, count int64, last *index.Failure) *entries {
+	reason, key := "N/A", "N/A"
+	if last != nil {
+		reason, key = last.Reason, last.Key
+	}
+	e := beginMap(w)
+	e.add("indexing failures").Int64(count)
+	e.addText("last indexing error", reason)
+	e.add("last indexing error key").String(key)
+	return e
 }

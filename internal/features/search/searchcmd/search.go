@@ -1,107 +1,269 @@
 package searchcmd
 
 import (
+	"math"
+	"slices"
+	"strings"
+
 	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/engine"
-	"github.com/redstartdb/redstart/internal/features/search"
-	"github.com/redstartdb/redstart/internal/keyspace/value"
-	"github.com/redstartdb/redstart/internal/types/hash"
+	"github.com/redstartdb/redstart/internal/features/search/fault"
+	"github.com/redstartdb/redstart/internal/features/search/index"
+	"github.com/redstartdb/redstart/internal/features/search/parser"
+	"github.com/redstartdb/redstart/internal/features/search/schema"
+	"github.com/redstartdb/redstart/internal/features/search/tree"
+	"github.com/redstartdb/redstart/internal/features/search/words"
 )
 
-const unsupportedSearchOptions = "WITHSCORES WITHPAYLOADS WITHSORTKEYS FILTER GEOFILTER INKEYS INFIELDS SUMMARIZE HIGHLIGHT" +
-	" SLOP INORDER LANGUAGE EXPANDER SCORER EXPLAINSCORE PAYLOAD"
+// maxNames bounds the fields that an option may list.
+const maxNames = 4096
 
-type searchOptions struct {
-	noContent   bool
-	returned    []returnedField // nil for all
-	sortBy      int             // a field, or -1
-	descending  bool
+func (h *handlers) searchCommands() []*engine.Command {
+	const options = "index query [NOCONTENT] [VERBATIM] [NOSTOPWORDS] [WITHSCORES] [WITHPAYLOADS] [WITHSORTKEYS] [FILTER field min max]" +
+		" [GEOFILTER field longitude latitude radius unit] [INKEYS count key [key ...]] [INFIELDS count field [field ...]]" +
+		" [RETURN count field [field ...]] [SUMMARIZE [FIELDS count field [field ...]] [FRAGS count] [LEN words] [SEPARATOR text]]" +
+		" [HIGHLIGHT [FIELDS count field [field ...]] [TAGS open close]] [SLOP slop] [INORDER] [LANGUAGE language] [EXPANDER expander]" +
+		" [SCORER scorer] [EXPLAINSCORE] [PAYLOAD payload] [SORTBY field [ASC | DESC]] [LIMIT offset count]" + commonSyntax
+	explain := func(lines bool) engine.Handler {
+		return h.query(func(r *request) error { return explain(r, lines) })
+	}
+	return []*engine.Command{{
+		Name: "ft.search", Arity: -3, Flags: reads, Run: h.query(search), Syntax: options,
+		Summary: "Returns how many documents match a query, and a page of them.", Complexity: "O(N) for N documents with the query's terms",
+	}, {
+		Name: "ft.explain", Arity: -3, Flags: reads, Run: explain(false), Syntax: "index query" + commonSyntax,
+		Summary: "Shows how a query is understood.", Complexity: "O(N) for a query of N bytes",
+	}, {
+		Name: "ft.explaincli", Arity: -3, Flags: reads, Run: explain(true), Syntax: "index query" + commonSyntax,
+		Summary: "FT.EXPLAIN as a list of lines.", Complexity: "O(N) for a query of N bytes",
+	}, {
+		Name: "ft.profile", Arity: -5, Flags: reads, Run: h.profile, Syntax: "index <SEARCH | AGGREGATE | HYBRID> [LIMITED] QUERY query [option ...]",
+		Summary: "Runs a query, and says where its time went and what each part matched.", Complexity: "That of the query, and of each part alone",
+	}}
+}
+
+// A searching is a request of FT.SEARCH. page.go finds its results, and results.go writes them.
+type searching struct {
+	*request
 	skip, count int
+	// sortBy names the field or metric that results are sorted by, if sorted.
+	sortBy             string
+	sorted, descending bool
+
+	noContent, withScores, explainScores, withPayloads, withSortKeys bool
+	// returned is nil for whole documents.
+	returned []column
+	markup   markup
 }
 
-type returnedField struct{ identifier, name string }
-
-func (r *request) searchOptions() searchOptions {
-	o := searchOptions{sortBy: -1, count: 10}
-	for r.more() {
-		switch {
-		case r.take("nocontent"):
-			o.noContent = true
-		case r.take("return"):
-			o.returned = nil
-			r.list(maxNames, func() { o.returned = append(o.returned, r.returnedField(r.text())) })
-			o.noContent = o.noContent || o.returned == nil
-		case r.take("sortby"):
-			o.sortBy, o.descending = r.field(r.property()), r.descending()
-		case r.take("limit"):
-			o.skip, o.count = r.count(), r.count()
-		case r.take("withcount"), r.take("withoutcount"): // The count is always exact.
-		default:
-			r.commonOption(unsupportedSearchOptions)
-		}
-	}
-	return o
+// A column is a property in results.
+type column struct {
+	name string
+	source
 }
 
-// returnedField reads any AS after the name of a field of the index, or else of the hash.
-func (r *request) returnedField(name string) returnedField {
-	if field := r.index.FieldNamed(name); field >= 0 {
-		return returnedField{r.index.Fields[field].Identifier, r.alias(name)}
-	}
-	return returnedField{name, r.alias(name)}
-}
-
-func (h *handlers) search(c *engine.Call) error {
-	r, err := h.begin(c)
-	if err != nil {
+func search(r *request) error {
+	s := searching{request: r}
+	if err := s.prepare(); err != nil {
 		return err
 	}
-	o := r.searchOptions()
-	m, err := r.match()
-	if err != nil {
-		return err
-	}
-	defer m.Close()
-	var cell value.Cell
-	places, pairs := 2, func() int { return replyFields(c, &cell, o.returned) }
-	if o.noContent {
-		places, pairs = 1, nil
-	}
-	replyResults(c.Reply, places, func() (int, int) {
-		page, total := o.page(m)
-		for _, doc := range page {
-			r.index.Peek(&cell, doc)
-			key := cell.Name()
-			replyResult(c.Reply, &key, pairs)
+	return r.run(s.count > 0, func(v *index.View, m *index.Matcher) error {
+		hits, total := s.page(v, m)
+		w, out := r.call.Reply, s.newResults(v, m)
+		f, start := frame{total: total, places: s.places(), expand: r.expand, warnings: r.warnings}, w.Mark()
+		for _, hit := range hits {
+			if out.write(w, hit) {
+				f.results++
+			}
 		}
-		return len(page), total
+		f.enclose(w, start)
+		return r.Err
 	})
-	return r.refusal
 }
 
-func (o *searchOptions) page(m *search.Matcher) (page []search.Doc, total int) {
-	if o.sortBy < 0 || o.count == 0 {
-		return m.Page(o.skip, o.count)
+// prepare reads the options and the query.
+func (s *searching) prepare() error {
+	s.readOptions()
+	s.parsing.Ranked = !s.sorted || s.withScores || s.markup.wanted
+	if err := s.parse(mem.String(s.call.Args[2])); err != nil {
+		return err
 	}
-	return m.SortedPage(o.skip, o.count, o.sortBy, o.descending)
+	if s.sorted && s.count > 0 && s.index.FieldNamed(s.sortBy) < 0 && !s.yields(s.sortBy) {
+		return fault.NoProperty.Errorf("Property `%s` not loaded nor in schema", s.sortBy)
+	}
+	return s.checkMarkup()
 }
 
-// replyFields writes those of some fields that a hash has, or all if wanted is nil, and returns how many.
-func replyFields(c *engine.Call, cell *value.Cell, wanted []returnedField) (n int) {
-	fields := hash.At(cell, c.Now)
-	if wanted == nil {
-		for name, content := range fields.All {
-			c.Reply.Bulk(name)
-			c.ReplyElement(content.Value())
-			n++
+// yields reports whether the query gives documents a metric of that name.
+func (s *searching) yields(name string) (found bool) {
+	s.root.Walk(func(n *tree.Node) { found = found || n.Vector != nil && n.Vector.DistanceName == name && name != "" })
+	return found
+}
+
+func (s *searching) readOptions() {
+	s.count = 10
+	if most := s.settings.SearchMaxSearchResults; most >= 0 {
+		s.count = min(s.count, most)
+	}
+	var filters []filter
+	for s.More() {
+		switch {
+		case s.Take("LIMIT"):
+			s.skip, s.count = s.readLimit(s.settings.SearchMaxSearchResults)
+		case s.Take("NOCONTENT"):
+			s.noContent = true
+		case s.Take("SORTBY"):
+			s.readSortBy()
+		case s.Take("RETURN"):
+			s.readReturn()
+		case s.Take("WITHSCORES"):
+			s.withScores = true
+		case s.commonOption():
+		case s.Take("EXPLAINSCORE"):
+			s.explainScores = true
+		case s.Take("WITHPAYLOADS"):
+			s.withPayloads = true
+		case s.Take("WITHSORTKEYS"):
+			s.withSortKeys = true
+		case s.Take("HIGHLIGHT"), s.Take("SUMMARIZE"):
+			s.markup.read(&s.Reader)
+		case s.Take("FILTER"):
+			filters = append(filters, s.readRange())
+		case s.Take("GEOFILTER"):
+			filters = append(filters, s.readCircle())
+		case s.Take("ADDSCORES"):
+			s.Fail(fault.Arguments, "ADDSCORES is not supported on FT.SEARCH")
+		default:
+			s.FailUnknown("<main>")
 		}
 	}
-	for _, f := range wanted {
-		if content := fields.Get(mem.StringBytes(f.identifier)); content != nil {
-			c.Reply.String(f.name)
-			c.ReplyElement(content.Value())
-			n++
+	if s.explainScores && !s.withScores {
+		s.Fail(fault.Arguments, "EXPLAINSCORE must be accompanied with WITHSCORES")
+	}
+	if len(filters)+len(s.parsing.Filters) > maxNames {
+		s.Fail(fault.Limit, "A query may have %d filters", maxNames)
+	}
+	for _, f := range filters {
+		s.addFilter(f)
+	}
+}
+
+func (s *searching) readSortBy() {
+	switch {
+	case s.sorted:
+		s.Fail(fault.Arguments, "Multiple SORTBY steps are not allowed")
+	case !s.More():
+		s.Fail(fault.Arguments, "Bad SORTBY arguments")
+	}
+	s.sortBy, s.sorted = s.Text(), true
+	if s.index.FieldNamed(s.sortBy) < 0 {
+		s.sortBy = strings.TrimPrefix(s.sortBy, "@")
+	}
+	if s.descending = !s.Take("ASC") && s.Take("DESC"); s.Take("MAX") {
+		s.Fail(fault.Arguments, "SORTBY MAX is not supported by FT.SEARCH")
+	}
+}
+
+func (s *searching) readReturn() {
+	list := words.Reader{Rest: s.List()}
+	if len(list.Rest) > maxNames {
+		s.Fail(fault.Limit, "RETURN may have %d arguments", maxNames)
+	}
+	s.returned, s.noContent = make([]column, 0, len(list.Rest)), s.noContent || !list.More()
+	for list.More() && s.Err == nil {
+		from := mem.String(list.Next())
+		name := from
+		if list.Take("AS") {
+			if !list.More() {
+				s.Fail(fault.Arguments, "RETURN path AS name - must be accompanied with NAME")
+			} else if list.Is("AS") {
+				s.Fail(fault.Arguments, "Alias for RETURN cannot be `AS`")
+			}
+			name = mem.String(list.Next())
+		}
+		if !slices.ContainsFunc(s.returned, func(c column) bool { return c.name == name }) {
+			s.returned = append(s.returned, column{name, sourceOf(s.index.Definition, from)})
 		}
 	}
-	return n
+}
+
+// A filter is FILTER or GEOFILTER, whose errors depend on the dialect.
+type filter struct {
+	field    string
+	node     *tree.Node
+	hasEmpty bool
+}
+
+func (s *searching) beginFilter(op tree.Op, arguments int) filter {
+	if len(s.Rest) < arguments {
+		s.Fail(fault.Arguments, "%s requires %d arguments", s.Option, arguments)
+		return filter{node: tree.New(op)}
+	}
+	hasEmpty := slices.ContainsFunc(s.Rest[1:arguments], func(arg []byte) bool { return len(arg) == 0 })
+	return filter{s.Text(), tree.New(op), hasEmpty}
+}
+
+func (s *searching) readRange() filter {
+	f := s.beginFilter(tree.Range, 3)
+	var err error
+	f.node.Min, f.node.MinOpen, err = parser.ParseEnd(s.Text(), true, false)
+	s.Refuse(err)
+	f.node.Max, f.node.MaxOpen, err = parser.ParseEnd(s.Text(), false, false)
+	s.Refuse(err)
+	return f
+}
+
+func (s *searching) readCircle() filter {
+	f := s.beginFilter(tree.Geo, 5)
+	number := func(what string) float64 {
+		n, ok := parser.ParseNumber(s.Text())
+		if s.Option = what; !ok || math.IsInf(n, 0) {
+			s.Check(words.Malformed)
+		}
+		return n
+	}
+	f.node.Circle = &tree.Circle{Lon: number("<lon>"), Lat: number("<lat>"), Radius: number("<radius>")}
+	unit := s.Text()
+	if f.node.Circle.Unit = strings.ToLower(unit); tree.MetersPer[f.node.Circle.Unit] == 0 {
+		s.Fail(fault.Arguments, "Unknown distance unit %s", unit)
+	}
+	return f
+}
+
+func (s *searching) addFilter(f filter) {
+	want, modern := schema.Numeric, s.parsing.Dialect >= 2
+	if f.node.Op == tree.Geo {
+		want = schema.Geo
+	}
+	switch f.node.Field = s.index.FieldNamed(f.field); {
+	case modern && f.hasEmpty:
+		s.Fail(fault.Arguments, "Numeric/Geo filter value/s cannot be empty")
+	case f.node.Field >= 0 && s.index.Fields[f.node.Field].Type == want:
+	case !modern:
+		f.node = tree.New(tree.Nothing)
+	case f.node.Field >= 0:
+		s.Fail(fault.BadQuery, "Field is not a %s field, field: %s", strings.ToLower(want.String()), f.field)
+	case want == schema.Geo:
+		s.Fail(fault.BadQuery, "Unknown Field, field: %s", f.field)
+	default:
+		s.Fail(fault.BadQuery, "Unknown Field '%s'", f.field)
+	}
+	s.parsing.Filters = append(s.parsing.Filters, f.node)
+}
+
+// explain takes the options of FT.SEARCH.
+func explain(r *request, lines bool) error {
+	s, query := searching{request: r}, mem.String(r.call.Args[2])
+	awaitWrites(r.call)
+	s.readOptions()
+	if err := r.finishOptions(query); err != nil {
+		return err
+	}
+	text, err := parser.Explain(query, &r.parsing, r.call.Reserve)
+	if lines {
+		statuses(r.call.Reply, strings.Split(text, "\n"))
+	} else {
+		r.call.Reply.String(text)
+	}
+	return err
 }

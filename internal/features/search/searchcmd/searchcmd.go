@@ -2,63 +2,53 @@
 package searchcmd
 
 import (
+	"slices"
+
 	"github.com/redstartdb/redstart/internal/acl"
+	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/engine"
-	"github.com/redstartdb/redstart/internal/features/search"
+	"github.com/redstartdb/redstart/internal/features/search/fault"
+	"github.com/redstartdb/redstart/internal/features/search/index"
+	"github.com/redstartdb/redstart/internal/features/search/schema"
 	"github.com/redstartdb/redstart/internal/keyspace"
 )
 
+// The flags of commands that read an index, and of those that change definitions.
+const (
+	reads   = engine.ReadOnly | engine.Roaming
+	defines = engine.Write | engine.Exclusive
+)
+
+const commonSyntax = " [PARAMS count name value [name value ...]] [TIMEOUT milliseconds] [DIALECT dialect]"
+
 type handlers struct {
-	catalog *search.Catalog
-	state   engine.State
+	catalog *index.Catalog
+	stored
+	// profiled has the queries that FT.PROFILE can run, by their keyword.
+	profiled map[string]func(*request) error
+	// newTemporary wakes the task that drops idle indexes.
+	newTemporary chan struct{}
 }
 
 // Commands declares the family, and has snapshots keep the definitions.
 func Commands(e *engine.Engine) []*engine.Command {
-	const (
-		read   = engine.ReadOnly | engine.Exclusive
-		write  = engine.Write | engine.Exclusive
-		common = " [PARAMS count name value [name value ...]] [DIALECT dialect]"
-	)
-	h := new(handlers)
-	queries := []*engine.Command{{
-		Name: "ft.search", Arity: -3, Flags: read, Run: h.search,
-		Syntax:  "index query [NOCONTENT] [RETURN count field [field ...]] [SORTBY field [ASC | DESC]] [LIMIT offset count]" + common,
-		Summary: "Returns how many hashes match a query, and a page of them.", Complexity: "O(N) for N indexed hashes, many at a time",
-	}, {
-		Name: "ft.aggregate", Arity: -3, Flags: read, Run: h.aggregate,
-		Syntax: "index query [LOAD count field [field ...]] [GROUPBY count [property ...] [REDUCE function count [property] [AS name]]]" +
-			" [SORTBY count property [ASC | DESC] [MAX count]] [LIMIT offset count]" + common,
-		Summary: "Groups, reduces and sorts the hashes that match a query.", Complexity: "That of FT.SEARCH, and O(M log M) for M matches",
-	}, {
-		Name: "ft.facets", Arity: -6, Flags: read, Run: h.facets, Syntax: "index query FIELDS count field [field ...] [LIMIT count]" + common,
-		Summary: "Counts the hashes that match a query by each value of several fields.", Complexity: "That of FT.SEARCH, and O(M) a field for M matches",
-	}, {
-		Name: "ft.tagvals", Arity: 3, Flags: read, Run: h.tagValues, Syntax: "index field",
-		Summary: "Returns the distinct tags of a field.", Complexity: "O(N log N) for N tags",
-	}}
-	isQuery := map[*engine.Command]bool{}
-	for _, cmd := range queries {
-		isQuery[cmd] = true
+	h := &handlers{profiled: map[string]func(*request) error{"SEARCH": search}, newTemporary: make(chan struct{}, 1)}
+	// These name an index in their first argument, and wait until it is built.
+	queries := slices.Concat(h.searchCommands(), h.documentReads())
+	h.catalog = index.NewCatalog(e, func(c *engine.Call) *index.Index {
+		if slices.Contains(queries, c.Command) {
+			return h.find(c.Args[1])
+		}
+		return nil
+	})
+	commands := engine.InGroup("search", slices.Concat(
+		queries, h.defineCommands(), h.nameCommands(), h.infoCommands(), h.documentWrites(), configCommands(),
+	)...)
+	for _, cmd := range commands {
+		cmd.Capitals = true
 	}
-	h.catalog = search.NewCatalog(e, func(cmd *engine.Command) bool { return isQuery[cmd] })
-	h.state = engine.State{Name: storedName, Save: h.save, Load: h.load, Replay: h.replay}
-	e.AddState(&h.state)
-	commands := engine.InGroup("search", append(queries, []*engine.Command{{
-		Name: "ft.create", Arity: -5, Flags: write | engine.DenyOOM, Run: h.create,
-		Syntax: "index [ON HASH] [PREFIX count prefix [prefix ...]] SCHEMA field [AS name]" +
-			" <NUMERIC | TAG [SEPARATOR separator] [CASESENSITIVE]> [SORTABLE] [definition ...]",
-		Summary: "Defines an index of hashes, and starts to build it.", Complexity: "O(N) for N keys, in the background",
-	}, {
-		Name: "ft.dropindex", Arity: -2, Flags: write, Run: h.drop, Syntax: "index [DD]", Categories: "search dangerous",
-		Summary: "Removes an index, and with DD its hashes too.", Complexity: "O(1), or with DD O(N) for N hashes",
-	}, {
-		Name: "ft.info", Arity: 2, Flags: read, Run: h.info, Syntax: "index",
-		Summary: "Describes an index, its size and how far it is built.", Complexity: "O(N) for N tags",
-	}, {
-		Name: "ft._list", Arity: 1, Flags: read, Run: h.list,
-		Summary: "Returns the names of the indexes.", Complexity: "O(N) for N indexes",
-	}}...)...)
+	h.store(e, commands)
+	e.Go(h.dropIdle(e))
 	if e.Config.Load().ClusterEnabled {
 		for _, cmd := range commands {
 			cmd.Run = refuseInCluster
@@ -71,15 +61,10 @@ func refuseInCluster(*engine.Call) error {
 	return engine.Error("ERR Search is not available in cluster mode, as an index cannot span groups")
 }
 
-// The texts that clients look for are Redis's, which have no code.
-const (
-	errUnknownIndex engine.Error = "Unknown index name"
-	errIndexExists  engine.Error = "Index already exists"
-	errNoAccess     engine.Error = "NOPERM User does not have the required permissions to query the index"
-)
+const errNoAccess engine.Error = "NOPERM User does not have the required permissions to query the index"
 
 // checkAccess refuses a user who may not use every key that an index could cover.
-func checkAccess(c *engine.Call, d *search.Definition, access acl.Access) error {
+func checkAccess(c *engine.Call, d *schema.Definition, access acl.Access) error {
 	if c.MayAccessPrefixes(d.Prefixes, access) {
 		return nil
 	}
@@ -87,24 +72,45 @@ func checkAccess(c *engine.Call, d *search.Definition, access acl.Access) error 
 	return errNoAccess
 }
 
-// awaitWrites makes the reply wait for the journal as if the command had read every shard.
+// awaitWrites makes the reply wait for the journal as if the command had read every shard. A view does that itself.
 func awaitWrites(c *engine.Call) { c.VisitAll(func(keyspace.ShardID) {}) }
 
-// open returns the index that the first argument names.
-func (h *handlers) open(c *engine.Call, access acl.Access) (*search.Index, error) {
-	awaitWrites(c)
-	x := h.catalog.Find(c.Args[1])
-	if x == nil {
-		return nil, errUnknownIndex
+// find returns the index with a name or an alias, or nil.
+func (h *handlers) find(name []byte) *index.Index {
+	if x := h.catalog.Find(name); x != nil {
+		return x
 	}
-	return x, checkAccess(c, x.Definition, access)
+	return h.aliased(name)
 }
 
-func (h *handlers) list(c *engine.Call) error {
-	awaitWrites(c)
-	c.Reply.Set(len(h.catalog.All()))
+func (h *handlers) aliased(alias []byte) *index.Index {
 	for _, x := range h.catalog.All() {
-		c.Reply.String(x.Name)
+		if slices.Contains(x.Aliases, mem.String(alias)) {
+			return x
+		}
 	}
 	return nil
+}
+
+// open returns the index that the first argument names.
+func (h *handlers) open(c *engine.Call, access acl.Access) (*index.Index, error) {
+	x := h.find(c.Args[1])
+	if x == nil {
+		awaitWrites(c)
+		return nil, fault.NoIndex.Errorf("Index not found: %s", c.Args[1])
+	}
+	if err := checkAccess(c, x.Definition, access); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// describe is open for a command that shows the definition, and takes no view.
+func (h *handlers) describe(c *engine.Call) (*index.Index, error) {
+	awaitWrites(c)
+	x, err := h.open(c, acl.ReadAccess)
+	if err == nil {
+		x.Uses.Add(1)
+	}
+	return x, err
 }

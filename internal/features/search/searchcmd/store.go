@@ -4,69 +4,129 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/redstartdb/redstart/internal/engine"
-	"github.com/redstartdb/redstart/internal/features/search"
+	"github.com/redstartdb/redstart/internal/features/search/index"
+	"github.com/redstartdb/redstart/internal/features/search/schema"
+	"github.com/redstartdb/redstart/internal/features/search/words"
 	"github.com/redstartdb/redstart/internal/protocol/resp"
 	"github.com/redstartdb/redstart/internal/storage/rdb"
 )
 
-// storedName names the State and its field in a snapshot. Both that and its records are FT.CREATE and FT.DROPINDEX commands, in RESP.
-const storedName = rdb.IndexField
-
-func appendCreate(dst []byte, d *search.Definition) []byte {
-	return resp.AppendCommand(dst, slices.Concat([]string{"FT.CREATE"}, d.Source)...)
+// stored keeps definitions as Redis does: in snapshots as its module's data, and in the journal as the commands that it replicates.
+// Without search-export-definitions those commands are inside records of the State. So are the first release's, which are FT.CREATE and FT.DROPINDEX.
+type stored struct {
+	state engine.State
+	// recordable has the handlers of the commands that a record may hold.
+	recordable map[string]engine.Handler
+	// released names the indexes that the first release stored. A flush that it recorded only emptied them.
+	released map[string]bool
 }
 
-func appendDrop(dst []byte, name string) []byte { return resp.AppendCommand(dst, "FT.DROPINDEX", name) }
+func (h *handlers) store(e *engine.Engine, commands []*engine.Command) {
+	h.recordable, h.released = map[string]engine.Handler{}, map[string]bool{}
+	for _, cmd := range commands {
+		if cmd.Flags&defines == defines && cmd.Keys == nil {
+			h.recordable[cmd.Name] = cmd.Run
+		}
+	}
+	h.state = engine.State{Name: rdb.IndexField, Module: schema.Module, Save: h.save, Load: h.load, Replay: h.replay}
+	e.AddState(&h.state)
+	h.catalog.Flushing = h.flushing
+}
 
-// record gives the journal stored commands in place of the one that is running.
-func (h *handlers) record(c *engine.Call, commands []byte) {
+// record gives the journal a command in place of the one that is running.
+func (h *handlers) record(c *engine.Call, command ...string) {
 	c.ChangedServer()
-	h.state.Record(c, string(commands))
+	if !c.Engine.Config.Load().SearchExportDefinitions {
+		h.state.Record(c, string(resp.AppendCommand(nil, command...)))
+		return
+	}
+	effect := c.Effect(command[0])
+	for _, word := range command[1:] {
+		effect.String(word)
+	}
 }
 
-func (h *handlers) replay(c *engine.Call, args [][]byte) error { return h.apply(c, args[0]) }
+// recordAs records the running command under a name, and replies OK.
+func (h *handlers) recordAs(c *engine.Call, name string) error {
+	h.record(c, slices.Concat([]string{name}, words.Strings(c.Args[1:]))...)
+	c.Reply.OK()
+	return nil
+}
 
-func (h *handlers) apply(c *engine.Call, commands []byte) error {
-	for len(commands) > 0 {
-		parser := resp.Parser{MaxBulkBytes: math.MaxInt32}
-		args, size, err := parser.Parse(commands, nil)
-		if err == nil {
-			err = h.applyOne(c, args)
-		}
-		if err != nil {
-			return fmt.Errorf("cannot read the definition of a search index: %w", err)
-		}
-		commands = commands[size:]
+func (h *handlers) recordDrop(c *engine.Call, x *index.Index) {
+	delete(h.released, x.Name)
+	h.record(c, "FT._DROPINDEXIFX", x.Name, "_FORCEKEEPDOCS")
+}
+
+func (h *handlers) replay(c *engine.Call, record [][]byte) error {
+	parser := resp.Parser{MaxBulkBytes: math.MaxInt32}
+	args, _, err := parser.Parse(record[0], nil)
+	if err == nil {
+		err = h.replayCommand(c, args)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot read the definition of a search index: %w", err)
 	}
 	return nil
 }
 
-func (h *handlers) applyOne(c *engine.Call, args [][]byte) error {
-	switch {
-	case len(args) > 2 && engine.Is(args[0], "ft.create"):
-		d, err := parseDefinition(args[1:])
-		if err == nil {
-			h.catalog.Create(c, d)
-		}
-		return err
-	case len(args) == 2 && engine.Is(args[0], "ft.dropindex"):
-		if x := h.catalog.Find(args[1]); x != nil {
-			h.catalog.Drop(x)
-		}
-		return nil
+func (h *handlers) replayCommand(c *engine.Call, args [][]byte) error {
+	if len(args) < 2 {
+		return engine.ErrSyntax
 	}
-	return engine.ErrSyntax
+	name := strings.ToLower(string(args[0]))
+	switch name {
+	case "ft.create":
+		d, err := schema.ParseReleased(args[1:])
+		if err != nil {
+			return err
+		}
+		h.released[d.Name] = true
+		return h.build(c, d)
+	case "ft.dropindex":
+		name = "ft._dropindexifx"
+	}
+	run := h.recordable[name]
+	if cmd := c.Engine.Table.Named([]byte(name)); run == nil || cmd != nil && cmd.CheckArity(len(args)) != nil {
+		return engine.ErrSyntax
+	}
+	carrier := c.Args
+	defer func() { c.Args = carrier }()
+	c.Args = args
+	return run(c)
+}
+
+// flushing drops every index, as Redis does. The journal is told where a replay of the flush alone would not.
+func (h *handlers) flushing(c *engine.Call) {
+	told := false
+	for _, x := range h.catalog.All() {
+		if h.released[x.Name] {
+			if c.Session.Replaying() || c.Origin == engine.FromSystem {
+				continue
+			}
+			h.recordDrop(c, x)
+			told = true
+		}
+		h.catalog.Drop(x)
+	}
+	if told {
+		flush := c.Effect(c.Command.Name)
+		for _, arg := range c.Args[1:] {
+			flush.Bytes(arg)
+		}
+	}
 }
 
 func (h *handlers) save(_ *engine.Call, to *engine.SavedState) {
-	var commands []byte
+	var definitions []*schema.Definition
 	for _, x := range h.catalog.All() {
-		commands = appendCreate(commands, x.Definition)
+		definitions = append(definitions, x.Definition)
 	}
-	if commands != nil {
-		to.Fields[storedName] = string(commands)
+	if definitions != nil {
+		to.Modules[schema.Module] = schema.Encode(definitions)
 	}
 }
 
@@ -74,5 +134,20 @@ func (h *handlers) load(c *engine.Call, from *engine.SavedState) error {
 	for _, x := range h.catalog.All() {
 		h.catalog.Drop(x)
 	}
-	return h.apply(c, []byte(from.Fields[storedName]))
+	clear(h.released)
+	definitions, err := schema.DecodeReleased([]byte(from.Fields[rdb.IndexField]))
+	for _, d := range definitions {
+		h.released[d.Name] = true
+	}
+	if data := from.Modules[schema.Module]; data != nil {
+		definitions, err = schema.Decode(data)
+	}
+	for i := 0; err == nil && i < len(definitions); i++ {
+		definitions[i].SkipInitialScan = false
+		err = h.build(c, definitions[i])
+	}
+	if err != nil {
+		return fmt.Errorf("cannot read the definition of a search index: %w", err)
+	}
+	return nil
 }

@@ -6,11 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 
 	"github.com/redstartdb/redstart/internal/base/slot"
 	"github.com/redstartdb/redstart/internal/base/sysmem"
 	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/features/search/schema"
 	"github.com/redstartdb/redstart/internal/protocol/resp"
 	"github.com/redstartdb/redstart/internal/replication/replica"
 	"github.com/redstartdb/redstart/internal/storage/apply"
@@ -23,14 +23,13 @@ func (a *attempt) clearData(ctx context.Context) error {
 		return err
 	}
 	var indexes []byte
-	a.engine.System(engine.WholeKeyspace, func(c *engine.Call) {
-		indexes = []byte(c.SaveState(rdb.IndexField).Fields[rdb.IndexField])
-	})
-	commands := resp.AppendCommand(resp.AppendCommand(nil, "FLUSHALL", "ASYNC"), "FUNCTION", "FLUSH")
-	for parser := (resp.Parser{MaxBulkBytes: math.MaxInt32}); len(indexes) > 0; {
-		create, size, _ := parser.Parse(indexes, nil) // The server has just written it.
-		commands, indexes = resp.AppendCommand(commands, []byte("FT.DROPINDEX"), create[1]), indexes[size:]
+	a.engine.System(engine.WholeKeyspace, func(c *engine.Call) { indexes = c.SaveState(rdb.IndexField).Modules[schema.Module] })
+	definitions, _ := schema.Decode(indexes) // The server has just written it, unless there are none.
+	var commands []byte
+	for _, d := range definitions {
+		commands = resp.AppendCommand(commands, "FT._DROPINDEXIFX", d.Name, "_FORCEKEEPDOCS")
 	}
+	commands = resp.AppendCommand(resp.AppendCommand(commands, "FLUSHALL", "ASYNC"), "FUNCTION", "FLUSH")
 	return a.intakes[0].commit(ctx, commands) // No intake uses its applier before this has returned.
 }
 
@@ -75,11 +74,16 @@ func (in *intake) applySnapshot(ctx context.Context, file io.Reader) error {
 		switch isAux := record.Kind == rdb.KindAux; {
 		case record.Kind == rdb.KindFunction && in.isFirst():
 			commands = resp.AppendCommand(commands, "FUNCTION", "LOAD", "REPLACE", string(record.Data))
-		case isAux && string(record.Key) == rdb.IndexField && !in.bySlot():
-			last = append([]byte(string(record.Data)), last...)
 		case isAux && string(record.Key) == "repl-stream-db" && !in.bySlot() && string(record.Data) != "-1":
 			last = resp.AppendCommand(last, "SELECT", string(record.Data))
 		case record.Kind != rdb.KindKey:
+			create, err := indexCommands(record)
+			if err != nil {
+				return err
+			}
+			if !in.bySlot() {
+				last = append(create, last...)
+			}
 		case in.bySlot() && record.DB != 0:
 			return errOtherDB
 		case !in.bySlot() || in.slots.Has(slot.Of(record.Key)):
@@ -99,4 +103,15 @@ func (in *intake) applySnapshot(ctx context.Context, file io.Reader) error {
 			commands = dropStart(commands, len(commands))
 		}
 	}
+}
+
+// indexCommands returns those that make the search indexes in a record.
+func indexCommands(record *rdb.Record) (commands []byte, _ error) {
+	definitions, err := schema.InRecord(record)
+	for _, d := range definitions {
+		for _, command := range d.Commands() {
+			commands = resp.AppendCommand(commands, command...)
+		}
+	}
+	return commands, err
 }

@@ -1,0 +1,147 @@
+package searchcmd
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/features/search/expression"
+	"github.com/redstartdb/redstart/internal/features/search/index"
+	"github.com/redstartdb/redstart/internal/features/search/tree"
+	"github.com/redstartdb/redstart/internal/features/search/words"
+	"github.com/redstartdb/redstart/internal/protocol/resp"
+)
+
+// A profile has the moments at which a query's stages ended, and what its parts matched. A nil one notes nothing.
+type profile struct {
+	began, parsedAt, plannedAt, answeredAt time.Time
+	parts                                  *index.Profile
+	// limited leaves out the words that a pattern stands for.
+	limited bool
+}
+
+func (p *profile) parsed() {
+	if p != nil {
+		p.parsedAt = time.Now()
+	}
+}
+
+func (p *profile) planned() {
+	if p != nil {
+		p.plannedAt = time.Now()
+	}
+}
+
+func (p *profile) answered(m *index.Matcher) {
+	if p != nil {
+		p.answeredAt = time.Now()
+		p.parts = new(m.Profile())
+	}
+}
+
+func (h *handlers) profile(c *engine.Call) error {
+	args, now := words.Reader{Rest: c.Args[3:]}, time.Now()
+	answer, p := h.profiled[strings.ToUpper(string(c.Args[2]))], &profile{began: now, parsedAt: now, plannedAt: now, limited: args.Take("LIMITED")}
+	switch {
+	case answer == nil:
+		return engine.Error("No `SEARCH`, `AGGREGATE`, or `HYBRID` provided")
+	case !args.Take("QUERY"):
+		return engine.Error("The QUERY keyword is expected")
+	case !args.More():
+		return c.Command.ArityError()
+	}
+	sent := c.Args
+	defer func() { c.Args = sent }()
+	c.Args = slices.Concat(sent[:2], args.Rest)
+	r, err := h.begin(c)
+	if err != nil {
+		return err
+	}
+	w := c.Reply
+	if r.profile = p; w.RESP3 {
+		w.Map(2)
+	} else {
+		w.Array(2)
+	}
+	label3(w, "Results")
+	if err := answer(r); err != nil {
+		return err
+	}
+	label3(w, "Profile").Map(2)
+	label(w, "Shards").Array(1)
+	p.reply(w, r.warnings)
+	label(w, "Coordinator").Map(0)
+	return nil
+}
+
+func millis(from, to time.Time) float64 { return float64(to.Sub(from)) / float64(time.Millisecond) }
+
+// reply has one processor, as matching, scoring and sorting are one pass here.
+func (p *profile) reply(w *resp.Writer, warnings []string) {
+	if p.parts == nil {
+		p.answeredAt = time.Now()
+	}
+	if warnings == nil {
+		warnings = []string{"None"}
+	}
+	e, matches := beginMap(w), 0
+	e.add("Total profile time").Float(millis(p.began, p.answeredAt))
+	e.add("Parsing time").Float(millis(p.began, p.parsedAt))
+	e.add("Pipeline creation time").Float(max(millis(p.parsedAt, p.plannedAt), 0))
+	statuses(e.add("Warning"), warnings)
+	if p.parts != nil {
+		p.replyPart(e.add("Iterators profile"), p.parts)
+		matches = p.parts.Docs
+	}
+	e.add("Result processors profile").Array(1)
+	w.Map(3)
+	label(w, "Type").Status("Index")
+	label(w, "Time").Float(millis(p.plannedAt, p.answeredAt))
+	label(w, "Results processed").Int(matches)
+	e.end()
+}
+
+var partNames = map[tree.Op]string{
+	tree.Nothing: "EMPTY", tree.All: "WILDCARD", tree.And: "INTERSECT", tree.Not: "NOT", tree.Optional: "OPTIONAL", tree.Term: "TEXT",
+	tree.Range: "NUMERIC", tree.Geo: "GEO", tree.Shape: "GEO-SHAPE", tree.Missing: "MISSING", tree.Keys: "ID-LIST-SORTED",
+	tree.Nearest: "VECTOR", tree.VectorRange: "METRIC SORTED BY ID - VECTOR DISTANCE", tree.Tags: "TAG",
+}
+
+var unionNames = map[tree.Op]string{
+	tree.Or: "UNION", tree.Prefix: "PREFIX", tree.Suffix: "PREFIX", tree.Infix: "PREFIX", tree.Wildcard: "WILDCARD", tree.Fuzzy: "FUZZY",
+}
+
+func (p *profile) replyPart(w *resp.Writer, part *index.Profile) {
+	e, n := beginMap(w), part.Node
+	switch union := unionNames[n.Op]; {
+	case part.Term != "" && len(part.Children) == 0 && union != "":
+		e.add("Type").Status("TEXT")
+	case n.Op == tree.Or:
+		e.add("Type").Status("UNION")
+		e.add("Query type").Status(union)
+	case union != "":
+		e.add("Type").Status("UNION")
+		e.add("Query type").Status(union + " - " + n.Text)
+	default:
+		e.add("Type").Status(partNames[n.Op])
+	}
+	if e.addText("Term", part.Term); n.Op == tree.Range && part.Term == "" {
+		e.add("Term").Status(string(expression.AppendNumber(append(expression.AppendNumber(nil, n.Min), " - "...), n.Max)))
+	}
+	e.add("Number of reading operations").Int(part.Docs)
+	switch {
+	case len(part.Children) == 0:
+		e.add("Estimated number of matches").Int(part.Estimate)
+	case n.Op == tree.Not || n.Op == tree.Optional:
+		p.replyPart(e.add("Child iterator"), &part.Children[0])
+	case p.limited && n.Op != tree.Or && unionNames[n.Op] != "":
+		e.add("Child iterators").Status("The number of iterators in the union is " + string(expression.AppendNumber(nil, float64(len(part.Children)))))
+	default:
+		e.add("Child iterators").Array(len(part.Children))
+		for i := range part.Children {
+			p.replyPart(w, &part.Children[i])
+		}
+	}
+	e.end()
+}
