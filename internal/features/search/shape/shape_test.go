@@ -1,0 +1,54 @@
+package shape
+
+import "testing"
+
+func TestRelations(t *testing.T) {
+	const framed = "POLYGON((0 0, 0 10, 10 10, 10 0, 0 0), (4 4, 4 6, 6 6, 6 4, 4 4))"
+	for _, c := range []struct {
+		text               string
+		within, intersects bool
+	}{
+		{"POINT(2 2)", true, true},
+		{"POINT(0 5)", false, true},
+		{"POINT(10 10)", false, true},
+		{"POINT(5 5)", false, false},
+		{"POINT(20 5)", false, false},
+		{"POLYGON((1 1, 3 1, 3 3, 1 3))", true, true},
+		{"POLYGON((1 1, 1 9, 9 9, 9 1, 1 1))", false, true},
+		{"POLYGON((10 10, 12 10, 12 12, 10 10))", false, true},
+		{"POLYGON((-5 -5, 15 -5, 15 15, -5 15, -5 -5))", false, true},
+		{"POLYGON((4.5 4.5, 5.5 4.5, 5 5.5, 4.5 4.5))", false, false},
+	} {
+		for _, flat := range []bool{true, false} {
+			frame, _ := Parse(framed, flat)
+			parsed, err := Parse(c.text, flat)
+			if err != nil {
+				t.Fatal(c.text, err)
+			}
+			s := Decode(parsed.Encode(), flat)
+			if s.Within(frame) != c.within || s.Intersects(frame) != c.intersects || frame.Intersects(s) != c.intersects ||
+				c.intersects && !s.Bounds().Meet(frame.Bounds()) {
+				t.Errorf("%s, flat %v: within %v, intersects %v", c.text, flat, s.Within(frame), s.Intersects(frame))
+			}
+		}
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	for _, text := range []string{
+		"POINT(1 2)", "POINT EMPTY", "POINT(1e308 -400)", "POLYGON((0 0, 1 1))", "POLYGON((0 0, 2 2, 2 0, 0 2, 0 0))", "LINESTRING(0 0, 1 1)",
+		"POLYGON((0 90, 10 90, 20 91, 0 90))", "POLYGON((0 0, 360 0, 360 360, 0 0))", "POLYGON((170 0, -170 0, -170 9, 170 9))", "POLYGON((0 0, 180 0, 90 1))",
+	} {
+		f.Add(text, true)
+		f.Add(text, false)
+	}
+	f.Fuzz(func(t *testing.T, text string, flat bool) {
+		if s, err := Parse(text, flat); err == nil {
+			other, _ := Parse("POLYGON((0 0, 0 10, 10 10, 0 0))", flat)
+			if s = Decode(s.Encode(), flat); s.Within(other) && other.Within(s) && !s.Bounds().Meet(other.Bounds()) {
+				t.Errorf("%s lies outside its bounds", text)
+			}
+			s.Intersects(other)
+		}
+	})
+}
