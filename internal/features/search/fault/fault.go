@@ -41,8 +41,9 @@ const (
 	BadNumber       Code = "SEARCH_NUMERIC_VALUE_INVALID"
 	BadCoordinates  Code = "SEARCH_GEO_COORDINATES_INVALID"
 
-	WeightNotAllowed Code = "SEARCH_WEIGHT_NOT_ALLOWED"
-	VectorNotAllowed Code = "SEARCH_VECTOR_NOT_ALLOWED"
+	DuplicateParameter Code = "SEARCH_PARAM_DUP"
+	WeightNotAllowed   Code = "SEARCH_WEIGHT_NOT_ALLOWED"
+	VectorNotAllowed   Code = "SEARCH_VECTOR_NOT_ALLOWED"
 )
 
 // maxQuotedBytes is how much of a user's text an error repeats.

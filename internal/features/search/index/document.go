@@ -275,9 +275,6 @@ func (r *reader) addText(f *field, text []byte, isFirst bool) error {
 }
 
 func (r *reader) addVector(f *field, i int, blob []byte, numbers []float64) error {
-	if f.vectors == nil {
-		return nil
-	}
 	r.addBytes(vectorItem, i, nil)
 	start := len(r.record)
 	record, err := f.vectors.Parse(r.record, blob, numbers)

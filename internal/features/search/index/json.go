@@ -131,9 +131,9 @@ func (r *reader) addItems(f *field, items []json.Value) (err error) {
 	return err
 }
 
-// addVectors takes arrays of numbers, or one array of those.
+// addVectors takes arrays of numbers, or if the field may have several vectors, one array of those.
 func (r *reader) addVectors(f *field, i int, values []json.Value) error {
-	if only := values[0]; len(values) == 1 && only.Len() > 0 && only.At(0).Kind() == json.Array {
+	if only := values[0]; f.Vector.Multi && len(values) == 1 && only.Len() > 0 && only.At(0).Kind() == json.Array {
 		values = nil
 		for element := range only.Elements {
 			values = append(values, element)

@@ -7,6 +7,7 @@ import (
 	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/features/search/analysis"
+	"github.com/redstartdb/redstart/internal/features/search/nearest"
 	"github.com/redstartdb/redstart/internal/features/search/schema"
 	"github.com/redstartdb/redstart/internal/features/search/segment"
 )
@@ -29,7 +30,7 @@ type field struct {
 	numbers, strings int
 	// deadlines has when the field of a hash expires, and missing has 1 for documents that lack it.
 	deadlines, missing int
-	vectors            VectorField
+	vectors            *nearest.Field
 }
 
 // A layout maps a Definition to the columns of segments.
@@ -73,9 +74,7 @@ func (l *layout) place(f *field, pool *mem.Pool) {
 	case schema.GeoShape:
 		f.numbers, f.strings = l.addNumbers(4), l.addStrings(appendVerbatim, false)
 	case schema.Vector:
-		if NewVectorField != nil {
-			f.vectors, l.hasVectors = NewVectorField(f.Field, pool), true
-		}
+		f.vectors, l.hasVectors = nearest.New(f.Vector, pool), true
 	case schema.Text:
 		if f.foldsToSort() {
 			f.strings = l.addStrings(analysis.AppendFolded, false)

@@ -3,29 +3,12 @@ package index
 import (
 	"sort"
 
-	"github.com/redstartdb/redstart/internal/base/mem"
-	"github.com/redstartdb/redstart/internal/features/search/schema"
+	"github.com/redstartdb/redstart/internal/features/search/nearest"
 )
 
-// A VectorField indexes the vectors of one field. It knows documents by serial numbers, which rise and
+// Vectors returns the index of a VECTOR field, for use within Read. It knows documents by serial numbers, which rise and
 // are never used again. It holds those of all open views at once, so a search checks what it finds with View.BySerial.
-type VectorField interface {
-	// Parse checks a hash's blob, or if that is nil the numbers of a JSON array, and appends what Add will get.
-	Parse(dst, blob []byte, numbers []float64) ([]byte, error)
-	// Add is called on many goroutines at once and beside searches, once for each of a document's vectors.
-	// No two keys have the same key at one time, and a document that replaces another has that one's.
-	Add(serial, key uint64, vector []byte)
-	// Remove comes once no view can see a document, which may have had no vector.
-	Remove(serial uint64)
-	Size() int
-	Free()
-}
-
-// NewVectorField makes the index of a VECTOR field. While it is nil, those are ignored.
-var NewVectorField func(f *schema.Field, pool *mem.Pool) VectorField
-
-// Vectors returns the index of a VECTOR field. Use it only within Read.
-func (x *Index) Vectors(field int) VectorField { return x.fields[field].vectors }
+func (x *Index) Vectors(field int) *nearest.Field { return x.fields[field].vectors }
 
 // Serial returns the serial number of a document in an index that has vectors.
 func (v *View) Serial(doc Doc) uint64 {

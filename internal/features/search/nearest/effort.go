@@ -32,7 +32,7 @@ func optionError(code fault.Code, text string) error {
 
 var (
 	errUnknown     = optionError(fault.NoOption, "Invalid option")
-	errRepeated    = optionError(DuplicateParameter, "Parameter was specified twice")
+	errRepeated    = optionError(fault.DuplicateParameter, "Parameter was specified twice")
 	errBadValue    = optionError(fault.BadValue, "Invalid value was given")
 	errNotFiltered = optionError("SEARCH_HYBRID_ATTR_NON_HYBRID", "hybrid query attributes were sent for a non-hybrid query")
 	errNotRange    = optionError("SEARCH_RANGE_ATTR_NON_RANGE", "range query attributes were sent for a non-range query")
@@ -40,9 +40,6 @@ var (
 	errNoBatches   = optionError("SEARCH_ADHOC_BATCH_SIZE_IRRELEVANT", "'batch size' is irrelevant for the selected policy")
 	errNoWalk      = optionError("SEARCH_ADHOC_EF_RUNTIME_IRRELEVANT", "'EF_RUNTIME' is irrelevant for the selected policy")
 )
-
-// DuplicateParameter is the code for an option that is given twice.
-const DuplicateParameter fault.Code = "SEARCH_PARAM_DUP"
 
 // ParseEffort checks the options of a query as Redis does. Only the breadth and the policy ADHOC_BF have any effect.
 func ParseEffort(field *schema.VectorOptions, kind Kind, options []tree.Option) (e Effort, err error) {
