@@ -11,6 +11,10 @@ const encString rdb.Encoding = 0
 var Codec = rdb.Codec{
 	Forms: []rdb.Form{{Encoding: encString, Skip: (*rdb.Value).SkipText}},
 	Append: func(dst []byte, cell *value.Cell) ([]byte, rdb.Encoding) {
+		if cell.Form() == asciiForm { // Element would allocate.
+			var digits value.Digits
+			return rdb.AppendString(dst, Of(cell).Bytes(&digits)), encString
+		}
 		return rdb.AppendElement(dst, Of(cell).Element()), encString
 	},
 	Freeze: func(cell *value.Cell, out *[]byte) (value.Frozen, rdb.Encoding) {

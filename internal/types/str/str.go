@@ -1,9 +1,10 @@
 // Package str is the string type, which bitmaps and HyperLogLogs are too.
 //
-// A string has one of three shapes:
+// A string has one of four shapes:
 //
 //	text     packed: its bytes
 //	integer  packed: the number that it spells, in 1 to 8 little-endian bytes
+//	ascii    packed: short text, in seven bits to the byte; see ascii.go
 //	large    an Object, for more than value.MaxPackedBytes; see large.go
 //
 // Text that was edited into a number stays text. Packed text grows through the
@@ -23,6 +24,7 @@ import (
 const (
 	textForm value.Form = iota
 	integerForm
+	asciiForm
 )
 
 // A String is the value of a key that is a string, or missing and so empty.
@@ -41,6 +43,8 @@ func (s String) Bytes(digits *value.Digits) []byte {
 		return s.cell.Packed()
 	case integerForm:
 		return number.AppendInt(digits[:0], unpackInt(s.cell.Packed()))
+	case asciiForm:
+		return unpackASCII(digits, s.cell.Packed())
 	}
 	return s.large().bytes()
 }
@@ -65,8 +69,11 @@ func (s String) Pin() mem.Pin { return s.large().pin(s.cell.Heap()) }
 
 // Element returns the string as it is kept, with text that is valid until the key changes.
 func (s String) Element() value.Element {
-	if s.cell.Form() == integerForm {
+	switch s.cell.Form() {
+	case integerForm:
 		return value.IntElement(unpackInt(s.cell.Packed()))
+	case asciiForm:
+		return value.Element{Text: s.Bytes(new(value.Digits))}
 	}
 	return value.Element{Text: s.Bytes(nil)}
 }
@@ -84,7 +91,7 @@ func (s String) Int() (int64, bool) {
 	if s.cell.Form() == integerForm {
 		return unpackInt(s.cell.Packed()), true
 	}
-	if !s.cell.Exists() || s.isLarge() {
+	if !s.cell.Exists() || s.cell.Form() != textForm {
 		return 0, !s.cell.Exists()
 	}
 	return number.ParseInt(s.Bytes(nil))
@@ -94,6 +101,8 @@ func (s String) Int() (int64, bool) {
 func (s String) Set(text []byte, expireAt int64) {
 	if n, ok := number.ParseInt(text); ok {
 		s.SetInt(n, expireAt)
+	} else if isShortASCII(text) {
+		packASCII(s.cell.PutExpiring(value.String, asciiForm, len(text)-asciiSavedBytes, expireAt), text)
 	} else if dst := s.Overwrite(len(text), expireAt); len(text) < bulk.ColdBytes {
 		copy(dst, text)
 	} else {
@@ -182,7 +191,7 @@ func (s String) editable(n int) (text []byte, l *large, grew bool) {
 			l.extend(s.cell.Heap(), n)
 		}
 		return l.bytes(), l, grew
-	case s.cell.Form() == integerForm || !s.cell.Exists():
+	case s.cell.Form() != textForm || !s.cell.Exists():
 		digits := s.Bytes(new(value.Digits))
 		copy(s.cell.Put(value.String, textForm, len(digits)), digits)
 	}
@@ -226,7 +235,7 @@ func (s String) CountBits(from, to int) int {
 
 // PrefetchByte starts loading a byte of a value, if that is a string which has it.
 func PrefetchByte(cell *value.Cell, at int, hint *value.Hint) {
-	if cell.Type() != value.String || cell.Form() == integerForm {
+	if cell.Type() != value.String || cell.Form() == integerForm || cell.Form() == asciiForm {
 		return
 	}
 	if text := Of(cell).Bytes(nil); uint(at) < uint(len(text)) {
