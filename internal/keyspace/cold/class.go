@@ -6,6 +6,8 @@ import (
 	"sync"
 
 	"github.com/zeebo/xxh3"
+
+	"github.com/redstartdb/redstart/internal/base/mem"
 )
 
 // A class is the values of one type and rough length, which are taken to be alike. Times are in seconds.
@@ -139,7 +141,7 @@ func (c *class) forget() {
 	c.era++
 }
 
-// samples are copies of distinct values, or of a piece of a long one.
+// samples are copies of values, or of a piece of a long one.
 type samples struct {
 	list    [][]byte
 	seen    map[uint64]struct{}
@@ -161,7 +163,7 @@ func (s *samples) add(src []byte) {
 	if s.isFull() {
 		return
 	}
-	hash := xxh3.Hash(src)
+	hash := xxh3.HashSeed(src, uint64(mem.Address(src))) // Equal values elsewhere count again, but not this one.
 	if _, seen := s.seen[hash]; seen {
 		return
 	}

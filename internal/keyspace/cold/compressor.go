@@ -20,6 +20,8 @@ const (
 const (
 	// minBytes is the length below which nothing could be gained.
 	minBytes = 24
+	// selfSufficientBytes is the length from which bytes repeat themselves enough not to wait for a dictionary.
+	selfSufficientBytes = 16 << 10
 	// PartOf is added to the kind of a value for that of its parts.
 	PartOf = 1 << 7
 )
@@ -65,7 +67,7 @@ func (c *Compressor) Compress(kind uint8, src []byte) Block {
 		ratio = 2
 	}
 	d, trained := class.offer(src, ratio, c.Now)
-	if d == nil && (c.Urgency == Total || c.Urgency != Leisurely && !trained) {
+	if d == nil && (c.Urgency == Total || !trained && (c.Urgency != Leisurely || len(src) >= selfSufficientBytes)) {
 		d = c.Library.takePlain()
 	}
 	if d == nil {

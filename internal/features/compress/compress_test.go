@@ -1,0 +1,199 @@
+package compress_test
+
+import (
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/redstartdb/redstart/internal/commands"
+	"github.com/redstartdb/redstart/internal/config"
+	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/engine/enginetest"
+	"github.com/redstartdb/redstart/internal/keyspace"
+	"github.com/redstartdb/redstart/internal/keyspace/cold"
+	"github.com/redstartdb/redstart/internal/keyspace/value"
+	"github.com/redstartdb/redstart/internal/storage/rdb"
+)
+
+// A server is an engine with a clock that the test moves.
+type server struct {
+	enginetest.Client
+	t       *testing.T
+	seconds atomic.Int64
+}
+
+func start(t *testing.T, flags ...string) *server {
+	settings, err := config.Parse(flags)
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := &server{t: t}
+	e, err := engine.New(settings, slog.New(slog.DiscardHandler), func() time.Time { return time.Unix(6000+s.seconds.Load(), 0) })
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(e.Close)
+	if err := commands.Install(e, commands.Mode{}); err != nil {
+		t.Fatal(err)
+	}
+	s.Client = enginetest.NewClient(t, e)
+	return s
+}
+
+// record is about 200 bytes without a space.
+func record(i int) string {
+	r := rand.New(rand.NewPCG(uint64(i), 1))
+	return fmt.Sprintf(`{"order_id":%d,"status":"%s","customer":{"id":%d,"newsletter":%t,"language":"en-GB"},"currency":"EUR","total":%d.%02d,"shipping":{"carrier":"postal","signature_required":false}}`,
+		i, []string{"paid", "shipped", "cancelled"}[r.IntN(3)], r.IntN(1e5), r.IntN(2) == 0, r.IntN(500), r.IntN(100))
+}
+
+// each runs a command for the numbers up to n. They take the place of #, and their records that of @.
+func (s *server) each(n int, command string) (replies []string) {
+	for i := range n {
+		replies = append(replies, s.Do(strings.NewReplacer("#", strconv.Itoa(i), "@", record(i)).Replace(command)))
+	}
+	return replies
+}
+
+func (s *server) stats() cold.Stats { return s.Engine.Keyspace.Library.Stats() }
+
+func (s *server) used() int64 {
+	space := s.Engine.Keyspace
+	s.Engine.System(engine.WholeKeyspace, func(c *engine.Call) {
+		c.VisitAll(func(id keyspace.ShardID) { space.Shard(id).Heap.Settle() })
+	})
+	return space.Pool.Used()
+}
+
+// restUntil lets time pass for the background work.
+func (s *server) restUntil(what string, done func() bool) {
+	s.t.Helper()
+	s.seconds.Add(120)
+	for giveUp := time.Now().Add(time.Minute); !done(); s.seconds.Add(1) {
+		if time.Sleep(20 * time.Millisecond); time.Now().After(giveUp) {
+			s.t.Fatalf("waiting for %s: %+v", what, s.stats())
+		}
+	}
+}
+
+const records = 4000
+
+func (s *server) storeCompressed() {
+	s.each(records, "SET k# @")
+	s.restUntil("all to be compressed", func() bool { return s.stats().Blocks == records })
+}
+
+func TestUnusedValuesShrinkAndReadTheSame(t *testing.T) {
+	for name, c := range map[string]struct{ write, read string }{
+		"strings":      {"SET k# @", "GET k#; STRLEN k#; OBJECT ENCODING k#; DUMP k#"},
+		"hashes":       {"HSET k# body @ n #", "HGETALL k#; OBJECT ENCODING k#"},
+		"large string": {"APPEND k @", "GETRANGE k #00 #99; GETBIT k #000"},
+		"large hash":   {"HSET k f# @", "HGET k f#"},
+		"list":         {"RPUSH k @", "LINDEX k #"},
+		"stream":       {"XADD k 1-# body @", "XRANGE k 1-# + COUNT 2"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := start(t)
+			empty := s.used()
+			s.each(records, c.write)
+			want, before := s.each(records/4, c.read), s.used()-empty
+			s.restUntil("half the memory", func() bool { return s.used()-empty < before*2/3 })
+			for i, got := range s.each(records/4, c.read) {
+				if got != want[i] {
+					t.Fatalf("read %d gives %q, want %q", i, got, want[i])
+				}
+			}
+			s.Do("FLUSHALL")
+			if s.Engine.Keyspace.Reclaimer.Wait(); s.stats().Blocks != 0 || s.stats().Dictionaries != 0 {
+				t.Errorf("after FLUSHALL: %+v", s.stats())
+			}
+		})
+	}
+}
+
+func TestOnlyRepeatedUseExpands(t *testing.T) {
+	for _, policy := range []string{"noeviction", "allkeys-lfu"} {
+		s := start(t, "--maxmemory-policy", policy)
+		s.storeCompressed()
+		s.Do("SCAN 0 COUNT 100000; KEYS *")
+		s.each(records, "TTL k#; TYPE k#; OBJECT ENCODING k#; MEMORY USAGE k#; GET k#")
+		s.Engine.System(engine.WholeKeyspace, func(c *engine.Call) {
+			cut := c.Engine.Keyspace.BeginCut(nil, func(_ keyspace.ShardID, _ int, cell *value.Cell) { rdb.AppendCell(nil, cell) })
+			c.VisitAll(func(id keyspace.ShardID) { cut.Step(id, records) })
+			cut.End()
+		})
+		if s.stats().Blocks != records {
+			t.Errorf("%s: after scans and one read of each: %+v", policy, s.stats())
+		}
+		if s.each(100, "GET k#"); s.stats().Blocks != records-100 {
+			t.Errorf("%s: after reading 100 again: %+v", policy, s.stats())
+		}
+	}
+}
+
+func TestValuesInUseStayAsTheyAre(t *testing.T) {
+	s := start(t)
+	s.each(records, "SET k# @")
+	size := s.Do("MEMORY USAGE k0")
+	s.seconds.Add(30)
+	s.Do("GET k0")
+	s.seconds.Add(30 - 120)
+	s.restUntil("the others to be compressed", func() bool {
+		s.Do("GET k0")
+		return s.stats().Blocks >= records-1
+	})
+	s.Expect("MEMORY USAGE k0", size)
+}
+
+func TestNothingButWritingPassesMaxMemory(t *testing.T) {
+	for _, policy := range []string{"noeviction", "allkeys-lru"} {
+		s := start(t, "--maxmemory-policy", policy)
+		s.each(records, "SET k# @; HSET h# body @ n #; RPUSH list @ x; XADD stream 1-# body @")
+		s.restUntil("all to be compressed", func() bool { return s.stats().ExpandedBytes > 4*records*int64(len(record(0))) })
+		limit := s.used() + 20_000
+		s.Do("CONFIG SET maxmemory " + strconv.FormatInt(limit, 10))
+		s.each(records/2, "GET k#; GET k#; HGET h# n; HGET h# n; LINDEX list #; XRANGE stream 1-# 1-#")
+		if used, evicted := s.used(), s.Engine.Counters.EvictedKeys.Load(); used > limit || evicted > 0 {
+			t.Errorf("%s: reads take it to %d of %d bytes, and evict %d keys", policy, used, limit, evicted)
+		}
+		s.each(records/10, "HDEL h#0 n; XDEL stream 1-#0")
+		if s.Expect("LREM list 0 x", ":4000"); s.used() > limit+32<<10 {
+			t.Errorf("%s: removals take it to %d of %d bytes", policy, s.used(), limit)
+		}
+	}
+}
+
+func TestACacheCompressesBeforeItEvicts(t *testing.T) {
+	const keys = 20_000
+	kept := map[string]int{}
+	for _, mode := range []string{"yes", "no"} {
+		s := start(t, "--maxmemory", "3mb", "--maxmemory-policy", "allkeys-lru", "--value-compression", mode)
+		s.each(keys, "SET k# @")
+		if mode == "yes" {
+			s.restUntil("a dictionary", func() bool { return s.stats().Dictionaries > 0 })
+		}
+		s.each(2*keys, "SET later# @")
+		if kept[mode], _ = strconv.Atoi(s.Do("DBSIZE")[1:]); s.used() > 3<<20+4<<10 || mode == "no" && s.stats() != (cold.Stats{}) {
+			t.Errorf("%s: %d bytes, %+v", mode, s.used(), s.stats())
+		}
+	}
+	if kept["yes"] < 2*kept["no"] {
+		t.Errorf("it holds %d keys, and %d without compression", kept["yes"], kept["no"])
+	}
+}
+
+func TestInfoShowsWhatIsSaved(t *testing.T) {
+	s := start(t)
+	s.storeCompressed()
+	saved := strconv.FormatInt(s.stats().SavedBytes(), 10)
+	if info, stats := s.Do("INFO memory"), s.Do("MEMORY STATS"); s.stats().SavedBytes() < records*100 ||
+		!strings.Contains(info, "compression_saved_bytes:"+saved) || !strings.Contains(stats, "compression.saved.bytes :"+saved) {
+		t.Errorf("%s\n%s", info, stats)
+	}
+}
