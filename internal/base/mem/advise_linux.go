@@ -10,3 +10,11 @@ func populate(r Ref, n int) {
 	first := r &^ Ref(unix.Getpagesize()-1)
 	_ = unix.Madvise(first.Bytes(int(r-first)+n), unix.MADV_POPULATE_WRITE) // Before Linux 5.14 it fails, and the pages come by faults.
 }
+
+func adviseHuge(pages []byte, huge bool) {
+	advice := unix.MADV_NOHUGEPAGE
+	if huge {
+		advice = unix.MADV_HUGEPAGE
+	}
+	_ = unix.Madvise(pages, advice) // A kernel may have no huge pages.
+}

@@ -16,3 +16,5 @@ func discard(pages []byte) error {
 }
 
 func populate(Ref, int) {}
+
+func adviseHuge([]byte, bool) {}

@@ -27,6 +27,7 @@ type span struct {
 	state            spanState
 
 	// For large allocations.
+	huge  bool // see Ref.PreferHugePages
 	pins  atomic.Int32
 	reads atomic.Int32 // pins since the last write, up to readsBeforeLending
 
@@ -238,6 +239,7 @@ func (a *pageArena) unlinkRun(id spanID) {
 }
 
 func (a *pageArena) give(id spanID) {
+	id.get().setHuge(false)
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.merge(id, dirtyRun)
@@ -305,6 +307,7 @@ func (a *pageArena) giveAll(owner uint32) {
 	defer a.mu.Unlock()
 	for id := range a.spanCount {
 		if s := id.get(); s.owner == owner && s.takeBack() {
+			s.setHuge(false)
 			a.merge(id, dirtyRun)
 		}
 	}

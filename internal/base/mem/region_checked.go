@@ -13,3 +13,4 @@ func discard([]byte) error              { return nil }
 func commit([]byte) error               { return nil }
 func release(r Ref, n int)              { clear(r.Bytes(n)) }
 func populate(Ref, int)                 {}
+func adviseHuge([]byte, bool)           {}

@@ -123,6 +123,7 @@ func (o *object) add(heap *mem.Heap, size int) []byte {
 }
 
 func (o *object) adopt(heap *mem.Heap, p part) []byte {
+	p.ref.PreferHugePages()
 	o.parts = append(o.parts, p)
 	o.size += p.ref.Size() + partBytes
 	heap.Charge(partBytes)

@@ -70,10 +70,10 @@ func (e Estimator) Quantile(q float64) float64 {
 		return high
 	}
 	x := (float64(low*ahead) + float64(high*behind)) / (ahead + behind)
-	if !(x > low) {
-		return low
+	if math.IsInf(x, 0) || math.IsNaN(x) {
+		return approach(low, high, behind, ahead+behind)
 	}
-	return min(x, high)
+	return max(low, min(x, high))
 }
 
 // CDF returns the share of the observations that are below x, with half of those that are equal, or NaN if there are none.
@@ -103,7 +103,7 @@ func (e Estimator) CDF(x float64) float64 {
 	from := c.centre(left) + c.exact(left)
 	span := c.centre(right) - c.exact(right) - from
 	part := span * (x - c[left].mean) / (c[right].mean - c[left].mean)
-	if !(part <= span) { // The distances have overflowed.
+	if math.IsInf(part, 0) || math.IsInf(c[right].mean-c[left].mean, 0) {
 		part = span * ((x/2 - c[left].mean/2) / (c[right].mean/2 - c[left].mean/2))
 	}
 	return (from + part) / total

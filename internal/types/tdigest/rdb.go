@@ -21,21 +21,32 @@ var Codec = rdb.Codec{
 	Load:   loadRDB,
 }
 
-const (
-	moduleName = "TDIS-TYPE"
-	// looseMark is the unmerged weight of such a digest. Redis rounds it down to none.
-	looseMark = 0.5
-)
+const moduleName = "TDIS-TYPE"
+
+// The unmerged weight of such a digest is a fraction, which Redis rounds down to none. Its bits are the Counters of what is unmerged.
+const nodeBits, weightBits = 24, 29
+
+func looseMark(n Counters) float64 {
+	bits := min(n.UnmergedWeight, 1<<weightBits-1)<<nodeBits | int64(min(n.UnmergedNodes, 1<<nodeBits-1))
+	return math.Ldexp(float64(max(bits, 1)), -nodeBits-weightBits)
+}
+
+func (d *Digest) setLoose(mark float64) {
+	if d.loose = mark > 0 && mark < 1; d.loose {
+		bits := int64(math.Ldexp(mark, nodeBits+weightBits))
+		d.looseNodes, d.looseWeight = min(int(bits%(1<<nodeBits)), d.nodes.n), min(bits>>nodeBits, d.weight)
+	}
+}
 
 func appendRDB(dst []byte, cell *value.Cell) ([]byte, rdb.Encoding) {
 	d, w := Of(cell), rdb.BeginModule(dst, moduleName, 0)
 	switch {
 	case d.Compressed():
 		w = d.appendNodes(w, d.nodes.centroids(), d.compressions, 0)
-	case d.Owed && d.view.ref != 0:
+	case d.Owed && d.view.ref != 0 && d.weight > 1:
 		w = d.appendNodes(w, d.view.centroids(), d.Counters().Compressions, 0)
 	default:
-		d.withAll(func(all Centroids) { w = d.appendNodes(w, all, d.compressions, looseMark) })
+		d.withAll(func(all Centroids) { w = d.appendNodes(w, all, d.compressions, looseMark(d.pending())) })
 	}
 	return w.End(), rdb.EncModule
 }
@@ -66,7 +77,7 @@ func loadRDB(cell *value.Cell, v *rdb.Value, _, _ int64) {
 	r, heap := v.Module(), cell.Heap()
 	compression, low, high := r.Double(), r.Double(), r.Double()
 	_, merged, unmerged, compressions := r.Unsigned(), r.Unsigned(), r.Unsigned(), r.Unsigned()
-	_, loose := r.Double(), r.Double() == looseMark
+	_, mark := r.Double(), r.Double()
 	hasExtremes := low <= high && !math.IsInf(low, 0) && !math.IsInf(high, 0)
 	switch {
 	case v.ModuleVersion > 0:
@@ -81,13 +92,15 @@ func loadRDB(cell *value.Cell, v *rdb.Value, _, _ int64) {
 	}
 	d := New(heap, int(compression))
 	cell.PutObject(Type, d)
-	d.compressions, d.Owed = int64(compressions), !loose // Whoever saved it may have compressed it without a word.
+	d.compressions = int64(compressions)
 	if len(nodes) > 0 {
 		d.nodes.set(heap, nodes)
-		d.Min, d.Max, d.weight, d.loose = low, high, nodes.total(), loose
+		d.Min, d.Max, d.weight = low, high, nodes.total()
+		d.setLoose(mark)
 	} else if unmerged == 1 {
 		d.Add(heap, low) // Redis saves a lone observation only as the extremes.
 	}
+	d.Owed = d.Compressed() // Whoever saved it may have compressed it without a word.
 }
 
 // readNodes puts in order and in range the means that Redis's arithmetic has rounded or overflowed out of them.

@@ -131,13 +131,11 @@ func (d *Digest) Add(heap *mem.Heap, x float64) {
 		size := mem.RoundUp(keyBytes * max(min(2*d.buffer.n, d.buffer.n+d.room()), d.buffer.n+4))
 		d.buffer.ref, d.bufferRoom = heap.Realloc(d.buffer.ref, keyBytes*d.buffer.n, size), size/keyBytes
 	}
-	*mem.As[uint64](d.nextSlot()) = sortKey(x)
+	*mem.As[uint64](d.buffer.ref + mem.Ref(keyBytes*d.buffer.n)) = sortKey(x)
 	d.buffer.n++
 	d.weight++
 	d.widen(x, x)
 }
-
-func (d *Digest) nextSlot() mem.Ref { return d.buffer.ref + mem.Ref(keyBytes*d.buffer.n) }
 
 func (d *Digest) widen(low, high float64) {
 	if low < d.Min {
@@ -146,16 +144,6 @@ func (d *Digest) widen(low, high float64) {
 	if high > d.Max {
 		d.Max = high
 	}
-}
-
-// Prefetch asks for the digest, and in a second stage for where the next value goes.
-func (d *Digest) Prefetch(hint *value.Hint) (again bool) {
-	if hint.Stage == 0 {
-		mem.PrefetchPointer(d)
-		return true
-	}
-	d.nextSlot().Prefetch()
-	return false
 }
 
 // Counters are what TDIGEST.INFO tells of the progress of merging.
@@ -170,6 +158,10 @@ func (d *Digest) Counters() Counters {
 	if d.view.ref != 0 && d.weight > 1 {
 		return Counters{MergedNodes: d.view.n, MergedWeight: d.weight, Compressions: d.compressions + 1}
 	}
+	return d.pending()
+}
+
+func (d *Digest) pending() Counters {
 	unmerged := d.looseWeight + int64(d.buffer.n)
 	return Counters{d.nodes.n - d.looseNodes, d.looseNodes + d.buffer.n, d.weight - unmerged, unmerged, d.compressions}
 }

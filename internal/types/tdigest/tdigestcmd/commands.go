@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/redstartdb/redstart/internal/engine"
-	"github.com/redstartdb/redstart/internal/keyspace/value"
 	"github.com/redstartdb/redstart/internal/types"
 	"github.com/redstartdb/redstart/internal/types/sketch/sketchcmd"
 	"github.com/redstartdb/redstart/internal/types/tdigest"
@@ -28,7 +27,7 @@ func Commands() []*engine.Command {
 		Name: "tdigest.create", Arity: -2, Flags: sketchcmd.Adds, Keys: updates, Categories: "fast", Run: create,
 		Syntax: "key [COMPRESSION compression]", Complexity: "O(1)", Summary: "Creates a t-digest, which estimates quantiles.",
 	}, {
-		Name: "tdigest.add", Arity: -3, Flags: sketchcmd.Adds, Keys: updates, Run: add, Prefetch: prefetch,
+		Name: "tdigest.add", Arity: -3, Flags: sketchcmd.Adds, Keys: updates, Run: add,
 		Syntax: "key value [value ...]", Complexity: "O(1) a value, amortized", Summary: "Adds observations to a t-digest.",
 	}, {
 		Name: "tdigest.reset", Arity: 2, Flags: sketchcmd.Adds, Keys: updates, Categories: "fast", Run: reset,
@@ -58,8 +57,4 @@ func Commands() []*engine.Command {
 			Name: "tdigest.info", Arity: 2, Flags: engine.SharedRead, Keys: reads, Categories: "fast", Run: info,
 			Syntax: "key", Complexity: "O(1)", Summary: "Describes a t-digest.",
 		}}
-}
-
-func prefetch(cell *value.Cell, _ [][]byte, hint *value.Hint) (again bool) {
-	return cell.Type() == tdigest.Type && tdigest.Of(cell).Prefetch(hint)
 }
