@@ -115,6 +115,7 @@ func (c *Call) Reset() {
 		work(c)
 	}
 	s.Discard()
+	s.DiscardFieldsets()
 	c.Select(0)
 	s.LogOut()
 	s.SetRESP3(false)

@@ -43,6 +43,9 @@ func testForwarding(t *testing.T, g *grouptest.Group) {
 	if reply := follower.Try("HELLO 3; ZINCRBY z 1.5 m"); reply.Kind != client.Double {
 		t.Errorf("a forwarded reply in RESP3 is %v", reply)
 	}
+	converse(t, conn, "HIMPORT PREPARE u a b", "OK", "HIMPORT SET h u 1 2", "OK", "HIMPORT PREPARE u c", "OK", "HIMPORT SET h u 3", "OK", "HGETALL h", "c 3",
+		"HIMPORT DISCARD u", "1", "HIMPORT SET h u 4", "ERR no such fieldset")
+	expect(t, follower, "MULTI; SET k v; HIMPORT DISCARDALL; EXEC", "EXECABORT")
 	sha := follower.Try("SCRIPT LOAD return(redis.call('incr','n'))").Text
 	expect(t, other, "EVALSHA "+sha+" 0", "1")
 

@@ -1,6 +1,8 @@
 package group
 
 import (
+	"strings"
+
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/replication/group/forward"
 )
@@ -84,7 +86,8 @@ func readsUsers(c *engine.Call) bool {
 func queuesOwnConnection(s *engine.Session) (found bool) {
 	s.EachQueued(func(cmd *engine.Command, _ [][]byte, _ []int) {
 		_, travels := routesByName[cmd.FullName]
-		about := cmd.Group == "connection" || cmd.Flags.Has(engine.ChangesListeners) || cmd.Name == "readonly" || cmd.Name == "readwrite"
+		about := cmd.Group == "connection" || cmd.Flags.Has(engine.ChangesListeners) || cmd.Name == "readonly" || cmd.Name == "readwrite" ||
+			strings.HasPrefix(cmd.FullName, "himport|") && !cmd.Flags.Has(engine.Write)
 		found = found || about && !travels
 	})
 	return found

@@ -60,15 +60,23 @@ func (op Op) Store(dst *value.Cell, sets []Set, room *sysmem.Allowance, mayStore
 	return n, nil
 }
 
-// CountCommon returns the length of the intersection of sets, which it may reorder, or limit if that is less.
-func CountCommon(sets []Set, limit int) int {
-	if Intersection.merges(sets) {
-		r := Intersection.build(sets[0].cell.Heap(), nil, sets) // Packed sets are small.
+// Count returns the length of the combination of sets, which it may reorder, or limit if that is less.
+// It is wrong if the room has refused.
+func (op Op) Count(sets []Set, room *sysmem.Allowance, limit int) int {
+	if op == Union {
+		// With a limit, this also keeps the work from growing with the sets.
+		largest := slices.MaxFunc(sets, func(a, b Set) int { return cmp.Compare(a.Len(), b.Len()) }).Len()
+		if largest >= limit || len(sets) == 1 {
+			return min(largest, limit)
+		}
+	}
+	if op.merges(sets) || !op.sifts(sets) {
+		r := op.build(sets[0].cell.Heap(), room, sets)
 		defer r.release()
 		return min(r.len(), limit)
 	}
 	n := 0
-	Intersection.sift(sets, output{
+	op.sift(sets, output{
 		member: func(value.Element) bool { n++; return n < limit },
 		block:  func(v roaring.View) bool { n += v.Len; return n < limit },
 	})

@@ -182,7 +182,7 @@ func TestAlgebra(t *testing.T) {
 			var got []string
 			op.Each(sets, nil, collect(&got))
 			want.check(t, got)
-			if op == Intersection && (CountCommon(sets, math.MaxInt) != len(want) || CountCommon(sets, 9) != min(len(want), 9)) {
+			if op.Count(sets, nil, math.MaxInt) != len(want) || op.Count(sets, nil, 9) != min(len(want), 9) {
 				t.Fatal("wrong count")
 			}
 			dst := store.Cell("dst")
@@ -269,7 +269,7 @@ func BenchmarkFacets(b *testing.B) {
 				facets = append(facets, sets)
 			}
 			for b.Loop() {
-				CountCommon([]Set{facets[0][rand.IntN(60)], facets[1][rand.IntN(20)], facets[2][rand.IntN(2)]}, math.MaxInt)
+				Intersection.Count([]Set{facets[0][rand.IntN(60)], facets[1][rand.IntN(20)], facets[2][rand.IntN(2)]}, nil, math.MaxInt)
 			}
 		})
 	}

@@ -28,6 +28,7 @@ type Guest struct {
 	// The rest belongs to serve.
 	session     *engine.Session
 	user, name  string
+	fieldsets   *string // that the session has yet to adopt
 	batch       message
 	stopped     bool        // by Admit
 	waiting     bool        // for a blocked command
@@ -55,7 +56,9 @@ func newGuest(h *Host, w *wire, introduction message) *Guest {
 func (g *Guest) identify(introduction message) (address string) {
 	var rest string
 	g.user, rest, _ = strings.Cut(string(introduction.body), "\n")
-	address, g.name, _ = strings.Cut(rest, "\n")
+	address, rest, _ = strings.Cut(rest, "\n")
+	g.name, rest, _ = strings.Cut(rest, "\n")
+	g.fieldsets = &rest
 	mem.Return(introduction.body)
 	return address
 }
@@ -125,6 +128,10 @@ func (g *Guest) adoptState(user *acl.User) {
 	s.User, s.Unauthenticated, s.Name, s.DB = user, false, g.name, int(g.batch.db)
 	s.Muted, s.NoTouch = state.has(muted), state.has(noTouch)
 	s.SetRESP3(state.has(resp3))
+	if g.fieldsets != nil {
+		s.AdoptFieldsets(mem.StringBytes(*g.fieldsets))
+		g.fieldsets = nil
+	}
 	if !state.has(watching) {
 		s.Discard()
 	} else if !s.HasWatches() {

@@ -34,6 +34,7 @@ type proxy struct {
 	// These belong to the session's goroutine.
 	user        *acl.User // and name, as the leader knows them
 	name        string
+	fieldsets   int   // their version
 	batch       flags // of the latest
 	queuedBytes int   // that it starts with, which are not of the input
 	mayRead     bool  // its first command
@@ -141,18 +142,22 @@ func (p *proxy) send(u *uplink, batch message, input []byte) error {
 	if u.closed {
 		return ErrNoUplink
 	}
-	if p.uplink != u || p.user != s.User || p.name != s.Name {
+	if p.uplink != u || p.user != s.User || p.name != s.Name || p.fieldsets != s.FieldsetsVersion() {
 		address, _ := s.Addresses()
 		if s.OnUnixSocket() {
 			address = "127.0.0.1:0"
 		}
-		if !u.send(message{kind: introduce, session: s.ID, body: []byte(s.User.Name() + "\n" + address + "\n" + s.Name)}, nil) {
+		body := []byte(s.User.Name() + "\n" + address + "\n" + s.Name)
+		if fieldsets := s.AppendFieldsets(nil); fieldsets != nil {
+			body = append(append(body, '\n'), fieldsets...)
+		}
+		if !u.send(message{kind: introduce, session: s.ID, body: body}, nil) {
 			return engine.ErrOutOfMemory
 		}
 		if p.uplink != u {
 			p.leave()
 		}
-		u.proxies[s.ID], p.uplink, p.user, p.name = p, u, s.User, s.Name
+		u.proxies[s.ID], p.uplink, p.user, p.name, p.fieldsets = p, u, s.User, s.Name, s.FieldsetsVersion()
 	}
 	if !u.send(batch, input) {
 		return engine.ErrOutOfMemory

@@ -27,7 +27,7 @@ const (
 
 // Commands declares the family.
 func Commands() []*engine.Command {
-	return slices.Concat(writeCommands(), readCommands(), listingCommands(), expiryCommands())
+	return slices.Concat(writeCommands(), readCommands(), listingCommands(), expiryCommands(), importCommands())
 }
 
 func key(flags engine.KeyFlags) []engine.KeySpec { return engine.OneKey(1, flags) }

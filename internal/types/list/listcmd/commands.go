@@ -29,7 +29,7 @@ var (
 
 // Commands declares the family.
 func Commands() []*engine.Command {
-	return slices.Concat(left.commands(), right.commands(), moveCommands(), readCommands(), editCommands())
+	return slices.Concat(left.commands(), right.commands(), moveCommands(), manyMoveCommands(), readCommands(), editCommands())
 }
 
 func (s *side) commands() []*engine.Command {

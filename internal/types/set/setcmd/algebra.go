@@ -1,12 +1,15 @@
 package setcmd
 
 import (
+	"cmp"
 	"math"
+	"slices"
 
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
 	"github.com/redstartdb/redstart/internal/types/set"
+	"github.com/redstartdb/redstart/internal/types/str/hll"
 )
 
 // readSets opens the arguments from first up to end.
@@ -61,30 +64,60 @@ func combineAndStore(c *engine.Call, op set.Op) error {
 	return nil
 }
 
-func sintercard(c *engine.Call) error {
-	keys, err := c.KeyCount(1)
-	if err != nil {
-		return err
-	}
-	if keys > len(c.Args)-2 {
-		return engine.Error("ERR Number of keys can't be greater than number of args")
-	}
-	end, limit := 2+keys, int64(0)
-	for i := end; i < len(c.Args); i += 2 {
-		if !c.Is(i, "limit") || i+1 == len(c.Args) {
-			return engine.ErrSyntax
-		}
-		if limit, err = c.IntBetween(i+1, 0, math.MaxInt64, engine.Error("ERR LIMIT can't be negative")); err != nil {
+// counting returns the handler of SINTERCARD, SUNIONCARD or SDIFFCARD.
+func counting(op set.Op) engine.Handler {
+	return func(c *engine.Call) error {
+		keys, err := c.KeyCount(1)
+		if err != nil {
 			return err
 		}
+		if keys > len(c.Args)-2 {
+			return engine.Error("ERR Number of keys can't be greater than number of args")
+		}
+		limit, approximate, err := parseCounting(c, 2+keys, op)
+		if err != nil {
+			return err
+		}
+		sets, err := readSets(c, 2, 2+keys)
+		if err != nil {
+			return err
+		}
+		if approximate {
+			c.Reply.Int(estimateUnion(sets, limit))
+			return nil
+		}
+		c.Reply.Int(op.Count(sets, c.Allowance(), limit))
+		return c.Allowed()
 	}
-	sets, err := readSets(c, 2, end)
-	if err != nil {
-		return err
+}
+
+func parseCounting(c *engine.Call, i int, op set.Op) (limit int, approximate bool, err error) {
+	given := int64(0)
+	for ; i < len(c.Args) && err == nil; i++ {
+		switch {
+		case op == set.Union && c.Is(i, "approx"):
+			approximate = true
+		case c.Is(i, "limit") && i+1 < len(c.Args):
+			i++
+			given, err = c.IntBetween(i, 0, math.MaxInt64, engine.Error("ERR LIMIT can't be negative"))
+		default:
+			err = engine.ErrSyntax
+		}
 	}
-	if limit == 0 {
-		limit = math.MaxInt
+	return cmp.Or(int(given), math.MaxInt), approximate, err
+}
+
+// estimateUnion takes a constant amount of memory.
+func estimateUnion(sets []set.Set, limit int) int {
+	if slices.ContainsFunc(sets, func(s set.Set) bool { return s.Len() >= limit }) {
+		return limit
 	}
-	c.Reply.Int(set.CountCommon(sets, int(limit)))
-	return nil
+	var union hll.Union
+	var digits value.Digits
+	for _, s := range sets {
+		for member := range s.All {
+			union.AddElement(member.Bytes(&digits))
+		}
+	}
+	return min(int(union.Count()), limit)
 }

@@ -86,7 +86,17 @@ func algebraCommands() []*engine.Command {
 		Name: "sintercard", Arity: -3, Flags: engine.ReadOnly, Keys: engine.CountedKeys(1, engine.RO|engine.Access),
 		Syntax: "numkeys key [key ...] [LIMIT limit]", Complexity: intersectionCost,
 		Summary: "Counts the members that are in all of the sets.",
-		Run:     sintercard,
+		Run:     counting(set.Intersection),
+	}, {
+		Name: "sunioncard", Arity: -3, Flags: engine.ReadOnly, Keys: engine.CountedKeys(1, engine.RO|engine.Access),
+		Syntax: "numkeys key [key ...] [APPROX] [LIMIT limit]", Complexity: "O(N) for N members in all",
+		Summary: "Counts the members that are in any of the sets.",
+		Run:     counting(set.Union),
+	}, {
+		Name: "sdiffcard", Arity: -3, Flags: engine.ReadOnly, Keys: engine.CountedKeys(1, engine.RO|engine.Access),
+		Syntax: "numkeys key [key ...] [LIMIT limit]", Complexity: "O(N) for N members in all",
+		Summary: "Counts the members of the first set that are in none of the others.",
+		Run:     counting(set.Difference),
 	}}
 	for _, family := range []struct {
 		name, members, cost string

@@ -56,13 +56,17 @@ func IsDense(sketch []byte) bool { return sketch[encodingAt] == 0 }
 // Add records an element and reports whether that changed the sketch. A sparse sketch
 // grows as by append, and becomes dense rather than grow past maxSparseBytes.
 func Add(sketch, element []byte, maxSparseBytes int) (updated []byte, changed bool, err error) {
-	hash := murmur.Sum64(element, 0xadc83b19) // The format prescribes the seed.
-	rank := uint8(bits.TrailingZeros64(hash>>indexBits|1<<rankBits) + 1)
 	e := editor{sketch: sketch, maxSparseBytes: maxSparseBytes}
-	if changed, err = e.raise(int(hash%registerCount), rank); changed {
+	if changed, err = e.raise(place(element)); changed {
 		e.sketch[staleAt] |= staleBit
 	}
 	return e.sketch, changed, err
+}
+
+// place returns an element's register and rank. The format prescribes the hash.
+func place(element []byte) (register int, rank uint8) {
+	hash := murmur.Sum64(element, 0xadc83b19)
+	return int(hash % registerCount), uint8(bits.TrailingZeros64(hash>>indexBits|1<<rankBits) + 1)
 }
 
 // Cached returns the count in a sketch's header, and whether it is up to date.
@@ -102,12 +106,19 @@ func (u *Union) Add(sketch []byte) error {
 	return eachRun(sketch, func(first int, r run) {
 		if r.rank > 0 {
 			for i := first; i < first+r.length; i++ {
-				u.gains[u.ranks[i]]--
-				u.ranks[i] = max(u.ranks[i], r.rank)
-				u.gains[u.ranks[i]]++
+				u.raise(i, r.rank)
 			}
 		}
 	})
+}
+
+// AddElement includes an element.
+func (u *Union) AddElement(element []byte) { u.raise(place(element)) }
+
+func (u *Union) raise(register int, rank uint8) {
+	u.gains[u.ranks[register]]--
+	u.ranks[register] = max(u.ranks[register], rank)
+	u.gains[u.ranks[register]]++
 }
 
 // Count estimates the number of distinct elements in all the sketches.

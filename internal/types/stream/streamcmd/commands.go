@@ -49,7 +49,7 @@ func entryCommands() []*engine.Command {
 		Run: xrevrange, Prefetch: prefetchRange,
 	}, {
 		Name: "xread", Arity: -4, Flags: engine.ReadOnly | engine.Blocking, Keys: streamKeys(1), FindKeys: findReadKeys,
-		Syntax:  "[COUNT count] [BLOCK milliseconds] " + streamsSyntax,
+		Syntax:  "[COUNT count] [MAXCOUNT maxcount] [MAXSIZE maxsize] [BLOCK milliseconds] " + streamsSyntax,
 		Summary: "Returns the entries after an ID in each of some streams, or waits for one.", Complexity: perResult,
 		Run: xread, Prefetch: prefetchTail,
 	}, {
@@ -110,7 +110,7 @@ func groupCommands() []*engine.Command {
 		Subcommands: groupSubcommands(),
 	}, {
 		Name: "xreadgroup", Arity: -7, Flags: engine.Write | engine.Blocking, Keys: streamKeys(4), FindKeys: findReadKeys,
-		Syntax:  "GROUP group consumer [COUNT count] [BLOCK milliseconds] [CLAIM min-idle-time] [NOACK] " + streamsSyntax,
+		Syntax:  "GROUP group consumer [COUNT count] [MAXCOUNT maxcount] [MAXSIZE maxsize] [BLOCK milliseconds] [CLAIM min-idle-time] [NOACK] " + streamsSyntax,
 		Summary: "Gives a consumer entries that its group has not read, or its own pending ones again.", Complexity: "O(log N) for each entry",
 		Run: xreadgroup,
 	}, {

@@ -56,6 +56,14 @@ func (g group) afford(from resp.Mark, to *stream.Consumer, unrecorded int) error
 	return err
 }
 
+// afford is group.afford within the reading's own limits.
+func (r *reading) afford(g group, from resp.Mark, to *stream.Consumer, unrecorded int) error {
+	if err := r.total.admit(g.key.Call.Reply, from); err != nil {
+		return err
+	}
+	return g.afford(from, to, unrecorded)
+}
+
 // pendingPerCheck is how often a group's growing list of pending entries is held to the limits.
 const pendingPerCheck = 64
 
@@ -129,7 +137,7 @@ func (r *reading) deliverAgain(c *engine.Call, src *source, consumer *stream.Con
 			writeID(c.Reply, p.ID)
 			c.Reply.NullArray()
 		}
-		if r.refusal = src.afford(from, consumer, 1); r.refusal != nil {
+		if r.refusal = r.afford(src.group, from, consumer, 1); r.refusal != nil {
 			return false
 		}
 		if found {
@@ -153,7 +161,7 @@ func (r *reading) deliverIdle(c *engine.Call, g group, consumer *stream.Consumer
 			writeLongEntry(c.Reply, e, 2)
 			c.Reply.Int64(c.Now - p.DeliveredAt)
 			c.Reply.Int64(int64(p.Deliveries))
-			if r.refusal = g.afford(from, consumer, len(idle)+1); r.refusal != nil {
+			if r.refusal = r.afford(g, from, consumer, len(idle)+1); r.refusal != nil {
 				return false
 			}
 			idle = append(idle, p)
@@ -181,7 +189,7 @@ func (r *reading) deliverUnread(c *engine.Call, g group, consumer *stream.Consum
 		} else {
 			writeEntry(c.Reply, e)
 		}
-		if r.refusal = g.afford(from, consumer, 1); r.refusal != nil {
+		if r.refusal = r.afford(g, from, consumer, 1); r.refusal != nil {
 			g.LastID, g.EntriesRead = lastID, entriesRead
 			return false
 		}

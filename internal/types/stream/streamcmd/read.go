@@ -5,6 +5,7 @@ import (
 
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
+	"github.com/redstartdb/redstart/internal/protocol/resp"
 	"github.com/redstartdb/redstart/internal/types/stream"
 )
 
@@ -12,7 +13,8 @@ import (
 type reading struct {
 	grouped         bool
 	group, consumer []byte
-	limit           int
+	limit           int // for each stream
+	total           totals
 	block           bool
 	timeoutMillis   int64
 	noAck           bool
@@ -20,7 +22,7 @@ type reading struct {
 	minIdle         int64
 	firstKey, keys  int // the IDs follow the keys
 
-	refusal error // why XREADGROUP has stopped delivering
+	refusal error // why the reply ends early
 }
 
 // A source is one of the streams of a reading. Stream and Group may be nil.
@@ -43,7 +45,7 @@ func findReadKeys(args [][]byte, dst []int) ([]int, bool) {
 			return dst, true
 		case engine.Is(word, "group"):
 			i += 2
-		case engine.Is(word, "count"), engine.Is(word, "block"), engine.Is(word, "claim"):
+		case engine.Is(word, "count"), engine.Is(word, "block"), engine.Is(word, "claim"), engine.Is(word, "maxcount"), engine.Is(word, "maxsize"):
 			i++
 		case !engine.Is(word, "noack"):
 			return dst, false
@@ -73,6 +75,12 @@ func (r *reading) parseOption(c *engine.Call, i int) (taken int, err error) {
 	case more >= 1 && c.Is(i, "count"):
 		count, err := c.Int(i + 1)
 		r.limit = unlimitedIfZero(count)
+		return 2, err
+	case more >= 1 && c.Is(i, "maxcount"):
+		r.total.maxCount, err = c.IntBetween(i+1, 1, math.MaxInt64, engine.Error("ERR MAXCOUNT must be a positive integer"))
+		return 2, err
+	case more >= 1 && c.Is(i, "maxsize"):
+		r.total.maxBytes, err = c.IntBetween(i+1, 1, math.MaxInt64, engine.Error("ERR MAXSIZE must be a positive integer"))
 		return 2, err
 	case more >= 1 && c.Is(i, "block"):
 		r.block = true
@@ -104,6 +112,8 @@ func (r *reading) check(balanced bool) error {
 		return engine.Error("ERR Unbalanced 'xread' list of streams: for each stream key an ID, '+', or '$' must be specified.")
 	case r.grouped && r.group == nil:
 		return engine.Error("ERR Missing GROUP option for XREADGROUP")
+	case r.total.maxCount > 0 && r.limit != math.MaxInt && r.total.maxCount < int64(r.limit):
+		return engine.Error("ERR MAXCOUNT must be greater than or equal to COUNT")
 	}
 	return nil
 }
@@ -168,6 +178,7 @@ func (r *reading) run(c *engine.Call) error {
 		return err
 	}
 	start, served := c.Reply.Mark(), 0
+	r.total.start = c.Reply.Len()
 	for i := 0; i < len(sources) && r.refusal == nil; i++ {
 		if r.serve(c, &sources[i]) {
 			served++
@@ -196,13 +207,50 @@ func (r *reading) serve(c *engine.Call, src *source) (served bool) {
 	if r.grouped {
 		served = r.serveGroup(c, src)
 	} else if served = src.stream != nil && src.after.Less(src.stream.TopID()); served {
-		low, _ := src.after.Next()
-		writeRange(c.Reply, src.stream, low, stream.MaxID, r.limit, false)
+		served = r.writeAfter(c.Reply, src)
 	}
 	if !served {
 		c.Reply.Truncate(start)
 	}
 	return served
+}
+
+// writeAfter writes the array of entries for one stream of an XREAD, and reports whether there was room for any.
+func (r *reading) writeAfter(w *resp.Writer, src *source) bool {
+	low, _ := src.after.Next()
+	start, guess, n := w.Mark(), min(r.limit, src.stream.Len()), 0
+	w.Array(guess)
+	src.stream.Ascend(low, stream.MaxID, func(e stream.Entry) bool {
+		from := w.Mark()
+		writeEntry(w, e)
+		if r.refusal = r.total.admit(w, from); r.refusal == nil {
+			n++
+		}
+		return n < r.limit && r.refusal == nil
+	})
+	w.Recount(start, guess, n)
+	return n > 0 || r.refusal == nil
+}
+
+// totals holds a reply to MAXCOUNT and MAXSIZE, which are zero if they are not given.
+type totals struct {
+	maxCount, maxBytes int64
+	entries            int64
+	start              int
+}
+
+// errReplyFull never reaches a client, as the first entry is always admitted.
+const errReplyFull engine.Error = "ERR the reply is full"
+
+// admit counts the entry that was written from a mark on, or takes it back.
+func (t *totals) admit(w *resp.Writer, from resp.Mark) error {
+	const headerBytes = 16 // for the lengths of the reply and of this stream's entries, which are put in later
+	if t.entries > 0 && (t.entries == t.maxCount || t.maxBytes > 0 && int64(w.Len()-t.start+headerBytes) > t.maxBytes) {
+		w.Truncate(from)
+		return errReplyFull
+	}
+	t.entries++
+	return nil
 }
 
 func (r *reading) wait(c *engine.Call, sources []source) error {
