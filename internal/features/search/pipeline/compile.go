@@ -73,6 +73,9 @@ func (p *Plan) Compile(d *schema.Definition, supplied ...string) (*Program, erro
 		}
 	}
 	for _, p := range c.properties {
+		if c.everything >= 0 && !d.JSON && c.isFieldOfItsName(p) { // LOAD * shows it as it was written.
+			p.slot = c.newSlot(&Input{Kind: Path, Path: p.name})
+		}
 		program.Names, program.outputs = append(program.Names, p.name), append(program.outputs, p.slot)
 	}
 	if program.WithEverything = c.everything >= 0; program.WithEverything {
@@ -207,6 +210,11 @@ func (s *loadStep) compile(c *compiler) {
 			c.input(name, c.inputAt(path))
 		}
 	}
+}
+
+func (c *compiler) isFieldOfItsName(p property) bool {
+	in := c.program.inputs[p.slot]
+	return in != nil && (in.Kind == Field || in.Kind == SortValue) && c.definition.Fields[in.Number].Identifier == p.name
 }
 
 func (c *compiler) isSortValue(slot int) bool {

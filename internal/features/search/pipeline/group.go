@@ -71,7 +71,7 @@ func (n *numbering) of(v Value) int32 {
 // ofRows returns the number of the value in each of some rows of a column. It reuses the memory of numbers.
 func (n *numbering) ofRows(c *Column, rows, numbers []int32) []int32 {
 	numbers = sized(n.meter, numbers, len(rows))
-	if c.Codes == nil || c.Dictionary.known == nil {
+	if c.Codes == nil || c.Dictionary.size == 0 {
 		for i, row := range rows {
 			if c.Numbers != nil && c.Numbers[row] == c.Numbers[row] {
 				numbers[i] = n.ofNumber(c.Numbers[row])
@@ -82,7 +82,7 @@ func (n *numbering) ofRows(c *Column, rows, numbers []int32) []int32 {
 		return numbers
 	}
 	if n.dictionary != c.Dictionary {
-		n.dictionary, n.byCode = c.Dictionary, sized(n.meter, n.byCode, len(c.Dictionary.known))
+		n.dictionary, n.byCode = c.Dictionary, sized(n.meter, n.byCode, c.Dictionary.size)
 		clear(n.byCode)
 	}
 	for i, row := range rows {

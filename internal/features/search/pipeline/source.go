@@ -23,7 +23,7 @@ const (
 	Field
 	// SortValue is a SORTABLE field as it sorts.
 	SortValue
-	// Path is any other field of a hash, or path in JSON.
+	// Path is a field of a hash as text, or a path in JSON.
 	Path
 	// Everything is a list of names and values, in turns.
 	Everything
@@ -79,22 +79,26 @@ type Column struct {
 // A Dictionary gives the values of the codes of one Column.
 type Dictionary struct {
 	decode func(code uint32) Value
-	// known remembers the values. It is nil if there are too many codes for that to pay.
+	// size is that of a table by code. It is 0 if there are too many codes for one to pay.
+	size  int
 	known []Value
 }
 
 // NewDictionary returns the dictionary of a column with some rows, whose codes are below size. Its texts must outlast the chunk.
 func NewDictionary(rows, size int, decode func(code uint32) Value) *Dictionary {
-	d := &Dictionary{decode: decode}
-	if size <= rows {
-		d.known = make([]Value, size)
+	const codesPerRow = 16
+	if size > codesPerRow*rows {
+		size = 0
 	}
-	return d
+	return &Dictionary{decode: decode, size: size}
 }
 
 func (d *Dictionary) value(code uint32) Value {
-	if d.known == nil {
+	if d.size == 0 {
 		return d.decode(code)
+	}
+	if d.known == nil {
+		d.known = make([]Value, d.size)
 	}
 	if d.known[code].Kind == expression.Missing {
 		d.known[code] = d.decode(code)

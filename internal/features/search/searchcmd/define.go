@@ -209,7 +209,7 @@ func (h *handlers) remove(c *engine.Call, x *index.Index, withKeys bool) (err er
 			return err
 		}
 	}
-	h.catalog.Drop(x)
+	h.discard(x)
 	h.recordDrop(c, x)
 	for _, name := range keys {
 		k := c.OpenNamed(index.DB, name, engine.ForWrite)

@@ -78,12 +78,13 @@ func (h *handlers) info(c *engine.Call) error {
 	return nil
 }
 
-func (h *handlers) replyCursors(w *resp.Writer, c *engine.Call, _ *index.Index) {
+func (h *handlers) replyCursors(w *resp.Writer, c *engine.Call, x *index.Index) {
+	own, all := h.cursors.Count(x.Name)
 	w.Map(4)
-	label(w, "global_idle").Int(0)
-	label(w, "global_total").Int(0)
+	label(w, "global_idle").Int(all)
+	label(w, "global_total").Int(all)
 	label(w, "index_capacity").Int(c.Settings.SearchIndexCursorLimit)
-	label(w, "index_total").Int(0)
+	label(w, "index_total").Int(own)
 }
 
 func replyDefinition(w *resp.Writer, d *schema.Definition) {

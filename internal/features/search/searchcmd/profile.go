@@ -8,6 +8,7 @@ import (
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/features/search/expression"
 	"github.com/redstartdb/redstart/internal/features/search/index"
+	"github.com/redstartdb/redstart/internal/features/search/pipeline"
 	"github.com/redstartdb/redstart/internal/features/search/tree"
 	"github.com/redstartdb/redstart/internal/features/search/words"
 	"github.com/redstartdb/redstart/internal/protocol/resp"
@@ -17,6 +18,8 @@ import (
 type profile struct {
 	began, parsedAt, plannedAt, answeredAt time.Time
 	parts                                  *index.Profile
+	// steps are those of an aggregation.
+	steps []pipeline.StepProfile
 	// limited leaves out the words that a pattern stands for.
 	limited bool
 }
@@ -41,10 +44,17 @@ func (p *profile) answered(m *index.Matcher) {
 }
 
 func (h *handlers) profile(c *engine.Call) error {
+	return h.withProfile(c, func(keyword string, r *request) error {
+		return replyProfiled(c.Reply, func() error { return h.profiled[keyword](r) }, 1, func() { r.profile.reply(c.Reply, r.warnings) })
+	})
+}
+
+// withProfile gives use the request of the query in FT.PROFILE's arguments.
+func (h *handlers) withProfile(c *engine.Call, use func(keyword string, r *request) error) error {
 	args, now := words.Reader{Rest: c.Args[3:]}, time.Now()
-	answer, p := h.profiled[strings.ToUpper(string(c.Args[2]))], &profile{began: now, parsedAt: now, plannedAt: now, limited: args.Take("LIMITED")}
+	keyword, p := strings.ToUpper(string(c.Args[2])), &profile{began: now, parsedAt: now, plannedAt: now, limited: args.Take("LIMITED")}
 	switch {
-	case answer == nil:
+	case h.profiled[keyword] == nil:
 		return engine.Error("No `SEARCH`, `AGGREGATE`, or `HYBRID` provided")
 	case !args.Take("QUERY"):
 		return engine.Error("The QUERY keyword is expected")
@@ -58,26 +68,31 @@ func (h *handlers) profile(c *engine.Call) error {
 	if err != nil {
 		return err
 	}
-	w := c.Reply
-	if r.profile = p; w.RESP3 {
+	r.profile = p
+	return use(keyword, r)
+}
+
+// replyProfiled writes the results of a query, and then the profiles of the groups that ran it.
+func replyProfiled(w *resp.Writer, results func() error, groups int, profiles func()) error {
+	if w.RESP3 {
 		w.Map(2)
 	} else {
 		w.Array(2)
 	}
 	label3(w, "Results")
-	if err := answer(r); err != nil {
+	if err := results(); err != nil {
 		return err
 	}
 	label3(w, "Profile").Map(2)
-	label(w, "Shards").Array(1)
-	p.reply(w, r.warnings)
+	label(w, "Shards").Array(groups)
+	profiles()
 	label(w, "Coordinator").Map(0)
 	return nil
 }
 
 func millis(from, to time.Time) float64 { return float64(to.Sub(from)) / float64(time.Millisecond) }
 
-// reply has one processor, as matching, scoring and sorting are one pass here.
+// reply has one processor for a search, as matching, scoring and sorting are one pass here.
 func (p *profile) reply(w *resp.Writer, warnings []string) {
 	if p.parts == nil {
 		p.answeredAt = time.Now()
@@ -94,11 +109,16 @@ func (p *profile) reply(w *resp.Writer, warnings []string) {
 		p.replyPart(e.add("Iterators profile"), p.parts)
 		matches = p.parts.Docs
 	}
-	e.add("Result processors profile").Array(1)
-	w.Map(3)
-	label(w, "Type").Status("Index")
-	label(w, "Time").Float(millis(p.plannedAt, p.answeredAt))
-	label(w, "Results processed").Int(matches)
+	if p.steps == nil {
+		p.steps = []pipeline.StepProfile{{Title: "Index", Time: p.answeredAt.Sub(p.plannedAt), Rows: matches}}
+	}
+	e.add("Result processors profile").Array(len(p.steps))
+	for _, step := range p.steps {
+		w.Map(3)
+		label(w, "Type").Status(step.Title)
+		label(w, "Time").Float(step.Time.Seconds() * 1000)
+		label(w, "Results processed").Int(step.Rows)
+	}
 	e.end()
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/redstartdb/redstart/internal/acl"
 	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/features/search/cursor"
 	"github.com/redstartdb/redstart/internal/features/search/fault"
 	"github.com/redstartdb/redstart/internal/features/search/index"
 	"github.com/redstartdb/redstart/internal/features/search/schema"
@@ -24,6 +25,8 @@ const commonSyntax = " [PARAMS count name value [name value ...]] [TIMEOUT milli
 type handlers struct {
 	catalog *index.Catalog
 	stored
+	cursors      cursor.Table[*rowReply]
+	dictionaries dictionaries
 	// profiled has the queries that FT.PROFILE can run, by their keyword.
 	profiled map[string]func(*request) error
 	// newTemporary wakes the task that drops idle indexes.
@@ -33,8 +36,9 @@ type handlers struct {
 // Commands declares the family, and has snapshots keep the definitions.
 func Commands(e *engine.Engine) []*engine.Command {
 	h := &handlers{profiled: map[string]func(*request) error{"SEARCH": search}, newTemporary: make(chan struct{}, 1)}
+	h.profiled["AGGREGATE"] = h.aggregate
 	// These name an index in their first argument, and wait until it is built.
-	queries := slices.Concat(h.searchCommands(), h.documentReads())
+	queries := slices.Concat(h.searchCommands(), h.documentReads(), h.facetCommands(), []*engine.Command{h.aggregateCommand(), h.spellCommand()})
 	h.catalog = index.NewCatalog(e, func(c *engine.Call) *index.Index {
 		if slices.Contains(queries, c.Command) {
 			return h.find(c.Args[1])
@@ -43,6 +47,7 @@ func Commands(e *engine.Engine) []*engine.Command {
 	})
 	commands := engine.InGroup("search", slices.Concat(
 		queries, h.defineCommands(), h.nameCommands(), h.infoCommands(), h.documentWrites(), configCommands(),
+		h.dictionaryCommands(e), []*engine.Command{h.cursorCommand()},
 	)...)
 	for _, cmd := range commands {
 		cmd.Capitals = true
@@ -50,15 +55,15 @@ func Commands(e *engine.Engine) []*engine.Command {
 	h.store(e, commands)
 	e.Go(h.dropIdle(e))
 	if e.Config.Load().ClusterEnabled {
-		for _, cmd := range commands {
-			cmd.Run = refuseInCluster
-		}
+		h.spread(commands)
 	}
 	return commands
 }
 
-func refuseInCluster(*engine.Call) error {
-	return engine.Error("ERR Search is not available in cluster mode, as an index cannot span groups")
+// discard removes an index and its cursors.
+func (h *handlers) discard(x *index.Index) {
+	h.cursors.CloseAll(x.Name)
+	h.catalog.Drop(x)
 }
 
 const errNoAccess engine.Error = "NOPERM User does not have the required permissions to query the index"

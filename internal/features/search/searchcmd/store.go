@@ -31,7 +31,7 @@ func (h *handlers) store(e *engine.Engine, commands []*engine.Command) {
 			h.recordable[cmd.Name] = cmd.Run
 		}
 	}
-	h.state = engine.State{Name: rdb.IndexField, Module: schema.Module, Save: h.save, Load: h.load, Replay: h.replay}
+	h.state = engine.State{Name: rdb.IndexField, Module: schema.Module, Save: h.save, Load: h.load, Replay: h.replay, Export: h.export, Adopt: h.adopt}
 	e.AddState(&h.state)
 	h.catalog.Flushing = h.flushing
 }
@@ -110,7 +110,7 @@ func (h *handlers) flushing(c *engine.Call) {
 			h.recordDrop(c, x)
 			told = true
 		}
-		h.catalog.Drop(x)
+		h.discard(x)
 	}
 	if told {
 		flush := c.Effect(c.Command.Name)
@@ -132,7 +132,7 @@ func (h *handlers) save(_ *engine.Call, to *engine.SavedState) {
 
 func (h *handlers) load(c *engine.Call, from *engine.SavedState) error {
 	for _, x := range h.catalog.All() {
-		h.catalog.Drop(x)
+		h.discard(x)
 	}
 	clear(h.released)
 	definitions, err := schema.DecodeReleased([]byte(from.Fields[rdb.IndexField]))
