@@ -63,7 +63,7 @@ func TestSweepHasEveryDataCommand(t *testing.T) {
 }
 
 func TestSweepRunsAtASteadySize(t *testing.T) {
-	lengthOf := map[string]string{"string": "STRLEN", "hash": "HLEN", "list": "LLEN", "set": "SCARD", "zset": "ZCARD", "stream": "XLEN", "array": "ARCOUNT", "vectorset": "VCARD"}
+	lengthOf := map[string]string{"string": "STRLEN", "hash": "HLEN", "list": "LLEN", "set": "SCARD", "zset": "ZCARD", "stream": "XLEN", "array": "ARCOUNT", "ReJSON-RL": "JSON.ARRLEN .items", "vectorset": "VCARD"}
 	for _, f := range families {
 		t.Run(f.name, func(t *testing.T) {
 			s, conn := inProcess(t)
@@ -77,7 +77,7 @@ func TestSweepRunsAtASteadySize(t *testing.T) {
 			length := func() int64 {
 				kind, err := conn.Do("TYPE", "k:0")
 				check(t, err)
-				n, err := conn.Do(lengthOf[kind.Text], "k:0")
+				n, err := conn.Do(slices.Insert(strings.Fields(lengthOf[kind.Text]), 1, "k:0")...)
 				check(t, err)
 				return n.Int
 			}

@@ -291,6 +291,42 @@ var families = []family{{
 		ARSEEK $r $a
 		ARINSERT: ARSEEK $k $e; ARINSERT $k {text:16}`,
 	}, {
+		name: "json", element: "{#}", sizes: collections,
+		load: `JSON.SET k:{i} $ {"title":"{text:12}","items":[],"counts":{}}
+		JSON.ARRAPPEND k:{i/$size} $.items {"id":$new,"name":"{text:8}","price":{any:100}.1,"sold":false}; JSON.SET k:{i/$size} $.counts.n$new 1`,
+		steps: `
+		JSON.GET $r $.items[$a].name
+		JSON.GET of all: JSON.GET $r
+		JSON.GET of a member: JSON.GET $r $.counts.n$a
+		JSON.GET with a filter: JSON.GET $r $.items[?(@.id==$a)].name
+		JSON.GET with a descent: JSON.GET $r $..id
+		JSON.MGET $r*5 $.items[$a]
+		JSON.RESP $r $.items[$a]
+		JSON.TYPE $r $.items[$a].price
+		JSON.STRLEN $r $.items[$a].name
+		JSON.ARRLEN $r $.items
+		JSON.ARRINDEX $r $.items {"id":$a}
+		JSON.OBJLEN $r $.counts
+		JSON.OBJKEYS $r $.counts
+		~JSON.DEBUG MEMORY $r $.items[$a]
+		~DUMP $r
+		COPY $r $d REPLACE
+		JSON.SET $r $.items[$a].name "{text:8}"
+		JSON.MSET $r $.title "{text:12}" $r $.items[$a].name "{text:8}"
+		JSON.MERGE $r $.items[$a] {"name":"{text:8}","gone":null}
+		JSON.NUMINCRBY $k $.counts.n$e 1000; JSON.NUMINCRBY $k $.counts.n$e -1000
+		JSON.NUMMULTBY $r $.items[$a].price 1
+		JSON.NUMPOWBY $r $.counts.n$a 2
+		JSON.TOGGLE $k $.items[$e].sold; JSON.TOGGLE $k $.items[$e].sold
+		JSON.STRAPPEND $k $.title "{text:8}"; JSON.SET $k $.title "{text:12}"
+		JSON.ARRAPPEND $k $.items {"id":$a}; JSON.ARRPOP $k $.items
+		JSON.ARRINSERT $k $.items $e {"id":$a}; JSON.ARRPOP $k $.items $e
+		JSON.ARRPOP $k $.items 0; JSON.ARRAPPEND $k $.items {"id":$a,"name":"{text:8}","price":{any:100}.1,"sold":false}
+		JSON.ARRTRIM $k $.items 1 -1; JSON.ARRAPPEND $k $.items {"id":$a,"name":"{text:8}","price":{any:100}.1,"sold":false}
+		JSON.CLEAR $k $.counts.n$e; JSON.SET $k $.counts.n$e 1
+		JSON.DEL $k $.counts.n$e; JSON.SET $k $.counts.n$e 1
+		JSON.FORGET $k $.items[$e].sold; JSON.SET $k $.items[$e].sold false`,
+	}, {
 		name: "array of numbers", element: "{#}000", sizes: collections,
 		load: "ARSET k:{i/$size} $new {any:100000}; ARSET k:{i/$size} $a {any:100}.{any:100}",
 		steps: `

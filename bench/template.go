@@ -46,6 +46,7 @@ type generator struct {
 
 var (
 	placeholder  = regexp.MustCompile(`\{(\w+)(?::(\d+))?(?:([%/*])(\d+))?(?:\+(\d+))?(?:\|(\w+))?\}`)
+	misspelt     = regexp.MustCompile(`^@|\{\w`) // Other braces are JSON's.
 	repeatedWord = regexp.MustCompile(`^(.+)\*(\d+)$`)
 )
 
@@ -105,7 +106,7 @@ func (g *generator) parseWord(text string) (w word, err error) {
 		before, text, _ = strings.Cut(text, match[0])
 		w = append(w, constant(before), p)
 	}
-	if strings.ContainsAny(text, "{}@") {
+	if misspelt.MatchString(text) {
 		return nil, fmt.Errorf("%s means nothing", text)
 	}
 	return append(w, constant(text)), nil
