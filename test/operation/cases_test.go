@@ -119,6 +119,9 @@ func closing(words []string, open int) int {
 }
 
 func (e *expander) word(word string, turns []string) string {
+	if first, rest, joined := strings.Cut(word, "&&&"); joined {
+		return e.word(first, turns) + e.word(rest, turns)
+	}
 	if len(turns) > 0 {
 		word = strings.ReplaceAll(strings.ReplaceAll(word, "##", turns[len(turns)-1]), "#", turns[0])
 	}

@@ -3,6 +3,7 @@ package jsoncmd
 import (
 	"errors"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/base/number"
@@ -140,6 +141,12 @@ func (c *call) compile(text []byte) (*jsonpath.Path, error) {
 	return p, nil
 }
 
+// isMalformed is for the commands in which Redis passes over such a path.
+func (c *call) isMalformed(path []byte) bool {
+	_, err := c.compile(path)
+	return err != nil && err != engine.ErrOutOfMemory && len(path) <= jsonpath.MaxPathBytes && utf8.Valid(path)
+}
+
 // selector compiles a path that must lead to places in the document.
 func (c *call) selector(text []byte) (*jsonpath.Path, error) {
 	p, err := c.compile(text)
@@ -211,10 +218,9 @@ func (c *call) reserveCopies(v json.Value, copies, textBytes int) error {
 
 // replyText replies with what has been printed.
 func (c *call) replyText() error {
-	if c.printer.Allowance.Refused() {
-		return engine.ErrOutOfMemory
+	if !c.printer.Allowance.Refused() {
+		c.Reply.Bulk(c.printer.Buf)
 	}
-	c.Reply.Bulk(c.printer.Buf)
 	c.printer.Buf = c.printer.Buf[:0]
-	return nil
+	return c.Allowed()
 }

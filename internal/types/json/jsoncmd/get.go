@@ -1,6 +1,7 @@
 package jsoncmd
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
@@ -138,17 +139,17 @@ func (c *call) printEach(paths [][]byte) error {
 	}
 	c.printer.Open('{')
 	for _, path := range paths {
-		if seen[mem.String(path)] {
+		if seen[mem.String(path)] || c.isMalformed(path) {
 			continue
 		}
 		c.printer.Item(len(seen) == 0)
 		c.printer.Name(path)
-		if err := c.print(path, legacy); err != nil {
+		if err := cmp.Or(c.print(path, legacy), c.Allowed()); err != nil {
 			return err
 		}
 		seen[mem.String(path)] = true
 	}
-	c.printer.Close('}', false)
+	c.printer.Close('}', len(seen) == 0)
 	return nil
 }
 
@@ -156,7 +157,7 @@ func (c *call) getExpanded(paths [][]byte, f format) error {
 	c.Reply.Array(len(paths))
 	for _, path := range paths {
 		values, _, err := c.query(path, false)
-		if err != nil {
+		if err = cmp.Or(err, c.Allowed()); err != nil {
 			return err
 		}
 		c.replyExpanded(values, f == formatExpand)

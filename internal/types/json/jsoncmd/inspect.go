@@ -44,7 +44,7 @@ func (in *inspection) inspect(c *call, path []byte) error {
 	}
 	matches, err := c.selected(path, legacy)
 	switch {
-	case err != nil:
+	case err != nil && (!legacy || in.legacyNoMatch != nil || !c.isMalformed(path)):
 		return err
 	case !legacy:
 		c.Reply.Array(len(matches))
