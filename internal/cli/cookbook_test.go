@@ -3,6 +3,7 @@ package cli
 import (
 	"flag"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -62,10 +63,22 @@ func TestCookbook(t *testing.T) {
 	}
 }
 
+// The commands of modules have a dot in their names.
+var moduleCommand = regexp.MustCompile(`\n> [A-Z]+\.`)
+
 func TestCookbookOnRedis(t *testing.T) {
-	server := testpeer.Redis.Start(t)
+	replayOnRedis(t, testpeer.Redis.Start(t), func(recipe string) bool { return !moduleCommand.MatchString(recipe) })
+}
+
+func TestCookbookOnRedisWithModules(t *testing.T) {
+	replayOnRedis(t, testpeer.StartModules(t), func(recipe string) bool {
+		return moduleCommand.MatchString(recipe) && !strings.Contains(recipe, "\n> FT.")
+	})
+}
+
+func replayOnRedis(t *testing.T, server *testpeer.Process, wanted func(recipe string) bool) {
 	for _, recipe := range recipes(t) {
-		if strings.Contains(recipe, "\n> FT.") { // Search is a module there.
+		if !wanted(recipe) {
 			continue
 		}
 		if got := replay(t, server.Addr, recipe); got != recipe {
