@@ -18,7 +18,23 @@ import (
 type recordedCase struct {
 	Name  string
 	RESP  int
-	Steps [][2]json.RawMessage // the arguments, and the reply with each byte as one character
+	Steps []step
+}
+
+// A step is the arguments, and the reply with each byte as one character.
+type step [2]json.RawMessage
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func readFile(t *testing.T, path string) []byte {
+	content, err := os.ReadFile(path)
+	check(t, err)
+	return content
 }
 
 func decode[T any](t *testing.T, text []byte) (value T) {
@@ -34,11 +50,7 @@ func TestRecordedCases(t *testing.T) {
 		t.Fatal("no cases")
 	}
 	for _, file := range files {
-		text, err := os.ReadFile(file)
-		if err != nil {
-			t.Fatal(err)
-		}
-		for _, c := range decode[[]recordedCase](t, text) {
+		for _, c := range decode[[]recordedCase](t, readFile(t, file)) {
 			t.Run(c.Name, func(t *testing.T) { replay(t, c) })
 		}
 	}
@@ -55,7 +67,11 @@ func (w *charWriter) Write(p []byte) (int, error) {
 
 func replay(t *testing.T, c recordedCase) {
 	server := redstarttest.Run(t)
-	conn, err := net.Dial("tcp", server.Addr())
+	replayAt(t, server.Addr(), c, func() { server.Advance(10 * time.Microsecond) })
+}
+
+func replayAt(t *testing.T, addr string, c recordedCase, afterStep func()) {
+	conn, err := net.Dial("tcp", addr)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -70,7 +86,7 @@ func replay(t *testing.T, c recordedCase) {
 		if _, err := client.ReadValue(reader); err != nil {
 			t.Fatal(err)
 		}
-		server.Advance(10 * time.Microsecond)
+		afterStep()
 		return string(reply)
 	}
 	if c.RESP == 3 {

@@ -9,6 +9,7 @@ import (
 	"github.com/redstartdb/redstart/internal/features/search/analysis"
 	"github.com/redstartdb/redstart/internal/features/search/fault"
 	"github.com/redstartdb/redstart/internal/features/search/words"
+	"github.com/redstartdb/redstart/internal/types/json/jsonpath"
 )
 
 // narrowTextFields is how many TEXT fields Redis can add to an index that did not begin with more, or with MAXTEXTFIELDS.
@@ -162,6 +163,9 @@ func (d *Definition) parseType(r *words.Reader, f *Field) {
 		f.Flat = !r.Take("SPHERICAL") && r.Take("FLAT")
 	case Vector:
 		f.Vector.parse(r)
+		if path, err := jsonpath.Compile(f.Identifier); d.JSON && err == nil {
+			f.Vector.Multi = !path.IsDefinite()
+		}
 		f.IndexMissing = r.Take("INDEXMISSING")
 		return
 	}
