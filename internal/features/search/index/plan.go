@@ -69,7 +69,11 @@ func listed(n *tree.Node, docs []Doc) *condition {
 	}
 	docs = slices.Clone(docs)
 	slices.Sort(docs)
-	return &condition{op: tree.Keys, node: n, weight: 1, docs: slices.Compact(docs), estimate: len(docs)}
+	c := &condition{op: tree.Keys, node: n, weight: 1, docs: slices.Compact(docs), estimate: len(docs)}
+	if n != nil && n.Vector != nil { // Nearness adds nothing to a score.
+		c.weight = 0
+	}
+	return c
 }
 
 // plan takes the field of the Tags node above, if any.

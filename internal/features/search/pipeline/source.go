@@ -138,6 +138,9 @@ type Texts struct {
 	kept, most int
 }
 
+// NewTexts returns Texts for a caller that uses Source.Load outside a run. The budget must remember a refusal.
+func NewTexts(budget Budget) *Texts { return &Texts{meter: &meter{budget: budget}} }
+
 // Keep returns a copy of some bytes as a value. If there is no memory for that, the run fails.
 func (t *Texts) Keep(text []byte) Value {
 	if cap(t.free)-len(t.free) < len(text) {

@@ -26,6 +26,7 @@ func (h *handlers) spreadQueries() map[string]spreadQuery {
 	return map[string]spreadQuery{
 		"ft.search":     {searchPart, searchMerger},
 		"ft.aggregate":  {aggregatePart, h.aggregateMerger},
+		"ft.hybrid":     hybrid,
 		"ft.spellcheck": {spellPart, h.spellMerger},
 		"ft.facets":     {facetsPart, facetsMerger},
 	}

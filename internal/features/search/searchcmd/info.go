@@ -69,7 +69,7 @@ func (h *handlers) info(c *engine.Call) error {
 	for i, f := range stats.FieldFailures {
 		field := beginField(w, &d.Fields[i])
 		describeFailures(field.add("Index Errors"), f.Failures, f.LastFailure).end()
-		if d.Fields[i].Type == schema.Vector && x.Vectors(i) != nil {
+		if d.Fields[i].Type == schema.Vector {
 			field.add("memory").Int(x.Vectors(i).Size())
 		}
 		field.end()

@@ -36,9 +36,9 @@ type handlers struct {
 // Commands declares the family, and has snapshots keep the definitions.
 func Commands(e *engine.Engine) []*engine.Command {
 	h := &handlers{profiled: map[string]func(*request) error{"SEARCH": search}, newTemporary: make(chan struct{}, 1)}
-	h.profiled["AGGREGATE"] = h.aggregate
+	h.profiled["AGGREGATE"], h.profiled["HYBRID"] = h.aggregate, hybrid.alone
 	// These name an index in their first argument, and wait until it is built.
-	queries := slices.Concat(h.searchCommands(), h.documentReads(), h.facetCommands(), []*engine.Command{h.aggregateCommand(), h.spellCommand()})
+	queries := slices.Concat(h.searchCommands(), h.documentReads(), h.facetCommands(), []*engine.Command{h.aggregateCommand(), h.hybridCommand(), h.spellCommand()})
 	h.catalog = index.NewCatalog(e, func(c *engine.Call) *index.Index {
 		if slices.Contains(queries, c.Command) {
 			return h.find(c.Args[1])

@@ -213,25 +213,3 @@ func (s *matchSource) suppliedNumbers(name string) []float64 {
 	}
 	return numbers
 }
-
-// A listSource has some documents, and a column for each property that was supplied to Compile. It is its own only Chunk.
-type listSource struct {
-	*documents
-	docs     []index.Doc
-	supplied []pipeline.Column
-}
-
-func (s *listSource) Count() int { return len(s.docs) }
-
-func (s *listSource) Chunks(yield func(pipeline.Chunk) bool) { yield(s) }
-
-func (s *listSource) Len() int { return len(s.docs) }
-
-func (s *listSource) Doc(i int) pipeline.Doc { return pipeline.Doc(s.docs[i]) }
-
-func (s *listSource) Column(in pipeline.Input) (column pipeline.Column, ok bool) {
-	if in.Kind != pipeline.Supplied {
-		return column, false
-	}
-	return s.supplied[in.Number], true
-}

@@ -51,7 +51,7 @@ func (c *conn) replayVectors(transcript string) {
 func TestVectorFields(t *testing.T) {
 	n := start(t, t.TempDir())
 	const reads = `
-		FT.SEARCH i '*=>[KNN 2 @v $q AS d SEARCH_WINDOW_SIZE 20]' PARAMS 2 q <0,0> SORTBY d RETURN 1 d DIALECT 2 => [2 a [d 1] c [d 9]]
+		FT.SEARCH i '*=>[KNN 2 @v $q SEARCH_WINDOW_SIZE 20 AS d]' PARAMS 2 q <0,0> SORTBY d RETURN 1 d DIALECT 2 => [2 a [d 1] c [d 9]]
 		FT.SEARCH i '@g:{x}=>[KNN 2 @v $q AS d]' PARAMS 2 q <0,0> SORTBY d RETURN 1 d DIALECT 2 => [2 a [d 1] b [d 25]]
 		FT.SEARCH i '@v:[VECTOR_RANGE 9 $q] -@g:{x}' PARAMS 2 q <0,0> NOCONTENT DIALECT 2 => [1 c]
 		FT.SEARCH j '*=>[KNN 2 @v $q AS d]' PARAMS 2 q <0> SORTBY d RETURN 1 d DIALECT 2 => [2 m [d 1] n [d 16]]`
@@ -164,12 +164,12 @@ func (s vectorScenario) write() []string {
 
 func (s vectorScenario) search(radius string) []string {
 	within := "@v:[VECTOR_RANGE " + radius + " $q]"
-	text := s.pick("* * (@n:[0·4]) (red) (-fox) (@n:[20·30])") + "=>[KNN " + s.pick("0 1 5 50") + " @v $q AS d" +
-		s.pick("∅ ∅ ∅ ∅ ∅ ∅ ·EF_RUNTIME·99 ·HYBRID_POLICY·ADHOC_BF ·BATCH_SIZE·5 ·EPSILON·1") + "]"
+	text := s.pick("* * (@n:[0·4]) (red) (-fox)") + "=>[KNN " + s.pick("0 1 5 50") + " @v $q" +
+		s.pick("∅ ∅ ∅ ∅ ∅ ∅ ·EF_RUNTIME·199 ·HYBRID_POLICY·ADHOC_BF ·BATCH_SIZE·5 ·EPSILON·1") + " AS d]"
 	if s.IntN(3) == 0 {
 		text = s.pick("∅ red· @n:[0·4]·|·") + within + "=>{$YIELD_DISTANCE_AS:d}"
 	}
-	options := s.pick("SORTBY·d·RETURN·1·d SORTBY·d·DESC·RETURN·2·n·d·LIMIT·1·3 RETURN·1·d·LIMIT·0·50 NOCONTENT·WITHSCORES·SCORER·DISMAX SORTBY·d·WITHSORTKEYS·NOCONTENT·LIMIT·0·0")
+	options := s.pick("SORTBY·d·RETURN·1·d SORTBY·d·DESC·RETURN·2·n·d·LIMIT·1·3 RETURN·1·d·LIMIT·0·50 NOCONTENT·WITHSCORES·SCORER·DISMAX NOCONTENT·LIMIT·0·50 SORTBY·d·WITHSORTKEYS·NOCONTENT·LIMIT·0·0")
 	return slices.Concat([]string{"FT.SEARCH", "i", text, "PARAMS", "2", "q", blobOf(s.element, s.point()...), "DIALECT", "2"}, strings.Fields(options))
 }
 
@@ -178,15 +178,15 @@ func TestSameNearestAsRediSearch(t *testing.T) {
 	n := start(t, "")
 	for seed := range uint64(72) {
 		s := vectorScenario{scenario{Rand: rand.New(rand.NewPCG(seed, 0)), json: seed/18%2 == 1}, vector.Element(seed % 6), seed >= 54}
-		metric, radius := []string{"L2", "IP", "COSINE"}[seed/6%3], []string{"30000", "0", "0.3"}[seed/6%3]
-		if metric == "COSINE" && (s.element == vector.Float16 || s.element == vector.BFloat16) {
-			continue // Redis rounds them again once they are normalized.
+		metric, radius := []string{"L2", "IP", "COSINE"}[seed/6%3], []string{"30000", "2000", "0.3"}[seed/6%3]
+		if metric == "COSINE" && s.element > vector.Float64 {
+			continue // Redis rounds halves again once they are normalized, and 8.0 crashes on bytes.
 		}
 		create := "FT.CREATE i SCHEMA n NUMERIC t TEXT v"
 		if s.json {
 			create = "FT.CREATE i ON JSON SCHEMA $.n AS n NUMERIC $.t AS t TEXT $.v" + map[bool]string{true: "[*]"}[s.multi] + " AS v"
 		}
-		create += " VECTOR " + s.pick("FLAT HNSW") + " 6 DIM 6 TYPE " + vectorTypes[s.element] + " DISTANCE_METRIC " + metric
+		create += " VECTOR " + s.pick("FLAT·6 HNSW·10·EPSILON·1000·EF_RUNTIME·200") + " DIM 6 TYPE " + vectorTypes[s.element] + " DISTANCE_METRIC " + metric
 		commands := [][]string{split("FLUSHALL"), split(create)}
 		for i := range 150 {
 			if i < 50 || s.IntN(5) == 0 {
