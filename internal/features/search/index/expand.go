@@ -115,8 +115,9 @@ func (v *View) skipPast(d *segment.Dictionary, prefix []byte) (more bool) {
 	return v.cursor.Seek(d, v.text)
 }
 
-// expand returns, in order, the first words or tags that match a pattern and are in live documents.
-func (v *View) expand(p pattern, tag *field, fields schema.TextMask, limit int) (terms []*term, truncated bool) {
+// expand returns words or tags that match a pattern and are in live documents, in no order.
+// It may stop once it has the first limit of them and another.
+func (v *View) expand(p pattern, tag *field, fields schema.TextMask, limit int) (terms []*term) {
 	found := map[string]*term{}
 	for i := 0; i < len(v.parts) && v.Check(); i++ {
 		d, counted := &v.parts[i].Words, 0
@@ -146,12 +147,39 @@ func (v *View) expand(p pattern, tag *field, fields schema.TextMask, limit int) 
 			terms = append(terms, t)
 		}
 	}
-	slices.SortFunc(terms, func(a, b *term) int { return cmp.Compare(a.text, b.text) })
-	return terms[:min(len(terms), limit)], len(terms) > limit
+	return terms
 }
 
+// expandDerived is expand for stems and sounds. Redis lets patterns match those too, with their marks.
+func (v *View) expandDerived(p pattern, fields schema.TextMask, limit int) (terms []*term) {
+	var texts []string
+	for i := 0; i < len(v.parts) && v.Check(); i++ {
+		first := len(texts)
+		v.scan(&v.parts[i].Derived, p, func(c *segment.Cursor) bool {
+			if len(texts) == first || texts[len(texts)-1] != string(c.Key) {
+				texts = append(texts, string(c.Key))
+			}
+			// Some may be in no document of the fields.
+			return (len(texts)-first)/4 <= limit && v.Reserve(len(c.Key)+mem.SizeOf[string]())
+		})
+	}
+	slices.Sort(texts)
+	for _, text := range slices.Compact(texts) {
+		if len(terms) > limit || !v.Check() {
+			break
+		}
+		if t := v.findDerived(text, fields); t.estimate > 0 {
+			terms = append(terms, t)
+		}
+	}
+	return terms
+}
+
+func byText(a, b *term) int { return cmp.Compare(a.text, b.text) }
+
 func (v *View) eachWord(p pattern, yield func(word string, docs int) bool) {
-	terms, _ := v.expand(p, nil, schema.AllText, math.MaxInt)
+	terms := v.expand(p, nil, schema.AllText, math.MaxInt)
+	slices.SortFunc(terms, byText)
 	for _, t := range terms {
 		if !v.Check() || !yield(t.text, v.docsWith(t)) {
 			return

@@ -36,7 +36,7 @@ func (v *View) Key(doc Doc, read func(name []byte, cell *value.Cell)) bool {
 	}
 	key := v.parts[doc.part()].Key(doc.low())
 	return v.visit(keyspace.ShardID(key.Shard), func(sh *shard, part *keyspace.Part) {
-		switch saved, changed := sh.savedAt(v.snapshot.cut, key.ID); {
+		switch saved, changed := v.savedKey(sh, key.ID); {
 		case changed && saved == nil:
 			v.fail(engine.ErrOutOfMemory)
 		case changed:
@@ -63,12 +63,12 @@ func (v *View) keyOf(name []byte) (key segment.Key, found bool) {
 	key.Shard = uint8(keyspace.ShardOf(hash))
 	v.visit(keyspace.ShardOf(hash), func(sh *shard, part *keyspace.Part) {
 		key.ID = sh.idOf(name, hash)
-		for _, g := range slices.Backward(sh.since(v.snapshot.cut)) {
+		for _, g := range slices.Backward(v.generationsOf(sh)) {
 			if id, changed := g.ids[string(name)]; changed {
 				key.ID = id
 			}
 		}
-		if saved, changed := sh.savedAt(v.snapshot.cut, key.ID); changed {
+		if saved, changed := v.savedKey(sh, key.ID); changed {
 			found = saved == nil || string(saved.Name()) == string(name)
 		} else {
 			found = v.find(&v.cell, sh, part, key.ID) && string(v.cell.Name()) == string(name)

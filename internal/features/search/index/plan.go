@@ -147,8 +147,16 @@ func (c *condition) ofTerm(t *term) *condition {
 
 func (m *Matcher) planPattern(c *condition, tag *field) *condition {
 	v := m.view
-	terms, truncated := v.expand(patternOf(c.node), tag, c.node.Fields, cmp.Or(v.options.MaxExpansions, defaultMaxExpansions))
-	m.truncated, c.firstOnly = m.truncated || truncated, true
+	p, limit := patternOf(c.node), cmp.Or(v.options.MaxExpansions, defaultMaxExpansions)
+	terms := v.expand(p, tag, c.node.Fields, limit)
+	if tag == nil {
+		terms = append(terms, v.expandDerived(p, c.node.Fields, limit)...)
+	}
+	terms = slices.DeleteFunc(terms, func(t *term) bool { return t.text == "" && tag == nil && c.op != tree.Fuzzy })
+	slices.SortFunc(terms, byText)
+	if c.firstOnly = true; len(terms) > limit {
+		terms, m.truncated = terms[:limit], true
+	}
 	if !v.Reserve(len(terms) * mem.SizeOf[condition]()) {
 		return nothing
 	}
@@ -175,7 +183,7 @@ func (m *Matcher) planTags(c *condition) *condition {
 
 func (v *View) planField(c *condition) *condition {
 	f := &v.fields[c.node.Field]
-	if c.weight = 1; c.op == tree.Missing {
+	if c.weight = 1; c.op == tree.Missing || c.op == tree.Shape {
 		c.weight = 0
 	}
 	if f.NoIndex || c.op == tree.Missing && f.missing == noColumn {

@@ -66,18 +66,21 @@ func (sh *shard) closeGeneration(cut uint64) *generation {
 	return g
 }
 
-// since returns the generations with what has changed after a cut, the oldest first.
-func (sh *shard) since(cut uint64) []*generation {
-	saved := sh.saved
+// generationsOf returns those with what has changed since the view began, the oldest first.
+func (v *View) generationsOf(sh *shard) []*generation {
+	if v.nested {
+		return nil
+	}
+	saved, cut := sh.saved, v.snapshot.cut
 	for len(saved) > 0 && saved[0].until != 0 && saved[0].until <= cut {
 		saved = saved[1:]
 	}
 	return saved
 }
 
-// savedAt returns the key that had an ID at a cut, if that has changed since. It is nil if it is lost.
-func (sh *shard) savedAt(cut uint64, id uint32) (cell *value.Cell, changed bool) {
-	for _, g := range sh.since(cut) {
+// savedKey returns the key that had an ID when the view began, if that has changed since. It is nil if it is lost.
+func (v *View) savedKey(sh *shard, id uint32) (cell *value.Cell, changed bool) {
+	for _, g := range v.generationsOf(sh) {
 		if cell, changed = g.cells[id]; changed {
 			break
 		}

@@ -50,6 +50,9 @@ type View struct {
 	began   int64 // in ticks
 	err     error
 
+	// nested says that the command owns every shard, so that no key changes.
+	nested bool
+
 	docs int
 	// shown has the visible documents of each part, unless those are the live ones.
 	shown []roaring.View
@@ -59,7 +62,6 @@ type View struct {
 // Read gives work a View that has every acknowledged write, and no half of another's transaction or script.
 // Nothing from it outlives the call. It is for commands that are Roaming, and returns any error of the View first.
 func (x *Index) Read(c *engine.Call, options Options, work func(*View) error) error {
-	x.Uses.Add(1)
 	if !x.ready.Load() {
 		// The command cannot wait, as a script's cannot, or the build lacks memory.
 		if err := x.finishWalkNow(c); err != nil {
@@ -98,7 +100,7 @@ func (x *Index) read(c *engine.Call, options Options, work func(*View) error) er
 		x.await(b, c.TakeTurns)
 		v := &View{store: x.store, snapshot: x.openSnapshot(b), scratch: takeScratch(), Definition: x.Definition}
 		defer v.close()
-		v.call, v.options, v.now, v.began = c, options, c.Now, ticks.Now()
+		v.call, v.options, v.nested, v.now, v.began = c, options, nested, c.Now, ticks.Now()
 		c.Session.Reveal(v.snapshot.position)
 		v.hide()
 		if err := work(v); v.err == nil {

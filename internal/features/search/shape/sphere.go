@@ -88,5 +88,21 @@ func (s *sphere) within(other *sphere) bool {
 	if s.polygon == nil {
 		return other.polygon.ContainsPoint(s.point) && !s.meets(other, false)
 	}
-	return other.polygon.Contains(s.polygon)
+	return other.polygon.Contains(s.polygon) || other.polygon.Intersects(s.polygon) && other.polygon.Contains(shrunk(s.polygon))
+}
+
+// shrunk moves every edge inwards by a hair, so that rounding cannot put one outside another that it runs along.
+func shrunk(polygon *s2.Polygon) *s2.Polygon {
+	var loops []*s2.Loop
+	for _, loop := range polygon.Loops() {
+		n, step := loop.NumVertices(), touching.Radians()*float64(loop.Sign())
+		vertices := make([]s2.Point, n)
+		for i := range vertices {
+			before, vertex, after := loop.Vertex(i+n-1), loop.Vertex(i), loop.Vertex(i+1)
+			inwards := before.PointCross(vertex).Normalize().Add(vertex.PointCross(after).Normalize())
+			vertices[i] = s2.Point{Vector: vertex.Add(inwards.Mul(step)).Normalize()}
+		}
+		loops = append(loops, s2.LoopFromPoints(vertices))
+	}
+	return s2.PolygonFromLoops(loops)
 }

@@ -1,0 +1,58 @@
+package searchcmd_test
+
+import (
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"net"
+	"strings"
+	"testing"
+
+	"github.com/redstartdb/redstart/internal/config"
+	"github.com/redstartdb/redstart/internal/engine/enginetest"
+	"github.com/redstartdb/redstart/internal/server"
+)
+
+// BenchmarkWithoutSockets times commands on a million records. Each # in them is a number below 50.
+func BenchmarkWithoutSockets(b *testing.B) {
+	const records, query = 1_000_000, "i @age:[20,29]@city:{c#}@sex:{s0}"
+	settings, err := config.Parse([]string{"--save", "", "--appendonly", "no", "--dir", b.TempDir()})
+	must(b, err)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(b, err)
+	s, err := server.Start(server.Options{Config: settings, Listener: listener, Log: slog.New(slog.DiscardHandler)})
+	must(b, err)
+	c := enginetest.Client{Session: s.Engine.NewSession()}
+	defer func() {
+		c.Close()
+		must(b, s.Close())
+	}()
+	c.Do("FT.CREATE i SCHEMA age NUMERIC city TAG sex TAG plan TAG")
+	for id := range records {
+		c.Do(fmt.Sprintf("HSET r:%d age %d city c%d sex s%d plan p%d", id, 20+rand.IntN(60), rand.IntN(50), rand.IntN(2), rand.IntN(4)))
+	}
+	for _, row := range [][2]string{
+		{"nothing", "FT.SEARCH i @city:{none}"},
+		{"tags", "FT.SEARCH i @city:{c#}@sex:{s0} LIMIT 0 0"},
+		{"count", "FT.SEARCH " + query + " LIMIT 0 0"},
+		{"dense", "FT.SEARCH i @age:[20,29]@plan:{p0}@sex:{s0} LIMIT 0 0"},
+		{"page", "FT.SEARCH " + query},
+		{"sorted", "FT.SEARCH " + query + " SORTBY age"},
+		{"facets", "FT.FACETS " + query + " FIELDS 4 age city sex plan"},
+		{"wide-facets", "FT.FACETS i @sex:{s0} FIELDS 4 age city sex plan"},
+		{"groups", "FT.AGGREGATE i @age:[20,29] GROUPBY 1 @city REDUCE AVG 1 @age"},
+	} {
+		var requests [50][]byte
+		for i := range requests {
+			requests[i] = enginetest.Requests(strings.ReplaceAll(row[1], "#", fmt.Sprint(i)))
+		}
+		b.Run(row[0], func(b *testing.B) {
+			c.Send(requests[0])
+			for i := 0; b.Loop(); i++ {
+				if reply := c.Send(requests[i%len(requests)]); reply[0] == '-' {
+					b.Fatalf("%s", reply)
+				}
+			}
+		})
+	}
+}
