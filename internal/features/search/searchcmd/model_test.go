@@ -211,8 +211,8 @@ func (g generator) probes() (func(record) bool, []probe) {
 		{ask("FT.SEARCH", fmt.Sprintf("SORTBY p %s RETURN 1 p LIMIT %d 9", order, skip)),
 			func(reply client.Value, all []record) (any, any) { return judgeOrder(reply, all, skip, order) }},
 		{ask("FT.FACETS", "FIELDS 4 t u n p"), judgeFacets},
-		{ask("FT.AGGREGATE", "GROUPBY 1 @t REDUCE COUNT 0 AS c SORTBY 1 @t"), judgeGroups(false)},
-		{ask("FT.AGGREGATE", "GROUPBY 1 @t REDUCE COUNT 0 AS c REDUCE SUM 1 @p AS s REDUCE COUNT_DISTINCT 1 @n AS d SORTBY 1 @t"), judgeGroups(true)},
+		{ask("FT.AGGREGATE", "GROUPBY 1 @t REDUCE COUNT 0 AS c SORTBY 1 @t MAX 100000"), judgeGroups(false)},
+		{ask("FT.AGGREGATE", "GROUPBY 1 @t REDUCE COUNT 0 AS c REDUCE SUM 1 @p AS s REDUCE COUNT_DISTINCT 1 @n AS d SORTBY 1 @t MAX 100000"), judgeGroups(true)},
 	}
 }
 
@@ -270,21 +270,24 @@ func judgeFacets(reply client.Value, all []record) (any, any) {
 
 func judgeGroups(wide bool) func(client.Value, []record) (any, any) {
 	return func(reply client.Value, all []record) (any, any) {
-		const missing = "\xff" // sorts last
+		const missing = "\x00" // sorts first
 		groups := map[string][]record{}
 		for _, r := range all {
 			groups[cmp.Or(r["t"], missing)] = append(groups[cmp.Or(r["t"], missing)], r)
 		}
 		want := []string{strconv.Itoa(len(groups))}
 		for _, text := range slices.Sorted(maps.Keys(groups)) {
-			sum, distinct := 0.0, map[string]bool{"": true}
+			sum, priced, distinct := 0.0, false, map[string]bool{"": true}
 			for _, r := range groups[text] {
-				price, _ := r.number("price")
-				sum, distinct[r["n"]] = sum+price, true
+				price, ok := r.number("price")
+				sum, priced, distinct[r["n"]] = sum+price, priced || ok, true
+			}
+			if !priced {
+				sum = math.NaN()
 			}
 			row := fmt.Sprintf("t %s c %d", strings.ReplaceAll(text, missing, "nil"), len(groups[text]))
 			if wide {
-				row += fmt.Sprintf(" s %s d %d", strconv.FormatFloat(sum, 'f', -1, 64), len(distinct)-1)
+				row += fmt.Sprintf(" s %s d %d", strings.ToLower(strconv.FormatFloat(sum, 'f', -1, 64)), len(distinct)-1)
 			}
 			want = append(want, "["+row+"]")
 		}
