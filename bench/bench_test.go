@@ -33,7 +33,7 @@ func inProcess(t *testing.T) (*server, *client.Conn) {
 }
 
 func TestSweepHasEveryDataCommand(t *testing.T) {
-	dataGroups := strings.Fields("generic string bitmap hyperloglog hash list set sorted-set geo stream array vectorset")
+	dataGroups := strings.Fields("generic string bitmap hyperloglog hash list set sorted-set geo stream array bf cf cms topk tdigest vectorset")
 	// These wait for other servers or for the disk, or belong to a cluster.
 	covered := strings.Fields("migrate wait waitaof restore-asking")
 	for _, f := range families {
@@ -77,6 +77,9 @@ func TestSweepRunsAtASteadySize(t *testing.T) {
 			length := func() int64 {
 				kind, err := conn.Do("TYPE", "k:0")
 				check(t, err)
+				if lengthOf[kind.Text] == "" { // A sketch's size does not follow what it is given.
+					return 0
+				}
 				n, err := conn.Do(slices.Insert(strings.Fields(lengthOf[kind.Text]), 1, "k:0")...)
 				check(t, err)
 				return n.Int

@@ -108,6 +108,7 @@ var families = []family{{
 		COPY $r $d REPLACE
 		HSET $r $a {text:16}
 		HMSET $r $a,{text:16}*5
+		HIMPORT PREPARE u a b c d e; HIMPORT SET $d u {text:16}*5
 		HSETNX $r $a {text:16}
 		HDEL $k $e; HSET $k $e {text:16}
 		HGETDEL $k FIELDS 1 $e; HSET $k $e {text:16}
@@ -148,6 +149,8 @@ var families = []family{{
 		RPOP $k 5; LPUSH $k $a*5
 		LTRIM $k 1 -1; RPUSH $k $a
 		LMOVE $k $k LEFT RIGHT
+		LMOVEM $k $k LEFT RIGHT COUNT 5 BULK
+		BLMOVEM $k $k LEFT RIGHT 1 COUNT 5 BULK
 		RPOPLPUSH $k $k:taken; RPOPLPUSH $k:taken $k
 		LMPOP 1 $k LEFT; RPUSH $k $a
 		BLPOP $k 1; RPUSH $k $a
@@ -371,6 +374,8 @@ func setFamily(name, element string) family {
 		~SSCAN $r 0 COUNT 100
 		SINTER $r $r
 		SINTERCARD 2 $r $r
+		SUNIONCARD 2 $r $r
+		SDIFFCARD 2 $r $r
 		SUNION $r $r
 		SDIFF $r $r
 		SINTERSTORE $d $r $r
