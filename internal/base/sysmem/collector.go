@@ -4,11 +4,13 @@ import (
 	"math"
 	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/redstartdb/redstart/internal/base/mem"
+	"github.com/redstartdb/redstart/internal/base/pace"
 )
 
 // A collector spaces out the collections that are forced for want of room.
@@ -29,6 +31,19 @@ func (b *Budget) Discarded(bytes int64) { b.collector.discarded.Add(bytes) }
 // Collect gives all of Go's garbage back to the system. It takes two collections, as pools keep their buffers through one.
 func Collect() {
 	runtime.GC()
+	debug.FreeOSMemory()
+}
+
+// ReturnGarbage is Collect for after background work, as an idle process would keep that work's garbage for minutes.
+// It does nothing if Go's heap has so many pointers that it would take long.
+func ReturnGarbage() {
+	const quickToScan = 64 << 20
+	sample := []metrics.Sample{{Name: "/gc/scan/heap:bytes"}}
+	if metrics.Read(sample); sample[0].Value.Uint64() > quickToScan {
+		return
+	}
+	runtime.GC()
+	pace.Yield()
 	debug.FreeOSMemory()
 }
 

@@ -2,11 +2,10 @@ package compress
 
 import (
 	"context"
-	"runtime"
-	"runtime/debug"
 	"time"
 
 	"github.com/redstartdb/redstart/internal/base/pace"
+	"github.com/redstartdb/redstart/internal/base/sysmem"
 	"github.com/redstartdb/redstart/internal/base/table"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/keyspace"
@@ -58,7 +57,7 @@ func (s *sweeper) run(ctx context.Context) {
 	work := e.Stats.Work(workPerCall)
 	if s.dirty && work-s.work < lightWork && s.library.Stats().Encoders == 0 {
 		s.dirty = false
-		s.returnGarbage()
+		sysmem.ReturnGarbage()
 	}
 	s.work = work
 }
@@ -153,15 +152,4 @@ func wants(c *engine.Call, cell *value.Cell, with *cold.Compressor) bool {
 	with.Idle = c.Access().LeastIdleOf(cell.Access())
 	with.Unused = with.Idle >= unusedSeconds || with.Urgency == cold.Total
 	return cell.WantsCompressing(with)
-}
-
-// returnGarbage gives the memory of samples and encoders back to the system, which an idle process would do only minutes later.
-func (s *sweeper) returnGarbage() {
-	const quickToCollect = 64 << 20
-	if r := s.engine.Memory.Last(); r.Occupied-r.Data > quickToCollect {
-		return
-	}
-	runtime.GC()
-	pace.Yield()
-	debug.FreeOSMemory()
 }

@@ -266,6 +266,7 @@ func (s *store) build(b *batch, c *chunk, pause func()) {
 		return
 	}
 	s.backlog.Add(-int64(c.cost))
+	s.churned.Add(int64(c.cost))
 	builder, unpaused := segment.NewBuilder(&s.format, s.memory, pause), 0
 	for i := c.from; i < c.to; i++ {
 		mem.Ref(b.documents[min(i+lookAhead, c.to-1)].Value).PrefetchRange(2 * mem.LineBytes)

@@ -51,6 +51,8 @@ type store struct {
 	// announced belongs to the indexer, and cutsTended to the merger.
 	announced  bool
 	cutsTended uint64
+	// churned is the cost of what has been indexed since its garbage was last given back.
+	churned atomic.Int64
 
 	mu sync.Mutex
 	queue

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/redstartdb/redstart/internal/base/pace"
+	"github.com/redstartdb/redstart/internal/base/sysmem"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/keyspace"
 )
@@ -135,5 +136,10 @@ func (t *Catalog) keepMerging(ctx context.Context) {
 				s.collect()
 			}
 		})
+		const worthReturning = 4 << 20
+		if policy == quietMerges && s.churned.Load() > worthReturning && ctx.Err() == nil {
+			s.churned.Store(0)
+			sysmem.ReturnGarbage()
+		}
 	})
 }

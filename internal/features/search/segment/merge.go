@@ -1,6 +1,9 @@
 package segment
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // A Part is some documents of a segment, in ascending order.
 type Part struct {
@@ -106,6 +109,11 @@ func (b *Builder) mergeStrings(s *Segment, column int, inputs []input, merged *c
 func (b *Builder) mergeWords(s *Segment, inputs []input) {
 	var block Block
 	b.dictionary.reset()
+	expected := 0
+	for _, in := range inputs {
+		expected += len(in.Words.payloads) * len(in.Docs) / len(in.renumbered)
+	}
+	b.dictionary.payloads = slices.Grow(b.dictionary.payloads, expected+expected/8)
 	u := unionOf(inputs, false, func(s *Segment) *Dictionary { return &s.Words })
 	for c, n := u.next(), 0; c != nil; c, n = u.next(), n+1 {
 		for _, i := range u.here {
