@@ -43,7 +43,7 @@ func outcome(text string) string {
 	if err != nil {
 		return err.Error()
 	}
-	return show(v)
+	return show(*v)
 }
 
 var examples = map[string]string{
@@ -104,6 +104,26 @@ func TestContainsCountsEveryPlace(t *testing.T) {
 		}
 		if got := contains(nil, []Value{TextValue(text), TextValue(part)}); got.Number != want {
 			t.Fatalf("got %v, want %v", got.Number, want)
+		}
+	})
+}
+
+func TestColumnsAgreeWithRowsOrGiveUp(t *testing.T) {
+	operand := rapid.SampledFrom([]string{"@a", "@b", "2", "0", "-1.5", "floor(@a / 3)", "sqrt(@b)", "hour(@a * 999)", "(!@b)"})
+	rapid.Check(t, func(t *rapid.T) {
+		text := "@a * 0 + @b * 0 + " + operand.Draw(t, "first")
+		for _, operator := range rapid.SliceOfN(rapid.SampledFrom(strings.Fields("+ - * / % ^ == != < <= > >= && ||")), 0, 4).Draw(t, "operators") {
+			text = "(" + text + ") " + operator + " " + operand.Draw(t, "operand")
+		}
+		e, err := Parse(text)
+		if err != nil || !e.TakesColumns() {
+			t.Fatal(text, err)
+		}
+		var m Machine
+		a, b := float64(rapid.IntRange(-2, 9).Draw(t, "a")), float64(rapid.IntRange(-2, 9).Draw(t, "b"))
+		column := m.EvalColumns(e, [][]float64{{0, a}, {0, b}}, []int32{1})
+		if v, err := m.Eval(e, []Value{NumberValue(a), NumberValue(b)}); column != nil && (err != nil || *v != NumberValue(column[0])) {
+			t.Fatalf("%s gives %v as a column, and %v, %v as a row", text, column, v, err)
 		}
 	})
 }

@@ -14,8 +14,10 @@ type function struct {
 	// texts is how many of the first arguments must be texts.
 	texts int
 	call  func(m *Machine, args []Value) Value
+	// number is what a function of one number does, but that it gives NaN for null.
+	number func(float64) float64
 	// lazy takes the place of call for a function that evaluates its own arguments.
-	lazy func(m *Machine, operands []*node) Value
+	lazy func(m *Machine, operands []*node) *Value
 }
 
 var functions = map[string]*function{
@@ -51,11 +53,11 @@ var functions = map[string]*function{
 	"dayofyear":   ofTime(func(t time.Time) int { return t.YearDay() - 1 }),
 }
 
-func exists(m *Machine, operands []*node) Value {
-	return truthValue(m.eval(operands[0]).Kind != Missing)
+func exists(m *Machine, operands []*node) *Value {
+	return m.number(truth(m.eval(operands[0]).Kind != Missing))
 }
 
-func choose(m *Machine, operands []*node) Value {
+func choose(m *Machine, operands []*node) *Value {
 	if condition := m.eval(operands[0]); condition.Kind == Missing {
 		return condition
 	} else if condition.IsTrue() {
@@ -65,11 +67,11 @@ func choose(m *Machine, operands []*node) Value {
 }
 
 func ofNumber(f func(float64) float64) *function {
-	return &function{least: 1, most: 1, call: func(_ *Machine, args []Value) Value {
-		if x, ok := args[0].AsNumber(); ok {
-			return NumberValue(f(x))
+	return &function{least: 1, most: 1, number: f, lazy: func(m *Machine, operands []*node) *Value {
+		if x, ok := m.present(operands[0]).AsNumber(); ok {
+			return m.number(f(x))
 		}
-		return NumberValue(math.NaN())
+		return m.number(math.NaN())
 	}}
 }
 

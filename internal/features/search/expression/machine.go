@@ -29,6 +29,9 @@ type Machine struct {
 	lenient bool
 	err     error
 	stack   []Value // the arguments of the calls in progress
+	// result has the outcome of the last operation. Values are passed by reference, as copies of them would cost more than most operations.
+	result  Value
+	buffers [][]float64 // of EvalColumns
 
 	// What functions make is cut from these. When one is full a larger one follows, and earlier values keep the old one.
 	bytes []byte
@@ -45,8 +48,8 @@ func (m *Machine) Reset() {
 // Made returns the bytes of the values that the machine has made since Reset.
 func (m *Machine) Made() int { return m.made }
 
-// Eval returns the value of e for a row. It is valid until Reset, and may borrow from the row.
-func (m *Machine) Eval(e *Expression, row []Value) (Value, error) {
+// Eval returns the value of e for a row. The pointer is valid until the next call. The value lasts until Reset, and may borrow from the row.
+func (m *Machine) Eval(e *Expression, row []Value) (*Value, error) {
 	m.row, m.lenient, m.err = row, false, nil
 	v := m.present(e.root)
 	return v, m.err
@@ -69,69 +72,62 @@ func (m *Machine) fail(err error) Value {
 }
 
 // present evaluates a node whose value must not be Missing.
-func (m *Machine) present(n *node) Value {
+func (m *Machine) present(n *node) *Value {
 	v := m.eval(n)
 	if v.Kind == Missing {
-		// Only a property can be, and it leaves its name.
-		return m.fail(resp.Error("SEARCH_VALUE_NOT_FOUND Could not find the value for a parameter name, consider using EXISTS if applicable for " + v.Text))
+		return m.failMissing(v.Text)
 	}
 	return v
 }
 
+func (m *Machine) failMissing(property string) *Value {
+	m.result = m.fail(resp.Errorf("SEARCH_VALUE_NOT_FOUND Could not find the value for a parameter name, consider using EXISTS if applicable for %s", property))
+	return &m.result
+}
+
 // tolerated evaluates an operand of a condition.
-func (m *Machine) tolerated(n *node) Value {
+func (m *Machine) tolerated(n *node) *Value {
 	if m.lenient {
 		return m.eval(n)
 	}
 	return m.present(n)
 }
 
-func (m *Machine) eval(n *node) Value {
+func (m *Machine) number(f float64) *Value {
+	m.result.Kind, m.result.Number, m.result.Text, m.result.more = Number, f, "", nil
+	return &m.result
+}
+
+// eval returns a value that is valid until it is called again. One that is Missing has the name of the property as its text.
+func (m *Machine) eval(n *node) *Value {
 	switch n.operation {
 	case opLiteral:
-		return n.literal
+		return &n.literal
 	case opProperty:
-		if m.row[n.place].Kind == Missing {
-			return Value{Text: n.name}
+		if v := &m.row[n.place]; v.Kind != Missing {
+			return v
 		}
-		return m.row[n.place]
+		m.result = Value{Text: n.name}
+		return &m.result
 	case opCall:
 		return m.call(n)
 	case opNot:
-		v := m.present(n.operands[0])
-		return truthValue(!v.IsTrue())
+		return m.number(truth(!m.present(n.operands[0]).IsTrue()))
 	case opArithmetic:
-		return m.arithmetic(n)
-	case opComparison:
-		return m.comparison(n)
+		a, leftOK := m.present(n.operands[0]).AsNumber()
+		b, rightOK := m.present(n.operands[1]).AsNumber()
+		if !leftOK || !rightOK {
+			m.fail(errNotNumber)
+		}
+		return m.number(n.operator.apply(a, b))
+	case opEquality, opOrder:
+		return m.number(m.comparison(n))
 	}
-	v := m.tolerated(n.operands[0])
-	if v.IsTrue() == (n.operation == opAnd) {
-		v = m.tolerated(n.operands[1])
+	holds := m.tolerated(n.operands[0]).IsTrue()
+	if holds == (n.operation == opAnd) {
+		holds = m.tolerated(n.operands[1]).IsTrue()
 	}
-	return truthValue(v.IsTrue())
-}
-
-func (m *Machine) arithmetic(n *node) Value {
-	left, right := m.present(n.operands[0]), m.present(n.operands[1])
-	a, leftOK := left.AsNumber()
-	b, rightOK := right.AsNumber()
-	if !leftOK || !rightOK {
-		return m.fail(errNotNumber)
-	}
-	switch n.name[0] {
-	case '+':
-		return NumberValue(a + b)
-	case '-':
-		return NumberValue(a - b)
-	case '*':
-		return NumberValue(a * b)
-	case '/':
-		return NumberValue(a / b)
-	case '%':
-		return NumberValue(remainder(a, b))
-	}
-	return NumberValue(math.Pow(a, b))
+	return m.number(truth(holds))
 }
 
 // remainder is math.Mod, which loops, but for whole numbers.
@@ -143,48 +139,50 @@ func remainder(a, b float64) float64 {
 	return math.Mod(a, b)
 }
 
-func (m *Machine) comparison(n *node) Value {
+func (m *Machine) comparison(n *node) float64 {
 	left := m.tolerated(n.operands[0])
 	if left.Kind == Missing {
-		return truthValue(false)
+		return 0
+	}
+	var kept Value
+	if left == &m.result {
+		kept = *left
+		left = &kept
 	}
 	right := m.tolerated(n.operands[1])
 	if right.Kind == Missing {
-		return truthValue(false)
+		return 0
 	}
-	order, comparable := Compare(&left, &right)
-	switch first := n.name[0]; {
-	case first == '=' || first == '!':
-		return truthValue((order == 0 && comparable) == (first == '='))
-	case !comparable:
-		return m.fail(ErrNotComparable)
-	case order == 0:
-		return truthValue(len(n.name) == len("<="))
-	default:
-		return truthValue((order < 0) == (first == '<'))
+	order, comparable := Compare(left, right)
+	if !comparable {
+		if order = 1; n.operation == opOrder {
+			m.fail(ErrNotComparable)
+		}
 	}
+	return n.operator.apply(float64(order), 0)
 }
 
-func (m *Machine) call(n *node) Value {
+func (m *Machine) call(n *node) *Value {
 	if n.function.lazy != nil {
 		return n.function.lazy(m, n.operands)
 	}
 	base := len(m.stack)
 	for _, operand := range n.operands {
 		v := m.present(operand)
-		m.stack = append(m.stack, v)
+		m.stack = append(m.stack, *v)
 	}
 	args := m.stack[base:]
 	m.stack = m.stack[:base]
-	if m.err != nil {
-		return NullValue
-	}
 	for i := range min(n.function.texts, len(args)) {
 		if args[i].Kind != Text {
-			return m.wrongType(n.name, args, i, "VALIDATE_ARG__STRING(v, 0)")
+			m.wrongType(n.name, args, i, "VALIDATE_ARG__STRING(v, 0)")
 		}
 	}
-	return n.function.call(m, args)
+	if m.err != nil {
+		return m.number(0)
+	}
+	m.result = n.function.call(m, args)
+	return &m.result
 }
 
 // wrongType fails with Redis's words, which give the number of the type and the check that it failed.

@@ -4,6 +4,7 @@
 package expression
 
 import (
+	"math"
 	"strings"
 
 	"github.com/redstartdb/redstart/internal/protocol/resp"
@@ -33,7 +34,8 @@ const (
 	opCall
 	opNot
 	opArithmetic
-	opComparison
+	opEquality
+	opOrder
 	opAnd
 	opOr
 )
@@ -44,6 +46,7 @@ type node struct {
 	literal   Value
 	place     int // of a property in the row
 	function  *function
+	operator  operator
 	operands  []*node
 }
 
@@ -134,17 +137,28 @@ const (
 	bindsPower
 )
 
-var operators = map[string]struct {
+type operator struct {
 	binds     int
 	operation operation
-}{
-	"||": {bindsOr, opOr}, "&&": {bindsAnd, opAnd},
-	"==": {bindsComparison, opComparison}, "!=": {bindsComparison, opComparison},
-	"<": {bindsComparison, opComparison}, "<=": {bindsComparison, opComparison},
-	">": {bindsComparison, opComparison}, ">=": {bindsComparison, opComparison},
-	"+": {bindsSum, opArithmetic}, "-": {bindsSum, opArithmetic},
-	"*": {bindsProduct, opArithmetic}, "/": {bindsProduct, opArithmetic}, "%": {bindsProduct, opArithmetic},
-	"^": {bindsPower, opArithmetic},
+	// apply takes numbers that are not NaN. A comparison of other values applies it to their order and 0.
+	apply func(a, b float64) float64
+}
+
+var operators = map[string]operator{
+	"||": {bindsOr, opOr, func(a, b float64) float64 { return truth(a != 0 || b != 0) }},
+	"&&": {bindsAnd, opAnd, func(a, b float64) float64 { return truth(a != 0 && b != 0) }},
+	"==": {bindsComparison, opEquality, func(a, b float64) float64 { return truth(a == b) }},
+	"!=": {bindsComparison, opEquality, func(a, b float64) float64 { return truth(a != b) }},
+	"<":  {bindsComparison, opOrder, func(a, b float64) float64 { return truth(a < b) }},
+	"<=": {bindsComparison, opOrder, func(a, b float64) float64 { return truth(a <= b) }},
+	">":  {bindsComparison, opOrder, func(a, b float64) float64 { return truth(a > b) }},
+	">=": {bindsComparison, opOrder, func(a, b float64) float64 { return truth(a >= b) }},
+	"+":  {bindsSum, opArithmetic, func(a, b float64) float64 { return a + b }},
+	"-":  {bindsSum, opArithmetic, func(a, b float64) float64 { return a - b }},
+	"*":  {bindsProduct, opArithmetic, func(a, b float64) float64 { return a * b }},
+	"/":  {bindsProduct, opArithmetic, func(a, b float64) float64 { return a / b }},
+	"%":  {bindsProduct, opArithmetic, remainder},
+	"^":  {bindsPower, opArithmetic, math.Pow},
 }
 
 // binary reads operands joined by operators that bind tighter than outer.
@@ -165,7 +179,7 @@ func (p *parser) binary(outer int) *node {
 		previous = operator.binds
 		p.advance()
 		right := p.binary(min(operator.binds, bindsPower-1)) // ^ groups to the right
-		left = &node{operation: operator.operation, name: name, operands: []*node{left, right}}
+		left = &node{operation: operator.operation, name: name, operator: operator, operands: []*node{left, right}}
 	}
 	p.depth--
 	return left

@@ -16,18 +16,19 @@ const (
 	defaultTimeForm = "%FT%TZ"
 )
 
-func timeOf(v *Value) (time.Time, bool) {
-	seconds, ok := v.AsNumber()
-	return time.Unix(int64(seconds), 0).UTC(), ok && math.Abs(seconds) < maxSeconds
-}
-
 func ofTime(f func(time.Time) int) *function {
-	return &function{least: 1, most: 1, call: func(_ *Machine, args []Value) Value {
-		t, ok := timeOf(&args[0])
-		if seconds, _ := args[0].AsNumber(); !ok || seconds < 0 {
-			return NullValue
+	number := func(seconds float64) float64 {
+		if seconds >= 0 && seconds < maxSeconds {
+			return float64(f(time.Unix(int64(seconds), 0).UTC()))
 		}
-		return NumberValue(float64(f(t)))
+		return math.NaN()
+	}
+	return &function{least: 1, most: 1, number: number, call: func(_ *Machine, args []Value) Value {
+		seconds, ok := args[0].AsNumber()
+		if outcome := number(seconds); ok && !math.IsNaN(outcome) {
+			return NumberValue(outcome)
+		}
+		return NullValue
 	}}
 }
 
@@ -45,12 +46,12 @@ func formatTime(m *Machine, args []Value) Value {
 			return m.wrongType("time", args, 1, "VALIDATE_ARG__TYPE(v, RSValueType_String)")
 		}
 	}
-	t, ok := timeOf(&args[0])
-	if !ok || len(form) > maxTimeText {
+	seconds, ok := args[0].AsNumber()
+	if !ok || !(math.Abs(seconds) < maxSeconds) || len(form) > maxTimeText {
 		return NullValue
 	}
 	var buffer [64]byte
-	text := timefmt.AppendFormat(buffer[:0], t.In(greenwich), form)
+	text := timefmt.AppendFormat(buffer[:0], time.Unix(int64(seconds), 0).In(greenwich), form)
 	if len(text) == 0 || len(text) > maxTimeText {
 		return NullValue
 	}

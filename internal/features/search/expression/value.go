@@ -44,12 +44,14 @@ func TextValue(text string) Value { return Value{Kind: Text, Text: text} }
 // ListValue returns a list as a Value.
 func ListValue(items []Value) Value { return Value{Kind: List, more: &items} }
 
-func truthValue(b bool) Value {
+func truth(b bool) float64 {
 	if b {
-		return NumberValue(1)
+		return 1
 	}
-	return NumberValue(0)
+	return 0
 }
+
+func truthValue(b bool) Value { return NumberValue(truth(b)) }
 
 // ShownAs returns a value that computes as v, which is no List, and that replies show as a text.
 // A JSON path with several matches computes as the first, and is shown as all of them.

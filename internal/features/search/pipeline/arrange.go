@@ -113,8 +113,7 @@ func (s *sorting) compare(a, b *heldRow) int {
 
 func (s *sorting) beats(b *batch, row int32, other *heldRow) bool {
 	for i, key := range s.keys {
-		v := b.columns[key.slot].at(row)
-		if order := CompareKeys(&v, &other.values[s.places[i]], key.descending); order != 0 {
+		if order := CompareKeys(b.columns[key.slot].at(row), &other.values[s.places[i]], key.descending); order != 0 {
 			return order < 0
 		}
 	}
@@ -160,7 +159,7 @@ func (s *sorting) copy(b *batch, row int32, to *heldRow) {
 	to.doc, to.arrival = b.doc(row), s.arrived
 	size := 0
 	for i, slot := range s.carried {
-		to.values[i] = b.columns[slot].at(row)
+		to.values[i] = *b.columns[slot].at(row)
 		size += len(to.values[i].Text)
 	}
 	to.texts = sized(s.meter, to.texts, size)[:0]

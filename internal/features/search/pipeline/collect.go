@@ -33,7 +33,7 @@ func (d *distinct) take(group, number int32) {
 
 func (d *distinct) add(b *batch, rows, groups []int32) {
 	c := &b.columns[d.slot]
-	if c.Values == nil { // so that null stands for what is missing
+	if c.Numbers != nil || c.Codes != nil && !c.Dictionary.computed { // so that null stands for what is missing
 		d.numbers = d.values.ofRows(c, rows, d.numbers)
 		for i, number := range d.numbers {
 			if d.values.values[number].Kind != expression.Null {
@@ -43,9 +43,9 @@ func (d *distinct) add(b *batch, rows, groups []int32) {
 		return
 	}
 	for i, row := range rows {
-		switch v := c.Values[row]; {
+		switch v := c.at(row); {
 		case d.lists && v.Kind == expression.List:
-			d.merge(groups[i], v)
+			d.merge(groups[i], *v)
 		case v.Kind > expression.Null, d.lists && v.Kind == expression.Null:
 			d.take(groups[i], d.values.of(v))
 		}
@@ -69,7 +69,7 @@ func (d *distinct) state(group int32) Value {
 
 func (d *distinct) merge(group int32, state Value) {
 	for _, item := range itemsOf(state, 0) {
-		d.take(group, d.values.of(item))
+		d.take(group, d.values.of(&item))
 	}
 }
 
@@ -113,7 +113,7 @@ func (e *estimating) add(b *batch, rows, groups []int32) {
 	const rankBits = 32 - registerBits
 	for i, row := range rows {
 		if v := b.columns[e.slot].at(row); v.Kind > expression.Null {
-			wide := hashValue(estimateSeed, v)
+			wide := hashValue(estimateSeed, *v)
 			hash := uint32(wide ^ wide>>32)
 			register := &e.registers[groups[i]][hash>>rankBits]
 			*register = max(*register, uint8(min(bits.TrailingZeros32(hash), rankBits)+1))
@@ -247,10 +247,10 @@ func (f *firstValue) add(b *batch, rows, groups []int32) {
 	for i, row := range rows {
 		var key Value
 		if f.by >= 0 {
-			key = b.columns[f.by].at(row)
+			key = *b.columns[f.by].at(row)
 		}
 		if f.improves(groups[i], &key) {
-			f.take(groups[i], b.columns[f.slot].at(row), key)
+			f.take(groups[i], *b.columns[f.slot].at(row), key)
 		}
 	}
 }
@@ -296,7 +296,7 @@ func (s *sampling) take(group int32, v Value, lot float64) {
 func (s *sampling) add(b *batch, rows, groups []int32) {
 	for i, row := range rows {
 		if v := b.columns[s.slot].at(row); v.Kind != expression.Missing {
-			s.take(groups[i], v, rand.Float64())
+			s.take(groups[i], *v, rand.Float64())
 		}
 	}
 }

@@ -3,7 +3,6 @@ package pipeline
 import (
 	"math"
 
-	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/features/search/expression"
 	"github.com/redstartdb/redstart/internal/features/search/fault"
 )
@@ -18,7 +17,7 @@ type numbering struct {
 	meter  *meter
 	values []Value
 	// These hold each number plus one. other has null and lists, by their identity.
-	numbers      map[uint64]int32
+	numbers      intTable
 	texts, other map[string]int32
 	identity     []byte
 	// byCode does the same for the codes of a dictionary.
@@ -27,7 +26,7 @@ type numbering struct {
 }
 
 func newNumbering(m *meter) *numbering {
-	return &numbering{meter: m, numbers: map[uint64]int32{}, texts: map[string]int32{}, other: map[string]int32{}}
+	return &numbering{meter: m, texts: map[string]int32{}, other: map[string]int32{}}
 }
 
 func (n *numbering) add(v Value) int32 {
@@ -36,32 +35,32 @@ func (n *numbering) add(v Value) int32 {
 }
 
 func (n *numbering) ofNumber(f float64) int32 {
-	number := n.numbers[math.Float64bits(f)]
+	number := n.numbers.get(math.Float64bits(f))
 	if number == 0 {
 		number = n.add(expression.NumberValue(f))
-		n.numbers[math.Float64bits(f)] = number
+		n.numbers.put(n.meter, math.Float64bits(f), number)
 	}
 	return number - 1
 }
 
-func (n *numbering) of(v Value) int32 {
+func (n *numbering) of(v *Value) int32 {
 	switch {
 	case v.Kind == expression.Number && v.Number == v.Number && v.IsPlain():
 		return n.ofNumber(v.Number)
 	case v.Kind == expression.Text:
 		number := n.texts[v.Text]
 		if number == 0 {
-			number = n.add(v)
+			number = n.add(*v)
 			n.texts[n.values[number-1].Text] = number
 		}
 		return number - 1
 	case v.Kind == expression.Missing:
-		v = expression.NullValue
+		v = &expression.NullValue
 	}
 	n.identity = v.AppendIdentity(n.identity[:0])
 	number := n.other[string(n.identity)]
 	if number == 0 {
-		number = n.add(v)
+		number = n.add(*v)
 		n.meter.reserve(len(n.identity))
 		n.other[string(n.identity)] = number
 	}
@@ -88,7 +87,7 @@ func (n *numbering) ofRows(c *Column, rows, numbers []int32) []int32 {
 	for i, row := range rows {
 		code := c.Codes[row]
 		if n.byCode[code] == 0 {
-			n.byCode[code] = n.of(c.Dictionary.decode(code)) + 1
+			n.byCode[code] = n.of(c.Dictionary.value(code)) + 1
 		}
 		numbers[i] = n.byCode[code] - 1
 	}
@@ -97,22 +96,18 @@ func (n *numbering) ofRows(c *Column, rows, numbers []int32) []int32 {
 
 // A pairing gives each distinct pair of numbers a number, from 0 on.
 type pairing struct {
-	numbers map[[2]int32]int32
+	numbers intTable // plus one
 	pairs   [][2]int32
 }
 
 func (p *pairing) of(m *meter, a, b int32) (number int32, isNew bool) {
-	pair := [2]int32{a, b}
-	number, known := p.numbers[pair]
-	if !known {
-		if p.numbers == nil {
-			p.numbers = map[[2]int32]int32{}
-		}
-		m.reserve(2 * growthFactor * mem.SizeOf[[3]int32]())
-		number = int32(len(p.pairs))
-		p.numbers[pair], p.pairs = number, append(p.pairs, pair)
+	key := uint64(a)<<32 | uint64(b)
+	if number = p.numbers.get(key); number != 0 {
+		return number - 1, false
 	}
-	return number, !known
+	p.pairs = append(p.pairs, [2]int32{a, b}) // What the table reserves is enough for this too.
+	p.numbers.put(m, key, int32(len(p.pairs)))
+	return int32(len(p.pairs) - 1), true
 }
 
 // A grouper makes a row of each combination of the values in some slots: those values, then the outcome of each reducer.
@@ -206,9 +201,9 @@ func (g *grouping) reduce(b *batch, rows, groups []int32) error {
 
 func (g *grouping) hasLists(b *batch) bool {
 	for _, slot := range g.by {
-		if values := b.columns[slot].Values; values != nil {
+		if c := &b.columns[slot]; c.Values != nil || c.Codes != nil && c.Dictionary.computed {
 			for _, row := range b.rows {
-				if values[row].Kind == expression.List {
+				if c.at(row).Kind == expression.List {
 					return true
 				}
 			}
@@ -223,7 +218,7 @@ func (g *grouping) pushLists(b *batch) error {
 	for _, row := range b.rows {
 		partial = append(partial[:0], 0)
 		for k, slot := range g.by {
-			one := [1]Value{b.columns[slot].at(row)}
+			one := [1]Value{*b.columns[slot].at(row)}
 			items := one[:]
 			if one[0].Kind == expression.List {
 				if items = one[0].Items(); len(items) == 0 {
@@ -235,8 +230,8 @@ func (g *grouping) pushLists(b *batch) error {
 			}
 			wider = wider[:0]
 			for _, group := range partial {
-				for _, item := range items {
-					wider = append(wider, g.narrow(group, k, item))
+				for i := range items {
+					wider = append(wider, g.narrow(group, k, &items[i]))
 				}
 			}
 			partial, wider = wider, partial
@@ -255,7 +250,7 @@ func (g *grouping) pushLists(b *batch) error {
 }
 
 // narrow returns the number of a group by the keys up to k, given that by the keys before k.
-func (g *grouping) narrow(group int32, k int, v Value) int32 {
+func (g *grouping) narrow(group int32, k int, v *Value) int32 {
 	number := g.keys[k].of(v)
 	if k > 0 {
 		number, _ = g.pairings[k].of(g.meter, group, number)

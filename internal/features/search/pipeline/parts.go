@@ -124,7 +124,7 @@ func (g mergingGroups) push(b *batch) error {
 		}
 		g.grow()
 		for i, r := range g.reducers {
-			r.merge(group, b.columns[len(g.by)+i].at(row))
+			r.merge(group, *b.columns[len(g.by)+i].at(row))
 		}
 	}
 	return g.meter.err

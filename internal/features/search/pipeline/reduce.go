@@ -205,7 +205,7 @@ func eachNumber(c *Column, rows, groups []int32, opensLists bool, visit func(gro
 		return
 	}
 	for i, row := range rows {
-		one := [1]Value{c.at(row)}
+		one := [1]Value{*c.at(row)}
 		items := one[:]
 		if opensLists && one[0].Kind == expression.List {
 			items = one[0].Items()

@@ -194,7 +194,7 @@ func (o *output) push(b *batch) error {
 	for _, row := range b.rows {
 		o.row = o.row[:0]
 		for _, slot := range o.slots {
-			o.row = append(o.row, b.columns[slot].at(row))
+			o.row = append(o.row, *b.columns[slot].at(row))
 		}
 		if err := o.sink(o.row, b.doc(row)); err != nil {
 			return err

@@ -74,14 +74,21 @@ type Column struct {
 	Codes      []uint32
 	Dictionary *Dictionary
 	Values     []Value
+
+	last Value // that at has made
 }
 
 // A Dictionary gives the values of the codes of one Column.
 type Dictionary struct {
 	decode func(code uint32) Value
 	// size is that of a table by code. It is 0 if there are too many codes for one to pay.
-	size  int
-	known []Value
+	size int
+	// places has for each code its place among the known values, plus one.
+	places []int32
+	known  []Value
+	last   Value
+	// computed says that its values are those of an expression, and so may be null or lists.
+	computed bool
 }
 
 // NewDictionary returns the dictionary of a column with some rows, whose codes are below size. Its texts must outlast the chunk.
@@ -93,29 +100,46 @@ func NewDictionary(rows, size int, decode func(code uint32) Value) *Dictionary {
 	return &Dictionary{decode: decode, size: size}
 }
 
-func (d *Dictionary) value(code uint32) Value {
-	if d.size == 0 {
-		return d.decode(code)
+// find returns the value of a code if that is known, or nil. The size must not be 0.
+func (d *Dictionary) find(code uint32) *Value {
+	if d.places == nil {
+		d.places = make([]int32, d.size)
 	}
-	if d.known == nil {
-		d.known = make([]Value, d.size)
+	if place := d.places[code]; place != 0 {
+		return &d.known[place-1]
 	}
-	if d.known[code].Kind == expression.Missing {
-		d.known[code] = d.decode(code)
-	}
-	return d.known[code]
+	return nil
 }
 
-func (c *Column) at(row int32) Value {
+func (d *Dictionary) learn(code uint32, v Value) *Value {
+	d.known = append(d.known, v)
+	d.places[code] = int32(len(d.known))
+	return &d.known[len(d.known)-1]
+}
+
+func (d *Dictionary) value(code uint32) *Value {
+	if d.size == 0 {
+		d.last = d.decode(code)
+		return &d.last
+	}
+	if v := d.find(code); v != nil {
+		return v
+	}
+	return d.learn(code, d.decode(code))
+}
+
+// at returns a value that is valid until the next call, and must not be changed.
+func (c *Column) at(row int32) *Value {
 	switch {
 	case c.Values != nil:
-		return c.Values[row]
+		return &c.Values[row]
 	case c.Codes != nil:
 		return c.Dictionary.value(c.Codes[row])
-	case c.Numbers[row] != c.Numbers[row]:
-		return Value{}
 	}
-	return expression.NumberValue(c.Numbers[row])
+	if c.last.Kind, c.last.Number = expression.Number, c.Numbers[row]; c.last.Number != c.last.Number {
+		c.last.Kind, c.last.Number = expression.Missing, 0
+	}
+	return &c.last
 }
 
 func (c Column) window(from, to int) Column {

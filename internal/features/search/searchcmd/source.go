@@ -189,7 +189,11 @@ func (s *matchSource) Column(in pipeline.Input) (column pipeline.Column, ok bool
 		return pipeline.Column{Numbers: b.Numbers(in.Number)}, true
 	default:
 		codes, size, ok := b.Codes(in.Number)
-		decode := func(code uint32) expression.Value { return s.valueOf(in, b.Decode(in.Number, code)) }
+		decode := func(code uint32) expression.Value {
+			stored := b.Decode(in.Number, code)
+			s.view.Reserve(mem.SizeOf[expression.Value]() + len(stored.Text))
+			return s.valueOf(in, stored)
+		}
 		return pipeline.Column{Codes: codes, Dictionary: pipeline.NewDictionary(len(codes), size, decode)}, ok
 	}
 }
