@@ -17,6 +17,8 @@ const (
 	// A filter that passes less than minWalkShare gets a scan, and so the true nearest.
 	minWalkShare = 1.0 / 32
 	scanBatch    = 64
+	// openingLen is how many vectors a scan measures before it ranks any.
+	openingLen = 2048
 )
 
 // A Query asks for the vectors nearest to one.
@@ -140,10 +142,7 @@ func (w *walker) searchGraph(q *Query, n int) bool {
 // pickFromBeam reports whether the beam reaches beyond what is wanted.
 func (w *walker) pickFromBeam(q *Query) bool {
 	r := w.newRanking(q, w.x.likelyShare())
-	r.prefetch(w.beam)
-	for _, c := range w.beam {
-		r.offer(c.id(), c.distance())
-	}
+	r.offerBeam()
 	inner := w.beam[int(float64(len(w.beam)-1)*innerShare(q))].distance()
 	return r.cutoff <= float64(inner) || len(w.hits) == q.Count && (r.refused == 0 || innerShare(q) == 1)
 }
@@ -169,17 +168,24 @@ func sampleShare(accept func(ID) bool, n int) float64 {
 }
 
 func (w *walker) scan(q *Query, n int) {
-	w.exact, w.ids = false, w.ids[:0]
-	r := w.newRanking(q, 1)
-	flush := func() {
+	w.exact, w.ids, w.ranked = false, w.ids[:0], w.ranked[:0]
+	r, opening := w.newRanking(q, 1), true
+	flush := func(last bool) {
 		for i, distance := range w.measure(q.Vector, w.ids) {
-			r.offer(w.ids[i], distance)
+			if opening {
+				w.ranked = append(w.ranked, candidateOf(w.ids[i], distance))
+			} else {
+				r.offer(w.ids[i], distance)
+			}
 		}
-		w.ids = w.ids[:0]
+		if w.ids = w.ids[:0]; opening && (last || len(w.ranked) >= openingLen) {
+			opening = false
+			r.offerBestFirst(w.ranked)
+		}
 	}
 	add := func(id ID) bool {
 		if w.ids = append(w.ids, id); len(w.ids) == scanBatch {
-			flush()
+			flush(false)
 		}
 		return true
 	}
@@ -190,7 +196,31 @@ func (w *walker) scan(q *Query, n int) {
 			add(id)
 		}
 	}
-	flush()
+	flush(true)
+}
+
+// offerBestFirst begins with the nearest few, so that the cutoff is tight before the others come.
+func (r *ranking) offerBestFirst(candidates []candidate) {
+	width := min(r.query.Count, scanBatch)
+	r.beam = r.beam[:0]
+	for _, c := range candidates {
+		if len(r.beam) < width || c < r.beam[width-1] {
+			r.admit(c, width)
+		}
+	}
+	r.offerBeam()
+	for _, c := range candidates {
+		if c > r.beam[len(r.beam)-1] {
+			r.offer(c.id(), c.distance())
+		}
+	}
+}
+
+func (r *ranking) offerBeam() {
+	r.prefetch(r.beam)
+	for _, c := range r.beam {
+		r.offer(c.id(), c.distance())
+	}
 }
 
 // A ranking collects the answer to a query in its walker's hits. Once there are enough, they are a heap with the worst first.
@@ -235,7 +265,7 @@ func (r *ranking) prefetch(beam []candidate) {
 
 // offer asks the filter and the original only about a vector that could be in the answer.
 func (r *ranking) offer(id ID, coarse float32) {
-	if !r.final || float64(coarse) <= r.cutoff || coarse < 0 || coarse > 2 {
+	if !r.final || float64(min(coarse, 2)) <= r.cutoff {
 		r.consider(id, coarse)
 	}
 }

@@ -3,6 +3,7 @@ package index
 import (
 	"slices"
 
+	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/base/table"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/features/search/segment"
@@ -47,6 +48,22 @@ func (v *View) Key(doc Doc, read func(name []byte, cell *value.Cell)) bool {
 			panic("search: a document has no key")
 		}
 	})
+}
+
+// PrefetchKeys starts loading the keys of the first few hits together, which Key would wait for one by one.
+func (v *View) PrefetchKeys(hits []Hit) {
+	db := v.engine.Keyspace.Existing(DB)
+	if len(hits) < 2 || db == nil {
+		return
+	}
+	var room [32]table.Probe
+	var guess value.Guess
+	probes := room[:min(len(hits), len(room))]
+	for i := range probes {
+		key := v.parts[hits[i].Doc.part()].Key(hits[i].Doc.low())
+		probes[i] = db[key.Shard].Probe(uint64(key.ID)<<32, &guess)
+	}
+	table.FollowAll(probes, mem.LineBytes)
 }
 
 // Lookup returns the document of a key, if the view has one.

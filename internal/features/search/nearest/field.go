@@ -2,7 +2,7 @@
 package nearest
 
 import (
-	"encoding/binary"
+	"math/bits"
 	"math/rand/v2"
 	"sort"
 	"sync"
@@ -72,10 +72,8 @@ func (f *Field) place(id vector.ID) uint64 {
 }
 
 func serialHash(serial, place uint64) uint64 {
-	var key [16]byte
-	binary.LittleEndian.PutUint64(key[:], serial)
-	binary.LittleEndian.PutUint64(key[8:], place)
-	return xxh3.Hash(key[:])
+	high, low := bits.Mul64(serial^0x9E3779B97F4A7C15, place*2+0xD6E8FEB86659FD93)
+	return (high ^ low) * 0x9E3779B97F4A7C15
 }
 
 func (f *Field) serialHashOf(id vector.ID) uint64 { return serialHash(f.index.Tag(id), f.place(id)) }
@@ -127,7 +125,7 @@ func (f *Field) Add(serial, key uint64, blob []byte) {
 	w := workspaces.Get().(*workspace)
 	defer workspaces.Put(w)
 	_ = w.vector.SetBytes(f.index.Config, blob) // Parse has checked it.
-	w.plan.Reset(serialHash(serial, content), f.options.EFConstruction, f.index.Config)
+	w.plan.Reset(rand.Uint64(), f.options.EFConstruction, f.index.Config)
 	searcher := f.index.Begin()
 	searcher.Plan(&w.plan, &w.vector)
 	searcher.End()

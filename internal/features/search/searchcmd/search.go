@@ -69,6 +69,7 @@ func search(r *request) error {
 	}
 	return r.run(s.count > 0, func(v *index.View, m *index.Matcher) error {
 		hits, total := s.page(v, m)
+		v.PrefetchKeys(hits)
 		w, out := r.call.Reply, s.newResults(v, m)
 		f, start := frame{total: total, places: s.places(), expand: r.expand, warnings: r.warnings}, w.Mark()
 		for _, hit := range hits {
