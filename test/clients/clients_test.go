@@ -32,6 +32,8 @@ func TestClients(t *testing.T) {
 		"go-redis/search/RESP2": func(t *testing.T, server *testpeer.Process) { testGoRedisSearch(t, server, 2) },
 		"go-redis/search/RESP3": func(t *testing.T, server *testpeer.Process) { testGoRedisSearch(t, server, 3) },
 		"node-redis/search":     testNodeRedisSearch,
+		"redis-om/search":       testRedisOM,
+		"redis-py/search":       testRedisPySearch,
 		"rueidis":               testRueidis,
 		"BullMQ":                testBullMQ,
 		"Sidekiq":               testSidekiq,
@@ -59,8 +61,10 @@ func testSidekiq(t *testing.T, server *testpeer.Process) {
 	run(t, server, "sidekiq", "ruby", "check.rb")
 }
 
+// python is Debian's interpreter, which Debian's packages are for.
+const python = "/usr/bin/python3"
+
 func testCelery(t *testing.T, server *testpeer.Process) {
-	const python = "/usr/bin/python3" // Debian's packages are for Debian's interpreter.
 	require(t, "celery", python, "-c", "import celery, redis")
 	run(t, server, "celery", python, "-B", "check.py")
 }

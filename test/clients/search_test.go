@@ -13,6 +13,16 @@ func testNodeRedisSearch(t *testing.T, server *testpeer.Process) {
 	run(t, server, "node-redis", "node", "search.js")
 }
 
+func testRedisOM(t *testing.T, server *testpeer.Process) {
+	require(t, "node-redis", "node", "--eval", "require.resolve('redis-om')")
+	run(t, server, "node-redis", "node", "om.js")
+}
+
+func testRedisPySearch(t *testing.T, server *testpeer.Process) {
+	require(t, "redis-py", python, "-c", "import redis")
+	run(t, server, "redis-py", python, "-B", "search.py")
+}
+
 func testGoRedisSearch(t *testing.T, server *testpeer.Process, protocol int) {
 	ctx, client := t.Context(), redis.NewClient(&redis.Options{Addr: server.Addr, Protocol: protocol, ReadTimeout: patience})
 	defer func() { check(t, client.Close()) }()

@@ -25,35 +25,37 @@ type Summary struct {
 	Separator       string
 }
 
+// A Term is what a word of a text counts as. Each adds its Worth to a passage once.
+type Term struct {
+	Text  string
+	Worth float64
+}
+
 // A Marker finds the words of one query in texts.
 type Marker struct {
-	// Rarity has the words to find, with what each is worth to a passage.
-	Rarity    map[string]float64
-	StopWords *analysis.StopWords
-
 	tokens  analysis.Tokenizer
 	matches []match
 }
 
 type match struct {
 	start, end, position int
-	word                 string
+	Term
 }
 
 // BytesForEachByte bounds the memory that a Marker works in, by the length of a text.
 const BytesForEachByte = 64
 
 // Find looks through a text, and returns the number of matches. The other methods need the same text.
-func (m *Marker) Find(text []byte) int {
+func (m *Marker) Find(text []byte, stop *analysis.StopWords, termOf func(word []byte) (Term, bool)) int {
 	m.matches = m.matches[:0]
-	m.tokens.Reset(text, m.StopWords)
+	m.tokens.Reset(text, stop)
 	for position := 0; m.tokens.Next(); position++ {
-		if _, found := m.Rarity[string(m.tokens.Term)]; found {
+		if term, found := termOf(m.tokens.Term); found {
 			end := m.tokens.Start // A match ends at a separator even if that is escaped.
 			for end < m.tokens.End && !analysis.IsSeparator(text[end]) {
 				end++
 			}
-			m.matches = append(m.matches, match{m.tokens.Start, end, position, string(m.tokens.Term)})
+			m.matches = append(m.matches, match{m.tokens.Start, end, position, term})
 		}
 	}
 	return len(m.matches)
@@ -85,8 +87,8 @@ func (p passage) last() match  { return p.matches[len(p.matches)-1] }
 func (m *Marker) bestPassages(n int) (passages []passage) {
 	start, seen, worth := 0, map[string]bool{}, float32(0)
 	for i, found := range m.matches {
-		if !seen[found.word] {
-			seen[found.word], worth = true, worth+float32(m.Rarity[found.word])
+		if !seen[found.Text] {
+			seen[found.Text], worth = true, worth+float32(found.Worth)
 		}
 		if i+1 == len(m.matches) || m.matches[i+1].position-found.position > maxGap {
 			passages, start, worth = append(passages, passage{m.matches[start : i+1], worth}), i+1, 0

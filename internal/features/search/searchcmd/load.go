@@ -57,7 +57,7 @@ func (r *request) newLoader() loader {
 func (l *loader) load(s *source, key []byte, cell *value.Cell) (v expression.Value) {
 	l.matches, l.text = nil, l.text[:0]
 	if s.path != nil {
-		return l.loadPath(s.path, json.Root(cell))
+		return l.loadPath(s, json.Root(cell))
 	}
 	var content hash.Content
 	if !l.json {
@@ -86,14 +86,18 @@ func (l *loader) textOf(e value.Element) []byte {
 	return l.text
 }
 
-func (l *loader) loadPath(path *jsonpath.Path, root json.Value) (v expression.Value) {
+func (l *loader) loadPath(s *source, root json.Value) (v expression.Value) {
 	if !l.allMatches {
-		return l.valueOf(path.First(root))
+		return l.valueOf(s.path.First(root))
 	}
-	if l.matches, _ = l.matcher.Find(path, root); len(l.matches) == 0 { // A path that takes too much work has none.
+	if l.matches, _ = l.matcher.Find(s.path, root); len(l.matches) == 0 { // A path that takes too much work has none.
 		return v
 	}
 	first := l.matches[0]
+	if s.field != nil && s.field.Sortable && len(l.matches) == 1 && !first.IsContainer() {
+		l.matches = nil
+		return l.sortableValue(first)
+	}
 	if first.Kind() == json.Array {
 		if first.Len() == 0 {
 			return v
@@ -105,6 +109,17 @@ func (l *loader) loadPath(path *jsonpath.Path, root json.Value) (v expression.Va
 	printer.List(l.matches)
 	l.text = printer.Buf
 	return v.ShownAs(mem.String(l.text[start:]))
+}
+
+// sortableValue is a lone value as Redis keeps it for sorting, which is what dialect 3 then shows.
+func (l *loader) sortableValue(j json.Value) (v expression.Value) {
+	switch j.Kind() {
+	case json.Null:
+		return v
+	case json.Bool:
+		return expression.TextValue(j.String())
+	}
+	return l.valueOf(j)
 }
 
 func (l *loader) valueOf(j json.Value) (v expression.Value) {

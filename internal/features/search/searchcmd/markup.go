@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"sync"
 
+	"github.com/redstartdb/redstart/internal/base/mem"
+	"github.com/redstartdb/redstart/internal/features/search/analysis"
 	"github.com/redstartdb/redstart/internal/features/search/fault"
 	"github.com/redstartdb/redstart/internal/features/search/highlight"
-	"github.com/redstartdb/redstart/internal/features/search/index"
 	"github.com/redstartdb/redstart/internal/features/search/schema"
 	"github.com/redstartdb/redstart/internal/features/search/words"
+	"github.com/redstartdb/redstart/internal/keyspace/value"
 )
 
 // markup is what HIGHLIGHT and SUMMARIZE ask for.
@@ -18,6 +21,7 @@ type markup struct {
 	all    style
 	// named has the fields that were listed. If it has any, all applies to no others unless they are in RETURN.
 	named map[string]style
+	order []string // of named
 }
 
 type style struct {
@@ -55,6 +59,9 @@ func (m *markup) read(r *words.Reader) {
 		m.named = map[string]style{}
 	}
 	for _, name := range names {
+		if _, known := m.named[string(name)]; !known {
+			m.order = append(m.order, string(name))
+		}
 		m.named[string(name)] = s.or(m.named[string(name)])
 	}
 }
@@ -88,7 +95,7 @@ func (s *searching) checkMarkup() error {
 	case s.noContent || s.count == 0:
 		return nil
 	}
-	for name := range s.markup.named {
+	for _, name := range s.markup.order {
 		if s.returned == nil && s.index.FieldNamed(name) < 0 {
 			return fault.NoProperty.Errorf("No such property `%s`", name)
 		}
@@ -107,12 +114,67 @@ func (s *searching) styleOf(name string) style {
 	return style{}
 }
 
-func (s *searching) newMarker(v *index.View, m *index.Matcher) highlight.Marker {
-	marker := highlight.Marker{Rarity: map[string]float64{}, StopWords: s.index.StopWords}
-	for _, word := range m.Words() {
-		marker.Rarity[word] = math.Logb(1 + float64(v.Len()+1)/float64(max(v.WordDocs(word), 1)))
+// marking is what results needs for markup.
+type marking struct {
+	marker highlight.Marker
+	// matched has those terms of the query that the current document has, with what each is worth to a summary.
+	matched  map[string]float64
+	worths   map[string]float64 // of all terms so far
+	language analysis.Language
+	marked   []byte
+	// markingBytes have been reserved for the marker.
+	markingBytes int
+}
+
+var stemmers = sync.Pool{New: func() any { return new(analysis.Stemmer) }}
+
+func (out *results) findTerms() {
+	if out.matched == nil {
+		out.matched, out.worths = map[string]float64{}, map[string]float64{}
 	}
-	return marker
+	clear(out.matched)
+	for _, term := range out.matcher.Matched(out.hit.Doc) {
+		if _, known := out.worths[term]; !known {
+			out.worths[term] = math.Logb(1 + float64(out.view.Len()+1)/float64(max(out.view.WordDocs(term), 1)))
+		}
+		out.matched[term] = out.worths[term]
+	}
+}
+
+// find looks for the words of a field that are indexed under any matched term.
+func (out *results) find(f *schema.Field, text []byte) int {
+	stemmer, d := stemmers.Get().(*analysis.Stemmer), out.index.Definition
+	defer stemmers.Put(stemmer)
+	var sound []byte
+	return out.marker.Find(text, d.StopWords, func(word []byte) (term highlight.Term, found bool) {
+		try := func(candidate []byte) {
+			if worth, has := out.matched[string(candidate)]; has && !found && len(candidate) > 0 {
+				term, found = highlight.Term{Text: string(candidate), Worth: worth}, true
+			}
+		}
+		try(word)
+		for _, group := range d.Synonyms.Of(word) {
+			try(mem.StringBytes(group))
+		}
+		if f.Phonetic && len(word) >= analysis.MinSoundBytes {
+			sound = analysis.AppendSound(sound[:0], word)
+			try(sound)
+		}
+		if !f.NoStem && len(word) >= analysis.MinStemBytes {
+			try(stemmer.Term(out.language, word))
+		}
+		return term, found
+	})
+}
+
+// languageOf returns that of a hash.
+func (out *results) languageOf(cell *value.Cell) analysis.Language {
+	if name := out.index.LanguageField; name != "" {
+		if language, known := analysis.FindLanguage(out.loader.load(&source{identifier: name}, nil, cell).Text); known {
+			return language
+		}
+	}
+	return out.index.Language
 }
 
 // mark returns the text of a property as it is to be shown. That lasts until the next call.
@@ -126,7 +188,7 @@ func (out *results) mark(name string, text []byte) []byte {
 	}
 	out.markingBytes = max(out.markingBytes, highlight.BytesForEachByte*len(text))
 	if i := out.index.FieldNamed(name); i >= 0 && out.index.Fields[i].Type == schema.Text && !out.index.Fields[i].NoIndex {
-		matches = out.marker.Find(text)
+		matches = out.find(&out.index.Fields[i], text)
 	}
 	var tags highlight.Tags
 	if s.tags != nil {

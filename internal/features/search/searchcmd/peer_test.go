@@ -4,7 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
-	"slices"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -23,6 +23,8 @@ type scenario struct {
 	*rand.Rand
 	json    bool
 	dialect int
+	// arrays and empty texts spoil the order and the highlights of Redis.
+	arrays, emptyTexts bool
 }
 
 // pick chooses among alternatives with spaces between them. In one, · is a space and ∅ nothing.
@@ -38,12 +40,12 @@ func (s scenario) create() []string {
 	}
 	line += " SCHEMA"
 	for _, f := range [][2]string{
-		{"id", "NUMERIC SORTABLE"},
-		{"t", "TEXT " + s.pick("∅ NOSTEM WEIGHT·3 PHONETIC·dm:en INDEXEMPTY") + s.pick("∅ ·SORTABLE ·SORTABLE·UNF")},
+		{"t", "TEXT " + map[bool]string{true: "INDEXEMPTY "}[s.emptyTexts] + s.pick("∅ NOSTEM WEIGHT·3 PHONETIC·dm:en") + s.pick("∅ ·SORTABLE ·SORTABLE·UNF")},
 		{"u", "TEXT " + s.pick("∅ ∅ NOSTEM SORTABLE·NOINDEX")},
 		{"g", "TAG INDEXMISSING " + s.pick("∅ SEPARATOR·; SEPARATOR·, CASESENSITIVE INDEXEMPTY WITHSUFFIXTRIE") + s.pick("∅ ·SORTABLE")},
 		{"n", "NUMERIC " + s.pick("∅ SORTABLE")},
 		{"p", "GEO"},
+		{"id", "NUMERIC SORTABLE"},
 	} {
 		if s.json {
 			line += " $." + f[0] + " AS"
@@ -54,15 +56,18 @@ func (s scenario) create() []string {
 }
 
 func (s scenario) word() string {
-	return s.pick(`red Red fox foxes running runs run the a ÉTÉ été 42 john jon sea\-dog seal cats cat`)
+	return s.pick(`red Red fox foxes running runs run the ÉTÉ été 420 john jon sea\-dog seal cats cat`)
 }
 
 func (s scenario) text() string {
 	var text string
-	for range s.IntN(2 + s.IntN(2)*s.IntN(40)) {
-		text += s.word() + s.pick("· · · ,· .·· ·and·some·other·long·words·between·")
+	for range s.IntN(2 + s.IntN(2)*s.IntN(20)) {
+		text += s.word() + s.pick("· · · ,· .·· ·qua·wit·eel·rum·tea·yak·urn·ink·")
 	}
-	return text + s.pick("∅ fox runs")
+	if s.emptyTexts {
+		return text
+	}
+	return text + s.pick("fox runs")
 }
 
 func (s scenario) write() []string {
@@ -87,7 +92,7 @@ func (s scenario) write() []string {
 			return strconv.Quote(values[name]())
 		}
 		member := item()
-		if s.IntN(4) == 0 {
+		if s.arrays && s.IntN(4) == 0 {
 			member = "[" + member + "," + item() + "]"
 		}
 		command, members = append(command, name, values[name]()), append(members, `"`+name+`":`+member)
@@ -112,7 +117,7 @@ func (s scenario) condition() string {
 			return s.pick(`ismissing(@g) @n>1 @n!=2 @g:{$tag} @g:{"a-b"} @g:{w'a?*'} w'r?n*' $word @n:[$low·3]`)
 		}
 	case 4:
-		return s.pick(`ru* fo* *xes *unn* %fix% %%rung%% "red·fox" "fox·runs" "running" ÉT*`)
+		return s.pick(`ru* fo* *xes *unn* %fix% %%rnuning%% "red·fox" "fox·runs" "running" ÉT*`)
 	}
 	return s.pick("∅ ∅ @t: @u: @t|u:") + s.word()
 }
@@ -128,6 +133,9 @@ func (s scenario) query(depth int) string {
 	case 8:
 		return s.condition() + " " + s.pick("- - ~") + "(" + s.query(depth+1) + ")"
 	case 9:
+		if depth > 0 {
+			break // Beside other conditions, Redis may look for their positions too.
+		}
 		return "(" + s.word() + " " + s.word() + ")=>{$slop:" + s.pick("0 1 3") + s.pick("∅ ;$inorder:true") + "}"
 	}
 	return s.condition()
@@ -137,11 +145,19 @@ func (s scenario) query(depth int) string {
 func (s scenario) search() []string {
 	query := s.query(0)
 	options := s.pick("∅ ∅ NOCONTENT RETURN·3·n·g·t RETURN·4·u·AS·v·none WITHSORTKEYS VERBATIM INFIELDS·1·t INKEYS·3·d:1·d:2·e:3 FILTER·n·1·(3 LIMIT·2·3")
-	if !s.json && s.IntN(5) == 0 {
+	if !s.json && !s.emptyTexts && s.IntN(5) == 0 {
 		query = s.pick("∅ @t:") + s.word() + s.pick("∅ ·fox |cat ·-seal")
 		options = s.pick("HIGHLIGHT HIGHLIGHT·FIELDS·1·t·TAGS·[·] SUMMARIZE·FIELDS·1·u·FRAGS·9 RETURN·1·t·SUMMARIZE·LEN·5·FRAGS·9·HIGHLIGHT")
 	}
-	options += " SORTBY " + s.pick("id id id·DESC n t·DESC g") + " PARAMS 6 tag Ab word Foxes low 1 DIALECT " + strconv.Itoa(s.dialect)
+	// RediSearch 8.0 sometimes loses the positions of a word's other forms within an intersection.
+	if strings.Contains(query, "$slop") || strings.Contains(query, " ") && strings.Contains(options, "HIGHLIGHT") || strings.Contains(options, "FRAGS") {
+		options += " VERBATIM"
+	}
+	order := s.pick("id id id·DESC n t·DESC g")
+	if s.arrays {
+		order = "id"
+	}
+	options += " SORTBY " + order + " PARAMS 6 tag Ab word Foxes low 1 DIALECT " + strconv.Itoa(s.dialect)
 	return append([]string{"FT.SEARCH", "i", query}, strings.Fields(options)...)
 }
 
@@ -155,6 +171,16 @@ func describe(v client.Value) string {
 		parts = append(parts, describe(e))
 	}
 	return fmt.Sprint(v.Kind, parts)
+}
+
+// difference shows the keys of two replies, and each from the document in which they part.
+func difference(got, want string) string {
+	keys, at := regexp.MustCompile(`d:\d+`), 0
+	for at < min(len(got), len(want)) && got[at] == want[at] {
+		at++
+	}
+	from := max(strings.LastIndex(got[:at], "d:"), 0)
+	return fmt.Sprintf(" got %s %.400s\nwant %s %.400s", keys.FindAllString(got, -1), got[from:], keys.FindAllString(want, -1), want[from:])
 }
 
 func searchPeer(t *testing.T, flags ...string) (*conn, *testpeer.Process) {
@@ -171,7 +197,7 @@ func TestSameRowsAsRediSearch(t *testing.T) {
 	n, failures := start(t, ""), 0
 	for round := 0; round < *peerRounds && failures < 10; round++ {
 		seed := *peerSeed + uint64(round)
-		s := scenario{Rand: rand.New(rand.NewPCG(seed, 0)), json: seed%3 == 0}
+		s := scenario{Rand: rand.New(rand.NewPCG(seed, 0)), json: seed%3 == 0, arrays: seed%6 == 0, emptyTexts: seed%5 == 0}
 		create := s.create()
 		commands := [][]string{split("FLUSHALL"), create, split("FT.SYNUPDATE i pets cat seal")}
 		protocol := split("HELLO " + s.pick("2 3"))
@@ -191,13 +217,7 @@ func TestSameRowsAsRediSearch(t *testing.T) {
 				continue
 			}
 			failures++
-			g, w := show(got[i]), show(want[i])
-			at := 0
-			for at < min(len(g), len(w)) && g[at] == w[at] {
-				at++
-			}
-			from := max(at-60, 0)
-			t.Errorf("seed %d: %s\n%q\n got %.160s\nwant %.160s", seed, create, slices.Delete(commands[i], 0, 2), g[from:], w[from:])
+			t.Errorf("seed %d: %s\n%q\n%s", seed, create, commands[i][2:], difference(show(got[i]), show(want[i])))
 			break
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/base/number"
 	"github.com/redstartdb/redstart/internal/features/search/expression"
-	"github.com/redstartdb/redstart/internal/features/search/highlight"
 	"github.com/redstartdb/redstart/internal/features/search/index"
 	"github.com/redstartdb/redstart/internal/features/search/schema"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
@@ -17,17 +16,14 @@ import (
 
 // results writes the results of one FT.SEARCH.
 //
-// As on Redis, properties come in one order for the whole reply: metrics, the sort key, and then
-// those of RETURN, or the fields of hashes in the order in which each was first met.
+// As on Redis, properties come in one order for the whole reply: metrics, the sort key, and then those
+// of RETURN, or those named for markup and the fields of hashes in the order in which each was first met.
 type results struct {
 	*searching
 	view    *index.View
 	matcher *index.Matcher
 	loader  loader
-	marker  highlight.Marker
-	marked  []byte
-	// markingBytes have been reserved for the marker.
-	markingBytes int
+	marking
 	// leading is the number of columns that come before the fields of a whole document.
 	leading int
 	columns []column
@@ -68,7 +64,7 @@ func (s *searching) newResults(v *index.View, m *index.Matcher) *results {
 	lead := func(name string) {
 		i := slices.IndexFunc(out.columns, func(c column) bool { return c.name == name })
 		if i < 0 && s.returned == nil {
-			i, out.columns = len(out.columns), append(out.columns, column{name: name})
+			i, out.columns = len(out.columns), append(out.columns, column{name, sourceOf(s.index.Definition, name)})
 		}
 		if i >= out.leading {
 			moved := out.columns[i]
@@ -83,11 +79,13 @@ func (s *searching) newResults(v *index.View, m *index.Matcher) *results {
 	if s.sorted {
 		lead(s.sortBy)
 	}
+	if s.returned == nil {
+		for _, name := range s.markup.order {
+			lead(name)
+		}
+	}
 	if s.returned == nil && s.index.JSON {
 		out.columns = append(out.columns, column{"$", sourceOf(s.index.Definition, "$")})
-	}
-	if s.markup.wanted {
-		out.marker = s.newMarker(v, m)
 	}
 	return out
 }
@@ -97,6 +95,9 @@ func (out *results) write(w *resp.Writer, hit index.Hit) bool {
 	out.w, out.hit = w, hit
 	if out.withSortKeys || out.sorted && out.returned == nil && !out.noContent {
 		out.key = out.sortKey(out.view, hit.Doc)
+	}
+	if out.markup.wanted && !out.noContent {
+		out.findTerms()
 	}
 	if out.explainScores {
 		out.explanation = out.matcher.Explain(out.scoring, hit.Doc)
@@ -126,7 +127,11 @@ func (out *results) writeDocument(key []byte, cell *value.Cell) {
 		replyProperty(label3(w, "payload"), &payload, false)
 	}
 	if out.withSortKeys {
-		replySortKey(label3(w, "sortkey"), &out.key)
+		shown := out.shownSortKey(key, cell)
+		replySortKey(label3(w, "sortkey"), &shown)
+	}
+	if out.markup.wanted {
+		out.language = out.languageOf(cell)
 	}
 	if !out.noContent {
 		if label3(w, "extra_attributes"); out.returned == nil && !out.index.JSON {
@@ -153,6 +158,21 @@ func replyExplanation(w *resp.Writer, e index.Explanation) {
 	}
 }
 
+// shownSortKey is the text in the hash if the result has all of that, unless the field is SORTABLE.
+func (out *results) shownSortKey(key []byte, cell *value.Cell) expression.Value {
+	if out.sorted && !out.noContent && out.returned == nil && out.metric(out.sortBy) == nil && !out.sortsBySortable() {
+		if v := out.loader.load(&source{identifier: out.sortBy}, key, cell); v.Kind != expression.Missing {
+			return v
+		}
+	}
+	return out.key
+}
+
+func (s *searching) sortsBySortable() bool {
+	i := s.index.FieldNamed(s.sortBy)
+	return i >= 0 && s.index.Fields[i].Sortable
+}
+
 func replySortKey(w *resp.Writer, key *expression.Value) {
 	switch f := key.Number; {
 	case key.Kind == expression.Text:
@@ -176,7 +196,10 @@ func (out *results) leadingValue(c *column) (v expression.Value, ok bool) {
 	if m := out.metric(c.name); m != nil {
 		return m.of(out.hit.Doc), true
 	}
-	return out.key, out.returned == nil
+	if out.returned == nil && c.name == out.sortBy && (!out.index.JSON || !out.loader.allMatches && out.sortsBySortable()) {
+		return out.key, true
+	}
+	return v, false
 }
 
 func (out *results) writeColumns(key []byte, cell *value.Cell) {

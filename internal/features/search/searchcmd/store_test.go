@@ -105,12 +105,16 @@ func TestDefinitionsMoveBothWays(t *testing.T) {
 			if c.fromRedis {
 				master, replica, addr = replica, master, process.Addr
 			}
-			if c.inStream {
+			// A replica with RediSearch 8.0 crashes on its master's other changes to indexes, whoever the master is.
+			oldReplica := c.inStream && !c.fromRedis && !strings.Contains(show(replica.do("FT.CONFIG GET *")), "DEFAULT_SCORER")
+			if c.inStream && !oldReplica {
 				replica.follow(addr)
 			}
 			master.replay(definitions)
 			replica.follow(addr)
 			replica.expectShape(master.shape())
+			master.do("FT.CREATE late SCHEMA t TEXT")
+			eventually(t, "the index arrives", func() bool { return len(replica.do("FT._LIST").Elems) == 3 })
 			master.do("FLUSHALL")
 			eventually(t, "the flush arrives", func() bool { return len(replica.do("FT._LIST").Elems) == 0 })
 		})

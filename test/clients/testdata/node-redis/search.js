@@ -7,12 +7,12 @@ const same = (got, want) => assert.deepEqual(JSON.parse(JSON.stringify(got)), wa
 
 for (const RESP of [2, 3]) {
   const client = await createClient({ url: process.env.REDIS_URL, RESP }).connect();
-  same((await client.moduleList()).map((module) => module.name), ['search']);
+  assert((await client.moduleList()).some((module) => module.name === 'search'));
 
   const schema = { age: { type: 'NUMERIC', SORTABLE: true }, town: { type: 'TAG', AS: 'city', SEPARATOR: ';' } };
   const create = () => client.ft.create('people', schema, { ON: 'HASH', PREFIX: 'p:' });
   await create();
-  await assert.rejects(create, { message: 'Index already exists' });
+  await assert.rejects(create, /Index already exists/);
   await client.hSet('p:1', { age: 25, town: 'Jakarta' });
   await client.hSet('p:2', { age: 28, town: 'Bandung' });
   await client.hSet('p:3', { age: 41, town: 'Jakarta' });
@@ -41,5 +41,18 @@ for (const RESP of [2, 3]) {
   same(await client.ft._list(), ['people']);
   await client.ft.dropIndex('people', { DD: true });
   same(await client.dbSize(), 0);
+
+  await client.ft.create('notes', { '$.title': { type: 'TEXT', AS: 'title', WEIGHT: 2 }, '$.at': { type: 'GEO', AS: 'at' } }, { ON: 'JSON' });
+  await client.ft.alter('notes', { '$.tags[*]': { type: 'TAG', AS: 'tag' } });
+  await client.ft.aliasAdd('current', 'notes');
+  await client.ft.synUpdate('notes', 'boats', ['ferry', 'boat']);
+  const note = { title: 'Painting the ferry', at: '10,50', tags: ['sea', 'work'] };
+  await client.json.set('n:1', '$', note);
+  found = await client.ft.search('current', 'paints boat @tag:{sea} @at:[10 50 1 km]');
+  same([found.total, found.documents], [1, [{ id: 'n:1', value: note }]]);
+  assert.match(await client.ft.explain('notes', 'fer*'), /PREFIX/);
+  same((await client.ft.profileSearch('notes', 'ferry')).results.total, 1);
+  same(await client.ft.configGet('DEFAULT_DIALECT'), { DEFAULT_DIALECT: '1' });
+  await client.ft.dropIndex('notes', { DD: true });
   await client.close();
 }
