@@ -177,7 +177,9 @@ func (p *parser) finish(n *tree.Node, fields schema.TextMask) {
 		p.checkCircle(n.Circle)
 		p.needs(n, schema.Geo)
 	}
-	n.Fields = n.Fields.And(fields)
+	if n.Fields = n.Fields.And(fields); p.Definition.NoFields && n.Fields != (schema.TextMask{}) {
+		n.Fields = schema.AllText
+	}
 	for _, child := range n.Children {
 		p.finish(child, fields)
 	}

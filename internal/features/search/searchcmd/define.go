@@ -2,7 +2,6 @@ package searchcmd
 
 import (
 	"bytes"
-	"strings"
 
 	"github.com/redstartdb/redstart/internal/acl"
 	"github.com/redstartdb/redstart/internal/engine"
@@ -123,17 +122,12 @@ func (h *handlers) build(c *engine.Call, d *schema.Definition) error {
 			return fault.Path.Errorf("Invalid JSONPath '%s' in attribute '%s' in index '%s'", f.Identifier, f.Name, d.Name)
 		}
 		f.Vector.Multi = f.Type == schema.Vector && !path.IsDefinite()
-		f.Unordered = f.Type == schema.Text && !path.IsDefinite() && !hasOrder(f.Identifier)
+		f.Unordered = f.Type == schema.Text && !path.IsDefinite() && f.Name != f.Identifier && !d.NoOffsets
 	}
 	if d.Temporary {
 		h.noteTemporary()
 	}
 	return h.catalog.Create(c, d)
-}
-
-// hasOrder reports whether a path with several matches gives them in an order that the document sets.
-func hasOrder(path string) bool {
-	return !strings.ContainsAny(path, "*?,") && !strings.Contains(path, "..")
 }
 
 func (h *handlers) alter(c *engine.Call, r repeat) error {

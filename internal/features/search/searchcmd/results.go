@@ -291,6 +291,8 @@ func (out *results) writeHash(cell *value.Cell) {
 				v = expression.TextValue(mem.String(out.loader.textOf(fields[0].content)))
 			}
 			fields = fields[1:]
+		} else if _, isNamed := out.markup.named[c.name]; isNamed {
+			v = out.loader.load(&c.source, nil, cell)
 		}
 		if v.Kind != expression.Missing {
 			out.writeProperty(c, &v)

@@ -54,10 +54,11 @@ func Commands(e *engine.Engine) []*engine.Command {
 	}
 	h.store(e, commands)
 	e.Go(h.dropIdle(e))
+	internal := internalCommands(commands)
 	if e.Config.Load().ClusterEnabled {
 		h.spread(commands)
 	}
-	return commands
+	return append(commands, internal...)
 }
 
 // discard removes an index and its cursors.

@@ -36,6 +36,33 @@ func (h *handlers) store(e *engine.Engine, commands []*engine.Command) {
 	h.catalog.Flushing = h.flushing
 }
 
+// internalMark begins the names under which Redis replicates search's commands.
+const internalMark = "_"
+
+var replicatedNames = []string{
+	"ft._createifnx", "ft._alterifnx", "ft._dropindexifx", "ft._dropifx", "ft._aliasaddifnx", "ft._aliasdelifx", "ft.aliasupdate", "ft.synupdate",
+	"ft.dictadd", "ft.dictdel",
+}
+
+// internalCommands returns the twins of those commands that are replicated. Clients cannot use them.
+func internalCommands(commands []*engine.Command) (twins []*engine.Command) {
+	for _, cmd := range commands {
+		if !slices.Contains(replicatedNames, cmd.Name) {
+			continue
+		}
+		twin, run := *cmd, cmd.Run
+		twin.Name, twin.Summary = internalMark+cmd.Name, strings.ToUpper(cmd.Name)+" in a replication stream."
+		twin.Run = func(c *engine.Call) error {
+			if !c.Session.Replaying() {
+				return engine.Error("ERR only a master may send this command")
+			}
+			return run(c)
+		}
+		twins = append(twins, &twin)
+	}
+	return twins
+}
+
 // record gives the journal a command in place of the one that is running.
 func (h *handlers) record(c *engine.Call, command ...string) {
 	c.ChangedServer()
@@ -43,7 +70,7 @@ func (h *handlers) record(c *engine.Call, command ...string) {
 		h.state.Record(c, string(resp.AppendCommand(nil, command...)))
 		return
 	}
-	effect := c.Effect(command[0])
+	effect := c.Effect(internalMark + command[0])
 	for _, word := range command[1:] {
 		effect.String(word)
 	}

@@ -105,9 +105,7 @@ func TestDefinitionsMoveBothWays(t *testing.T) {
 			if c.fromRedis {
 				master, replica, addr = replica, master, process.Addr
 			}
-			// A replica with RediSearch 8.0 crashes on its master's other changes to indexes, whoever the master is.
-			oldReplica := c.inStream && !c.fromRedis && !strings.Contains(show(replica.do("FT.CONFIG GET *")), "DEFAULT_SCORER")
-			if c.inStream && !oldReplica {
+			if c.inStream {
 				replica.follow(addr)
 			}
 			master.replay(definitions)
