@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 
+	"github.com/redstartdb/redstart/internal/base/number"
 	"github.com/redstartdb/redstart/internal/base/vector/kernel"
 )
 
@@ -94,9 +95,9 @@ func (e Element) widen(dst []float64, blob []byte) {
 		case Float32:
 			dst[i] = float64(math.Float32frombits(binary.LittleEndian.Uint32(blob[4*i:])))
 		case Float16:
-			dst[i] = widenHalf(binary.LittleEndian.Uint16(blob[2*i:]))
+			dst[i] = number.FromHalf(binary.LittleEndian.Uint16(blob[2*i:]))
 		case BFloat16:
-			dst[i] = float64(math.Float32frombits(uint32(binary.LittleEndian.Uint16(blob[2*i:])) << 16))
+			dst[i] = number.FromBFloat(binary.LittleEndian.Uint16(blob[2*i:]))
 		case Int8:
 			dst[i] = float64(int8(blob[i]))
 		default:
@@ -104,23 +105,6 @@ func (e Element) widen(dst []float64, blob []byte) {
 		}
 	}
 }
-
-// A Float16 in the low bits of a float32's exponent and the high ones of its fraction is too small by halfBias.
-const (
-	halfBias     = 0x1p112
-	halfInfinity = 0x7c00
-	halfSign     = 0x8000
-)
-
-func widenHalf(h uint16) float64 {
-	if h&halfInfinity == halfInfinity {
-		return math.NaN()
-	}
-	return float64(math.Float32frombits(uint32(h&halfSign)<<16|uint32(h&^halfSign)<<13)) * halfBias
-}
-
-// dropBits shifts right, rounding to the nearest and a tie to even.
-func dropBits(bits uint32, n int) uint32 { return (bits + 1<<(n-1) - 1 + bits>>n&1) >> n }
 
 // Append appends a component in the element type, and reports false if that cannot hold it.
 func (e Element) Append(dst []byte, f float64) (_ []byte, ok bool) {
@@ -130,10 +114,10 @@ func (e Element) Append(dst []byte, f float64) (_ []byte, ok bool) {
 	case Float32:
 		return binary.LittleEndian.AppendUint32(dst, math.Float32bits(float32(f))), math.Abs(f) <= math.MaxFloat32
 	case Float16:
-		h := dropBits(math.Float32bits(float32(math.Abs(f)/halfBias)), 13)
-		return binary.LittleEndian.AppendUint16(dst, uint16(h)|uint16(math.Float64bits(f)>>48)&halfSign), h < halfInfinity
+		h, finite := number.ToHalf(f)
+		return binary.LittleEndian.AppendUint16(dst, h), finite
 	case BFloat16:
-		return binary.LittleEndian.AppendUint16(dst, uint16(dropBits(math.Float32bits(float32(f)), 16))), math.Abs(f) <= math.MaxFloat32
+		return binary.LittleEndian.AppendUint16(dst, number.ToBFloat(float32(f))), math.Abs(f) <= math.MaxFloat32
 	case Int8:
 		return append(dst, byte(int8(f))), f == float64(int8(f))
 	}

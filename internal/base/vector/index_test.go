@@ -11,6 +11,7 @@ import (
 
 	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/base/mem/memtest"
+	"github.com/redstartdb/redstart/internal/base/number"
 	"github.com/redstartdb/redstart/internal/base/vector/vectortest"
 )
 
@@ -322,7 +323,7 @@ func TestLoaderRefusesCorruptGraphs(t *testing.T) {
 
 func TestEveryHalfSurvivesWidening(t *testing.T) {
 	for h := range 1 << 16 {
-		if f := widenHalf(uint16(h)); !math.IsNaN(f) {
+		if f := number.FromHalf(uint16(h)); !math.IsInf(f, 0) {
 			if got, ok := Float16.Append(nil, f); !ok || !bytes.Equal(got, []byte{byte(h), byte(h >> 8)}) {
 				t.Fatalf("%04x is %v, and then %x", h, f, got)
 			}

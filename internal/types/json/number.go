@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+
+	"github.com/redstartdb/redstart/internal/base/number"
 )
 
 const (
@@ -79,58 +81,25 @@ func floatOf(t tag, payload uint64) float64 {
 	case tagFloat64:
 		return math.Float64frombits(payload)
 	case tagHalf:
-		return fromHalf(uint16(payload))
+		return number.FromHalf(uint16(payload))
 	case tagBrain:
-		payload <<= 16
+		return number.FromBFloat(uint16(payload))
 	}
 	return float64(math.Float32frombits(uint32(payload)))
 }
 
 // payloadOf returns the payload of the nearest float that a tag can hold, which may be infinite.
 func payloadOf(t tag, f float64) uint64 {
-	single := math.Float32bits(float32(f))
 	switch t {
 	case tagFloat64:
 		return math.Float64bits(f)
 	case tagHalf:
-		return uint64(toHalf(float64(float32(f))))
+		h, _ := number.ToHalf(float64(float32(f))) // Redis rounds twice.
+		return uint64(h)
 	case tagBrain:
-		return uint64((single + 0x7fff + single>>16&1) >> 16)
+		return uint64(number.ToBFloat(float32(f)))
 	}
-	return uint64(single)
-}
-
-// The layout of IEEE 754's 16-bit float.
-const (
-	halfFractionBits = 10
-	halfMinExponent  = -14
-	halfInfinity     = 0x7c00
-	halfSign         = 0x8000
-)
-
-func fromHalf(h uint16) float64 {
-	exponent, fraction := int(h&^halfSign>>halfFractionBits), h%(1<<halfFractionBits)
-	if exponent > 0 {
-		exponent, fraction = exponent-1, fraction|1<<halfFractionBits
-	}
-	f := math.Ldexp(float64(fraction), exponent+halfMinExponent-halfFractionBits)
-	if h&halfInfinity == halfInfinity {
-		f = math.Inf(1)
-	}
-	if h&halfSign != 0 {
-		return -f
-	}
-	return f
-}
-
-func toHalf(f float64) (h uint16) {
-	if math.Signbit(f) {
-		h, f = halfSign, -f
-	}
-	f = min(f, 1<<16)
-	exponent := max(math.Ilogb(f), halfMinExponent)
-	// A fraction that rounds up to two carries into the exponent.
-	return h | (uint16(exponent-halfMinExponent)<<halfFractionBits + uint16(math.RoundToEven(math.Ldexp(f, halfFractionBits-exponent))))
+	return uint64(math.Float32bits(float32(f)))
 }
 
 // A Precision is a float type to which the numbers of arrays are rounded. The zero Precision leaves them alone.

@@ -80,15 +80,6 @@ func TestFloatsKeepTheirValueAndShortestText(t *testing.T) {
 	}
 }
 
-func TestEveryHalfIsItsOwnNearest(t *testing.T) {
-	for h := range uint16(halfInfinity) {
-		f, next := fromHalf(h), fromHalf(h+1)
-		if toHalf(f) != h || toHalf(-f) != h|halfSign || h+1 < halfInfinity && toHalf((f+next)/2) != (h+1)&^1 {
-			t.Fatalf("%#x, which is %g, rounds wrongly", h, f)
-		}
-	}
-}
-
 func FuzzParse(f *testing.F) {
 	for _, c := range printedAs {
 		f.Add([]byte(c[0]))
