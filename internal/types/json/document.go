@@ -72,6 +72,9 @@ func (d *document) newNode(heap *mem.Heap) *node {
 	n := &node{slot: len(d.nodes)}
 	d.nodes = append(d.nodes, n)
 	d.charge(heap, nodeBytes)
+	if d.frozen != nil {
+		d.frozen.old[n] = n
+	}
 	return n
 }
 
@@ -110,7 +113,9 @@ func (d *document) willChange(n *node) {
 
 // dropNode frees a node, but not those inside it.
 func (d *document) dropNode(heap *mem.Heap, n *node) {
-	d.willChange(n)
+	if d.willChange(n); d.frozen != nil && d.frozen.old[n] == n {
+		delete(d.frozen.old, n)
+	}
 	for l := range n.leaves {
 		d.dropLeaf(heap, l)
 	}

@@ -5,7 +5,7 @@ import "github.com/redstartdb/redstart/internal/base/mem"
 // frozen keeps a document readable as it was at one moment. Meanwhile nothing is overwritten or freed:
 // a leaf that changes is replaced, and a node that changes leaves a copy of its directory behind.
 type frozen struct {
-	old  map[*node]*node
+	old  map[*node]*node      // A node that was made since stands for itself.
 	born map[mem.Ref]struct{} // allocated since, and so of no interest
 	kept []mem.Ref            // no longer in the document
 }

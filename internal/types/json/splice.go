@@ -35,7 +35,7 @@ func (e *Editor) overwrite(container Value, s splice) bool {
 		return false
 	}
 	run, at := container.locate(s.from)
-	fresh, fits := s.items.b[1:], true
+	fresh, fits := s.items.b[1:], false
 	if run.isUniform() {
 		start := len(e.scratch)
 		e.scratch, fits = appendPayloads(e.scratch, s.items, run.elementTag())

@@ -260,50 +260,6 @@ func AppendFloats[F float32 | float64](dst []F, array Value) (_ []F, ok bool) {
 	return dst, true
 }
 
-// Equal reports whether two values have the same kind and content. The order of members does not count.
-func Equal(a, b Value) bool {
-	switch kind := a.Kind(); {
-	case kind != b.Kind():
-		return false
-	case kind == Integer:
-		return a.Int() == b.Int()
-	case kind == Float:
-		return a.Float() == b.Float()
-	case kind == String:
-		return string(a.Text()) == string(b.Text())
-	case !a.IsContainer():
-		return a.tag == b.tag
-	case a.Len() != b.Len():
-		return false
-	case kind == Object && b.isOversize():
-		return equalByName(a, b)
-	}
-	for x, y := a.Items(0), b.Items(0); x.Next() && y.Next(); {
-		other := y.Value
-		if string(x.Name) != string(y.Name) {
-			other, _ = b.Member(mem.String(x.Name))
-		}
-		if !Equal(x.Value, other) {
-			return false
-		}
-	}
-	return true
-}
-
-// equalByName is for objects of one length, of which the second has no index of its names.
-func equalByName(a, b Value) bool {
-	members := make(map[string]Value, b.Len())
-	for it := b.Items(0); it.Next(); {
-		members[mem.String(it.Name)] = it.Value
-	}
-	for it := a.Items(0); it.Next(); {
-		if !Equal(it.Value, members[mem.String(it.Name)]) {
-			return false
-		}
-	}
-	return true
-}
-
 // Depth is the most containers that lie inside each other in the value, itself included.
 func (v Value) Depth() (depth int) {
 	if !v.IsContainer() {
