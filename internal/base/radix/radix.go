@@ -1,11 +1,14 @@
 // Package radix sorts by integer keys in linear time.
 package radix
 
+import "slices"
+
 // An Item is a key, and anything that goes with it.
 type Item struct{ Key, Value uint64 }
 
 // Sort orders items by their keys, and keeps the order of equal ones. It uses spare, which it returns for the next time.
-func Sort(items, spare []Item) []Item {
+// It calls pause after every few thousand items that it moves.
+func Sort(items, spare []Item, pause func()) []Item {
 	const few = 48
 	if len(items) <= few {
 		insertionSort(items)
@@ -21,7 +24,7 @@ func Sort(items, spare []Item) []Item {
 	from, to := items, spare[:len(items)]
 	for shift := uint(0); differing>>shift != 0; shift += 8 {
 		if byte(differing>>shift) != 0 {
-			distribute(to, from, shift)
+			distribute(to, from, shift, pause)
 			from, to = to, from
 		}
 	}
@@ -31,7 +34,8 @@ func Sort(items, spare []Item) []Item {
 	return spare
 }
 
-func distribute(to, from []Item, shift uint) {
+func distribute(to, from []Item, shift uint, pause func()) {
+	const pauseItems = 1 << 13
 	var next [256]int
 	for _, item := range from {
 		next[byte(item.Key>>(shift&63))]++
@@ -40,10 +44,13 @@ func distribute(to, from []Item, shift uint) {
 	for digit, n := range next {
 		next[digit], start = start, start+n
 	}
-	for _, item := range from {
-		at := &next[byte(item.Key>>(shift&63))]
-		to[*at] = item
-		*at++
+	for items := range slices.Chunk(from, pauseItems) {
+		for _, item := range items {
+			at := &next[byte(item.Key>>(shift&63))]
+			to[*at] = item
+			*at++
+		}
+		pause()
 	}
 }
 

@@ -17,7 +17,7 @@ func TestSortIsStable(t *testing.T) {
 		}
 		want := slices.Clone(items)
 		slices.SortStableFunc(want, func(a, b Item) int { return cmp.Compare(a.Key, b.Key) })
-		spare = Sort(items, spare)
+		spare = Sort(items, spare, func() {})
 		if !slices.Equal(items, want) {
 			t.Fatalf("%d keys under the mask %x are out of order", len(items), mask)
 		}

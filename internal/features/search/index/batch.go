@@ -212,7 +212,7 @@ func (s *store) plan(b *batch, pause func()) {
 		}
 		pause()
 	}
-	radix.Sort(items, nil)
+	radix.Sort(items, nil, pause)
 	cost := b.keepLatest(items, pause)
 	s.backlog.Add(int64(cost - logged))
 

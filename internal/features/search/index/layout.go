@@ -45,7 +45,7 @@ type layout struct {
 
 func newLayout(d *schema.Definition, pool *mem.Pool) layout {
 	l := layout{fields: make([]field, len(d.Fields))}
-	l.format = segment.Format{Numbers: documentColumns, StopWords: d.StopWords, NoPositions: d.NoOffsets}
+	l.format = segment.Format{Numbers: make([]segment.NumbersFormat, documentColumns), StopWords: d.StopWords, NoPositions: d.NoOffsets}
 	for i := range d.Fields {
 		f := &l.fields[i]
 		*f = field{Field: &d.Fields[i], numbers: noColumn, strings: noColumn, deadlines: l.addNumbers(1), missing: noColumn}
@@ -69,6 +69,7 @@ func (l *layout) place(f *field, pool *mem.Pool) {
 	switch f.Type {
 	case schema.Numeric, schema.Geo:
 		f.numbers = l.addNumbers(1)
+		l.format.Numbers[f.numbers].Searchable = true
 	case schema.Tag:
 		f.strings = l.addStrings(f.appendTag, !f.NoIndex)
 	case schema.GeoShape:
@@ -88,8 +89,8 @@ func (l *layout) place(f *field, pool *mem.Pool) {
 }
 
 func (l *layout) addNumbers(n int) (first int) {
-	l.format.Numbers += n
-	return l.format.Numbers - n
+	l.format.Numbers = append(l.format.Numbers, make([]segment.NumbersFormat, n)...)
+	return len(l.format.Numbers) - n
 }
 
 func (l *layout) addStrings(appendKey func(dst, text []byte) []byte, searchable bool) int {

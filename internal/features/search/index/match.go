@@ -130,17 +130,30 @@ func (v *View) narrowByValue(c *condition, p *part, candidates roaring.View, roo
 func (v *View) inRange(column *segment.Numbers, least, most float64, candidates roaring.View, room *level) roaring.View {
 	first, last := column.Codes(least, most)
 	if first > last || len(column.RestDocs) == 0 {
-		return column.Between(&room.sieve, candidates, first, last)
+		return room.between(column, first, last, candidates)
 	}
 	other := v.push()
 	defer v.pop()
 	room.collector.reset()
 	room.collector.spill()
-	room.collector.addSet(column.Between(&other.sieve, candidates, first, last))
+	room.collector.addSet(other.between(column, first, last, candidates))
 	for i := range column.RestDocs {
 		if column.Rest(i)-first <= last-first {
 			room.collector.mark(column.RestDocs[i : i+1])
 		}
 	}
 	return room.sieve.Sift(candidates, room.collector.result(), true)
+}
+
+// between returns the candidates whose first code is from first to last. It goes through whichever are fewer.
+func (l *level) between(column *segment.Numbers, first, last uint64, candidates roaring.View) roaring.View {
+	const searchCost = 256 // in candidates
+	if candidates.Len > searchCost {
+		if docs, ok := column.Listed(first, last); ok && len(docs) < 2*candidates.Len {
+			l.collector.reset()
+			l.collector.addUnordered(docs)
+			return l.sieve.Sift(candidates, l.collector.result(), true)
+		}
+	}
+	return column.Between(&l.sieve, candidates, first, last)
 }

@@ -2,7 +2,6 @@ package index
 
 import (
 	"bytes"
-	"math"
 
 	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/base/number"
@@ -45,20 +44,14 @@ func (v *View) inCircle(circle *tree.Circle, column *segment.Numbers, candidates
 	centre := geo.Point{Longitude: circle.Lon, Latitude: circle.Lat}
 	centre.Latitude = min(max(centre.Latitude, -geo.MaxLatitude), geo.MaxLatitude)
 	area := geo.Circle(centre, circle.Meters())
-	cells, least, most := area.Ranges(new([geo.MaxRanges]geo.Range)), math.Inf(1), math.Inf(-1)
-	for _, cell := range cells {
-		least, most = min(least, cell.Min), max(most, cell.Max)
+	other := v.push()
+	defer v.pop()
+	room.collector.reset()
+	for _, cell := range area.Ranges(new([geo.MaxRanges]geo.Range)) {
+		room.collector.addSet(v.inRange(column, cell.Min, cell.Max-1, candidates, other))
 	}
-	inside := func(code uint64) bool {
-		score := column.Decode(code)
-		for _, cell := range cells {
-			if cell.Min <= score && score < cell.Max {
-				return area.Contains(geo.FromScore(score))
-			}
-		}
-		return false
-	}
-	return room.filter(v.inRange(column, least, most, candidates, room), func(low uint16) bool {
+	inside := func(code uint64) bool { return area.Contains(geo.FromScore(column.Decode(code))) }
+	return room.filter(room.sieve.Keep(room.collector.result()), func(low uint16) bool {
 		for i, to := column.RestOf(low); i < to; i++ {
 			if inside(column.Rest(i)) {
 				return true

@@ -131,9 +131,16 @@ type collector struct {
 
 func (c *collector) reset() { c.lows, c.unsorted, c.dense = c.lows[:0], false, false }
 
+// maxSorted is the most documents for which sorting is cheaper than a pass over all bits.
+const maxSorted = 64
+
+func (c *collector) addUnordered(docs []uint16) {
+	c.unsorted = true
+	c.add(docs)
+}
+
 // add takes documents in ascending order.
 func (c *collector) add(docs []uint16) {
-	const maxSorted = 64 // beyond this, a pass over all bits is cheaper than sorting
 	if !c.dense && len(docs) > 0 {
 		c.unsorted = c.unsorted || len(c.lows) > 0 && docs[0] <= c.lows[len(c.lows)-1]
 		if n := len(c.lows) + len(docs); n <= maxSorted || n <= roaring.MaxArrayLen && !c.unsorted {

@@ -66,9 +66,8 @@ func (s *sorter) add(part int, set roaring.View, room *level) {
 	v, p := s.view, s.view.parts[part]
 	column, least, most := s.orderedColumn(p), uint64(0), uint64(math.MaxUint64)
 	if column != nil {
-		if least, most = s.hopefulCodes(p); least > 0 {
-			set = column.Between(&room.sieve, set, least, most)
-		}
+		least, most = s.hopefulCodes(p)
+		set = s.among(p, set, least, most, room)
 	}
 	docs, looked := room.list(set), 0
 	for i := range docs {
@@ -89,6 +88,42 @@ func (s *sorter) add(part int, set roaring.View, room *level) {
 			least, most = s.hopefulCodes(p)
 		}
 	}
+}
+
+// among leaves out documents of a set that cannot be among the first, as their codes are not in a range.
+func (s *sorter) among(p *part, set roaring.View, least, most uint64, room *level) roaring.View {
+	f := &s.view.fields[s.field]
+	if f.Type == schema.Numeric {
+		least, most = s.tighten(p, f, set, least, most)
+	}
+	switch {
+	case least == 0:
+		return set
+	case f.Type == schema.Numeric:
+		return room.between(&p.Numbers[f.numbers], least, most, set)
+	}
+	return p.columnOf(f).Between(&room.sieve, set, least, most)
+}
+
+// tighten narrows a range of codes to those of the first documents of a set, if the column's order leads to them quickly.
+func (s *sorter) tighten(p *part, f *field, set roaring.View, least, most uint64) (uint64, uint64) {
+	column, wanted := &p.Numbers[f.numbers], s.top.Limit
+	if set.Bits == nil || p.Numbers[f.deadlines].MaxCode > 0 {
+		return least, most
+	}
+	docs, _ := column.Listed(max(least, 1), most)
+	for i := range min(len(docs), set.Len) {
+		low := docs[s.inTurn(i, len(docs))]
+		if !set.Has(low) {
+			continue
+		}
+		if wanted--; wanted == 0 && s.descending {
+			return column.First(low), most
+		} else if wanted == 0 {
+			return max(least, 1), column.First(low)
+		}
+	}
+	return least, most
 }
 
 // orderedColumn returns the field's column if its codes are in the order of the values, and else nil.

@@ -25,6 +25,16 @@ type article struct {
 
 func (a *article) words() []string { return slices.Concat(a.title, a.body) }
 
+// number sorts last if it is missing.
+func (a *article) number(descending bool) float64 {
+	if n, err := strconv.ParseFloat(a.n, 64); err == nil {
+		return n
+	} else if descending {
+		return math.Inf(-1)
+	}
+	return math.Inf(1)
+}
+
 func (g generator) word() string {
 	if g.IntN(3) == 0 {
 		return g.oneOf("ab/abc/ba/bé/béb/c") + g.oneOf("/a/b/c/é") + g.oneOf("//x/y"+strconv.Itoa(g.IntN(20)))
@@ -209,11 +219,17 @@ func (n *node) compareText(g generator, l library) {
 		}
 	}
 	expect("SCORER DOCSCORE")
-	slices.SortStableFunc(matching, func(a, b *article) int { return cmp.Compare(strings.Join(a.title, " "), strings.Join(b.title, " ")) })
+	field := g.oneOf("title/n")
+	slices.SortStableFunc(matching, func(a, b *article) int {
+		if field == "n" {
+			return cmp.Compare(a.number(descending), b.number(descending))
+		}
+		return cmp.Compare(strings.Join(a.title, " "), strings.Join(b.title, " "))
+	})
 	if descending {
 		slices.Reverse(matching)
 	}
-	expect("SORTBY title " + map[bool]string{false: "ASC", true: "DESC"}[descending])
+	expect("SORTBY " + field + map[bool]string{false: " ASC", true: " DESC"}[descending])
 
 	first, second := g.word(), g.word()
 	scores := l.bm25(first)

@@ -10,8 +10,8 @@ import (
 
 // A Format is what all segments of an index have in common.
 type Format struct {
-	// Numbers counts the columns of Numbers, the FixedColumns among them.
-	Numbers int
+	// Numbers begins with the FixedColumns.
+	Numbers []NumbersFormat
 	Strings []StringsFormat
 	Text    []TextFormat
 
@@ -52,7 +52,7 @@ var builders = sync.Pool{New: func() any { return new(Builder) }}
 func NewBuilder(format *Format, memory *Memory, pause func()) *Builder {
 	b := builders.Get().(*Builder)
 	b.format, b.memory, b.pause, b.keys = format, memory, pause, b.keys[:0]
-	b.numbers = slices.Grow(b.numbers[:0], format.Numbers)[:format.Numbers]
+	b.numbers = slices.Grow(b.numbers[:0], len(format.Numbers))[:len(format.Numbers)]
 	b.strings = slices.Grow(b.strings[:0], len(format.Strings))[:len(format.Strings)]
 	for i := range b.numbers {
 		b.numbers[i].reset()
@@ -62,11 +62,12 @@ func NewBuilder(format *Format, memory *Memory, pause func()) *Builder {
 		b.strings[i].written.reset(0)
 	}
 	b.text.reset()
+	b.sorter.pause = pause
 	return b
 }
 
 func (b *Builder) release() {
-	b.format, b.memory, b.pause = nil, nil, nil
+	b.format, b.memory, b.pause, b.sorter.pause = nil, nil, nil, nil
 	b.text.tokenizer.Reset(nil, nil)
 	builders.Put(b)
 }
@@ -95,8 +96,7 @@ func (b *Builder) Finish() *Segment {
 	}
 	b.finishText(s)
 	for i := range b.numbers {
-		s.Numbers[i].fill(s, &b.numbers[i])
-		b.pause()
+		b.fillNumbers(s, i, &b.numbers[i])
 	}
 	for i := range b.strings {
 		b.finishStrings(s, i)
@@ -117,15 +117,19 @@ func (b *Builder) finishStrings(s *Segment, column int) {
 			text = nil
 		}
 		b.payloads.add(text)
+		if i%pauseEntries == 0 {
+			b.pause()
+		}
 	}
-	b.pause()
 	b.dictionary.reset()
 	b.counts = zeroed(b.counts, len(c.written.ends)+1)
-	for _, item := range b.sorter.sort(&b.entries, &b.payloads) {
+	for i, item := range b.sorter.sort(&b.entries, &b.payloads) {
+		if i%pauseEntries == 0 {
+			b.pause()
+		}
 		b.dictionary.addWith(b.entries.at(int(item.Value)), b.payloads.at(int(item.Value)))
 		b.counts[item.Value+1] = uint32(b.dictionary.Len)
 	}
-	b.pause()
 	translate(c.both(), b.counts)
 	b.fillStrings(s, column, &c.cells)
 }

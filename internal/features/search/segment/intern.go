@@ -91,7 +91,10 @@ func (t *interner) slotOf(text []byte) *internSlot {
 }
 
 // A sorter puts the entries of a dictionary in order.
-type sorter struct{ items, spare []radix.Item }
+type sorter struct {
+	items, spare []radix.Item
+	pause        func()
+}
 
 // sort returns the numbers of the entries as Values. Payloads may be nil if no two keys are equal.
 func (s *sorter) sort(keys, payloads *texts) []radix.Item {
@@ -120,8 +123,11 @@ func (s *sorter) sortFrom(items []radix.Item, offset int, keys, payloads *texts)
 		key := keys.at(int(items[i].Value))
 		items[i].Key = headOf(key[min(offset, len(key)):])
 	}
-	s.spare = radix.Sort(items, s.spare)
-	for len(items) > 1 {
+	s.spare = radix.Sort(items, s.spare, s.pause)
+	for runs := 1; len(items) > 1; runs++ {
+		if runs%(16*pauseEntries) == 0 {
+			s.pause()
+		}
 		n := 1
 		for n < len(items) && items[n].Key == items[0].Key {
 			n++

@@ -47,8 +47,7 @@ func (b *Builder) Merge(parts []Part) *Segment {
 			inputs[j].Numbers[i].copyTo(column, &inputs[j])
 		}
 		b.pause()
-		s.Numbers[i].fill(s, column)
-		b.pause()
+		b.fillNumbers(s, i, column)
 	}
 	for i := range s.Strings {
 		column.reset()

@@ -5,6 +5,9 @@ import (
 	"sort"
 )
 
+// A NumbersFormat says how a column of Numbers is kept.
+type NumbersFormat struct{ Searchable bool }
+
 // Numbers is a Column whose codes are in the order of the numbers that they stand for.
 type Numbers struct {
 	Column
@@ -13,6 +16,7 @@ type Numbers struct {
 	// So whole numbers and prices take only as many bytes as their spread needs.
 	scale float64
 	base  int64
+	order []uint16 // see Listed
 }
 
 const signBit = 1 << 63

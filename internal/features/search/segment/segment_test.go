@@ -14,7 +14,7 @@ import (
 )
 
 var testFormat = &Format{
-	Numbers: FixedColumns + 1,
+	Numbers: []NumbersFormat{FixedColumns: {Searchable: true}},
 	Strings: []StringsFormat{{AppendKey: analysis.AppendFolded, Searchable: true}},
 	Text:    []TextFormat{{Weight: 1, StemWeight: 1, Stemmed: true}, {Weight: 1}},
 }
