@@ -70,13 +70,28 @@ func (c *Call) Gather(question [][]byte, merge func(parts [][]byte, reply *resp.
 		q.User, q.Rights = user.Name(), slices.DeleteFunc(user.Rules(), isPassword)
 	}
 	return c.DetachToEnd(func(ctx context.Context, reply *resp.Writer) error {
-		parts, err := groups.Ask(ctx, q)
-		if err != nil {
-			return err
+		for {
+			parts, err := groups.Ask(ctx, q)
+			if err != nil {
+				return err
+			}
+			err = merge(parts, reply)
+			next, asksAgain := err.(*FollowUp)
+			if !asksAgain {
+				return err
+			}
+			q.Args, merge = append(q.Args[:len(q.Args)-1], next.Last), next.Merge
 		}
-		return merge(parts, reply)
 	})
 }
+
+// A FollowUp is what the merge of a command that is Spread returns to ask the groups once more, with another last argument.
+type FollowUp struct {
+	Last  []byte
+	Merge func(parts [][]byte, reply *resp.Writer) error
+}
+
+func (*FollowUp) Error() string { return "ERR The groups of the cluster must be asked again" }
 
 // Answer runs the Part that a Question asks for, unless admit fails. Both run within one stay inside the gate.
 func (e *Engine) Answer(q Question, admit func(*Call) error) (part []byte, err error) {

@@ -1,6 +1,7 @@
 package group
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/redstartdb/redstart/internal/engine"
@@ -22,10 +23,10 @@ var routesByName = map[string]forward.Route{
 
 // routeOf says where a call can run.
 func (m *Member) routeOf(c *engine.Call) forward.Route {
-	route := m.routeOfCommand(c.Session, c.Command, c.Flags, len(c.KeyIndexes()) > 0)
+	route := m.routeOfCommand(c.Session, c.Command, c.Args, c.Flags, len(c.KeyIndexes()) > 0)
 	if route == forward.Anywhere && c.Command.Name == "exec" {
-		c.Session.EachQueued(func(cmd *engine.Command, _ [][]byte, keys []int) {
-			route = max(route, m.routeOfCommand(c.Session, cmd, cmd.Flags, len(keys) > 0))
+		c.Session.EachQueued(func(cmd *engine.Command, args [][]byte, keys []int) {
+			route = max(route, m.routeOfCommand(c.Session, cmd, args, cmd.Flags, len(keys) > 0))
 		})
 		if queued, _ := c.Session.Queued(); queued >= 0 && c.Session.HasWatches() {
 			return forward.Leader
@@ -34,10 +35,10 @@ func (m *Member) routeOf(c *engine.Call) forward.Route {
 	return route
 }
 
-func (m *Member) routeOfCommand(s *engine.Session, cmd *engine.Command, flags engine.Flags, hasKeys bool) forward.Route {
+func (m *Member) routeOfCommand(s *engine.Session, cmd *engine.Command, args [][]byte, flags engine.Flags, hasKeys bool) forward.Route {
 	isScript := cmd.Group == "scripting" && cmd.Parent == nil
 	switch {
-	case flags.Has(engine.Write):
+	case flags.Has(engine.Write), cmd.Group == "search" && usesCursor(cmd, args):
 		return forward.Leader
 	case isScript && (!s.ReadsFollower || !flags.Has(engine.ReadOnly) || cmd.Name == "evalsha_ro"):
 		return forward.Leader // Its cache is the one that clients fill.
@@ -58,6 +59,11 @@ func (m *Member) routeOfCommand(s *engine.Session, cmd *engine.Command, flags en
 		return forward.Read
 	}
 	return forward.Local
+}
+
+// usesCursor reports whether a search command opens or reads a cursor. The leader keeps those, as any read may be left to it.
+func usesCursor(cmd *engine.Command, args [][]byte) bool {
+	return strings.HasPrefix(cmd.FullName, "ft.cursor|") || slices.ContainsFunc(args, func(arg []byte) bool { return engine.Is(arg, "withcursor") })
 }
 
 // usesData reports whether a command may read or change what the group stores.

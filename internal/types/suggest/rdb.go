@@ -1,8 +1,6 @@
 package suggest
 
 import (
-	"bytes"
-
 	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
 	"github.com/redstartdb/redstart/internal/storage/rdb"
@@ -80,15 +78,18 @@ func loadRDB(cell *value.Cell, v *rdb.Value, _, _ int64) {
 	v.Module().End()
 }
 
+// withoutEnd drops the last byte. After a payload Redis may have left another there than NUL.
+func withoutEnd(text []byte) []byte { return text[:max(len(text)-1, 0)] }
+
 // Load adds the entries that AppendTo wrote.
 func (s *Set) Load(heap *mem.Heap, v *rdb.Value, version int) {
 	r := v.Module()
 	var text, payload []byte
 	for count := r.Unsigned(); count > 0 && v.More(); count-- {
-		text = append(text[:0], bytes.TrimSuffix(r.Text(), []byte{0})...)
+		text = append(text[:0], withoutEnd(r.Text())...)
 		score := float32(r.Double())
 		if version >= payloadsVersion {
-			payload = bytes.TrimSuffix(r.Text(), []byte{0})
+			payload = withoutEnd(r.Text())
 		}
 		if v.OK() && storable(text) {
 			s.put(heap, text, score, false, payload)

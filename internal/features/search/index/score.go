@@ -51,8 +51,6 @@ type scoring struct {
 	lastFreq float64
 }
 
-func (v *View) averageLength() float64 { return v.length / float64(v.snapshot.docs) }
-
 // beginScoring must be followed by release.
 func (v *View) beginScoring(how Scoring, part int, set roaring.View, docs []uint16, room *level) scoring {
 	s := scoring{Scoring: how, ranking: room.rank(part, set, docs), view: v, averageLength: v.averageLength()}
@@ -213,7 +211,7 @@ func countBlock(docs []uint16, counts []uint32, ranks *[1 << roaring.LowBits]uin
 }
 
 func (s *scoring) idf(t *term) float64 {
-	all, with := float64(s.view.snapshot.docs), float64(s.view.docsWith(t))
+	all, with := s.view.frequency(t)
 	if s.Scorer.isStandard() {
 		return math.Log(1 + (all-with+0.5)/(with+0.5))
 	}

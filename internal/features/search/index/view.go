@@ -26,6 +26,8 @@ type Options struct {
 	Timeout time.Duration
 	// MaxExpansions is the most terms that a prefix, suffix, infix, wildcard or fuzzy term stands for. Zero is 200.
 	MaxExpansions int
+	// Corpus, if set, is what scores go by in place of the index's own documents.
+	Corpus *Corpus
 }
 
 // A Doc is a document in a View. They are in the order of their last writes.

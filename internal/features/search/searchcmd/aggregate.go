@@ -151,6 +151,7 @@ func (h *handlers) aggregateMerger(r *request) (merger, error) {
 	if err := a.prepare(); err != nil {
 		return nil, err
 	}
+	r.scored = a.addScores
 	program, reply := a.program, h.newRowReply(r, a.program, a.paging)
 	return func(m *merging, w *resp.Writer) error {
 		reply.warnings = m.warnings

@@ -18,7 +18,8 @@ import (
 
 // In a cluster every group has every definition, and indexes its own keys. The member that a client talks to sends a change
 // of definitions to all groups, and asks all for their parts of a query (gather.go). It adds one argument to the client's: the
-// version of the protocol, and a fingerprint of the index as it knows it. So groups that disagree fail rather than mix their answers.
+// version of the protocol, a fingerprint of the index as it knows it, so that groups that disagree fail rather than mix their answers,
+// and perhaps a note for the part.
 
 const errDefinitionsDiffer engine.Error = "TRYAGAIN The groups of the cluster differ in the definition of the index." +
 	" If that lasts, repeat its last change, or drop it and create it again"
@@ -26,9 +27,15 @@ const errDefinitionsDiffer engine.Error = "TRYAGAIN The groups of the cluster di
 // A spreader has the two halves of a command that concerns every group.
 type spreader struct {
 	// part runs in each group, with the client's arguments, and a Reply of its own in the client's protocol.
-	part func(*engine.Call) ([]byte, error)
-	// merger runs first, on the member that was asked. What it returns must not refer to the call.
-	merger func(*engine.Call) (merge func(parts [][]byte, w *resp.Writer) error, err error)
+	part func(c *engine.Call, note []byte) ([]byte, error)
+	// begin runs first, on the member that was asked. What it returns must not refer to the call.
+	begin func(*engine.Call) (round, error)
+}
+
+// A round is one question to all groups. Its merge may return an engine.FollowUp, whose last argument is only the note.
+type round struct {
+	note  string
+	merge func(parts [][]byte, w *resp.Writer) error
 }
 
 // localCommands need only what every group has.
@@ -46,10 +53,10 @@ func (h *handlers) spread(commands []*engine.Command) {
 			if c.Session.Replaying() || !c.Spread() {
 				return local(c)
 			}
-			if s.merger == nil {
+			if s.begin == nil {
 				return engine.Errorf("ERR %s cannot span the groups of a cluster", strings.ToUpper(cmd.Name))
 			}
-			merge, err := s.merger(c)
+			first, err := s.begin(c)
 			if err != nil {
 				return err
 			}
@@ -57,7 +64,13 @@ func (h *handlers) spread(commands []*engine.Command) {
 			if c.Reply.RESP3 {
 				trailer[0] = 3
 			}
-			return c.Gather(append(slices.Clone(c.Args), trailer), merge)
+			return c.Gather(append(slices.Clone(c.Args), slices.Concat(trailer, []byte(first.note))), func(parts [][]byte, w *resp.Writer) error {
+				err := first.merge(parts, w)
+				if next, asksAgain := err.(*engine.FollowUp); asksAgain {
+					next.Last = slices.Concat(trailer, next.Last)
+				}
+				return err
+			})
 		}
 	}
 }
@@ -67,11 +80,13 @@ func (h *handlers) spreaderOf(cmd *engine.Command) spreader {
 		return h.broadcast(cmd.Run)
 	}
 	if q, is := h.spreadQueries()[cmd.Name]; is {
-		return h.spreadQuery(q)
+		return spreadRequests(func(c *engine.Call, use func(spreadQuery, *request) error) error {
+			return h.query(func(r *request) error { return use(q, r) })(c)
+		})
 	}
 	switch cmd.Name {
 	case "ft.profile":
-		return h.spreadProfile()
+		return spreadRequests(h.withProfiledQuery)
 	case "ft.info":
 		return h.mergeReplies(cmd.Run, mergeInfo)
 	case "ft.tagvals":
@@ -98,7 +113,7 @@ func (h *handlers) fingerprint(name []byte) uint64 {
 // answer is Command.Part.
 func (h *handlers) answer(c *engine.Call, s spreader) ([]byte, error) {
 	args, trailer := c.Args[:len(c.Args)-1], c.Args[len(c.Args)-1]
-	if s.part == nil || len(trailer) != 1+fingerprintBytes || c.Command.CheckArity(len(args)) != nil {
+	if s.part == nil || len(trailer) < 1+fingerprintBytes || c.Command.CheckArity(len(args)) != nil {
 		return nil, engine.ErrSyntax
 	}
 	if !c.Flags.Has(engine.Write) && h.fingerprint(args[1]) != binary.LittleEndian.Uint64(trailer[1:]) {
@@ -106,7 +121,7 @@ func (h *handlers) answer(c *engine.Call, s spreader) ([]byte, error) {
 	}
 	defer func(args [][]byte, reply *resp.Writer) { c.Args, c.Reply = args, reply }(c.Args, c.Reply)
 	c.Args, c.Reply = args, &resp.Writer{RESP3: trailer[0] == 3, MayGrow: func(bytes int) bool { return c.Reserve(2*bytes) == nil }}
-	part, err := s.part(c)
+	part, err := s.part(c, trailer[1+fingerprintBytes:])
 	if err == nil && c.Reply.Overflowed {
 		return nil, engine.ErrOutOfMemory
 	}
@@ -140,7 +155,7 @@ func (h *handlers) broadcast(local engine.Handler) spreader {
 		return nil
 	}
 	return spreader{
-		part: func(c *engine.Call) ([]byte, error) {
+		part: func(c *engine.Call, _ []byte) ([]byte, error) {
 			if err := local(c); err != nil {
 				if !slices.ContainsFunc(alreadyDone, func(start string) bool { return strings.HasPrefix(err.Error(), start) }) {
 					return nil, err
@@ -150,7 +165,7 @@ func (h *handlers) broadcast(local engine.Handler) spreader {
 			}
 			return append(binary.LittleEndian.AppendUint64(nil, h.fingerprint(c.Args[1])), c.Reply.Buf...), nil
 		},
-		merger: func(*engine.Call) (func([][]byte, *resp.Writer) error, error) { return merge, nil },
+		begin: func(*engine.Call) (round, error) { return round{merge: merge}, nil },
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/redstartdb/redstart/internal/base/sysmem"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/features/search/expression"
+	"github.com/redstartdb/redstart/internal/features/search/index"
 	"github.com/redstartdb/redstart/internal/features/search/pipeline"
 	"github.com/redstartdb/redstart/internal/protocol/resp"
 )
@@ -128,50 +129,63 @@ func (q spreadQuery) decodingMerger(r *request) (func([][]byte, *resp.Writer) er
 	}, err
 }
 
-func (h *handlers) spreadQuery(q spreadQuery) spreader {
-	return spreader{
-		part: func(c *engine.Call) (part []byte, err error) {
-			r, err := h.begin(c)
-			if err != nil {
-				return nil, err
-			}
-			return q.encodePart(r)
-		},
-		merger: func(c *engine.Call) (func([][]byte, *resp.Writer) error, error) {
-			r, err := h.begin(c)
-			if err != nil {
-				return nil, err
-			}
-			return q.decodingMerger(r)
-		},
+// firstRound asks for the corpus if the scores need that, and else for the parts.
+func (q spreadQuery) firstRound(r *request) (round, error) {
+	merge, err := q.decodingMerger(r)
+	if err != nil || !r.scored || !r.scoresTerms() {
+		return round{merge: merge}, err
 	}
+	budget := r.call.Engine.Memory
+	return round{askCorpus, func(parts [][]byte, _ *resp.Writer) error {
+		m := &merging{memory: sysmem.Allowance{Budget: budget}}
+		defer m.memory.End()
+		sum, err := encodeCorpus(sumOfCorpora(parts...), m.Reserve)
+		if err != nil {
+			return err
+		}
+		return &engine.FollowUp{Last: sum, Merge: merge}
+	}}, nil
 }
 
-func (h *handlers) spreadProfile() spreader {
-	queries := h.spreadQueries()
-	profiled := func(c *engine.Call, use func(spreadQuery, *request) error) error {
-		return h.withProfile(c, func(keyword string, r *request) error {
-			q, spreads := queries["ft."+strings.ToLower(keyword)]
-			if !spreads {
-				return engine.Errorf("ERR FT.%s cannot span the groups of a cluster", keyword)
-			}
-			return use(q, r)
-		})
+// answer is one group's side of a round.
+func (q spreadQuery) answer(r *request, note []byte) ([]byte, error) {
+	if r.tellsCorpus = string(note) == askCorpus; !r.tellsCorpus {
+		r.corpus = sumOfCorpora(note)
+		return q.encodePart(r)
 	}
+	r.corpus = new(index.Corpus)
+	if _, err := q.part(r); err != nil {
+		return nil, err
+	}
+	return encodeCorpus(r.corpus, r.call.Reserve)
+}
+
+// spreadRequests spreads a command in whose arguments with finds a query and its request.
+func spreadRequests(with func(c *engine.Call, use func(spreadQuery, *request) error) error) spreader {
 	return spreader{
-		part: func(c *engine.Call) (part []byte, err error) {
-			err = profiled(c, func(q spreadQuery, r *request) (err error) {
-				part, err = q.encodePart(r)
+		part: func(c *engine.Call, note []byte) (part []byte, err error) {
+			err = with(c, func(q spreadQuery, r *request) (err error) {
+				part, err = q.answer(r, note)
 				return err
 			})
 			return part, err
 		},
-		merger: func(c *engine.Call) (merge func([][]byte, *resp.Writer) error, err error) {
-			err = profiled(c, func(q spreadQuery, r *request) (err error) {
-				merge, err = q.decodingMerger(r)
+		begin: func(c *engine.Call) (first round, err error) {
+			err = with(c, func(q spreadQuery, r *request) (err error) {
+				first, err = q.firstRound(r)
 				return err
 			})
-			return merge, err
+			return first, err
 		},
 	}
+}
+
+func (h *handlers) withProfiledQuery(c *engine.Call, use func(spreadQuery, *request) error) error {
+	return h.withProfile(c, func(keyword string, r *request) error {
+		q, spreads := h.spreadQueries()["ft."+strings.ToLower(keyword)]
+		if !spreads {
+			return engine.Errorf("ERR FT.%s cannot span the groups of a cluster", keyword)
+		}
+		return use(q, r)
+	})
 }

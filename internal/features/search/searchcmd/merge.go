@@ -20,14 +20,14 @@ import (
 // mergeReplies spreads a command whose reply can be made of those that the groups would give alone.
 func (h *handlers) mergeReplies(local engine.Handler, merge func([]client.Value) client.Value) spreader {
 	return spreader{
-		part: func(c *engine.Call) ([]byte, error) {
+		part: func(c *engine.Call, _ []byte) ([]byte, error) {
 			err := local(c)
 			return c.Reply.Buf, err
 		},
-		merger: func(c *engine.Call) (func([][]byte, *resp.Writer) error, error) {
+		begin: func(c *engine.Call) (round, error) {
 			_, err := h.open(c, acl.ReadAccess)
 			budget := c.Engine.Memory
-			return func(parts [][]byte, w *resp.Writer) error {
+			return round{merge: func(parts [][]byte, w *resp.Writer) error {
 				memory, replies := sysmem.Allowance{Budget: budget}, make([]client.Value, len(parts))
 				defer memory.End()
 				for i, part := range parts {
@@ -41,7 +41,7 @@ func (h *handlers) mergeReplies(local engine.Handler, merge func([]client.Value)
 				}
 				writeReply(w, merge(replies))
 				return nil
-			}, err
+			}}, err
 		},
 	}
 }

@@ -68,6 +68,7 @@ func searchMerger(r *request) (merger, error) {
 	if r.root.Op == tree.Nearest {
 		nearest = r.root.Vector.K
 	}
+	r.scored = count > 0 && (!s.sorted || s.withScores)
 	f := frame{places: s.places(), expand: r.expand}
 	return func(m *merging, w *resp.Writer) error {
 		var hits []*hit

@@ -32,6 +32,10 @@ type request struct {
 	// expand is FORMAT EXPAND.
 	expand, dialectGiven, readsKeys bool
 
+	// In a cluster, a merger sets scored if the reply depends on scores. With tellsCorpus, run does nothing but fill in the corpus.
+	scored, tellsCorpus bool
+	corpus              *index.Corpus
+
 	// The rest is filled in by run.
 	root     *tree.Node
 	metrics  []metric
@@ -210,7 +214,7 @@ func (r *request) parse(text string) (err error) {
 
 // read gives work a view, within the timeout. With keys it may read the documents.
 func (r *request) read(keys bool, work func(*index.View) error) error {
-	o := index.Options{Keys: keys || r.readsKeys, Timeout: r.timeout, MaxExpansions: r.settings.SearchMaxPrefixExpansions}
+	o := index.Options{Keys: keys || r.readsKeys, Timeout: r.timeout, MaxExpansions: r.settings.SearchMaxPrefixExpansions, Corpus: r.corpus}
 	return r.index.Read(r.call, o, work)
 }
 
@@ -226,6 +230,10 @@ func (r *request) run(keys bool, work func(*index.View, *index.Matcher) error) e
 			return err
 		}
 		m := v.Match(r.root)
+		if r.tellsCorpus {
+			r.corpus = m.Corpus()
+			return nil
+		}
 		if m.Truncated() {
 			r.warnings = append(r.warnings, "Max prefix expansions limit was reached")
 		}
