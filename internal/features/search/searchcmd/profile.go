@@ -106,7 +106,7 @@ func (p *profile) reply(w *resp.Writer, warnings []string) {
 	e.add("Pipeline creation time").Float(max(millis(p.parsedAt, p.plannedAt), 0))
 	statuses(e.add("Warning"), warnings)
 	if p.parts != nil {
-		p.replyPart(e.add("Iterators profile"), p.parts)
+		p.replyPart(e.add("Iterators profile"), p.parts, "TEXT")
 		matches = p.parts.Docs
 	}
 	if p.steps == nil {
@@ -123,21 +123,28 @@ func (p *profile) reply(w *resp.Writer, warnings []string) {
 }
 
 var partNames = map[tree.Op]string{
-	tree.Nothing: "EMPTY", tree.All: "WILDCARD", tree.And: "INTERSECT", tree.Not: "NOT", tree.Optional: "OPTIONAL", tree.Term: "TEXT",
+	tree.Nothing: "EMPTY", tree.All: "WILDCARD", tree.And: "INTERSECT", tree.Not: "NOT", tree.Optional: "OPTIONAL",
 	tree.Range: "NUMERIC", tree.Geo: "GEO", tree.Shape: "GEO-SHAPE", tree.Missing: "MISSING", tree.Keys: "ID-LIST-SORTED",
-	tree.Nearest: "VECTOR", tree.VectorRange: "METRIC SORTED BY ID - VECTOR DISTANCE", tree.Tags: "TAG",
+	tree.Nearest: "VECTOR", tree.VectorRange: "METRIC SORTED BY ID - VECTOR DISTANCE",
 }
 
 var unionNames = map[tree.Op]string{
-	tree.Or: "UNION", tree.Prefix: "PREFIX", tree.Suffix: "PREFIX", tree.Infix: "PREFIX", tree.Wildcard: "WILDCARD", tree.Fuzzy: "FUZZY",
+	tree.Or: "UNION", tree.Tags: "TAG",
+	tree.Prefix: "PREFIX", tree.Suffix: "PREFIX", tree.Infix: "PREFIX", tree.Wildcard: "WILDCARD", tree.Fuzzy: "FUZZY",
 }
 
-func (p *profile) replyPart(w *resp.Writer, part *index.Profile) {
+// replyPart calls a term what leaf says, which is TEXT or TAG.
+func (p *profile) replyPart(w *resp.Writer, part *index.Profile, leaf string) {
 	e, n := beginMap(w), part.Node
+	if n == nil {
+		n = tree.New(tree.Nothing)
+	} else if n.Op == tree.Tags {
+		leaf = "TAG"
+	}
 	switch union := unionNames[n.Op]; {
-	case part.Term != "" && len(part.Children) == 0 && union != "":
-		e.add("Type").Status("TEXT")
-	case n.Op == tree.Or:
+	case len(part.Children) == 0 && (union != "" || n.Op == tree.Term):
+		e.add("Type").Status(leaf)
+	case n.Op == tree.Or, n.Op == tree.Tags:
 		e.add("Type").Status("UNION")
 		e.add("Query type").Status(union)
 	case union != "":
@@ -154,13 +161,13 @@ func (p *profile) replyPart(w *resp.Writer, part *index.Profile) {
 	case len(part.Children) == 0:
 		e.add("Estimated number of matches").Int(part.Estimate)
 	case n.Op == tree.Not || n.Op == tree.Optional:
-		p.replyPart(e.add("Child iterator"), &part.Children[0])
+		p.replyPart(e.add("Child iterator"), &part.Children[0], leaf)
 	case p.limited && n.Op != tree.Or && unionNames[n.Op] != "":
 		e.add("Child iterators").Status("The number of iterators in the union is " + string(expression.AppendNumber(nil, float64(len(part.Children)))))
 	default:
 		e.add("Child iterators").Array(len(part.Children))
 		for i := range part.Children {
-			p.replyPart(w, &part.Children[i])
+			p.replyPart(w, &part.Children[i], leaf)
 		}
 	}
 	e.end()
