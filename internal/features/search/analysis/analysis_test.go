@@ -4,6 +4,8 @@ import (
 	"flag"
 	"math/rand/v2"
 	"os"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -62,6 +64,30 @@ func TestSounds(t *testing.T) {
 	} {
 		if got := string(analysis.AppendSound(nil, []byte(word))); got != want {
 			t.Errorf("%s sounds like %q", word, got)
+		}
+	}
+}
+
+func TestSynonymsAgreeWithAMap(t *testing.T) {
+	var s *analysis.Synonyms
+	random, groups, members := rand.New(rand.NewPCG(1, 2)), map[string][]string{}, map[string][]string{}
+	for range 500 {
+		before, words, group := s, s.Words(), strconv.Itoa(random.IntN(40))
+		var more []analysis.Membership
+		for range random.IntN(4) {
+			word, term := strconv.Itoa(random.IntN(300)), "~"+group
+			if more = append(more, analysis.Membership{Word: word, Group: group}); !slices.Contains(groups[word], term) {
+				groups[word], members[term] = append(groups[word], term), append(members[term], word)
+			}
+		}
+		s = s.With(more)
+		if !slices.Equal(before.Words(), words) || s.Len() != len(groups) || !slices.Equal(s.Members("~"+group), members["~"+group]) {
+			t.Fatalf("after %v", more)
+		}
+	}
+	for _, word := range s.Words() {
+		if got := s.Of([]byte(word)); !slices.Equal(got, groups[word]) {
+			t.Errorf("%s is in %s", word, got)
 		}
 	}
 }

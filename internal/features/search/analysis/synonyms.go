@@ -3,25 +3,38 @@ package analysis
 import (
 	"maps"
 	"slices"
+
+	"github.com/redstartdb/redstart/internal/base/mem"
 )
 
 // Synonyms put words into named groups. They never change, and nil has none.
-type Synonyms struct{ groups, members map[string][]string }
+//
+// An update is a layer over the older ones, with the whole lists that it changed. A layer that has grown to
+// half of the one below is merged into a copy of that, so a thesaurus loads in O(N log N), one group at a time.
+type Synonyms struct {
+	groups, members map[string][]string
+	words           int // in all layers
+	older           *Synonyms
+}
 
 // Of returns the terms that stand for the groups of a word in lower case: SynonymMark and the group's name.
 func (s *Synonyms) Of(word []byte) []string {
-	if s == nil {
-		return nil
+	for ; s != nil; s = s.older {
+		if terms := s.groups[string(word)]; terms != nil {
+			return terms
+		}
 	}
-	return s.groups[string(word)]
+	return nil
 }
 
 // Members returns the words of a group, by the term that stands for it.
 func (s *Synonyms) Members(term string) []string {
-	if s == nil {
-		return nil
+	for ; s != nil; s = s.older {
+		if words := s.members[term]; words != nil {
+			return words
+		}
 	}
-	return s.members[term]
+	return nil
 }
 
 // Len returns the number of words.
@@ -29,37 +42,51 @@ func (s *Synonyms) Len() int {
 	if s == nil {
 		return 0
 	}
-	return len(s.groups)
+	return s.words
 }
 
 // Words returns, in order, the words that are in any group.
-func (s *Synonyms) Words() []string {
-	if s == nil {
-		return nil
+func (s *Synonyms) Words() (words []string) {
+	for ; s != nil; s = s.older {
+		words = slices.AppendSeq(words, maps.Keys(s.groups))
 	}
-	return slices.Sorted(maps.Keys(s.groups))
+	slices.Sort(words)
+	return slices.Compact(words)
 }
 
 // A Membership puts a word into a group.
 type Membership struct{ Word, Group string }
 
-// With returns a copy with more words in groups.
+// With returns Synonyms with more words in groups.
 func (s *Synonyms) With(more []Membership) *Synonyms {
-	groups := make(map[string][]string, s.Len()+len(more))
-	if s != nil {
-		maps.Copy(groups, s.groups)
-	}
+	top := &Synonyms{map[string][]string{}, map[string][]string{}, s.Len(), s}
+	term := string(SynonymMark)
 	for _, m := range more {
-		word, term := Fold(m.Word), string(SynonymMark)+m.Group
-		if !slices.Contains(groups[word], term) {
-			groups[word] = append(slices.Clip(groups[word]), term)
+		if term[1:] != m.Group {
+			term = string(SynonymMark) + m.Group
 		}
-	}
-	members := map[string][]string{}
-	for word, terms := range groups {
-		for _, term := range terms {
-			members[term] = append(members[term], word)
+		word := Fold(m.Word)
+		terms, members := top.Of(mem.StringBytes(word)), top.members[term]
+		if slices.Contains(terms, term) {
+			continue
 		}
+		if terms == nil {
+			top.words++
+		}
+		if members == nil {
+			members = slices.Clip(s.Members(term))
+		}
+		top.groups[word], top.members[term] = append(slices.Clip(terms), term), append(members, word)
 	}
-	return &Synonyms{groups, members}
+	for top.older != nil && 2*len(top.groups) >= len(top.older.groups) {
+		below := top.older
+		top.groups, top.members, top.older = overlay(below.groups, top.groups), overlay(below.members, top.members), below.older
+	}
+	return top
+}
+
+func overlay(below, above map[string][]string) map[string][]string {
+	merged := maps.Clone(below)
+	maps.Copy(merged, above)
+	return merged
 }
