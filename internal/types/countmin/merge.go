@@ -1,8 +1,9 @@
 package countmin
 
 import (
-	"math"
 	"math/bits"
+
+	"github.com/redstartdb/redstart/internal/base/mem"
 )
 
 // A Source is a sketch to merge, whose counts are multiplied by a weight.
@@ -21,54 +22,79 @@ func (s *Sketch) Merge(sources []Source) bool {
 	if !ok || total < 0 {
 		return false
 	}
-	var buf [512]int64
-	counters := s.counters()
-	for _, storing := range []bool{false, true} {
-		for start := 0; start < len(counters); start += len(buf) {
-			sums := buf[:min(len(buf), len(counters)-start)]
-			if ok := sum(sums, sources, start); !ok {
-				return false
-			}
-			if storing {
-				s.store(sums, start)
-			}
-		}
+	if surelyFit(sources) {
+		s.mergePairs(sources)
+	} else if ok := s.mergeChecked(sources); !ok {
+		return false
 	}
 	s.Total = uint64(total)
 	return true
 }
 
-// sum adds up the counters from start on, and reports whether the sums fit in counters.
-func sum(sums []int64, sources []Source, start int) (ok bool) {
-	clear(sums)
-	weights := 0.0
+// pairs returns the counters two to a word, but for an odd one at the end.
+func (s *Sketch) pairs() []uint64 { return mem.Cast[uint64](s.table[:len(s.table)&^7]) }
+
+// surelyFit reports whether no part of any sum can be negative or too large, as is usual.
+func surelyFit(sources []Source) bool {
+	bound := 0.0
 	for i := range sources {
-		weight, counters := sources[i].Weight, sources[i].counters()[start:][:len(sums)]
-		if weights += math.Abs(float64(weight)); weights < 1<<30 { // Nothing can overflow.
-			for j, n := range counters {
-				sums[j] += int64(n) * weight
-			}
-			continue
+		counters := sources[i].counters()
+		all := uint64(counters[len(counters)-1])
+		for _, pair := range sources[i].pairs() {
+			all |= pair
 		}
-		for j, n := range counters {
-			if sums[j], ok = addProduct(sums[j], uint64(n), weight); !ok {
-				return false
-			}
+		if bound += float64(uint32(all|all>>32)) * float64(sources[i].Weight); sources[i].Weight < 0 || bound > MaxCount {
+			return false
 		}
 	}
-	var all int64
-	for _, n := range sums {
-		all |= n
-	}
-	return uint64(all) <= MaxCount
+	return true
 }
 
-func (s *Sketch) store(sums []int64, start int) {
-	s.v.WillChange(s.table, start*counterBytes, len(sums)*counterBytes)
-	counters := s.counters()[start:][:len(sums)]
-	for i, n := range sums {
-		counters[i] = uint32(n)
+// mergePairs relies on surelyFit, so that nothing carries from one counter to the next.
+func (s *Sketch) mergePairs(sources []Source) {
+	var buf [256]uint64
+	pairs, last, lastSum := s.pairs(), len(s.counters())-1, uint32(0)
+	for i := range sources {
+		lastSum += sources[i].counters()[last] * uint32(sources[i].Weight)
 	}
+	s.v.WillChange(s.table, 0, len(s.table))
+	for start := 0; start < len(pairs); start += len(buf) {
+		sums := buf[:min(len(buf), len(pairs)-start)]
+		clear(sums)
+		for i := range sources {
+			weight := uint64(sources[i].Weight)
+			for j, pair := range sources[i].pairs()[start:][:len(sums)] {
+				sums[j] += pair * weight
+			}
+		}
+		copy(pairs[start:], sums)
+	}
+	s.counters()[last] = lastSum
+}
+
+// mergeChecked works out every sum twice: to see that it fits, and to store it.
+func (s *Sketch) mergeChecked(sources []Source) (ok bool) {
+	counters := s.counters()
+	for _, storing := range []bool{false, true} {
+		if storing {
+			s.v.WillChange(s.table, 0, len(s.table))
+		}
+		for at := range counters {
+			sum := int64(0)
+			for i := range sources {
+				if sum, ok = addProduct(sum, uint64(sources[i].counters()[at]), sources[i].Weight); !ok {
+					return false
+				}
+			}
+			if uint64(sum) > MaxCount {
+				return false
+			}
+			if storing {
+				counters[at] = uint32(sum)
+			}
+		}
+	}
+	return true
 }
 
 // addProduct returns sum + n*weight, and whether each step fits.

@@ -87,6 +87,23 @@ func (v Value) Remove(i int) {
 	}
 }
 
+// PrefetchStages is how many Prefetch takes.
+const PrefetchStages = 2
+
+// Prefetch starts loading an Object, and in the next stage the start of its first parts.
+func (v Value) Prefetch(stage, bytes int) {
+	switch o := v.object; {
+	case o == nil:
+	case stage == 0:
+		mem.PrefetchPointer(o)
+		mem.PrefetchPointer(&o.few[1].size)
+	default:
+		for _, p := range o.parts[:min(len(o.parts), len(o.few))] {
+			p.ref.PrefetchRange(min(p.size, bytes))
+		}
+	}
+}
+
 // Frozen reports whether a snapshot is reading the sketch, so that WillChange has work to do.
 func (v Value) Frozen() bool { return v.object != nil && v.object.frozen != nil }
 
@@ -108,18 +125,27 @@ type object struct {
 	parts  []part
 	size   int
 	frozen *frozen
+	few    [2]part // holds the parts while they fit, which saves a cache miss
 }
 
 // What an object and each of its parts take on the Go heap.
-const objectBytes, partBytes = 48, 16
+const objectBytes, partBytes = 80, 16
 
 func newObject(heap *mem.Heap) *object {
 	heap.Charge(objectBytes)
-	return &object{size: objectBytes}
+	o := &object{size: objectBytes}
+	o.parts = o.few[:0]
+	return o
 }
 
 func (o *object) add(heap *mem.Heap, size int) []byte {
-	return o.adopt(heap, part{heap.AllocZeroed(size), size})
+	const maxClearedBytes = 128 << 10 // Clearing that much used memory costs less than a page of fresh.
+	if size > maxClearedBytes {
+		return o.adopt(heap, part{heap.AllocZeroed(size), size})
+	}
+	bytes := o.adopt(heap, part{heap.Alloc(size), size})
+	clear(bytes)
+	return bytes
 }
 
 func (o *object) adopt(heap *mem.Heap, p part) []byte {

@@ -146,6 +146,21 @@ func (d *Digest) widen(low, high float64) {
 	}
 }
 
+// Prefetch starts loading the digest, and in a second stage what an estimate reads first.
+func (d *Digest) Prefetch(stage int) {
+	const most = 6 * mem.LineBytes
+	switch {
+	case stage == 0:
+		mem.PrefetchPointer(d)
+		mem.PrefetchPointer(&d.view)
+	case d.view.ref != 0:
+		d.view.ref.PrefetchRange(min(d.view.n*centroidBytes, most))
+	default:
+		d.nodes.ref.PrefetchRange(min(d.nodes.n*centroidBytes+1, most))
+		d.buffer.ref.PrefetchRange(min(d.buffer.n*keyBytes+1, most))
+	}
+}
+
 // Counters are what TDIGEST.INFO tells of the progress of merging.
 type Counters struct {
 	MergedNodes, UnmergedNodes   int

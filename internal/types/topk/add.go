@@ -17,17 +17,17 @@ func (s *Sketch) Add(item []byte, n uint32, expel func(text []byte)) (expelled b
 			count = max(count, s.contend(&buckets[at], fingerprint, n))
 		}
 	}
-	if count < s.heap[0].Count {
+	if count < s.heap[0].count {
 		return false
 	}
 	at := s.find(item, fingerprint)
 	if at < 0 {
 		if at, expelled = 0, s.heap[0].taken; expelled {
-			expel(s.Text(&s.heap[0]))
+			expel(s.text(&s.heap[0]))
 		}
 		s.setText(0, item)
 	}
-	s.heap[at].fingerprint, s.heap[at].Count = fingerprint, count
+	s.set(at, fingerprint, count)
 	s.sink(at)
 	return expelled
 }
@@ -54,13 +54,14 @@ func (s *Sketch) contend(b *bucket, fingerprint, n uint32) uint32 {
 func (s *Sketch) sink(start int) {
 	heap := s.heap
 	for at, child := start, 2*start+1; child < len(heap); at, child = child, 2*child+1 {
-		if child+1 < len(heap) && heap[child+1].Count < heap[child].Count {
+		if child+1 < len(heap) && heap[child+1].count < heap[child].count {
 			child++
 		}
-		if heap[child].Count > heap[at].Count || heap[child].Count == heap[at].Count && at != start {
+		if heap[child].count > heap[at].count || heap[child].count == heap[at].count && at != start {
 			return
 		}
 		heap[at], heap[child] = heap[child], heap[at]
+		s.tags[at], s.tags[child] = s.tags[child], s.tags[at]
 	}
 }
 

@@ -32,12 +32,12 @@ func save(cell *value.Cell, saver *sketch.Saver) {
 		stored := buf[i*storedEntryBytes:]
 		le.PutUint32(stored, e.fingerprint)
 		le.PutUint32(stored[4:], e.textLen)
-		le.PutUint32(stored[16:], e.Count)
+		le.PutUint32(stored[16:], e.count)
 	}
 	le.PutUint64(buf[8:], uint64(s.chance))
 	saver.Text(buf)
 	for _, e := range s.heap {
-		buf = append(append(buf[:0], s.Text(&e)...), 0)
+		buf = append(append(buf[:0], s.text(&e)...), 0)
 		if e.taken && e.textLen == 0 {
 			buf = append(buf, 0) // Redis takes a lone NUL for no item.
 		}
@@ -58,14 +58,14 @@ func load(cell *value.Cell, v *rdb.Value) {
 	copy(s.table, table)
 	lengths := make([]uint32, 0, h.K)
 	for stored := range slices.Chunk(heap, storedEntryBytes) {
-		s.heap[len(lengths)] = Entry{fingerprint: le.Uint32(stored), Count: le.Uint32(stored[16:])}
+		s.set(len(lengths), le.Uint32(stored), le.Uint32(stored[16:]))
 		lengths = append(lengths, le.Uint32(stored[4:]))
 	}
 	for i := 0; i < h.K && v.More(); i++ {
 		text := r.Text()
 		if len(text) == 0 {
 			v.Corrupt("invalid item of a Top-K sketch")
-		} else if len(text) > 1 || s.heap[i].fingerprint|s.heap[i].Count != 0 {
+		} else if len(text) > 1 || s.heap[i].fingerprint|s.heap[i].count != 0 {
 			s.setText(i, text[:min(len(text)-1, int(lengths[i]))]) // Redis saves only what comes before an item's first NUL.
 		}
 	}

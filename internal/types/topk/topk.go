@@ -1,12 +1,11 @@
 // Package topk stores Top-K sketches, by the HeavyKeeper algorithm: a grid of buckets that items contend
 // for, and a heap of the K that have counted highest.
 //
-// The first part of its sketch.Value holds the header, the heap and the buckets. The second holds the texts of the heap's items.
+// The first part of its sketch.Value holds the header, the heap, its tags and the buckets. The second holds the texts of the heap's items.
 package topk
 
 import (
 	"bytes"
-	"cmp"
 	"math"
 	"slices"
 
@@ -31,9 +30,9 @@ type Header struct {
 
 type bucket struct{ fingerprint, count uint32 }
 
-// An Entry is a place in the heap.
-type Entry struct {
-	fingerprint, Count uint32
+// An entry is a place in the heap.
+type entry struct {
+	fingerprint, count uint32
 	textAt             int
 	textLen            uint32
 	taken              bool
@@ -45,14 +44,17 @@ const bucketBytes, entryBytes = 8, 24
 func NewHeader(k, width, depth uint64, decay float64) (h Header, size int, ok bool) {
 	grid, size, ok := sketch.NewGrid(width, depth, bucketBytes)
 	ok = ok && k > 0 && max(k, width, depth) <= math.MaxUint32 && decay > 0 && decay <= 1
-	return Header{Grid: grid, K: int(k), Decay: decay}, mem.SizeOf[Header]() + int(k)*entryBytes + size, ok
+	return Header{Grid: grid, K: int(k), Decay: decay}, mem.SizeOf[Header]() + int(k)*entryBytes + tagBytes(int(k)) + size, ok
 }
+
+func tagBytes(k int) int { return (k + 7) &^ 7 }
 
 // A Sketch is a handle on the sketch of a key.
 type Sketch struct {
 	*Header
 	v     sketch.Value
-	heap  []Entry // with the lowest count first
+	heap  []entry // with the lowest count first
+	tags  []byte  // the low byte of each entry's fingerprint, to be searched with vector instructions
 	table []byte
 	texts []byte
 }
@@ -66,7 +68,8 @@ func Of(cell *value.Cell) Sketch {
 
 func (s *Sketch) locate() {
 	h, rest := sketch.Split[Header](s.v.Part(0))
-	s.Header, s.heap, s.table = h, mem.Cast[Entry](rest[:h.K*entryBytes]), rest[h.K*entryBytes:]
+	s.Header, s.heap, rest = h, mem.Cast[entry](rest[:h.K*entryBytes]), rest[h.K*entryBytes:]
+	s.tags, s.table = rest[:h.K], rest[tagBytes(h.K):]
 	if s.v.Parts() > 1 {
 		s.texts = s.v.Part(s.v.Parts() - 1)
 	}
@@ -82,17 +85,25 @@ func Create(cell *value.Cell, h Header, size int) Sketch {
 
 func fingerprintOf(item []byte) uint32 { return murmur.Sum32(item, 1919) }
 
-// Text returns an entry's item, which is valid until the next Add.
-func (s *Sketch) Text(e *Entry) []byte { return s.texts[e.textAt:][:e.textLen] }
+// text returns an entry's item, which is valid until the next Add.
+func (s *Sketch) text(e *entry) []byte { return s.texts[e.textAt:][:e.textLen] }
 
-// find returns the item's place in the heap, or -1. It starts with the highest counts, which are asked for most.
+// find returns the item's place in the heap, or -1.
 func (s *Sketch) find(item []byte, fingerprint uint32) int {
-	for i := len(s.heap) - 1; i >= 0; i-- {
-		if e := &s.heap[i]; e.fingerprint == fingerprint && e.taken && bytes.Equal(s.Text(e), item) {
-			return i
+	for at := 0; ; at++ {
+		skipped := bytes.IndexByte(s.tags[at:], byte(fingerprint))
+		if skipped < 0 {
+			return -1
+		}
+		at += skipped
+		if e := &s.heap[at]; e.fingerprint == fingerprint && e.taken && bytes.Equal(s.text(e), item) {
+			return at
 		}
 	}
-	return -1
+}
+
+func (s *Sketch) set(at int, fingerprint, count uint32) {
+	s.heap[at].fingerprint, s.heap[at].count, s.tags[at] = fingerprint, count, byte(fingerprint)
 }
 
 // Has reports whether an item is among the top K.
@@ -109,21 +120,31 @@ func (s *Sketch) Count(item []byte) (count uint32) {
 			}
 		}
 	}
-	if count < s.heap[0].Count && s.find(item, fingerprint) >= 0 {
+	if count < s.heap[0].count && s.find(item, fingerprint) >= 0 {
 		return 0 // Redis does not believe a bucket that has decayed below the heap.
 	}
 	return count
 }
 
-// List returns the entries that have a count, the highest first.
-func (s *Sketch) List(dst []Entry) []Entry {
-	for _, e := range s.heap {
-		if e.Count > 0 {
-			dst = append(dst, e)
+// A Ranking is the items that have a count, the highest first, and in the order of the heap where they tie.
+type Ranking []uint64
+
+// Rank appends to an empty Ranking.
+func (s *Sketch) Rank(r Ranking) Ranking {
+	r = slices.Grow(r, len(s.heap))
+	for i := range s.heap {
+		if count := s.heap[i].count; count > 0 {
+			r = append(r, uint64(^count)<<32|uint64(i))
 		}
 	}
-	slices.SortStableFunc(dst, func(a, b Entry) int { return cmp.Compare(b.Count, a.Count) })
-	return dst
+	slices.Sort(r)
+	return r
+}
+
+// Ranked returns an item of a Ranking, which is valid until the next Add, and its count.
+func (s *Sketch) Ranked(r Ranking, i int) (item []byte, count uint32) {
+	e := &s.heap[uint32(r[i])]
+	return s.text(e), e.count
 }
 
 // Prefetch starts loading an item's buckets.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/keyspace/value"
 	"github.com/redstartdb/redstart/internal/types"
 	"github.com/redstartdb/redstart/internal/types/sketch/sketchcmd"
 	"github.com/redstartdb/redstart/internal/types/tdigest"
@@ -19,7 +20,7 @@ func Commands() []*engine.Command {
 	updates, reads := sketchcmd.Updates(), sketchcmd.Reads()
 	estimator := func(name, argument, summary string, run engine.Handler) *engine.Command {
 		return &engine.Command{
-			Name: name, Arity: -3, Flags: engine.ReadOnly, Keys: reads, Categories: "fast", Run: run, Summary: summary,
+			Name: name, Arity: -3, Flags: engine.ReadOnly, Keys: reads, Categories: "fast", Run: run, Prefetch: prefetch, Summary: summary,
 			Syntax: "key " + argument + " [" + argument + " ...]", Complexity: "O(log C) each for a compression of C, and O(C) after a change",
 		}
 	}
@@ -50,11 +51,19 @@ func Commands() []*engine.Command {
 		estimator("tdigest.byrank", "rank", "Estimates the observations at ranks from the smallest.", byRank(false)),
 		estimator("tdigest.byrevrank", "rank", "Estimates the observations at ranks from the largest.", byRank(true)),
 		{
-			Name: "tdigest.trimmed_mean", Arity: 4, Flags: engine.ReadOnly, Keys: reads, Run: trimmedMean,
+			Name: "tdigest.trimmed_mean", Arity: 4, Flags: engine.ReadOnly, Keys: reads, Run: trimmedMean, Prefetch: prefetch,
 			Syntax: "key low_cut_quantile high_cut_quantile", Complexity: "O(C) for a compression of C",
 			Summary: "Estimates the mean of the observations between two quantiles.",
 		}, {
 			Name: "tdigest.info", Arity: 2, Flags: engine.SharedRead, Keys: reads, Categories: "fast", Run: info,
 			Syntax: "key", Complexity: "O(1)", Summary: "Describes a t-digest.",
 		}}
+}
+
+func prefetch(cell *value.Cell, _ [][]byte, hint *value.Hint) (again bool) {
+	if cell.Type() != tdigest.Type {
+		return false
+	}
+	tdigest.Of(cell).Prefetch(hint.Stage)
+	return hint.Stage == 0
 }

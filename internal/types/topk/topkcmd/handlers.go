@@ -3,7 +3,6 @@ package topkcmd
 import (
 	"math"
 
-	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/base/number"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/types/sketch/sketchcmd"
@@ -140,15 +139,16 @@ func list(c *engine.Call) error {
 	if err != nil {
 		return err
 	}
-	if err := c.Reserve(2 * s.K * mem.SizeOf[topk.Entry]()); err != nil {
+	if err := c.Reserve(8 * s.K); err != nil {
 		return err
 	}
-	entries := s.List(make([]topk.Entry, 0, 32))
-	c.Reply.Array(len(entries) * (len(c.Args) - 1))
-	for i := range entries {
-		c.Reply.Bulk(s.Text(&entries[i]))
+	ranking := s.Rank(make(topk.Ranking, 0, 64))
+	c.Reply.Array(len(ranking) * (len(c.Args) - 1))
+	for i := range ranking {
+		item, count := s.Ranked(ranking, i)
+		c.Reply.Bulk(item)
 		if withCount {
-			c.Reply.Int64(int64(entries[i].Count))
+			c.Reply.Int64(int64(count))
 		}
 	}
 	return nil
