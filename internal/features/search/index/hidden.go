@@ -109,8 +109,8 @@ func (v *View) hide() {
 		if slots != nil {
 			set = p.within(slots, room)
 		}
-		if expired := p.expired(deadlineColumn, v.now); expired.Len > 0 && set.Len > 0 {
-			set = cloneSet(room.sieve.Sift(set, expired, false))
+		if left := room.without(set, p.expired(deadlineColumn, v.now)); left.Len < set.Len {
+			set = cloneSet(left)
 		}
 		v.shown[i], v.docs = set, v.docs+set.Len
 	}

@@ -37,11 +37,11 @@ func recordAt(ref mem.Ref) (*header, []byte) {
 }
 
 func (l *log) reserve(memory *segment.Memory, bytes int) {
-	const minBytes = 256
+	const minBytes, growth, maxStepBytes = 256, 4, 18 << 10
 	if l.used+bytes <= l.room {
 		return
 	}
-	room := max(l.used+bytes, 2*l.room, minBytes)
+	room := max(l.used+bytes, min(growth*l.room, l.room+maxStepBytes), minBytes)
 	fresh := memory.Alloc(room)
 	if l.room > 0 {
 		copy(fresh.Bytes(room), l.ref.Bytes(l.used))
@@ -57,13 +57,15 @@ func (l *log) free(memory *segment.Memory) {
 	*l = log{}
 }
 
+const usualBacklog = 24 << 20
+
 // maxBacklog is the cost of the records that may wait to be indexed before writers must help. They count as used memory.
 func maxBacklog(c *engine.Call) int {
-	const usual, least, shareOfLimit = 24 << 20, 256 << 10, 64
+	const least, shareOfLimit = 256 << 10, 64
 	if limit := c.Settings.MaxMemory; limit > 0 {
-		return int(min(max(limit/shareOfLimit, least), usual))
+		return int(min(max(limit/shareOfLimit, least), usualBacklog))
 	}
-	return usual
+	return usualBacklog
 }
 
 // append logs a record for a key whose shard is owned.

@@ -59,7 +59,7 @@ func NewBuilder(format *Format, memory *Memory, pause func()) *Builder {
 	}
 	for i := range b.strings {
 		b.strings[i].reset()
-		b.strings[i].written.reset(0)
+		b.strings[i].written.reset()
 	}
 	b.text.reset()
 	b.sorter.pause = pause

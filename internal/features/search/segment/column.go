@@ -9,7 +9,7 @@ import (
 	"github.com/redstartdb/redstart/internal/base/roaring"
 )
 
-// A Column has codes for each document, in 1, 2, 4 or 8 bytes as the largest needs. Zero means none.
+// A Column has codes for each document, in 4 to 64 bits as the largest needs. Zero means none.
 // A document's first code is found by its number. Any further ones are in a list on the side.
 type Column struct {
 	// MaxCode is zero if no document has a value. The column then takes no memory.
@@ -44,7 +44,8 @@ func (c *cells) add(doc int, code uint64) {
 
 func (c *cells) both() [2][]uint64 { return [2][]uint64{c.first, c.rest} }
 
-func (c *Column) fill(s *Segment, from *cells, maxCode uint64) {
+// fill gives each code at least the bits that leastMax needs.
+func (c *Column) fill(s *Segment, from *cells, maxCode, leastMax uint64) {
 	if c.MaxCode = maxCode; maxCode == 0 {
 		return
 	}
@@ -52,7 +53,7 @@ func (c *Column) fill(s *Segment, from *cells, maxCode uint64) {
 	for _, code := range from.first {
 		c.Count += int(min(code, 1))
 	}
-	logBits := uint8(bits.Len(uint(bits.Len64(maxCode|math.MaxUint8) - 1)))
+	logBits := uint8(bits.Len(uint(bits.Len64(maxCode|leastMax) - 1)))
 	c.first = pack(s, from.first, (s.Docs+63)&^63, logBits)
 	c.rest, c.RestDocs = pack(s, from.rest, len(from.rest), logBits), keep(s, from.restDocs)
 }
@@ -64,6 +65,11 @@ func pack(s *Segment, codes []uint64, room int, logBits uint8) roaring.Packed {
 	p := roaring.Packed{Words: allocate[uint64](s, (room<<logBits+63)/64), LogBits: logBits}
 	clear(p.Words[len(codes)<<logBits/64:])
 	switch logBits {
+	case 2:
+		clear(p.Words)
+		for i, code := range codes {
+			p.Words[i/16] |= code << (i % 16 * 4)
+		}
 	case 3:
 		narrow(lanes[uint8](&p), codes)
 	case 4:
@@ -119,6 +125,11 @@ func Gather[T uint32 | uint64 | float64](dst []T, c *Column, docs []uint16) []T 
 	switch c.first.LogBits {
 	case 0:
 		clear(dst)
+	case 2:
+		pairs := lanes[uint8](&c.first)
+		for i, doc := range docs {
+			dst[i] = T(nibble(pairs, doc))
+		}
 	case 3:
 		gather(dst, lanes[uint8](&c.first), docs)
 	case 4:
@@ -131,6 +142,8 @@ func Gather[T uint32 | uint64 | float64](dst []T, c *Column, docs []uint16) []T 
 	return dst
 }
 
+func nibble(pairs []uint8, doc uint16) uint8 { return pairs[doc/2] >> (doc % 2 * 4) & 15 }
+
 func gather[T uint32 | uint64 | float64, C unsigned](dst []T, codes []C, docs []uint16) {
 	for i, doc := range docs {
 		dst[i] = T(codes[doc])
@@ -140,6 +153,11 @@ func gather[T uint32 | uint64 | float64, C unsigned](dst []T, codes []C, docs []
 // Tally adds one to counts[code] for the first code of each document. The codes must be below 65,536.
 func (c *Column) Tally(counts []uint32, docs []uint16) {
 	switch c.first.LogBits {
+	case 2:
+		pairs := lanes[uint8](&c.first)
+		for _, doc := range docs {
+			counts[nibble(pairs, doc)]++
+		}
 	case 3:
 		tally(counts, lanes[uint8](&c.first), docs)
 	case 4:

@@ -46,14 +46,9 @@ type internSlot struct {
 
 const minInternSlots = 16
 
-// reset expects about so many texts.
-func (t *interner) reset(expected int) {
+func (t *interner) reset() {
 	t.texts.reset()
-	n := minInternSlots
-	for n < 2*expected {
-		n *= 2
-	}
-	t.slots = zeroed(t.slots, n)
+	t.slots = zeroed(t.slots, minInternSlots)
 }
 
 // zeroed returns n zeros, in the memory of old if that has room.
@@ -71,7 +66,7 @@ func (t *interner) numberOf(text []byte) int {
 	t.add(text)
 	*slot = internSlot{headOf(text), uint32(len(text)), uint32(len(t.ends))}
 	if 2*len(t.ends) > len(t.slots) {
-		t.slots = zeroed(t.slots, 4*len(t.slots))
+		t.slots = zeroed(t.slots, min(4*len(t.slots), max(2*len(t.slots), 1<<16)))
 		for i := range t.ends {
 			*t.slotOf(t.at(i)) = internSlot{headOf(t.at(i)), uint32(len(t.at(i))), uint32(i + 1)}
 		}

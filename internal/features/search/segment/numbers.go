@@ -115,7 +115,7 @@ func (n *Numbers) fill(s *Segment, from *cells) {
 			}
 		}
 	}
-	n.Column.fill(s, from, most)
+	n.Column.fill(s, from, most, math.MaxUint8) // Whole bytes are quickest to scan.
 }
 
 func multiple(f, scale float64) int64 { return int64(math.RoundToEven(f * scale)) }

@@ -56,7 +56,7 @@ func (c *Strings) DocsOf(ordinal int) roaring.View {
 func (b *Builder) fillStrings(s *Segment, column int, from *cells) {
 	c, before := &s.Strings[column], s.Bytes
 	c.Dictionary, c.Spellings = b.dictionary.finish(s), b.dictionary.mostRepeats+1
-	c.fill(s, from, uint64(c.Dictionary.Len))
+	c.fill(s, from, uint64(c.Dictionary.Len), 1<<4-1)
 	if b.format.Strings[column].Searchable && c.MaxCode > 0 {
 		b.invert(s, c, from)
 	}

@@ -69,7 +69,7 @@ type textCells struct {
 }
 
 func (t *textCells) reset() {
-	t.words.reset(0)
+	t.words.reset()
 	t.occurrences, t.numbers, t.origins, t.lengths = t.occurrences[:0], t.numbers[:0], t.origins[:0], t.lengths[:0]
 }
 
