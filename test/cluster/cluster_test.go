@@ -27,18 +27,20 @@ func TestCluster(t *testing.T) {
 		t.Fatalf("%v\n%s", err, output)
 	}
 	for name, test := range map[string]func(*testing.T, programs){
-		"RepliesOfRedis": testRepliesOfRedis,
-		"Routing":        testRouting,
-		"HealthAndNames": testHealthAndNames,
-		"SlotLeaves":     testSlotLeaves,
-		"Administration": testAdministration,
-		"EveryCommand":   testEveryCommandWhileMoving,
-		"LostTarget":     testLostTarget,
-		"FullTarget":     testFullTarget,
-		"LostDirector":   testLostDirector,
-		"Clients":        testClients,
-		"MutualTLS":      testMutualTLS,
-		"Faults":         testFaults,
+		"RepliesOfRedis":       testRepliesOfRedis,
+		"Routing":              testRouting,
+		"HealthAndNames":       testHealthAndNames,
+		"SlotLeaves":           testSlotLeaves,
+		"Administration":       testAdministration,
+		"EveryCommand":         testEveryCommandWhileMoving,
+		"Questions":            testQuestionsToAllGroups,
+		"QuestionToALostGroup": testQuestionToALostGroup,
+		"LostTarget":           testLostTarget,
+		"FullTarget":           testFullTarget,
+		"LostDirector":         testLostDirector,
+		"Clients":              testClients,
+		"MutualTLS":            testMutualTLS,
+		"Faults":               testFaults,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
