@@ -35,6 +35,7 @@ type wait struct {
 	places    []queueEntry
 	heldBytes int64 // counted towards the session's memory
 	again     bool  // its last run blocked again
+	timedOut  bool
 
 	// For a detached command.
 	cancel  context.CancelCauseFunc
@@ -73,6 +74,8 @@ type Block struct {
 	WakeIfGone bool
 	// TimeoutMillis is zero for never. At the timeout the reply is a null array.
 	TimeoutMillis int64
+	// RunAtTimeout has the command run once more instead, and find that it has TimedOut.
+	RunAtTimeout bool
 	// RetryAt, unless zero, is when time alone may let the command succeed, in Unix milliseconds. It runs again then.
 	RetryAt int64
 }
@@ -81,6 +84,9 @@ type Block struct {
 func (c *Call) CanBlock() bool {
 	return c.Origin == FromWake || c.Origin == FromClient && c.Session.Link != nil && !c.Session.Replaying()
 }
+
+// TimedOut reports whether a command that was to RunAtTimeout must now reply.
+func (c *Call) TimedOut() bool { return c.Origin == FromWake && c.Session.wait.timedOut }
 
 // Block makes the command wait, or if it cannot, gives the reply of a timeout.
 // The handler must have written no reply. It is run again with c.Args as they are
@@ -283,7 +289,14 @@ func (w *worker) endWait(s *Session) {
 	w.readClock()
 	if wt := s.wait; !wt.done.Load() {
 		_ = w.acquire(&wt.shards, false, keyspace.WaitIfBusy)
-		if !wt.done.Load() {
+		switch {
+		case wt.done.Load():
+		case wt.RunAtTimeout:
+			wt.timedOut = true
+			w.joinCensus()
+			w.wake(wt)
+			w.serveWaiters()
+		default:
 			w.abandon(wt, nil)
 		}
 		w.unlock()

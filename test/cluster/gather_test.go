@@ -77,7 +77,7 @@ func testQuestionsToAllGroups(t *testing.T, p programs) {
 func testQuestionToALostGroup(t *testing.T, p programs) {
 	c := p.start(t, 1, 1)
 	c.groups[1].Members[0].Kill()
-	expectText(t, show(c.groups[0].Members[0].Try("TS.QUERYINDEX a=b")), "CLUSTERDOWN")
+	expectText(t, show(do(t, c.groups[0].Members[0].Dial(), "TS.QUERYINDEX", "a=b")), "CLUSTERDOWN")
 	c.groups[1].Members[0].Start()
 	awaitText(t, c.groups[0].Members[0], "TS.QUERYINDEX a=b", "[]")
 }

@@ -1,11 +1,7 @@
 package seriescmd
 
 import (
-	"math"
-	"slices"
-
 	"github.com/redstartdb/redstart/internal/base/mem"
-	"github.com/redstartdb/redstart/internal/base/number"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/protocol/resp"
 	"github.com/redstartdb/redstart/internal/types/series"
@@ -77,93 +73,6 @@ func replyQuery(w *resp.Writer, s *series.Series, q *series.Query, bucket series
 	}
 	w.ArrayAt(start, rows)
 	return nil
-}
-
-// A reading is the arguments of TS.READ.
-type reading struct {
-	timeoutAt         int // the index of BLOCK's time, or zero
-	timeout           int64
-	fewest, most      int64
-	from              int64
-	fromLast, exclude bool
-}
-
-func (r *reading) parse(c *engine.Call) (err error) {
-	r.most = math.MaxInt64
-	for i := 3; i < len(c.Args) && err == nil; i += 2 {
-		switch {
-		case c.Is(i, "block") && i+2 < len(c.Args) && r.timeoutAt == 0:
-			i++
-			if r.timeout, err = c.IntBetween(i, 0, math.MaxInt64, engine.Error("TSDB: BLOCK milliseconds must be a non-negative integer")); err == nil {
-				r.fewest, err = c.IntBetween(i+1, 1, math.MaxInt64, engine.Error("TSDB: BLOCK min_count must be a positive integer"))
-			}
-			r.timeoutAt = i
-		case c.Is(i, "max_count") && i+1 < len(c.Args):
-			r.most, err = c.IntBetween(i+1, 1, math.MaxInt64, engine.Error("TSDB: MAX_COUNT must be a positive integer"))
-		default:
-			err = c.Command.ArityError()
-		}
-	}
-	from, isTime := parseTime(c.Args[2])
-	r.exclude = c.Is(2, "$")
-	switch r.fromLast = r.exclude || c.Is(2, "+"); {
-	case err != nil:
-	case r.fewest > r.most:
-		err = engine.Error("TSDB: BLOCK min_count must be <= MAX_COUNT")
-	case isTime:
-		r.from = from
-	case !r.fromLast && !c.Is(2, "-"):
-		err = engine.Error("TSDB: invalid timestamp")
-	}
-	return err
-}
-
-// readOn is TS.READ. When it blocks it rewrites its arguments: the start becomes a time, and the timeout a deadline.
-func readOn(c *engine.Call) error {
-	var r reading
-	if err := r.parse(c); err != nil {
-		return err
-	}
-	_, s, err := open(c, 1, engine.ForRead)
-	woken := c.Origin == engine.FromWake
-	if err == errWrongType && !woken {
-		return err
-	}
-	q, available := series.Query{From: r.from, To: series.MaxTime, Limit: int(r.most)}, 0
-	if s != nil && r.fromLast && s.Len() > 0 {
-		if q.From = s.Last().Time; r.exclude && q.From == series.MaxTime {
-			s, woken = nil, true // Nothing can follow.
-		} else if r.exclude {
-			q.From++
-		}
-	}
-	if s != nil && r.fewest > 0 {
-		available = s.Count(q.From, q.To, int(r.fewest))
-	}
-	deadline := r.timeout
-	if !woken && deadline > 0 {
-		deadline = c.Now + min(r.timeout, math.MaxInt64-c.Now)
-	}
-	if int64(available) < r.fewest && (deadline == 0 || c.Now < deadline) && (s != nil || !woken) {
-		if !c.CanBlock() {
-			return engine.Error("TSDB: blocking TS.READ (with BLOCK) is not allowed inside MULTI, EVAL, or a deny-blocking context")
-		}
-		return awaitSamples(c, &r, q.From, deadline)
-	} else if s == nil {
-		c.Reply.Array(0)
-		return nil
-	}
-	return replyQuery(c.Reply, s, &q, series.NoSample)
-}
-
-func awaitSamples(c *engine.Call, r *reading, from, deadline int64) error {
-	if c.Origin != engine.FromWake {
-		sent := c.Args
-		defer func() { c.Args = sent }()
-		c.Args = slices.Clone(sent)
-		c.Args[2], c.Args[r.timeoutAt] = number.AppendInt(nil, from), number.AppendInt(nil, deadline)
-	}
-	return c.Block(engine.Block{FirstKey: 1, LastKey: 1, Type: series.Type, WakeIfGone: true, RetryAt: deadline})
 }
 
 // beginPair starts an entry of a map that RESP2 gives as an array of arrays, each of n values with the key.
