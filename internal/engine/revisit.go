@@ -17,30 +17,49 @@ const maxRevisits = 1024
 type revisits struct {
 	list  []revisit
 	names []byte
+	// The copies of values that are opened to be read lie in room, so that reading makes no garbage.
+	room     []byte
+	roomUsed int
 }
 
 type revisit struct {
 	hash        uint64
 	db, nameEnd int
 	idle        int64
+	copied      []byte // the value as it was opened, or nil
 }
 
 // Revisit has Engine.Revisit called for the key, with the seconds for which it had been idle.
-func (k *Key) Revisit(idle int64) {
+func (k *Key) Revisit(idle int64) { k.noteRevisit(idle, nil) }
+
+func (k *Key) noteRevisit(idle int64, copied []byte) {
 	if r := &k.Call.worker.revisits; k.Call.Origin != FromSystem && len(r.list) < maxRevisits {
 		r.names = append(r.names, k.Name()...)
-		r.list = append(r.list, revisit{k.Hash(), k.DB, len(r.names), idle})
+		r.list = append(r.list, revisit{k.Hash(), k.DB, len(r.names), idle, copied})
 	}
 }
 
 // noteCompressed comes before the key's time of use is written.
 func (k *Key) noteCompressed(intent Intent) {
-	switch c := k.Call; {
-	case intent&Touch != 0 && !c.Session.NoTouch:
-		k.Revisit(c.worker.access.LeastIdleOf(k.Access()))
-	case intent != 0:
-		k.Revisit(NotUsed)
+	c, idle := k.Call, int64(NotUsed)
+	if intent&Touch != 0 && !c.Session.NoTouch {
+		idle = c.worker.access.LeastIdleOf(k.Access())
 	}
+	if intent == ForRead {
+		k.noteRevisit(idle, c.worker.revisits.read(&k.Cell))
+	} else if intent != 0 {
+		k.noteRevisit(idle, nil)
+	}
+}
+
+func (r *revisits) read(cell *value.Cell) (copied []byte) {
+	const roomBytes = 96 << 10
+	if r.room == nil {
+		r.room = make([]byte, roomBytes)
+	}
+	copied = cell.ReadIn(r.room[r.roomUsed:])
+	r.roomUsed += len(copied)
+	return copied
 }
 
 // reserveCopy asks for the memory that a compressed value is read in. A command may hold any number of those.
@@ -56,6 +75,9 @@ func (w *worker) revisit(c *Call) {
 	for _, key := range r.list {
 		if id := keyspace.ShardOf(key.hash); w.owns(id) && !w.sharing() && w.engine.Revisit != nil {
 			w.space.PartOrVacant(key.db, id).Open(cell, r.names[start:key.nameEnd], key.hash)
+			if !c.changed {
+				cell.Recall(key.copied)
+			}
 			if cell.Exists() {
 				w.engine.Revisit(c, cell, key.idle)
 			}
@@ -63,6 +85,9 @@ func (w *worker) revisit(c *Call) {
 		start = key.nameEnd
 	}
 	*cell = value.Cell{}
+	if clear(r.list); w.depth == 1 { // An outer command may have bytes there.
+		r.roomUsed = 0
+	}
 	if r.list, r.names = r.list[:0], r.names[:0]; cap(r.names) > value.MaxPackedBytes {
 		r.names = nil
 	}

@@ -34,6 +34,9 @@ type Policy struct {
 	compressors sync.Pool
 	stopAlways  func() // ends the observing of every change
 
+	// trust is how many values may be expanded for good at their first use. See isLikelyReused.
+	trust atomic.Int32
+
 	// These are Relieve's.
 	skips, nextSkips atomic.Int32
 }
@@ -107,7 +110,7 @@ func (p *Policy) revisit(c *engine.Call, cell *value.Cell, idle int64) {
 	cell.Heap().Settle()
 	room, limit := p.room(c.Settings)
 	if cell.IsCompressed() {
-		cell.Warm(int(warmingRoom(c, cell, idle, room, limit)))
+		cell.Warm(int(p.warmingRoom(c, cell, idle, room, limit)))
 		cell.Heap().Settle()
 	}
 	switch {
@@ -120,7 +123,7 @@ func (p *Policy) revisit(c *engine.Call, cell *value.Cell, idle int64) {
 }
 
 // warmingRoom returns the memory that a key may take to stay expanded.
-func warmingRoom(c *engine.Call, cell *value.Cell, idle, room, limit int64) int64 {
+func (p *Policy) warmingRoom(c *engine.Call, cell *value.Cell, idle, room, limit int64) int64 {
 	// Where no record tells what is in use, chance does: what is read often is soon picked.
 	odds := 1
 	switch {
@@ -128,10 +131,10 @@ func warmingRoom(c *engine.Call, cell *value.Cell, idle, room, limit int64) int6
 		return 0
 	case c.Access().OnlyChanges:
 		odds = 16
-	case idle >= unusedSeconds:
-		return 0 // One use may be a client's scan.
-	case cell.CopyBytes() == 0:
+	case cell.CopyBytes() == 0 && idle < unusedSeconds:
 		odds = 8 // The time is the key's, and says nothing of its parts.
+	case !p.isLikelyReused(idle):
+		return 0
 	}
 	// The last of the memory is left for writes, unless those can make room.
 	if spare := room - limit/8; spare > 0 || !strings.HasPrefix(c.Settings.MaxMemoryPolicy, "allkeys-") {
@@ -143,6 +146,21 @@ func warmingRoom(c *engine.Call, cell *value.Cell, idle, room, limit int64) int6
 		return 0
 	}
 	return max(room, 0)
+}
+
+// isLikelyReused reports whether a value that has just been used is worth expanding. One use may be a
+// client's scan, so it takes a second. But while second uses are common, waiting for them only doubles the work.
+func (p *Policy) isLikelyReused(idle int64) bool {
+	const trustPerReuse, maxTrust = 16, 256
+	switch trust := p.trust.Load(); {
+	case idle < unusedSeconds:
+		p.trust.Store(min(trust+trustPerReuse, maxTrust)) // An update that is lost in a race does no harm.
+		return true
+	case trust > 0:
+		p.trust.Store(trust - 1)
+		return true
+	}
+	return false
 }
 
 func (p *Policy) compressNow(c *engine.Call, cell *value.Cell, urgency cold.Urgency) {

@@ -134,6 +134,10 @@ func TestOnlyRepeatedUseExpands(t *testing.T) {
 		if s.each(100, "GET k#"); s.stats().Blocks != records-100 {
 			t.Errorf("%s: after reading 100 again: %+v", policy, s.stats())
 		}
+		s.restUntil("those to be compressed again", func() bool { return s.stats().Blocks == records })
+		if s.each(records, "GET k#"); s.stats().Blocks == records || s.stats().Blocks < records*9/10 {
+			t.Errorf("%s: a first use is to count for a while after second uses, but not for long: %+v", policy, s.stats())
+		}
 	}
 }
 

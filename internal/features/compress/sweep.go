@@ -63,9 +63,14 @@ func (s *sweeper) run(ctx context.Context) {
 }
 
 func (s *sweeper) train(ctx context.Context) {
-	if s.library.Train(pace.New(ctx).Step) {
-		s.credit, s.dirty = maxCredit, true
+	if !s.library.HasTrialDue() {
+		return
 	}
+	if renewed := s.library.Train(pace.New(ctx).Step); renewed {
+		s.credit = maxCredit
+	}
+	s.dirty = true
+	sysmem.ReturnGarbage()
 }
 
 func (s *sweeper) sweep(ctx context.Context) {

@@ -18,6 +18,7 @@ import (
 // missed for long, which gives fewer samples a better hit rate.
 type sampler struct {
 	entries []value.Entry
+	cell    value.Cell // A local one would be allocated, as the policy gets it.
 	seen    int
 	victims []victim           // by falling score; at most maxBatch
 	taken   []keyspace.ShardID // that it has passed over, as a script may have them for long
@@ -75,13 +76,12 @@ func (s *sampler) sampleShard(c *engine.Call, p policy, id keyspace.ShardID, wan
 }
 
 func (s *sampler) samplePart(c *engine.Call, p policy, db int, part *keyspace.Part, wanted int) {
-	var cell value.Cell
-	clock, before := c.Access(), s.seen
+	cell, clock, before := &s.cell, c.Access(), s.seen
 	consider := func(entry value.Entry) {
-		part.Peek(&cell, entry)
-		if (!p.onlyExpiring || cell.ExpireAt() != 0) && !c.Foreign(&cell) {
+		part.Peek(cell, entry)
+		if (!p.onlyExpiring || cell.ExpireAt() != 0) && !c.Foreign(cell) {
 			s.seen++
-			s.offer(victim{score: p.score(clock, &cell), entry: entry, db: db})
+			s.offer(victim{score: p.score(clock, cell), entry: entry, db: db})
 		}
 	}
 	const rare = 8
@@ -126,7 +126,7 @@ func (s *sampler) evict(c *engine.Call, p policy, goal int64) {
 		id := keyspace.ShardOf(left[0].hash)
 		free := c.TryVisit(id, func() {
 			for more && keyspace.ShardOf(left[0].hash) == id {
-				dropped, large := drop(c, p, left[0])
+				dropped, large := s.drop(c, p, left[0])
 				if dropped {
 					evicted++
 				}
@@ -140,18 +140,18 @@ func (s *sampler) evict(c *engine.Call, p policy, goal int64) {
 }
 
 // drop evicts a victim, unless it has gone or been used since it was sampled. A large one may be freed only later.
-func drop(c *engine.Call, p policy, v victim) (dropped, large bool) {
+func (s *sampler) drop(c *engine.Call, p policy, v victim) (dropped, large bool) {
 	part := c.Part(v.db, keyspace.ShardOf(v.hash))
 	if part == nil || part.Find(v.hash, func(e value.Entry) bool { return e == v.entry }) == 0 {
 		return false, false
 	}
-	var cell value.Cell
-	part.Peek(&cell, v.entry)
-	if p.onlyExpiring && cell.ExpireAt() == 0 || p.score(c.Access(), &cell) < v.score {
+	cell := &s.cell
+	part.Peek(cell, v.entry)
+	if p.onlyExpiring && cell.ExpireAt() == 0 || p.score(c.Access(), cell) < v.score {
 		return false, false
 	}
 	large = cell.Size() > sysmem.SmallBytes
-	k := c.OpenEntry(v.db, &cell, 0)
+	k := c.OpenEntry(v.db, cell, 0)
 	defer k.Close()
 	if dropped = k.Exists(); dropped { // It may have expired instead.
 		k.Drop(config.EventEvicted, "evicted")

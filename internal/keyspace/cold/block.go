@@ -42,12 +42,17 @@ func (b Block) Len() int {
 }
 
 // Expand returns the bytes in a new slice.
-func (b Block) Expand() []byte {
-	const slack = 16 // lets the decoder copy in whole words
+func (b Block) Expand() []byte { return b.ExpandIn(nil) }
+
+// ExpandIn returns the bytes at the start of room, all of which it may overwrite, or in a new slice if that is too short.
+func (b Block) ExpandIn(room []byte) []byte {
+	const slack = 32 // lets the decoder copy in whole words
 	d, m, length, payload := b.parse()
-	dst := make([]byte, length, length+slack)
-	d.mustDecode(dst, m, payload)
-	return dst[:length:length]
+	if len(room) < length+slack {
+		room = make([]byte, length+slack)
+	}
+	d.mustDecode(room[:length:length+slack], m, payload)
+	return room[:length:length]
 }
 
 // ExpandInto fills the first Len bytes of dst.

@@ -12,6 +12,8 @@ import (
 
 // A class is the values of one type and rough length, which are taken to be alike. Times are in seconds.
 type class struct {
+	pool *mem.Pool
+
 	mu         sync.Mutex
 	trained    bool
 	dictionary *dictionary // nil if there is none, or none would help
@@ -64,7 +66,8 @@ func (c *class) offer(src []byte, ratio float64, now int64) (_ *dictionary, trai
 
 func (c *class) collect(now int64) {
 	if c.samples == nil && !c.busy {
-		c.samples = &samples{seen: map[uint64]struct{}{}, begunAt: now}
+		wanted := min(max(c.pool.Used()/dataPerSample, 2*minSampleBytes), maxSampleBytes)
+		c.samples = &samples{seen: map[uint64]struct{}{}, begunAt: now, wanted: int(wanted)}
 	}
 }
 
@@ -143,21 +146,23 @@ func (c *class) forget() {
 
 // samples are copies of values, or of a piece of a long one.
 type samples struct {
-	list    [][]byte
-	seen    map[uint64]struct{}
-	bytes   int
-	begunAt int64
+	list          [][]byte
+	seen          map[uint64]struct{}
+	bytes, wanted int
+	begunAt       int64
 }
 
 const (
 	// With less data of a class, a dictionary would not earn its own size.
 	minSampleBytes = 256 << 10
 	maxSampleBytes = 2 << 20
-	maxSamples     = 16 << 10
-	maxPieceBytes  = 8 << 10
+	// dataPerSample keeps what samples take small beside the data.
+	dataPerSample = 24
+	maxSamples    = 16 << 10
+	maxPieceBytes = 8 << 10
 )
 
-func (s *samples) isFull() bool { return s.bytes >= maxSampleBytes || len(s.list) >= maxSamples }
+func (s *samples) isFull() bool { return s.bytes >= s.wanted || len(s.list) >= maxSamples }
 
 func (s *samples) add(src []byte) {
 	if s.isFull() {

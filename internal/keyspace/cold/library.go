@@ -50,7 +50,7 @@ func (l *Library) classOf(kind uint8, length int) *class {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if c := new(class); l.classes[i].CompareAndSwap(nil, c) {
+	if c := (&class{pool: l.pool}); l.classes[i].CompareAndSwap(nil, c) {
 		l.used = append(l.used, c)
 	}
 	return l.classes[i].Load()

@@ -41,6 +41,18 @@ func (c *Cell) expanded() []byte {
 	return c.copy
 }
 
+// ReadIn has a compressed packed value, if it fits, read in room rather than in new memory. It returns the copy, or nil.
+func (c *Cell) ReadIn(room []byte) []byte {
+	if !c.holdsBlock() || c.copy != nil || cold.Block(c.stored()).Len() > len(room) {
+		return nil
+	}
+	c.copy = cold.Block(c.stored()).ExpandIn(room)
+	return c.copy
+}
+
+// Recall gives the Cell what ReadIn has returned for the same value, or nil.
+func (c *Cell) Recall(copied []byte) { c.copy = copied }
+
 // ExpandedSize is about what Size would be if nothing were compressed. Use it to estimate what a value will make.
 func (c *Cell) ExpandedSize() int {
 	switch {
