@@ -134,15 +134,15 @@ func (w *walker) descend(v *Vector, level, width int) (top int) {
 	w.beam = append(w.beam[:0], candidateOf(w.ids[0], w.measure(v, w.ids)[0]))
 	top = w.x.Level(w.ids[0])
 	for above := top; above > level; above-- {
-		w.walk(v, above, max(width/upperShare, minUpperWidth))
+		w.walk(v, above, 1+width/upperShare)
 	}
 	return top
 }
 
 const (
-	// The levels above get a narrow beam too: a greedy descent often ends in the wrong cluster.
-	upperShare, minUpperWidth = 8, 2
-	minBatch                  = 16
+	// The descent is greedy, unless the beam is so wide that a few more steps cost nothing.
+	upperShare = 64
+	minBatch   = 16
 )
 
 // walk follows the links of the beam at a level, nearest first, until it has followed those of the nearest width vectors.
@@ -160,7 +160,7 @@ func (w *walker) walk(v *Vector, level, width int) {
 	for next := 0; next < len(w.beam); {
 		// Misses overlap only within a batch, so one that would be short takes in the next candidates too.
 		start := len(w.trail)
-		for ; next < len(w.beam) && (w.beam[next].followed() || len(w.trail)-start < minBatch); next++ {
+		for ; next < len(w.beam) && (w.beam[next].followed() || len(w.trail)-start < min(minBatch, width)); next++ {
 			if c := w.beam[next]; !c.followed() {
 				w.beam[next] |= 1
 				w.follow(x.slots(c.id(), level))
