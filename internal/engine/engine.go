@@ -61,6 +61,10 @@ type Engine struct {
 	reach keyspace.Lock // see locks.go
 	_     [mem.LineBytes]byte
 
+	// SlowReplayBytes is how much more log would take as long to replay as the writes so far that are slow for their size.
+	// Their handlers add to it, so that a snapshot can spare a restart the work.
+	SlowReplayBytes atomic.Int64
+
 	Counters    stats.Counters
 	Stats       stats.Commands
 	states      stateList

@@ -116,7 +116,7 @@ func (j *job) replaceSnapshot() (err error) {
 	}
 	var s *snapshot
 	var end journal.Point
-	var appended int64
+	var appended, slow int64
 	j.exclusive(func(c *engine.Call) {
 		if fresh != nil {
 			j.attach(fresh)
@@ -125,7 +125,7 @@ func (j *job) replaceSnapshot() (err error) {
 			err = j.Journal().Log().Roll()
 		}
 		if err == nil {
-			s, appended = j.newSnapshot(c), j.Journal().Log().Appended()
+			s, appended, slow = j.newSnapshot(c), j.Journal().Log().Appended(), j.engine.SlowReplayBytes.Load()
 		}
 	})
 	if err != nil {
@@ -141,7 +141,7 @@ func (j *job) replaceSnapshot() (err error) {
 	if err != nil {
 		return err
 	}
-	j.update(func() { j.live, j.logAtSnapshot, j.snapshotBytes = true, appended, s.out.bytes })
+	j.update(func() { j.live, j.logAtSnapshot, j.slowAtSnapshot, j.snapshotBytes = true, appended, slow, s.out.bytes })
 	j.engine.Log.Info("the journal has a new snapshot", "keys", s.keys, "bytes", s.out.bytes, "took", since(j.started))
 	return j.Journal().Log().Trim(end.Index)
 }

@@ -73,9 +73,10 @@ type state struct {
 	// loaded means that memory holds all of the data, and so may be saved.
 	loaded bool
 	// live means that the journal has its snapshot, and so protects writes.
-	live          bool
-	logAtSnapshot int64 // what Log.Appended was, or would have been, where the snapshot ends
-	snapshotBytes int64
+	live           bool
+	logAtSnapshot  int64 // what Log.Appended was, or would have been, where the snapshot ends
+	slowAtSnapshot int64 // Engine.SlowReplayBytes, likewise
+	snapshotBytes  int64
 
 	savedAt      time.Time
 	savedChanges int64

@@ -170,7 +170,8 @@ func (m *Manager) PrepareToStop(ctx context.Context, flags config.ShutdownFlags)
 	settings, state := m.engine.Config.Load(), m.current()
 	wantsDump := flags.Save || !flags.NoSave && len(settings.Save) > 0
 	wantsJournal := m.wantsJournal() && !state.live && !flags.NoSave
-	if !state.loaded || !wantsDump && !wantsJournal {
+	wantsCompaction := !flags.NoSave && m.isSlowToReplay(&state, settings)
+	if !state.loaded || !wantsDump && !wantsJournal && !wantsCompaction {
 		return nil
 	}
 	j, err := m.preempt(ctx, saving)
@@ -180,6 +181,8 @@ func (m *Manager) PrepareToStop(ctx context.Context, flags config.ShutdownFlags)
 	j.exclusive(func(*engine.Call) {
 		if wantsJournal && !j.current().live {
 			err = j.compact()
+		} else if wantsCompaction {
+			_ = j.compact() // The log has everything even if this fails.
 		}
 		if wantsDump {
 			failure := j.save()

@@ -31,6 +31,7 @@ func (m *Manager) wake() {
 func (m *Manager) schedule(ctx context.Context) {
 	ticker := time.NewTicker(scheduleInterval)
 	defer ticker.Stop()
+	var slow lull
 	for m.ctx.Err() == nil {
 		select {
 		case <-ctx.Done():
@@ -38,11 +39,27 @@ func (m *Manager) schedule(ctx context.Context) {
 		case <-ticker.C:
 		case <-m.kick:
 		}
-		m.runDueJob()
+		m.runDueJob(slow.length(m.engine.SlowReplayBytes.Load()))
 	}
 }
 
-func (m *Manager) runDueJob() {
+// A lull is the time for which a count has stood still.
+type lull struct {
+	count int64
+	since time.Time
+}
+
+func (l *lull) length(count int64) time.Duration {
+	if count != l.count {
+		l.count, l.since = count, time.Now()
+	}
+	return time.Since(l.since)
+}
+
+// runDueJob takes the time since the last write that is slow to replay. Those compact the journal only once they have
+// ended, and after a long rest, as a stream of them would else have all data written again every few seconds.
+func (m *Manager) runDueJob(sinceSlowWrite time.Duration) {
+	const minLull, restPerWork = time.Second, 20
 	state, settings := m.current(), m.engine.Config.Load()
 	if state.job != nil || !state.loaded {
 		return
@@ -64,7 +81,14 @@ func (m *Manager) runDueJob() {
 		run(saving, (*job).save)
 	case rested(compacting) && shouldCompact(settings, state.snapshotBytes, m.logBytes(&state), last.took, m.engine.Clock().Sub(last.endedAt)):
 		run(compacting, (*job).compact)
+	case rested(compacting) && sinceSlowWrite >= minLull && m.engine.Clock().Sub(last.endedAt) >= restPerWork*last.took && m.isSlowToReplay(&state, settings):
+		run(compacting, (*job).compact)
 	}
+}
+
+// isSlowToReplay reports whether the log has writes that take as long as a log for which a compaction would be due.
+func (m *Manager) isSlowToReplay(state *state, settings *config.Settings) bool {
+	return m.logBytes(state) > 0 && CompactionIsDue(settings, state.snapshotBytes, m.engine.SlowReplayBytes.Load()-state.slowAtSnapshot)
 }
 
 func (m *Manager) saveIsDue(state *state, settings *config.Settings) bool {

@@ -2,6 +2,7 @@
 package vectorset
 
 import (
+	"sync"
 	"sync/atomic"
 
 	"github.com/zeebo/xxh3"
@@ -51,6 +52,8 @@ type Set struct {
 	members memberColumns
 	matrix  mem.Ref
 	frozen  *frozen
+	// readers is shared by long reads that have let go of the key. Every change waits for them.
+	readers sync.RWMutex
 }
 
 var lastUID atomic.Uint64
@@ -81,6 +84,12 @@ func Create(cell *value.Cell, shape Shape, projection Projection) *Set {
 	cell.PutObject(Type, s)
 	return s
 }
+
+// Hold keeps the set as it is, and alive, until Release. Meanwhile it may be read without its key's lock.
+func (s *Set) Hold() { s.readers.RLock() }
+
+// Release ends a Hold.
+func (s *Set) Release() { s.readers.RUnlock() }
 
 // Index is for reading.
 func (s *Set) Index() *vector.Index { return &s.index }
@@ -137,12 +146,14 @@ func (s Shape) StartPlan(plan *vector.Plan, name []byte, breadth int) {
 // Put gives an element a vector, and reports whether the element is new. Nil attributes leave those of
 // an old one as they are, and empty ones remove them.
 func (s *Set) Put(heap *mem.Heap, name []byte, v *vector.Vector, plan *vector.Plan, attributes []byte) (isNew bool) {
+	s.readers.Lock()
+	defer s.readers.Unlock()
 	e := s.Find(name)
 	if isNew = e == 0; isNew {
 		e = s.newElement(heap, name, attributes)
 	} else {
 		if attributes != nil {
-			e = s.SetAttributes(heap, e, attributes)
+			e = s.replaceAttributes(heap, e, attributes)
 		}
 		s.removeVector(heap, e)
 	}
@@ -181,8 +192,15 @@ func (s *Set) enter(heap *mem.Heap, e Element, v *vector.Vector) {
 	s.members.set(heap, t.id, e.Attributes())
 }
 
-// SetAttributes replaces those of an element, or removes them if it gets none. It returns the element, which may have moved.
-func (s *Set) SetAttributes(heap *mem.Heap, e Element, attributes []byte) Element {
+// SetAttributes replaces those of an element, or removes them if it gets none.
+func (s *Set) SetAttributes(heap *mem.Heap, e Element, attributes []byte) {
+	s.readers.Lock()
+	defer s.readers.Unlock()
+	s.replaceAttributes(heap, e, attributes)
+}
+
+// replaceAttributes returns the element, which may have moved.
+func (s *Set) replaceAttributes(heap *mem.Heap, e Element, attributes []byte) Element {
 	if len(attributes) == 0 {
 		attributes = nil
 	}
@@ -198,6 +216,8 @@ func (s *Set) SetAttributes(heap *mem.Heap, e Element, attributes []byte) Elemen
 
 // Remove removes an element.
 func (s *Set) Remove(heap *mem.Heap, e Element) {
+	s.readers.Lock()
+	defer s.readers.Unlock()
 	s.removeVector(heap, e)
 	s.putAttributes(e, nil)
 	s.names.Remove(heap, dict.Hash(e.Name()), dict.Record(e))
@@ -251,6 +271,10 @@ func (s *Set) Clone(heap *mem.Heap) value.Object {
 // Compact goes through the vectors at even cursors, and then through the names at odd ones.
 func (s *Set) Compact(heap *mem.Heap, cursor uint64) (next uint64) {
 	const step = 1024
+	if !s.readers.TryLock() {
+		return 0 // The next compaction may find it free.
+	}
+	defer s.readers.Unlock()
 	if cursor%2 == 1 {
 		next = s.names.Compact(heap, cursor/2, func(r dict.Record) dict.Record {
 			r = heap.Relocate(r)
@@ -275,6 +299,8 @@ func (s *Set) Compact(heap *mem.Heap, cursor uint64) (next uint64) {
 
 // Free frees all that the set holds.
 func (s *Set) Free(heap *mem.Heap) {
+	s.readers.Lock()
+	defer s.readers.Unlock()
 	s.index.Free(heap)
 	s.names.Free(heap)
 	s.order.free(heap)

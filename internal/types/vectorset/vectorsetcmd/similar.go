@@ -46,13 +46,32 @@ func vsim(c *engine.Call) error {
 	if err != nil {
 		return err
 	}
-	if s.filter != nil {
-		set.Restrict(&s.query, s.filter)
+	if !s.mayBeLong() || !c.MayUnlock() {
+		s.answer(c)
+		return nil
 	}
-	searcher := set.Index().Begin()
+	set.Hold()
+	c.Unlocked(func() {
+		s.answer(c)
+		set.Release()
+	})
+	return nil
+}
+
+// mayBeLong reports whether the search could take more than a fraction of a millisecond.
+func (s *search) mayBeLong() bool {
+	const quickBreadth = 256
+	q := &s.query
+	return s.set.Len() >= minLenToUnlock && (s.filter != nil || q.Exact || max(q.Breadth, q.Count) > quickBreadth)
+}
+
+func (s *search) answer(c *engine.Call) {
+	if s.filter != nil {
+		s.set.Restrict(&s.query, s.filter)
+	}
+	searcher := s.set.Index().Begin()
 	defer searcher.End()
 	s.reply(c, searcher.Search(&s.query))
-	return nil
 }
 
 func (s *search) parseTarget(c *engine.Call) (next int, err error) {

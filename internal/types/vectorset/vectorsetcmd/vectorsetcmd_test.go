@@ -143,7 +143,8 @@ func TestAdditionsBesideOtherCommands(t *testing.T) {
 			for i, point := range points {
 				batch := client.Pipeline()
 				batch.Do(t.Context(), "VADD", "v", "FP32", blob(point), fmt.Sprint(writer, ":", i), "EF", 50)
-				batch.Do(t.Context(), "VSIM", "v", "FP32", blob(point))
+				batch.Do(t.Context(), "VSIM", "v", "FP32", blob(point), []string{"NOTHREAD", "TRUTH"}[i%2], "WITHATTRIBS")
+				batch.Do(t.Context(), "VSETATTR", "v", fmt.Sprint(writer, ":", i/2), fmt.Sprintf(`{"n":%d}`, i))
 				if i%4 == 3 {
 					batch.Do(t.Context(), "VREM", "v", fmt.Sprint(writer, ":", i-2))
 				}

@@ -10,6 +10,8 @@ const (
 	defaultBuildBreadth = 200
 	// minLenToUnlock is the size from which finding neighbours takes long enough to let go of the key meanwhile.
 	minLenToUnlock = 256
+	// replayBytes of ordinary writes take about as long to replay as an addition to such a set.
+	replayBytes = 16 << 10
 )
 
 // An addition is the arguments of VADD.
@@ -158,7 +160,9 @@ func vadd(c *engine.Call) error {
 		return err
 	}
 	isNew := s.Put(k.Heap(), a.name, &a.vector, &a.plan, a.attributes)
-	announce(k)
+	if announce(k); s.Len() >= minLenToUnlock {
+		c.Engine.SlowReplayBytes.Add(replayBytes)
+	}
 	c.Reply.Bool(isNew)
 	return nil
 }
