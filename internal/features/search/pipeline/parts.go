@@ -122,7 +122,9 @@ func (g mergingGroups) push(b *batch) error {
 		for k := range g.by {
 			group = g.narrow(group, k, b.columns[k].at(row))
 		}
-		g.grow()
+		if g.grow(); g.meter.err != nil {
+			break
+		}
 		for i, r := range g.reducers {
 			r.merge(group, *b.columns[len(g.by)+i].at(row))
 		}
@@ -149,11 +151,12 @@ func (r *Rows) Append(row []Value, reserve func(bytes int) error) error {
 		}
 		r.Bytes = slices.Grow(r.Bytes, size)
 	}
+	before := len(r.Bytes)
 	for i := range row {
 		r.Bytes = row[i].AppendEncoded(r.Bytes)
 	}
 	r.Count++
-	return nil
+	return reserve(len(r.Bytes) - before) // Spare capacity occupies nothing until it is used.
 }
 
 // Take removes the first row, which has len(row) values, and reports whether there was one. Its texts borrow the bytes.

@@ -217,7 +217,8 @@ func (m *meter) check() error {
 
 // keep returns a value that outlasts its batch.
 func (m *meter) keep(v Value) Value {
-	if !m.reserve(v.Size() + growthFactor*mem.SizeOf[Value]()) {
+	const entryBytes = 64 // in a slice and a map
+	if size := v.Size(); !m.reserve(size + size/8 + growthFactor*entryBytes) {
 		return expression.NullValue
 	}
 	return v.Clone()
@@ -232,11 +233,18 @@ func sized[T any](m *meter, s []T, n int) []T {
 	return make([]T, n)
 }
 
-// extended returns s with at least n items. New ones are zero.
+// extended returns s with at least n items, of which new ones are zero. If there is no memory for them it returns s as it is, and the run fails.
 func extended[T any](m *meter, s []T, n int) []T {
-	if n <= len(s) {
-		return s
+	if n > cap(s) {
+		size := max(n, cap(s)+cap(s)/2)
+		if !m.reserve(size * mem.SizeOf[T]()) {
+			return s
+		}
+		s = append(make([]T, 0, size), s...)
 	}
-	m.reserve(growthFactor * (n - len(s)) * mem.SizeOf[T]())
-	return append(s, make([]T, n-len(s))...)
+	if n > len(s) { // Spare capacity occupies nothing until it is used, by when its grant has ended.
+		m.reserve((n - len(s)) * mem.SizeOf[T]())
+		s = s[:n]
+	}
+	return s
 }

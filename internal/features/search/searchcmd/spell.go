@@ -148,6 +148,7 @@ func (d *dictionaries) consult(r *request, s spelling) (terms []misspelling, err
 		}
 	}
 	for _, term := range s.terms {
+		r.call.TakeTurns()
 		m := misspelling{term: strings.Clone(term.Text), near: map[string]nearWord{}}
 		for _, name := range slices.Compact(slices.Sorted(slices.Values(s.excluded))) {
 			d.sets[name].Near([]byte(m.term), 0, func([]byte) { m.known = true })
