@@ -40,6 +40,7 @@ func TestCluster(t *testing.T) {
 		"LostDirector":         testLostDirector,
 		"Clients":              testClients,
 		"MutualTLS":            testMutualTLS,
+		"Search":               testSearch,
 		"Faults":               testFaults,
 	} {
 		t.Run(name, func(t *testing.T) {
