@@ -134,6 +134,8 @@ func (v *View) Check() bool {
 	v.call.TakeTurns()
 	if v.options.Timeout > 0 && ticks.Duration(ticks.Now()-v.began) > v.options.Timeout {
 		v.fail(ErrTimeout)
+	} else if v.dropped.Load() && !v.nested {
+		v.fail(errDropped)
 	}
 	return v.err == nil
 }

@@ -47,8 +47,6 @@ func facets(r *request) error {
 
 func (r *request) facetOptions() *faceting {
 	f, edges, asWritten := &faceting{definition: r.index.Definition, limit: math.MaxInt}, map[int][]float64{}, false
-	// Its conditions have always been read as in dialect 2.
-	r.parsing.Dialect = max(r.parsing.Dialect, 2)
 	for r.More() {
 		switch {
 		case r.Take("FIELDS"):

@@ -168,6 +168,41 @@ func TestUnusedTagsAreForgotten(t *testing.T) {
 	}
 }
 
+func TestAUniqueFieldCostsTensOfBytes(t *testing.T) {
+	const keys = 50_000
+	n, g, serial := start(t, ""), newGenerator(7, keys), 0
+	n.send(repeat(keys, func() []string {
+		serial++
+		return []string{"HSET", "a:" + strconv.Itoa(serial), "mail", fmt.Sprintf("%x@example.com", g.Uint32())}
+	})...)
+	plain := n.usedMemory()
+	n.do("FT.CREATE i SCHEMA mail TAG")
+	n.replay("FT.SEARCH i * LIMIT 0 0 => [50000]")
+	eventually(t, "a document takes under 50 bytes", func() bool { return n.usedMemory()-plain < 50*keys })
+}
+
+func TestQueriesStopAtTheirTimeoutAndLetWritersIn(t *testing.T) {
+	n, g := start(t, ""), newGenerator(8, 30_000)
+	n.do(createTextIndex)
+	n.send(repeat(g.keys, func() []string { return split(fmt.Sprintf("HSET %s body w%x", g.key(), g.Uint64())) })...)
+	slow := "FT.SEARCH i " + strings.Repeat("*zz*|", 4000) + "none DIALECT 2 TIMEOUT "
+	if got := n.send(split(slow + "1"))[0].Text; !strings.HasPrefix(got, "SEARCH_TIMEOUT") {
+		t.Fatalf("a slow query gave %q", got)
+	}
+
+	// A script does not wait for queries, and may take their index away.
+	searcher := dial(t, n.server.Addr())
+	searcher.Send(split(slow + "0")...)
+	must(t, searcher.Flush())
+	n.do("HSET a:new body fresh")
+	n.replay("FT.SEARCH i fresh NOCONTENT => [1 a:new]")
+	n.do("EVAL `redis.call('FT.DROPINDEX', 'i')` 0")
+	reply, err := searcher.Receive()
+	if must(t, err); reply.Err() == nil {
+		t.Errorf("a query on a dropped index gave %s", show(reply))
+	}
+}
+
 func TestReplicasKeepTheirOwnIndexes(t *testing.T) {
 	primary, replica, g := start(t, t.TempDir()), start(t, t.TempDir()), newGenerator(6, 30)
 	replica.do("FT.CREATE old SCHEMA t TAG")
