@@ -33,7 +33,7 @@ func inProcess(t *testing.T) (*server, *client.Conn) {
 }
 
 func TestSweepHasEveryDataCommand(t *testing.T) {
-	dataGroups := strings.Fields("generic string bitmap hyperloglog hash list set sorted-set geo stream array bf cf cms topk tdigest vectorset")
+	dataGroups := strings.Fields("generic string bitmap hyperloglog hash list set sorted-set geo stream array bf cf cms topk tdigest timeseries vectorset")
 	// These wait for other servers or for the disk, or belong to a cluster.
 	covered := strings.Fields("migrate wait waitaof restore-asking")
 	for _, f := range families {
