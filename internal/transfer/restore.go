@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -64,11 +63,8 @@ func (b *Backup) Restore(ctx context.Context, site Site, replace bool, progress 
 }
 
 func (j *restoreJob) checkTarget(ctx context.Context, replace bool) error {
-	switch b := j.backup; {
-	case j.kind == Cluster && b.lastDB > 0:
+	if b := j.backup; j.kind == Cluster && b.lastDB > 0 {
 		return fmt.Errorf("the backup uses database %d, and a cluster has only database 0", b.lastDB)
-	case j.kind == Cluster && len(b.indexes) > 0:
-		return errors.New("the backup has search indexes, and a cluster can have none")
 	}
 	return j.everywhere(ctx, func(_ int, c *conn) error {
 		h, err := c.holdings()
@@ -141,10 +137,6 @@ func (j *restoreJob) finish(c *conn) error {
 	}
 	h, err := c.holdings()
 	for _, d := range j.backup.indexes {
-		if slices.Contains(h.indexes, d.Name) {
-			continue
-		}
-		h.indexes = append(h.indexes, d.Name) // Each file of a cluster has it.
 		for _, command := range d.Commands() {
 			if err == nil {
 				_, err = c.Do(command...)

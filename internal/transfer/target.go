@@ -53,12 +53,8 @@ func (h holdings) refuseIfAny() error {
 }
 
 func (c *conn) erase() error {
-	h, err := c.holdings()
-	commands := [][]string{{"SELECT", "0"}, {"FLUSHALL"}, {"FUNCTION", "FLUSH"}}
-	for _, index := range h.indexes {
-		commands = append(commands, []string{"FT.DROPINDEX", index})
-	}
-	for _, command := range commands {
+	var err error
+	for _, command := range [][]string{{"SELECT", "0"}, {"FLUSHALL"}, {"FUNCTION", "FLUSH"}} { // FLUSHALL drops the indexes too.
 		if err == nil {
 			_, err = c.Do(command...)
 		}

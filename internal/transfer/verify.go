@@ -169,7 +169,12 @@ func (b *Backup) add(ctx context.Context, path string, f File, progress Progress
 		return fmt.Errorf("%s does not have the keys that the manifest says", path)
 	}
 	b.paths, b.keys, b.bytes = append(b.paths, path), b.keys+c.keys, b.bytes+c.bytes
-	b.lastDB, b.longest, b.indexes = max(b.lastDB, c.lastDB), max(b.longest, c.longest), append(b.indexes, c.indexes...)
+	b.lastDB, b.longest = max(b.lastDB, c.lastDB), max(b.longest, c.longest)
+	for _, d := range c.indexes { // Each group of a cluster has them all.
+		if !slices.ContainsFunc(b.indexes, func(known *schema.Definition) bool { return known.Name == d.Name }) {
+			b.indexes = append(b.indexes, d)
+		}
+	}
 	for _, library := range c.libraries {
 		if !slices.Contains(b.libraries, library) {
 			b.libraries = append(b.libraries, library)

@@ -27,6 +27,13 @@ var recorders = map[string]func(t *testing.T, dir string){
 		s.send(inSnapshot+inLog, false)
 		s.Terminate()
 	},
+	"flushed": func(t *testing.T, dir string) {
+		s := start(t, *release, dir)
+		for _, line := range []string{"FT.CREATE i PREFIX 1 a SCORE 9 PREFIX 1 b SCHEMA t TAG", "HSET a0 t x", "FLUSHALL", "HSET a t x", "HSET b t x"} {
+			s.do(line)
+		}
+		s.Kill()
+	},
 	"replica": func(t *testing.T, dir string) {
 		master := start(t, *release, t.TempDir())
 		master.send(inSnapshot, false)
@@ -82,13 +89,13 @@ func TestRecord(t *testing.T) {
 	banner, err := exec.Command(*release, "--version").Output()
 	must(t, err)
 	folder := filepath.Join("testdata", string(regexp.MustCompile(`v=(\S+)`).FindSubmatch(banner)[1]))
-	must(t, os.Mkdir(folder, 0o755))
+	must(t, os.MkdirAll(folder, 0o755))
 	holdMemberPorts(t)
 	for name, record := range recorders {
 		t.Run(name, func(t *testing.T) {
 			dir := t.TempDir()
 			record(t, dir)
-			file, err := os.Create(filepath.Join(folder, name+".tar.gz"))
+			file, err := os.OpenFile(filepath.Join(folder, name+".tar.gz"), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 			must(t, err)
 			compressed := gzip.NewWriter(file)
 			archive := tar.NewWriter(compressed)

@@ -111,6 +111,20 @@ func (b build) keepsDump(t *testing.T, dir string) {
 	}
 }
 
+// In the first release a flush only emptied an index. Now it drops it, for good.
+func (b build) flushed(t *testing.T, dir string) {
+	s := start(t, b.program, dir)
+	if found := s.do("FT.SEARCH i @t:{x} LIMIT 0 0").At(0).Int; found != 2 {
+		t.Errorf("the index has %d documents", found)
+	}
+	s.do("FLUSHALL")
+	s.Kill()
+	s = start(t, b.program, dir)
+	if indexes, keys := s.do("FT._LIST").Strings(), s.do("DBSIZE").Int; len(indexes) > 0 || keys > 0 {
+		t.Errorf("%d keys and the indexes %s are left", keys, indexes)
+	}
+}
+
 func (b build) group(t *testing.T, dir string) {
 	members := startGroup(t, b.program, dir, []int{0, 1, 2})
 	b.expectWhole(members[0])
@@ -149,6 +163,7 @@ func TestReleasedDirectoriesOpenWhole(t *testing.T) {
 			run(archive+" without the journal", archive, func(t *testing.T, dir string) { b.single(t, dir, "--appendonly", "no") })
 		}
 		run("keeps a dump that may be a backup", "killed", b.keepsDump)
+		run("an index that was flushed", "flushed", b.flushed)
 		run("group", "group", b.group)
 		run("cluster", "cluster", b.cluster)
 	}

@@ -38,9 +38,9 @@ func (c *command) addList(keyword string, list []string) {
 
 func floatText(f float64) string { return strconv.FormatFloat(f, 'g', -1, 64) }
 
-// Commands returns those that make the index on a server that already has its documents, so without SKIPINITIALSCAN.
+// Commands returns those that make the index on a server that already has its documents, so without SKIPINITIALSCAN. They may be repeated.
 func (d *Definition) Commands() [][]string {
-	c := command{"FT.CREATE", d.Name, "ON", d.KeyType(), "LANGUAGE", d.Language.String(), "SCORE", floatText(d.Score)}
+	c := command{"FT._CREATEIFNX", d.Name, "ON", d.KeyType(), "LANGUAGE", d.Language.String(), "SCORE", floatText(d.Score)}
 	c.addList("PREFIX", d.Prefixes)
 	c.addIf(d.Filter != "", "FILTER", d.Filter)
 	c.addIf(d.LanguageField != "", "LANGUAGE_FIELD", d.LanguageField)

@@ -81,7 +81,7 @@ func (in *intake) applySnapshot(ctx context.Context, file io.Reader) error {
 			if err != nil {
 				return err
 			}
-			if !in.bySlot() {
+			if in.isFirst() {
 				last = append(create, last...)
 			}
 		case in.bySlot() && record.DB != 0:
