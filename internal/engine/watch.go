@@ -169,3 +169,10 @@ func (c *Call) watchesHold() bool {
 
 // Watching returns how many keys the session watches, and whether one of them has changed.
 func (s *Session) Watching() (keys int, changed bool) { return len(s.watches), s.watchBroken.Load() }
+
+// BreakWatches fails the transactions that watch the key, as Redis does whenever a module opens one for writing.
+func (k *Key) BreakWatches() {
+	if watches := &k.Call.Engine.watches[keyspace.ShardOf(k.Hash())]; watches.count.Load() > 0 {
+		watches.keyChanged(k)
+	}
+}

@@ -58,7 +58,7 @@ type Set struct {
 
 var lastUID atomic.Uint64
 
-// Of returns the set under a key that holds one, or nil if the key is missing.
+// Of returns the set under a key, or nil if that holds none.
 func Of(cell *value.Cell) *Set {
 	s, _ := cell.Object().(*Set)
 	return s

@@ -117,11 +117,7 @@ func (a *addition) planUnlocked(c *engine.Call) (*vectorset.Set, error) {
 	if !c.MayUnlock() {
 		return nil, nil
 	}
-	k, err := c.Open(1, 0).Expect(vectorset.Type)
-	if err != nil {
-		return nil, err
-	}
-	s := vectorset.Of(&k.Cell)
+	s := vectorset.Of(&c.Open(1, 0).Cell)
 	if s == nil || s.Len() < minLenToUnlock || !c.MayUnlock() {
 		return nil, nil
 	}
@@ -146,7 +142,7 @@ func vadd(c *engine.Call) error {
 	if err != nil {
 		return err
 	}
-	k, err := c.Write(1, vectorset.Type)
+	k, err := write(c)
 	if err != nil {
 		return err
 	}
@@ -167,12 +163,19 @@ func vadd(c *engine.Call) error {
 	return nil
 }
 
+// write opens argument 1. As in Redis, that disturbs WATCH even if nothing comes of it.
+func write(c *engine.Call) (*engine.Key, error) {
+	k := c.Open(1, engine.ForWrite)
+	k.BreakWatches()
+	return k.Expect(vectorset.Type)
+}
+
 // announce raises no keyspace event, as Redis has none for vector sets.
 func announce(k *engine.Key) { k.Changed(0, "") }
 
 // change applies an edit to the element that argument 2 names, and replies whether there is one.
 func change(c *engine.Call, edit func(*engine.Key, *vectorset.Set, vectorset.Element) error) error {
-	k, err := c.Write(1, vectorset.Type)
+	k, err := write(c)
 	if err != nil {
 		return err
 	}
