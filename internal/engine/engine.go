@@ -16,7 +16,6 @@ import (
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine/stats"
 	"github.com/redstartdb/redstart/internal/keyspace"
-	"github.com/redstartdb/redstart/internal/keyspace/value"
 )
 
 // An Engine is one server's data and commands.
@@ -36,8 +35,8 @@ type Engine struct {
 	ACL         *acl.Registry
 	// UsersChanged is set in a group. A command that has changed or deleted users calls it with their names.
 	UsersChanged func(c *Call, names []string)
-	// Revisit is called after a command, for each compressed key that it has opened and still has alone. See revisit.go.
-	Revisit func(c *Call, cell *value.Cell, idleSeconds int64)
+	// Compression does nothing until a feature sets it.
+	Compression Compression
 	// Follower is set on a member of a group that does not lead it.
 	Follower atomic.Bool
 	// Memory is what everything that a client can make large is charged to.
@@ -105,6 +104,7 @@ func New(settings *config.Store, log *slog.Logger, clock func() time.Time) (*Eng
 	e.guards.Store(new(guardList))
 	e.observers.Store(new(observerLists))
 	e.activeExpiry.Store(true)
+	e.Compression = noCompression{}
 	e.SetSlowThreshold(-1)
 	e.workers.New = func() any { return e.newWorker() }
 	return e, nil

@@ -1,12 +1,30 @@
 package engine
 
 import (
+	"context"
+
 	"github.com/redstartdb/redstart/internal/keyspace"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
 )
 
+// Compression decides which values are compressed.
+type Compression interface {
+	// Revisit follows a command, for each compressed key that it has opened and still has alone.
+	Revisit(c *Call, cell *value.Cell, idleSeconds int64)
+	// ShrinkKeys is for whoever loads or applies data, and holds no lock. It compresses values unless the budget has room for the wanted bytes.
+	ShrinkKeys(ctx context.Context, wanted int64)
+	// ShrinkValue is ShrinkKeys for the one value that is being loaded, between two of its elements.
+	ShrinkValue(c *Call, cell *value.Cell, wanted int64)
+}
+
+type noCompression struct{}
+
+func (noCompression) Revisit(*Call, *value.Cell, int64)     {}
+func (noCompression) ShrinkKeys(context.Context, int64)     {}
+func (noCompression) ShrinkValue(*Call, *value.Cell, int64) {}
+
 // A command may open one key twice, so nothing moves a compressed value while it reads.
-// Instead it notes the key, and Engine.Revisit gets that when the command is done.
+// Instead it notes the key, and Compression.Revisit gets that when the command is done.
 
 // NotUsed stands for the idle time of a key that a command has opened without using it.
 const NotUsed = -1
@@ -29,7 +47,7 @@ type revisit struct {
 	copied      []byte // the value as it was opened, or nil
 }
 
-// Revisit has Engine.Revisit called for the key, with the seconds for which it had been idle.
+// Revisit has Compression.Revisit called for the key, with the seconds for which it had been idle.
 func (k *Key) Revisit(idle int64) { k.noteRevisit(idle, nil) }
 
 func (k *Key) noteRevisit(idle int64, copied []byte) {
@@ -73,13 +91,13 @@ func (k *Key) reserveCopy() error {
 func (w *worker) revisit(c *Call) {
 	r, cell, start := &w.revisits, &w.peeked, 0
 	for _, key := range r.list {
-		if id := keyspace.ShardOf(key.hash); w.owns(id) && !w.sharing() && w.engine.Revisit != nil {
+		if id := keyspace.ShardOf(key.hash); w.owns(id) && !w.sharing() {
 			w.space.PartOrVacant(key.db, id).Open(cell, r.names[start:key.nameEnd], key.hash)
 			if !c.changed {
 				cell.Recall(key.copied)
 			}
 			if cell.Exists() {
-				w.engine.Revisit(c, cell, key.idle)
+				w.engine.Compression.Revisit(c, cell, key.idle)
 			}
 		}
 		start = key.nameEnd

@@ -2,6 +2,7 @@
 //
 //   - In the background, values that have gone unused (sweep.go).
 //   - In a cache that is full, any values, before keys are evicted (relieve.go).
+//   - Any values, when stored or replicated data would not fit otherwise (shrink.go).
 //   - A value that is read again soon is expanded for good, as far as the limits on memory allow (here).
 package compress
 
@@ -37,6 +38,8 @@ type Policy struct {
 	// trust is how many values may be expanded for good at their first use. See isLikelyReused.
 	trust atomic.Int32
 
+	shrinker shrinker
+
 	// These are Relieve's.
 	skips, nextSkips atomic.Int32
 }
@@ -45,7 +48,7 @@ type Policy struct {
 func New(e *engine.Engine) *Policy {
 	p := &Policy{engine: e, library: e.Keyspace.Library}
 	p.compressors.New = func() any { return new(cold.Compressor) }
-	e.Revisit = p.revisit
+	e.Compression = p
 	e.Observe(&engine.Observer{Flushing: p.flushing})
 	p.configure(e.Config.Load())
 	e.Config.OnChange(func(_, next *config.Settings) error {
@@ -105,8 +108,8 @@ func (p *Policy) room(settings *config.Settings) (room, limit int64) {
 	return room, limit
 }
 
-// revisit follows a command on a key that was compressed.
-func (p *Policy) revisit(c *engine.Call, cell *value.Cell, idle int64) {
+// Revisit implements engine.Compression.
+func (p *Policy) Revisit(c *engine.Call, cell *value.Cell, idle int64) {
 	cell.Heap().Settle()
 	room, limit := p.room(c.Settings)
 	if cell.IsCompressed() {

@@ -23,6 +23,9 @@ type sweeper struct {
 	work   time.Duration // that clients had caused when the last round ended
 	dirty  bool          // it has left garbage on Go's heap
 
+	takesAll    bool // values, used or not
+	partsPassed int
+
 	turn   int // in Keyspace.Used
 	shard  keyspace.ShardID
 	cursor keyspace.Cursor
@@ -78,11 +81,7 @@ func (s *sweeper) sweep(ctx context.Context) {
 	s.credit = min(s.credit+creditPerRound, maxCredit)
 	allowed, sliced := shortestRound, time.Duration(-1)
 	for last, saved := start, 0; s.credit > 0 && last.Sub(start) < allowed && len(e.Keyspace.Used()) > 0; {
-		var lapEnded bool
-		gain := 0
-		e.System(engine.ShardByShard, func(c *engine.Call) {
-			c.Visit(s.shard, func() { gain, lapEnded = s.step(c) })
-		})
+		gain, lapEnded := s.visit()
 		s.credit = min(s.credit-time.Since(last)+time.Duration(gain)*creditPerByte, maxCredit)
 		if saved += gain; gain > 0 {
 			s.dirty = true
@@ -102,6 +101,13 @@ func (s *sweeper) sweep(ctx context.Context) {
 	}
 }
 
+func (s *sweeper) visit() (saved int, lapEnded bool) {
+	s.engine.System(engine.ShardByShard, func(c *engine.Call) {
+		c.Visit(s.shard, func() { saved, lapEnded = s.step(c) })
+	})
+	return saved, lapEnded
+}
+
 // step works on the shard for a few hundred microseconds at most. It returns the bytes that it has saved.
 func (s *sweeper) step(c *engine.Call) (saved int, lapEnded bool) {
 	with := s.compressor(c, cold.Leisurely)
@@ -113,18 +119,18 @@ func (s *sweeper) step(c *engine.Call) (saved int, lapEnded bool) {
 	part := c.Part(used[s.turn], s.shard)
 	if len(s.wanted) == 0 {
 		part.Walk(&s.cursor, 2*keyspace.WalkBatch, func(cell *value.Cell) {
-			if wants(c, cell, with) {
+			if s.wants(c, cell, with) {
 				s.wanted = append(s.wanted, table.Hash(cell.Name()))
 			}
 		})
 	}
 	for len(s.wanted) > 0 && !with.Spent() {
 		last, before := len(s.wanted)-1, with.SavedBytes
-		more := s.find(part, s.wanted[last]) && wants(c, &s.cell, with) && s.cell.Compress(with)
+		more := s.find(part, s.wanted[last]) && s.wants(c, &s.cell, with) && s.cell.Compress(with)
 		if s.vainSteps++; with.SavedBytes > before {
 			s.vainSteps = 0
 		}
-		if !more || s.vainSteps > maxVainSteps {
+		if !more || s.vainSteps > maxVainSteps && !s.takesAll {
 			s.wanted, s.vainSteps = s.wanted[:last], 0
 		}
 	}
@@ -137,6 +143,7 @@ func (s *sweeper) step(c *engine.Call) (saved int, lapEnded bool) {
 
 func (s *sweeper) nextPart(databases int) (lapEnded bool) {
 	s.cursor = 0
+	s.partsPassed++
 	if s.shard++; s.shard != 0 {
 		return false
 	}
@@ -153,8 +160,10 @@ func (s *sweeper) find(part *keyspace.Part, hash uint64) bool {
 }
 
 // wants describes a key to the Compressor, and reports whether there is work on it.
-func wants(c *engine.Call, cell *value.Cell, with *cold.Compressor) bool {
-	with.Idle = c.Access().LeastIdleOf(cell.Access())
-	with.Unused = with.Idle >= unusedSeconds || with.Urgency == cold.Total
+func (s *sweeper) wants(c *engine.Call, cell *value.Cell, with *cold.Compressor) bool {
+	if !s.takesAll {
+		with.Idle = c.Access().LeastIdleOf(cell.Access())
+		with.Unused = with.Idle >= unusedSeconds || with.Urgency == cold.Total
+	}
 	return cell.WantsCompressing(with)
 }

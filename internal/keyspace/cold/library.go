@@ -125,7 +125,7 @@ func (l *Library) Tend(now int64) {
 }
 
 // Train holds the trials that are due, and reports whether a class has got a new dictionary. It
-// calls goOn every fraction of a millisecond, and gives up if that returns false. Only one goroutine may call it.
+// calls goOn every fraction of a millisecond, and gives up if that returns false.
 func (l *Library) Train(goOn func() bool) (renewed bool) {
 	for _, c := range l.allClasses() {
 		renewed = c.try(l, goOn) || renewed

@@ -105,6 +105,7 @@ func (a *Applier) Apply(ctx context.Context, commands []byte) error {
 func (a *Applier) applyPrefix(ctx context.Context, in []byte) (applied int, _ error) {
 	var shortSince time.Time
 	for {
+		a.engine.Compression.ShrinkKeys(ctx, 0)
 		careful := a.options.MayDiffer != nil && a.options.MayDiffer() || a.engine.Memory.Room(sysmem.Lasting) < spareMemoryBytes
 		a.undo.setEnabled(careful)
 		a.replayer.TakeBack = nil

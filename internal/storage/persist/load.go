@@ -57,6 +57,10 @@ type loader struct {
 	full, spare chan rdb.Batch
 	err         atomic.Pointer[error]
 	claimable   int64 // keys that the file has room for, and that no table has been sized for
+	// wanted is the room below which values are compressed: the file's size, if that alone is too much.
+	wanted int64
+	// shrinkLarge is set while the reader decodes a large value.
+	shrinkLarge func()
 
 	libraries [][]byte
 	modules   map[string][]byte
@@ -80,6 +84,9 @@ func (j *job) loadRDB(in *bufio.Reader, size int64, expired expiredKeys) error {
 	l := &loader{job: j, expired: expired, claimable: size / minKeyBytes, fields: map[string]string{}, modules: map[string][]byte{},
 		full: make(chan rdb.Batch, maxWaitingBatches), spare: make(chan rdb.Batch, 2*maxWaitingBatches)}
 	r.Meter(l.admit)
+	if size > j.engine.Memory.Last().Line(sysmem.Data) {
+		l.wanted = size
+	}
 	if size == 0 {
 		l.claimable = streamClaimableKeys
 	}
@@ -112,6 +119,9 @@ func (j *job) restoreServerState(c *engine.Call, saved engine.SavedState) error 
 // that commands keep to: data that a server once held must load again if it possibly can.
 func (l *loader) admit(bytes int) error {
 	const lastPercent = 97
+	if l.shrinkLarge != nil {
+		l.shrinkLarge()
+	}
 	budget := l.engine.Memory
 	fits := func() bool {
 		r := budget.Measure()
@@ -188,7 +198,13 @@ func (l *loader) deal(r *rdb.Reader, record *rdb.Record) {
 	id := keyspace.ShardOf(hash)
 	b := &l.filling[id]
 	if !r.Defer(b, hash, maxDeferredBytes) {
-		l.inShard(id, func(c *engine.Call) { l.count(1, l.store(c, new(value.Cell), record, hash)) })
+		l.inShard(id, func(c *engine.Call) {
+			cell := new(value.Cell)
+			l.shrinkLarge = func() { l.engine.Compression.ShrinkValue(c, cell, l.wanted) }
+			l.count(1, l.store(c, cell, record, hash))
+			l.shrinkLarge = nil
+		})
+		l.engine.Compression.ShrinkKeys(l.ctx, l.wanted)
 		return
 	}
 	if b.Len() == batchKeys || b.Size() >= batchBytes {
@@ -198,6 +214,7 @@ func (l *loader) deal(r *rdb.Reader, record *rdb.Record) {
 		default:
 			*b = rdb.Batch{}
 		}
+		l.engine.Compression.ShrinkKeys(l.ctx, l.wanted)
 	}
 }
 
