@@ -120,11 +120,12 @@ func (l *Layer) Size() int { return layerBytes + l.Bytes }
 
 // Growth is the memory that that many new items would add to a filter that ends with this layer.
 func (l *Layer) Growth(items int) (size int) {
-	for last, room, ok := *l, l.Room(), true; room < uint64(items); room += last.Capacity {
-		if last, ok = last.next(); !ok {
+	for last, room := *l, l.Room(); room < uint64(items); room += last.Capacity {
+		next, ok := last.next()
+		if !ok {
 			break
 		}
-		size += last.Size()
+		last, size = next, size+next.Size()
 	}
 	return size
 }

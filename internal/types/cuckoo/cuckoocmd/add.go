@@ -80,7 +80,8 @@ func (a *adder) grow() error {
 	if !ok || a.filter.Tables() >= a.c.Settings.CuckooMaxExpansions+maxExcess && !a.c.Session.Replaying() {
 		return errCannotGrow
 	}
-	if err := a.c.ReserveData(a.grown + size); err != nil {
+	mustFinish := a.changed && a.c.Session.Replaying() // It would be replayed again, on top of its first part.
+	if err := a.c.ReserveData(a.grown + size); err != nil && !mustFinish {
 		return err
 	}
 	if a.grown += size; a.grown >= sysmem.SmallBytes {
@@ -136,7 +137,7 @@ func (a adder) insert(c *engine.Call) error {
 			a.filter.Prefetch(items[ahead])
 		}
 		outcome, err := a.put(items[done])
-		if err != nil && err != errCannotGrow && (!a.changed || c.Session.Replaying()) {
+		if err != nil && err != errCannotGrow && !a.changed {
 			return err
 		}
 		if err != nil {
