@@ -111,7 +111,7 @@ func (p *parser) fail(format string, args ...any) *node {
 	if p.err == nil {
 		p.err = resp.Errorf(format, args...)
 	}
-	p.at, p.token = len(p.scanner.text), token{}
+	p.at, p.token = len(p.text), token{}
 	return &node{}
 }
 

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -179,6 +180,53 @@ func TestAggregationsAgreeWithRediSearch(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestSuggestionsAndSpellingsAgreeWithRediSearch(t *testing.T) {
+	theirs, ours := dial(t, testpeer.StartModules(t).Addr), start(t, "")
+	r := rand.New(rand.NewPCG(2, 19))
+	word := func(least int) string {
+		letters := make([]rune, least+r.IntN(4))
+		for i := range letters {
+			letters[i] = []rune("bcdé")[r.IntN(4)]
+		}
+		return string(letters)
+	}
+	// The words and scores of a reply, sorted, as the order of ties is arbitrary.
+	bag := func(v client.Value) []string {
+		return slices.Sorted(slices.Values(strings.FieldsFunc(show(v), func(c rune) bool { return strings.ContainsRune("[] ", c) })))
+	}
+	lines := []string{"FT.CREATE i SCHEMA t TEXT NOSTEM", "FT.DICTADD d seed"}
+	for i := range 300 {
+		lines = append(lines, fmt.Sprintf("FT.SUGADD s %s %d.5%s", word(2), r.IntN(900), []string{"", " INCR", " PAYLOAD p"}[i%3]), "FT.SUGDEL s "+word(3),
+			"FT.SUGGET s "+word(1)+" MAX 1000 WITHSCORES WITHPAYLOADS", "FT.SUGGET s "+word(2)+" MAX 1000 FUZZY",
+			fmt.Sprintf("HSET h%d t %s", i, word(4)), "FT.DICTADD d "+word(3), "FT.DICTDEL d "+word(3),
+			fmt.Sprintf("FT.SPELLCHECK i %s DISTANCE %d TERMS %s d", word(3), 1+i%2, []string{"INCLUDE", "EXCLUDE"}[i%3/2]))
+	}
+	for _, line := range append(lines, "FT.DICTDUMP d", "FT.SUGLEN s") {
+		got, want := ours.do(line), theirs.do(line)
+		if spelled := want.At(0); spelled.At(0).Text == "TERM" { // RediSearch also suggests some words that are one edit too far.
+			edits, _ := strconv.Atoi(split(line)[4])
+			spelled.Elems[2].Elems = slices.DeleteFunc(spelled.Elems[2].Elems, func(near client.Value) bool {
+				return editDistance([]rune(spelled.At(1).Text), []rune(near.At(1).Text)) > edits
+			})
+		}
+		if strings.HasSuffix(line, "FUZZY") { // It misses some whose match ends where a longer one could have begun.
+			got.Elems = slices.DeleteFunc(got.Elems, func(v client.Value) bool { return !slices.Contains(want.Strings(), v.Text) })
+		}
+		if !slices.Equal(bag(got), bag(want)) {
+			t.Fatalf("%s\n got %s\nwant %s", line, show(got), show(want))
+		}
+	}
+}
+
+func TestDictionariesMoveBothWays(t *testing.T) {
+	dir := t.TempDir()
+	redis := dial(t, testpeer.StartModules(t, "--dir", dir).Addr)
+	redis.replay("FT.DICTADD theirs sloe Médlar => 2\nSAVE => OK")
+	n := start(t, dir, "--appendonly", "no", "--save", "3600 1")
+	n.replay("FT.DICTDUMP theirs => [Médlar sloe]\nFT.DICTADD ours quince => 1\nSAVE => OK")
+	dial(t, testpeer.StartModules(t, "--dir", dir).Addr).replay("FT.DICTDUMP theirs => [Médlar sloe]\nFT.DICTDUMP ours => [quince]")
 }
 
 const oddAggregations = `
