@@ -37,7 +37,11 @@ func fold(text []byte) (folded []rune) {
 
 // compareTexts is the order of a Set.
 func compareTexts(a, b []byte) int {
-	i, j := 0, 0
+	i := 0
+	for i < len(a) && i < len(b) && a[i] == b[i] && a[i] < utf8.RuneSelf {
+		i++
+	}
+	j := i
 	for i < len(a) && j < len(b) {
 		x, xSize := foldedAt(a[i:])
 		y, ySize := foldedAt(b[j:])

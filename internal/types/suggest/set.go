@@ -75,7 +75,7 @@ func appendEntry(dst, text []byte, score float32, payload mem.Ref, payloadBytes 
 // A leaf is never empty.
 type leaf struct {
 	ref mem.Ref
-	// best is the highest score, and shortest the fewest characters.
+	// No score is above best, and no text has fewer characters than shortest.
 	best     float32
 	size     uint16
 	shortest uint8
@@ -94,8 +94,12 @@ func (l *leaf) entries(yield func(entry) bool) {
 func (l *leaf) summarize() {
 	l.best, l.shortest = float32(math.Inf(-1)), MaxCharacters
 	for e := range l.entries {
-		l.best, l.shortest = max(l.best, e.score()), min(l.shortest, uint8(utf8.RuneCount(e.text())))
+		l.cover(e)
 	}
+}
+
+func (l *leaf) cover(e entry) {
+	l.best, l.shortest = max(l.best, e.score()), min(l.shortest, uint8(utf8.RuneCount(e.text())))
 }
 
 // A Set is a value.Object.
@@ -167,8 +171,15 @@ func (s *Set) seek(from, to place, early func(text []byte) bool) place {
 	}); skipped > 0 {
 		p = place{leaf: from.leaf + skipped}
 	}
-	for p.before(to) && p.offset < int(s.leaves[p.leaf].size) && early(s.at(p).text()) {
-		p.offset += s.at(p).size()
+	if !p.before(to) {
+		return p
+	}
+	content := s.leaves[p.leaf].bytes()
+	if p.leaf == to.leaf {
+		content = content[:to.offset]
+	}
+	for e := entry(content[p.offset:]); len(e) > 0 && early(e.text()); e = content[p.offset:] {
+		p.offset += e.size()
 	}
 	return p
 }
@@ -247,8 +258,32 @@ func (s *Set) Delete(heap *mem.Heap, text []byte) bool {
 	return true
 }
 
-// splice replaces some bytes of a leaf. It splits one that grows too large, and joins one that is nearly empty with the next.
-func (s *Set) splice(heap *mem.Heap, p place, remove int, add []byte) {
+// splice replaces some bytes of a leaf with an entry, or with nothing.
+func (s *Set) splice(heap *mem.Heap, p place, remove int, add entry) {
+	if len(s.leaves) == 0 {
+		s.rebuild(heap, p, remove, add)
+		return
+	}
+	l := &s.leaves[p.leaf]
+	size := int(l.size) - remove + len(add)
+	if size > leafBytes || size == 0 || size < leafBytes/4 && p.leaf+1 < len(s.leaves) {
+		s.rebuild(heap, p, remove, add)
+		return
+	}
+	s.frozen.read(l)
+	if room := l.ref.Size(); size > room {
+		l.ref = heap.Realloc(l.ref, int(l.size), size)
+		s.mapped += l.ref.Size() - room
+	}
+	content := l.ref.Bytes(max(size, int(l.size)))
+	copy(content[p.offset+len(add):], content[p.offset+remove:l.size])
+	if l.size = uint16(size); copy(content[p.offset:], add) > 0 {
+		l.cover(add)
+	}
+}
+
+// rebuild is splice into new leaves. It splits one that grows too large, and joins one that is nearly empty with the next.
+func (s *Set) rebuild(heap *mem.Heap, p place, remove int, add []byte) {
 	var buffer [2 * leafBytes]byte
 	content, last := buffer[:0], min(p.leaf+1, len(s.leaves))
 	if len(s.leaves) == 0 {
