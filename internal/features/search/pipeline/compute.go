@@ -25,6 +25,7 @@ type loading struct {
 	texts Texts
 	// wanted are the inputs that the batch's chunk has no column for.
 	wanted      []Input
+	docs        []Doc
 	row, values []Value
 }
 
@@ -49,7 +50,14 @@ func (l *loading) push(b *batch) error {
 		l.texts.reset()
 		n := 0
 		for ; n < len(rest) && l.texts.kept < batchBytes; n++ {
-			l.run.source.Load(b.doc(rest[n]), l.wanted, l.row, &l.texts)
+			if n%PrefetchDocs == 0 {
+				l.docs = l.docs[:0]
+				for _, row := range rest[n:min(n+PrefetchDocs, len(rest))] {
+					l.docs = append(l.docs, b.doc(row))
+				}
+				l.run.source.Prefetch(l.docs, l.wanted)
+			}
+			l.run.source.Load(l.docs[n%PrefetchDocs], l.wanted, l.row, &l.texts)
 			for i := range l.row {
 				l.values[i*b.size+int(rest[n])] = l.row[i]
 			}

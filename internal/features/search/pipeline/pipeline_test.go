@@ -83,6 +83,8 @@ func (t *table) Reserve(bytes int) error {
 
 func (t *table) Check() error { return nil }
 
+func (t *table) Prefetch([]Doc, []Input) {}
+
 func (t *table) Count() int { return len(t.records) }
 
 func (t *table) Len() int { return len(t.chunk) }

@@ -54,9 +54,14 @@ type Source interface {
 	Chunks(yield func(Chunk) bool)
 	// Count returns how many there are.
 	Count() int
+	// Prefetch says that inputs of some documents, at most PrefetchDocs, are about to be loaded.
+	Prefetch(docs []Doc, inputs []Input)
 	// Load sets a value for each input. Texts that would not outlast the run are copied to texts.
 	Load(doc Doc, inputs []Input, values []Value, texts *Texts)
 }
+
+// PrefetchDocs is how many documents' cache misses are overlapped.
+const PrefetchDocs = 16
 
 // A Chunk is some of the documents of a Source. It is valid until the next.
 type Chunk interface {

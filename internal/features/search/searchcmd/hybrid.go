@@ -172,6 +172,9 @@ func (s *fusedSource) Column(in pipeline.Input) (column pipeline.Column, ok bool
 	return column, true
 }
 
+// Prefetch has nothing to do, as the parts have loaded the documents.
+func (s *fusedSource) Prefetch([]pipeline.Doc, []pipeline.Input) {}
+
 func (s *fusedSource) Load(doc pipeline.Doc, inputs []pipeline.Input, values []expression.Value, _ *pipeline.Texts) {
 	for i, in := range inputs {
 		values[i] = s.candidates[doc].inputs[slices.Index(s.inputs, in)]

@@ -2,6 +2,7 @@ package searchcmd
 
 import (
 	"math"
+	"slices"
 
 	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/features/search/analysis"
@@ -73,6 +74,17 @@ func (d *documents) folded(in pipeline.Input, v expression.Value) expression.Val
 		v.Text = analysis.Fold(v.Text)
 	}
 	return v
+}
+
+func (d *documents) Prefetch(docs []pipeline.Doc, inputs []pipeline.Input) {
+	if !slices.ContainsFunc(inputs, d.needsKey) {
+		return
+	}
+	var hits [pipeline.PrefetchDocs]index.Hit
+	for i, doc := range docs {
+		hits[i].Doc = index.Doc(doc)
+	}
+	d.view.PrefetchKeys(hits[:len(docs)])
 }
 
 func (d *documents) Load(doc pipeline.Doc, inputs []pipeline.Input, values []expression.Value, texts *pipeline.Texts) {
