@@ -14,9 +14,6 @@ import (
 	"github.com/redstartdb/redstart/internal/keyspace"
 )
 
-// chunkCost is the most that one goroutine indexes at a time: a few tens of milliseconds of work.
-const chunkCost = 2 << 20
-
 // A queue has the records that have left their shards, and are not committed yet. store.mu guards it.
 type queue struct {
 	// gathered are in no batch yet.
@@ -216,7 +213,7 @@ func (s *store) plan(b *batch, pause func()) {
 	cost := b.keepLatest(items, pause)
 	s.backlog.Add(int64(cost - logged))
 
-	even := cost/(cost/chunkCost+1) + 1
+	even := cost/(cost/s.chunkCost()+1) + 1
 	b.chunks = []chunk{{}}
 	for i, item := range b.documents {
 		c := &b.chunks[len(b.chunks)-1]

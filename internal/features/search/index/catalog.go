@@ -139,6 +139,8 @@ func (t *Catalog) awaitBuild(c *engine.Call) error {
 func (t *Catalog) storing(c *engine.Call, requestBytes int) (bytes int) {
 	// The check before each command bounds what this much text can become.
 	const negligibleBytes = 2 << 10
+	// How much of JSON is indexed shows only once it is stored. See reader.checkSize.
+	const jsonGrowth = 4
 	if requestBytes*len(t.All()) < negligibleBytes || c.DB != DB || len(c.Args) < 2 {
 		return 0
 	}
@@ -146,7 +148,7 @@ func (t *Catalog) storing(c *engine.Call, requestBytes int) (bytes int) {
 		switch {
 		case !x.Covers(c.Args[1]):
 		case x.JSON && c.Command.Group == "json":
-			bytes += textGrowth * requestBytes
+			bytes += jsonGrowth * requestBytes
 		case !x.JSON && c.Command.Group == "hash":
 			for i := 2; i+1 < len(c.Args); i++ {
 				bytes += x.indexedBytes(c.Args[i], c.Args[i+1])

@@ -10,6 +10,8 @@ import (
 	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/base/number"
 	"github.com/redstartdb/redstart/internal/base/slot"
+	"github.com/redstartdb/redstart/internal/base/sysmem"
+	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/features/search/analysis"
 	"github.com/redstartdb/redstart/internal/features/search/expression"
 	"github.com/redstartdb/redstart/internal/features/search/fault"
@@ -90,6 +92,7 @@ const (
 const (
 	// maxRecordBytes keeps the offsets in a segment within 32 bits.
 	maxRecordBytes = 1 << 30
+	checkedBytes   = 64 << 10
 	// vectorCost is how many bytes of text take about as long to index as a vector.
 	vectorCost = 8 << 10
 )
@@ -127,13 +130,14 @@ func (r *reader) read(s *store, cell *value.Cell) (cost int) {
 	for i := range s.fields {
 		var found bool
 		var err error
+		before := len(r.record)
 		if f := &s.fields[i]; s.definition.JSON {
 			found, err = r.readJSON(f, i, cell, s.sources[i].path)
 		} else {
 			found, err = r.readHash(f, i, cell)
 		}
-		if err == nil && len(r.record) > maxRecordBytes {
-			err = errTooLarge
+		if err == nil && len(r.record)-before > checkedBytes {
+			err = r.checkSize(s, len(r.record)-before)
 		}
 		if err != nil {
 			s.noteFailure(cell.Name(), i, err)
@@ -145,6 +149,17 @@ func (r *reader) read(s *store, cell *value.Cell) (cost int) {
 		}
 	}
 	return min(headerBytes+len(r.record)+vectorCost*r.vectors, math.MaxInt32)
+}
+
+// checkSize follows a field that has added many bytes. Those of a hash were asked for before it was written.
+func (r *reader) checkSize(s *store, added int) error {
+	switch {
+	case len(r.record) > maxRecordBytes:
+		return errTooLarge
+	case s.definition.JSON && !s.engine.Memory.Admit(sysmem.Brief, textGrowth*int64(added)):
+		return engine.ErrOutOfMemory
+	}
+	return nil
 }
 
 // first returns the first value at a source. Its text is valid until the reader is used again.

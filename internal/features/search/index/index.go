@@ -187,7 +187,7 @@ func (s *store) keyChanged(k *engine.Key) {
 		return
 	}
 	if !is {
-		s.append(k.Call, segment.Key{Shard: uint8(id), ID: sh.retire(k.Name(), k.Hash(), s.memory.Pool)}, nil, 0)
+		s.append(segment.Key{Shard: uint8(id), ID: sh.retire(k.Name(), k.Hash(), s.memory.Pool)}, nil, 0)
 		return
 	}
 	// A field that is not indexed still matters if it may be the last to expire.
@@ -207,6 +207,6 @@ func (s *store) index(c *engine.Call, cell *value.Cell, hash uint64, mayBeNew bo
 	sh.fieldsExpire = sh.fieldsExpire || cell.FieldsExpire()
 	r := readers.Get().(*reader)
 	cost := r.read(s, cell)
-	s.append(c, segment.Key{Shard: uint8(id), ID: sh.idOf(cell.Name(), hash)}, r.record, cost)
+	s.append(segment.Key{Shard: uint8(id), ID: sh.idOf(cell.Name(), hash)}, r.record, cost)
 	r.release()
 }

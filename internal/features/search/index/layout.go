@@ -132,15 +132,17 @@ func (f *field) appendTag(dst, piece []byte) []byte {
 
 // indexedBytes estimates what indexing a text of the field takes.
 func (f *field) indexedBytes(text []byte) int {
-	const copies, pieceBytes = 4, 96
+	const copies, pieceBytes = 4, 160
 	switch f.Type {
 	case schema.Numeric, schema.Geo:
 		return 0
+	case schema.Vector:
+		return copies * len(text)
 	case schema.Tag:
 		return copies*len(text) + pieceBytes*bytes.Count(text, []byte{f.Separator})
 	}
 	return textGrowth * len(text)
 }
 
-// textGrowth is about how many times its size a text takes while it is indexed.
-const textGrowth = 8
+// textGrowth is how many times its size a text may take while it is indexed.
+const textGrowth = 24

@@ -3,7 +3,6 @@ package index
 import (
 	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/base/ticks"
-	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/features/search/segment"
 	"github.com/redstartdb/redstart/internal/keyspace"
 )
@@ -57,19 +56,21 @@ func (l *log) free(memory *segment.Memory) {
 	*l = log{}
 }
 
-const usualBacklog = 24 << 20
-
 // maxBacklog is the cost of the records that may wait to be indexed before writers must help. They count as used memory.
-func maxBacklog(c *engine.Call) int {
-	const least, shareOfLimit = 256 << 10, 64
-	if limit := c.Settings.MaxMemory; limit > 0 {
-		return int(min(max(limit/shareOfLimit, least), usualBacklog))
+func (s *store) maxBacklog() int {
+	const usual, least, shareOfLimit = 24 << 20, 256 << 10, 64
+	limit := s.engine.Memory.Last().Limit
+	if dataLimit := s.engine.Config.Load().MaxMemory; dataLimit > 0 {
+		limit = min(limit, dataLimit)
 	}
-	return usualBacklog
+	return int(min(max(limit/shareOfLimit, least), usual))
 }
 
+// chunkCost is the most that one goroutine indexes at a time: at most a few tens of milliseconds of work.
+func (s *store) chunkCost() int { return s.maxBacklog() / 12 }
+
 // append logs a record for a key whose shard is owned.
-func (s *store) append(c *engine.Call, key segment.Key, record []byte, cost int) {
+func (s *store) append(key segment.Key, record []byte, cost int) {
 	sh, size := &s.shards[key.Shard], paddedBytes(len(record))
 	s.markDirty(keyspace.ShardID(key.Shard))
 	l := &sh.log
@@ -81,11 +82,14 @@ func (s *store) append(c *engine.Call, key segment.Key, record []byte, cost int)
 	l.used, l.records, l.cost = l.used+size, l.records+1, l.cost+max(cost, headerBytes)
 
 	// All shards together hold back another third of the limit at most.
-	if limit := maxBacklog(c); l.cost > limit/(3*keyspace.Shards) {
+	if limit := s.maxBacklog(); l.cost > limit/(3*keyspace.Shards) {
 		s.mu.Lock()
 		s.gather(l)
 		s.mu.Unlock()
 		s.catalog.wakeIndexer()
+		if len(record) > limit/8 {
+			limit = 0 // The memory for indexing it is granted only until its command ends.
+		}
 		s.catchUp(limit, func() {})
 	}
 }

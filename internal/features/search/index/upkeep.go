@@ -76,7 +76,7 @@ func (t *Catalog) keepIndexing(ctx context.Context) {
 		if s.dirtyShards() != (keyspace.ShardSet{}) && (due || s.backlog.Load() > 0) {
 			t.engine.System(engine.ShardByShard, func(c *engine.Call) { s.cut(c, false) })
 		}
-		inParallel(ctx, int(s.backlog.Load()/chunkCost)+1, func(pause func()) {
+		inParallel(ctx, int(s.backlog.Load())/s.chunkCost()+1, func(pause func()) {
 			for more := true; more && ctx.Err() == nil && !s.dropped.Load(); {
 				more = s.buildChunk(nil, pause)
 			}
@@ -102,7 +102,7 @@ func (s *store) walkAll(ctx context.Context) {
 			if !more {
 				id = next.Add(1) - 1
 			}
-			s.catchUp(chunkCost*3/4, pause)
+			s.catchUp(s.chunkCost()*3/4, pause)
 			pause()
 		}
 	})
