@@ -171,5 +171,8 @@ func (a *aside) reserve(c *engine.Call, t value.Type, payload []byte) error {
 	if err := c.ReserveData(max(data-len(payload), 0)); err != nil {
 		return err
 	}
-	return c.Reserve(work)
+	if err := c.Reserve(work); err != nil {
+		return err
+	}
+	return c.ReserveData(a.dump.Unpacked())
 }

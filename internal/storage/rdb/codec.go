@@ -17,6 +17,9 @@ type Codec struct {
 	// Flat says that a value takes about as much memory as its form, so that no string in that is a pack of elements.
 	Flat bool
 
+	// Unpacked, if set, reads v as Load does, and returns the most memory that it takes beyond what its Extent shows.
+	Unpacked func(v *Value) (bytes int)
+
 	// Append appends the value of an existing key, and returns the encoding that it used.
 	Append func(dst []byte, cell *value.Cell) ([]byte, Encoding)
 

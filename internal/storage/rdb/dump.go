@@ -62,6 +62,15 @@ func (d *Dump) Extent() Extent {
 	return src.skipped
 }
 
+// Unpacked is Codec.Unpacked for the value that Open has just returned, which it leaves to be loaded.
+func (d *Dump) Unpacked() (bytes int) {
+	src, v := d.src, d.value
+	if v.src = &src; CodecOf(v.Type).Unpacked == nil {
+		return 0
+	}
+	return CodecOf(v.Type).Unpacked(&v)
+}
+
 // ReadFunctionDump returns the source of each library in a FUNCTION DUMP payload, which it borrows.
 func ReadFunctionDump(payload []byte) ([][]byte, error) {
 	src, _, err := openPayload(payload)

@@ -32,9 +32,6 @@ func loadRDB(cell *value.Cell, v *rdb.Value, _, _ int64) {
 	defer l.room.release()
 	l.pending = l.room.samples[:0]
 	l.readHead()
-	for n := l.Unsigned(); n > 0 && v.More(); n-- {
-		l.readRule()
-	}
 	cell.PutObject(Type, l.series)
 	l.heap = cell.Heap()
 	for n := l.Unsigned(); n > 0 && v.More(); n-- {
@@ -49,6 +46,19 @@ func loadRDB(cell *value.Cell, v *rdb.Value, _, _ int64) {
 	}
 	l.series.pushAll(l.heap, l.pending, l.room)
 	l.End()
+}
+
+// unpackedBytes allows for the index of labels, and for samples that take two bits in Redis's coding and two words in a chunk.
+func unpackedBytes(v *rdb.Value) (bytes int) {
+	l := loader{ModuleReader: v.Module(), v: v, series: new(Series)}
+	l.readHead()
+	if l.has(versionChunks) && !l.series.Uncompressed {
+		for n := l.Unsigned(); n > 0 && v.More(); n-- {
+			r, count := l.openCompressedChunk()
+			bytes += max(int(min(count, uint64(4*len(r.Stream))))*plainSampleBytes-len(r.Stream), 0)
+		}
+	}
+	return bytes + len(l.series.labels) + 2*labels.BytesPerLabel*l.series.labels.Len()
 }
 
 func (l *loader) has(version int) bool { return l.v.ModuleVersion >= version }
@@ -94,6 +104,9 @@ func (l *loader) readHead() {
 		set.Add(l.Text())
 	}
 	s.labels = set.Set()
+	for n := l.Unsigned(); n > 0 && l.v.More(); n-- {
+		l.readRule()
+	}
 }
 
 func (l *loader) readRule() {
@@ -176,14 +189,17 @@ func (l *loader) readPlainChunk() {
 	}
 }
 
-func (l *loader) readCompressedChunk() {
+func (l *loader) openCompressedChunk() (_ gorilla.Reader, count uint64) {
 	_, count, _, value, time := l.Unsigned(), l.Unsigned(), l.Unsigned(), l.Unsigned(), l.Unsigned()
 	const stateFields = 5
 	for range stateFields {
 		l.Unsigned()
 	}
-	r := gorilla.Reader{State: gorilla.After(time, value), Stream: l.Text()}
-	for ; count > 0 && l.v.OK(); count-- {
+	return gorilla.Reader{State: gorilla.After(time, value), Stream: l.Text()}, count
+}
+
+func (l *loader) readCompressedChunk() {
+	for r, count := l.openCompressedChunk(); count > 0 && l.v.OK(); count-- {
 		if l.add(r.Time, r.Value); count > 1 && !r.Next() {
 			l.v.Corrupt("a chunk of a time series is malformed")
 		}

@@ -59,8 +59,9 @@ var Codec = rdb.Codec{
 		unlinked := Series{Options: s.Options, store: s.store, labels: s.labels}
 		return unlinked.appendRDB(dst, nil), rdb.EncModule // RESTORE gives it its name.
 	},
-	Freeze: freezeRDB,
-	Load:   loadRDB,
+	Freeze:   freezeRDB,
+	Load:     loadRDB,
+	Unpacked: unpackedBytes,
 }
 
 func (s *Series) appendRDB(dst, name []byte) []byte {

@@ -144,9 +144,6 @@ func nextTime(all []joined, in rows, reverse bool) (next int64, found bool) {
 func (j *joined) replyAt(c *engine.Call, in rows, time int64) {
 	row, width := in[j.start:j.end], max(len(j.aggregators), 1)
 	has := len(row) > 0 && row.time() == time
-	if !c.Reply.Grow(width * maxValueBytes) {
-		return
-	}
 	for i := range width {
 		if has {
 			replyValue(c.Reply, row.value(i))

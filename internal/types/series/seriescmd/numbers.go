@@ -84,10 +84,10 @@ func appendValue(dst []byte, v float64) []byte {
 func replyValue(w *resp.Writer, v float64) {
 	if w.RESP3 {
 		w.Float(v)
-		return
+	} else if w.Grow(maxValueBytes) {
+		var digits [maxValueBytes]byte
+		w.Status(mem.String(appendValue(digits[:0], v)))
 	}
-	var digits [maxValueBytes]byte
-	w.Status(mem.String(appendValue(digits[:0], v)))
 }
 
 func replyRow(w *resp.Writer, time int64, values ...float64) {
