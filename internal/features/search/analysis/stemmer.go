@@ -1,6 +1,8 @@
 package analysis
 
 import (
+	"strings"
+	"sync/atomic"
 	"unicode/utf8"
 
 	"github.com/blevesearch/snowballstem"
@@ -21,6 +23,27 @@ func (l Language) Stem(word string) string {
 	env := snowballstem.NewEnv(word)
 	languages[l].stem(env)
 	return env.Current()
+}
+
+type queryStem struct {
+	language   Language
+	word, term string
+}
+
+// queryStems are those of recent queries. A hit writes nothing, so cores share them freely.
+var queryStems [1 << 12]atomic.Pointer[queryStem]
+
+// QueryTerm returns StemMark and the stem of a word, even if that is the word. Any goroutine may call it.
+func (l Language) QueryTerm(word string) string {
+	slot := &queryStems[xxh3.HashString(word)%uint64(len(queryStems))]
+	if known := slot.Load(); known != nil && known.language == l && known.word == word {
+		return known.term
+	}
+	term := string(StemMark) + l.Stem(word)
+	if len(word) <= maxStemmedBytes {
+		slot.Store(&queryStem{l, strings.Clone(word), term})
+	}
+	return term
 }
 
 // A Stemmer remembers the stems of recent words, in 1 MB. The zero value is ready. It serves one goroutine at a time.

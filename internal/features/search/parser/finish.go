@@ -116,7 +116,7 @@ func (p *parser) expand(n *tree.Node) *tree.Node {
 		}
 	}
 	if all || p.Expander == "SBSTEM" {
-		marked := string(analysis.StemMark) + p.language().Stem(n.Text)
+		marked := p.language().QueryTerm(n.Text)
 		add(marked, stemmed)
 		if marked[1:] != n.Text {
 			add(marked[1:], stemmed)

@@ -38,6 +38,10 @@ var options = []option{
 	{"MULTI_TEXT_SLOP", "search-multi-text-slop"},
 	{"BG_INDEX_SLEEP_GAP", "search-bg-index-sleep-gap"},
 	{"BM25STD_TANH_FACTOR", "search-bm25std-tanh-factor"},
+	{"ON_OOM", "search-on-oom"},
+	{"TIERED_HNSW_BUFFER_LIMIT", "search-tiered-hnsw-buffer-limit"},
+	{"UNION_ITERATOR_HEAP", "search-union-iterator-heap"},
+	{"VSS_MAX_RESIZE", "search-vss-max-resize"},
 	{"SEARCH_THREADS", "search-threads"},
 }
 
