@@ -121,7 +121,7 @@ func (r *reader) addItems(f *field, items []json.Value) (err error) {
 			err = errNumberItems
 		case v.Kind() == json.String:
 			err = r.addText(f, v.Text(), isFirst)
-		case f.Type == schema.Numeric || f.Type == schema.Tag && v.Kind() == json.Bool:
+		case f.Type == schema.Numeric:
 			err = r.addScalar(f, v)
 		default:
 			err = errTextItems

@@ -108,15 +108,12 @@ func (h *handlers) open(c *engine.Call, access acl.Access) (*index.Index, error)
 	if err := checkAccess(c, x.Definition, access); err != nil {
 		return nil, err
 	}
+	x.Uses.Add(1)
 	return x, nil
 }
 
 // describe is open for a command that shows the definition, and takes no view.
 func (h *handlers) describe(c *engine.Call) (*index.Index, error) {
 	awaitWrites(c)
-	x, err := h.open(c, acl.ReadAccess)
-	if err == nil {
-		x.Uses.Add(1)
-	}
-	return x, err
+	return h.open(c, acl.ReadAccess)
 }

@@ -82,7 +82,11 @@ func TestATemporaryIndexGoesWithItsDocuments(t *testing.T) {
 	n.replay(`
 		FT.CREATE i PREFIX 1 a TEMPORARY 100 SCHEMA t TEXT => OK
 		HSET a t x => 1
-		HSET b t x => 1`)
+		HSET b t x => 1
+		FT.SEARCH i x NOCONTENT => [1 a]`)
+	if uses := n.do("FT.INFO i").Get("number_of_uses").Int; uses != 2 {
+		t.Errorf("%d uses have kept it alive", uses)
+	}
 	eventually(t, "it is dropped", func() bool {
 		n.millis.Add(5000)
 		return len(n.do("FT._LIST").Elems) == 0
