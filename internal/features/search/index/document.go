@@ -127,6 +127,7 @@ func (r *reader) read(s *store, cell *value.Cell) (cost int) {
 		return 0
 	}
 	r.readAttributes(s, cell)
+	var mendedAt int64
 	for i := range s.fields {
 		var found bool
 		var err error
@@ -141,14 +142,29 @@ func (r *reader) read(s *store, cell *value.Cell) (cost int) {
 		}
 		if err != nil {
 			s.noteFailure(cell.Name(), i, err)
-			r.record = r.record[:0]
-			return 0
+			at := expiryOf(cell, &s.fields[i])
+			if at == 0 {
+				r.record = r.record[:0]
+				return 0
+			}
+			r.record, found, mendedAt = r.record[:before], false, max(mendedAt, at)
 		}
 		if column := s.fields[i].missing; !found && column != noColumn {
 			r.addNumber(column, 1)
 		}
 	}
+	if mendedAt != 0 {
+		r.addNumber(mendedColumn, float64(mendedAt))
+	}
 	return min(headerBytes+len(r.record)+vectorCost*r.vectors, math.MaxInt32)
+}
+
+// expiryOf returns when a field that a key has expires, or zero for never.
+func expiryOf(cell *value.Cell, f *field) int64 {
+	if cell.Type() != value.Hash {
+		return 0
+	}
+	return hash.Of(cell).Get(mem.StringBytes(f.Identifier)).ExpireAt()
 }
 
 // checkSize follows a field that has added many bytes. Those of a hash were asked for before it was written.

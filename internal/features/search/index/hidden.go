@@ -92,7 +92,7 @@ func (p *part) within(slots *slot.Set, room *level) roaring.View {
 	return p.inSlots.docs
 }
 
-// hide leaves out of the view the keys that have expired, and those on their way to or from another group.
+// hide leaves out of the view the keys that have expired or have an unsuitable field that has not, and those on their way to or from another group.
 func (v *View) hide() {
 	var slots *slot.Set
 	if native := v.engine.NativeSlots; native != nil {
@@ -111,6 +111,10 @@ func (v *View) hide() {
 		}
 		if left := room.without(set, p.expired(deadlineColumn, v.now)); left.Len < set.Len {
 			set = cloneSet(left)
+		}
+		mended := &p.Numbers[mendedColumn]
+		if first, last := mended.Codes(float64(v.now), never); first <= last {
+			set = cloneSet(mended.Between(&room.sieve, set, 0, first-1))
 		}
 		v.shown[i], v.docs = set, v.docs+set.Len
 	}

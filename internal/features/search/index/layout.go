@@ -15,6 +15,7 @@ import (
 // The columns of numbers that concern a whole document. One in which no document has a value costs nothing.
 const (
 	deadlineColumn = segment.FixedColumns + iota
+	mendedColumn   // when the fields expire that keep it from being indexed
 	scoreColumn    // unless it is the index's
 	slotColumn     // in a cluster
 	serialColumn   // if there are vectors

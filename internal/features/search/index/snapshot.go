@@ -16,7 +16,7 @@ type snapshot struct {
 	docs  int
 	// length is the sum of those of the documents.
 	length float64
-	// earliest is a time before which no key expires.
+	// earliest is a time before which no document is hidden.
 	earliest float64
 
 	version, cut, position uint64
@@ -108,6 +108,9 @@ func (all *members) snapshotAt(b *batch) *snapshot {
 		n.parts, n.docs, n.length = append(n.parts, m.part), n.docs+m.liveLen, n.length+m.length
 		if deadlines := &m.Numbers[deadlineColumn]; deadlines.MaxCode > 0 {
 			n.earliest = min(n.earliest, deadlines.Least)
+		}
+		if m.Numbers[mendedColumn].MaxCode > 0 {
+			n.earliest = math.Inf(-1)
 		}
 	}
 	return n

@@ -45,12 +45,16 @@ func TestExpiredFieldsAreMissing(t *testing.T) {
 	n := start(t, "", "--enable-debug-command", "yes")
 	n.replay(`
 		DEBUG SET-ACTIVE-EXPIRE 0 => OK
-		FT.CREATE i SCHEMA title TEXT INDEXMISSING body TEXT => OK
+		FT.CREATE i SCHEMA title TEXT INDEXMISSING body TEXT n NUMERIC => OK
+		HSET b body cat n many => 2
+		HPEXPIRE b 10 FIELDS 1 n => [1]
+		FT.SEARCH i cat => [0]
 		HSET a title 'red fox' body dog => 2
 		HPEXPIRE a 10 FIELDS 1 title => [1]
 		FT.SEARCH i 'fox dog' NOCONTENT => [1 a]`)
 	n.millis.Add(11)
 	n.replay(`
+		FT.SEARCH i cat => [1 b [body cat]]
 		FT.SEARCH i fox NOCONTENT => [0]
 		FT.SEARCH i 'dog ismissing(@title)' DIALECT 2 => [1 a [body dog]]`)
 }
