@@ -12,7 +12,7 @@ import (
 const searchDocuments = 600
 
 var searchSetUp = []string{
-	"FT.CREATE items PREFIX 1 item: SCHEMA text TEXT n NUMERIC SORTABLE kind TAG SORTABLE",
+	"FT.CREATE items PREFIX 1 item: SCHEMA text TEXT n NUMERIC SORTABLE kind TAG SORTABLE v VECTOR FLAT 6 TYPE FLOAT32 DIM 1 DISTANCE_METRIC L2",
 	"FT.ALIASADD shop items", "FT.SYNUPDATE items pots kettle cauldron", "FT.DICTADD words kettles",
 	"FT.ALTER items SCHEMA ADD late TAG", "FT.CREATE gone SCHEMA a TAG", "FT.DROPINDEX gone",
 }
@@ -27,6 +27,8 @@ var searchQuestions = []string{
 	"FT.MGET items item:1 item:2 item:3 item:none",
 	"FT.AGGREGATE items * GROUPBY 1 @kind REDUCE COUNT 0 REDUCE AVG 1 @n REDUCE QUANTILE 2 @n 0.5 REDUCE COUNT_DISTINCT 1 @text SORTBY 1 @kind",
 	"FT.AGGREGATE items kettle FILTER @n%3==0 SORTBY 2 @n DESC LIMIT 2 5 LOAD 2 @__key @text APPLY upper(@text) AS loud",
+	"FT.SEARCH items @kind:{k1}=>[KNN,7,@v,$q,AS,d] PARAMS 2 q ///A SORTBY d RETURN 1 d DIALECT 2",
+	"FT.HYBRID items SEARCH unique VSIM @v $q KNN 2 K 5 COMBINE RRF 2 CONSTANT 1 LOAD 2 @__score @n SORTBY 1 @n PARAMS 2 q ///A",
 	"FT.FACETS items * FIELDS 1 kind LIMIT 3",
 	"FT.TAGVALS items kind",
 	"FT.SPELLCHECK items kettlee TERMS INCLUDE words",
@@ -41,6 +43,9 @@ func ask(m *grouptest.Member, line string) client.Value {
 	}
 	reply, _ := conn.Do(args...) // An error is in the reply, or leaves it empty.
 	_ = conn.Close()
+	if args[0] == "FT.HYBRID" && reply.Err() == nil {
+		return reply.Get("results") // without the time that it took
+	}
 	return reply
 }
 
@@ -52,7 +57,7 @@ func fillItems(t *testing.T, members []*grouptest.Member) {
 	for _, m := range members {
 		var commands [][]string
 		for i := range searchDocuments {
-			commands = append(commands, []string{"HSET", fmt.Sprint("item:", i), "n", fmt.Sprint(i), "kind", fmt.Sprint("k", i*i%11), "text", []string{"copper kettle", "iron pan", "kettle"}[i%7%3]})
+			commands = append(commands, []string{"HSET", fmt.Sprint("item:", i), "n", fmt.Sprint(i), "kind", fmt.Sprint("k", i*i%11), "text", []string{"copper kettle", "iron pan", "kettle"}[i%7%3], "v", fmt.Sprintf("%03dA", i)})
 		}
 		commands[5][7] = "unique kettle"
 		replies, err := m.Dial().Pipeline(commands...)
