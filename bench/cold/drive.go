@@ -14,7 +14,7 @@ import (
 
 const (
 	connections, depth = 32, 32
-	rounds             = 3
+	rounds             = 5
 )
 
 // load stores the most wanted keys last, which starts a cache near where it will end.
@@ -64,8 +64,8 @@ func (d *dataSet) batches() []batch {
 	return all
 }
 
-// readRates returns each server's median of GETs a CPU second. They take turns.
-func readRates(field []*subject) (map[*subject]float64, error) {
+// readRates returns each server's GETs a CPU second, round by round. They take turns.
+func readRates(field []*subject) (map[*subject][]float64, error) {
 	batches, rates := field[0].data.batches(), map[*subject][]float64{}
 	next := make([]atomic.Int64, len(field))
 	for range rounds {
@@ -77,11 +77,7 @@ func readRates(field []*subject) (map[*subject]float64, error) {
 			rates[s] = append(rates[s], float64((next[i].Load()-sent)*depth)/(s.CPU()-before).Seconds())
 		}
 	}
-	medians := map[*subject]float64{}
-	for s, each := range rates {
-		medians[s] = slices.Sorted(slices.Values(each))[rounds/2]
-	}
-	return medians, nil
+	return rates, nil
 }
 
 func (s *subject) read(batches []batch, next *atomic.Int64) error {

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"maps"
 	"math"
 	"os"
 	"slices"
@@ -25,7 +26,7 @@ var (
 	paths     = flag.String("data", "", "files and directories of values, separated by commas")
 	megabytes = flag.Int("mb", 200, "megabytes of values to store of each, repeating them under further keys if there are fewer")
 	rest      = flag.Duration("rest", 2*time.Minute, "how long the servers rest")
-	roundTime = flag.Duration("time", time.Second, "length of a round of reads")
+	roundTime = flag.Duration("time", 800*time.Millisecond, "length of a round of reads")
 	only      = flag.String("only", "", "run only this part: rest or cache")
 	cpus      = flag.String("cpus", "0", "cores to pin the servers to, as taskset lists them")
 	ownCPUs   = flag.String("client-cpus", "1", "cores for this program")
@@ -45,8 +46,9 @@ func main() {
 // A subject is one server with one data set.
 type subject struct {
 	*rig.Server
-	data  *dataSet
-	empty int64 // its resident memory without data
+	data        *dataSet
+	empty       int64   // its resident memory without data
+	restedBytes float64 // what that has grown by, after the rest
 }
 
 func start(program string, data *dataSet, flags ...string) (*subject, error) {
@@ -54,7 +56,7 @@ func start(program string, data *dataSet, flags ...string) (*subject, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &subject{s, data, s.Resident()}, nil
+	return &subject{Server: s, data: data, empty: s.Resident()}, nil
 }
 
 func (s *subject) grownBytes() float64 { return float64(s.Resident() - s.empty) }
@@ -88,10 +90,12 @@ func restAndRead(programs []string, sets []*dataSet) error {
 				return err
 			}
 			defer s.Stop()
-			if err := s.load(); err != nil {
+			fields[i] = append(fields[i], s)
+		}
+		for _, peer := range fields[i][1:] {
+			if err := peer.load(); err != nil {
 				return err
 			}
-			fields[i] = append(fields[i], s)
 		}
 	}
 	waits, err := restTogether(fields)
@@ -100,7 +104,7 @@ func restAndRead(programs []string, sets []*dataSet) error {
 	}
 	memory := newTable("Resident bytes a value, after "+rest.String(), fields[0], "Smaller by")
 	for _, field := range fields {
-		memory.add(field, lessIsBetter, "%.0f", func(s *subject) float64 { return s.grownBytes() / float64(s.data.keys) })
+		memory.add(field, lessIsBetter, "%.0f", func(s *subject) float64 { return s.restedBytes / float64(s.data.keys) })
 	}
 	memory.printMean()
 
@@ -109,28 +113,47 @@ func restAndRead(programs []string, sets []*dataSet) error {
 		fmt.Printf("| %s | %.1f ms |\n", sets[i].name, wait.Seconds()*1000)
 	}
 
-	speed := newTable("Skewed, pipelined GETs, thousands a CPU second", fields[0], "Faster by")
+	rates := map[*subject][]float64{}
 	for _, field := range fields {
-		rates, err := readRates(field)
+		measured, err := readRates(field)
 		if err != nil {
 			return err
 		}
-		speed.add(field, moreIsBetter, "%.0f", func(s *subject) float64 { return rates[s] / 1000 })
+		maps.Copy(rates, measured)
 	}
-	speed.printMean()
+	// The first rounds pay for expanding what is in use again.
+	for round := range rounds {
+		speed := newTable(fmt.Sprintf("Skewed, pipelined GETs in round %d, thousands a CPU second", round+1), fields[0], "Faster by")
+		for _, field := range fields {
+			speed.add(field, moreIsBetter, "%.0f", func(s *subject) float64 { return rates[s][round] / 1000 })
+		}
+		speed.printMean()
+	}
 	return nil
 }
 
-// restTogether waits, and returns how long the first server of each field has kept a client waiting at worst.
-// As they share their cores, that includes what the others have taken.
+// restTogether loads the first server of each field, lets it rest, and returns how long it has kept a client waiting at worst.
+// They are loaded some time apart, so that their background work does not compete for the cores.
 func restTogether(fields [][]*subject) ([]time.Duration, error) {
 	waits, errs := make([]time.Duration, len(fields)), make([]error, len(fields))
+	const stagger = 10 * time.Second
+	start, ends := time.Now(), make([]time.Time, len(fields))
+	for i, field := range fields {
+		time.Sleep(time.Until(start.Add(time.Duration(i) * stagger)))
+		if err := field[0].load(); err != nil {
+			return nil, err
+		}
+		ends[i] = time.Now().Add(*rest)
+	}
 	var probes sync.WaitGroup
 	for i, field := range fields {
 		probes.Go(func() {
 			waits[i], errs[i] = field[0].WorstWait(
 				func(int) []string { return []string{"GET", "absent"} },
-				func() error { time.Sleep(*rest); return nil })
+				func() error { time.Sleep(time.Until(ends[i])); return nil })
+			for _, s := range field {
+				s.restedBytes = s.grownBytes()
+			}
 		})
 	}
 	probes.Wait()

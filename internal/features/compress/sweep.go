@@ -60,7 +60,7 @@ func (s *sweeper) run(ctx context.Context) {
 	work := e.Stats.Work(workPerCall)
 	if s.dirty && work-s.work < lightWork && s.library.Stats().Encoders == 0 {
 		s.dirty = false
-		sysmem.ReturnGarbage()
+		s.returnGarbage()
 	}
 	s.work = work
 }
@@ -73,7 +73,7 @@ func (s *sweeper) train(ctx context.Context) {
 		s.credit = maxCredit
 	}
 	s.dirty = true
-	sysmem.ReturnGarbage()
+	s.returnGarbage()
 }
 
 func (s *sweeper) sweep(ctx context.Context) {
@@ -166,4 +166,12 @@ func (s *sweeper) wants(c *engine.Call, cell *value.Cell, with *cold.Compressor)
 		with.Unused = with.Idle >= unusedSeconds || with.Urgency == cold.Total
 	}
 	return cell.WantsCompressing(with)
+}
+
+// returnGarbage is only for a process with little on Go's heap. Elsewhere a few megabytes are not worth a collection, which delays requests.
+func (s *sweeper) returnGarbage() {
+	const littleBytes = 48 << 20
+	if r := s.engine.Memory.Last(); r.Occupied-r.Data < littleBytes {
+		sysmem.ReturnGarbage()
+	}
 }
