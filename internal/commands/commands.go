@@ -21,6 +21,7 @@ import (
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/features/compress"
 	"github.com/redstartdb/redstart/internal/features/evict"
+	"github.com/redstartdb/redstart/internal/features/hotkeys"
 	"github.com/redstartdb/redstart/internal/features/pubsub"
 	"github.com/redstartdb/redstart/internal/features/pubsub/pubsubcmd"
 	"github.com/redstartdb/redstart/internal/features/script/scriptcmd"
@@ -61,7 +62,7 @@ func Install(e *engine.Engine, mode Mode) error {
 	err := e.SetCommands(slices.Concat(
 		info, engine.TransactionCommands(), conncmd.PingCommands(), conncmd.LoginCommands(),
 		[]*engine.Command{conncmd.ClientCommand(tracking.New(e).Subcommands()...), tablecmd.Command()},
-		aclcmd.Commands(e), servercmd.Commands(e, switchJournal), tracecmd.Commands(e), clustercmd.Commands(e, mode.Cluster),
+		aclcmd.Commands(e), servercmd.Commands(e, switchJournal), tracecmd.Commands(e), hotkeys.Commands(e), clustercmd.Commands(e, mode.Cluster),
 		keycmd.Commands(flushAll), sortcmd.Commands(), dumpcmd.Commands(e),
 		types.Commands(),
 		scriptcmd.Commands(e), pubsubcmd.Commands(mode.Hub, mode.Forward),

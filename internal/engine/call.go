@@ -73,6 +73,15 @@ func (w *worker) pop() {
 // KeyIndexes returns the indexes of the command's keys in Args.
 func (c *Call) KeyIndexes() []int { return c.request.keys }
 
+// KeyHash is the hash of the argument at one of KeyIndexes.
+func (c *Call) KeyHash(i int) uint64 { return c.request.hashes[i] }
+
+// RequestBytes is the length of the request.
+func (c *Call) RequestBytes() int { return c.request.size() }
+
+// Lane is a number that other cores seldom have at the same time, for spreading out what all of them write.
+func (c *Call) Lane() int { return c.worker.waiter.Lane }
+
 // Caller returns the command that runs this one, such as EXEC or EVAL, or nil.
 func (c *Call) Caller() *Call {
 	for i, frame := range c.worker.frames[1:c.worker.depth] {

@@ -189,6 +189,9 @@ func (w *worker) run(c *Call) error {
 	w.tick = ticks.Now()
 	if !c.blocked {
 		elapsed := ticks.Duration(w.tick - startTick)
+		for _, o := range observers.measured {
+			o.Measured(c, elapsed, c.Reply.LenSince(start))
+		}
 		if w.account(c, elapsed, err != nil); w.samples.Full() || int64(elapsed) >= w.engine.slowNanos.Load() {
 			w.report(c, elapsed)
 		}

@@ -95,6 +95,8 @@ type Observer struct {
 	Starting func(*Call)
 	Ran      func(c *Call, err error)
 	Slow     func(c *Call, elapsed time.Duration)
+	// Measured comes after Ran, with what the command cost.
+	Measured func(c *Call, elapsed time.Duration, replyBytes int)
 	// Refused is a command, key, channel or login that a user was denied.
 	Refused func(*Call, acl.Refusal)
 
@@ -119,7 +121,7 @@ type Observer struct {
 // observerLists holds, for each function of an Observer, those that have it.
 type observerLists struct {
 	all                                                     []*Observer
-	starting, storing, ran, slow, refused                   []*Observer
+	starting, storing, ran, slow, measured, refused         []*Observer
 	missed, arriving, changing, changed, flushing, swapping []*Observer
 }
 
@@ -141,7 +143,7 @@ func (e *Engine) editObservers(edit func([]*Observer) []*Observer) {
 	for _, o := range l.all {
 		for list, has := range map[*[]*Observer]bool{
 			&l.starting: o.Starting != nil, &l.ran: o.Ran != nil, &l.slow: o.Slow != nil, &l.refused: o.Refused != nil,
-			&l.missed: o.Missed != nil, &l.changing: o.Changing != nil, &l.changed: o.Changed != nil,
+			&l.measured: o.Measured != nil, &l.missed: o.Missed != nil, &l.changing: o.Changing != nil, &l.changed: o.Changed != nil,
 			&l.flushing: o.Flushing != nil, &l.swapping: o.Swapping != nil, &l.storing: o.Storing != nil, &l.arriving: o.Arriving != nil,
 		} {
 			if has {

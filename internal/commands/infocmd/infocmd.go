@@ -30,7 +30,7 @@ func Commands(e *engine.Engine) []*engine.Command {
 
 const perShardTips = "nondeterministic_output request_policy:all_shards response_policy:special"
 
-var sections = strings.Fields("Server Clients Memory Persistence Stats Replication CPU Modules Commandstats Errorstats Latencystats Cluster Keyspace")
+var sections = strings.Fields("Server Clients Memory Persistence Stats Replication CPU Hotkeys Modules Commandstats Errorstats Latencystats Cluster Keyspace")
 
 func info(c *engine.Call) error {
 	named := func(word string) bool {

@@ -78,3 +78,12 @@ func (p *pinnedTexts) shiftAfter(offset, n int) {
 		p.list[i].At += n
 	}
 }
+
+// LenSince is the length of what was written since m, with its pinned texts.
+func (w *Writer) LenSince(m Mark) int {
+	bytes := len(w.Buf) - m.bytes
+	for i := len(w.pinned.list) - 1; i >= 0 && w.pinned.list[i].At > m.bytes; i-- {
+		bytes += len(w.pinned.list[i].Bytes)
+	}
+	return bytes
+}

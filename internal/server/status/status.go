@@ -55,21 +55,27 @@ func answer(w http.ResponseWriter, problem error) {
 	_, _ = io.WriteString(w, "ok\n") // The client may have left.
 }
 
-// info returns sections of INFO.
-func (s *Server) info(ctx context.Context, sections ...string) (map[string]engine.Info, error) {
+// visit reads from the engine.
+func (s *Server) visit(ctx context.Context, read func(*engine.Call)) error {
 	select {
 	case s.turn <- struct{}{}:
 		defer func() { <-s.turn }()
 	case <-ctx.Done():
-		return nil, ctx.Err()
+		return ctx.Err()
 	}
+	s.engine.System(engine.ShardByShard, read)
+	return nil
+}
+
+// info returns sections of INFO.
+func (s *Server) info(ctx context.Context, sections ...string) (map[string]engine.Info, error) {
 	all := map[string]engine.Info{}
-	s.engine.System(engine.ShardByShard, func(c *engine.Call) {
+	err := s.visit(ctx, func(c *engine.Call) {
 		for _, name := range sections {
 			all[name] = c.Info(name)
 		}
 	})
-	return all, nil
+	return all, err
 }
 
 var unready = map[stats.InfoField]error{

@@ -1,0 +1,130 @@
+// Package hotkeys is HOTKEYS: it finds the keys whose commands take the most time or traffic.
+// It observes the engine only while it tracks.
+package hotkeys
+
+import (
+	"math/rand/v2"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/redstartdb/redstart/internal/base/slot"
+	"github.com/redstartdb/redstart/internal/engine"
+)
+
+type options struct {
+	wanted   [metrics]bool
+	count    int
+	duration time.Duration // zero for no end
+	ratio    int64
+	slots    *slot.Set // nil for all
+}
+
+// A survey is one period of tracking.
+type survey struct {
+	options
+	lanes         []lane
+	began         moment
+	ended         atomic.Pointer[moment]
+	stopObserving func()
+}
+
+// A moment is the time, and how much the process has worked by then, in milliseconds.
+type moment struct{ at, user, system int64 }
+
+func momentOf(c *engine.Call) moment {
+	var usage unix.Rusage
+	_ = unix.Getrusage(unix.RUSAGE_SELF, &usage) // It fails only for bad arguments.
+	return moment{c.Now, usage.Utime.Nano() / 1e6, usage.Stime.Nano() / 1e6}
+}
+
+// totals are the costs of all commands, of those in the selected slots, and of the samples among those.
+type totals struct{ all, selected, sampled costs }
+
+func (c *costs) add(other costs) {
+	c[cpuNanos] += other[cpuNanos]
+	c[netBytes] += other[netBytes]
+}
+
+// A lane is what one core tends to write.
+type lane struct {
+	sync.Mutex
+	totals
+	keys tally
+}
+
+// begin needs the gate exclusively.
+func begin(c *engine.Call, o options) *survey {
+	s := &survey{options: o, lanes: make([]lane, runtime.GOMAXPROCS(0)), began: momentOf(c)}
+	for i := range s.lanes {
+		s.lanes[i].keys.random = rand.Uint64()
+	}
+	s.stopObserving = c.Engine.Observe(&engine.Observer{Measured: s.measured})
+	return s
+}
+
+// active ends a survey whose time is up.
+func (s *survey) active(c *engine.Call) bool {
+	if s != nil && s.duration > 0 && c.Now >= s.deadline() {
+		s.end(c)
+	}
+	return s != nil && s.ended.Load() == nil
+}
+
+func (s *survey) deadline() int64 { return s.began.at + s.duration.Milliseconds() }
+
+func (s *survey) end(c *engine.Call) {
+	now := momentOf(c)
+	if s.duration > 0 {
+		now.at = min(now.at, s.deadline())
+	}
+	if s.ended.CompareAndSwap(nil, &now) {
+		s.stopObserving()
+	}
+}
+
+// measured counts a script as one command on its declared keys, and a transaction as its commands.
+func (s *survey) measured(c *engine.Call, elapsed time.Duration, replyBytes int) {
+	if c.Origin == engine.FromScript || c.Origin == engine.FromSystem || c.Command.FullName == "exec" ||
+		c.Command.Parent != nil && c.Command.Parent.Name == "hotkeys" || !s.active(c) {
+		return
+	}
+	cost, keys := costs{int64(elapsed), int64(c.RequestBytes() + replyBytes)}, c.KeyIndexes()
+	l := &s.lanes[uint32(c.Lane())%uint32(len(s.lanes))]
+	l.Lock()
+	l.all.add(cost)
+	if s.slots == nil || len(keys) > 0 && s.slots.Has(slot.Of(c.Args[keys[0]])) {
+		l.selected.add(cost)
+		if s.ratio == 1 || l.keys.below(s.ratio) == 0 {
+			l.sample(c, keys, cost)
+		}
+	}
+	l.Unlock()
+}
+
+func (l *lane) sample(c *engine.Call, keys []int, cost costs) {
+	l.sampled.add(cost)
+	if n := int64(len(keys)); n > 1 {
+		cost = costs{cost[cpuNanos] / n, cost[netBytes] / n}
+	}
+	for _, i := range keys {
+		l.keys.add(c.KeyHash(i), c.Args[i], cost)
+	}
+}
+
+func (s *survey) results() (sum totals, keys map[string]costs) {
+	keys = map[string]costs{}
+	for i := range s.lanes {
+		l := &s.lanes[i]
+		l.Lock()
+		sum.all.add(l.all)
+		sum.selected.add(l.selected)
+		sum.sampled.add(l.sampled)
+		l.keys.addTo(keys)
+		l.Unlock()
+	}
+	return sum, keys
+}

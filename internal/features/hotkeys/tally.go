@@ -1,0 +1,79 @@
+package hotkeys
+
+import "math/bits"
+
+// A metric is a kind of cost.
+type metric int
+
+const (
+	cpuNanos metric = iota
+	netBytes
+	metrics
+)
+
+type costs [metrics]int64
+
+const (
+	buckets = 512
+	ways    = 2 * int(metrics)
+	// maxNameBytes bounds a tally's memory.
+	maxNameBytes = 1 << 10
+)
+
+// A tally keeps the costliest keys of a stream in fixed memory. Each metric owns two places in a bucket.
+// A key that has no place adds its cost to the claim of the weaker one, and takes it with a chance that is its
+// share of that claim. So a hot key soon has a place and keeps it, and cold keys seldom cost a copy of their name.
+type tally struct {
+	buckets [buckets]bucket
+	names   [buckets][ways][]byte
+	random  uint64
+}
+
+type bucket struct {
+	tags   [ways]uint32 // zero if vacant
+	claims [ways]int64
+	spent  [ways]costs // since the key took the place, so never too much
+}
+
+func ownerOf(way int) metric { return metric(way / 2) }
+
+func (t *tally) add(hash uint64, name []byte, cost costs) {
+	i, tag := hash>>16%buckets, uint32(hash>>32)|1
+	b := &t.buckets[i]
+	for way, held := range &b.tags {
+		if held == tag {
+			b.claims[way] += cost[ownerOf(way)]
+			b.spent[way][cpuNanos] += cost[cpuNanos]
+			b.spent[way][netBytes] += cost[netBytes]
+			return
+		}
+	}
+	for m := range metrics {
+		way := 2*int(m) + int(uint64(b.claims[2*m+1]-b.claims[2*m])>>63)
+		b.claims[way] += cost[m]
+		if t.below(b.claims[way]) < cost[m] {
+			b.tags[way], b.spent[way] = tag, cost
+			t.names[i][way] = append(t.names[i][way][:0], name[:min(len(name), maxNameBytes)]...)
+			return
+		}
+	}
+}
+
+// below returns a random number that is less than n, or zero.
+func (t *tally) below(n int64) int64 {
+	t.random = t.random*6364136223846793005 + 1442695040888963407
+	scaled, _ := bits.Mul64(t.random, uint64(n))
+	return int64(scaled)
+}
+
+// addTo adds what each key is known to have cost.
+func (t *tally) addTo(sums map[string]costs) {
+	for i := range t.buckets {
+		for way, spent := range &t.buckets[i].spent {
+			if t.buckets[i].tags[way] != 0 {
+				sum := sums[string(t.names[i][way])]
+				sums[string(t.names[i][way])] = costs{sum[cpuNanos] + spent[cpuNanos], sum[netBytes] + spent[netBytes]}
+			}
+		}
+	}
+}
