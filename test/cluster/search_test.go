@@ -31,13 +31,20 @@ var searchQuestions = []string{
 	"FT.HYBRID items SEARCH unique VSIM @v $q KNN 2 K 5 COMBINE RRF 2 CONSTANT 1 LOAD 2 @__score @n SORTBY 1 @n PARAMS 2 q ///A",
 	"FT.FACETS items * FIELDS 1 kind LIMIT 3",
 	"FT.TAGVALS items kind",
+	"FT.AGGREGATE items *=>[KNN,5,@v,$q,AS,d] PARAMS 2 q ///A DIALECT 2 LOAD 1 @n",
+	"3: FT.SEARCH items kettle SORTBY n LIMIT 1 2", "3: FT.AGGREGATE items * SORTBY 1 @n MAX 2", "3: FT.TAGVALS items kind",
 	"FT.SPELLCHECK items kettlee TERMS INCLUDE words",
 	"FT.SYNDUMP items", "FT.DICTDUMP words", "FT._LIST",
 }
 
+// ask uses RESP3 for a line that starts with "3:". A comma stands for a space within an argument.
 func ask(m *grouptest.Member, line string) client.Value {
 	conn := m.Dial()
 	args := strings.Fields(line)
+	if args[0] == "3:" {
+		_, _ = conn.Do("HELLO", "3") // The command would fail too.
+		args = args[1:]
+	}
 	for i := range args {
 		args[i] = strings.ReplaceAll(args[i], ",", " ")
 	}
