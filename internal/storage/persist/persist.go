@@ -113,7 +113,10 @@ func (m *Manager) Start() {
 func (m *Manager) Stop() error {
 	m.stop()
 	if j := m.Journal(); j != nil && m.closed.Swap(j) != j {
-		return j.Close()
+		// A full sync that is under way may have closed it.
+		if err := j.Close(); !errors.Is(err, journal.ErrClosed) {
+			return err
+		}
 	}
 	return nil
 }
