@@ -117,7 +117,7 @@ func (s scenario) condition() string {
 			return s.pick(`ismissing(@g) @n>1 @n!=2 @g:{$tag} @g:{"a-b"} @g:{w'a?*'} w'r?n*' $word @n:[$low·3]`)
 		}
 	case 4:
-		return s.pick(`ru* fo* *xes *unn* %fix% %%rnuning%% "red·fox" "fox·runs" "running" ÉT*`)
+		return s.pick(`ru* fo* *xes *unn* %fix% %%rung%% *run "red·fox" "fox·runs" "running" ÉT*`)
 	}
 	return s.pick("∅ ∅ @t: @u: @t|u:") + s.word()
 }
