@@ -74,15 +74,15 @@ func inspect(ctx context.Context, path string, progress Progress) (c contents, _
 	sum := sha256.New()
 	var used [slot.Count]bool
 	err := readFile(ctx, path, io.MultiWriter(sum, meter{progress}), func(r *rdb.Reader, record *rdb.Record) (err error) {
-		switch {
-		case record.Kind == rdb.KindKey:
+		switch record.Kind {
+		case rdb.KindKey:
 			payloadBytes, err := r.Skip()
 			if err != nil {
 				return damaged(path, err)
 			}
 			c.keys, c.lastDB, c.longest = c.keys+1, max(c.lastDB, record.DB), max(c.longest, len(record.Key), payloadBytes)
 			used[slot.Of(record.Key)] = true
-		case record.Kind == rdb.KindFunction:
+		case rdb.KindFunction:
 			c.libraries = append(c.libraries, string(record.Data))
 		default:
 			indexes, err := schema.InRecord(record)

@@ -58,6 +58,12 @@ func TestWordsCostNoAllocation(t *testing.T) {
 	}
 }
 
+func TestRussianHasOneE(t *testing.T) {
+	if russian, _ := analysis.FindLanguage("Russian"); russian.QueryTerm("ёлками") != "+елк" {
+		t.Error(russian.QueryTerm("ёлками"))
+	}
+}
+
 func TestSounds(t *testing.T) {
 	for word, want := range map[string]string{
 		"john": "<JN", "jon": "<JN", "smith": "<SM0", "schmidt": "<XMT", "knight": "<NT", "laugh": "<LF", "philadelphia": "<FLTL", "hh": "",

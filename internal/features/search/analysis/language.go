@@ -55,7 +55,7 @@ var languages = [...]struct {
 	{"norwegian", norwegian.Stem},
 	{"portuguese", portuguese.Stem},
 	{"romanian", romanian.Stem},
-	{"russian", russian.Stem},
+	{"russian", stemRussian},
 	{"spanish", spanish.Stem},
 	{"swedish", swedish.Stem},
 	{"tamil", tamil.Stem},
@@ -64,6 +64,12 @@ var languages = [...]struct {
 	{"serbian", nil},
 	{"yiddish", nil},
 	{"tagalog", nil},
+}
+
+// stemRussian reads ё as е, as later versions of Snowball do.
+func stemRussian(env *snowballstem.Env) bool {
+	env.SetCurrent(strings.ReplaceAll(env.Current(), "ё", "е"))
+	return russian.Stem(env)
 }
 
 // FindLanguage returns the language of a name in any letter case.

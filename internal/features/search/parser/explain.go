@@ -45,7 +45,7 @@ type explainer struct {
 	fields []schema.Field
 }
 
-func (e *explainer) printf(format string, args ...any) { fmt.Fprintf(e, format, args...) }
+func (e *explainer) printf(format string, args ...any) { fmt.Fprintf(&e.Builder, format, args...) }
 
 // bytes bounds the memory for the text of a node, as it grows.
 func (e *explainer) bytes(n *tree.Node, depth int) int {

@@ -45,10 +45,10 @@ func (p *parser) on(f name, want schema.Type, n *tree.Node) *tree.Node {
 // condition reads what begins with @.
 func (p *parser) condition() *tree.Node {
 	f := p.name(p.take())
-	switch {
-	case p.next.kind == comparison:
+	switch p.next.kind {
+	case comparison:
 		return p.comparison(f)
-	case p.next.kind == bar:
+	case bar:
 		return p.scope(f)
 	}
 	before := p.lexer

@@ -80,7 +80,7 @@ func (h *handlers) create(c *engine.Call, r repeat) error {
 		return engine.Error("Cannot create index on db != 0")
 	}
 	// The master has dropped the index, if a flush has only emptied it here.
-	if x := h.catalog.Find(c.Args[1]); x != nil && !(h.released[x.Name] && c.Session.Replaying()) {
+	if x := h.catalog.Find(c.Args[1]); x != nil && (!h.released[x.Name] || !c.Session.Replaying()) {
 		if r == idempotent {
 			return unchanged(c)
 		}
