@@ -202,9 +202,7 @@ func (h *handlers) adopt(c *engine.Call, exported []byte) (err error) {
 		}
 	}
 	for _, d := range definitions {
-		commands := d.Commands()
-		commands[0][0] = "FT._CREATEIFNX" // A record of FT.CREATE is one of the first release.
-		for _, command := range commands {
+		for _, command := range d.Commands() {
 			var args [][]byte
 			for _, word := range command {
 				args = append(args, []byte(word))
