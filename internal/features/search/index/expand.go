@@ -177,24 +177,15 @@ func (v *View) expandDerived(p pattern, fields schema.TextMask, limit int) (term
 
 func byText(a, b *term) int { return cmp.Compare(a.text, b.text) }
 
-func (v *View) eachWord(p pattern, yield func(word string, docs int) bool) {
-	terms := v.expand(p, nil, schema.AllText, math.MaxInt)
+// Similar yields, in order, the words within an edit distance of one, and how many documents have each.
+func (v *View) Similar(word string, distance int, yield func(word string, docs int) bool) {
+	terms := v.expand(pattern{test: newSpeller(word, distance).test}, nil, schema.AllText, math.MaxInt)
 	slices.SortFunc(terms, byText)
 	for _, t := range terms {
 		if !v.Check() || !yield(t.text, v.docsWith(t)) {
 			return
 		}
 	}
-}
-
-// Words yields, in order, the words that have a prefix, and how many documents have each.
-func (v *View) Words(prefix string, yield func(word string, docs int) bool) {
-	v.eachWord(pattern{prefix: mem.StringBytes(prefix)}, yield)
-}
-
-// Similar is Words for those within an edit distance of a word.
-func (v *View) Similar(word string, distance int, yield func(word string, docs int) bool) {
-	v.eachWord(pattern{test: newSpeller(word, distance).test}, yield)
 }
 
 // WordDocs returns how many documents have a word.

@@ -81,7 +81,7 @@ type shard struct {
 func newStore(t *Catalog, d *schema.Definition, scan bool) (*store, error) {
 	pool := t.engine.Keyspace.Pool
 	s := &store{catalog: t, engine: t.engine, unscanned: !scan}
-	if err := s.documentFormat.compile(d, t.engine.Config.Load().ClusterEnabled); err != nil {
+	if err := s.compile(d, t.engine.Config.Load().ClusterEnabled); err != nil {
 		return nil, err
 	}
 	s.layout, s.memory = newLayout(d, pool), segment.NewMemory(pool)

@@ -10,11 +10,7 @@ import (
 
 // matchesIn returns the documents of a part that match.
 func (m *Matcher) matchesIn(part int, room *level) roaring.View {
-	docs := m.view.visible(part)
-	if m.only != nil {
-		docs = m.view.narrow(m.only, part, docs, room)
-	}
-	return m.view.narrow(m.root, part, docs, room)
+	return m.view.narrow(m.root, part, m.view.visible(part), room)
 }
 
 // each visits the parts that have matches. Those lie in the level's sieve, if anywhere in it.

@@ -36,7 +36,6 @@ var nothing = &condition{op: tree.Nothing}
 type Matcher struct {
 	view      *View
 	root      *condition
-	only      *condition // see Restrict
 	truncated bool
 	// best is the highest BM25Std score, once it is known.
 	best *float64
@@ -56,9 +55,6 @@ func (v *View) Match(root *tree.Node) *Matcher {
 	m.root = m.plan(root, nil)
 	return m
 }
-
-// Restrict leaves out all but some documents.
-func (m *Matcher) Restrict(docs []Doc) { m.only = listed(nil, docs) }
 
 // Truncated reports whether some pattern stood for more terms than it may, and lost the last of them.
 func (m *Matcher) Truncated() bool { return m.truncated }
@@ -279,19 +275,6 @@ func (c *condition) eachTerm(visit func(*term)) {
 	for i := 0; i < len(c.children) && c.op != tree.Not; i++ {
 		c.children[i].eachTerm(visit)
 	}
-}
-
-// Words returns the indexed words that the query stands for, in order.
-func (m *Matcher) Words() (words []string) {
-	m.root.eachTerm(func(t *term) {
-		if t.derived {
-			words = append(words, t.words...)
-		} else if t.tag == nil {
-			words = append(words, t.text)
-		}
-	})
-	slices.Sort(words)
-	return slices.Compact(words)
 }
 
 // A Profile describes a part of the plan of a query.

@@ -2,9 +2,7 @@ package index
 
 import (
 	"bytes"
-	"cmp"
 	"math"
-	"slices"
 
 	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/base/roaring"
@@ -134,7 +132,7 @@ func (s *sorter) orderedColumn(p *part) *segment.Column {
 		return &p.Numbers[f.numbers].Column
 	case f.Type == schema.Text:
 		return &p.Strings[f.strings].Column
-	case p.Strings[f.strings].Verbatim() && len(p.Strings[f.strings].RestDocs) == 0 && !(f.CaseSensitive && f.foldsToSort()):
+	case p.Strings[f.strings].Verbatim() && len(p.Strings[f.strings].RestDocs) == 0 && (!f.CaseSensitive || !f.foldsToSort()):
 		return &p.Strings[f.strings].Column
 	}
 	return nil
@@ -164,25 +162,4 @@ func (s *sorter) hopefulCodes(p *part) (least, most uint64) {
 		before++
 	}
 	return uint64(before + 1), math.MaxUint64
-}
-
-// Sort puts documents in the order of Sorted.
-func (v *View) Sort(docs []Doc, field int, descending bool) {
-	if !v.Reserve(len(docs) * mem.SizeOf[sortable]()) {
-		return
-	}
-	items := make([]sortable, len(docs))
-	for i, doc := range docs {
-		items[i] = sortable{doc, v.SortValue(doc, field)}
-	}
-	slices.SortFunc(items, func(a, b sortable) int {
-		tie := cmp.Compare(a.doc, b.doc)
-		if descending {
-			tie = -tie
-		}
-		return cmp.Or(Compare(&a.value, &b.value, descending), tie)
-	})
-	for i := range items {
-		docs[i] = items[i].doc
-	}
 }

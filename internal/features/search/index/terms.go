@@ -19,8 +19,6 @@ type term struct {
 	// spans say, for each part, which of the lists are its own, or for a tag which entries of the dictionary.
 	spans []span
 	lists []list
-	// words are those that a derived term stands for. One may come twice.
-	words []string
 	// estimate is at least the number of its documents. It is zero if it matches none that is live.
 	estimate int
 	// docs is the number of live documents that have it in any field, or zero if that is not known yet.
@@ -110,18 +108,16 @@ func (v *View) findDerived(text string, fields schema.TextMask) *term {
 				continue
 			}
 			v.addLists(t, i, v.cursor.Payload, fields, func(place segment.Place) uint32 { return v.format.WeightIn(place, key, language) })
-			if recent := t.words[max(len(t.words)-8, 0):]; !slices.Contains(recent, mem.String(v.text)) && v.Reserve(len(v.text)+mem.SizeOf[list]()) {
-				t.words = append(t.words, string(v.text))
-			}
+			v.Reserve(mem.SizeOf[list]())
 		}
 	}
 	return t
 }
 
 func (v *View) findSynonyms(t *term, fields schema.TextMask) *term {
-	t.words = v.Definition.Synonyms.Members(t.text)
+	words := v.Definition.Synonyms.Members(t.text)
 	for i := 0; i < len(v.parts) && v.Check(); i++ {
-		for _, word := range t.words {
+		for _, word := range words {
 			if v.cursor.Find(&v.parts[i].Words, mem.StringBytes(word)) && v.Reserve(mem.SizeOf[list]()) {
 				v.addLists(t, i, v.cursor.Payload, fields, v.weightOf)
 			}

@@ -103,7 +103,7 @@ func (x *Index) read(c *engine.Call, options Options, work func(*View) error) er
 		v := &View{store: x.store, snapshot: x.openSnapshot(b), scratch: takeScratch(), Definition: x.Definition}
 		defer v.close()
 		v.call, v.options, v.nested, v.now, v.began = c, options, nested, c.Now, ticks.Now()
-		c.Session.Reveal(v.snapshot.position)
+		c.Session.Reveal(v.position)
 		v.hide()
 		if err := work(v); v.err == nil {
 			return err
@@ -114,7 +114,7 @@ func (x *Index) read(c *engine.Call, options Options, work func(*View) error) er
 
 func (v *View) close() {
 	v.closeSnapshot(v.snapshot)
-	v.scratch.putBack()
+	v.putBack()
 }
 
 // Len is the number of documents.
