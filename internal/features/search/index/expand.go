@@ -13,7 +13,11 @@ import (
 	"github.com/redstartdb/redstart/internal/features/search/tree"
 )
 
-const defaultMaxExpansions = 200
+const (
+	defaultMaxExpansions = 200
+	// maxExpandedTerms bounds all the patterns of a query together, unless one alone may stand for more.
+	maxExpandedTerms = 250_000
+)
 
 // A pattern stands for keys of a dictionary.
 type pattern struct {

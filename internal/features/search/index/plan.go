@@ -7,6 +7,7 @@ import (
 
 	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/features/search/analysis"
+	"github.com/redstartdb/redstart/internal/features/search/fault"
 	"github.com/redstartdb/redstart/internal/features/search/shape"
 	"github.com/redstartdb/redstart/internal/features/search/tree"
 )
@@ -37,6 +38,7 @@ type Matcher struct {
 	view      *View
 	root      *condition
 	truncated bool
+	expanded  int // terms
 	// best is the highest BM25Std score, once it is known.
 	best *float64
 }
@@ -152,6 +154,9 @@ func (m *Matcher) planPattern(c *condition, tag *field) *condition {
 	slices.SortFunc(terms, byText)
 	if c.firstOnly = true; len(terms) > limit {
 		terms, m.truncated = terms[:limit], true
+	}
+	if m.expanded += len(terms); m.expanded > max(maxExpandedTerms, limit) {
+		v.fail(fault.Limit.Errorf("The patterns of the query stand for more than %d terms", max(maxExpandedTerms, limit)))
 	}
 	if !v.Reserve(len(terms) * mem.SizeOf[condition]()) {
 		return nothing

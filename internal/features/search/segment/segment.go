@@ -105,6 +105,12 @@ func NewMemory(pool *mem.Pool) *Memory { return &Memory{Pool: pool, heap: pool.N
 
 // Alloc returns n bytes of unspecified content.
 func (m *Memory) Alloc(n int) mem.Ref {
+	const largeBytes = 256 << 10
+	if n >= largeBytes { // Mapping its pages must not hold up others.
+		heap := m.Pool.NewHeap()
+		defer heap.Flush()
+		return heap.Alloc(n)
+	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	defer m.heap.Settle()
