@@ -3,6 +3,8 @@ package searchcmd_test
 import (
 	"flag"
 	"fmt"
+	"maps"
+	"math"
 	"math/rand/v2"
 	"regexp"
 	"strconv"
@@ -221,4 +223,48 @@ func TestSameRowsAsRediSearch(t *testing.T) {
 			break
 		}
 	}
+}
+
+// TestSameScoresAsRediSearch writes each key once, so that Redis counts no deleted documents.
+func TestSameScoresAsRediSearch(t *testing.T) {
+	peer, _ := searchPeer(t)
+	n, failures := start(t, ""), 0
+	for round := 0; round < *peerRounds/3 && failures < 10; round++ {
+		seed := *peerSeed + uint64(round)
+		s := scenario{Rand: rand.New(rand.NewPCG(seed, 1)), json: seed%3 == 0, dialect: 2}
+		create := s.create()
+		commands := [][]string{split("FLUSHALL"), create}
+		for i := range 40 {
+			if write := s.write(); write[0] != "DEL" {
+				write[1] = "d:" + strconv.Itoa(i)
+				commands = append(commands, write)
+			}
+		}
+		peer.send(commands...)
+		n.send(commands...)
+		for range 100 {
+			query, options := s.pick("∅ ∅ @t:")+s.word(), "NOCONTENT WITHSCORES LIMIT 0 100 DIALECT 2 SCORER "+s.pick("BM25STD BM25STD TFIDF BM25 DISMAX")
+			switch s.IntN(3) {
+			case 0:
+				query += " | " + s.word()
+			case 1: // Within an intersection, RediSearch 8.0 sometimes scores only one alternative of a union.
+				query, options = query+" "+s.pick("fox ~runs -cat @g:{x} @n:[1·3] red=>{$weight:2}"), options+" VERBATIM"
+			}
+			command := append([]string{"FT.SEARCH", "i", query}, strings.Fields(options)...)
+			want, got := scoresIn(peer.send(command)[0]), scoresIn(n.send(command)[0])
+			if !maps.EqualFunc(got, want, func(a, b float64) bool { return math.Abs(a-b) <= 1e-5*max(a, b) }) {
+				failures++
+				t.Errorf("seed %d: %s\n%q\n got %.200s\nwant %.200s", seed, create, command[2:], fmt.Sprint(got), fmt.Sprint(want))
+				break
+			}
+		}
+	}
+}
+
+func scoresIn(reply client.Value) map[string]float64 {
+	scores := map[string]float64{}
+	for i := 1; i+1 < len(reply.Elems); i += 2 {
+		scores[reply.At(i).Text], _ = strconv.ParseFloat(reply.At(i+1).Text, 64)
+	}
+	return scores
 }
