@@ -62,6 +62,10 @@ func (d *document) mayOverwrite() bool { return d == nil || d.frozen == nil && d
 
 func (d *document) setRoot(heap *mem.Heap, packed []byte) {
 	old := d.root
+	if d.mayOverwrite() && old.Size() == mem.RoundUp(len(packed)) {
+		d.rootLen = copy(old.Bytes(len(packed)), packed)
+		return
+	}
 	d.root, d.rootLen = d.hold(heap, packed, len(packed)), len(packed)
 	if old != 0 {
 		d.drop(heap, old)
@@ -83,6 +87,13 @@ func (d *document) newLeaf(heap *mem.Heap, run Value, count int) leaf {
 	l.ref.Set(d.hold(heap, run.b, len(run.b)))
 	d.account(heap, &l, 1)
 	return l
+}
+
+// refill returns a leaf that has another run in the same allocation.
+func (d *document) refill(old *leaf, run Value, count int) leaf {
+	copy(old.ref.Get().Bytes(len(run.b)), run.b)
+	d.items += count - int(old.count)
+	return leaf{ref: old.ref, tag: run.tag.family(), count: uint16(count), bytes: uint32(len(run.b))}
 }
 
 func (d *document) dropLeaf(heap *mem.Heap, l *leaf) {

@@ -71,13 +71,14 @@ func (e *Editor) Set(trail Trail, v Value) {
 		e.Replace(v)
 		return
 	}
-	parent, position := e.Root().Follow(trail[:len(trail)-1]), int(trail[len(trail)-1])
-	if e.doc != nil {
-		e.doc.dropNodesIn(e.heap, parent.At(position))
+	position := int(trail[len(trail)-1])
+	run, at := e.Root().Follow(trail[:len(trail)-1]).locate(position)
+	if _, old := run.itemAt(at); e.doc != nil && old.Kind() >= String {
+		e.doc.dropNodesIn(e.heap, old)
 	}
 	e.scratch = e.scratch[:0]
 	s := e.replacement(position, e.store(v))
-	if !e.overwrite(parent, s) {
+	if !e.overwrite(run, at, s) {
 		e.apply(trail[:len(trail)-1], s)
 	}
 }

@@ -115,17 +115,47 @@ func (t tag) isNarrow() bool { return t-tagSingle <= tagBrain-tagSingle }
 
 // bounds returns where the payload of the value that starts at b[at] starts and ends.
 func bounds(b []byte, at int) (start, end int) {
-	t := tag(b[at])
-	n := t.width()
-	if n != hasLength {
-		return at + 1, at + 1 + n
+	switch t := tag(b[at]); {
+	case t >= tagSmall:
+		return at + 1, at + 1
+	case t.width() != hasLength:
+		return at + 1, at + 1 + t.width()
+	case t&oversizeBit != 0:
+		return at + 5, at + 5 + int(binary.LittleEndian.Uint32(b[at+1:]))
+	case t&mediumBit != 0:
+		return at + 3, at + 3 + int(b[at+1]) + int(b[at+2])<<8
 	}
-	size := 1 << (t & 3)
-	for n = 0; size > 0; size-- {
-		n = n<<8 | int(b[at+size])
+	return at + 2, at + 2 + int(b[at+1])
+}
+
+// skipItems returns the offset that is n items after another in a run that is not uniform.
+// It is the inner loop of most commands, so it takes the common cases without a call.
+func skipItems(b []byte, at, n int, named bool) int {
+	for ; n > 0; n-- {
+		if named {
+			switch first := int(b[at]); {
+			case first < longName:
+				at += 1 + first
+			case first >= anyWordName:
+				at += 2
+			case first >= firstWordName:
+				at++
+			default:
+				_, at = nameAt(b, at)
+			}
+		}
+		switch t := tag(b[at]); {
+		case t >= tagSmall:
+			at++
+		case t == tagObject || t == tagArray:
+			at += 2 + int(b[at+1])
+		case t.width() != hasLength:
+			at += 1 + t.width()
+		default:
+			_, at = bounds(b, at)
+		}
 	}
-	start = at + 1 + 1<<(t&3)
-	return start, start + n
+	return at
 }
 
 // valueAt returns the value that starts at b[at], and where it ends.

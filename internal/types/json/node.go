@@ -39,8 +39,8 @@ type leaf struct {
 }
 
 const (
-	maxPageLeaves = 256
-	maxLeafItems  = maxRunItems / 2 // unless it is uniform
+	maxPageLeaves = 128
+	maxLeafItems  = 32 // unless it is uniform
 
 	// What a node and a leaf take on the Go heap, with the spare room of their slices.
 	nodeBytes    = 112

@@ -3,6 +3,7 @@ package json
 import (
 	"slices"
 
+	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/base/table"
 )
 
@@ -29,12 +30,11 @@ func (e *Editor) member(name []byte, v Value) Value {
 	return Value{e.scratch[start:], tagObject}
 }
 
-// overwrite makes a replacement in place, if it takes the same room.
-func (e *Editor) overwrite(container Value, s splice) bool {
+// overwrite replaces the item at an offset in place, if the new one takes the same room.
+func (e *Editor) overwrite(run Value, at int, s splice) bool {
 	if !e.doc.mayOverwrite() {
 		return false
 	}
-	run, at := container.locate(s.from)
 	fresh, fits := s.items.b[1:], false
 	if run.isUniform() {
 		start := len(e.scratch)
@@ -80,7 +80,9 @@ func (e *Editor) descend(v Value, trail Trail, s splice) (fresh Value, changed b
 		e.spliceNode(n, removal)
 	}
 	e.spliceNode(n, s)
-	e.doc.measureNames(n)
+	if !s.keepsName {
+		e.doc.measureNames(n)
+	}
 	if n.count == 0 {
 		fresh = emptyOf(v.Kind())
 	} else if l := n.at(place{}); int(l.count) == n.count && l.bytes <= maxRunBytes/2 {
@@ -201,6 +203,12 @@ func (e *Editor) rewriteLeaf(n *node, p place, run Value, appends bool) {
 }
 
 func (e *Editor) replaceLeaves(n *node, p place, replaced int, run Value, appends bool) {
+	if count := run.Len(); replaced == 1 && count > 0 && fitsLeaf(run, count) && e.doc.mayOverwrite() {
+		if l := n.at(p); mem.RoundUp(len(run.b)) == mem.RoundUp(int(l.bytes)) {
+			n.replace(p, 1, []leaf{e.doc.refill(l, run, count)})
+			return
+		}
+	}
 	fresh := e.cut(run, appends)
 	for i := range replaced {
 		e.doc.dropLeaf(e.heap, &n.pages[p.page].leaves[p.leaf+i])
@@ -208,17 +216,25 @@ func (e *Editor) replaceLeaves(n *node, p place, replaced int, run Value, append
 	n.replace(p, replaced, fresh)
 }
 
+func leafCapacity(run Value) int {
+	if run.isUniform() {
+		return (maxRunBytes - 1) / run.elementTag().width()
+	}
+	return maxLeafItems
+}
+
+func fitsLeaf(run Value, count int) bool {
+	return count <= leafCapacity(run) && len(run.b) <= maxRunBytes
+}
+
 // cut stores a run as leaves, which are listed until the next call. They are full if fill is set, and else about equal.
 func (e *Editor) cut(run Value, fill bool) []leaf {
 	e.leaves = e.leaves[:0]
-	count, mostItems, mostBytes := run.Len(), maxLeafItems, maxRunBytes
-	if run.isUniform() {
-		mostItems = (maxRunBytes - 1) / run.elementTag().width()
-	}
+	count, mostItems, mostBytes := run.Len(), leafCapacity(run), maxRunBytes
 	switch {
 	case count == 0:
 		return nil
-	case count <= mostItems && len(run.b) <= mostBytes:
+	case fitsLeaf(run, count):
 		e.leaves = append(e.leaves, e.doc.newLeaf(e.heap, run, count))
 		return e.leaves
 	case !fill:

@@ -130,13 +130,7 @@ func (v Value) skip(at, n int) int {
 	if v.isUniform() {
 		return at + n*v.elementTag().width()
 	}
-	for named := v.isNamed(); n > 0; n-- {
-		if named {
-			_, at = nameAt(v.b, at)
-		}
-		_, at = bounds(v.b, at)
-	}
-	return at
+	return skipItems(v.b, at, n, v.isNamed())
 }
 
 // locate returns the run that holds an item of a container, and the item's offset in it.
@@ -152,14 +146,19 @@ func (v Value) locate(i int) (run Value, at int) {
 // Item returns the i-th item of a container, which must exist. An element of an Array has no name.
 func (v Value) Item(i int) (name []byte, item Value) {
 	run, at := v.locate(i)
-	if run.isUniform() {
-		t := run.elementTag()
-		return nil, Value{run.b[at : at+t.width()], t}
+	return run.itemAt(at)
+}
+
+// itemAt returns the item at an offset in a run.
+func (v Value) itemAt(at int) (name []byte, item Value) {
+	if v.isUniform() {
+		t := v.elementTag()
+		return nil, Value{v.b[at : at+t.width()], t}
 	}
-	if run.isNamed() {
-		name, at = nameAt(run.b, at)
+	if v.isNamed() {
+		name, at = nameAt(v.b, at)
 	}
-	item, _ = valueAt(run.b, at)
+	item, _ = valueAt(v.b, at)
 	return name, item
 }
 
@@ -175,13 +174,23 @@ func (v Value) Member(name string) (member Value, position int) {
 		return v.node().member(mem.StringBytes(name))
 	}
 	if v.isNamed() {
-		for at := 1; at < len(v.b); position++ {
-			other, valueStart := nameAt(v.b, at)
-			start, end := bounds(v.b, valueStart)
-			if string(other) == name {
-				return Value{v.b[start:end], tag(v.b[valueStart])}, position
+		for b, at := v.b, 1; at < len(b); position++ {
+			var other []byte
+			if first := int(b[at]); first < longName {
+				other, at = b[at+1:at+1+first], at+1+first
+			} else {
+				other, at = nameAt(b, at)
 			}
-			at = end
+			// Names that are alike mostly differ at their end.
+			if n := len(other); n == len(name) && (n == 0 || other[n-1] == name[n-1]) && string(other) == name {
+				member, _ = valueAt(b, at)
+				return member, position
+			}
+			if t := tag(b[at]); t.width() != hasLength {
+				at += 1 + t.width()
+			} else {
+				_, at = bounds(b, at)
+			}
 		}
 	}
 	return Value{}, -1

@@ -131,8 +131,11 @@ func (c *call) compile(text []byte) (*jsonpath.Path, error) {
 	if err := c.Reserve(compiledPathFactor * len(text)); err != nil {
 		return nil, err
 	}
-	p, err := jsonpath.Compile(string(text))
-	if err != nil {
+	p := *cached // A command is done with each path before it compiles another.
+	if *cached = nil; p == nil {
+		p = new(jsonpath.Path)
+	}
+	if err := p.Recompile(string(text)); err != nil {
 		return nil, refusal("", err)
 	}
 	if len(text) <= maxCachedPathBytes {

@@ -100,3 +100,30 @@ func BenchmarkCommands(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkEverChangingPaths edits wide containers at many places, so that each path has to be compiled.
+func BenchmarkEverChangingPaths(b *testing.B) {
+	for _, size := range []int{100, 10_000} {
+		for name, format := range map[string]string{
+			"member":  "JSON.NUMINCRBY k $.counts.n%[1]d 1000; JSON.NUMINCRBY k $.counts.n%[1]d -1000;",
+			"replace": "JSON.DEL k $.counts.n%[1]d; JSON.SET k $.counts.n%[1]d 1;",
+			"insert":  `JSON.ARRINSERT k $.items %[1]d {"id":1}; JSON.ARRPOP k $.items %[1]d;`,
+		} {
+			b.Run(fmt.Sprint(size, name), func(b *testing.B) {
+				e := enginetest.New(b, Commands())
+				c, commands := e.Client(), ""
+				c.Do(`JSON.SET k $ {"items":[],"counts":{}}`)
+				for i := range size {
+					c.Do(fmt.Sprintf(`JSON.ARRAPPEND k $.items {"id":%d,"name":"abcdefgh","price":1.5}; JSON.SET k $.counts.n%[1]d 1`, i))
+				}
+				for i := range 500 {
+					commands += fmt.Sprintf(format, i*7919%size)
+				}
+				requests := enginetest.Requests(strings.TrimSuffix(commands, ";"))
+				for b.Loop() {
+					c.Send(requests)
+				}
+			})
+		}
+	}
+}

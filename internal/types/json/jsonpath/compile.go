@@ -48,13 +48,23 @@ type compiler struct {
 
 // Compile reads a JSONPath, or else a legacy path.
 func Compile(text string) (*Path, error) {
+	p := new(Path)
+	if err := p.Recompile(text); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+// Recompile is Compile into the memory of a Path that nobody uses any more. After an error it is good for nothing else.
+func (p *Path) Recompile(text string) error {
 	if len(text) > MaxPathBytes {
-		return nil, &SyntaxError{MaxPathBytes, "the path is too long"}
+		return &SyntaxError{MaxPathBytes, "the path is too long"}
 	}
 	if !utf8.ValidString(text) {
-		return nil, json.ErrNotUTF8
+		return json.ErrNotUTF8
 	}
-	p, c := &Path{text: text}, compiler{text: text}
+	*p = Path{text: text, steps: p.steps[:0]}
+	c := compiler{text: text}
 	switch {
 	case !IsLegacy(text):
 	case text == ".":
@@ -65,7 +75,7 @@ func Compile(text string) (*Path, error) {
 		c.text = "$." + text
 	}
 	if c.eat("$") {
-		p.steps = c.steps()
+		p.steps = c.steps(p.steps)
 	}
 	if c.err == nil && (c.at == 0 || !c.atEnd()) {
 		c.at, p.steps = 0, nil
@@ -77,18 +87,19 @@ func Compile(text string) (*Path, error) {
 		}
 	}
 	if c.err != nil {
-		return nil, c.err
+		return c.err
 	}
 	p.definite = p.projection == nil && isDefinite(p.steps)
 	descents := 0
-	for _, s := range p.steps {
+	for i := range p.steps {
+		s := &p.steps[i]
 		if s.kind == stepDescend {
 			descents++
 		}
 		p.mayRepeat = p.mayRepeat || s.kind == stepUnion || descents > 1
 	}
 	p.mayOverlap = p.mayRepeat || descents > 0
-	return p, nil
+	return nil
 }
 
 func isDefinite(steps []step) bool {
@@ -142,8 +153,10 @@ func (c *compiler) byteAt(i int) byte {
 func (c *compiler) atEnd() bool { return c.peek() == 0 && c.at == len(c.text) }
 
 // eat takes a token if it comes next. A word must not be the start of a longer one.
-func (c *compiler) eat(token string) bool {
-	if c.peek() != token[0] || !strings.HasPrefix(c.text[c.at:], token) || isLetter(token[0]) && isWordByte(c.byteAt(c.at+len(token))) {
+func (c *compiler) eat(token string) bool { return c.peek() == token[0] && c.eatRest(token) }
+
+func (c *compiler) eatRest(token string) bool {
+	if len(token) > 1 && !strings.HasPrefix(c.text[c.at:], token) || isLetter(token[0]) && isWordByte(c.byteAt(c.at+len(token))) {
 		return false
 	}
 	c.at += len(token)
@@ -159,7 +172,14 @@ func (c *compiler) need(token, otherwise string) {
 func isLetter(b byte) bool   { return (b|0x20)-'a' < 26 }
 func isDigit(b byte) bool    { return b-'0' < 10 }
 func isWordByte(b byte) bool { return isLetter(b) || isDigit(b) || b == '_' }
-func isNameByte(b byte) bool { return isWordByte(b) || strings.IndexByte("-`+#%$^/:", b) >= 0 }
+func isNameByte(b byte) bool { return nameBytes[b] }
+
+var nameBytes = func() (is [256]bool) {
+	for b := range is {
+		is[b] = isWordByte(byte(b)) || strings.IndexByte("-`+#%$^/:", byte(b)) >= 0
+	}
+	return is
+}()
 
 // span takes the bytes that come next and pass a test.
 func (c *compiler) span(test func(byte) bool) string {
@@ -173,11 +193,17 @@ func (c *compiler) span(test func(byte) bool) string {
 // isCall reports whether the name of a function comes next.
 func (c *compiler) isCall() bool {
 	ahead := *c
-	return isLetter(ahead.peek()) && ahead.span(isWordByte) != "" && ahead.peek() == '('
+	if !isLetter(ahead.peek()) {
+		return false
+	}
+	for isWordByte(ahead.byteAt(ahead.at)) {
+		ahead.at++
+	}
+	return ahead.peek() == '('
 }
 
-// steps reads what follows "$" or "@".
-func (c *compiler) steps() (steps []step) {
+// steps appends what follows "$" or "@".
+func (c *compiler) steps(steps []step) []step {
 	if b := c.byteAt(c.at); isNameByte(b) || b == '*' {
 		steps = append(steps, c.bareStep())
 	}
@@ -189,9 +215,6 @@ func (c *compiler) steps() (steps []step) {
 		case !c.eat(".") || c.isCall():
 			c.at = min(before, len(c.text))
 			return steps
-		}
-		if steps == nil {
-			steps = make([]step, 0, 3)
 		}
 		if c.eat("[") {
 			steps = append(steps, c.selector())

@@ -112,9 +112,9 @@ func (c *compiler) primary() *expression {
 	var e *expression
 	switch {
 	case c.eat("@"):
-		e = &expression{op: opCurrent, steps: c.steps()}
+		e = &expression{op: opCurrent, steps: c.steps(nil)}
 	case c.eat("$"):
-		e = &expression{op: opRoot, steps: c.steps()}
+		e = &expression{op: opRoot, steps: c.steps(nil)}
 	case c.isCall():
 		e = c.call(nil)
 	default:

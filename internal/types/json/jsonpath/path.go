@@ -8,7 +8,7 @@ import (
 	"github.com/redstartdb/redstart/internal/types/json"
 )
 
-// A Path is a compiled query. It never changes, so any number of goroutines may use it at once.
+// A Path is a compiled query. Using it changes nothing, so any number of goroutines may use it at once.
 type Path struct {
 	text       string
 	steps      []step
