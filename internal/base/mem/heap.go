@@ -26,6 +26,23 @@ const oneCached = RefMask + 1
 // NewHeap returns a Heap that allocates from p.
 func (p *Pool) NewHeap() *Heap { return &Heap{pool: p} }
 
+// Pool is where the Heap's memory comes from.
+func (h *Heap) Pool() *Pool { return h.pool }
+
+// Alloc is Heap.Alloc for one who has no Heap. It takes a lock.
+func (p *Pool) Alloc(n int) Ref {
+	h := Heap{pool: p}
+	defer h.Settle()
+	return h.allocShared(n, false)
+}
+
+// Free is Heap.Free on the same terms.
+func (p *Pool) Free(r Ref) {
+	h := Heap{pool: p}
+	h.freeShared(r)
+	h.Settle()
+}
+
 // Alloc returns n bytes of unspecified content.
 func (h *Heap) Alloc(n int) Ref {
 	if n > maxCachedObject {

@@ -72,8 +72,7 @@ func BytesOf[T any](p *T) []byte { return unsafe.Slice((*byte)(unsafe.Pointer(p)
 // Address returns where b starts, for a raw system call. b must be on the Go heap and kept alive meanwhile.
 func Address(b []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(b))) }
 
-// RefOf returns where b starts, for bytes that lie in the arena. That of bytes on
-// Go's heap serves only to read and write them, while something else keeps them alive.
+// RefOf returns where b starts, for bytes that lie in the arena.
 func RefOf(b []byte) Ref { return Ref(Address(b) - uintptr(base)) }
 
 // A PackedRef is a Ref as it is stored.

@@ -10,23 +10,22 @@ import (
 //
 //	header without marks | a sized cold.Block of the rest
 //
-// It is read through a copy on Go's heap. A chunk refers to that by address
-// only, so whoever gets one must keep the copy alive until it is done.
+// It is read through a copy, which the reader must drop.
 const (
-	coldBit        = 1 << 15
-	coldHeadBytes  = 56
-	chunkKind      = uint8(value.Stream) | cold.PartOf
-	minSweptBytes  = 512
-	copySlackBytes = 8 // An empty text at the end has its address within the copy.
+	coldBit       = 1 << 15
+	coldHeadBytes = 56
+	chunkKind     = uint8(value.Stream) | cold.PartOf
+	minSweptBytes = 512
 )
 
 // coldChunks is what a stream needs once it has been swept. The engine does not let readers share such a stream.
 type coldChunks struct {
 	cold.Parts
-	from ID // where the sweep goes on, or what was last expanded to be changed
+	pool *mem.Pool // for copies
+	from ID        // where the sweep goes on, or what was last expanded to be changed
 
 	lastRead ID
-	kept     []byte // the copy that Get has last read
+	kept     mem.Ref // the copy that Get has last read
 	keptKey  ID
 }
 
@@ -36,22 +35,36 @@ func (c chunk) block() cold.Block {
 	return cold.Sized((c.ref + coldHeadBytes).Bytes(c.ref.Size() - coldHeadBytes))
 }
 
-// expandInto fills dst, which is aligned, with the chunk that a cold one stands for.
-func (c chunk) expandInto(dst []byte) chunk {
+// expandedBytes is the size of an aligned allocation for the chunk that a cold one stands for.
+func (c chunk) expandedBytes() int { return int(c.header().end+7) &^ 7 }
+
+func (c chunk) expandInto(ref mem.Ref) chunk {
+	dst := ref.Bytes(c.expandedBytes())
 	copy(dst, c.ref.Bytes(coldHeadBytes))
 	c.block().ExpandInto(dst[coldHeadBytes:])
-	c.ref = mem.RefOf(dst)
+	c.ref = ref
 	c.header().added -= coldBit
 	return c
 }
 
-// readable returns the chunk, or one that lies in a copy of it.
-func (c chunk) readable() (_ chunk, copied []byte) {
+// readable returns a chunk, or one that lies in a copy of it. Pass the copy, which may be zero, to drop.
+func (s *Stream) readable(c chunk) (_ chunk, copied mem.Ref) {
 	if !c.isCold() {
-		return c, nil
+		return c, 0
 	}
-	copied = make([]byte, c.header().end+copySlackBytes)
+	copied = s.cold.pool.Alloc(c.expandedBytes())
 	return c.expandInto(copied), copied
+}
+
+func (s *Stream) drop(copied mem.Ref) {
+	if copied != 0 {
+		s.cold.pool.Free(copied)
+	}
+}
+
+func (s *Stream) dropKept() {
+	s.drop(s.cold.kept)
+	s.cold.kept = 0
 }
 
 // copyTo returns a copy of the chunk that is not cold.
@@ -59,34 +72,34 @@ func (c chunk) copyTo(heap *mem.Heap) mem.Ref {
 	if !c.isCold() {
 		return heap.Clone(c.ref)
 	}
-	n := int(c.header().end)
-	return c.expandInto(allocChunk(heap, n).Bytes(n)).ref
+	return c.expandInto(heap.Alloc(c.expandedBytes())).ref
 }
 
-// read is chunk.readable for a client.
-func (s *Stream) read(c chunk) (_ chunk, copied []byte) {
+// read is readable for a client.
+func (s *Stream) read(c chunk) (_ chunk, copied mem.Ref) {
 	if !c.isCold() {
-		return c, nil
+		return c, 0
 	}
 	s.cold.lastRead = c.key
 	s.cold.NoteRead(0)
-	return c.readable()
+	return s.readable(c)
 }
 
 // readAndKeep is read for a cold chunk, whose copy it keeps until the next call or the end of the command.
 func (s *Stream) readAndKeep(c chunk) chunk {
-	if k := s.cold; k.kept == nil || k.keptKey != c.key {
+	if k := s.cold; k.kept == 0 || k.keptKey != c.key {
+		s.dropKept()
 		_, k.kept = s.read(c)
 		k.keptKey = c.key
 	}
-	return chunk{mem.RefOf(s.cold.kept), c.key}
+	return chunk{s.cold.kept, c.key}
 }
 
 func (s *Stream) freeChunk(heap *mem.Heap, c chunk) {
 	if s.cold != nil && c.isCold() {
 		s.cold.Remove(c.block())
 		c.block().Release()
-		s.cold.kept = nil
+		s.dropKept()
 	}
 	heap.Free(c.ref)
 }
@@ -111,7 +124,7 @@ func (s *Stream) Parts(heap *mem.Heap) *cold.Parts {
 			return nil
 		}
 		heap.Charge(mem.SizeOf[coldChunks]())
-		s.cold = new(coldChunks)
+		s.cold = &coldChunks{pool: heap.Pool()}
 	}
 	return &s.cold.Parts
 }
@@ -160,7 +173,7 @@ func (s *Stream) compress(heap *mem.Heap, it *item[mem.Ref], with *cold.Compress
 
 // Warm implements value.Compressible.
 func (s *Stream) Warm(heap *mem.Heap, room int) {
-	s.cold.kept = nil
+	s.dropKept()
 	if _, read := s.cold.TakeRead(); !read {
 		return
 	}

@@ -1,7 +1,6 @@
 package stream
 
 import (
-	"runtime"
 	"slices"
 
 	"github.com/redstartdb/redstart/internal/base/mem"
@@ -46,12 +45,12 @@ func (f *frozen) unshare(heap *mem.Heap, key ID) {
 
 func (f *frozen) Step(heap *mem.Heap) bool {
 	if len(f.unread) > 0 {
-		c, copied := f.unread[0].readable()
+		c, copied := f.stream.readable(f.unread[0].chunk)
 		c.ascend(c.start(), MaxID, func(e Entry) bool {
 			f.visit(e)
 			return true
 		})
-		runtime.KeepAlive(copied)
+		f.stream.drop(copied)
 		f.pass(heap)
 	}
 	return len(f.unread) > 0

@@ -41,7 +41,7 @@ func (s *Stream) Clone(heap *mem.Heap) value.Object {
 	})
 	if s.cold != nil {
 		heap.Charge(mem.SizeOf[coldChunks]())
-		clone.cold = &coldChunks{Parts: s.cold.Parts}
+		clone.cold = &coldChunks{Parts: s.cold.Parts, pool: s.cold.pool}
 	}
 	clone.findTail()
 	for _, g := range s.groups {

@@ -11,8 +11,6 @@
 package stream
 
 import (
-	"runtime"
-
 	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
 )
@@ -69,7 +67,7 @@ func (s *Stream) FirstID() ID {
 	}
 	c, copied := s.read(chunkOf(s.chunks.first()))
 	after, _ := c.start().next()
-	runtime.KeepAlive(copied)
+	s.drop(copied)
 	return after.before
 }
 
@@ -146,12 +144,12 @@ func (s *Stream) findTail() {
 		return
 	}
 	s.setTail(chunkOf(s.chunks.floor(MaxID)))
-	c, copied := s.tail.readable()
+	c, copied := s.readable(s.tail)
 	p := c.near(MaxID)
 	for p.at < c.end() {
 		p, _ = p.next()
 	}
-	runtime.KeepAlive(copied)
+	s.drop(copied)
 	s.top = p.before
 }
 
@@ -165,14 +163,15 @@ func (s *Stream) Ascend(low, high ID, yield func(Entry) bool) {
 	}
 	first, copied := s.read(s.chunkFrom(low))
 	more := first.ascend(first.seek(low), high, yield)
-	if runtime.KeepAlive(copied); !more || first.key == s.tail.key {
+	s.drop(copied)
+	if !more || first.key == s.tail.key {
 		return
 	}
 	following, _ := first.key.Next()
 	s.chunks.ascend(following, func(it *item[mem.Ref]) bool {
 		c, copied := s.read(chunkOf(it))
 		more := c.ascend(c.start(), high, yield)
-		runtime.KeepAlive(copied)
+		s.drop(copied)
 		return more
 	})
 }
@@ -193,7 +192,7 @@ func (s *Stream) Descend(low, high ID, yield func(Entry) bool) {
 	for it := s.chunks.floor(high); it != nil; {
 		c, copied := s.read(chunkOf(it))
 		more := c.descend(low, high, yield)
-		runtime.KeepAlive(copied)
+		s.drop(copied)
 		earlier, ok := it.key.Prev()
 		if !more || !ok {
 			return

@@ -1,10 +1,6 @@
 package stream
 
-import (
-	"runtime"
-
-	"github.com/redstartdb/redstart/internal/base/mem"
-)
+import "github.com/redstartdb/redstart/internal/base/mem"
 
 // Delete removes an entry, and reports whether it was there. Groups keep it pending.
 func (s *Stream) Delete(heap *mem.Heap, id ID) bool {
@@ -137,7 +133,7 @@ func (s *Stream) Trim(heap *mem.Heap, t *Trim) (removed int, last ID) {
 
 func (s *Stream) hasAcknowledged(heap *mem.Heap, stored chunk) bool {
 	c, copied := s.read(stored)
-	defer runtime.KeepAlive(copied)
+	defer s.drop(copied)
 	return !c.ascend(c.start(), MaxID, func(e Entry) bool { return !s.Unreference(heap, e.ID, OnlyAcknowledged) })
 }
 
