@@ -90,9 +90,6 @@ func (x *Index) head(id ID) *head { return mem.As[head](x.heads.At(id)) }
 // Tag is the owner's word for a vector.
 func (x *Index) Tag(id ID) uint64 { return x.node(id).tag }
 
-// PrefetchTag starts loading that.
-func (x *Index) PrefetchTag(id ID) { x.nodes.At(id).Prefetch() }
-
 // SetTag changes that. No Searcher may be reading it.
 func (x *Index) SetTag(id ID, tag uint64) { x.node(id).tag = tag }
 

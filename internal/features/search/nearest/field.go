@@ -33,6 +33,7 @@ type Field struct {
 	marks vector.Column
 	// The tables hold IDs plus one.
 	bySerial, byContent table.Table
+	shortcuts           shortcuts // unless it is Multi
 	// older and newer chain the serials that share a vector. The newest is its tag.
 	older, newer map[uint64]uint64
 }
@@ -136,7 +137,7 @@ func (f *Field) Add(serial, key uint64, blob []byte) {
 		content = f.count(serial)
 	}
 	id := f.index.Insert(f.heap, &w.vector, &w.plan, serial)
-	f.marks.Resize(f.heap, f.index.Len())
+	f.fit()
 	*f.mark(id) = content
 	f.list(id)
 }
@@ -163,15 +164,16 @@ func (f *Field) share(serial, content uint64) bool {
 }
 
 func (f *Field) retag(id vector.ID, serial uint64) {
-	f.bySerial.Remove(f.heap, f.serialHashOf(id), refOf(id))
+	f.unlist(id)
 	f.index.SetTag(id, serial)
-	f.bySerial.Insert(f.heap, f.serialHashOf(id), refOf(id))
+	f.list(id)
 }
 
 func (f *Field) list(id vector.ID) {
 	f.bySerial.Insert(f.heap, f.serialHashOf(id), refOf(id))
 	if !f.options.Multi {
 		f.byContent.Insert(f.heap, *f.mark(id), refOf(id))
+		f.shortcuts.add(f.index.Tag(id), id)
 	}
 }
 
@@ -179,6 +181,7 @@ func (f *Field) unlist(id vector.ID) {
 	f.bySerial.Remove(f.heap, f.serialHashOf(id), refOf(id))
 	if !f.options.Multi {
 		f.byContent.Remove(f.heap, *f.mark(id), refOf(id))
+		f.shortcuts.remove(f.index.Tag(id))
 	}
 }
 
@@ -226,20 +229,27 @@ func (f *Field) removeVector(id vector.ID) {
 	if *f.mark(id) = *f.mark(last); id != last {
 		f.list(id)
 	}
-	f.marks.Resize(f.heap, int(last))
+	f.fit()
+}
+
+// fit follows a change in the number of vectors.
+func (f *Field) fit() {
+	if f.marks.Resize(f.heap, f.index.Len()); !f.options.Multi {
+		f.shortcuts.fit(f.heap, &f.index)
+	}
 }
 
 // Size is the bytes that the Field takes.
 func (f *Field) Size() int {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
-	return f.index.Size() + f.marks.Size() + f.bySerial.Size() + f.byContent.Size()
+	return f.index.Size() + f.marks.Size() + f.bySerial.Size() + f.byContent.Size() + f.shortcuts.size()
 }
 
 // Free ends the use of the Field.
 func (f *Field) Free() {
 	f.index.Free(f.heap)
-	f.marks.Resize(f.heap, 0)
+	f.fit()
 	f.bySerial.Free(f.heap)
 	f.byContent.Free(f.heap)
 	f.heap.Flush()

@@ -26,7 +26,7 @@ func TestFieldAgreesWithAModel(t *testing.T) {
 			return blob
 		}
 		for serial := uint64(1); serial < 3000; serial++ {
-			key := random.Uint64N(60)
+			key := random.Uint64N(200)
 			old, existed := current[key]
 			if points[serial] = points[old]; !existed || random.IntN(3) == 0 {
 				points[serial] = []float64{random.Float64(), random.Float64(), random.Float64()}[:1+random.IntN(3)]

@@ -3,7 +3,6 @@ package nearest
 import (
 	"iter"
 	"math"
-	"slices"
 
 	"github.com/redstartdb/redstart/internal/base/vector"
 	"github.com/redstartdb/redstart/internal/features/search/fault"
@@ -88,32 +87,11 @@ func (f *Field) queryFor(question *Question, v *vector.Vector) vector.Query {
 	}
 	if question.Matches != nil {
 		q.Share = float64(max(question.Matched, 1)) / float64(max(f.index.Len(), 1))
-		q.Candidates = func(yield func(vector.ID) bool) { f.vectorsOfAll(question.Matches, yield) }
+		q.Candidates = func(yield func(vector.ID) bool) {
+			question.Matches(func(serial uint64) bool { return f.vectorsOf(serial, yield) })
+		}
 	}
 	return q
-}
-
-// vectorsOfAll goes in batches, so that the cache misses of its lookups overlap.
-func (f *Field) vectorsOfAll(serials iter.Seq[uint64], yield func(vector.ID) bool) {
-	batch := make([]uint64, 0, 32)
-	flush := func() bool {
-		for _, serial := range batch {
-			if r := f.bySerial.Likely(serialHash(serial, 0)); r != 0 {
-				f.index.PrefetchTag(idOf(r))
-			}
-		}
-		return !slices.ContainsFunc(batch, func(serial uint64) bool { return !f.vectorsOf(serial, yield) })
-	}
-	for serial := range serials {
-		f.bySerial.PrefetchBucket(serialHash(serial, 0))
-		if batch = append(batch, serial); len(batch) == cap(batch) {
-			if !flush() {
-				return
-			}
-			batch = batch[:0]
-		}
-	}
-	flush()
 }
 
 func (f *Field) wantedSerial(id vector.ID, question *Question) (serial uint64, ok bool) {
@@ -124,6 +102,9 @@ func (f *Field) wantedSerial(id vector.ID, question *Question) (serial uint64, o
 }
 
 func (f *Field) vectorsOf(serial uint64, yield func(vector.ID) bool) (more bool) {
+	if id, found := f.shortcuts.find(serial); found {
+		return yield(id)
+	}
 	for newer, shared := f.newer[serial]; shared; newer, shared = f.newer[serial] {
 		serial = newer
 	}
