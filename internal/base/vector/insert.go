@@ -13,12 +13,13 @@ type Plan struct {
 	index          *Index
 	level, breadth int
 	exact          bool
+	replaced       ID
 	neighbours     [MaxLevel + 1][]candidate
 }
 
 // Reset starts a Plan. The seed, which should look random, decides the level. Breadth is HNSW's ef.
 func (p *Plan) Reset(seed uint64, breadth int, c Config) {
-	p.index, p.level, p.breadth = nil, 0, min(max(breadth, minWidth), maxWidth)
+	p.index, p.replaced, p.level, p.breadth = nil, noID, 0, min(max(breadth, minWidth), maxWidth)
 	if c.Links == 0 {
 		return
 	}
@@ -27,6 +28,9 @@ func (p *Plan) Reset(seed uint64, breadth int, c Config) {
 		p.level++
 	}
 }
+
+// Replace says that a vector will be removed before the insertion. As a neighbour, it would make others look redundant.
+func (p *Plan) Replace(id ID) { p.replaced = id }
 
 // Plan finds the neighbours.
 func (s Searcher) Plan(p *Plan, v *Vector) { s.w.plan(p, v) }
@@ -54,7 +58,7 @@ func (w *walker) tryPlan(p *Plan, v *Vector) bool {
 		if w.tooCoarse(v, w.beam[:min(len(w.beam), 2*x.Links)]) {
 			return false
 		}
-		w.ranked = append(w.ranked[:0], w.beam...)
+		w.ranked = slices.DeleteFunc(append(w.ranked[:0], w.beam...), func(c candidate) bool { return c.id() == p.replaced })
 		chosen := w.diversify(p.neighbours[level][:0], w.ranked, x.Links)
 		if missing := x.minLinks() - len(chosen); missing > 0 {
 			slices.Sort(w.spare)
@@ -69,7 +73,7 @@ func (w *walker) tryPlan(p *Plan, v *Vector) bool {
 func (x *Index) Insert(heap *mem.Heap, v *Vector, p *Plan, tag uint64) ID {
 	w := x.newWalker()
 	defer w.release()
-	if p.index != x || !w.revise(p, v) {
+	if p.replaced = noID; p.index != x || !w.revise(p, v) {
 		w.plan(p, v)
 	}
 	id := x.add(heap, v, p.level, tag)

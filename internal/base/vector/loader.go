@@ -118,7 +118,7 @@ func (x *Index) relink(id ID) {
 	w := x.newWalker()
 	defer w.release()
 	var v Vector
-	p := Plan{breadth: breadth}
+	p := Plan{breadth: breadth, replaced: id}
 	x.view(&v, id, true)
 	w.plan(&p, &v)
 	for _, c := range w.beam {

@@ -59,3 +59,16 @@ func TestHybridCutShort(t *testing.T) {
 		}
 	}
 }
+
+func FuzzHybrid(f *testing.F) {
+	for line := range strings.Lines(hybridWords.Replace(hybridReads + hybridErrors)) {
+		command, _, _ := strings.Cut(line, " =>")
+		f.Add(strings.ReplaceAll(strings.TrimPrefix(command, "\tFT.HYBRID i"), "<0>", "abcd"))
+	}
+	f.Fuzz(func(t *testing.T, arguments string) {
+		n := start(t, "")
+		n.replayVectors(hybridData)
+		n.send(split("FT.HYBRID i " + arguments))
+		n.replay("PING => PONG")
+	})
+}

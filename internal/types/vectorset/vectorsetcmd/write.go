@@ -124,6 +124,9 @@ func (a *addition) planUnlocked(c *engine.Call) (*vectorset.Set, error) {
 	if err := a.prepareFor(c, s); err != nil {
 		return nil, err
 	}
+	if old := s.Find(a.name); old != 0 {
+		a.plan.Replace(old.ID())
+	}
 	searcher := s.Index().Begin()
 	c.Unlocked(func() {
 		searcher.Plan(&a.plan, &a.vector)
