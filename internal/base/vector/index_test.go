@@ -205,7 +205,8 @@ func TestCopiesOfOneVector(t *testing.T) {
 	for _, point := range points[20:] {
 		f.insert([][]float32{point, points[20]})
 	}
-	f.expectRecall(points[:21], Query{Count: 10, Breadth: 60}, 0.9)
+	f.expectRecall(points[:21], Query{Count: 10, Breadth: 60}, 0.95)
+	f.expectRecall(points[20:21], Query{Count: 3, Breadth: 10, Accept: func(id ID) bool { return id%2 == 0 || id > 1990 }}, 1)
 }
 
 func TestChurnKeepsRecallAndMemory(t *testing.T) {

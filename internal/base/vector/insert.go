@@ -1,6 +1,7 @@
 package vector
 
 import (
+	"bytes"
 	"math"
 	"slices"
 
@@ -13,8 +14,10 @@ type Plan struct {
 	index          *Index
 	level, breadth int
 	exact          bool
-	replaced       ID
-	neighbours     [MaxLevel + 1][]candidate
+	// isCopy says that the graph has the vector several times already.
+	isCopy     bool
+	replaced   ID
+	neighbours [MaxLevel + 1][]candidate
 }
 
 // Reset starts a Plan. The seed, which should look random, decides the level. Breadth is HNSW's ef.
@@ -36,6 +39,7 @@ func (p *Plan) Replace(id ID) { p.replaced = id }
 func (s Searcher) Plan(p *Plan, v *Vector) { s.w.plan(p, v) }
 
 func (w *walker) plan(p *Plan, v *Vector) {
+	p.isCopy = false
 	for level := range p.level + 1 {
 		p.neighbours[level] = p.neighbours[level][:0]
 	}
@@ -53,12 +57,17 @@ func (w *walker) plan(p *Plan, v *Vector) {
 func (w *walker) tryPlan(p *Plan, v *Vector) bool {
 	x := w.x
 	width := max(p.breadth, x.Links)
-	for level := min(w.descend(v, p.level, width), p.level); level >= 0; level-- {
+	for level := min(w.descend(v, p.level, width, x.minLinks()), p.level); level >= 0; level-- {
 		w.walk(v, level, width)
 		if w.tooCoarse(v, w.beam[:min(len(w.beam), 2*x.Links)]) {
 			return false
 		}
 		w.ranked = slices.DeleteFunc(append(w.ranked[:0], w.beam...), func(c candidate) bool { return c.id() == p.replaced })
+		if few := x.minLinks(); level == 0 && len(w.ranked) >= few && w.isCopy(v, w.ranked[0].id()) && w.isCopy(v, w.ranked[few-1].id()) {
+			// More copies with links of their own would use up those of the vectors around. So these hang on the first.
+			p.isCopy, p.level, p.neighbours[0] = true, 0, append(p.neighbours[0][:0], w.ranked[:few]...)
+			break
+		}
 		chosen := w.diversify(p.neighbours[level][:0], w.ranked, x.Links)
 		if missing := x.minLinks() - len(chosen); missing > 0 {
 			slices.Sort(w.spare)
@@ -67,6 +76,11 @@ func (w *walker) tryPlan(p *Plan, v *Vector) bool {
 		p.neighbours[level] = chosen
 	}
 	return true
+}
+
+func (w *walker) isCopy(v *Vector, id ID) bool {
+	x := w.x
+	return *x.head(id) == v.head && bytes.Equal(x.codes.Bytes(id), v.codes) && (x.lossy() || w.exactDistance(v, id) == w.space.exactDistance(v, v))
 }
 
 // Insert adds a vector, which gets the next ID. It completes the Plan if no Searcher has, or too much has changed since.
@@ -110,15 +124,15 @@ func (w *walker) connect(id ID, p *Plan) {
 			if made < x.minLinks() {
 				limit = float32(math.Inf(-1))
 			}
-			if x.hasRoom(c.id(), level) || w.makeRoom(c.id(), level, limit) {
+			if x.hasRoom(c.id(), level) || !p.isCopy && w.makeRoom(c.id(), level, limit) {
 				x.link(id, c.id(), level)
 				made++
 			}
 		}
 		if made == 0 && len(planned) > 0 {
-			// Nobody can spare a link, so it takes a place in the middle of one.
+			// Nobody can spare a link, so it takes a place in the middle of a short one.
 			a := planned[0].id()
-			b := x.slots(a, level)[0]
+			b := w.rank(a, x.Neighbours(a, level))[0].id()
 			x.unlink(a, b, level)
 			x.link(id, a, level)
 			x.link(id, b, level)

@@ -123,28 +123,32 @@ func (w *walker) searchGraph(q *Query, n int) bool {
 		scanned = int(float64(n) * share)
 	}
 	for w.exact = false; width <= maxWidth && scanRatio*width < scanned; {
-		w.descend(q.Vector, 0, width)
+		w.descend(q.Vector, 0, width, min(max(q.Count, minWidth/2), width))
 		w.walk(q.Vector, 0, width)
 		switch {
-		case len(w.beam) < width: // The graph has come apart.
+		case len(w.beam) < width: // The graph has come apart, or the walk is among copies.
 			return false
 		case w.tooCoarse(q.Vector, w.beam):
 			w.exact = true
-		case w.pickFromBeam(q):
-			return true
 		default:
+			switch enough, refused := w.pickFromBeam(q); {
+			case w.droppedTies && refused: // The filter might have passed those.
+				return false
+			case enough:
+				return true
+			}
 			width *= 3
 		}
 	}
 	return false
 }
 
-// pickFromBeam reports whether the beam reaches beyond what is wanted.
-func (w *walker) pickFromBeam(q *Query) bool {
+// pickFromBeam reports whether the beam reaches beyond what is wanted, and whether the filter refused any of it.
+func (w *walker) pickFromBeam(q *Query) (enough, refused bool) {
 	r := w.newRanking(q, w.x.likelyShare())
 	r.offerBeam()
 	inner := w.beam[int(float64(len(w.beam)-1)*innerShare(q))].distance()
-	return r.cutoff <= float64(inner) || len(w.hits) == q.Count && (r.refused == 0 || innerShare(q) == 1)
+	return r.cutoff <= float64(inner) || len(w.hits) == q.Count && (!r.refused || innerShare(q) == 1), r.refused
 }
 
 // innerShare is the part of the beam in which the answer must lie, as the end of a beam has gaps.
@@ -205,7 +209,7 @@ func (r *ranking) offerBestFirst(candidates []candidate) {
 	r.beam = r.beam[:0]
 	for _, c := range candidates {
 		if len(r.beam) < width || c < r.beam[width-1] {
-			r.admit(c, width)
+			r.admit(c, r.place(c), width)
 		}
 	}
 	r.offerBeam()
@@ -230,7 +234,7 @@ type ranking struct {
 	// cutoff is the distance beyond which nothing matters.
 	cutoff  float64
 	share   float32 // of the margin
-	refused int     // by the filter
+	refused bool    // anything, by the filter
 	final   bool    // the distances on offer are
 }
 
@@ -276,7 +280,7 @@ func (r *ranking) consider(id ID, coarse float32) {
 		return
 	}
 	if q.Accept != nil && !q.Accept(id) {
-		r.refused++
+		r.refused = true
 		return
 	}
 	hit := Hit{id, x.clamp(coarse)}

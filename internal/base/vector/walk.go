@@ -34,6 +34,9 @@ type walker struct {
 	exact bool
 
 	beam []candidate // the nearest so far, in order
+	// maxTies is about how many at one distance the beam takes, lest copies of one vector fill it and end the walk.
+	maxTies     int
+	droppedTies bool
 	// seen has a bit for each ID. Between walks all are clear; during one, trail lists those that are set.
 	seen  []uint64
 	trail []ID
@@ -129,21 +132,28 @@ func (w *walker) tooCoarse(v *Vector, found []candidate) bool {
 }
 
 // descend starts a walk of an Index that is not empty, and brings it down to just above a level. It returns the level of the entry.
-func (w *walker) descend(v *Vector, level, width int) (top int) {
+func (w *walker) descend(v *Vector, level, width, ties int) (top int) {
+	if w.maxTies, w.droppedTies = ties, false; w.x.Element == Binary { // Its distances are few, so ties are no copies.
+		w.maxTies = width
+	}
 	w.ids = append(w.ids[:0], w.x.entry.Load())
 	w.beam = append(w.beam[:0], candidateOf(w.ids[0], w.measure(v, w.ids)[0]))
 	top = w.x.Level(w.ids[0])
 	for above := top; above > level; above-- {
-		w.walk(v, above, 1+width/upperShare)
+		w.walk(v, above, w.upperWidth(width))
 	}
 	return top
 }
 
-const (
-	// The descent is greedy, unless the beam is so wide that a few more steps cost nothing.
-	upperShare = 64
-	minBatch   = 16
-)
+// upperWidth makes the descent greedy, unless the beam is so wide that a few more steps cost nothing, or the links are for another metric.
+func (w *walker) upperWidth(width int) int {
+	if w.space.Metric == InnerProduct {
+		return 2 + width/8
+	}
+	return 1 + width/64
+}
+
+const minBatch = 16
 
 // walk follows the links of the beam at a level, nearest first, until it has followed those of the nearest width vectors.
 func (w *walker) walk(v *Vector, level, width int) {
@@ -172,10 +182,16 @@ func (w *walker) walk(v *Vector, level, width int) {
 			if len(w.beam) == width && c >= w.beam[width-1] {
 				continue
 			}
+			at := w.place(c)
+			if w.hasEnoughTies(c, at) {
+				w.droppedTies = true
+				continue
+			}
 			if level == 0 {
 				x.links.At(fresh[i]).PrefetchRange(2 * mem.LineBytes)
 			}
-			next = min(next, w.admit(c, width))
+			w.admit(c, at, width)
+			next = min(next, at)
 		}
 	}
 	for _, id := range w.trail {
@@ -203,8 +219,8 @@ func (w *walker) follow(slots []ID) {
 	w.trail = trail[:n]
 }
 
-// admit puts a candidate in its place in the beam, which it returns. A full beam loses its last.
-func (w *walker) admit(c candidate, width int) (at int) {
+// place is where a candidate belongs in the beam.
+func (w *walker) place(c candidate) (at int) {
 	beam := w.beam
 	for n := len(beam); n > 0; n /= 2 {
 		var before int
@@ -213,11 +229,21 @@ func (w *walker) admit(c candidate, width int) (at int) {
 		}
 		at += -before & (n - n/2)
 	}
+	return at
+}
+
+func (w *walker) hasEnoughTies(c candidate, at int) bool {
+	before, after := at-w.maxTies, at+w.maxTies-1
+	return before >= 0 && w.beam[before]>>32 == c>>32 || after < len(w.beam) && w.beam[after]>>32 == c>>32
+}
+
+// admit puts a candidate in its place. A full beam loses its last.
+func (w *walker) admit(c candidate, at, width int) {
+	beam := w.beam
 	if len(beam) < width {
 		beam = append(beam, 0)
 		w.beam = beam
 	}
 	copy(beam[at+1:], beam[at:])
 	beam[at] = c
-	return at
 }
