@@ -102,7 +102,8 @@ func (p *Policy) canWork() bool {
 func (p *Policy) room(settings *config.Settings) (room, limit int64) {
 	budget := p.engine.Memory
 	room, limit = budget.Room(sysmem.Data), budget.Last().Limit
-	if left := settings.MaxMemory - p.engine.Keyspace.Pool.Used(); settings.MaxMemory > 0 && left < room {
+	applies := settings.MaxMemory > 0 && settings.ReplicaOf.Host == ""
+	if left := settings.MaxMemory - p.engine.Keyspace.Pool.Used(); applies && left < room {
 		return left, settings.MaxMemory
 	}
 	return room, limit
