@@ -55,7 +55,7 @@ func TestEvictionPolicies(t *testing.T) {
 	for _, policy := range []string{"allkeys-lru", "allkeys-lfu", "allkeys-lrm", "allkeys-random",
 		"volatile-lru", "volatile-lfu", "volatile-lrm", "volatile-ttl", "volatile-random"} {
 		t.Run(policy, func(t *testing.T) {
-			server := redstarttest.Run(t, "--maxmemory-policy", policy)
+			server := redstarttest.Run(t, "--maxmemory-policy", policy, "--value-compression", "no")
 			s := newScene(t, server.Addr())
 			s.each(keys, "SET lasting:# "+value)
 			s.each(keys, "SET cold:# "+value+" EX 1000")

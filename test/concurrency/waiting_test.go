@@ -164,7 +164,7 @@ func TestCountingKeysNeedsNoGate(t *testing.T) {
 
 func TestEvictionPassesOverAScriptsShards(t *testing.T) {
 	s := newScene(t)
-	s.connect().do("CONFIG SET maxmemory 8mb maxmemory-policy allkeys-lru", "+OK")
+	s.connect().do("CONFIG SET maxmemory 8mb maxmemory-policy allkeys-lru value-compression no", "+OK")
 	outcome := s.startHolding(reachingHold)
 	writer := s.connect()
 	for _, key := range keysApart(250)[1:] {

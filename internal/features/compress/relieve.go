@@ -3,6 +3,7 @@ package compress
 import (
 	"math/rand/v2"
 
+	"github.com/redstartdb/redstart/internal/base/sysmem"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/keyspace"
 	"github.com/redstartdb/redstart/internal/keyspace/cold"
@@ -26,7 +27,7 @@ func (p *Policy) Relieve(c *engine.Call) bool {
 		p.skips.Add(-1)
 		return false
 	}
-	if c.Settings.ValueCompression == off || !p.canWork() {
+	if c.Settings.ValueCompression == off || !p.canRelieve() {
 		p.skips.Store(maxSkips)
 		return false
 	}
@@ -44,6 +45,14 @@ func (p *Policy) Relieve(c *engine.Call) bool {
 	p.skips.Store(skips)
 	p.nextSkips.Store(min(2*skips+1, maxSkips))
 	return false
+}
+
+// canRelieve reports whether writes have room beside compression, which takes new pages before the old ones
+// are empty, and samples and encoders besides. Only under a large limit do the budget's own margins cover those.
+func (p *Policy) canRelieve() bool {
+	const workingBytes = 24 << 20
+	budget := p.engine.Memory
+	return budget.Room(sysmem.Data) >= max(workingBytes-budget.Last().Limit/16, 0)
 }
 
 // A look compresses what it finds at a random place among the keys.

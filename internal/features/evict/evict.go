@@ -215,6 +215,7 @@ func (l *Limiter) evictBatch(c *engine.Call, p policy, goal int64) bool {
 		return false
 	}
 	if relieved := l.compression.Relieve(c); relieved {
+		l.resident.reliefs.Add(1)
 		return true
 	}
 	last := l.lastHunt.Load()

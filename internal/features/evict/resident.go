@@ -26,6 +26,7 @@ type resident struct {
 
 	wake        chan struct{}
 	writersWait atomic.Bool
+	reliefs     atomic.Int64 // times that values were compressed in place of an eviction
 	restUntil   atomic.Int64 // Unix nanoseconds; after a compaction that gained nothing
 }
 
@@ -131,13 +132,13 @@ func (r *resident) compactOnDemand(ctx context.Context) {
 }
 
 func (r *resident) compact(ctx context.Context) {
-	pool, evictions := r.engine.Keyspace.Pool, &r.engine.Counters.EvictedKeys
-	start, gaps, evicted := time.Now(), pool.Reclaimable(), evictions.Load()
+	pool, removals := r.engine.Keyspace.Pool, func() int64 { return r.engine.Counters.EvictedKeys.Load() + r.reliefs.Load() }
+	start, gaps, removed := time.Now(), pool.Reclaimable(), removals()
 	upkeep.CompactUrgently(ctx, r.engine)
 	mem.ReleaseAll()
 	r.budget.Measure()
-	// Gaps may stay, as in values that a snapshot is reading. Evictions would have made new ones.
-	if pool.Reclaimable() > gaps/4*3 && evictions.Load() == evicted {
+	// Gaps may stay, as in values that a snapshot is reading. Evicting or compressing would have made new ones.
+	if pool.Reclaimable() > gaps/4*3 && removals() == removed {
 		const restFactor = 15
 		r.restUntil.Store(time.Now().Add(restFactor*time.Since(start) + time.Second).UnixNano())
 	}
