@@ -32,6 +32,10 @@ type tally struct {
 	view  *View
 	field *field
 
+	// byCode counts for a run of parts whose codes mean what they do in the coder, as is usual for a field with few values.
+	byCode []uint32
+	coder  *part
+
 	buckets []int
 	numbers map[float64]int
 	tags    map[string]*tagCount
@@ -46,7 +50,10 @@ type tagCount struct {
 func (m *Matcher) Facets(facets []Facet) (counts [][]Count, total int) {
 	v, tallies := m.view, make([]tally, len(facets))
 	for i, facet := range facets {
-		tallies[i] = tally{facet, v, &v.fields[facet.Field], make([]int, len(facet.Edges)+1), map[float64]int{}, map[string]*tagCount{}}
+		tallies[i] = tally{
+			Facet: facet, view: v, field: &v.fields[facet.Field],
+			buckets: make([]int, len(facet.Edges)+1), numbers: map[float64]int{}, tags: map[string]*tagCount{},
+		}
 	}
 	m.each(func(part int, set roaring.View, room *level) bool {
 		p, docs := v.parts[part], []uint16(nil)
@@ -57,18 +64,19 @@ func (m *Matcher) Facets(facets []Facet) (counts [][]Count, total int) {
 			switch unexpired := v.unexpired(p, t.field, set, other); {
 			case t.addWhole(p, unexpired):
 			case unexpired.Len < set.Len:
-				t.add(p, other.list(unexpired), other)
+				t.add(p, other.list(unexpired))
 			default:
 				if docs == nil {
 					docs = room.list(set)
 				}
-				t.add(p, docs, other)
+				t.add(p, docs)
 			}
 		}
 		total += set.Len
 		return true
 	})
 	for i := range tallies {
+		tallies[i].settle()
 		counts = append(counts, tallies[i].counts())
 	}
 	return counts, total
@@ -86,22 +94,36 @@ func (t *tally) addWhole(p *part, docs roaring.View) bool {
 	return true
 }
 
-func (t *tally) add(p *part, docs []uint16, room *level) {
+func (t *tally) add(p *part, docs []uint16) {
 	column := p.columnOf(t.field)
 	if column.MaxCode > uint64(min(16*len(docs)+256, segment.MaxDocs)) {
 		t.eachCode(p, docs, func(code uint64) { t.count(p, code, 1) })
 		return
 	}
-	room.codes = zeroed(room.codes, int(column.MaxCode)+1)
-	counts := room.codes
-	if len(column.RestDocs) == 0 {
-		column.Tally(counts, docs)
-	} else {
-		t.eachCode(p, docs, func(code uint64) { counts[code]++ })
+	if t.coder == nil || !t.sameCodes(t.coder, p) {
+		t.settle()
+		t.view.Reserve(4 * max(int(column.MaxCode)-cap(t.byCode), 0))
+		t.coder, t.byCode = p, zeroed(t.byCode, int(column.MaxCode)+1)
 	}
-	for code, n := range counts[1:] {
-		if n > 0 {
-			t.count(p, uint64(code+1), int(n))
+	if len(column.RestDocs) == 0 {
+		column.Tally(t.byCode, docs)
+	} else {
+		t.eachCode(p, docs, func(code uint64) { t.byCode[code]++ })
+	}
+}
+
+func (t *tally) sameCodes(a, b *part) bool {
+	if t.field.Type == schema.Numeric {
+		return a.Numbers[t.field.numbers].SameCodes(&b.Numbers[t.field.numbers])
+	}
+	return a.Strings[t.field.strings].Dictionary.Equal(&b.Strings[t.field.strings].Dictionary)
+}
+
+// settle turns counts by code into counts by value.
+func (t *tally) settle() {
+	for code := 1; code < len(t.byCode); code++ {
+		if n := t.byCode[code]; n > 0 {
+			t.count(t.coder, uint64(code), int(n))
 		}
 	}
 }

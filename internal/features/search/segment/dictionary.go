@@ -29,6 +29,11 @@ const (
 	padding = 8
 )
 
+// Equal reports whether two dictionaries have the same entries.
+func (d *Dictionary) Equal(other *Dictionary) bool {
+	return bytes.Equal(d.keys, other.keys) && bytes.Equal(d.payloads, other.payloads)
+}
+
 // headOf returns a number that sorts as the first eight bytes of a key do.
 func headOf(key []byte) (head uint64) {
 	if len(key) >= 8 {
@@ -121,17 +126,30 @@ func (c *Cursor) startRun(d *Dictionary, i int) {
 
 // Next moves to the next entry, and reports whether there is one.
 func (c *Cursor) Next() bool {
-	d := c.dictionary
-	if c.Ordinal++; c.Ordinal >= d.Len {
+	if c.Ordinal++; c.Ordinal >= c.dictionary.Len {
 		return false
 	}
-	shared, at := uvarint(d.keys, c.at)
-	others, at := uvarint(d.keys, at)
-	c.Key = append(c.Key[:shared], d.keys[at:at+others]...)
-	size, at := uvarint(d.keys, at+others)
-	c.Payload = d.payloads[c.payloadAt : c.payloadAt+size]
-	c.at, c.payloadAt = at, c.payloadAt+size
+	shared, others := c.step()
+	c.Key = append(c.Key[:shared], others...)
 	return true
+}
+
+// step reads an entry, and leaves it to the caller to make its Key.
+func (c *Cursor) step() (shared int, others []byte) {
+	d, at := c.dictionary, c.at+2
+	shared, length := int(d.keys[at-2]), int(d.keys[at-1])
+	if shared|length >= 0x80 {
+		shared, at = uvarint(d.keys, c.at)
+		length, at = uvarint(d.keys, at)
+	}
+	others, at = d.keys[at:at+length], at+length
+	size := int(d.keys[at])
+	if c.at = at + 1; size >= 0x80 {
+		size, c.at = uvarint(d.keys, at)
+	}
+	c.Payload = d.payloads[c.payloadAt : c.payloadAt+size]
+	c.payloadAt += size
+	return shared, others
 }
 
 // Seek moves to the first entry whose key is not before one, and reports whether there is such.
@@ -148,10 +166,21 @@ func (c *Cursor) Seek(d *Dictionary, key []byte) bool {
 			to = middle
 		}
 	}
-	for c.startRun(d, from); c.Next(); {
-		if bytes.Compare(c.Key, key) >= 0 {
+	// The entries that are passed over are not spelled out. The last of them begins with so many bytes of the key.
+	matched := 0
+	c.startRun(d, from)
+	for c.Ordinal++; c.Ordinal < d.Len; c.Ordinal++ {
+		shared, others := c.step()
+		if shared > matched {
+			continue
+		}
+		rest := key[shared:]
+		n := sharedBytes(others, rest)
+		if n == len(rest) || n < len(others) && others[n] > rest[n] {
+			c.Key = append(append(c.Key[:0], key[:shared]...), others...)
 			return true
 		}
+		matched = shared + n
 	}
 	return false
 }

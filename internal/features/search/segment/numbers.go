@@ -47,6 +47,11 @@ func (n *Numbers) Decode(code uint64) float64 {
 	return float64(int64(code)+n.base) / n.scale
 }
 
+// SameCodes reports whether two columns have the same range of codes, for the same numbers.
+func (n *Numbers) SameCodes(other *Numbers) bool {
+	return n.scale == other.scale && n.base == other.base && n.MaxCode == other.MaxCode
+}
+
 // At returns the first number of a document, or else none.
 func (n *Numbers) At(doc uint16, none float64) float64 {
 	if code := n.First(doc); code != 0 {
