@@ -153,10 +153,10 @@ func (s *sweeper) nextPart(databases int) (lapEnded bool) {
 
 // find points the sweeper's cell at a key with the hash, if there still is one.
 func (s *sweeper) find(part *keyspace.Part, hash uint64) bool {
-	return part != nil && 0 != part.Find(hash, func(entry value.Entry) bool {
+	return part != nil && part.Find(hash, func(entry value.Entry) bool {
 		part.Peek(&s.cell, entry)
 		return table.Hash(s.cell.Name()) == hash
-	})
+	}) != 0
 }
 
 // wants describes a key to the Compressor, and reports whether there is work on it.

@@ -38,7 +38,7 @@ func (h Hash) Open(f *Field, name []byte) {
 func (f *Field) findRecord() {
 	f.hash = dict.Hash(f.name)
 	if f.record = f.large.find(f.hash, f.name); f.record != 0 {
-		if f.Content = contentOf(f.record); f.Content.isCold() {
+		if f.Content = contentOf(f.record); f.isCold() {
 			f.Content = f.large.read(f.Content, table.Position(f.hash))
 		}
 	}
