@@ -20,12 +20,17 @@ type run struct {
 	// previous is the last value of the buckets so far, which Last repeats in empty ones.
 	previous float64
 
+	// Each bucket in a stretch of NaN asks what lies beyond that, so the last answers are kept.
+	lookedBack span // the times for which lookBack finds backValue
+	backValue  float64
+	near       neighbours
+
 	row  [MaxAggregators]float64
 	room scratch
 }
 
-// maxEmptyRows would make a reply of over 512 MB.
-const maxEmptyRows = 1 << 25
+// maxEmptyValues in the empty buckets of one command would make a reply of over 512 MB.
+const maxEmptyValues = 1 << 25
 
 var runs = sync.Pool{New: func() any { return new(run) }}
 
@@ -40,6 +45,7 @@ func (r *run) weighs() bool { return r.wanted&needsArea != 0 }
 
 func (r *run) aggregate(open Sample) {
 	r.wanted, r.started, r.previous = 0, false, math.NaN()
+	r.lookedBack, r.near.times = noTimes, noTimes
 	for _, a := range r.Aggregators {
 		r.wanted |= needsOf[a]
 	}
@@ -74,7 +80,7 @@ func (r *run) outside(after bool) span {
 	case !after:
 		return span{r.From, r.bucket.first - 1}
 	case r.bucket.last >= r.To:
-		return span{1, 0}
+		return noTimes
 	}
 	return span{r.bucket.last + 1, r.To}
 }
@@ -141,7 +147,7 @@ func (r *run) emitBucket() (more bool) {
 	} else {
 		r.lookBack(r.bucket.first)
 		if r.weighs() {
-			weighted = r.series.estimate(r.edge(false), r.edge(true))
+			weighted = r.estimate(r.edge(false), r.edge(true))
 		}
 	}
 	return r.emitStats(s, r.bucket, weighted)
@@ -152,12 +158,19 @@ func (r *run) lookBack(t int64) {
 	if !r.Reverse || r.wanted&needsEnds == 0 {
 		return
 	}
-	q := r.Query
-	q.To, q.Limit, q.Aggregators, r.previous = t-1, math.MaxInt, nil, math.NaN()
-	r.series.Query(&q, NoSample, func(_ int64, values []float64) bool {
-		r.previous = values[0]
-		return math.IsNaN(r.previous)
-	})
+	if !r.lookedBack.has(t) {
+		q := r.Query
+		q.To, q.Limit, q.Aggregators = t-1, math.MaxInt, nil
+		r.lookedBack, r.backValue = span{0, t}, math.NaN()
+		r.series.Query(&q, NoSample, func(time int64, values []float64) bool {
+			r.lookedBack.first, r.backValue = time+1, values[0]
+			return math.IsNaN(r.backValue)
+		})
+		if math.IsNaN(r.backValue) {
+			r.lookedBack.first = 0
+		}
+	}
+	r.previous = r.backValue
 }
 
 func (r *run) emitStats(s *Stats, bucket span, weighted float64) (more bool) {
@@ -188,14 +201,14 @@ func (r *run) emitEmpty(times span) (more bool) {
 	}
 	var before, after Sample
 	if r.weighs() {
-		start := max(bucket.first, r.From)
-		var hasBefore, hasAfter bool
-		before, hasBefore = r.series.beyond(start, true)
-		if after, hasAfter = r.series.beyond(start-1, false); !hasBefore || !hasAfter {
+		near := r.neighboursOf(max(bucket.first, r.From) - 1)
+		if len(near.before) == 0 || len(near.after) == 0 {
 			return true
 		}
+		before, after = near.before[0], near.after[0]
 	}
-	if r.tooManyRows = min((times.last-times.first)/r.Bucket, int64(r.left)) > maxEmptyRows; r.tooManyRows {
+	r.emptyValues += min(min((times.last-times.first)/r.Bucket, maxEmptyValues)+1, int64(r.left)) * int64(r.Width())
+	if r.tooManyRows = r.emptyValues > maxEmptyValues; r.tooManyRows {
 		return false
 	}
 	r.lookBack(times.first)
@@ -220,9 +233,10 @@ func meanBetween(before, after Sample, from, to int64) float64 {
 
 // estimate is the time-weighted average between two times that have only NaN between them.
 // With samples on just one side, the nearest holds for half of the interval to its neighbour.
-func (s *Series) estimate(from, to int64) float64 {
-	var room [4]Sample
-	before, after := s.nearest(room[:2], from-1, true), s.nearest(room[2:], to, false)
+func (r *run) estimate(from, to int64) float64 {
+	var room [2]Sample
+	before := append(room[:0], r.neighboursOf(from-1).before...)
+	after := r.neighboursOf(to - 1).after
 	switch {
 	case len(before) > 0 && len(after) > 0:
 		return meanBetween(before[0], after[0], from, to)
@@ -232,4 +246,27 @@ func (s *Series) estimate(from, to int64) float64 {
 		return before[0].Value
 	}
 	return math.NaN()
+}
+
+// neighbours are up to two samples on each side of some times, the nearest first, without those that are NaN.
+type neighbours struct {
+	times         span
+	before, after []Sample // One at the time itself is before.
+	room          [4]Sample
+}
+
+// neighboursOf takes a time from -1 to before MaxTime. The result lasts until the next call.
+func (r *run) neighboursOf(t int64) *neighbours {
+	n := &r.near
+	if n.times.has(t) {
+		return n
+	}
+	n.before, n.after, n.times = r.series.nearest(n.room[:2], t, true), r.series.nearest(n.room[2:], t+1, false), span{-1, MaxTime}
+	if len(n.before) > 0 {
+		n.times.first = n.before[0].Time
+	}
+	if len(n.after) > 0 {
+		n.times.last = n.after[0].Time - 1
+	}
+	return n
 }

@@ -25,6 +25,8 @@ type Query struct {
 	Stamp int64
 	// Empty asks for rows for the buckets without samples too.
 	Empty bool
+
+	emptyValues int64 // in those rows so far, of all series that the Query has run on
 }
 
 // Width is the number of values in a row.
@@ -47,6 +49,7 @@ func (s *Series) Query(q *Query, open Sample, emit RowFunc) (ok bool) {
 	} else {
 		r.selectSamples(open, r.emitSamples)
 	}
+	q.emptyValues = r.emptyValues
 	return !r.tooManyRows
 }
 
@@ -131,6 +134,10 @@ type Grid struct{ Bucket, Alignment int64 }
 
 // A span is the times from first to last.
 type span struct{ first, last int64 }
+
+var noTimes = span{1, 0}
+
+func (s span) has(t int64) bool { return t >= s.first && t <= s.last }
 
 // around returns the bucket of a time, without what lies outside the range of times.
 func (g Grid) around(t int64) span {

@@ -101,6 +101,28 @@ func TestWhereRedisDepartsFromItsManual(t *testing.T) {
 	c.expect("TS.REVRANGE far - + COUNT 2 AGGREGATION count 1 EMPTY", "[[9223372036854775807 1] [9223372036854775806 0]]")
 }
 
+func TestTheLimitOnEmptyBucketsIsForTheWholeCommand(t *testing.T) {
+	c := start(t)
+	c.do("TS.ADD a 0 1 LABELS k v; TS.ADD a 1000 1; TS.ADD b 0 1 LABELS k v; TS.ADD b 33554000 1; TS.CREATE c; TS.MADD c 0 1 c 1000 1 c 33555000 1")
+	c.expectPart("TS.MRANGE - + AGGREGATION avg 1 EMPTY FILTER k=v", "too large")
+	c.expectPart("TS.NRANGE 2 a b - + AGGREGATION avg avg 1 EMPTY", "too large")
+	c.expectPart("TS.RANGE b - + AGGREGATION min,max 1 EMPTY", "too large")
+	c.expectPart("TS.RANGE c - + AGGREGATION avg 1 EMPTY", "too large")
+}
+
+// If each bucket looked through the stretch anew, this would take minutes.
+func TestBucketsInALongStretchOfNaN(t *testing.T) {
+	const end = 200_000
+	c := start(t)
+	var add strings.Builder
+	for i := 1; i < end; i++ {
+		fmt.Fprintf(&add, " s %d nan", i)
+	}
+	c.do(fmt.Sprintf("TS.ADD s 0 0; TS.MADD%s s %d %[2]d", add.String(), end))
+	c.expectPart("TS.REVRANGE s - + AGGREGATION last,twa 1 EMPTY", "[100001 0 100001.5] [100000 0 100000.5]")
+	c.expectPart("TS.RANGE s - + AGGREGATION twa 1 EMPTY", "[100000 100000.5] [100001 100001.5]")
+}
+
 func TestJoins(t *testing.T) {
 	c := start(t)
 	c.do("TS.CREATE a LABELS room x kind t; TS.CREATE b LABELS room y; TS.CREATE none; TS.MADD a 10 1 a 11 3 a 20 5 b 10 7 b 30 9")
