@@ -201,7 +201,7 @@ func (c *call) arrindex() error {
 		return err
 	}
 	search := inspection{
-		kind: json.Array, reply: func(c *call, array json.Value) { c.Reply.Int(indexOf(array, wanted, start, end)) },
+		kind: json.Array, scans: true, reply: func(c *call, array json.Value) { c.Reply.Int(indexOf(array, wanted, start, end)) },
 		noKey: errNoPath, legacyNoKey: errNoPath, legacyNoMatch: errNoPath, legacyWrong: errWrongKind + "array",
 	}
 	return search.run(c)

@@ -27,6 +27,7 @@ const (
 	errWrongKind    engine.Error = "WRONGTYPE wrong type of path value - expected "
 	errNotInteger   engine.Error = "Couldn't parse as integer"
 	errTooDeep      engine.Error = "ERR recursion limit exceeded"
+	errTooMuchWork  engine.Error = "ERR the path visits too many values"
 	errOnlyComputes engine.Error = "ERR computed/projection expressions are only supported by JSON.GET/JSON.MGET/JSON.RESP"
 )
 
@@ -84,6 +85,8 @@ func refusal(prefix string, err error) error {
 	switch {
 	case errors.Is(err, json.ErrNoMemory):
 		return engine.ErrOutOfMemory
+	case errors.Is(err, jsonpath.ErrTooMuchWork):
+		return errTooMuchWork
 	case errors.Is(err, json.ErrNotUTF8):
 		prefix = ""
 	}
@@ -138,7 +141,7 @@ func (c *call) compile(text []byte) (*jsonpath.Path, error) {
 	if err := p.Recompile(string(text)); err != nil {
 		return nil, refusal("", err)
 	}
-	if len(text) <= maxCachedPathBytes {
+	if len(text) <= maxCachedPathBytes && !p.HasLargePatterns() {
 		*cached = p
 	}
 	return p, nil
@@ -160,11 +163,15 @@ func (c *call) selector(text []byte) (*jsonpath.Path, error) {
 }
 
 // find returns the matches of a path, or for a legacy one the first.
-func (c *call) find(p *jsonpath.Path, legacy bool) (matches []json.Value, err error) {
+// If the command scans, it will go through all that they hold.
+func (c *call) find(p *jsonpath.Path, legacy, scans bool) (matches []json.Value, err error) {
 	if legacy && !p.IsProjection() {
 		matches, err = c.matcher.First(p, c.root())
 	} else {
 		matches, err = c.matcher.Find(p, c.root())
+	}
+	if err == nil && scans {
+		err = c.matcher.Weigh(p, matches)
 	}
 	if err != nil {
 		return nil, refusal("ERR ", err)
@@ -173,12 +180,12 @@ func (c *call) find(p *jsonpath.Path, legacy bool) (matches []json.Value, err er
 }
 
 // selected is find for the text of a selector.
-func (c *call) selected(path []byte, legacy bool) ([]json.Value, error) {
+func (c *call) selected(path []byte, legacy, scans bool) ([]json.Value, error) {
 	p, err := c.selector(path)
 	if err != nil {
 		return nil, err
 	}
-	return c.find(p, legacy)
+	return c.find(p, legacy, scans)
 }
 
 // parse reads a value that is to be stored.

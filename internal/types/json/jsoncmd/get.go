@@ -108,7 +108,7 @@ func (c *call) query(path []byte, legacy bool) (values []json.Value, isList bool
 	if err != nil {
 		return nil, false, err
 	}
-	values, err = c.find(p, legacy)
+	values, err = c.find(p, legacy, true)
 	if isList = !legacy || p.IsProjection(); err == nil && !isList && len(values) == 0 {
 		err = errNoPath
 	}
@@ -177,7 +177,7 @@ func (c *call) mget() error {
 			}
 		}
 		switch {
-		case err == engine.ErrOutOfMemory:
+		case err == engine.ErrOutOfMemory || err == errTooMuchWork:
 			return err
 		case err != nil || !c.key.Exists():
 			c.Reply.Null()

@@ -12,6 +12,7 @@ const errDebugUsage engine.Error = "ERR unknown subcommand - try `JSON.DEBUG HEL
 type inspection struct {
 	kind  json.Kind // of the matches that have an answer; None for any
 	reply func(*call, json.Value)
+	scans bool // The reply goes through what a match holds.
 
 	noKey                                   error // with a JSONPath
 	legacyNoKey, legacyNoMatch, legacyWrong error
@@ -21,9 +22,9 @@ var (
 	strlen  = &inspection{kind: json.String, reply: replyLen, noKey: errNoKey, legacyNoMatch: errNoPath, legacyWrong: errWrongKind + "string"}
 	arrlen  = &inspection{kind: json.Array, reply: replyLen, noKey: errNoKey, legacyNoMatch: errNoPath, legacyWrong: errNoArray}
 	objlen  = &inspection{kind: json.Object, reply: replyLen, noKey: errNoObject, legacyWrong: errWrongKind + "object"}
-	objkeys = &inspection{kind: json.Object, reply: replyNames, noKey: errNoKey, legacyWrong: errNoObject}
+	objkeys = &inspection{kind: json.Object, reply: replyNames, scans: true, noKey: errNoKey, legacyWrong: errNoObject}
 	kinds   = &inspection{reply: replyKind}
-	sizes   = &inspection{reply: replySize, legacyNoMatch: errNoPath}
+	sizes   = &inspection{reply: replySize, scans: true, legacyNoMatch: errNoPath}
 )
 
 func (in *inspection) run(c *call) error {
@@ -42,7 +43,7 @@ func (in *inspection) inspect(c *call, path []byte) error {
 	default:
 		return c.nullUnless(in.noKey)
 	}
-	matches, err := c.selected(path, legacy)
+	matches, err := c.selected(path, legacy, in.scans)
 	switch {
 	case err != nil && (!legacy || in.legacyNoMatch != nil || !c.isMalformed(path)):
 		return err

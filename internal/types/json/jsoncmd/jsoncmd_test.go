@@ -23,6 +23,7 @@ func TestAFailureChangesNothing(t *testing.T) {
 		`JSON.ARRAPPEND k $..* ` + deep:                       "recursion limit",
 		`JSON.ARRAPPEND k $.a 1 [`:                            "EOF",
 		`JSON.MSET k $.s 1 other $.a 1`:                       "at the root",
+		`JSON.MSET k $.s 1 k $.a[0] ` + deep:                  "recursion limit",
 		`JSON.MSET k $.s 1 k $.s {`:                           "EOF",
 		`JSON.SET k $.s [1,70000] FPHA FP16`:                  "out of range for F16",
 		`JSON.SET k $ 1 FORMAT BSON`:                          "not supported",
@@ -41,6 +42,26 @@ func TestAFailureChangesNothing(t *testing.T) {
 	if effects := e.Effects(); effects != "" {
 		t.Errorf("the journal got %s", effects)
 	}
+}
+
+func TestALargeValueThatMatchesOverAndOverIsRefused(t *testing.T) {
+	c := enginetest.New(t, Commands()).Client()
+	c.Do(`JSON.SET k $ [["` + strings.Repeat("a", 1<<20) + `"]]`)
+	path := " $[0" + strings.Repeat(",0", 1e4) + "]"
+	for _, command := range []string{"JSON.GET k" + path, "JSON.MGET k" + path, "JSON.RESP k" + path, "JSON.ARRINDEX k" + path + " 1", "JSON.DEBUG MEMORY k" + path} {
+		if got := c.Do(command); got != "-"+string(errTooMuchWork) {
+			t.Errorf("%.30s gives %.100s", command, got)
+		}
+	}
+	c.Expect("JSON.ARRLEN k"+path, "*10001"+strings.Repeat(" :1", 10001))
+}
+
+func TestDeepComparisonsCountAsWork(t *testing.T) {
+	c := enginetest.New(t, Commands()).Client()
+	inner := `[["` + strings.Repeat("a", 1<<20) + `"]]`
+	c.Do(`JSON.SET k $ {"a":` + inner + `,"b":` + inner + `,"c":[0` + strings.Repeat(",0", 1e5) + `]}`)
+	c.Expect("JSON.GET k $.c[?$.a!=$.b]", "-"+string(errTooMuchWork))
+	c.Expect("JSON.GET k $.c[?$.a==@]", "[]")
 }
 
 // Redis 8.8 fails, crashes or loses digits at each of these.

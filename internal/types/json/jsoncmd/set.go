@@ -288,8 +288,25 @@ func (c *call) planAssignment(i int) (a assignment, err error) {
 			return a, err
 		}
 	}
-	a.value, err = c.parse(c.Args[i+2], 0)
-	return a, err
+	if a.value, err = c.parse(c.Args[i+2], 0); err != nil {
+		return a, err
+	}
+	// Redis replies OK and leaves such a value out, so its replicas must too.
+	if len(a.routes) > 0 && !c.Session.Replaying() {
+		longest := slices.MaxFunc(a.routes, func(x, y route) int { return len(x) - len(y) })
+		if len(longest)+a.depth() > json.MaxDepth {
+			return a, errTooDeep
+		}
+	}
+	return a, nil
+}
+
+// depth is how many containers the assignment has below the end of a route.
+func (a *assignment) depth() int {
+	if a.adds {
+		return a.value.Depth() + 1
+	}
+	return a.value.Depth()
 }
 
 func (c *call) planRoutes(a *assignment, path []byte) error {
@@ -316,10 +333,7 @@ func (c *call) planRoutes(a *assignment, path []byte) error {
 }
 
 func (c *call) assign(a assignment) (done bool) {
-	depth := a.value.Depth()
-	if a.adds {
-		depth++
-	}
+	depth := a.depth()
 	for _, r := range a.routes {
 		trail, found := r.follow(c.root())
 		if !found || len(trail)+depth > json.MaxDepth {

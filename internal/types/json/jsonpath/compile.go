@@ -44,6 +44,8 @@ type compiler struct {
 	at    int
 	depth int
 	err   *SyntaxError
+
+	stepsLeft int // for regular expressions
 }
 
 // Compile reads a JSONPath, or else a legacy path.
@@ -64,7 +66,8 @@ func (p *Path) Recompile(text string) error {
 		return json.ErrNotUTF8
 	}
 	*p = Path{text: text, steps: p.steps[:0]}
-	c := compiler{text: text}
+	steps := freeSteps + len(text)
+	c := compiler{text: text, stepsLeft: steps}
 	switch {
 	case !IsLegacy(text):
 	case text == ".":
@@ -78,7 +81,7 @@ func (p *Path) Recompile(text string) error {
 		p.steps = c.steps(p.steps)
 	}
 	if c.err == nil && (c.at == 0 || !c.atEnd()) {
-		c.at, p.steps = 0, nil
+		c.at, c.stepsLeft, p.steps = 0, steps, nil
 		if p.projection = c.sum(); !c.atEnd() {
 			c.expected(wantsStep)
 		}
@@ -89,6 +92,7 @@ func (p *Path) Recompile(text string) error {
 	if c.err != nil {
 		return c.err
 	}
+	p.patternSteps = steps - c.stepsLeft
 	p.definite = p.projection == nil && isDefinite(p.steps)
 	descents := 0
 	for i := range p.steps {

@@ -1,7 +1,6 @@
 package jsonpath
 
 import (
-	"regexp"
 	"strconv"
 
 	"github.com/redstartdb/redstart/internal/types/json"
@@ -73,7 +72,7 @@ func (c *compiler) condition() *expression {
 	}
 	e := &expression{op: op, args: []*expression{left, c.sum()}}
 	if op == opMatches {
-		e.compilePattern(false)
+		c.preparePattern(e, false)
 	}
 	return e
 }
@@ -146,34 +145,9 @@ func (c *compiler) call(args []*expression) *expression {
 	case f.run == nil || len(args) < f.args || len(args) > f.args && !f.variadic:
 		e.function, e.args = function{}, nil
 	case name == "match" || name == "search":
-		e.compilePattern(name == "match")
+		c.preparePattern(e, name == "match")
 	}
 	return e
-}
-
-func (e *expression) compilePattern(whole bool) {
-	if arg := e.args[1]; arg.op == opLiteral && arg.literal[0].Kind() == json.String {
-		e.pattern = compilePattern(string(arg.literal[0].Text()), whole)
-	}
-}
-
-// MaxPatternBytes is the longest regular expression. One that is longer or invalid matches nothing.
-const MaxPatternBytes = 4 << 10
-
-var matchesNothing = regexp.MustCompile(`[^\x00-\x{10FFFF}]`)
-
-func compilePattern(text string, whole bool) *regexp.Regexp {
-	if len(text) > MaxPatternBytes {
-		return matchesNothing
-	}
-	if whole {
-		text = `^(?:` + text + `)$`
-	}
-	pattern, err := regexp.Compile(text)
-	if err != nil {
-		return matchesNothing
-	}
-	return pattern
 }
 
 // literal reads a value. It is JSON, but for the form of strings and numbers.

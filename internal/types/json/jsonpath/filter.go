@@ -198,7 +198,7 @@ func (m *Matcher) anyPair(op operator, e *expression, left, right operand) bool 
 	return false
 }
 
-// weight is about the work of comparing a value.
+// weight is about the work of going through a value, but for what lies deeper in a large one.
 func weight(v json.Value) int {
 	if v.Kind() < json.String {
 		return 1
@@ -209,7 +209,7 @@ func weight(v json.Value) int {
 func (m *Matcher) holds(op operator, e *expression, a, b json.Value) bool {
 	switch op {
 	case opEqual:
-		return equal(a, b)
+		return m.equal(a, b)
 	case opMatches:
 		return m.matches(e, a, b, false)
 	case opSize:
@@ -242,12 +242,14 @@ func compare(a, b json.Value) (order int, ok bool) {
 }
 
 // equal is json.Equal, but 1 equals 1.0.
-func equal(a, b json.Value) bool {
+func (m *Matcher) equal(a, b json.Value) bool {
 	if a.IsNumber() {
 		order, ok := compare(a, b)
 		return ok && order == 0
 	}
-	return json.Equal(a, b)
+	var c json.Comparison
+	same := c.Equal(a, b)
+	return m.spend(c.Work) && same
 }
 
 func lengthOf(v json.Value) (length int, ok bool) {
@@ -262,7 +264,7 @@ func (m *Matcher) contains(list operand, v json.Value) bool {
 		return false
 	}
 	for element := range list.elements {
-		if !m.spend(weight(v)) || equal(v, element) {
+		if !m.spend(weight(v)) || m.equal(v, element) {
 			return true
 		}
 	}
@@ -288,23 +290,4 @@ func (m *Matcher) relates(left, right operand, all bool) bool {
 		}
 	}
 	return all
-}
-
-// matches reports whether both are strings, and the second a pattern that matches the first.
-func (m *Matcher) matches(e *expression, text, pattern json.Value, whole bool) bool {
-	const compileWork = 64 // for each byte
-	if text.Kind() != json.String || pattern.Kind() != json.String || !m.spend(text.Len()) {
-		return false
-	}
-	if e.pattern != nil {
-		return e.pattern.Match(text.Text())
-	}
-	if m.lastPattern == nil || m.lastPatternText != string(pattern.Text()) || m.lastIsWhole != whole {
-		if pattern.Len() > MaxPatternBytes || !m.spend(compileWork*pattern.Len()) {
-			return false
-		}
-		m.lastPatternText, m.lastIsWhole = string(pattern.Text()), whole
-		m.lastPattern = compilePattern(m.lastPatternText, whole)
-	}
-	return m.lastPattern.Match(text.Text())
 }

@@ -2,7 +2,6 @@ package jsonpath
 
 import (
 	"errors"
-	"regexp"
 
 	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/base/sysmem"
@@ -39,7 +38,7 @@ type Matcher struct {
 	ends    []int
 	numbers json.Numbers
 
-	lastPattern     *regexp.Regexp
+	lastPattern     *pattern
 	lastPatternText string
 	lastIsWhole     bool
 }
@@ -83,6 +82,18 @@ func (m *Matcher) LocateParent(p *Path, root json.Value) ([]json.Value, error) {
 	return m.Locate(&Path{steps: p.steps[:len(p.steps)-1]}, root)
 }
 
+// Weigh is for a caller that will go through all that the matches hold. A path may match one large value over
+// and over, so that counts as its work too.
+func (m *Matcher) Weigh(p *Path, matches []json.Value) error {
+	const bytesPerWork = 2
+	if len(matches) > workPerByte && (p.mayRepeat || p.projection != nil) {
+		for i := 0; i < len(matches) && m.err == nil; i++ {
+			m.spend(matches[i].Size() / bytesPerWork)
+		}
+	}
+	return m.err
+}
+
 // Trail leads to the i-th match that was located.
 func (m *Matcher) Trail(i int) json.Trail { return m.trails[m.ends[i]:m.ends[i+1]:m.ends[i+1]] }
 
@@ -116,6 +127,7 @@ func (m *Matcher) extend() bool {
 		m.work = freeWork
 	case !m.graced:
 		m.work, m.graced = m.work+workPerByte*m.root.Size(), true
+		return m.spend(0)
 	default:
 		m.err = ErrTooMuchWork
 	}
@@ -166,15 +178,24 @@ func (s *step) child(v json.Value) (_ json.Value, position int) {
 	return json.Value{}, -1
 }
 
+// scanWork is what a step to a position, or to none, costs beyond the visit. Up to so many items are searched one by one.
+func scanWork(v json.Value, position int) int {
+	const mostItems, itemsPerWork = 128, 8
+	if position < 0 && v.Kind() == json.Object {
+		position = v.Len()
+	}
+	return min(position, mostItems) / itemsPerWork
+}
+
 // follow takes definite steps, and adds them to a trail if it is given one.
-func follow(steps []step, v json.Value, trail *json.Trail) json.Value {
+func follow(steps []step, v json.Value, trail *json.Trail) (_ json.Value, work int) {
 	for i := 0; i < len(steps) && v.Kind() != json.None; i++ {
-		var position int
-		if v, position = steps[i].child(v); trail != nil {
+		item, position := steps[i].child(v)
+		if v, work = item, work+scanWork(v, position); trail != nil {
 			*trail = append(*trail, int32(position))
 		}
 	}
-	return v
+	return v, work
 }
 
 // walk finds the matches of steps in v, and reports whether more are wanted.
@@ -188,8 +209,9 @@ func (m *Matcher) walk(steps []step, v json.Value) (more bool) {
 		trail = &m.trail
 	}
 	depth := len(m.trail)
-	switch v, steps = follow(steps[:definite], v, trail), steps[definite:]; {
-	case !m.spend(1 + definite):
+	v, work := follow(steps[:definite], v, trail)
+	switch steps = steps[definite:]; {
+	case !m.spend(1 + definite + work):
 	case len(steps) == 0 && v.Kind() != json.None:
 		m.found(v)
 		more = len(m.values) < m.limit
@@ -218,7 +240,7 @@ func (m *Matcher) branch(steps []step, v json.Value) (more bool) {
 	case stepUnion:
 		for i := range s.union {
 			item, position := s.union[i].child(v)
-			if !m.enter(rest, item, position) {
+			if !m.spend(scanWork(v, position)) || !m.enter(rest, item, position) {
 				return false
 			}
 		}

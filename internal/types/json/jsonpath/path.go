@@ -2,7 +2,6 @@
 package jsonpath
 
 import (
-	"regexp"
 	"sync"
 
 	"github.com/redstartdb/redstart/internal/types/json"
@@ -15,6 +14,7 @@ type Path struct {
 	projection *expression // set if it computes values instead of selecting them
 
 	definite, mayRepeat, mayOverlap bool
+	patternSteps                    int
 }
 
 type stepKind uint8
@@ -78,7 +78,7 @@ type expression struct {
 	steps    []step
 	literal  []json.Value // one
 	function function
-	pattern  *regexp.Regexp // of the second argument, if that is a literal
+	pattern  *pattern // of the second argument, if that is a literal
 }
 
 // String is the text that was compiled.
@@ -99,6 +99,9 @@ func (p *Path) MayRepeat() bool { return p.mayRepeat }
 // MayOverlap reports whether a match can lie in another, or come before one that it follows in the document.
 func (p *Path) MayOverlap() bool { return p.mayOverlap }
 
+// HasLargePatterns reports whether the path takes far more memory than its length suggests.
+func (p *Path) HasLargePatterns() bool { return p.patternSteps > 512+len(p.text) }
+
 // LastName returns the name with which a definite path ends, if it does.
 func (p *Path) LastName() (name string, ok bool) {
 	if len(p.steps) == 0 {
@@ -114,7 +117,7 @@ var matchers = sync.Pool{New: func() any { return new(Matcher) }}
 // A path that takes too much work has none. Computed values last only until Each returns.
 func (p *Path) Each(root json.Value, visit func(json.Value) (more bool)) {
 	if p.definite {
-		if v := follow(p.steps, root, nil); v.Kind() != json.None {
+		if v, _ := follow(p.steps, root, nil); v.Kind() != json.None {
 			visit(v)
 		}
 		return

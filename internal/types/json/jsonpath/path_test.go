@@ -65,6 +65,7 @@ func TestQueries(t *testing.T) {
 func TestBadPathsAreRefused(t *testing.T) {
 	for _, text := range []string{
 		``, `$.`, `$..`, `$[`, `$[01]`, `$[1,"a"]`, `$[::0]`, `$["a\n"]`, `$.a b`, `$.é`, `$[?]`, `$[?(@.a==)]`, `$.a~.x`, `$.a~~`, `$.a.keys()~`, `$.a +`, "$.\xff",
+		`$[?@=~"` + strings.Repeat(".{1000}", 500) + `"]`, `$[?1` + strings.Repeat(`||@=~".{1000}"`, 500) + `]`,
 		`$[?` + strings.Repeat("(", 1e5), `$[?` + strings.Repeat("!", 1e5), `$.a` + strings.Repeat(" + 1", 1e3), `$[?@==` + strings.Repeat("[", 1e5),
 	} {
 		if _, err := Compile(text); err == nil {
@@ -77,6 +78,19 @@ func TestExponentialWorkIsRefused(t *testing.T) {
 	root := parse(t, strings.Repeat("[", 100)+strings.Repeat("]", 100))
 	if _, err := new(Matcher).Find(compile(t, "$"+strings.Repeat("[0,0]", 60)+".x"), root); !errors.Is(err, ErrTooMuchWork) {
 		t.Fatal(err)
+	}
+}
+
+func TestLongComparisonsAndMatchesCountAsWork(t *testing.T) {
+	text := `"` + strings.Repeat("a", 1<<20) + `"`
+	root := parse(t, `{"a":`+text+`,"c":[0`+strings.Repeat(",0", 1e4)+`]}`)
+	for _, path := range []string{`$[?@ =~ "[ab]{1000}c"]`, `$[?search(@, concat("[ab]{1000}", "c"))]`} {
+		if _, err := new(Matcher).Find(compile(t, path), root); !errors.Is(err, ErrTooMuchWork) {
+			t.Errorf("%s: %v", path, err)
+		}
+	}
+	if matches, err := new(Matcher).Find(compile(t, `$[?@ =~ "^\\pL{2,64}a"]`), root); len(matches) != 1 {
+		t.Errorf("an ordinary pattern has %d matches: %v", len(matches), err)
 	}
 }
 
