@@ -18,9 +18,9 @@ var gauge = value.NewType()
 func init() {
 	value.Describe(gauge, value.Traits{Name: "gauge"})
 	rdb.Register(gauge, rdb.Codec{
-		Forms: []rdb.Form{{Encoding: rdb.EncModule, Module: "CMSk-TYPE"}},
+		Forms: []rdb.Form{{Encoding: rdb.EncModule, Module: "DMSk-TYPE"}},
 		Append: func(dst []byte, cell *value.Cell) ([]byte, rdb.Encoding) {
-			w := rdb.BeginModule(dst, "CMSk-TYPE", 3).Unsigned(binary.LittleEndian.Uint64(cell.Packed()))
+			w := rdb.BeginModule(dst, "DMSk-TYPE", 3).Unsigned(binary.LittleEndian.Uint64(cell.Packed()))
 			return w.Float(1.5).Double(math.Pi).Text(cell.Packed()[8:]).End(), rdb.EncModule
 		},
 		Load: func(cell *value.Cell, v *rdb.Value, _, _ int64) {
@@ -42,7 +42,7 @@ func TestModuleTypesAreFoundByName(t *testing.T) {
 	copy(cell.Put(gauge, 0, len(packed)), packed)
 	record, _ := rdb.AppendCell(nil, cell)
 	dumped := rdb.AppendDump(nil, cell)
-	if id := "\x07\x81\x08\xc4\xa4\xf9\x36\x0f\x10\x03"; !bytes.HasPrefix(dumped, []byte(id)) {
+	if id := "\x07\x81\x0c\xc4\xa4\xf9\x36\x0f\x10\x03"; !bytes.HasPrefix(dumped, []byte(id)) {
 		t.Errorf("the payload is %q", dumped)
 	}
 	expectGauge := func(v *rdb.Value) {
