@@ -12,7 +12,7 @@ const (
 	// The caches get this part of the data's size, as resident memory beyond that of an empty server.
 	cacheShare = 4
 	// Each serves as many requests as there are keys, within these bounds, for each of its phases.
-	minRequests, maxRequests = 20_000, 800_000
+	minRequests, maxRequests = 20_000, 400_000
 	// In all phases but the last the caches warm up, and maxmemory is corrected by what they have taken beyond it.
 	phases = 5
 	// A phase takes at least this long, as clocks of least recent use count seconds.

@@ -24,7 +24,7 @@ import (
 
 var (
 	paths     = flag.String("data", "", "files and directories of values, separated by commas")
-	megabytes = flag.Int("mb", 200, "megabytes of values to store of each, repeating them under further keys if there are fewer")
+	megabytes = flag.Int("mb", 160, "megabytes of values to store of each, repeating them under further keys if there are fewer")
 	rest      = flag.Duration("rest", 2*time.Minute, "how long the servers rest")
 	roundTime = flag.Duration("time", 800*time.Millisecond, "length of a round of reads")
 	only      = flag.String("only", "", "run only this part: rest or cache")
