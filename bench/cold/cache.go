@@ -103,10 +103,12 @@ func (c *cache) beginPhase(budget, phase int) error {
 
 // serveInTurns lets the same time pass for each cache.
 func serveInTurns(caches []*cache, requests int) error {
-	start := time.Now()
-	for done := 0; done < requests; done += depth {
+	const turnBytes, longestTurn = 128 << 10, 512
+	start, data := time.Now(), caches[0].data
+	turn := min(max(turnBytes/(data.bytes/data.keys), depth), longestTurn)
+	for done := 0; done < requests; done += turn {
 		for _, c := range caches {
-			if err := c.serve(min(depth, requests-done)); err != nil {
+			if err := c.serve(min(turn, requests-done)); err != nil {
 				return err
 			}
 		}
