@@ -71,6 +71,7 @@ type Engine struct {
 	reports     reports
 	workers     sync.Pool
 	longScripts atomic.Int32
+	stopping    atomic.Int32 // see StopQueries
 	nextLane    atomic.Int32
 	pusher      pusher
 	hooksMu     sync.Mutex // for changing guards and observers

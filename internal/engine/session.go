@@ -79,6 +79,7 @@ type Session struct {
 	delayed      bool // by ErrDelayed, until Feed goes on
 	awaitsProxy  bool
 	disconnected atomic.Bool // by another client's command
+	querying     atomic.Bool // see Call.RunQuery
 	fieldsets    fieldsets
 	onClose      []func(*Call)
 	onReset      []func(*Call)

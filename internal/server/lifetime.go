@@ -45,6 +45,7 @@ func (s *Server) load() error {
 // Shutdown saves as the flags and settings say, and closes Done. After an error the server goes on.
 func (s *Server) Shutdown(ctx context.Context, flags config.ShutdownFlags) error {
 	s.log.Info("shutting down")
+	defer s.Engine.StopQueries()()
 	if s.Group != nil && !flags.Now {
 		s.Group.Resign(ctx)
 	}

@@ -124,6 +124,7 @@ func (s *Server) Close() error {
 }
 
 func (s *Server) close() error {
+	s.Engine.StopQueries()
 	s.end(nil)
 	s.mu.Lock()
 	err := errors.Join(s.failure, s.closeListeners())

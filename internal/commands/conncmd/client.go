@@ -47,7 +47,7 @@ func ClientCommand(others ...*engine.Command) *engine.Command {
 		Name: "list", Syntax: "[TYPE <NORMAL | MASTER | REPLICA | PUBSUB> | ID id [id ...]]", Arity: -2, Flags: own | engine.Admin | engine.Roaming, Tips: variable, Run: listClients,
 		Summary: "Describes the connections.", Complexity: "O(N) for N connections",
 	}, {
-		Name: "kill", Arity: -3, Flags: anyone, Run: killClients,
+		Name: "kill", Arity: -3, Flags: own | engine.Admin | engine.Roaming, Run: killClients,
 		Syntax: "[ID id] [TYPE <NORMAL | MASTER | REPLICA | PUBSUB>] [USER username] [ADDR ip:port] [LADDR ip:port] " +
 			"[SKIPME <YES | NO>] [MAXAGE seconds]",
 		Summary: "Closes the connections that pass every filter, or the one from a lone address.", Complexity: "O(N) for N connections",

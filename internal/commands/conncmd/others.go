@@ -12,10 +12,10 @@ import (
 // A filter chooses sessions.
 type filter func(*engine.Session) bool
 
-func sessionsThatPass(e *engine.Engine, filters ...filter) []*engine.Session {
-	return slices.DeleteFunc(e.Sessions(), func(s *engine.Session) bool {
-		return slices.ContainsFunc(filters, func(passes filter) bool { return !passes(s) })
-	})
+func allOf(filters []filter) filter {
+	return func(s *engine.Session) bool {
+		return !slices.ContainsFunc(filters, func(passes filter) bool { return !passes(s) })
+	}
 }
 
 func ofType(name []byte) (filter, error) {
@@ -69,11 +69,12 @@ func listClients(c *engine.Call) error {
 
 func killClients(c *engine.Call) error {
 	if len(c.Args) == 3 {
-		if kill(c, fromAddress(c.Args[2])) == 0 {
+		killed, err := c.KillClients(fromAddress(c.Args[2]))
+		if err == nil && killed == 0 {
 			return engine.Error("ERR No such client")
 		}
 		c.Reply.OK()
-		return nil
+		return err
 	}
 	// A filter that is given again replaces the earlier one.
 	filters := map[string]filter{"skipme": func(s *engine.Session) bool { return s != c.Session }}
@@ -88,16 +89,9 @@ func killClients(c *engine.Call) error {
 		}
 		filters[name] = f
 	}
-	c.Reply.Int(kill(c, slices.Collect(maps.Values(filters))...))
-	return nil
-}
-
-func kill(c *engine.Call, filters ...filter) int {
-	victims := sessionsThatPass(c.Engine, filters...)
-	for _, s := range victims {
-		c.Disconnect(s)
-	}
-	return len(victims)
+	killed, err := c.KillClients(allOf(slices.Collect(maps.Values(filters))))
+	c.Reply.Int(killed)
+	return err
 }
 
 // killFilter makes a filter whose value is argument i.

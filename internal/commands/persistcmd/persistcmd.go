@@ -36,7 +36,7 @@ func Commands(e *engine.Engine, m *persist.Manager, shutdown func(context.Contex
 			Categories: "admin dangerous", Tips: "nondeterministic_output",
 			Summary: "Returns when the dump file was last written.", Complexity: "O(1)"},
 		&engine.Command{Name: "shutdown", Arity: -1, Run: h.stop, FlagsFor: shutdownFlags,
-			Flags:  engine.Admin | engine.NoScript | engine.Loading | engine.Stale | engine.NoMulti | engine.AllowBusy | engine.Exclusive,
+			Flags:  engine.Admin | engine.NoScript | engine.Loading | engine.Stale | engine.NoMulti | engine.AllowBusy | engine.Roaming,
 			Syntax: "[NOSAVE | SAVE] [NOW] [FORCE] [ABORT]", Summary: "Saves as configured, and stops the server.", Complexity: "O(N) for N keys when saving"},
 	)
 }
@@ -140,7 +140,7 @@ func parseShutdown(args [][]byte) (flags config.ShutdownFlags, abort bool, err e
 }
 
 // shutdownFlags lets only SHUTDOWN NOSAVE past a busy script, whose changes are half made.
-// Being Exclusive, it waits for one that is not busy yet.
+// It waits for one that is not busy yet.
 func shutdownFlags(c *engine.Call) engine.Flags {
 	if flags, _, _ := parseShutdown(c.Args); flags.NoSave {
 		return c.Flags
@@ -157,6 +157,9 @@ func (h handlers) stop(c *engine.Call) error {
 		return engine.Error("ERR No shutdown in progress.")
 	case !c.CanBlock():
 		return engine.Error("ERR SHUTDOWN needs a connection")
+	}
+	if busy := c.ExcludeOthers(); busy != nil && !flags.NoSave {
+		return busy
 	}
 	return c.Detach(func(ctx context.Context, _ *resp.Writer) error {
 		// The server stops even if the client does not wait to see it.

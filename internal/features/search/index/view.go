@@ -98,7 +98,7 @@ func (x *Index) read(c *engine.Call, options Options, work func(*View) error) er
 	if b == nil {
 		return c.Refusal()
 	}
-	return c.RunScript(func() error {
+	return c.RunQuery(func() error {
 		x.await(b, c.TakeTurns)
 		v := &View{store: x.store, snapshot: x.openSnapshot(b), scratch: takeScratch(), Definition: x.Definition}
 		defer v.close()
@@ -136,6 +136,8 @@ func (v *View) Check() bool {
 		v.fail(ErrTimeout)
 	} else if v.dropped.Load() && !v.nested {
 		v.fail(errDropped)
+	} else if err := v.call.QueryStopped(v.began); err != nil {
+		v.fail(err)
 	}
 	return v.err == nil
 }
