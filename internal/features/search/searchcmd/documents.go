@@ -133,7 +133,7 @@ func readAddition(args [][]byte) (a addition, _ error) {
 	return a, r.Err
 }
 
-// addDocument is journaled as it was sent, as it may change the definition too.
+// addDocument is journaled as DEL and HSET, as on Redis, whose replicas may crash on FT.ADD itself.
 func (h *handlers) addDocument(c *engine.Call) error {
 	x, err := h.describe(c)
 	if err != nil {
@@ -168,8 +168,8 @@ func (h *handlers) addDocument(c *engine.Call) error {
 			return err
 		}
 	}
-	if !a.partial {
-		k.Remove()
+	if c.NoEffect(); !a.partial && k.Remove() {
+		k.SideEffect("DEL")
 	}
 	for pair := range slices.Chunk(a.pairs, 2) {
 		k.NoteSubkey(pair[0])
@@ -177,14 +177,18 @@ func (h *handlers) addDocument(c *engine.Call) error {
 	}
 	if len(a.pairs) > 0 {
 		k.Changed(config.EventHash, "hset")
+		k.SideEffect("HSET").Bytes(a.pairs...)
 	}
 	c.Reply.OK()
 	if d.ScoreField == x.ScoreField && d.LanguageField == x.LanguageField && d.PayloadField == x.PayloadField {
 		return nil
 	}
 	k.Close()
-	c.ChangedServer()
 	d.Fields, d.SkipInitialScan = slices.Clone(d.Fields), false
+	h.recordDrop(c, x)
+	for _, command := range d.Commands() {
+		h.record(c, command...)
+	}
 	return h.build(c, &d)
 }
 

@@ -117,6 +117,8 @@ func TestDefinitionsMoveBothWays(t *testing.T) {
 			replica.expectShape(master.shape())
 			master.do("FT.CREATE late SCHEMA t TEXT")
 			eventually(t, "the index arrives", func() bool { return len(replica.do("FT._LIST").Elems) == 3 })
+			master.do("FT.ADD late added 0.5 FIELDS t word")
+			eventually(t, "the document arrives", func() bool { return replica.do("HGET added t").Text == "word" })
 			master.do("FLUSHALL")
 			eventually(t, "the flush arrives", func() bool { return len(replica.do("FT._LIST").Elems) == 0 })
 		})
