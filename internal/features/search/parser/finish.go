@@ -203,11 +203,16 @@ func (p *parser) finishPattern(n *tree.Node) {
 		n.Op = tree.Nothing
 		return
 	}
-	if n.Text = analysis.Fold(n.Text); utf8.RuneCountInString(n.Text) > MaxPatternRunes {
-		p.fail(fault.Limit, "%s query string is too long. Maximum allowed length is %d", patternNames[n.Op], MaxPatternRunes)
-	}
+	n.Text = analysis.Fold(n.Text)
+	p.limitPattern(n)
 	if n.Op == tree.Wildcard {
 		n.Text = strings.ReplaceAll(dropBackslashes(n.Text), `\`, `\\`)
+	}
+}
+
+func (p *parser) limitPattern(n *tree.Node) {
+	if utf8.RuneCountInString(n.Text) > MaxPatternRunes {
+		p.fail(fault.Limit, "%s query string is too long. Maximum allowed length is %d", patternNames[n.Op], MaxPatternRunes)
 	}
 }
 
@@ -237,6 +242,7 @@ func (p *parser) finishTags(n *tree.Node) {
 		}
 		if tag.Text = f.Fold(unescape(tag.Text)); tag.Op == tree.Wildcard {
 			tag.Text = dropBackslashes(tag.Text)
+			p.limitPattern(tag) // Matching may take its length times that of a tag.
 		}
 	}
 	if n.Children = slices.DeleteFunc(n.Children, p.tooShort); len(n.Children) == 0 {

@@ -22,7 +22,7 @@ const (
 	MaxTags       = 1 << 20
 	// MaxParamBytes counts each use of a parameter, as each takes time by its length.
 	MaxParamBytes = 64 << 20
-	// MaxPatternRunes bounds a prefix, suffix, infix, wildcard or fuzzy term on TEXT fields.
+	// MaxPatternRunes bounds a prefix, suffix, infix, wildcard or fuzzy term on TEXT fields, and a wildcard on tags.
 	MaxPatternRunes = 1024
 )
 

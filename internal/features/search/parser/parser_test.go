@@ -83,14 +83,15 @@ func TestLimits(t *testing.T) {
 	o := options(t, 2)
 	o.Params = map[string]string{"p": strings.Repeat("x", 1<<20)}
 	for query, want := range map[string]string{
-		strings.Repeat("(", 1<<20):                                   "nest",
-		strings.Repeat("-", 1<<20) + "x":                             "nest",
-		strings.Repeat("x ", 1<<20):                                  "conditions",
-		`"` + strings.Repeat("x ", 1<<20) + `"`:                      "conditions",
-		"@g:{" + strings.Repeat("x|", parser.MaxTags) + "x}":         "tags",
-		"@g:{" + strings.Repeat("$p|", 100) + "x}":                   "parameters",
-		"%" + strings.Repeat("x", parser.MaxPatternRunes+1) + "%":    "too long",
-		"w'" + strings.Repeat("x*", parser.MaxPatternRunes/2) + "?'": "too long",
+		strings.Repeat("(", 1<<20):                                     "nest",
+		strings.Repeat("-", 1<<20) + "x":                               "nest",
+		strings.Repeat("x ", 1<<20):                                    "conditions",
+		`"` + strings.Repeat("x ", 1<<20) + `"`:                        "conditions",
+		"@g:{" + strings.Repeat("x|", parser.MaxTags) + "x}":           "tags",
+		"@g:{" + strings.Repeat("$p|", 100) + "x}":                     "parameters",
+		"@g:{w'*" + strings.Repeat("x", parser.MaxPatternRunes) + "'}": "too long",
+		"%" + strings.Repeat("x", parser.MaxPatternRunes+1) + "%":      "too long",
+		"w'" + strings.Repeat("x*", parser.MaxPatternRunes/2) + "?'":   "too long",
 	} {
 		if _, err := parser.Parse(query, o); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.20s... gives %v", query, err)

@@ -34,7 +34,9 @@ func Parse(text string, flat bool) (*Shape, error) {
 	} else if g.IsEmpty() {
 		return nil, errEmpty
 	}
-	g = closed(g.Force2D())
+	if g = closed(g.Force2D()); isTooIntricate(g) {
+		return nil, errIntricate
+	}
 	if err := g.Validate(); err != nil {
 		return nil, fmt.Errorf("invalid geometry: %w", err)
 	}
@@ -106,6 +108,8 @@ func (s *Shape) Within(other *Shape) bool {
 		return s.sphere.within(other.sphere)
 	case s.geometry.IsPoint(): // The general way is many times slower.
 		return geom.Intersects(s.geometry, other.geometry) && !geom.Intersects(s.geometry, other.geometry.Boundary())
+	case crossOften(s.geometry, other.geometry):
+		return false
 	}
 	within, err := geom.Within(s.geometry, other.geometry)
 	return within && err == nil

@@ -1,6 +1,11 @@
 package shape
 
-import "testing"
+import (
+	"fmt"
+	"math"
+	"strings"
+	"testing"
+)
 
 func TestRelations(t *testing.T) {
 	const framed = "POLYGON((0 0, 0 10, 10 10, 10 0, 0 0), (4 4, 4 6, 6 6, 6 4, 4 4))"
@@ -31,6 +36,37 @@ func TestRelations(t *testing.T) {
 				t.Errorf("%s, flat %v: within %v, intersects %v", c.text, flat, s.Within(frame), s.Intersects(frame))
 			}
 		}
+	}
+}
+
+// star has points at two distances from a centre, in turn.
+func star(points int, x, inner, outer float64) string {
+	var xys []string
+	for i := range points {
+		sin, cos := math.Sincos(2 * math.Pi * float64(i) / float64(points))
+		radius := []float64{inner, outer}[i%2]
+		xys = append(xys, fmt.Sprintf("%.9f %.9f", x+radius*cos, radius*sin))
+	}
+	return "POLYGON((" + strings.Join(xys, ",") + "))"
+}
+
+func TestIntricateShapesAreCheapOrRefused(t *testing.T) {
+	parse := func(text string) *Shape {
+		s, err := Parse(text, true)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return s
+	}
+	if _, err := Parse(star(20_000, 0, 1, 40), true); err != errIntricate {
+		t.Errorf("a large star gives %v", err)
+	}
+	small, shifted, disc := parse(star(1000, 0, 1, 40)), parse(star(1000, 3, 1, 40)), parse(star(5000, 0, 50, 50))
+	if !small.Within(disc) || !small.Within(small) || small.Within(shifted) {
+		t.Error("a star is within the wrong shapes")
+	}
+	if allocations := testing.AllocsPerRun(1, func() { small.Within(shifted) }); allocations > 10_000 {
+		t.Errorf("crossing stars take %v allocations", allocations)
 	}
 }
 
