@@ -4,6 +4,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"golang.org/x/text/cases"
+
 	"github.com/redstartdb/redstart/internal/base/mem"
 )
 
@@ -32,6 +34,42 @@ func AppendFolded(dst, text []byte) []byte {
 		text = text[size:]
 	}
 	return dst
+}
+
+var caseFolder = cases.Fold()
+
+// SortKey returns what a SORTABLE text sorts and groups by. That is Unicode's case folding, in which ß is ss.
+func SortKey(text string) string {
+	if isASCII(mem.StringBytes(text)) {
+		return Fold(text)
+	}
+	return caseFolder.String(text)
+}
+
+// AppendSortKey appends the SortKey of a text.
+func AppendSortKey(dst, text []byte) []byte {
+	if isASCII(text) {
+		return appendLowerASCII(dst, text)
+	}
+	return append(dst, caseFolder.Bytes(text)...)
+}
+
+// SortsAsItIs reports whether a text in lower case is its own SortKey.
+func SortsAsItIs(lower []byte) bool {
+	if isASCII(lower) {
+		return true
+	}
+	same, _ := caseFolder.Span(lower, true)
+	return same == len(lower)
+}
+
+func isASCII(text []byte) bool {
+	for _, c := range text {
+		if c >= utf8.RuneSelf {
+			return false
+		}
+	}
+	return true
 }
 
 func appendLowerASCII(dst, text []byte) []byte {

@@ -3,6 +3,7 @@ package index
 import (
 	"bytes"
 	"math"
+	"sync/atomic"
 
 	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/engine"
@@ -32,6 +33,8 @@ type field struct {
 	// deadlines has when the field of a hash expires, and missing has 1 for documents that lack it.
 	deadlines, missing int
 	vectors            *nearest.Field
+	// sortsOtherwise is set once a SORTABLE tag has been indexed whose key is not what it sorts by.
+	sortsOtherwise atomic.Bool
 }
 
 // A layout maps a Definition to the columns of segments.
@@ -79,7 +82,7 @@ func (l *layout) place(f *field, pool *mem.Pool) {
 		f.vectors, l.hasVectors = nearest.New(f.Vector, pool), true
 	case schema.Text:
 		if f.foldsToSort() {
-			f.strings = l.addStrings(analysis.AppendFolded, false)
+			f.strings = l.addStrings(analysis.AppendSortKey, false)
 		} else if f.Sortable {
 			f.strings = l.addStrings(appendVerbatim, false)
 		}
@@ -128,7 +131,11 @@ func (f *field) appendTag(dst, piece []byte) []byte {
 	if f.CaseSensitive {
 		return append(dst, f.trim(piece)...)
 	}
-	return analysis.AppendFolded(dst, f.trim(piece))
+	keyed := analysis.AppendFolded(dst, f.trim(piece))
+	if f.foldsToSort() && !f.sortsOtherwise.Load() && !analysis.SortsAsItIs(keyed[len(dst):]) {
+		f.sortsOtherwise.Store(true)
+	}
+	return keyed
 }
 
 // indexedBytes estimates what indexing a text of the field takes.

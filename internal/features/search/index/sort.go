@@ -132,6 +132,7 @@ func (s *sorter) orderedColumn(p *part) *segment.Column {
 		return &p.Numbers[f.numbers].Column
 	case f.Type == schema.Text:
 		return &p.Strings[f.strings].Column
+	case f.sortsOtherwise.Load():
 	case p.Strings[f.strings].Verbatim() && len(p.Strings[f.strings].RestDocs) == 0 && (!f.CaseSensitive || !f.foldsToSort()):
 		return &p.Strings[f.strings].Column
 	}

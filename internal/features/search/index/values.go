@@ -101,7 +101,7 @@ func (v *View) load(doc Doc, field int) (loaded Value) {
 	return loaded
 }
 
-// SortValue returns what a document sorts by. That is in lower case if the field is SORTABLE without UNF.
+// SortValue returns what a document sorts by. That is case-folded if the field is SORTABLE without UNF.
 // It needs Options.Keys for a field that is not stored.
 func (v *View) SortValue(doc Doc, field int) Value {
 	if !v.Stores(field) {
@@ -109,7 +109,7 @@ func (v *View) SortValue(doc Doc, field int) Value {
 	}
 	key := v.Value(doc, field)
 	if v.fields[field].foldsToSort() {
-		key.Text = analysis.Fold(key.Text)
+		key.Text = analysis.SortKey(key.Text)
 	}
 	return key
 }

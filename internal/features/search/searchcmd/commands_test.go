@@ -27,6 +27,24 @@ func TestReplies(t *testing.T) {
 		EVAL 'return redis.call("FT.SEARCH", "c", "@age:[28 28]", "RETURN", 1, "sex")' 0 => [1 c:2 [sex male]]`)
 }
 
+func TestSortableTextsAreCaseFolded(t *testing.T) {
+	n := start(t, "")
+	n.replay(`
+		FT.CREATE i SCHEMA t TEXT SORTABLE g TAG SORTABLE => OK
+		HSET 1 t mast g mast => 2
+		HSET 2 t Maß g maß => 2
+		HSET 3 t MASS g mass => 2`)
+	for range 2 {
+		n.replay(`
+			FT.SEARCH i * SORTBY t NOCONTENT WITHSORTKEYS LIMIT 0 1 => [3 2 $mass]
+			FT.SEARCH i * SORTBY g DESC NOCONTENT LIMIT 0 1 => [3 1]
+			FT.SEARCH i @g:{mass} NOCONTENT => [1 3]
+			FT.AGGREGATE i * GROUPBY 2 @t @g REDUCE COUNT 0 AS n => [2 [t mast g mast n 1] [t mass g mass n 2]]`)
+		n.do("HSET 2 t Maß")
+		n.do("HSET 3 t MASS")
+	}
+}
+
 func TestRepliesInRESP3(t *testing.T) {
 	n := shop(t, "")
 	n.do("HELLO 3")
@@ -80,6 +98,7 @@ func TestDeprecatedDocumentCommands(t *testing.T) {
 	n := start(t, t.TempDir())
 	n.replay(`
 		FT.CREATE i SCHEMA t TEXT n NUMERIC => OK
+		FT.ALIASADD alias i => OK
 		FT.ADD i a 0.5 PAYLOAD p FIELDS t word n 1 => OK
 		FT.ADD i a 1 FIELDS t other => SEARCH_DOCUMENT_EXISTS Document already exists
 		FT.ADD i a 0.5 REPLACE PARTIAL IF @n>1 FIELDS n 2 => NOADD
@@ -87,10 +106,13 @@ func TestDeprecatedDocumentCommands(t *testing.T) {
 		FT.ADD i b 1 FIELDS t gone n 1 => OK
 		FT.ADD i b 1 REPLACE FIELDS t new => OK
 		FT.GET i b => [t new]
+		FT.ADD i c 1 FIELDS t gone n 1 => OK
+		FT.ADD i c 1 REPLACE FIELDS t new => OK
 		FT.DEL i b => 1`)
 	n.restart()
 	n.replay(`
-		FT.MGET i a b => [[t word n 3] nil]
+		FT.MGET alias a b c => [[t word n 3] nil [t new]]
+		FT.DEL i c => 1
 		FT.SEARCH i word WITHSCORES WITHPAYLOADS SCORER DOCSCORE => [1 a 0.5 p [t word n 3]]
 		FT.SEARCH i * WITHSCORES SCORER HAMMING PAYLOAD q NOCONTENT => [1 a 0.5]`)
 }
@@ -109,6 +131,15 @@ func TestQueriesNeedEveryKeyOfTheIndex(t *testing.T) {
 		}
 		c.replay("FT.DROPINDEX c DD => " + refusal)
 	}
+}
+
+func TestAUserCannotHideTheAliasOfAnothersIndex(t *testing.T) {
+	shop(t, "").replay(`
+		FT.ALIASADD live c => OK
+		ACL SETUSER u on nopass +@search ~u:* => OK
+		AUTH u any => OK
+		FT.CREATE live PREFIX 1 u: SCHEMA t TEXT => NOPERM User does not have the required permissions to query the index
+		FT.CREATE own PREFIX 1 u: SCHEMA t TEXT => OK`)
 }
 
 func TestQueriesWaitForTheBuild(t *testing.T) {

@@ -101,6 +101,12 @@ func (h *handlers) create(c *engine.Call, r repeat) error {
 	if err := checkAccess(c, d, access); err != nil {
 		return err
 	}
+	// A name goes before an alias, so the new index takes the other's queries.
+	if hidden := h.aliased(c.Args[1]); hidden != nil {
+		if err := checkAccess(c, hidden.Definition, acl.ReadAccess); err != nil {
+			return err
+		}
+	}
 	if err := h.build(c, d); err != nil {
 		return err
 	}

@@ -71,7 +71,7 @@ func (d *documents) valueOf(in pipeline.Input, stored index.Value) (v expression
 
 func (d *documents) folded(in pipeline.Input, v expression.Value) expression.Value {
 	if in.Kind == pipeline.SortValue && !d.index.Fields[in.Number].Unnormalized {
-		v.Text = analysis.Fold(v.Text)
+		v.Text = analysis.SortKey(v.Text)
 	}
 	return v
 }
