@@ -30,7 +30,7 @@ var (
 
 // Main runs the program on the process's standard streams and returns its exit status.
 func Main(args []string) int {
-	out := newConsole(os.Stdout)
+	out := newOutput(os.Stdout)
 	err := run(context.Background(), args, out)
 	if err = errors.Join(err, out.flush()); err != nil {
 		report(err)
@@ -39,7 +39,7 @@ func Main(args []string) int {
 	return 0
 }
 
-func run(ctx context.Context, args []string, out *console) error {
+func run(ctx context.Context, args []string, out *output) error {
 	opts, err := parseOptions(args, out.isTerminal)
 	switch {
 	case errors.Is(err, flag.ErrHelp):

@@ -177,7 +177,7 @@ func (s *session) help(topic []string) error {
 	return s.out.flush()
 }
 
-func (doc *commandDoc) print(out *console) {
+func (doc *commandDoc) print(out *output) {
 	out.styled(bold, "\n  "+doc.name)
 	out.print(strings.TrimRight(" "+doc.arguments.String(), " ") + "\n")
 	for _, field := range [][2]string{

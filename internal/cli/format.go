@@ -22,6 +22,7 @@ const (
 type format struct {
 	style                       style
 	betweenElements, afterReply string // For styleRaw.
+	showsUTF8                   bool   // A person reads it, so text is not spelt out in ASCII.
 }
 
 func (f format) reply(v client.Value) string {
@@ -84,7 +85,7 @@ func (p *printer) readable(v client.Value, indent string) {
 	case len(v.Elems) > 0:
 		p.numbered(v, indent)
 	case v.Kind == client.Bulk:
-		p.write(quote(v.Text))
+		p.write(p.quote(v.Text))
 	case v.Kind == client.Bool:
 		p.write("(", truth(v), ")")
 	default:
@@ -206,8 +207,18 @@ func (p *printer) jsonString(text string) {
 	p.write(escape(text, "\"\\\n\r\t\b\f", `"\nrtbf`, `\u%04x`, 0xff))
 }
 
+const inputSpecials, inputLetters = "\"\\\n\r\t\b\a", `"\nrtba`
+
 // quote writes text in ASCII, in the form that is accepted as input.
-func quote(text string) string { return escape(text, "\"\\\n\r\t\b\a", `"\nrtba`, `\x%02x`, '~') }
+func quote(text string) string { return escape(text, inputSpecials, inputLetters, `\x%02x`, '~') }
+
+// quote writes text in the form that is accepted as input. For a person, only what is not text is escaped.
+func (f format) quote(text string) string {
+	if !f.showsUTF8 {
+		return quote(text)
+	}
+	return escapeControls(escape(text, inputSpecials, inputLetters, `\x%02x`, 0xff))
+}
 
 // escape puts text in double quotes. A special byte becomes a backslash and the letter at the
 // same index; other bytes outside ' ' to lastPlain are written in the numeric format.

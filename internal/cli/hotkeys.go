@@ -42,7 +42,7 @@ func (s *session) hotKeys(ctx context.Context) error {
 	}
 	s.out.printf("-------- summary -------\n\nSampled %d keys in the keyspace!\n", sampled)
 	for _, key := range hottest {
-		s.out.printf("hot key found with counter: %d\tkeyname: %s\n", key.frequency, quote(key.name))
+		s.out.printf("hot key found with counter: %d\tkeyname: %s\n", key.frequency, s.opts.format.quote(key.name))
 	}
 	return nil
 }

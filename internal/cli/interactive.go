@@ -73,10 +73,12 @@ func (s *session) runInterruptibly(parent context.Context, job func(context.Cont
 	return s.out.flush() == nil
 }
 
+const notConnected = "(not connected)"
+
 func (s *session) prompt() string {
 	prompt := oneLine(s.address)
 	if s.conn == nil {
-		prompt += "(not connected)"
+		prompt += notConnected
 	}
 	if s.db != 0 {
 		prompt += fmt.Sprintf("[%d]", s.db)

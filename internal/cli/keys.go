@@ -99,7 +99,7 @@ func (s *session) surveyKeys(ctx context.Context, size measure) error {
 	} else if err != nil {
 		return err
 	}
-	found.print(s.out)
+	found.print(s.out, s.opts.format)
 	return err
 }
 
@@ -148,14 +148,14 @@ func (found *survey) count(keyType, key, unit string) {
 	found.nameBytes += len(key)
 }
 
-func (found *survey) print(out *console) {
+func (found *survey) print(out *output, f format) {
 	keys := float64(max(found.keys, 1))
 	out.printf("-------- summary -------\n\nSampled %d keys in the keyspace!\n", found.keys)
 	out.printf("Total key length in bytes is %d (avg len %.2f)\n\n", found.nameBytes, float64(found.nameBytes)/keys)
 	names := slices.Sorted(maps.Keys(found.types))
 	for _, name := range names {
 		if kind := found.types[name]; kind.unit != "" {
-			out.printf("Biggest %6s found %s has %d %s\n", name, quote(kind.biggest), kind.biggestSize, kind.unit)
+			out.printf("Biggest %6s found %s has %d %s\n", name, f.quote(kind.biggest), kind.biggestSize, kind.unit)
 		}
 	}
 	out.print("\n")

@@ -47,6 +47,7 @@ type options struct {
 	version               bool
 	connectsItself        bool
 	replace, takeOver     bool
+	consolePort           int
 }
 
 const forever = -1
@@ -61,6 +62,7 @@ func (o *options) times(otherwise int) int {
 
 func parseOptions(args []string, toTerminal bool) (*options, error) {
 	o := &options{network: "tcp", showPushes: toTerminal, pipeTimeout: 30 * time.Second}
+	o.format.showsUTF8 = toTerminal
 	if !toTerminal {
 		o.format.style = styleRaw
 	}
@@ -290,7 +292,7 @@ func usage() string {
 	for _, section := range []struct {
 		title  string
 		define func(*flag.FlagSet)
-	}{{"Connection", o.connectionFlags}, {"Commands and output", o.commandFlags}, {"Tools", o.modeFlags}, {"Whole data sets", o.jobFlags}} {
+	}{{"Connection", o.connectionFlags}, {"Commands and output", o.commandFlags}, {"Tools", o.modeFlags}, {"The console, and whole data sets", o.jobFlags}} {
 		var flags flag.FlagSet
 		section.define(&flags)
 		text += "\n" + section.title + ":\n"

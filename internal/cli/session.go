@@ -23,7 +23,7 @@ var (
 // A session is a connection, and what is needed to put a new one in the same state.
 type session struct {
 	opts        *options
-	out         *console
+	out         *output
 	interactive bool
 	progress    *progress // of a job
 	sawError    bool      // An error reply was printed.
@@ -46,7 +46,7 @@ type connectionState struct {
 	queued            [][]string // since MULTI
 }
 
-func newSession(opts *options, out *console) (s *session, err error) {
+func newSession(opts *options, out *output) (s *session, err error) {
 	s = &session{opts: opts, out: out, network: opts.network, address: net.JoinHostPort(opts.host, opts.port)}
 	if opts.socket != "" {
 		s.network, s.address = "unix", opts.socket

@@ -193,3 +193,11 @@ func TestServerCannotControlTheTerminal(t *testing.T) {
 		}
 	}
 }
+
+func TestTerminalShowsText(t *testing.T) {
+	server := testpeer.Redis.Start(t)
+	do(t, server, "SET", "clé", "Zoë 東京\n\x1b\x7f\u009b\u202e\xff\"")
+	startTerminal(t, server.Port, os.DevNull, "GET", "clé").await(`"Zoë 東京\n\x1b\x7f\xc2\x9b\xe2\x80\xae\xff\""`)
+	startTerminal(t, server.Port, os.DevNull, "--bigkeys").await(`found "clé"`)
+	expect(t, server.Port, "", "--no-raw GET clé", 0, `"Zo\\xc3\\xab .*`)
+}

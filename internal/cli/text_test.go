@@ -56,6 +56,10 @@ func FuzzText(f *testing.F) {
 		if words, _ := splitWords(quote(text)); !slices.Equal(words, []string{text}) {
 			t.Errorf("quoted text reads back as %q", words)
 		}
+		shown := format{showsUTF8: true}.quote(text)
+		if words, _ := splitWords(shown); !slices.Equal(words, []string{text}) || shown != escapeControls(shown) {
+			t.Errorf("%q reads back as %q, or has controls", shown, words)
+		}
 		safe := strings.NewReplacer("\r\n", "", "\n", "", "\t", "").Replace(escapeControls(text))
 		if !utf8.ValidString(safe) || strings.ContainsFunc(safe, unicode.IsControl) {
 			t.Errorf("controls remain in %q", safe)

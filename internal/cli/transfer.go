@@ -29,6 +29,7 @@ type job struct {
 }
 
 var jobs = []job{
+	{"console", "", "serve a web page on loopback that shows what the server is doing", (*session).serveConsole},
 	{"backup", "DIR", "save a server, a group or a cluster in a new directory", (*session).backup},
 	{"restore", "DIR|FILE", "verify a backup or an RDB file, and load it", (*session).restore},
 	{"verify-backup", "DIR|FILE", "only verify it; this needs no server", (*session).verifyBackup},
@@ -37,6 +38,7 @@ var jobs = []job{
 }
 
 func (o *options) jobFlags(f *flag.FlagSet) {
+	f.IntVar(&o.consolePort, "console-port", 0, "the `port` of the console's page (any that is free)")
 	f.BoolVar(&o.replace, "replace", false, "let restore or move-in delete the data that the target has")
 	f.BoolVar(&o.takeOver, "take-over", false, "let move-in stop the source's writes, and take them over")
 }

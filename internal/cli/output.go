@@ -23,40 +23,43 @@ const (
 	plain       = "\x1b[0m"
 )
 
-// A console is standard output. Pipes and files get exact bytes; a terminal gets no control sequences but ours.
+// An output is where replies go. Pipes and files get exact bytes; a terminal gets no control sequences but ours.
 // The first write error sticks, and flush returns it.
-type console struct {
+type output struct {
 	buffer     *bufio.Writer
 	isTerminal bool
+	isPage     bool // The console's prompt shows the text of a terminal, without its styles.
 }
 
-func newConsole(file *os.File) *console { return &console{bufio.NewWriter(file), isTerminal(file)} }
+func newOutput(file *os.File) *output {
+	return &output{buffer: bufio.NewWriter(file), isTerminal: isTerminal(file)}
+}
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
-func (c *console) print(text string) {
-	if c.isTerminal {
+func (o *output) print(text string) {
+	if o.isTerminal || o.isPage {
 		text = escapeControls(text)
 	}
-	_, _ = c.buffer.WriteString(text)
+	_, _ = o.buffer.WriteString(text)
 }
 
-func (c *console) printf(format string, args ...any) { c.print(fmt.Sprintf(format, args...)) }
+func (o *output) printf(format string, args ...any) { o.print(fmt.Sprintf(format, args...)) }
 
 // control sends a sequence of our own, to a terminal only.
-func (c *console) control(sequence string) {
-	if c.isTerminal {
-		_, _ = c.buffer.WriteString(sequence)
+func (o *output) control(sequence string) {
+	if o.isTerminal {
+		_, _ = o.buffer.WriteString(sequence)
 	}
 }
 
-func (c *console) styled(style, text string) {
-	c.control(style)
-	c.print(text)
-	c.control(plain)
+func (o *output) styled(style, text string) {
+	o.control(style)
+	o.print(text)
+	o.control(plain)
 }
 
-func (c *console) flush() error { return c.buffer.Flush() }
+func (o *output) flush() error { return o.buffer.Flush() }
 
 // warn writes a line to standard error.
 func warn(text string) { fmt.Fprintln(os.Stderr, escapeControls(text)) }
