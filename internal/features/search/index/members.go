@@ -151,7 +151,7 @@ func (s *store) commit(b *batch, pause func()) {
 		s.published = b
 	}
 	s.publish(b)
-	if _, _, found := s.chooseMerge(0, busyMerges); found {
+	if _, _, found := s.chooseMerge(0, s.fitted(busyMerges)); found {
 		s.catalog.wakeMerger()
 	}
 }

@@ -25,6 +25,24 @@ var (
 	quietMerges = mergePolicy{growth: 1.2, deadShare: 0.1, maxBytes: maxSegmentBytes}
 )
 
+// fitted adapts a policy to maxmemory. Keys are evicted, or writes refused, to make room for dead
+// documents and for the copy that a merge makes, so both must stay a small share of it.
+func (s *store) fitted(policy mergePolicy) mergePolicy {
+	const share = 32
+	if limit := s.engine.Config.Load().MaxMemory; limit > 0 {
+		policy.maxBytes = int(min(max(limit/share, int64(smallMerges.maxBytes)), int64(policy.maxBytes)))
+	}
+	if s.isNearlyFull() {
+		policy.deadShare = quietMerges.deadShare
+	}
+	return policy
+}
+
+func (s *store) isNearlyFull() bool {
+	limit := s.engine.Config.Load().MaxMemory
+	return limit > 0 && s.memory.Pool.Used() > limit-limit/8
+}
+
 // chooseMerge returns the first run of members, from some one on, that is worth merging.
 func (all *members) chooseMerge(first int, policy mergePolicy) (from, to int, found bool) {
 	for from = first; from < len(all.ordered); from++ {
@@ -130,8 +148,10 @@ func (s *store) mergeOne(policy mergePolicy, pause func()) bool {
 	const copies = 4 // The result grows on the Go heap first.
 	s.editing.Lock()
 	defer s.editing.Unlock()
+	policy = s.fitted(policy)
 	from, to, found := s.chooseMerge(0, policy)
-	if !found {
+	// Sources are freed only once no snapshot has them, and until then each merge adds a copy.
+	if !found || s.isNearlyFull() && s.retiredBytes() > policy.maxBytes {
 		return false
 	}
 	g := s.beginMerge(from, to)

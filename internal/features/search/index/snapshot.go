@@ -155,6 +155,18 @@ func (s *store) collect() {
 	}
 }
 
+// retiredBytes is the size of the segments that wait to be freed.
+func (s *store) retiredBytes() (bytes int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, g := range s.retired {
+		for _, old := range g.segments {
+			bytes += old.Bytes
+		}
+	}
+	return bytes
+}
+
 func (s *store) takeGarbage() (taken []garbage) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

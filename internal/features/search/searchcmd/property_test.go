@@ -154,6 +154,25 @@ func TestIndexesCountAsMemoryAndFollowEviction(t *testing.T) {
 	}
 }
 
+func TestMergesDoNotEmptyACache(t *testing.T) {
+	n, g := start(t, "", "--maxmemory", "12mb", "--maxmemory-policy", "allkeys-random"), newGenerator(5, 1)
+	n.do("FT.CREATE i SCHEMA t TEXT")
+	most := 0
+	for range 200 {
+		n.send(repeat(200, func() []string {
+			var text strings.Builder
+			for range 30 {
+				fmt.Fprintf(&text, "w%x ", g.IntN(1<<20))
+			}
+			return []string{"HSET", fmt.Sprint(g.Uint64()), "t", text.String()}
+		})...)
+		docs := int(n.do("FT.SEARCH i * LIMIT 0 0").Elems[0].Int)
+		if most = max(most, docs); docs < most/2 {
+			t.Fatalf("%d documents became %d", most, docs)
+		}
+	}
+}
+
 func TestUnusedTagsAreForgotten(t *testing.T) {
 	n, g, serial := start(t, ""), newGenerator(5, 50), 0
 	n.do(createIndex)
