@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/base/sysmem"
@@ -38,6 +39,13 @@ type merging struct {
 	parts    []pipeline.Part
 	warnings []string
 	memory   sysmem.Allowance
+	timeout  time.Duration
+	began    time.Time
+}
+
+// newMerging allows the merge the query's timeout anew, as it may have costly steps of its own.
+func newMerging(budget *sysmem.Budget, timeout time.Duration, parts ...pipeline.Part) *merging {
+	return &merging{parts: parts, memory: sysmem.Allowance{Budget: budget}, timeout: timeout, began: time.Now()}
 }
 
 func (m *merging) Reserve(bytes int) error {
@@ -47,8 +55,12 @@ func (m *merging) Reserve(bytes int) error {
 	return nil
 }
 
-// Check finds no fault, as the groups have kept to the timeout.
-func (m *merging) Check() error { return nil }
+func (m *merging) Check() error {
+	if m.timeout > 0 && time.Since(m.began) > m.timeout {
+		return index.ErrTimeout
+	}
+	return nil
+}
 
 func (m *merging) keep(bytes int) error {
 	if !m.memory.Budget.Admit(sysmem.Lasting, int64(bytes)) {
@@ -67,7 +79,7 @@ func (q spreadQuery) alone(r *request) error {
 	if err != nil {
 		return err
 	}
-	m := &merging{parts: []pipeline.Part{part}, memory: sysmem.Allowance{Budget: r.call.Engine.Memory}}
+	m := newMerging(r.call.Engine.Memory, r.timeout, part)
 	defer m.memory.End()
 	return merge(m, r.call.Reply)
 }
@@ -105,9 +117,9 @@ func (q spreadQuery) encodePart(r *request) ([]byte, error) {
 // decodingMerger returns the merge of encoded parts, which writes their profiles too if the request has one.
 func (q spreadQuery) decodingMerger(r *request) (func([][]byte, *resp.Writer) error, error) {
 	merge, err := q.merger(r)
-	budget, profiled := r.call.Engine.Memory, r.profile != nil
+	budget, timeout, profiled := r.call.Engine.Memory, r.timeout, r.profile != nil
 	return func(parts [][]byte, w *resp.Writer) error {
-		m, profiles := &merging{memory: sysmem.Allowance{Budget: budget}}, ""
+		m, profiles := newMerging(budget, timeout), ""
 		defer m.memory.End()
 		for _, part := range parts {
 			rows, head := pipeline.Rows{Count: 1, Bytes: part}, make([]expression.Value, headValues)
@@ -137,7 +149,7 @@ func (q spreadQuery) firstRound(r *request) (round, error) {
 	}
 	budget := r.call.Engine.Memory
 	return round{askCorpus, func(parts [][]byte, _ *resp.Writer) error {
-		m := &merging{memory: sysmem.Allowance{Budget: budget}}
+		m := newMerging(budget, 0)
 		defer m.memory.End()
 		sum, err := encodeCorpus(sumOfCorpora(parts...), m.Reserve)
 		if err != nil {
