@@ -54,6 +54,8 @@ type Set struct {
 	frozen  *frozen
 	// readers is shared by long reads that have let go of the key. Every change waits for them.
 	readers sync.RWMutex
+	// turn lets a change do that waiting without the key's lock, and keeps new reads from overtaking it. Nobody waits for it with that lock.
+	turn sync.RWMutex
 }
 
 var lastUID atomic.Uint64
@@ -84,12 +86,6 @@ func Create(cell *value.Cell, shape Shape, projection Projection) *Set {
 	cell.PutObject(Type, s)
 	return s
 }
-
-// Hold keeps the set as it is, and alive, until Release. Meanwhile it may be read without its key's lock.
-func (s *Set) Hold() { s.readers.RLock() }
-
-// Release ends a Hold.
-func (s *Set) Release() { s.readers.RUnlock() }
 
 // Index is for reading.
 func (s *Set) Index() *vector.Index { return &s.index }

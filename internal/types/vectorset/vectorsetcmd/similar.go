@@ -29,10 +29,24 @@ type search struct {
 
 func vsim(c *engine.Call) error {
 	set, err := read(c)
-	if set == nil {
-		c.Reply.Array(0)
-		return err
+	for set != nil {
+		answered, err := trySearch(c, set)
+		if answered || err != nil {
+			return err
+		}
+		c.Unlocked(set.AwaitChange)
+		k, err := c.Open(1, 0).Expect(vectorset.Type)
+		if err != nil {
+			return err
+		}
+		set = vectorset.Of(&k.Cell)
 	}
+	c.Reply.Array(0)
+	return err
+}
+
+// trySearch does not answer if the search is long and a change to the set is waiting.
+func trySearch(c *engine.Call, set *vectorset.Set) (answered bool, _ error) {
 	s := search{workspace: newWorkspace(), set: set, epsilon: 2}
 	defer s.release()
 	s.query = vector.Query{Vector: &s.vector, Count: defaultCount, Breadth: defaultSearchBreadth}
@@ -44,18 +58,20 @@ func vsim(c *engine.Call) error {
 		err = c.Reserve(2 * min(s.query.Count, set.Len()) * mem.SizeOf[vector.Hit]())
 	}
 	if err != nil {
-		return err
+		return false, err
 	}
 	if !s.mayBeLong() || !c.MayUnlock() {
 		s.answer(c)
-		return nil
+		return true, nil
 	}
-	set.Hold()
-	c.Unlocked(func() {
-		s.answer(c)
-		set.Release()
-	})
-	return nil
+	held := set.Hold()
+	if held {
+		c.Unlocked(func() {
+			s.answer(c)
+			set.Release()
+		})
+	}
+	return held, nil
 }
 
 // mayBeLong reports whether the search could take more than a fraction of a millisecond.

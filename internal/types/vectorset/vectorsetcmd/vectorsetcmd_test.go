@@ -9,13 +9,16 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
 	"github.com/redstartdb/redstart/internal/base/vector"
 	"github.com/redstartdb/redstart/internal/base/vector/vectortest"
+	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/engine/enginetest"
 	"github.com/redstartdb/redstart/internal/testpeer"
+	"github.com/redstartdb/redstart/internal/types/vectorset"
 	"github.com/redstartdb/redstart/internal/types/vectorset/vectorsetcmd"
 	"github.com/redstartdb/redstart/redstarttest"
 )
@@ -164,4 +167,28 @@ func TestAdditionsBesideOtherCommands(t *testing.T) {
 	if err := client.Restore(t.Context(), "checked", 0, client.Dump(t.Context(), "v").Val()).Err(); err != nil {
 		t.Error(err)
 	}
+}
+
+func TestAChangeWaitsForASearchWithoutItsShard(t *testing.T) {
+	e := enginetest.New(t, vectorsetcmd.Commands())
+	c, writer, searcher := e.Client(), e.Client(), e.Client()
+	for i := range 300 {
+		c.Do(fmt.Sprintf("VADD v VALUES 2 1 %d e%d", i, i))
+	}
+	var set *vectorset.Set
+	e.System(engine.WholeKeyspace, func(c *engine.Call) {
+		set = vectorset.Of(&c.OpenNamed(0, []byte("v"), 0).Cell)
+		set.Hold() // as a long search does
+	})
+	var wg sync.WaitGroup
+	defer wg.Wait()
+	defer set.Release()
+	wg.Go(func() { writer.Expect("VREM v e0", ":1") })
+	for giveUp := time.Now().Add(time.Minute); set.Hold(); time.Sleep(time.Millisecond) {
+		if set.Release(); time.Now().After(giveUp) {
+			t.Fatal("the change does not take its turn")
+		}
+	}
+	wg.Go(func() { searcher.Expect("VSIM v VALUES 2 1 0 COUNT 1 TRUTH", "*1 e1") })
+	c.Expect("VCARD v; VSIM v VALUES 2 1 0 COUNT 1", ":300 *1 e0")
 }

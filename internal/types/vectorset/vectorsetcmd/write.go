@@ -166,8 +166,17 @@ func vadd(c *engine.Call) error {
 	return nil
 }
 
+// awaitSearches lets other keys have the shard while long searches of the set come to an end.
+func awaitSearches(c *engine.Call) {
+	if s := vectorset.Of(&c.Open(1, 0).Cell); s != nil && s.IsHeld() && c.MayUnlock() {
+		c.Unlocked(s.TakeTurn)
+		s.EndTurn()
+	}
+}
+
 // write opens argument 1. As in Redis, that disturbs WATCH even if nothing comes of it.
 func write(c *engine.Call) (*engine.Key, error) {
+	awaitSearches(c)
 	k := c.Open(1, engine.ForWrite)
 	k.BreakWatches()
 	return k.Expect(vectorset.Type)
