@@ -172,6 +172,9 @@ func (c *conn) takeInput() {
 	if c.news&crowded != 0 && c.limits.droppableBytes.Load() > 0 {
 		c.dropRequest()
 	}
+	if c.patient && c.limits.timedOutAt.Load() != 0 {
+		c.news |= readable // The socket does not report a trickle.
+	}
 	c.ending = c.ending || c.aborted.Load()
 	if !c.runnable && c.wantsInput() {
 		c.read()

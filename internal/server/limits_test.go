@@ -217,3 +217,31 @@ func TestWritesAreRefusedNearTheLimit(t *testing.T) {
 	v.do("FLUSHALL")
 	eventually(t, "writes to work again", func() bool { _, err := v.Do("SET", "k", "v"); return err == nil })
 }
+
+func TestTimeoutSparesASlowUpload(t *testing.T) {
+	s := start(t, "--timeout", "1000")
+	v, now := visit(t, s), time.Now()
+	send := func(text string) {
+		_, err := v.socket.Write([]byte(text))
+		check(t, err)
+	}
+	send("*3\r\n$3\r\nSET\r\n$1\r\nk\r\n$1048576\r\n")
+	waiting := func() (bytes int64) {
+		for _, session := range s.Engine.Sessions() {
+			bytes += session.BytesIn.Load()
+		}
+		return bytes
+	}
+	eventually(t, "the start of the request", func() bool { return waiting() > 0 })
+	s.sweep(now)
+	s.sweep(now)
+	time.Sleep(20 * time.Millisecond) // for the turn that those cause
+	before := waiting()
+	send(megabyte[:100])
+	s.sweep(now.Add(time.Hour))
+	eventually(t, "the trickle to be read", func() bool { return waiting() > before })
+	send(megabyte[100:] + "\r\n")
+	if reply, err := v.Receive(); err != nil || reply.Text != "OK" {
+		t.Fatal(reply, err)
+	}
+}
