@@ -233,6 +233,20 @@ func (s String) CountBits(from, to int) int {
 	return bitvec.CountRange(s.Bytes(new(value.Digits)), from, to)
 }
 
+// IndexBit returns the first bit in [from, to), which lies within the string, that is set or clear as wanted, or -1.
+// It goes a piece at a time, so that a cold string is expanded no further than that bit.
+func (s String) IndexBit(from, to int, set bool) int {
+	const pieceBits = 8 * pieceBytes
+	for digits := new(value.Digits); from < to; {
+		start, end := from&^7, min(to, from-from%pieceBits+pieceBits)
+		if at := bitvec.Index(s.Span(start/8, (end+7)/8, digits), from-start, end-start, set); at >= 0 {
+			return start + at
+		}
+		from = end
+	}
+	return -1
+}
+
 // PrefetchByte starts loading a byte of a value, if that is a string which has it.
 func PrefetchByte(cell *value.Cell, at int, hint *value.Hint) {
 	if cell.Type() != value.String || cell.Form() == integerForm || cell.Form() == asciiForm {

@@ -128,12 +128,13 @@ func bitpos(c *engine.Call) error {
 	if err != nil {
 		return err
 	}
-	text := str.Of(&k.Cell).Bytes(new(value.Digits))
-	from, to := str.ClampRange(s.start, s.end, 8*len(text)/s.unit)
-	at := bitvec.Index(text, from*s.unit, to*s.unit, bit == 1)
+	text := str.Of(&k.Cell)
+	bits := 8 * text.Len()
+	from, to := str.ClampRange(s.start, s.end, bits/s.unit)
+	at := text.IndexBit(from*s.unit, to*s.unit, bit == 1)
 	// Zeros follow a string that was searched without an end, and are all of a missing one.
 	if hasEnd := len(c.Args) > 4; at < 0 && bit == 0 && (!k.Exists() || !hasEnd && from < to) {
-		at = 8 * len(text)
+		at = bits
 	}
 	c.Reply.Int(at)
 	return nil
