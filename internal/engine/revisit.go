@@ -105,6 +105,9 @@ func (w *worker) revisit(c *Call) {
 	*cell = value.Cell{}
 	if clear(r.list); w.depth == 1 { // An outer command may have bytes there.
 		r.roomUsed = 0
+		for _, k := range w.keys[:w.open] {
+			k.Recall(nil) // Else the worker would keep the copies of a command on many keys.
+		}
 	}
 	if r.list, r.names = r.list[:0], r.names[:0]; cap(r.names) > value.MaxPackedBytes {
 		r.names = nil

@@ -136,7 +136,11 @@ func newMigration(c *engine.Call) (*migration, error) {
 	}
 	seen := map[string]bool{}
 	for i := g.firstKey; i <= g.lastKey; i++ {
-		if k := c.Open(i, engine.ForRead); k.Exists() && !seen[string(k.Name())] {
+		k, err := c.Read(i, engine.AnyType)
+		if err != nil {
+			return nil, err
+		}
+		if k.Exists() && !seen[string(k.Name())] {
 			g.keys, seen[string(k.Name())] = append(g.keys, k), true
 			g.largest = max(g.largest, rdb.DumpBytes(&k.Cell))
 		}

@@ -62,7 +62,11 @@ func openInputs(c *engine.Call, at int) ([]zset.Input, error) {
 	}
 	inputs := make([]zset.Input, n)
 	for i := range inputs {
-		switch k := c.Open(at+1+i, engine.ForRead); k.Type() {
+		k, err := c.Read(at+1+i, engine.AnyType)
+		if err != nil {
+			return nil, err
+		}
+		switch k.Type() {
 		case value.ZSet, value.None:
 			inputs[i] = zset.Input{Sorted: zset.Of(&k.Cell), Weight: 1}
 		case value.Set:
