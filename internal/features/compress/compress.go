@@ -120,8 +120,8 @@ func (p *Policy) Revisit(c *engine.Call, cell *value.Cell, idle int64) {
 	switch {
 	case c.Settings.ValueCompression == always:
 		p.compressNow(c, cell, cold.Total)
-	case room < 0 && c.Flags.Has(engine.Write) && !c.Flags.Has(engine.DenyOOM):
-		// Such a command runs at any level of memory, as it only removes. So it must not leave a value expanded.
+	case room < 0 && (c.Flags.Has(engine.Write) || !cell.IsCompressed()) && !c.Flags.Has(engine.DenyOOM):
+		// Such a command runs at any level of memory, as it only removes, or like PFCOUNT counts as a read. So it must not leave a value expanded.
 		p.compressNow(c, cell, cold.Needed)
 	}
 }

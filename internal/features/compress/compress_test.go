@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -200,4 +201,66 @@ func TestInfoShowsWhatIsSaved(t *testing.T) {
 		!strings.Contains(info, "compression_saved_bytes:"+saved) || !strings.Contains(stats, "compression.saved.bytes :"+saved) {
 		t.Errorf("%s\n%s", info, stats)
 	}
+}
+
+// fill sets maxmemory to what is used, with every value compressed, and returns that.
+func (s *server) fill() int64 {
+	limit := s.used()
+	s.Do("CONFIG SET value-compression no maxmemory " + strconv.FormatInt(limit, 10))
+	return limit
+}
+
+func TestScatteredRemovalsLeaveAStreamCompressed(t *testing.T) {
+	s, ids := start(t), ""
+	empty := s.used()
+	s.each(records, "XADD k 1-# body @")
+	want := s.each(records, "XRANGE k 1-# 1-#")
+	raw := s.used() - empty
+	s.Do("CONFIG SET value-compression always; XLEN k")
+	s.restUntil("half the memory", func() bool { return s.used()-empty < raw/2 })
+	limit := s.fill()
+	for i := 5; i < records; i += 10 {
+		ids, want[i] = ids+fmt.Sprint(" 1-", i), "*0"
+	}
+	if s.Expect("XDEL k"+ids, ":400"); s.used() > limit+32<<10 {
+		t.Errorf("it takes %d of %d bytes", s.used(), limit)
+	}
+	if !slices.Equal(s.each(records, "XRANGE k 1-# 1-#"), want) {
+		t.Error("the entries differ")
+	}
+	s.Do("MULTI; XDEL k 1-1 1-1001 1-2001; DEL k; EXEC")
+	if s.Engine.Keyspace.Reclaimer.Wait(); s.stats().Blocks != 0 {
+		t.Errorf("after DEL: %+v", s.stats())
+	}
+}
+
+func TestCountingLeavesHyperLogLogsCompressed(t *testing.T) {
+	s := start(t, "--value-compression", "always", "--hll-sparse-max-bytes", "0")
+	s.each(100, "PFADD k# a b c")
+	limit := s.fill()
+	if replies := s.each(100, "PFCOUNT k#"); replies[99] != ":3" || s.used() > limit+32<<10 {
+		t.Errorf("it counts %s, and takes %d of %d bytes", replies[99], s.used(), limit)
+	}
+}
+
+func TestFieldsGetNoExpiryFarPastMaxMemory(t *testing.T) {
+	for _, command := range []string{"HEXPIRE k# 999 FIELDS 1 f", "HGETEX k# EX 999 FIELDS 1 f"} {
+		s := start(t, "--value-compression", "always")
+		fields := ""
+		for i := range 100 {
+			fields += fmt.Sprint(" f", i, " ", strings.Repeat("ab", 30))
+		}
+		s.each(1500, "HSET k# f 1"+fields)
+		limit := s.fill()
+		if replies := s.each(1500, command); !strings.HasPrefix(replies[1499], "-OOM") || s.used() > limit+5<<20 {
+			t.Errorf("%s ends with %.40s, at %d of %d bytes", command, replies[1499], s.used(), limit)
+		}
+	}
+}
+
+func TestBitsAreFoundAcrossPieces(t *testing.T) {
+	s := start(t, "--value-compression", "always")
+	s.Do("SETBIT k 262143 1; SETBIT k 262144 1; SETBIT k 1000003 1")
+	s.Expect("BITPOS k 1; BITPOS k 1 262144 -1 BIT; BITPOS k 1 262145 -1 BIT; BITPOS k 1 262145 1000002 BIT; BITPOS k 0 262143 -1 BIT",
+		":262143 :262144 :1000003 :-1 :262145")
 }

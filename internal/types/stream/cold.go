@@ -1,6 +1,8 @@
 package stream
 
 import (
+	"slices"
+
 	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/keyspace/cold"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
@@ -27,6 +29,10 @@ type coldChunks struct {
 	lastRead ID
 	kept     mem.Ref // the copy that Get has last read
 	keptKey  ID
+
+	// opened is the chunk that this command has last expanded to remove entries, and was a counted copy of its Block.
+	opened ID
+	was    cold.Block
 }
 
 func (c chunk) isCold() bool { return c.header().added >= coldBit }
@@ -117,6 +123,27 @@ func (s *Stream) warmChunk(heap *mem.Heap, it *item[mem.Ref]) {
 	s.recode(heap, it, chunkOf(it).copyTo(heap))
 }
 
+// open expands a cold chunk to remove entries. Removals run at any level of memory, so a command leaves only one so.
+func (s *Stream) open(heap *mem.Heap, it *item[mem.Ref]) {
+	k := s.cold
+	if last := s.chunks.floor(k.opened); k.was != nil && last != nil && last.key == k.opened && !chunkOf(last).isCold() {
+		s.store(heap, last, k.was.Like)
+	}
+	s.forgetOpened()
+	k.opened, k.was = it.key, slices.Clone(chunkOf(it).block())
+	k.was.Retain()
+	if s.warmChunk(heap, it); k.Cursor == 0 {
+		k.from = it.key
+	}
+}
+
+func (s *Stream) forgetOpened() {
+	if s.cold.was != nil {
+		s.cold.was.Release()
+		s.cold.was = nil
+	}
+}
+
 // Parts implements value.Compressible.
 func (s *Stream) Parts(heap *mem.Heap) *cold.Parts {
 	if s.cold == nil {
@@ -154,11 +181,18 @@ func (s *Stream) compress(heap *mem.Heap, it *item[mem.Ref], with *cold.Compress
 		with.Pass()
 		return
 	}
-	if h := chunkOf(it).header(); h.start > h.names && with.Takes(h.used()) {
+	if with.Pass(); with.Takes(chunkOf(it).header().used()) {
+		s.store(heap, it, func(text []byte) cold.Block { return with.Compress(chunkKind, text) })
+	}
+}
+
+// store makes a chunk cold, if compress returns a Block.
+func (s *Stream) store(heap *mem.Heap, it *item[mem.Ref], compress func([]byte) cold.Block) {
+	if h := chunkOf(it).header(); h.start > h.names {
 		s.repack(heap, it, 0) // The gap holds entries that have been removed.
 	}
 	whole := it.value.Bytes(int(chunkOf(it).header().end))
-	block := with.Compress(chunkKind, whole[coldHeadBytes:])
+	block := compress(whole[coldHeadBytes:])
 	if block == nil {
 		return
 	}
@@ -174,6 +208,7 @@ func (s *Stream) compress(heap *mem.Heap, it *item[mem.Ref], with *cold.Compress
 // Warm implements value.Compressible.
 func (s *Stream) Warm(heap *mem.Heap, room int) {
 	s.dropKept()
+	s.forgetOpened()
 	if _, read := s.cold.TakeRead(); !read {
 		return
 	}

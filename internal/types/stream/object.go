@@ -86,6 +86,7 @@ func (s *Stream) Free(heap *mem.Heap) {
 		return true
 	})
 	if s.cold != nil {
+		s.forgetOpened()
 		heap.Charge(-mem.SizeOf[coldChunks]())
 	}
 	s.chunks.free(heap)

@@ -30,10 +30,7 @@ func (s *Stream) Delete(heap *mem.Heap, id ID) bool {
 // editable returns a chunk whose entries may be moved: it is not compressed, and no reply is sent from it.
 func (s *Stream) editable(heap *mem.Heap, it *item[mem.Ref]) chunk {
 	if chunkOf(it).isCold() {
-		s.warmChunk(heap, it)
-		if s.cold.Cursor == 0 {
-			s.cold.from = it.key
-		}
+		s.open(heap, it)
 	}
 	if chunkOf(it).header().live > 1 && chunkOf(it).header().end > mem.PinnableBytes && it.value.Pinned() {
 		s.repack(heap, it, 0)

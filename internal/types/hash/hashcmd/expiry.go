@@ -5,6 +5,7 @@ import (
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/engine/arguments"
+	"github.com/redstartdb/redstart/internal/keyspace/cold"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
 	"github.com/redstartdb/redstart/internal/protocol/resp"
 	"github.com/redstartdb/redstart/internal/types/hash"
@@ -46,6 +47,14 @@ func (t timing) apply(f *hash.Field) int {
 	}
 	f.SetExpireAt(int64(t))
 	return applied
+}
+
+// reserve asks for what fields grow by when t gives them an expiry, as they cannot stay compressed with one.
+func (t timing) reserve(k *engine.Key, names [][]byte) error {
+	if t <= persistent || !k.IsCompressed() {
+		return nil
+	}
+	return k.Call.ReserveGrowth(min(max(k.ExpandedSize()-k.Size(), 0), len(names)*cold.MaxBytes))
 }
 
 // announce makes known that t was applied to some fields. The effect names only those, and no relative time.
@@ -94,6 +103,9 @@ func retime(k *engine.Key, names [][]byte, cond condition, expireAt int64) {
 
 // getAndRetime replies with the value of each field, and then applies t to it.
 func getAndRetime(k *engine.Key, names [][]byte, t timing) error {
+	if err := t.reserve(k, names); err != nil {
+		return err
+	}
 	expireFields(k, names, 1)
 	if err := reserveValues(k, names); err != nil {
 		return err
@@ -133,6 +145,9 @@ func hexpire(c *engine.Call, unit arguments.ExpiryUnit) error {
 		return err
 	}
 	names, cond, err := parseConditional(c)
+	if err == nil {
+		err = timingFor(c, at).reserve(k, names)
+	}
 	if err == nil {
 		retime(k, names, cond, at)
 	}
