@@ -1,10 +1,11 @@
-// A document as a tree. Small parts are read whole, and large ones a page of children at a time, when they are opened.
+// A document as a tree. A small one is read whole, and a large one a page of children at a time, as they are opened.
 
-import {bytes, html, later, note, pager, question} from '../dom.js';
+import {bytes, html, note, pager, question} from '../dom.js';
 import {read} from '../server.js';
 import {count, decode, encode, size} from '../text.js';
 
-const wholeBytes = 32 << 10, pageChildren = 50, maxNames = 100_000;
+const wholeBytes = 32 << 10, pageChildren = 50, maxNames = 100_000, maxString = 16 << 10;
+const lengthCommands = {array: 'JSON.ARRLEN', object: 'JSON.OBJLEN', string: 'JSON.STRLEN'};
 
 /** @typedef {{source: string}|{isArray: boolean, children: [name: string, value: Parsed][]}} Parsed */
 
@@ -46,24 +47,28 @@ function whole(name, value, levels) {
   return leaf(name, value.source[0] === '"' ? html('span.scalar.hue2', {}, bytes(`"${unquote(value.source)}"`, 2000)) : html('span.scalar.hue1', {}, value.source));
 }
 
-/** Shows the first match of each path. @param {[name: string, path: string][]} places */
+/** Shows parts of a large document, with commands whose cost does not depend on what those parts hold.
+ * @param {[name: string, path: string][]} places */
 async function parts(key, places, levels) {
-  const sizes = await read(...places.map(([, path]) => ['JSON.DEBUG', 'MEMORY', key, path]));
-  const isSmall = sizes.map(found => found.reduce((sum, bytes) => sum + Number(bytes), 0) <= wholeBytes);
-  const replies = await read(...places.map(([, path], i) => [isSmall[i] ? 'JSON.GET' : 'JSON.TYPE', key, path]));
+  const types = await read(...places.map(([, path]) => ['JSON.TYPE', key, path]));
+  const ask = async commandFor => {
+    const commands = places.map(([, path], i) => types[i].length === 1 && commandFor(i) && [commandFor(i), key, path]);
+    const replies = await read(...commands.filter(Boolean));
+    return commands.map(command => command && replies.shift());
+  };
+  const lengths = (await ask(i => lengthCommands[types[i][0]])).map(reply => Number(reply?.[0] ?? 0));
+  const scalars = await ask(i => !['array', 'object'].includes(types[i][0]) && lengths[i] <= maxString && 'JSON.GET');
   return places.map(([name, path], i) => {
-    if (sizes[i].length === 0) return leaf(name, html('span.note', {}, 'nothing is there'));
-    if (sizes[i].length > 1) return isSmall[i] ? whole(name, parse(replies[i]), levels) : leaf(name, html('span.note', {}, 'too much matches'));
-    if (isSmall[i]) return whole(name, parse(replies[i]).children[0][1], levels);
-    const [type] = replies[i];
-    return type === 'string' ? leaf(name, html('span.note', {}, `a string of ${size(sizes[i][0])}`)) : later(() => large(key, name, path, type === 'array', levels));
+    const [type] = types[i];
+    if (types[i].length !== 1) return leaf(name, html('span.note', {}, `${count(types[i].length)} matches. In a large document, type a path that has one.`));
+    if (scalars[i]) return matches(name, scalars[i], 0);
+    return type === 'string' ? leaf(name, html('span.note', {}, `a string of ${size(lengths[i])}`)) : large(key, name, path, type === 'array', lengths[i], levels);
   });
 }
 
-async function large(key, name, path, isArray, levels) {
-  const [[length]] = await read([isArray ? 'JSON.ARRLEN' : 'JSON.OBJLEN', key, path]);
+function large(key, name, path, isArray, length, levels) {
   let names;
-  return branch(name, isArray, Number(length), levels > 0, async (first, end) => {
+  return branch(name, isArray, length, levels > 0, async (first, end) => {
     if (isArray) return parts(key, Array.from({length: end - first}, (_, i) => [String(first + i), `${path}[${first + i}]`]), 0);
     if (length > maxNames) return note('JSON.OBJKEYS has no pages, and these names are too many. Type the path of a member above.');
     names ??= (await read(['JSON.OBJKEYS', key, path]))[0][0];
@@ -71,8 +76,15 @@ async function large(key, name, path, isArray, levels) {
   });
 }
 
+/** Shows a reply of JSON.GET, which is an array of what the path matches. */
+function matches(name, reply, levels) {
+  const found = parse(reply ?? '[]');
+  return whole(name, found.children.length === 1 ? found.children[0][1] : found, levels);
+}
+
 /** @type {import('./types.js').View} */
-export const json = ({key}) => question('A path, such as $.items[0]', async text => {
+export const json = ({key, memory}) => question('A path, such as $.items[0]', async text => {
   const path = encode(text || '$');
-  return path[0] === '$' ? html('div.tree', {}, await parts(key, [[path, path]], 2)) : note('A path starts with $.');
+  if (path[0] !== '$') return note('A path starts with $.');
+  return html('div.tree', {}, memory <= wholeBytes ? matches(path, (await read(['JSON.GET', key, path]))[0], 2) : await parts(key, [[path, path]], 1));
 }, '$');

@@ -4,7 +4,7 @@ import {array, hash, list, set, sortedSet, stream, string, suggestions, vectorSe
 import {json} from './json.js';
 import {bloom, countMin, cuckoo, digest, series, topK} from './measures.js';
 
-/** @typedef {{key: import('../server.js').Bytes, length: number, page: number}} Value page is how many elements to read at once. */
+/** @typedef {{key: import('../server.js').Bytes, length: number, memory: number, page: number}} Value page is how many elements to read at once. */
 /** @typedef {(value: Value) => import('../dom.js').Child|Promise<import('../dom.js').Child>} View */
 
 /** @type {Record<string, {name: string, view: View, length?: [command: string, unit: string]}>} */

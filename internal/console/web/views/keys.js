@@ -51,7 +51,7 @@ async function describe(key, reload) {
   return [heading,
     facts([known(length) && [unit, count(length)], known(memory) && ['Memory', size(memory)],
       known(ttl) && ['Expires', ttl < 0 ? 'never' : 'in ' + span(ttl / 1000)], known(idle) && ['Idle', span(idle)]]),
-    view ? later(async () => view({key, length: Number(checked(length)), page})) : note('The console has no view of this type.')];
+    view ? later(async () => view({key, length: Number(checked(length)), memory: Number(memory), page})) : note('The console has no view of this type.')];
 }
 
 /** Up and Down go through the list. @param {KeyboardEvent} event */
