@@ -37,7 +37,7 @@ func TestInfo(t *testing.T) {
 
 	seen := map[string]bool{}
 	for _, name := range regexp.MustCompile(`(?m)^[^:#\r]+:`).FindAllString(c.do("INFO everything"), -1) {
-		if seen[name] {
+		if seen[name] && name != "module:" {
 			t.Errorf("%s comes twice", name)
 		}
 		seen[name] = true

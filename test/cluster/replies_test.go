@@ -97,7 +97,7 @@ func testRepliesOfRedis(t *testing.T, p programs) {
 	grouptest.Eventually(t, "Redis", func() bool { return strings.Contains(do(t, redis, "CLUSTER", "INFO").Text, "cluster_state:ok") })
 	compare(commandsOfOneShard)
 	expect(t, do(t, ours, "HELLO").Get("mode"), "cluster")
-	expectText(t, do(t, ours, "FT.SEARCH", "index", "*").Text, "ERR Search is not available in cluster mode")
+	expectText(t, do(t, ours, "FT.SEARCH", "index", "*").Text, "Index not found")
 	expectText(t, do(t, ours, "CLUSTER", "MEET", "127.0.0.1", "1").Text, "is not supported")
 }
 

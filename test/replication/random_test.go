@@ -45,7 +45,8 @@ func sprinkle(random *rand.Rand) []workload.Command {
 // beyondValkey picks out the writes that Valkey lacks or refuses, and those that make a snapshot too new for it.
 func beyondValkey(c workload.Command) bool {
 	const words = `HEXPIRE HPEXPIRE HEXPIREAT HPEXPIREAT HSETEX HGETEX DELEX IFNE IFDEQ IFDNE DIFF DIFF1 ANDOR ONE
-		IDMP IDMPAUTO XCFGSET XIDMPRECORD XNACK XDELEX XACKDEL KEEPREF DELREF ACKED ARSET ARMSET ARINSERT ARRING ARSEEK ARDEL ARDELRANGE`
+		IDMP IDMPAUTO XCFGSET XIDMPRECORD XNACK XDELEX XACKDEL KEEPREF DELREF ACKED ARSET ARMSET ARINSERT ARRING ARSEEK ARDEL ARDELRANGE
+		VADD VREM VSETATTR`
 	return has(c, strings.Fields(words)...) || has(c, "0X10") || has(c, "AGGREGATE") && has(c, "COUNT") || has(c, "BYSCORE", "ZREMRANGEBYSCORE") && has(c, "", "(")
 }
 

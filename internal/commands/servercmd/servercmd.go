@@ -26,8 +26,18 @@ func Commands(e *engine.Engine, switchJournal func(context.Context) error) []*en
 		Name: "module", Arity: -2, Summary: "Answers questions about modules. None can be loaded.", Subcommands: []*engine.Command{{
 			Name: "list", Arity: 2, Flags: engine.Admin | engine.NoScript, Tips: "nondeterministic_output_order", Run: listModules,
 			Summary: "Lists what is built in here and is a module in Redis, as clients look for it there.", Complexity: "O(1)",
-		}, engine.Help()},
+		}, noLoading("load", "path [arg ...]", -3), noLoading("loadex", "path [CONFIG name value ...] [ARGS arg ...]", -3), noLoading("unload", "name", 3), engine.Help()},
 	})
+}
+
+func noLoading(name, syntax string, arity int) *engine.Command {
+	return &engine.Command{
+		Name: name, Syntax: syntax, Arity: arity, Flags: engine.Admin | engine.NoScript | engine.NoAsyncLoading,
+		Summary: "Always fails, as modules cannot be loaded or unloaded.", Complexity: "O(1)",
+		Run: func(*engine.Call) error {
+			return engine.Error("ERR MODULE command not allowed. Those that MODULE LIST shows are built in, and no other can be loaded.")
+		},
+	}
 }
 
 const admin = engine.Admin | engine.NoScript | engine.Loading | engine.Stale

@@ -16,7 +16,7 @@ func TestADumpThatDoesNotFitStopsTheLoad(t *testing.T) {
 		t.Skip("it needs to measure the memory of the data")
 	}
 	const keys, keyBytes = 96, 1 << 20
-	flags := []string{"--dir", t.TempDir(), "--save", "", "--appendonly", "no"}
+	flags := []string{"--dir", t.TempDir(), "--save", "", "--appendonly", "no", "--value-compression", "no"}
 	n := start(t, vfs.OS, flags...)
 	for i := range keys {
 		n.do(t, "SET k%d %s", i, strings.Repeat("x", keyBytes))

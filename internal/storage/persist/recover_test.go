@@ -119,7 +119,7 @@ func TestUnreadableDataStopsTheStart(t *testing.T) {
 		"wrong checksum":  {"/dump.rdb", bytes.Replace(good, []byte("value"), []byte("Value"), 1)},
 		"unexpected EOF":  {"/dump.rdb", good[:len(good)-3]},
 		"not an RDB file": {"/dump.rdb", []byte("something else")},
-		"unknown command": {"/appendonly.aof", resp.AppendCommand(nil, "JSON.SET", "k", "$", "1")},
+		"unknown command": {"/appendonly.aof", resp.AppendCommand(nil, "GRAPH.QUERY", "k", "CREATE ()")},
 	} {
 		sim := vfs.NewSim()
 		put(t, sim, file.name, file.data)

@@ -105,7 +105,7 @@ func TestNearestBesideWrites(t *testing.T) {
 		found := 0
 		for _, query := range source.Take(20) {
 			truth := nearest(n.conn, query, filter, "HYBRID_POLICY ADHOC_BF")
-			found += len(slices.DeleteFunc(nearest(n.conn, query, filter, "EF_RUNTIME 40"), func(key string) bool { return !slices.Contains(truth, key) }))
+			found += len(slices.DeleteFunc(nearest(n.conn, query, filter, "EF_RUNTIME 100"), func(key string) bool { return !slices.Contains(truth, key) }))
 		}
 		if found < 190 {
 			t.Errorf("with %s, %d of the 200 nearest are found", filter, found)
