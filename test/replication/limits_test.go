@@ -2,6 +2,7 @@ package replication
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"os"
 	"slices"
@@ -34,11 +35,21 @@ func (s *server) expectWithinLimit() {
 	}
 }
 
-// fill writes about 150 MB, each # being a number below count.
+// noise returns bytes that do not compress.
+func noise(seed, size int) string {
+	text := make([]byte, size)
+	_, _ = rand.NewChaCha8([32]byte{byte(seed), byte(seed >> 8), byte(seed >> 16)}).Read(text) // It cannot fail.
+	return string(text)
+}
+
+// fill writes about 150 MB, each # being a number below count and each @ a value.
 func (s *server) fill(count int, command string) {
-	value := strings.Repeat("x", 150<<20/count)
 	for i := range count {
-		s.send(strings.Fields(strings.NewReplacer("#", strconv.Itoa(i), "@", value).Replace(command))...)
+		args := strings.Fields(strings.ReplaceAll(command, "#", strconv.Itoa(i)))
+		if at := slices.Index(args, "@"); at >= 0 {
+			args[at] = noise(i, 150<<20/count)
+		}
+		s.send(args...)
 	}
 }
 
@@ -46,7 +57,7 @@ func TestReplicaStaysWithinItsMemory(t *testing.T) {
 	for name, grow := range map[string]func(*server){
 		"values":       func(s *server) { s.fill(1500, "SET k# @") },
 		"large values": func(s *server) { s.fill(3, "SET k# @") },
-		"copies":       func(s *server) { s.do("SETRANGE big 20000000 x"); s.fill(8, "COPY big k#") },
+		"copies":       func(s *server) { s.send("SET", "big", noise(0, 20_000_000)); s.fill(8, "COPY big k#") },
 		"transaction":  func(s *server) { s.do("MULTI"); s.fill(1500, "SET k# @"); s.do("EXEC") },
 	} {
 		t.Run(name, func(t *testing.T) {
