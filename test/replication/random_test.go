@@ -3,6 +3,7 @@ package replication
 import (
 	"flag"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -60,6 +61,19 @@ func misleadsReplicas(master *server, c workload.Command) bool {
 	return master.program != redstart && has(c, "BITFIELD") && has(c, "FAIL") ||
 		master.isValkey() && (has(c, "ENTRIESREAD") || has(c, "FIELDS", "HGETDEL") && onlyValkeyAccepts(c.Args))
 }
+
+// withoutVectorUpdates removes an element before adding it, as Redis tells replicas of no VADD that replaces a vector.
+func withoutVectorUpdates(commands []workload.Command) (safe []workload.Command) {
+	for _, c := range commands {
+		if i := slices.IndexFunc(c.Args, vectorElement.MatchString); i > 1 && strings.EqualFold(c.Args[0], "VADD") {
+			safe = append(safe, workload.Cmd("VREM", c.Args[1], c.Args[i]))
+		}
+		safe = append(safe, c)
+	}
+	return safe
+}
+
+var vectorElement = regexp.MustCompile(`^e\d+$`)
 
 // onlyValkeyAccepts picks out what stops the link: HGETDEL with another word for FIELDS,
 // and field expiries with several conditions or many thousands of years away.
@@ -123,6 +137,9 @@ func runWithMishaps(t *testing.T, master *server, w *wire, replica *server) {
 		commands = slices.DeleteFunc(commands, func(c workload.Command) bool {
 			return misleadsReplicas(master, c) || replica.isValkey() && beyondValkey(c)
 		})
+		if master.program != redstart {
+			commands = withoutVectorUpdates(commands)
+		}
 		go func() {
 			_, err := conn.Do(commands...)
 			done <- err
