@@ -29,18 +29,17 @@ func (p *Pool) NewHeap() *Heap { return &Heap{pool: p} }
 // Pool is where the Heap's memory comes from.
 func (h *Heap) Pool() *Pool { return h.pool }
 
-// Alloc is Heap.Alloc for one who has no Heap. It takes a lock.
-func (p *Pool) Alloc(n int) Ref {
-	h := Heap{pool: p}
-	defer h.Settle()
+// Borrow is Heap.Alloc for a brief copy, by one who has no Heap. It takes a lock.
+// The copy is no data, so Used never counts it: a limit would evict keys for it.
+func (p *Pool) Borrow(n int) Ref {
+	h := Heap{pool: p, unsettledBytes: -RoundUp(n)}
 	return h.allocShared(n, false)
 }
 
-// Free is Heap.Free on the same terms.
-func (p *Pool) Free(r Ref) {
-	h := Heap{pool: p}
+// Return frees what Borrow has returned.
+func (p *Pool) Return(r Ref) {
+	h := Heap{pool: p, unsettledBytes: r.Size()}
 	h.freeShared(r)
-	h.Settle()
 }
 
 // Alloc returns n bytes of unspecified content.

@@ -120,3 +120,14 @@ func TestPagesAreUsedWhileOthersAreReleased(t *testing.T) {
 		heap.Free(b.ref)
 	}
 }
+
+func TestABorrowedCopyIsNeverCounted(t *testing.T) {
+	pool, _ := memtest.New(t)
+	for _, n := range []int{1, 100, 5000, 40_000, 100_000} {
+		ref := pool.Borrow(n)
+		during := pool.Used()
+		if pool.Return(ref); during != 0 || pool.Used() != 0 {
+			t.Errorf("%d bytes count as %d, and leave %d", n, during, pool.Used())
+		}
+	}
+}

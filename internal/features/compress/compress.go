@@ -42,6 +42,7 @@ type Policy struct {
 
 	// These are Relieve's.
 	skips, nextSkips atomic.Int32
+	unfinished       atomic.Pointer[place]
 }
 
 // New returns a Policy, which works until the engine stops.
@@ -149,7 +150,8 @@ func (p *Policy) warmingRoom(c *engine.Call, cell *value.Cell, idle, room, limit
 	if odds > 1 && rand.IntN(odds) > 0 {
 		return 0
 	}
-	return max(room, 0)
+	const roundingShare = 16 // Allocations are rounded up by one part in this many at most.
+	return max(room-room/roundingShare, 0)
 }
 
 // isLikelyReused reports whether a value that has just been used is worth expanding. One use may be a

@@ -58,13 +58,13 @@ func (s *Stream) readable(c chunk) (_ chunk, copied mem.Ref) {
 	if !c.isCold() {
 		return c, 0
 	}
-	copied = s.cold.pool.Alloc(c.expandedBytes())
+	copied = s.cold.pool.Borrow(c.expandedBytes())
 	return c.expandInto(copied), copied
 }
 
 func (s *Stream) drop(copied mem.Ref) {
 	if copied != 0 {
-		s.cold.pool.Free(copied)
+		s.cold.pool.Return(copied)
 	}
 }
 
