@@ -1,6 +1,9 @@
 package str
 
 import (
+	"sync/atomic"
+	"weak"
+
 	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/keyspace/cold"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
@@ -12,6 +15,8 @@ type coldText struct {
 	cold.Parts
 	pieces []mem.Ref // each a sized cold.Block
 	bytes  int       // of their allocations
+	// copied is the last copy of the whole text, until the collector takes it. It spares expanding that again.
+	copied atomic.Pointer[weak.Pointer[[]byte]]
 }
 
 const (
@@ -43,18 +48,27 @@ func (t *coldText) dropPieces(heap *mem.Heap) {
 		heap.Free(ref)
 	}
 	t.pieces, t.bytes = nil, 0
+	t.copied.Store(nil)
 }
 
-// read returns a copy of the bytes in [from, to).
+// read returns a copy of the bytes in [from, to), which other readers may share.
 func (t *coldText) read(from, to int) []byte {
 	if from == to {
 		return []byte{}
 	}
 	t.NoteRead(0)
+	if copied := t.copied.Load(); copied != nil {
+		if text := copied.Value(); text != nil {
+			return (*text)[from:to:to]
+		}
+	}
 	first, last := from/pieceBytes, (to-1)/pieceBytes
 	text := make([]byte, (last-first)*pieceBytes+t.piece(last).Len())
 	for i := first; i <= last; i++ {
 		t.piece(i).ExpandInto(text[(i-first)*pieceBytes:])
+	}
+	if first == 0 && last == len(t.pieces)-1 {
+		t.copied.Store(new(weak.Make(new(text))))
 	}
 	return text[from-first*pieceBytes:][:to-from]
 }
