@@ -193,6 +193,33 @@ func TestACacheCompressesBeforeItEvicts(t *testing.T) {
 	}
 }
 
+func TestACacheCompressesLargeStrings(t *testing.T) {
+	const keys = 40
+	var text strings.Builder
+	for i := 0; text.Len() < 400<<10; i++ {
+		text.WriteString(record(i))
+	}
+	s := start(t, "--maxmemory", "8mb", "--maxmemory-policy", "allkeys-lru")
+	s.each(keys, "SET k# "+text.String()+"#")
+	if kept, _ := strconv.Atoi(s.Do("DBSIZE")[1:]); kept < keys*3/4 {
+		t.Errorf("it holds %d of %d keys: %+v", kept, keys, s.stats())
+	}
+}
+
+// A copy that is left from a read must not outlive the text that it was made of.
+func TestALargeStringReadsAsChangedWhenColdAgain(t *testing.T) {
+	s := start(t, "--value-compression", "always")
+	s.Do("SETRANGE k 100000 end")
+	for _, text := range []string{"first", "later"} {
+		s.Do("SETRANGE k 0 " + text)
+		for range 2 {
+			if got := s.Do("GET k"); s.stats().Blocks == 0 || !strings.Contains(got[:10], text) {
+				t.Errorf("it starts with %q, want %q: %+v", got[:10], text, s.stats())
+			}
+		}
+	}
+}
+
 func TestInfoShowsWhatIsSaved(t *testing.T) {
 	s := start(t)
 	s.storeCompressed()

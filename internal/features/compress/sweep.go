@@ -126,7 +126,7 @@ func (s *sweeper) step(c *engine.Call) (saved int, lapEnded bool) {
 	}
 	for len(s.wanted) > 0 && !with.Spent() {
 		last, before := len(s.wanted)-1, with.SavedBytes
-		more := s.find(part, s.wanted[last]) && s.wants(c, &s.cell, with) && s.cell.Compress(with)
+		more := find(part, s.wanted[last], &s.cell) && s.wants(c, &s.cell, with) && s.cell.Compress(with)
 		if s.vainSteps++; with.SavedBytes > before {
 			s.vainSteps = 0
 		}
@@ -151,11 +151,11 @@ func (s *sweeper) nextPart(databases int) (lapEnded bool) {
 	return s.turn == 0
 }
 
-// find points the sweeper's cell at a key with the hash, if there still is one.
-func (s *sweeper) find(part *keyspace.Part, hash uint64) bool {
+// find points a cell at a key with the hash, if there still is one.
+func find(part *keyspace.Part, hash uint64, cell *value.Cell) bool {
 	return part != nil && part.Find(hash, func(entry value.Entry) bool {
-		part.Peek(&s.cell, entry)
-		return table.Hash(s.cell.Name()) == hash
+		part.Peek(cell, entry)
+		return table.Hash(cell.Name()) == hash
 	}) != 0
 }
 
