@@ -9,8 +9,9 @@ homepage: https://github.com/redstartdb/redstart
 license: Apache-2.0
 description: |
   Redis-compatible data-structure server
-  Redstart keeps strings, hashes, lists, sets, sorted sets and streams in
-  memory, with a journal on disk, and serves the clients of Redis and Valkey.
+  Redstart keeps strings, hashes, lists, sets, streams, JSON, time series and
+  vectors in memory, with search indexes and a journal on disk. It serves the
+  clients of Redis and Valkey.
   This package has the server and its command-line client.
 depends: [passwd, "init-system-helpers (>= 1.54)"]
 contents:
