@@ -176,7 +176,7 @@ var meaningless = []group{
 	{"Vector sets need no threads of their own.", []row{
 		{"vset-force-single-threaded-execution=no", "bool"},
 	}},
-	{"Redstart has no modules, RDMA or COMMANDLOG.", []row{
+	{"Redstart loads no modules, and has no RDMA or COMMANDLOG.", []row{
 		{"gopher-enabled=no", "bool hidden"},
 		{"enable-module-command=no", "no|yes|local fixed"},
 		{"rdma-bind=", "words"},
