@@ -338,3 +338,20 @@ func bitsOf(point []float32) (bits []uint32) {
 	}
 	return bits
 }
+
+func TestAScanStopsWhenItIsToldTo(t *testing.T) {
+	const dim = 1024
+	const perCheck = checkBytes / dim
+	f, source := newFixture(t, Config{Dim: dim}), vectortest.NewSource(1, dim, 4)
+	f.insert(source.Take(4 * perCheck))
+	v, _ := f.prepare(source.Next())
+	s := f.Begin()
+	defer s.End()
+	for allowed := range 4 {
+		asked := 0
+		hits := s.Search(&Query{Vector: v, Count: f.Len(), MayGoOn: func() bool { asked++; return asked <= allowed }})
+		if want := (allowed + 1) * perCheck; len(hits) != want {
+			t.Errorf("after %d checks the scan had met %d vectors, want %d", allowed, len(hits), want)
+		}
+	}
+}

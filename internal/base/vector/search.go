@@ -19,6 +19,8 @@ const (
 	scanBatch    = 64
 	// openingLen is how many vectors a scan measures before it ranks any.
 	openingLen = 2048
+	// checkBytes is how much a scan reads between calls of MayGoOn.
+	checkBytes = 256 << 10
 )
 
 // A Query asks for the vectors nearest to one.
@@ -40,6 +42,9 @@ type Query struct {
 	Candidates iter.Seq[ID]
 	// Share is about the part of the vectors that Accept passes. If it is zero, a sample is taken.
 	Share float64
+
+	// MayGoOn, if set, is asked now and then during a scan. If it says no, the answer is incomplete.
+	MayGoOn func() bool
 }
 
 // A Hit is a vector that was found.
@@ -49,7 +54,13 @@ type Hit struct {
 }
 
 func compareHits(a, b Hit) int {
-	return cmp.Or(cmp.Compare(a.Distance, b.Distance), cmp.Compare(a.ID, b.ID))
+	switch {
+	case a.Distance < b.Distance:
+		return -1
+	case a.Distance > b.Distance:
+		return 1
+	}
+	return cmp.Compare(a.ID, b.ID)
 }
 
 // A Searcher reads an Index from any goroutine. Until its End, IDs and tags keep their meaning, and that goroutine must not change the Index.
@@ -187,17 +198,25 @@ func (w *walker) scan(q *Query, n int) {
 			r.offerBestFirst(w.ranked)
 		}
 	}
+	unchecked := 0
 	add := func(id ID) bool {
-		if w.ids = append(w.ids, id); len(w.ids) == scanBatch {
-			flush(false)
+		if w.ids = append(w.ids, id); len(w.ids) < scanBatch {
+			return true
 		}
-		return true
+		flush(false)
+		if unchecked += scanBatch * len(q.Vector.codes); unchecked < checkBytes || q.MayGoOn == nil {
+			return true
+		}
+		unchecked = 0
+		return q.MayGoOn()
 	}
 	if q.Candidates != nil {
 		q.Candidates(add)
 	} else {
 		for id := range ID(n) {
-			add(id)
+			if !add(id) {
+				break
+			}
 		}
 	}
 	flush(true)

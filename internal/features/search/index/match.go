@@ -147,7 +147,11 @@ func (l *level) between(column *segment.Numbers, first, last uint64, candidates 
 	if candidates.Len > searchCost {
 		if docs, ok := column.Listed(first, last); ok && len(docs) < 2*candidates.Len {
 			l.collector.reset()
-			l.collector.addUnordered(docs)
+			if first == last { // Those of one code are in order.
+				l.collector.add(docs)
+			} else {
+				l.collector.addUnordered(docs)
+			}
 			return l.sieve.Sift(candidates, l.collector.result(), true)
 		}
 	}

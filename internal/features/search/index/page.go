@@ -8,6 +8,7 @@ import (
 	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/base/roaring"
 	"github.com/redstartdb/redstart/internal/base/topk"
+	"github.com/redstartdb/redstart/internal/features/search/tree"
 )
 
 // A Hit is a match, and its score if that was asked for.
@@ -45,11 +46,16 @@ func (v *View) pageEnd(skip, count, itemBytes int) int {
 	return end
 }
 
+// Ties reports whether scores cannot tell the matches apart, so that Page has the order of Top.
+func (m *Matcher) Ties(how Scoring) bool {
+	// Without any text, every score is zero or not a number.
+	return how.Scorer.isStandard() && (m.view.length == 0 || m.root.op == tree.Keys && m.root.weight == 0)
+}
+
 // Top is Page in the order of the scores, the highest first.
 func (m *Matcher) Top(how Scoring, skip, count int) (hits []Hit, total int) {
 	v := m.view
-	if count == 0 || how.Scorer.isStandard() && v.length == 0 {
-		// Without any text, every score is zero or not a number.
+	if count == 0 || m.Ties(how) {
 		hits, total = m.Page(skip, count)
 		m.Score(how, hits)
 		return hits, total
@@ -139,15 +145,16 @@ func (m *Matcher) Matched(doc Doc) (terms []string) {
 
 // A Set is documents of a View.
 type Set struct {
+	view  *View
 	parts []roaring.View
 	len   int
 }
 
 // Set returns all the matches.
 func (m *Matcher) Set() *Set {
-	s := &Set{parts: make([]roaring.View, len(m.view.parts))}
+	s := &Set{view: m.view, parts: make([]roaring.View, len(m.view.parts))}
 	m.each(func(part int, docs roaring.View, _ *level) bool {
-		s.parts[part], s.len = cloneSet(docs), s.len+docs.Len
+		s.parts[part], s.len = m.view.keep(docs), s.len+docs.Len
 		return m.view.Reserve(mem.SizeOf[roaring.Words]())
 	})
 	return s
@@ -158,12 +165,3 @@ func (s *Set) Len() int { return s.len }
 
 // Has reports whether a document is in the set.
 func (s *Set) Has(doc Doc) bool { return s.parts[doc.part()].Has(doc.low()) }
-
-// All yields the documents in order.
-func (s *Set) All(yield func(Doc) bool) {
-	for part, docs := range s.parts {
-		if docs.Len > 0 && !docs.Each(0, func(low int64) bool { return yield(docOf(part, uint16(low))) }) {
-			return
-		}
-	}
-}

@@ -43,13 +43,8 @@ type Matcher struct {
 	best *float64
 }
 
-// Bind says which documents a Nearest or VectorRange node matches. Without that, the one is its filter and the other nothing.
-func (v *View) Bind(node *tree.Node, docs []Doc) {
-	if v.bound == nil {
-		v.bound = map[*tree.Node][]Doc{}
-	}
-	v.bound[node] = docs
-}
+// Bind says which documents a Nearest or VectorRange node matches, in order. Without that, the one is its filter and the other nothing.
+func (v *View) Bind(node *tree.Node, docs []Doc) { v.bound[node] = docs }
 
 // Match plans a query. The View gets an error if it cannot be answered.
 func (v *View) Match(root *tree.Node) *Matcher {
@@ -61,13 +56,12 @@ func (v *View) Match(root *tree.Node) *Matcher {
 // Truncated reports whether some pattern stood for more terms than it may, and lost the last of them.
 func (m *Matcher) Truncated() bool { return m.truncated }
 
+// listed takes documents in order, each once.
 func listed(n *tree.Node, docs []Doc) *condition {
 	if len(docs) == 0 {
 		return nothing
 	}
-	docs = slices.Clone(docs)
-	slices.Sort(docs)
-	c := &condition{op: tree.Keys, node: n, weight: 1, docs: slices.Compact(docs), estimate: len(docs)}
+	c := &condition{op: tree.Keys, node: n, weight: 1, docs: docs, estimate: len(docs)}
 	if n != nil && n.Vector != nil { // Nearness adds nothing to a score.
 		c.weight = 0
 	}
@@ -101,6 +95,9 @@ func (m *Matcher) plan(n *tree.Node, tag *field) *condition {
 	switch n.Op {
 	case tree.Nearest:
 		if docs, isBound := v.bound[n]; isBound {
+			if len(c.children) == 0 {
+				return listed(n, docs)
+			}
 			c.children = append(c.children, listed(n, docs))
 		} else if len(c.children) == 0 {
 			c.op = tree.All

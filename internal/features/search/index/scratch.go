@@ -8,6 +8,7 @@ import (
 	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/base/roaring"
 	"github.com/redstartdb/redstart/internal/features/search/segment"
+	"github.com/redstartdb/redstart/internal/features/search/tree"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
 )
 
@@ -24,14 +25,20 @@ type scratch struct {
 	// freqs is all zero between uses.
 	freqs   []uint64
 	touched []uint16
+
+	bound map[*tree.Node][]Doc
+	// keptLows and keptBits[:bitsInUse] hold the sets that keep has copied.
+	keptLows  []uint16
+	keptBits  []*roaring.Words
+	bitsInUse int
 }
 
-var scratches = sync.Pool{New: func() any { return new(scratch) }}
+var scratches = sync.Pool{New: func() any { return &scratch{bound: map[*tree.Node][]Doc{}} }}
 
 func takeScratch() *scratch { return scratches.Get().(*scratch) }
 
 func (s *scratch) putBack() {
-	const maxLevels, maxPositions = 16, 1 << 19
+	const maxLevels, maxPositions, maxKeptBits = 16, 1 << 19, 128
 	s.cursor.Forget()
 	s.origins.Forget()
 	s.cell, s.depth = value.Cell{}, 0
@@ -43,7 +50,28 @@ func (s *scratch) putBack() {
 			l.positions, l.spare = nil, nil
 		}
 	}
+	if s.keptLows, s.bitsInUse = s.keptLows[:0], 0; cap(s.keptLows) > maxPositions || len(s.keptBits) > maxKeptBits {
+		s.keptLows, s.keptBits = nil, nil
+	}
+	clear(s.bound)
 	scratches.Put(s)
+}
+
+// keep returns a copy of a set that lasts as long as the query.
+func (s *scratch) keep(set roaring.View) roaring.View {
+	if set.Bits == nil {
+		start := len(s.keptLows)
+		s.keptLows = append(s.keptLows, set.Lows...)
+		set.Lows = slices.Clip(s.keptLows[start:])
+		return set
+	}
+	if s.bitsInUse == len(s.keptBits) {
+		s.keptBits = append(s.keptBits, new(roaring.Words))
+	}
+	bits := s.keptBits[s.bitsInUse]
+	s.bitsInUse++
+	*bits, set.Bits = *set.Bits, bits
+	return set
 }
 
 // A level is room for the work on one condition.

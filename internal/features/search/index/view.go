@@ -8,7 +8,6 @@ import (
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/features/search/fault"
 	"github.com/redstartdb/redstart/internal/features/search/schema"
-	"github.com/redstartdb/redstart/internal/features/search/tree"
 	"github.com/redstartdb/redstart/internal/keyspace"
 )
 
@@ -58,7 +57,6 @@ type View struct {
 	docs int
 	// shown has the visible documents of each part, unless those are the live ones.
 	shown []roaring.View
-	bound map[*tree.Node][]Doc
 }
 
 // Read gives work a View that has every acknowledged write, and no half of another's transaction or script.

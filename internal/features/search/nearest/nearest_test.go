@@ -54,7 +54,7 @@ func TestFieldAgreesWithAModel(t *testing.T) {
 			q := Question{Blob: parse(0), Count: 7, Effort: Effort{Exact: true}, Reserve: func(int) error { return nil }}
 			if q.Wanted = func(serial uint64) bool { return slices.Contains(serials, serial) }; serial%2 == 0 {
 				serials = serials[:len(serials)/3]
-				q.Matches, q.Matched = slices.Values(serials), len(serials)
+				q.Matches, q.Matched = slices.Chunk(serials, 7), len(serials)
 			}
 			want := []Hit{}
 			for _, serial := range serials {

@@ -20,9 +20,11 @@ type Question struct {
 
 	// Wanted says whether a serial may be in the answer.
 	Wanted func(serial uint64) bool
-	// Matches, if there is a filter, yields the serials that are wanted, of which there are Matched.
-	Matches iter.Seq[uint64]
+	// Matches, if there is a filter, yields runs of the serials that are wanted, of which there are Matched.
+	Matches iter.Seq[[]uint64]
 	Matched int
+	// MayGoOn is asked now and then during a long search, and may cut that short.
+	MayGoOn func() bool
 	// Reserve is asked for the memory of the answer.
 	Reserve func(bytes int) error
 }
@@ -73,7 +75,7 @@ func (f *Field) queryFor(question *Question, v *vector.Vector) vector.Query {
 	const firstRangeCount = 4096
 	q := vector.Query{
 		Vector: v, Count: min(question.Count, f.index.Len()), Radius: question.Radius, Bounded: question.Bounded,
-		Breadth: question.Breadth, Exact: question.Exact, Share: 1,
+		Breadth: question.Breadth, Exact: question.Exact, Share: 1, MayGoOn: question.MayGoOn,
 		Accept: func(id vector.ID) bool {
 			_, ok := f.wantedSerial(id, question)
 			return ok
@@ -88,7 +90,13 @@ func (f *Field) queryFor(question *Question, v *vector.Vector) vector.Query {
 	if question.Matches != nil {
 		q.Share = float64(max(question.Matched, 1)) / float64(max(f.index.Len(), 1))
 		q.Candidates = func(yield func(vector.ID) bool) {
-			question.Matches(func(serial uint64) bool { return f.vectorsOf(serial, yield) })
+			for serials := range question.Matches {
+				for _, serial := range serials {
+					if !f.vectorsOf(serial, yield) {
+						return
+					}
+				}
+			}
 		}
 	}
 	return q

@@ -8,14 +8,15 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/redstartdb/redstart/internal/base/vector"
+	"github.com/redstartdb/redstart/internal/base/vector/vectortest"
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine/enginetest"
+	"github.com/redstartdb/redstart/internal/protocol/resp"
 	"github.com/redstartdb/redstart/internal/server"
 )
 
-// BenchmarkWithoutSockets times commands on a million records. Each # in them is a number below 50.
-func BenchmarkWithoutSockets(b *testing.B) {
-	const records, query = 1_000_000, "i @age:[20,29]@city:{c#}@sex:{s0}"
+func startWithoutSockets(b *testing.B) enginetest.Client {
 	settings, err := config.Parse([]string{"--save", "", "--appendonly", "no", "--dir", b.TempDir()})
 	must(b, err)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
@@ -23,10 +24,28 @@ func BenchmarkWithoutSockets(b *testing.B) {
 	s, err := server.Start(server.Options{Config: settings, Listener: listener, Log: slog.New(slog.DiscardHandler)})
 	must(b, err)
 	c := enginetest.Client{Session: s.Engine.NewSession()}
-	defer func() {
+	b.Cleanup(func() {
 		c.Close()
 		must(b, s.Close())
-	}()
+	})
+	return c
+}
+
+func timeRequests(b *testing.B, c enginetest.Client, name string, requests [][]byte) {
+	b.Run(name, func(b *testing.B) {
+		c.Send(requests[0])
+		for i := 0; b.Loop(); i++ {
+			if reply := c.Send(requests[i%len(requests)]); reply[0] == '-' {
+				b.Fatalf("%s", reply)
+			}
+		}
+	})
+}
+
+// BenchmarkWithoutSockets times commands on a million records. Each # in them is a number below 50.
+func BenchmarkWithoutSockets(b *testing.B) {
+	const records, query = 1_000_000, "i @age:[20,29]@city:{c#}@sex:{s0}"
+	c := startWithoutSockets(b)
 	c.Do("FT.CREATE i SCHEMA age NUMERIC city TAG sex TAG plan TAG")
 	for id := range records {
 		c.Do(fmt.Sprintf("HSET r:%d age %d city c%d sex s%d plan p%d", id, 20+rand.IntN(60), rand.IntN(50), rand.IntN(2), rand.IntN(4)))
@@ -46,13 +65,23 @@ func BenchmarkWithoutSockets(b *testing.B) {
 		for i := range requests {
 			requests[i] = enginetest.Requests(strings.ReplaceAll(row[1], "#", fmt.Sprint(i)))
 		}
-		b.Run(row[0], func(b *testing.B) {
-			c.Send(requests[0])
-			for i := 0; b.Loop(); i++ {
-				if reply := c.Send(requests[i%len(requests)]); reply[0] == '-' {
-					b.Fatalf("%s", reply)
-				}
-			}
-		})
+		timeRequests(b, c, row[0], requests[:])
+	}
+}
+
+func BenchmarkNearest(b *testing.B) {
+	const records, dim, clusters = 20_000, 128, 100
+	c, source := startWithoutSockets(b), vectortest.NewSource(1, dim, clusters)
+	next := func() string { return blobOf(vector.Float32, source.Next()...) }
+	c.Do(fmt.Sprintf("FT.CREATE i SCHEMA p NUMERIC v VECTOR HNSW 6 TYPE FLOAT32 DIM %d DISTANCE_METRIC COSINE", dim))
+	for id := range records {
+		c.Send(resp.AppendCommand(nil, "HSET", fmt.Sprint(id), "p", fmt.Sprint(id%100), "v", next()))
+	}
+	for _, row := range [][2]string{{"all", "*"}, {"half", "@p:[0 49]"}, {"few", "@p:[0 0]"}} {
+		var requests [500][]byte
+		for i := range requests {
+			requests[i] = resp.AppendCommand(nil, "FT.SEARCH", "i", row[1]+"=>[KNN 10 @v $q EF_RUNTIME 14]", "PARAMS", "2", "q", next(), "NOCONTENT", "DIALECT", "2")
+		}
+		timeRequests(b, c, row[0], requests[:])
 	}
 }

@@ -2,6 +2,7 @@ package searchcmd
 
 import (
 	"cmp"
+	"math"
 	"math/bits"
 	"slices"
 
@@ -10,11 +11,13 @@ import (
 	"github.com/redstartdb/redstart/internal/keyspace/value"
 )
 
-// page returns the results that LIMIT asks for, and the number of all.
-func (s *searching) page(v *index.View, m *index.Matcher) (hits []index.Hit, total int) {
+// page returns the results that LIMIT asks for, and the number of all. Unless they are sorted, scored asks for their scores even without WITHSCORES.
+func (s *searching) page(v *index.View, m *index.Matcher, scored bool) (hits []index.Hit, total int) {
 	switch byMetric := s.metric(s.sortBy); {
 	case s.count == 0:
 		return nil, m.Count()
+	case !s.sorted && !s.withScores && !scored && m.Ties(s.scoring):
+		return m.Page(s.skip, s.count)
 	case !s.sorted && s.scorer != hammingScorer:
 		return m.Top(s.scoring, s.skip, s.count)
 	case !s.sorted:
@@ -49,20 +52,21 @@ func (r *request) metric(name string) *metric {
 	return nil
 }
 
-// sort takes hits in the order of documents. Those without the metric come last.
+// sort takes hits in the order of documents, and overwrites their scores. Those without the metric come last.
 func (m *metric) sort(hits []index.Hit, descending bool) {
+	for i := range hits {
+		hits[i].Score = m.find(hits[i].Doc)
+	}
 	direction := 1
 	if descending {
 		direction = -1
 		slices.Reverse(hits)
 	}
 	slices.SortStableFunc(hits, func(a, b index.Hit) int {
-		x, hasX := m.values[a.Doc]
-		y, hasY := m.values[b.Doc]
-		switch {
-		case hasX == hasY:
-			return direction * cmp.Compare(x, y)
-		case hasX:
+		switch hasA, hasB := !math.IsNaN(a.Score), !math.IsNaN(b.Score); {
+		case hasA == hasB:
+			return direction * cmp.Compare(a.Score, b.Score)
+		case hasA:
 			return -1
 		}
 		return 1
@@ -109,8 +113,16 @@ func (s *searching) sortKey(v *index.View, doc index.Doc) (key expression.Value)
 	return key
 }
 
+// find returns NaN for a document without the metric.
+func (m *metric) find(doc index.Doc) float64 {
+	if i, found := slices.BinarySearchFunc(m.values, doc, func(h index.Hit, doc index.Doc) int { return cmp.Compare(h.Doc, doc) }); found {
+		return m.values[i].Score
+	}
+	return math.NaN()
+}
+
 func (m *metric) of(doc index.Doc) (v expression.Value) {
-	if f, found := m.values[doc]; found {
+	if f := m.find(doc); !math.IsNaN(f) {
 		return expression.NumberValue(f)
 	}
 	return v

@@ -34,8 +34,9 @@ func searchPart(r *request) (part pipeline.Part, err error) {
 		s.count = r.root.Vector.K
 	}
 	err = r.run(s.count > 0, func(v *index.View, m *index.Matcher) error {
-		hits, total := s.page(v, m)
+		hits, total := s.page(v, m, true)
 		w, out := r.call.Reply, s.newResults(v, m)
+		defer out.release()
 		for _, hit := range hits {
 			row := [hitValues]expression.Value{hitRank: expression.NumberValue(hit.Score)}
 			if s.sorted {

@@ -45,8 +45,9 @@ type request struct {
 
 // A metric is a property that the query gives documents, such as the distance of a vector.
 type metric struct {
-	name   string
-	values map[index.Doc]float64
+	name string
+	// values has them as scores, in the order of the documents.
+	values []index.Hit
 }
 
 const hammingScorer = "HAMMING"

@@ -3,6 +3,7 @@ package searchcmd
 import (
 	"slices"
 	"strconv"
+	"sync"
 
 	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/base/number"
@@ -55,9 +56,21 @@ func (s *searching) places() int {
 	return n
 }
 
-func (s *searching) newResults(v *index.View, m *index.Matcher) *results {
-	out := &results{searching: s, view: v, matcher: m, loader: s.newLoader(), columns: s.returned}
+var spareResults = sync.Pool{New: func() any {
+	out := new(results)
 	out.visit = out.writeDocument
+	return out
+}}
+
+func (out *results) release() {
+	*out = results{visit: out.visit}
+	spareResults.Put(out)
+}
+
+// newResults must be followed by release.
+func (s *searching) newResults(v *index.View, m *index.Matcher) *results {
+	out := spareResults.Get().(*results)
+	out.searching, out.view, out.matcher, out.loader, out.columns = s, v, m, s.newLoader(), s.returned
 	if s.noContent {
 		return out
 	}

@@ -68,9 +68,10 @@ func search(r *request) error {
 		return err
 	}
 	return r.run(s.count > 0, func(v *index.View, m *index.Matcher) error {
-		hits, total := s.page(v, m)
+		hits, total := s.page(v, m, false)
 		v.PrefetchKeys(hits)
 		w, out := r.call.Reply, s.newResults(v, m)
+		defer out.release()
 		f, start := frame{total: total, places: s.places(), expand: r.expand, warnings: r.warnings}, w.Mark()
 		for _, hit := range hits {
 			if out.write(w, hit) {

@@ -1,6 +1,7 @@
 package searchcmd
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -34,12 +35,13 @@ func (r *request) bindVector(v *index.View, n *tree.Node, place int) error {
 		return fault.DuplicateField.Errorf("Property `%s` specified more than once", name)
 	}
 	hits, err := r.findNearest(v, n, math.MaxInt)
-	docs, distances := make([]index.Doc, len(hits)), make(map[index.Doc]float64, len(hits))
+	slices.SortFunc(hits, func(a, b index.Hit) int { return cmp.Compare(a.Doc, b.Doc) })
+	docs := make([]index.Doc, len(hits))
 	for i, hit := range hits {
-		docs[i], distances[hit.Doc] = hit.Doc, hit.Score
+		docs[i] = hit.Doc
 	}
 	if v.Bind(n, docs); name != "" {
-		r.metrics = slices.Insert(r.metrics, place, metric{name, distances})
+		r.metrics = slices.Insert(r.metrics, place, metric{name, hits})
 	}
 	return err
 }
@@ -51,7 +53,7 @@ func (r *request) findNearest(v *index.View, n *tree.Node, limit int) (hits []in
 	if n.Field < 0 {
 		return nil, nil
 	}
-	q := nearest.Question{Blob: mem.StringBytes(n.Vector.Blob), Count: min(n.Vector.K, limit), Reserve: r.call.Reserve}
+	q := nearest.Question{Blob: mem.StringBytes(n.Vector.Blob), Count: min(n.Vector.K, limit), Reserve: r.call.Reserve, MayGoOn: v.Check}
 	kind, filtered := nearest.Plain, len(n.Children) > 0 && n.Children[0].Op != tree.All
 	switch {
 	case n.Op == tree.VectorRange:
@@ -71,9 +73,7 @@ func (r *request) findNearest(v *index.View, n *tree.Node, limit int) (hits []in
 	}
 	if filtered {
 		passed = v.Match(n.Children[0]).Set()
-		q.Matched, q.Matches = passed.Len(), func(yield func(uint64) bool) {
-			passed.All(func(doc index.Doc) bool { return yield(v.Serial(doc)) })
-		}
+		q.Matched, q.Matches = passed.Len(), passed.Serials
 	}
 	if !v.Check() {
 		return nil, v.Err()
