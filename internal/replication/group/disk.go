@@ -25,7 +25,7 @@ const (
 	reserveBytes = 4 << 20
 	// electionBytes of the reserve are never given to entries with data. They are for votes, and each term's empty entry.
 	electionBytes = 256 << 10
-	// maxUnwrittenBytes may wait for the disk. Beyond that a leader's writers wait, and a follower takes no entries.
+	// maxUnwrittenBytes may wait for the disk, if memory allows. Beyond that a leader's writers wait, and a follower takes no entries.
 	maxUnwrittenBytes = 32 << 20
 	// writeOverhead is about the memory of a write, or of an entry in it, besides its data.
 	writeOverhead = 256
@@ -113,12 +113,14 @@ func (m *Member) Admit(recorded, bytes int) (wait bool, err error) {
 			return false, errFollowersFull
 		}
 	}
-	return queued > maxUnwrittenBytes, m.store.Writable(queued+int64(recorded), int64(bytes))
+	return queued > m.unwrittenLimit(), m.store.Writable(queued+int64(recorded), int64(bytes))
 }
+
+func (m *Member) unwrittenLimit() int64 { return min(maxUnwrittenBytes, m.engine.Memory.QueueBytes()) }
 
 // takesEntries reports whether a follower is ready for more of the log. It needs mu.
 func (m *Member) takesEntries() bool {
-	return m.disk.unwritten.Load() <= maxUnwrittenBytes && m.keepsUp()
+	return m.disk.unwritten.Load() <= m.unwrittenLimit() && m.keepsUp()
 }
 
 // awaitDiskRoom holds back a message until its entries fit, and reports false if ctx ends first.

@@ -157,7 +157,7 @@ func (m *Member) openStore(dir string) (err error) {
 	if m.store, err = consensus.OpenStore(m.options.FS, dir, newID(), journal.Options{ReserveBytes: reserveBytes, SyncsOften: true}); err != nil {
 		return err
 	}
-	m.store.Retire = m.persist.Retire
+	m.store.Retire, m.store.RecentLimit = m.persist.Retire, m.engine.Memory.QueueBytes
 	if m.node, err = consensus.NewNode(m.store, m.engine.Log); err != nil {
 		return err
 	}

@@ -23,8 +23,9 @@ const (
 const TickInterval = 500 * time.Millisecond
 
 const (
-	// Writers wait while more than this is queued for the log.
-	maxQueuedBytes = 32 << 20
+	// Writers wait while more than the larger of these is queued for the log, and never for the smaller.
+	maxQueuedBytes, harmlessQueuedBytes = 32 << 20, 1 << 20
+
 	fullRetryDelay = 50 * time.Millisecond
 )
 
@@ -32,6 +33,9 @@ const (
 // a connection that needs its record written writes everyone's.
 type Journal struct {
 	Sequencer
+	// QueueLimit, if set before the first use, makes writers wait for a shorter queue than maxQueuedBytes.
+	QueueLimit func() int64
+
 	log     *Log
 	policy  atomic.Int32
 	overdue atomic.Bool
@@ -110,7 +114,11 @@ func (j *Journal) SetPolicy(policy SyncPolicy) {
 // Otherwise it says whether the write should wait for the disk to catch up.
 func (j *Journal) Admit(recorded, bytes int) (wait bool, err error) {
 	queued := j.Queued()
-	return j.overdue.Load() || queued > maxQueuedBytes, j.log.Writable(queued+int64(recorded), int64(bytes))
+	return j.overdue.Load() || queued > harmlessQueuedBytes && j.isTooLong(queued), j.log.Writable(queued+int64(recorded), int64(bytes))
+}
+
+func (j *Journal) isTooLong(queued int64) bool {
+	return queued > maxQueuedBytes || j.QueueLimit != nil && queued > j.QueueLimit()
 }
 
 // Unsynced reports whether records rely on Tick to sync them.

@@ -13,6 +13,7 @@ import (
 // attach sends the engine's effects to a log. It needs the gate exclusively.
 func (j *job) attach(log *journal.Log) {
 	fresh := journal.New(log, j.flushEffects())
+	fresh.QueueLimit = j.engine.Memory.QueueBytes
 	fresh.SetPolicy(syncPolicy(j.engine.Config.Load()))
 	j.journal.Store(fresh)
 	j.connect(fresh)

@@ -61,6 +61,8 @@ type Store struct {
 	WaitForRoom func() bool
 	// Retire, if set, is shown the snapshot and the log before a new snapshot replaces them.
 	Retire func(history.Span)
+	// RecentLimit, if set, may lower how many bytes of the end of the log are also kept in memory.
+	RecentLimit func() int64
 
 	room     atomic.Int64
 	stall    atomic.Pointer[error] // why Write is waiting

@@ -41,13 +41,13 @@ func (x *index) extend(term uint64) {
 	}
 }
 
-func (x *index) add(entries []*pb.Entry) {
+func (x *index) add(entries []*pb.Entry, keptBytes int) {
 	for _, e := range entries {
 		x.extend(e.GetTerm())
 		x.recent = append(x.recent, e)
 		x.recentSize += entryBytes + len(e.Data)
 	}
-	for x.recentSize > recentBytes {
+	for x.recentSize > keptBytes {
 		x.recentSize -= entryBytes + len(x.recent[0].Data)
 		x.recent[0], x.recent = nil, x.recent[1:]
 	}
@@ -183,11 +183,18 @@ func (s *Store) append(entries []*pb.Entry) error {
 			return err
 		}
 		s.mu.Lock()
-		s.add(entries[:len(stored)])
+		s.add(entries[:len(stored)], s.keptBytes())
 		s.mu.Unlock()
 		entries = entries[len(stored):]
 	}
 	return nil
+}
+
+func (s *Store) keptBytes() int {
+	if s.RecentLimit == nil {
+		return recentBytes
+	}
+	return int(min(recentBytes, s.RecentLimit()))
 }
 
 // nextWrite returns the first entries, up to about a full message. A write locks out the log's readers, and Raft is one.
