@@ -108,6 +108,7 @@ func TestDeprecatedDocumentCommands(t *testing.T) {
 		FT.GET i b => [t new]
 		FT.ADD i c 1 FIELDS t gone n 1 => OK
 		FT.ADD i c 1 REPLACE FIELDS t new => OK
+		FT.DEL missing b => SEARCH_INDEX_NOT_FOUND Index not found: missing
 		FT.DEL i b => 1`)
 	n.restart()
 	n.replay(`

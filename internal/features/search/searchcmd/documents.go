@@ -38,7 +38,7 @@ func (h *handlers) documentWrites() []*engine.Command {
 		Name: "ft.safeadd", Arity: -4, Flags: defines | engine.DenyOOM, Keys: engine.OneKey(2, engine.RW|engine.Update), Run: h.addDocument, Syntax: add,
 		Summary: "The same as FT.ADD.", Complexity: "O(N) for N fields",
 	}, {
-		Name: "ft.del", Arity: -3, Flags: engine.Write, Keys: engine.OneKey(2, engine.RM|engine.Delete), Run: h.deleteDocument, Syntax: "index key [DD]",
+		Name: "ft.del", Arity: -3, Flags: defines, Keys: engine.OneKey(2, engine.RM|engine.Delete), Run: h.deleteDocument, Syntax: "index key [DD]",
 		Summary: "DEL for one key.", Complexity: "O(1)",
 	}}
 }
