@@ -1,6 +1,7 @@
 package group
 
 import (
+	"math/rand/v2"
 	"strconv"
 	"strings"
 	"testing"
@@ -9,11 +10,12 @@ import (
 	"github.com/redstartdb/redstart/test/grouptest"
 )
 
-// fill writes up to 100 MB, and returns how many keys the leader has taken.
+// fill writes up to 100 MB that do not compress, and returns how many keys the leader has taken.
 func fill(t *testing.T, leader *grouptest.Member) (keys int) {
-	conn, value := leader.Dial(), strings.Repeat("x", 50_000)
+	conn, value, random := leader.Dial(), make([]byte, 50_000), rand.NewChaCha8([32]byte{})
 	for ; keys < 2000; keys++ {
-		reply, err := conn.Do("SET", strconv.Itoa(keys), value)
+		_, _ = random.Read(value) // It cannot fail.
+		reply, err := conn.Do("SET", strconv.Itoa(keys), string(value))
 		if strings.HasPrefix(reply.Text, "OOM") {
 			break
 		}
