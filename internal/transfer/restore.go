@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -140,6 +141,13 @@ func (j *restoreJob) finish(c *conn) error {
 		for _, command := range d.Commands() {
 			if err == nil {
 				_, err = c.Do(command...)
+			}
+		}
+	}
+	for name, words := range j.backup.dictionaries {
+		for some := range slices.Chunk(words, batchKeys) {
+			if err == nil {
+				_, err = c.Do(append([]string{"FT.DICTADD", name}, some...)...)
 			}
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/redstartdb/redstart/internal/base/slot"
 	"github.com/redstartdb/redstart/internal/features/search/schema"
 	"github.com/redstartdb/redstart/internal/storage/rdb"
+	"github.com/redstartdb/redstart/internal/types/suggest"
 )
 
 const readBytes = 256 << 10
@@ -68,6 +69,8 @@ type contents struct {
 	longest   int
 	libraries []string
 	indexes   []*schema.Definition
+	// dictionaries has the words for spell checks.
+	dictionaries map[string][]string
 }
 
 func inspect(ctx context.Context, path string, progress Progress) (c contents, _ error) {
@@ -85,11 +88,9 @@ func inspect(ctx context.Context, path string, progress Progress) (c contents, _
 		case rdb.KindFunction:
 			c.libraries = append(c.libraries, string(record.Data))
 		default:
-			indexes, err := schema.InRecord(record)
-			if err != nil {
+			if err := c.addSearchState(record); err != nil {
 				return damaged(path, err)
 			}
-			c.indexes = append(c.indexes, indexes...)
 		}
 		return nil
 	})
@@ -105,6 +106,18 @@ func inspect(ctx context.Context, path string, progress Progress) (c contents, _
 	c.slots, c.sha256 = slot.SetOf(ranges...), hex.EncodeToString(sum.Sum(nil))
 	c.bytes, err = sizeOf(path)
 	return c, err
+}
+
+func (c *contents) addSearchState(record *rdb.Record) error {
+	if record.Kind == rdb.KindModuleAux && string(record.Key) == suggest.DictionaryModule {
+		c.dictionaries = map[string][]string{}
+		return suggest.ReadDictionaries(record.Data, func(name string, word []byte) {
+			c.dictionaries[name] = append(c.dictionaries[name], string(word))
+		})
+	}
+	indexes, err := schema.InRecord(record)
+	c.indexes = append(c.indexes, indexes...)
+	return err
 }
 
 func sizeOf(path string) (int64, error) {
@@ -174,6 +187,9 @@ func (b *Backup) add(ctx context.Context, path string, f File, progress Progress
 		if !slices.ContainsFunc(b.indexes, func(known *schema.Definition) bool { return known.Name == d.Name }) {
 			b.indexes = append(b.indexes, d)
 		}
+	}
+	if b.dictionaries == nil { // Likewise.
+		b.dictionaries = c.dictionaries
 	}
 	for _, library := range c.libraries {
 		if !slices.Contains(b.libraries, library) {

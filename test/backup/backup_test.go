@@ -127,17 +127,22 @@ func testEverythingIsKept(r rig) {
 	}
 	r.try(from.Addr, []string{"FUNCTION", "LOAD", library}, []string{"SET", "", "\x00\r\n"})
 	r.do(from.Addr, "XGROUP CREATE x6 readers 0; XREADGROUP GROUP readers ann STREAMS x6 >; ARSET array 1000 v; HSET user:1 age 30")
-	r.do(from.Addr, "FT.CREATE users PREFIX 1 user: SCHEMA age NUMERIC")
+	r.do(from.Addr, "FT.CREATE users PREFIX 1 user: SCHEMA age NUMERIC; FT.DICTADD brands valkey redstart; FT.DICTADD towns Oslo")
 	r.do(from.Addr, "ACL SETUSER saver on >pw +info +replconf +sync +group|members +cluster|nodes")
 	r.run(from.Addr, "--user", "saver", "--pass", "pw", "backup", dir)
 
 	leader := to.Leader().Addr
-	r.do(leader, "SET old 1; FT.CREATE stale SCHEMA a TAG")
+	r.do(leader, "SET old 1; FT.CREATE stale SCHEMA a TAG; FT.DICTADD brands stale")
 	r.run(to.Others(to.Leader())[0].Addr, "restore", "--replace", dir)
 	r.do(leader, "GROUP HANDOVER")
 	heir := to.Leader().Addr
 	r.same(r.contents(100, from.Addr), r.contents(100, heir))
 	r.expect(heir, "FCALL seven 0", "7")
+	for name, want := range map[string]string{"brands": "redstart valkey", "towns": "Oslo"} {
+		if got := strings.Join(r.do(heir, "FT.DICTDUMP "+name).Strings(), " "); got != want {
+			r.Fatalf("the dictionary %s has %q, not %q", name, got, want)
+		}
+	}
 	if indexes, limit := r.do(heir, "FT._LIST").Strings(), r.do(leader, "CONFIG GET proto-max-bulk-len").At(1).Text; len(indexes) != 1 || indexes[0] != "users" || limit != "1048576" {
 		r.Fatalf("the indexes are %v, and the limit is %s", indexes, limit)
 	}

@@ -74,15 +74,15 @@ func loadRDB(cell *value.Cell, v *rdb.Value, _, _ int64) {
 	}
 	s := New(cell.Heap())
 	cell.PutObject(Type, s)
-	s.Load(cell.Heap(), v, v.ModuleVersion)
+	readEntries(v, v.ModuleVersion, func(e Entry) { s.put(cell.Heap(), e.Text, e.Score, false, e.Payload) })
 	v.Module().End()
 }
 
 // withoutEnd drops the last byte. After a payload Redis may have left another there than NUL.
 func withoutEnd(text []byte) []byte { return text[:max(len(text)-1, 0)] }
 
-// Load adds the entries that AppendTo wrote.
-func (s *Set) Load(heap *mem.Heap, v *rdb.Value, version int) {
+// readEntries visits the entries that AppendTo wrote. Each is valid only during its visit.
+func readEntries(v *rdb.Value, version int, visit func(Entry)) {
 	r := v.Module()
 	var text, payload []byte
 	for count := r.Unsigned(); count > 0 && v.More(); count-- {
@@ -92,7 +92,7 @@ func (s *Set) Load(heap *mem.Heap, v *rdb.Value, version int) {
 			payload = withoutEnd(r.Text())
 		}
 		if v.OK() && storable(text) {
-			s.put(heap, text, score, false, payload)
+			visit(Entry{Text: text, Score: score, Payload: payload})
 		}
 		if version >= countsVersion {
 			r.Unsigned()

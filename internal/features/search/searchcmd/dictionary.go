@@ -2,7 +2,6 @@ package searchcmd
 
 import (
 	"bytes"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -13,12 +12,6 @@ import (
 	"github.com/redstartdb/redstart/internal/features/search/words"
 	"github.com/redstartdb/redstart/internal/storage/rdb"
 	"github.com/redstartdb/redstart/internal/types/suggest"
-)
-
-// In a dump the dictionaries are the data of this module: their count, and for each its name with a NUL, and its words.
-const (
-	dictionaryModule  = "scdtype00"
-	dictionaryVersion = 1
 )
 
 // dictionaries has the words of FT.DICTADD. The lock is for scripts, which run an Exclusive command beside readers.
@@ -32,13 +25,15 @@ func (h *handlers) dictionaryCommands(e *engine.Engine) []*engine.Command {
 	d := &h.dictionaries
 	d.heap, d.sets = e.Keyspace.Pool.NewHeap(), map[string]*suggest.Set{}
 	e.AddState(&engine.State{
-		Name: "search-dictionaries", Module: dictionaryModule,
+		Name: "search-dictionaries", Module: suggest.DictionaryModule,
 		Save: func(_ *engine.Call, to *engine.SavedState) {
 			if data := d.encode(); data != nil {
-				to.Modules[dictionaryModule] = data
+				to.Modules[suggest.DictionaryModule] = data
 			}
 		},
-		Load:   func(_ *engine.Call, from *engine.SavedState) error { return d.decode(from.Modules[dictionaryModule]) },
+		Load: func(_ *engine.Call, from *engine.SavedState) error {
+			return d.decode(from.Modules[suggest.DictionaryModule])
+		},
 		Export: func(*engine.Call) []byte { return d.encode() },
 		Adopt:  h.adoptDictionaries,
 	})
@@ -141,7 +136,7 @@ func (d *dictionaries) encode() []byte {
 	if len(d.sets) == 0 {
 		return nil
 	}
-	w := rdb.BeginModuleAux(dictionaryModule, dictionaryVersion, rdb.AfterKeys).Unsigned(uint64(len(d.sets)))
+	w := rdb.BeginModuleAux(suggest.DictionaryModule, suggest.DictionaryVersion, rdb.AfterKeys).Unsigned(uint64(len(d.sets)))
 	for _, name := range slices.Sorted(maps.Keys(d.sets)) {
 		w = d.sets[name].AppendTo(w.Text([]byte(name+"\x00")), suggest.WordsVersion)
 	}
@@ -152,20 +147,14 @@ func (d *dictionaries) decode(data []byte) error {
 	if d.clear(); len(data) == 0 {
 		return nil
 	}
-	v := rdb.OpenModuleAux(data)
-	for count := v.Module().Unsigned(); count > 0 && v.More(); count-- {
-		name := string(bytes.TrimSuffix(v.Module().Text(), []byte{0}))
+	return suggest.ReadDictionaries(data, func(name string, word []byte) {
 		set := d.sets[name]
 		if set == nil {
 			set = suggest.New(d.heap)
 		}
-		set.Load(d.heap, v, suggest.WordsVersion)
+		set.Add(d.heap, word, 1, false, nil)
 		d.put(name, set)
-	}
-	if v.Module().End(); !v.OK() {
-		return fmt.Errorf("cannot read the dictionaries of spell checks: %w", v.Err())
-	}
-	return nil
+	})
 }
 
 func (h *handlers) adoptDictionaries(c *engine.Call, exported []byte) error {
