@@ -25,7 +25,9 @@ func edgesOf(g geom.Geometry) (edges []edge) {
 	if polygon, ok := g.AsPolygon(); ok {
 		for _, points := range polygon.Coordinates() {
 			for i := 1; i < points.Length(); i++ {
-				edges = append(edges, edge{points.GetXY(i - 1), points.GetXY(i)})
+				if e := (edge{points.GetXY(i - 1), points.GetXY(i)}); e.from != e.to {
+					edges = append(edges, e)
+				}
 			}
 		}
 	}
@@ -63,7 +65,19 @@ func exceeds(most int, these, those []edge, test func(a, b edge) bool) bool {
 
 func isTooIntricate(g geom.Geometry) bool {
 	edges := edgesOf(g)
-	return len(edges) > fewEdges && exceeds(baseOverlaps+overlapsPerEdge*len(edges), edges, edges, func(_, _ edge) bool { return true })
+	most := baseOverlaps + overlapsPerEdge*len(edges)
+	return len(edges) > fewEdges && (concentricPairs(edges) > most || exceeds(most, edges, edges, func(_, _ edge) bool { return true }))
+}
+
+// concentricPairs counts the pairs of edges with the same middle. They overlap, and even putting them in a tree takes time for each pair.
+func concentricPairs(edges []edge) (pairs int) {
+	around := map[geom.XY]int{}
+	for _, e := range edges {
+		middle := e.from.Midpoint(e.to)
+		pairs += around[middle]
+		around[middle]++
+	}
+	return pairs
 }
 
 // crossOften reports whether the edges of two polygons cross more often than rounding can explain.

@@ -61,6 +61,10 @@ func TestIntricateShapesAreCheapOrRefused(t *testing.T) {
 	if _, err := Parse(star(20_000, 0, 1, 40), true); err != errIntricate {
 		t.Errorf("a large star gives %v", err)
 	}
+	if _, err := Parse("POLYGON(("+strings.Repeat("0 0,1 0,", 200_000)+"1 1))", true); err != errIntricate {
+		t.Errorf("an edge that is drawn over and over gives %v", err)
+	}
+	parse("POLYGON((" + strings.Repeat("0 0,", 200_000) + "1 0,1 1))")
 	small, shifted, disc := parse(star(1000, 0, 1, 40)), parse(star(1000, 3, 1, 40)), parse(star(5000, 0, 50, 50))
 	if !small.Within(disc) || !small.Within(small) || small.Within(shifted) {
 		t.Error("a star is within the wrong shapes")
