@@ -93,17 +93,19 @@ const (
 	// maxRecordBytes keeps the offsets in a segment within 32 bits.
 	maxRecordBytes = 1 << 30
 	checkedBytes   = 64 << 10
-	// vectorCost is how many bytes of text take about as long to index as a vector.
-	vectorCost = 8 << 10
+	// A vector costs as much as vectorCost bytes of text, and vectorByteCost for each of its own.
+	// The latter keeps the backlog of long vectors to a few megabytes.
+	vectorCost, vectorByteCost = 8 << 10, 8
 )
 
 var errTooLarge = fault.Limit.Errorf("The indexed fields of a document may have at most 1 GB")
 
 // A reader makes records.
 type reader struct {
-	record   []byte
-	vectors  int
-	language analysis.Language
+	record []byte
+	// vectorsCost is what the vectors in the record add to its cost.
+	vectorsCost int
+	language    analysis.Language
 
 	digits  value.Digits
 	machine expression.Machine
@@ -122,7 +124,7 @@ func (r *reader) release() {
 
 // read makes the record of a key, and returns about what indexing it costs. If that is zero, the key is left out.
 func (r *reader) read(s *store, cell *value.Cell) (cost int) {
-	r.record, r.vectors = r.record[:0], 0
+	r.record, r.vectorsCost = r.record[:0], 0
 	if s.filter != nil && !r.passesFilter(s, cell) {
 		return 0
 	}
@@ -156,7 +158,7 @@ func (r *reader) read(s *store, cell *value.Cell) (cost int) {
 	if mendedAt != 0 {
 		r.addNumber(mendedColumn, float64(mendedAt))
 	}
-	return min(headerBytes+len(r.record)+vectorCost*r.vectors, math.MaxInt32)
+	return min(headerBytes+len(r.record)+r.vectorsCost, math.MaxInt32)
 }
 
 // expiryOf returns when a field that a key has expires, or zero for never.
@@ -314,7 +316,7 @@ func (r *reader) addVector(f *field, i int, blob []byte, numbers []float64) erro
 	}
 	binary.LittleEndian.PutUint32(record[start-4:], uint32(len(record)-start))
 	r.record = record
-	r.vectors++
+	r.vectorsCost += vectorCost + vectorByteCost*(len(record)-start)
 	return nil
 }
 
