@@ -2,7 +2,9 @@ package operation
 
 import (
 	"bytes"
+	"flag"
 	"fmt"
+	"hash/crc32"
 	"net"
 	"os"
 	"regexp"
@@ -20,6 +22,22 @@ import (
 
 // limitsMB are tried in turn until a case is no longer refused. So it runs with little to spare, and a charge that is too low shows.
 var limitsMB = []int{80, 110, 150, 200}
+
+var everyLimit = flag.Bool("every-limit", false, "have each expensive case try the limits between the lowest and the highest too")
+
+// limitsFor leaves out the limits in between for most cases, as each attempt may need a new server.
+// Which cases keep one depends on their text, so that every limit is met in every run.
+func limitsFor(text string) []int {
+	if *everyLimit {
+		return limitsMB
+	}
+	const oneIn = 4
+	between, limits := limitsMB[1:len(limitsMB)-1], []int{limitsMB[0]}
+	if lot := int(crc32.ChecksumIEEE([]byte(text)) % uint32(oneIn*len(between))); lot < len(between) {
+		limits = append(limits, between[lot])
+	}
+	return append(limits, limitsMB[len(limitsMB)-1])
+}
 
 // A capped server is one whose peak memory is watched.
 type capped struct {
@@ -118,6 +136,7 @@ func (s *stage) changeCount(t *testing.T) int { return s.info(t, "rdb_changes_si
 func (s *stage) reset(t *testing.T) {
 	const slackBytes = 12 << 20
 	if s.capped != nil && s.changes == s.changeCount(t) {
+		s.limitTo(t, slices.Max(limitsMB))
 		do(t, s.admin, "MEMORY", "PURGE")
 		if s.info(t, "used_memory_rss") < s.resident+slackBytes {
 			return
@@ -139,7 +158,7 @@ func (s *stage) run(t *testing.T, text string) {
 	s.reset(t)
 	e := expander{dump: func(key string) string { return do(t, s.admin, "DUMP", key).Text }}
 	requests := e.expand(text)
-	limits := limitsMB
+	limits := limitsFor(text)
 	if e.commands > 50 {
 		limits = limits[:1] // These add up to more than any limit, a little at a time.
 	}
@@ -169,6 +188,7 @@ func TestEveryCommandStaysWithinTheLimit(t *testing.T) {
 	program, cases := testpeer.BuildRedstart(t), readSweep(t)
 	for _, scene := range cases.scenes {
 		t.Run(scene.name, func(t *testing.T) {
+			t.Parallel()
 			s := stage{t: t, program: program, setup: new(expander).expand(scene.setup)}
 			for _, text := range scene.cases {
 				t.Run(text[:min(len(text), 40)], func(t *testing.T) { s.run(t, text) })
@@ -223,6 +243,9 @@ func TestHugeArgumentsStayWithinTheLimit(t *testing.T) {
 		args = append(args, slices.Repeat([]string{strings.Repeat("X", hugeBytes/missing)}, missing)...)
 		s.limitTo(t, limit)
 		s.send(t, resp.AppendCommand(nil, args...))
+		if _, err := s.admin.Do("PING"); err != nil {
+			t.Fatalf("%s ends the server:\n%.4000s", name, s.Output())
+		}
 		if peak := s.peakMB(t); peak > limit {
 			t.Errorf("%s: the server took %d MB of %d", name, peak, limit)
 		}
