@@ -8,6 +8,7 @@ package pace
 import (
 	"context"
 	"os"
+	"runtime"
 	"sync"
 	"syscall"
 	"time"
@@ -51,6 +52,7 @@ func (p *Pacer) Worked() time.Duration { return p.worked }
 
 // Yield returns once Go has looked for network input. It does so by waiting for a byte that it sends itself.
 func Yield() {
+	defer runtime.Gosched() // Requests that were found along with the byte go first.
 	echo.mu.Lock()
 	defer echo.mu.Unlock()
 	if echo.reader == nil && echo.open() != nil {
