@@ -114,6 +114,10 @@ func (r *Record) follow(db int) {
 		r.buf, r.sent = bulk.Extend(r.buf, r.sent), nil
 	}
 	r.closeEffect()
+	if len(r.buf) > keptRecordBytes {
+		// The budget counts on a long record doubling. Append would grow it by a quarter, and leave four times its size as garbage.
+		r.buf = bulk.Grow(r.buf, largeRequestBytes)
+	}
 	if db != r.endDB {
 		r.buf, r.endDB = resp.AppendBulkInt(append(r.buf, "*2\r\n$6\r\nSELECT\r\n"...), int64(db)), db
 	}
