@@ -94,6 +94,8 @@ func (r *Reading) collectorSlack() int64 {
 // steering sets Go's memory limit.
 type steering struct {
 	given, current int64 // zero until SteerCollector
+	sparing        bool
+	givenPercent   int // while sparing
 }
 
 // SteerCollector keeps Go's own heap within what the data leaves, from now on.
@@ -102,8 +104,25 @@ func (b *Budget) SteerCollector() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	given := debug.SetMemoryLimit(-1)
-	b.steering = steering{given, given}
+	b.steering = steering{given: given, current: given}
 	b.publish()
+}
+
+// SpareGarbage has Go collect sooner for as long as it is on, but only after SteerCollector.
+func (b *Budget) SpareGarbage(on bool) {
+	const percent = 25
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	s := &b.steering
+	if s.given == 0 || s.sparing == on {
+		return
+	}
+	if s.sparing = on; on {
+		s.givenPercent = debug.SetGCPercent(percent)
+	}
+	if !on || s.givenPercent < percent {
+		debug.SetGCPercent(s.givenPercent)
+	}
 }
 
 func (s *steering) follow(r *Reading, reservedData int64) {

@@ -57,8 +57,12 @@ func (s *sweeper) run(ctx context.Context) {
 		s.train(ctx)
 		s.sweep(ctx)
 	}
+	// Encoders and samples take megabytes of Go's heap. As much garbage again would be a large part of a small cache.
+	const smallCacheBytes = 128 << 20
+	encoding, maxMemory := s.library.Stats().Encoders > 0, e.Config.Load().MaxMemory
+	e.Memory.SpareGarbage(encoding && maxMemory > 0 && maxMemory <= smallCacheBytes)
 	work := e.Stats.Work(workPerCall)
-	if s.dirty && work-s.work < lightWork && s.library.Stats().Encoders == 0 {
+	if s.dirty && work-s.work < lightWork && !encoding {
 		s.dirty = false
 		s.returnGarbage()
 	}
