@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -74,6 +75,8 @@ func sweep(b *bench) (string, error) {
 		scenes = append(scenes, f.scenes(shape{conns: sweepConns, depth: b.sweepDepth, resp3: b.sweepRESP3}, million)...)
 	}
 	results, err := b.play(scenes...)
+	// A command that no peer has is run, but has no ratio.
+	results = slices.DeleteFunc(results, func(r result) bool { return math.IsNaN(r.ratio()) })
 	slices.SortFunc(results, func(x, y result) int { return cmp.Compare(x.ratio(), y.ratio()) })
 
 	summary := table{{"Family", "Rows", "Under 1x", "Worst", "Geometric mean", "Best"}}
