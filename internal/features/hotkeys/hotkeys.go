@@ -3,6 +3,7 @@
 package hotkeys
 
 import (
+	"math/bits"
 	"math/rand/v2"
 	"runtime"
 	"sync"
@@ -58,7 +59,7 @@ type lane struct {
 
 // begin needs the gate exclusively.
 func begin(c *engine.Call, o options) *survey {
-	s := &survey{options: o, lanes: make([]lane, runtime.GOMAXPROCS(0)), began: momentOf(c)}
+	s := &survey{options: o, lanes: make([]lane, 1<<bits.Len(uint(runtime.GOMAXPROCS(0)-1))), began: momentOf(c)}
 	for i := range s.lanes {
 		s.lanes[i].keys.random = rand.Uint64()
 	}
@@ -89,11 +90,11 @@ func (s *survey) end(c *engine.Call) {
 // measured counts a script as one command on its declared keys, and a transaction as its commands.
 func (s *survey) measured(c *engine.Call, elapsed time.Duration, replyBytes int) {
 	if c.Origin == engine.FromScript || c.Origin == engine.FromSystem || c.Command.FullName == "exec" ||
-		c.Command.Parent != nil && c.Command.Parent.Name == "hotkeys" || !s.active(c) {
+		c.Command.Parent != nil && c.Command.Parent.Name == "hotkeys" || s.duration > 0 && !s.active(c) {
 		return
 	}
 	cost, keys := costs{int64(elapsed), int64(c.RequestBytes() + replyBytes)}, c.KeyIndexes()
-	l := &s.lanes[uint32(c.Lane())%uint32(len(s.lanes))]
+	l := &s.lanes[c.Lane()&(len(s.lanes)-1)]
 	l.Lock()
 	l.all.add(cost)
 	if s.slots == nil || len(keys) > 0 && s.slots.Has(slot.Of(c.Args[keys[0]])) {

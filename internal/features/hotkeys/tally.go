@@ -18,19 +18,24 @@ const (
 	ways    = 2 * int(metrics)
 	// maxNameBytes bounds a tally's memory.
 	maxNameBytes = 1 << 10
+
+	// Of the commands below these costs, one in so many makes the claim for all.
+	cheapNanos, cheapBytes, cheapOneIn = 10_000, 4 << 10, 16
 )
 
 // A tally keeps the costliest keys of a stream in fixed memory. Each metric owns two places in a bucket.
 // A key that has no place adds its cost to the claim of the weaker one, and takes it with a chance that is its
 // share of that claim. So a hot key soon has a place and keeps it, and cold keys seldom cost a copy of their name.
 type tally struct {
+	tags    [buckets][ways]uint32 // zero if vacant
 	buckets [buckets]bucket
 	names   [buckets][ways][]byte
 	random  uint64
+	// passes is how many cheap commands on keys without a place are still to be left out.
+	passes int64
 }
 
 type bucket struct {
-	tags   [ways]uint32 // zero if vacant
 	claims [ways]int64
 	spent  [ways]costs // since the key took the place, so never too much
 }
@@ -40,7 +45,7 @@ func ownerOf(way int) metric { return metric(way / 2) }
 func (t *tally) add(hash uint64, name []byte, cost costs) {
 	i, tag := hash>>16%buckets, uint32(hash>>32)|1
 	b := &t.buckets[i]
-	for way, held := range &b.tags {
+	for way, held := range &t.tags[i] {
 		if held == tag {
 			b.claims[way] += cost[ownerOf(way)]
 			b.spent[way][cpuNanos] += cost[cpuNanos]
@@ -48,11 +53,23 @@ func (t *tally) add(hash uint64, name []byte, cost costs) {
 			return
 		}
 	}
+	weight := int64(1)
+	if cost[cpuNanos] < cheapNanos && cost[netBytes] < cheapBytes && t.tags[i][0] != 0 && t.tags[i][1] != 0 {
+		if t.passes--; t.passes >= 0 {
+			return
+		}
+		t.passes, weight = t.below(2*cheapOneIn-1), cheapOneIn
+	}
+	t.contest(i, tag, name, cost, weight)
+}
+
+func (t *tally) contest(i uint64, tag uint32, name []byte, cost costs, weight int64) {
+	b := &t.buckets[i]
 	for m := range metrics {
 		way := 2*int(m) + int(uint64(b.claims[2*m+1]-b.claims[2*m])>>63)
-		b.claims[way] += cost[m]
-		if t.below(b.claims[way]) < cost[m] {
-			b.tags[way], b.spent[way] = tag, cost
+		b.claims[way] += weight * cost[m]
+		if t.below(b.claims[way]) < weight*cost[m] {
+			t.tags[i][way], b.spent[way] = tag, cost
 			t.names[i][way] = append(t.names[i][way][:0], name[:min(len(name), maxNameBytes)]...)
 			return
 		}
@@ -70,7 +87,7 @@ func (t *tally) below(n int64) int64 {
 func (t *tally) addTo(sums map[string]costs) {
 	for i := range t.buckets {
 		for way, spent := range &t.buckets[i].spent {
-			if t.buckets[i].tags[way] != 0 {
+			if t.tags[i][way] != 0 {
 				sum := sums[string(t.names[i][way])]
 				sums[string(t.names[i][way])] = costs{sum[cpuNanos] + spent[cpuNanos], sum[netBytes] + spent[netBytes]}
 			}
