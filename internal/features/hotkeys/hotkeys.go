@@ -45,11 +45,6 @@ func momentOf(c *engine.Call) moment {
 // totals are the costs of all commands, of those in the selected slots, and of the samples among those.
 type totals struct{ all, selected, sampled costs }
 
-func (c *costs) add(other costs) {
-	c[cpuNanos] += other[cpuNanos]
-	c[netBytes] += other[netBytes]
-}
-
 // A lane is what one core tends to write.
 type lane struct {
 	sync.Mutex

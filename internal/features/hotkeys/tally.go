@@ -13,6 +13,11 @@ const (
 
 type costs [metrics]int64
 
+func (c *costs) add(other costs) {
+	c[cpuNanos] += other[cpuNanos]
+	c[netBytes] += other[netBytes]
+}
+
 const (
 	buckets = 512
 	ways    = 2 * int(metrics)
@@ -48,8 +53,7 @@ func (t *tally) add(hash uint64, name []byte, cost costs) {
 	for way, held := range &t.tags[i] {
 		if held == tag {
 			b.claims[way] += cost[ownerOf(way)]
-			b.spent[way][cpuNanos] += cost[cpuNanos]
-			b.spent[way][netBytes] += cost[netBytes]
+			b.spent[way].add(cost)
 			return
 		}
 	}
@@ -89,7 +93,8 @@ func (t *tally) addTo(sums map[string]costs) {
 		for way, spent := range &t.buckets[i].spent {
 			if t.tags[i][way] != 0 {
 				sum := sums[string(t.names[i][way])]
-				sums[string(t.names[i][way])] = costs{sum[cpuNanos] + spent[cpuNanos], sum[netBytes] + spent[netBytes]}
+				sum.add(spent)
+				sums[string(t.names[i][way])] = sum
 			}
 		}
 	}
