@@ -28,6 +28,7 @@ var moduleSettings = group{"These tune the modules that come with Redis 8.", []r
 	{"search-vss-max-resize=0", "0.."},
 	{"search-threads=20", "1.."},
 	{"search-workers=0", "0.."},
+	{"ts-libmr-protocol=INTERNAL", "INTERNAL|GEARS"},
 	{"ts-num-threads=3", "1..16"},
 }}
 

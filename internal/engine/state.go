@@ -173,7 +173,7 @@ func (c *Call) AdoptState(exported map[string][]byte) (err error) {
 	return err
 }
 
-// HasData reports whether the server holds a key or a function. It needs the gate exclusively.
+// HasData reports whether the server holds a key, a function, or a state that groups share. It needs the gate exclusively.
 func (c *Call) HasData() bool {
 	for db := range c.Engine.Keyspace.Databases() {
 		if d := c.Engine.Keyspace.Existing(db); d != nil {
@@ -184,7 +184,7 @@ func (c *Call) HasData() bool {
 			}
 		}
 	}
-	return len(c.SaveState(FunctionState).Libraries) > 0
+	return len(c.SaveState(FunctionState).Libraries) > 0 || len(c.ExportState()) > 0
 }
 
 // StateLoaded says that a load is complete. It needs the gate exclusively.

@@ -259,7 +259,7 @@ func filterFile(ctx context.Context, w io.Writer, path string, slots *slot.Set) 
 		case record.Kind == rdb.KindFunction:
 			body = rdb.AppendFunction(body, record.Data)
 		case record.Kind == rdb.KindModuleAux:
-			body = rdb.AppendModuleAux(body, string(record.Key), record.Data, false)
+			body = rdb.AppendModuleAux(body, string(record.Key), record.Data, record.Hidden)
 		case record.Kind == rdb.KindKey && record.DB != 0:
 			return errors.New("a cluster with keys outside database 0 cannot be backed up while it has keys of other slots")
 		case record.Kind == rdb.KindKey && slots.Has(slot.Of(record.Key)):

@@ -89,6 +89,10 @@ func (p *precheck) examine(c *conn) error {
 	return nil
 }
 
+// notApplications begin the commands that Redis and its modules send themselves, and those of a cluster:
+// that is managed in another way, and clients' subcommands exist in cluster mode.
+var notApplications = []string{"_ft.", "search.cluster", "timeseries.", "trimslots", "cluster|"}
+
 func (p *precheck) commands(c *conn) error {
 	fields, err := c.info("commandstats")
 	if err != nil {
@@ -96,8 +100,7 @@ func (p *precheck) commands(c *conn) error {
 	}
 	for field := range fields {
 		name, isCommand := strings.CutPrefix(field, "cmdstat_")
-		// A cluster is managed in another way, and clients' subcommands exist in cluster mode.
-		if !isCommand || strings.HasPrefix(name, "cluster|") {
+		if !isCommand || slices.ContainsFunc(notApplications, func(prefix string) bool { return strings.HasPrefix(strings.ToLower(name), prefix) }) {
 			continue
 		}
 		known, err := p.own.Do("COMMAND", "INFO", name)

@@ -6,12 +6,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
 
 	"github.com/redstartdb/redstart/internal/base/slot"
+	"github.com/redstartdb/redstart/internal/keyspace/value"
 	"github.com/redstartdb/redstart/internal/protocol/client"
 	"github.com/redstartdb/redstart/internal/protocol/resp"
 	"github.com/redstartdb/redstart/internal/storage/rdb"
@@ -39,6 +39,7 @@ type restoreJob struct {
 // queued is one key's command.
 type queued struct {
 	slot, db   int
+	typ        value.Type
 	start, end int
 	done       bool
 }
@@ -74,6 +75,8 @@ func (j *restoreJob) checkTarget(ctx context.Context, replace bool) error {
 			return err
 		case h.followsMaster():
 			return errors.New("it follows a master, and takes no writes")
+		case !h.hasSearch && len(j.backup.search) > 0 && !j.backup.searchHidden:
+			return errors.New("it has no search, and the backup has indexes or dictionaries: back up with search-export-definitions no to leave them out")
 		case !replace:
 			err = h.refuseIfAny()
 		}
@@ -137,18 +140,9 @@ func (j *restoreJob) finish(c *conn) error {
 		return err
 	}
 	h, err := c.holdings()
-	for _, d := range j.backup.indexes {
-		for _, command := range d.Commands() {
-			if err == nil {
-				_, err = c.Do(command...)
-			}
-		}
-	}
-	for name, words := range j.backup.dictionaries {
-		for some := range slices.Chunk(words, batchKeys) {
-			if err == nil {
-				_, err = c.Do(append([]string{"FT.DICTADD", name}, some...)...)
-			}
+	for _, command := range j.backup.search {
+		if err == nil && h.hasSearch {
+			_, err = c.Do(command...)
 		}
 	}
 	if err != nil {
@@ -168,7 +162,7 @@ func (j *restoreJob) loadFile(ctx context.Context, path string) error {
 		}
 		start := len(j.commands)
 		j.commands = key.AppendRestore(j.commands)
-		j.batch = append(j.batch, queued{slot: slot.Of(key.Key), db: key.DB, start: start, end: len(j.commands)})
+		j.batch = append(j.batch, queued{slot: slot.Of(key.Key), db: key.DB, typ: key.Value.Type, start: start, end: len(j.commands)})
 		if len(j.commands) < batchBytes && len(j.batch) < batchKeys {
 			return nil
 		}
@@ -220,7 +214,7 @@ func (j *restoreJob) send(c *conn, keys []*queued) error {
 			return cmp.Or(refusal, err)
 		case !q.done && (refusal == nil || mayPass(refusal)):
 			text, _, _ := strings.Cut(reply.Text, ", with args beginning with")
-			refusal = client.ReplyError(text)
+			refusal = fmt.Errorf("it refuses a key of type %v: %w", q.typ, client.ReplyError(text))
 		}
 	}
 	return refusal

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 	"sync"
 	"syscall"
 
@@ -19,7 +20,8 @@ type holdings struct {
 	info
 	keys      int64
 	libraries int
-	indexes   []string
+	indexes   int
+	hasSearch bool
 }
 
 func (c *conn) holdings() (h holdings, err error) {
@@ -32,12 +34,13 @@ func (c *conn) holdings() (h holdings, err error) {
 	for _, keys := range h.databases() {
 		h.keys += keys
 	}
-	// A cluster refuses the last. In a group the first is linearizable, unlike INFO.
+	// In a group the first is linearizable, unlike INFO.
 	replies, err := c.Pipeline([]string{"DBSIZE"}, []string{"FUNCTION", "LIST"}, []string{"FT._LIST"})
 	if err != nil {
 		return h, err
 	}
-	h.keys, h.libraries, h.indexes = max(h.keys, replies[0].Int), len(replies[1].Elems), replies[2].Strings()
+	h.keys, h.libraries, h.indexes = max(h.keys, replies[0].Int), len(replies[1].Elems), len(replies[2].Elems)
+	h.hasSearch = !strings.HasPrefix(replies[2].Text, "ERR unknown command")
 	return h, replies[0].Err()
 }
 
@@ -46,15 +49,16 @@ func (h holdings) followsMaster() bool {
 }
 
 func (h holdings) refuseIfAny() error {
-	if h.keys == 0 && h.libraries == 0 && len(h.indexes) == 0 {
+	dictionaries := h.number("search_number_of_dictionaries")
+	if h.keys == 0 && h.libraries == 0 && h.indexes == 0 && dictionaries == 0 {
 		return nil
 	}
-	return fmt.Errorf("%w (keys: %d, function libraries: %d, indexes: %d)", ErrHasData, h.keys, h.libraries, len(h.indexes))
+	return fmt.Errorf("%w (keys: %d, function libraries: %d, indexes: %d, dictionaries: %d)", ErrHasData, h.keys, h.libraries, h.indexes, dictionaries)
 }
 
 func (c *conn) erase() error {
 	var err error
-	for _, command := range [][]string{{"SELECT", "0"}, {"FLUSHALL"}, {"FUNCTION", "FLUSH"}} { // FLUSHALL drops the indexes too.
+	for _, command := range [][]string{{"SELECT", "0"}, {"FLUSHALL"}, {"FUNCTION", "FLUSH"}} { // FLUSHALL drops the indexes and dictionaries too.
 		if err == nil {
 			_, err = c.Do(command...)
 		}

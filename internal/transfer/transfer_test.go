@@ -1,11 +1,15 @@
 package transfer
 
 import (
+	"bytes"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"testing/iotest"
 
 	"github.com/redstartdb/redstart/internal/base/slot"
+	"github.com/redstartdb/redstart/internal/storage/rdb"
 )
 
 func TestCopyUntil(t *testing.T) {
@@ -16,6 +20,24 @@ func TestCopyUntil(t *testing.T) {
 	}
 	if err := copyUntil(&got, strings.NewReader("cut ma"), []byte("mark")); err == nil {
 		t.Error("a stream without its mark counts as whole")
+	}
+}
+
+func TestFilterKeepsModuleDataAsItWas(t *testing.T) {
+	const name, version = "anymodule", 11
+	for _, hidden := range []bool{false, true} {
+		record := rdb.AppendModuleAux(nil, name, rdb.BeginModuleAux(name, 1, rdb.AfterKeys).End(), hidden)
+		file := append(rdb.AppendHeader(nil, version), record...)
+		path := filepath.Join(t.TempDir(), "part.rdb")
+		var digest rdb.Digest
+		digest.Add(record)
+		if err := os.WriteFile(path, rdb.AppendTrailer(file, version, digest), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		var got bytes.Buffer
+		if err := filterFile(t.Context(), &got, path, new(slot.Set)); err != nil || !bytes.Contains(got.Bytes(), record) {
+			t.Errorf("hidden %v: got %q, %v", hidden, got.Bytes(), err)
+		}
 	}
 }
 

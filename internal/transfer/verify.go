@@ -16,7 +16,6 @@ import (
 	"github.com/redstartdb/redstart/internal/base/slot"
 	"github.com/redstartdb/redstart/internal/features/search/schema"
 	"github.com/redstartdb/redstart/internal/storage/rdb"
-	"github.com/redstartdb/redstart/internal/types/suggest"
 )
 
 const readBytes = 256 << 10
@@ -68,9 +67,9 @@ type contents struct {
 	// longest is the size of the longest argument that restoring it takes.
 	longest   int
 	libraries []string
-	indexes   []*schema.Definition
-	// dictionaries has the words for spell checks.
-	dictionaries map[string][]string
+	// search has the commands that make the indexes and dictionaries. With searchHidden, a server without search may do without.
+	search       [][]string
+	searchHidden bool
 }
 
 func inspect(ctx context.Context, path string, progress Progress) (c contents, _ error) {
@@ -88,9 +87,11 @@ func inspect(ctx context.Context, path string, progress Progress) (c contents, _
 		case rdb.KindFunction:
 			c.libraries = append(c.libraries, string(record.Data))
 		default:
-			if err := c.addSearchState(record); err != nil {
+			commands, err := schema.CommandsIn(record)
+			if err != nil {
 				return damaged(path, err)
 			}
+			c.search, c.searchHidden = append(c.search, commands...), c.searchHidden || record.Hidden
 		}
 		return nil
 	})
@@ -106,18 +107,6 @@ func inspect(ctx context.Context, path string, progress Progress) (c contents, _
 	c.slots, c.sha256 = slot.SetOf(ranges...), hex.EncodeToString(sum.Sum(nil))
 	c.bytes, err = sizeOf(path)
 	return c, err
-}
-
-func (c *contents) addSearchState(record *rdb.Record) error {
-	if record.Kind == rdb.KindModuleAux && string(record.Key) == suggest.DictionaryModule {
-		c.dictionaries = map[string][]string{}
-		return suggest.ReadDictionaries(record.Data, func(name string, word []byte) {
-			c.dictionaries[name] = append(c.dictionaries[name], string(word))
-		})
-	}
-	indexes, err := schema.InRecord(record)
-	c.indexes = append(c.indexes, indexes...)
-	return err
 }
 
 func sizeOf(path string) (int64, error) {
@@ -136,7 +125,13 @@ type Backup struct {
 
 // Totals says how much the backup holds.
 func (b *Backup) Totals() (keys, bytes int64, libraries, indexes int) {
-	return b.keys, b.bytes, len(b.libraries), len(b.indexes)
+	names := map[string]bool{}
+	for _, command := range b.search {
+		if command[0] == schema.CreateCommand {
+			names[command[1]] = true
+		}
+	}
+	return b.keys, b.bytes, len(b.libraries), len(names)
 }
 
 // Open verifies a backup's directory, or a lone RDB file.
@@ -183,13 +178,11 @@ func (b *Backup) add(ctx context.Context, path string, f File, progress Progress
 	}
 	b.paths, b.keys, b.bytes = append(b.paths, path), b.keys+c.keys, b.bytes+c.bytes
 	b.lastDB, b.longest = max(b.lastDB, c.lastDB), max(b.longest, c.longest)
-	for _, d := range c.indexes { // Each group of a cluster has them all.
-		if !slices.ContainsFunc(b.indexes, func(known *schema.Definition) bool { return known.Name == d.Name }) {
-			b.indexes = append(b.indexes, d)
+	b.searchHidden = b.searchHidden || c.searchHidden
+	for _, command := range c.search { // Each group of a cluster has them all.
+		if !slices.ContainsFunc(b.search, func(known []string) bool { return slices.Equal(known, command) }) {
+			b.search = append(b.search, command)
 		}
-	}
-	if b.dictionaries == nil { // Likewise.
-		b.dictionaries = c.dictionaries
 	}
 	for _, library := range c.libraries {
 		if !slices.Contains(b.libraries, library) {

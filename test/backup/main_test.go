@@ -41,6 +41,8 @@ func TestBackup(t *testing.T) {
 		"ReplicasOfGroup":  testReplicasOfGroup,
 		"GroupFollows":     testGroupFollows,
 		"ClusterMovesIn":   testClusterMovesIn,
+		"SearchState":      testSearchState,
+		"WithoutSearch":    testWithoutSearch,
 		"Precheck":         testPrecheck,
 	} {
 		t.Run(name, func(t *testing.T) {

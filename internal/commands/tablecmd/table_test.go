@@ -117,3 +117,18 @@ func TestTableAgainstRedis(t *testing.T) {
 		}
 	}
 }
+
+func TestLacksOnlyInternalsOfRedis(t *testing.T) {
+	_, addr := start(t)
+	list := func(addr string) []string {
+		names, err := dial(t, addr).Do("COMMAND", "LIST")
+		check(t, err)
+		return strings.Fields(strings.ToLower(strings.Join(names.Strings(), " ")))
+	}
+	ours := list(addr)
+	lacking := slices.DeleteFunc(list(testpeer.Redis.Start(t).Addr), func(name string) bool { return slices.Contains(ours, name) })
+	slices.Sort(lacking)
+	if want := []string{"pfdebug", "pfselftest", "trimslots"}; !slices.Equal(lacking, want) {
+		t.Errorf("COMMAND LIST lacks %v of Redis's, and should lack only %v", lacking, want)
+	}
+}

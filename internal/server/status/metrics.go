@@ -17,7 +17,7 @@ import (
 
 // The metrics are the numbers of INFO, so a new field needs no work here, but for its line in help.go.
 
-var metricSections = strings.Fields("server clients memory persistence stats replication cpu commandstats errorstats latencystats keyspace")
+var metricSections = strings.Fields("server clients memory persistence stats replication cpu modules commandstats errorstats latencystats keyspace")
 
 func (s *Server) metrics(w http.ResponseWriter, r *http.Request) {
 	var all reading

@@ -39,6 +39,8 @@ type Record struct {
 	Key   []byte
 	Data  []byte
 	Value Value
+	// Hidden means that a module's data is in an auxiliary field, which other servers pass over.
+	Hidden bool
 
 	// Keys and Expiring are the input's claims of how many keys follow in DB, and how many of them expire.
 	Keys, Expiring int
@@ -99,7 +101,7 @@ func (r *Reader) Next() (*Record, error) {
 	if r.src.err != nil {
 		return nil, rec.Value.Err()
 	}
-	rec.Kind, rec.Value.key = 0, nil
+	rec.Kind, rec.Hidden, rec.Value.key = 0, false, nil
 	rec.ExpireAt, rec.IdleSeconds, rec.Frequency = 0, -1, -1
 	for rec.Kind == 0 && !r.done && r.src.err == nil {
 		r.src.release()
@@ -146,7 +148,7 @@ func (r *Reader) readOpcode(op byte) {
 	case opAux:
 		rec.Kind, rec.Key, rec.Data = KindAux, s.string(), s.string()
 		if name, ok := bytes.CutPrefix(rec.Key, []byte(hiddenModulePrefix)); ok {
-			rec.Kind, rec.Key = KindModuleAux, name
+			rec.Kind, rec.Key, rec.Hidden = KindModuleAux, name, true
 		}
 	case opFunction:
 		rec.Kind, rec.Data = KindFunction, s.string()

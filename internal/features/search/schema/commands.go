@@ -11,6 +11,7 @@ import (
 	"github.com/redstartdb/redstart/internal/features/search/words"
 	"github.com/redstartdb/redstart/internal/protocol/resp"
 	"github.com/redstartdb/redstart/internal/storage/rdb"
+	"github.com/redstartdb/redstart/internal/types/suggest"
 )
 
 // KeyType is HASH or JSON.
@@ -38,9 +39,12 @@ func (c *command) addList(keyword string, list []string) {
 
 func floatText(f float64) string { return strconv.FormatFloat(f, 'g', -1, 64) }
 
+// CreateCommand is the first of a definition's Commands.
+const CreateCommand = "FT._CREATEIFNX"
+
 // Commands returns those that make the index on a server that already has its documents, so without SKIPINITIALSCAN. They may be repeated.
 func (d *Definition) Commands() [][]string {
-	c := command{"FT._CREATEIFNX", d.Name, "ON", d.KeyType(), "LANGUAGE", d.Language.String(), "SCORE", floatText(d.Score)}
+	c := command{CreateCommand, d.Name, "ON", d.KeyType(), "LANGUAGE", d.Language.String(), "SCORE", floatText(d.Score)}
 	c.addList("PREFIX", d.Prefixes)
 	c.addIf(d.Filter != "", "FILTER", d.Filter)
 	c.addIf(d.LanguageField != "", "LANGUAGE_FIELD", d.LanguageField)
@@ -117,15 +121,33 @@ func (c *command) addVector(v *VectorOptions) {
 	c.addList(v.Algorithm.String(), options)
 }
 
-// InRecord returns the definitions in a record of a dump. Most records have none.
-func InRecord(record *rdb.Record) (definitions []*Definition, err error) {
+// CommandsIn returns those that make the indexes or dictionaries in a record of a dump. They may be repeated. Most records have none.
+func CommandsIn(record *rdb.Record) (commands [][]string, err error) {
+	var definitions []*Definition
 	switch key := string(record.Key); {
+	case record.Kind == rdb.KindModuleAux && key == suggest.DictionaryModule:
+		return dictionaryCommands(record.Data)
 	case record.Kind == rdb.KindModuleAux && key == Module:
-		return Decode(record.Data)
+		definitions, err = Decode(record.Data)
 	case record.Kind == rdb.KindAux && key == rdb.IndexField:
-		return DecodeReleased(record.Data)
+		definitions, err = DecodeReleased(record.Data)
 	}
-	return nil, nil
+	for _, d := range definitions {
+		commands = append(commands, d.Commands()...)
+	}
+	return commands, err
+}
+
+func dictionaryCommands(data []byte) (commands [][]string, err error) {
+	const maxArguments = 4096
+	err = suggest.ReadDictionaries(data, func(name string, word []byte) {
+		last := len(commands) - 1
+		if last < 0 || commands[last][1] != name || len(commands[last]) == maxArguments {
+			commands, last = append(commands, []string{"FT.DICTADD", name}), last+1
+		}
+		commands[last] = append(commands[last], string(word))
+	})
+	return commands, err
 }
 
 // DecodeReleased reads rdb.IndexField.

@@ -42,6 +42,11 @@ func (h *handlers) dictionaryCommands(e *engine.Engine) []*engine.Command {
 			d.clear()
 		}
 	}})
+	e.AddInfo("modules", func(_ *engine.Call, info *engine.Info) {
+		d.RLock()
+		defer d.RUnlock()
+		info.Int("search_number_of_dictionaries", len(d.sets))
+	})
 	const byWords = "O(M log N) for M of N words"
 	return []*engine.Command{{
 		Name: "ft.dictadd", Arity: -3, Flags: defines | engine.DenyOOM, Run: h.addWords, Syntax: "dictionary word [word ...]",

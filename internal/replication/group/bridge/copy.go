@@ -17,7 +17,7 @@ import (
 	"github.com/redstartdb/redstart/internal/storage/rdb"
 )
 
-// clearData removes all keys, functions and indexes.
+// clearData removes all keys, functions, indexes and dictionaries.
 func (a *attempt) clearData(ctx context.Context) error {
 	if err := a.setPartial(true); err != nil {
 		return err
@@ -77,7 +77,7 @@ func (in *intake) applySnapshot(ctx context.Context, file io.Reader) error {
 		case isAux && string(record.Key) == "repl-stream-db" && !in.bySlot() && string(record.Data) != "-1":
 			last = resp.AppendCommand(last, "SELECT", string(record.Data))
 		case record.Kind != rdb.KindKey:
-			create, err := indexCommands(record)
+			create, err := searchCommands(record)
 			if err != nil {
 				return err
 			}
@@ -105,13 +105,14 @@ func (in *intake) applySnapshot(ctx context.Context, file io.Reader) error {
 	}
 }
 
-// indexCommands returns those that make the search indexes in a record.
-func indexCommands(record *rdb.Record) (commands []byte, _ error) {
-	definitions, err := schema.InRecord(record)
-	for _, d := range definitions {
-		for _, command := range d.Commands() {
-			commands = resp.AppendCommand(commands, command...)
-		}
+// searchCommands returns those that make the indexes or dictionaries in a record.
+func searchCommands(record *rdb.Record) (encoded []byte, _ error) {
+	commands, err := schema.CommandsIn(record)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", rdb.ErrUnsupported, err)
 	}
-	return commands, err
+	for _, command := range commands {
+		encoded = resp.AppendCommand(encoded, command...)
+	}
+	return encoded, nil
 }
