@@ -101,17 +101,23 @@ done:
 	STEP(64(base)(AX*1), Y2, Y6) \
 	STEP(96(base)(AX*1), Y3, Y7)
 
+// The processor's own prefetching stops at the end of each page.
+#define AHEAD(base) PREFETCHT0 1024(base)(AX*1); PREFETCHT0 1088(base)(AX*1)
+
 // OPERATOR is the loop of one operator. AX is the offset and CX its end; DI is the
 // destination, SI the first source, and R8 to R9 the slice headers of the others.
 #define OPERATOR(op, FIRST, OTHER, FINISH, stripe, source, test, otherwise) \
 	CMPB R10, $op              \
 	JNE  otherwise             \
 stripe:                        \
+	AHEAD(SI)                  \
+	AHEAD(DI)                  \
 	QUARTERS(FIRST, SI)        \
 	MOVQ R8, BX                \
 	JMP  test                  \
 source:                        \
 	MOVQ (BX), DX              \
+	AHEAD(DX)                  \
 	QUARTERS(OTHER, DX)        \
 	ADDQ $24, BX               \
 test:                          \
