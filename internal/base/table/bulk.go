@@ -1,7 +1,6 @@
 package table
 
 import (
-	"encoding/binary"
 	"math/bits"
 
 	"github.com/redstartdb/redstart/internal/base/mem"
@@ -87,22 +86,12 @@ const BatchLen = 128
 // A Walker is scratch memory for going through whole tables in batches, with few
 // branches that depend on the data. The tables must not change meanwhile.
 type Walker struct {
-	tags           [BatchLen]uint16
-	refs           [BatchLen]mem.Ref
-	ours, theirs   [BatchLen]mem.Ref
-	pairs          int
-	*segmentByTags // made by the first Join
-}
-
-// segmentByTags indexes the records of one segment, which are numbered from one.
-type segmentByTags struct {
-	present [1 << 16]uint8 // 1 where first is not zero; tag 0 counts as 1
-	first   [1 << 16]uint16
-	len     int
-	records [maxBuckets*bucketSlots + 1]struct {
-		ref       mem.Ref
-		tag, next uint16
-	}
+	refs         [BatchLen]mem.Ref
+	ours, theirs [BatchLen]mem.Ref
+	pairs        int
+	places       *tagPlaces // made by the first Join
+	wide         *Table     // which has the segment that places is of,
+	prefix       uint64     // and its first hash
 }
 
 const (
@@ -117,9 +106,8 @@ func (w *Walker) gather(s segment, from int) (n int) {
 	for i := from; i < to; i++ {
 		b := s.bucket(i)
 		// Copying the empty slots too is quicker than stopping at the first.
-		tags, refs := (*[bucketSlots]uint16)(w.tags[n:]), (*[bucketSlots]mem.Ref)(w.refs[n:])
+		refs := (*[bucketSlots]mem.Ref)(w.refs[n:])
 		for slot := range bucketSlots {
-			tags[slot] = binary.LittleEndian.Uint16(b.tags[slot*2:])
 			refs[slot] = b.refs[slot].Get()
 		}
 		n += b.len()
@@ -137,118 +125,4 @@ func (w *Walker) Batches(t *Table, yield func([]mem.Ref) bool) {
 			}
 		}
 	}
-}
-
-// Join yields pairs of records of two tables, prefetched: all whose hashes are
-// equal, and a few whose hashes only start alike. It reads no records, so for
-// tables of similar size it is much quicker than looking one up in the other.
-func (w *Walker) Join(a, b *Table, yield func(inA, inB []mem.Ref) bool) {
-	if a.len == 0 || b.len == 0 {
-		return
-	}
-	if w.segmentByTags == nil {
-		w.segmentByTags = new(segmentByTags)
-	}
-	for from, more := uint64(0), true; more; {
-		wide, narrow, flush := a.segmentOf(from), b, yield
-		if other := b.segmentOf(from); other.depth() < wide.depth() {
-			wide, narrow, flush = other, a, func(inB, inA []mem.Ref) bool { return yield(inA, inB) }
-		}
-		more = w.joinSegment(wide, narrow, from, flush)
-		from = wide.end(from)
-		more = more && from != 0
-	}
-}
-
-// end is the first hash after the segment for hash, or zero after the last.
-func (s segment) end(hash uint64) uint64 { return (hash | ^uint64(0)>>s.depth()) + 1 }
-
-// joinSegment joins the segment that starts at a hash with the one or more of another table that cover the same hashes.
-func (w *Walker) joinSegment(wide segment, other *Table, from uint64, yield func(ours, theirs []mem.Ref) bool) bool {
-	w.index(wide)
-	defer w.clearIndex()
-	for end, more := wide.end(from), true; more; more = from != end {
-		s := other.segmentOf(from)
-		// A tag of s is one of wide, with some bits moved into the prefix.
-		high, shift := uint16(from<<wide.depth()>>48), uint(s.depth()-wide.depth())
-		for bucket := 0; bucket < s.buckets(); bucket += batchBuckets {
-			if !w.match(s, bucket, high, shift, yield) {
-				return false
-			}
-		}
-		from = s.end(from)
-	}
-	return w.flush(yield)
-}
-
-func (w *Walker) index(s segment) {
-	index, number := w.segmentByTags, uint16(0)
-	for from := 0; from < s.buckets(); from += batchBuckets {
-		for i, tag := range w.tags[:w.gather(s, from)] {
-			number++
-			record := &index.records[number]
-			record.ref, record.tag, record.next = w.refs[i], tag, index.first[tag]
-			index.first[tag], index.present[tag] = number, 1
-		}
-	}
-	index.len, index.present[0] = int(number), index.present[1]
-}
-
-func (index *segmentByTags) clearIndex() {
-	for _, record := range index.records[1 : index.len+1] {
-		index.first[record.tag], index.present[record.tag] = 0, 0
-	}
-}
-
-// match pairs the records of a few buckets, from one on, with the indexed ones.
-func (w *Walker) match(s segment, from int, high uint16, shift uint, yield func(ours, theirs []mem.Ref) bool) bool {
-	index, to := w.segmentByTags, min(from+batchBuckets, s.buckets())
-	s.bucketRef(to).PrefetchRange(batchBuckets * mem.LineBytes)
-	buckets := mem.Slice[bucket](s.bucketRef(from), to-from)
-	for _, place := range index.sift(&w.tags, buckets, high, shift) {
-		b, slot := &buckets[place/placesPerBucket], int(place%placesPerBucket)
-		tag := b.tag(slot)
-		if tag == 0 {
-			continue
-		}
-		for number := index.first[max(high|tag>>shift, 1)]; number != 0; number = index.records[number].next {
-			w.ours[w.pairs], w.theirs[w.pairs] = index.records[number].ref, b.refs[slot].Get()
-			if w.pairs++; w.pairs == BatchLen && !w.flush(yield) {
-				return false
-			}
-		}
-	}
-	return true
-}
-
-const placesPerBucket = 16
-
-// sift returns the places of the slots whose tags may be indexed. Most are not, so it reads nothing but tags.
-func (index *segmentByTags) sift(places *[BatchLen]uint16, buckets []bucket, high uint16, shift uint) []uint16 {
-	var hits uint
-	for i := range buckets {
-		b, place := &buckets[i], i*placesPerBucket
-		try := func(slot int) {
-			places[hits%BatchLen] = uint16(place + slot)
-			hits += uint(index.present[high|uint16(uint32(b.tag(slot))>>(shift&31))])
-		}
-		try(0) // Unrolled, as the compiler does not.
-		try(1)
-		try(2)
-		try(3)
-		try(4)
-		try(5)
-		try(6)
-		try(7)
-		try(8)
-	}
-	return places[:hits]
-}
-
-func (w *Walker) flush(yield func(ours, theirs []mem.Ref) bool) bool {
-	ours, theirs := w.ours[:w.pairs], w.theirs[:w.pairs]
-	w.pairs = 0
-	mem.PrefetchEach(ours, prefetchBytes)
-	mem.PrefetchEach(theirs, prefetchBytes)
-	return yield(ours, theirs)
 }

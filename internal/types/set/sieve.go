@@ -144,11 +144,9 @@ func (s *sieve) siftBatch(batch []candidate, others []Set) []candidate {
 // siftByTable overlaps the cache misses of a batch: first of all buckets, then of all records.
 func (s *sieve) siftByTable(batch []candidate, o *object) []candidate {
 	for i := range batch {
-		s.probes[i] = o.table.Prefetch(batch[i].hash)
+		s.probes[i] = o.table.Table().Probe(batch[i].hash)
 	}
-	for _, probe := range s.probes[:len(batch)] {
-		probe.PrefetchRecord(16)
-	}
+	table.FollowAll(s.probes[:len(batch)], 16)
 	kept := batch[:0]
 	for _, c := range batch {
 		found := o.table.Find(c.hash, c.text) != 0

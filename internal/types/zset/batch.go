@@ -130,11 +130,9 @@ func (in *Input) lookUp(items []batchItem) {
 func (l *large) lookUp(items []batchItem) {
 	var probes [table.BatchLen]table.Probe
 	for i := range items {
-		probes[i] = l.index.PrefetchBucket(items[i].hash)
+		probes[i] = l.index.Probe(items[i].hash)
 	}
-	for i := range items {
-		probes[i].PrefetchRecord(recordPrefetchBytes)
-	}
+	table.FollowAll(probes[:len(items)], recordPrefetchBytes)
 	for i := range items {
 		item := &items[i]
 		item.other = math.NaN()
