@@ -52,6 +52,14 @@ func Root(cell *value.Cell) Value {
 	return v
 }
 
+// Size is the bytes that the document under a key takes. Unlike Value.Size, it takes constant time.
+func Size(cell *value.Cell) int {
+	if d, ok := cell.Object().(*document); ok {
+		return d.Size()
+	}
+	return Root(cell).PackedBytes()
+}
+
 // Prefetch asks for the start of the document under a key, which may be of any type.
 func Prefetch(cell *value.Cell) {
 	const maxPrefetchBytes = 1 << 10

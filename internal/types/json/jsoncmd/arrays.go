@@ -47,6 +47,7 @@ func (c *call) insert(first int, event string, positionIn func(length int) int) 
 		return err
 	}
 	depth := elements.Depth()
+	var widening json.Widening
 	for _, i := range c.targets {
 		if length := s.matches[i].Len(); uint(positionIn(length)) > uint(length) {
 			return errIndex
@@ -54,8 +55,9 @@ func (c *call) insert(first int, event string, positionIn func(length int) int) 
 		if len(c.matcher.Trail(i))+depth > json.MaxDepth {
 			return errTooDeep
 		}
+		widening.Insert(s.matches[i], positionIn(s.matches[i].Len()), elements)
 	}
-	if err := cmp.Or(c.Allowed(), c.reserveCopies(elements, len(c.targets), textBytes)); err != nil {
+	if err := cmp.Or(c.Allowed(), c.reserveCopies(elements, len(c.targets), textBytes, widening.Bytes)); err != nil {
 		return err
 	}
 	shown := c.orderArrays(s, event == "json.arrappend")

@@ -218,13 +218,28 @@ func (c *call) integer(i int) (int, error) {
 	return int(n), nil
 }
 
-// reserveCopies asks for the memory to store a value that many times. The engine has asked for its text.
-func (c *call) reserveCopies(v json.Value, copies, textBytes int) error {
+// reserveCopies asks for the memory to store a value that many times, and for the arrays that it widens.
+// The engine has asked for its text.
+func (c *call) reserveCopies(v json.Value, copies, textBytes, widening int) error {
 	if err := c.Reserve(v.PackedBytes()); err != nil {
 		return err
 	}
-	return c.ReserveData(max(copies*v.StoredBytes()-textBytes, 0))
+	return c.ReserveData(max(copies*v.StoredBytes()-textBytes, 0) + widening)
 }
+
+// widening returns what arrays of numbers grow by if each target is set to a value.
+func (c *call) widening(s selection, valueOf func(target int) json.Value) int {
+	var w json.Widening
+	for _, i := range c.targets {
+		// Without a Precision, one change widens only a few kilobytes.
+		if old := s.matches[i]; old.IsNumber() && (len(c.targets) > 1 || old.Precision() != json.FP64) {
+			w.Set(c.root(), c.matcher.Trail(i), valueOf(i))
+		}
+	}
+	return w.Bytes
+}
+
+func always(v json.Value) func(int) json.Value { return func(int) json.Value { return v } }
 
 // replyText replies with what has been printed.
 func (c *call) replyText() error {

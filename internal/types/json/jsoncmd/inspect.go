@@ -117,6 +117,11 @@ func (c *call) debug() error {
 		return err
 	}
 	switch path := c.pathAt(3); {
+	case c.key.Exists() && isRoot(path):
+		if !isLegacy(path) {
+			c.Reply.Array(1)
+		}
+		c.Reply.Int(json.Size(&c.key.Cell))
 	case c.key.Exists():
 		return sizes.inspect(c, path)
 	case isLegacy(path):

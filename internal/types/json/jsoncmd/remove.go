@@ -113,6 +113,9 @@ func (c *call) clear() error {
 	}
 	c.keepOutermost(s)
 	zero := c.numbers.Int(0)
+	if err := c.ReserveData(c.widening(s, always(zero))); err != nil {
+		return err
+	}
 	for _, i := range c.targets {
 		if s.matches[i].IsContainer() {
 			c.editor.Clear(c.matcher.Trail(i))

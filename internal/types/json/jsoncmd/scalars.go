@@ -102,8 +102,11 @@ func (a *arithmetic) run(c *call) error {
 	if err == nil && len(c.targets) > 0 {
 		err = a.compute(c, s)
 	}
-	if err == nil && len(c.targets) > 1 {
-		err = c.ReserveGrowth(len(c.targets) * json.MaxNumberBytes)
+	if err == nil {
+		growth := (len(c.targets)-1)*json.MaxNumberBytes + c.widening(s, func(i int) json.Value { return c.results[i] })
+		if growth > 0 {
+			err = c.ReserveGrowth(growth)
+		}
 	}
 	if err != nil {
 		return err

@@ -1,8 +1,6 @@
 package jsoncmd
 
 import (
-	"slices"
-
 	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/types/json"
@@ -117,7 +115,7 @@ func (c *call) set() error {
 }
 
 func (c *call) replace(v json.Value) error {
-	err := c.reserveCopies(v, 1, len(c.Args[3]))
+	err := c.reserveCopies(v, 1, len(c.Args[3]), 0)
 	if err == nil {
 		c.editor.Replace(v)
 	}
@@ -141,7 +139,7 @@ func (c *call) setInside(v json.Value, o setOptions) (done bool, err error) {
 		return done, err
 	}
 	c.keepOutermost(s)
-	if err := c.reserveCopies(v, len(c.targets), len(c.Args[3])); err != nil {
+	if err := c.reserveCopies(v, len(c.targets), len(c.Args[3]), c.widening(s, always(v))); err != nil {
 		return false, err
 	}
 	depth := v.Depth()
@@ -180,7 +178,7 @@ func (c *call) add(s selection, v json.Value) (done bool, err error) {
 	if len(parent)+1+v.Depth() > json.MaxDepth {
 		return false, errTooDeep
 	}
-	if err := c.reserveCopies(v, 1, len(c.Args[3])); err != nil {
+	if err := c.reserveCopies(v, 1, len(c.Args[3]), 0); err != nil {
 		return false, err
 	}
 	c.editor.Add(parent, name, v)
@@ -219,7 +217,7 @@ func (c *call) mergeInside(patch json.Value) (done bool, err error) {
 	if err := c.Allowed(); err != nil {
 		return false, err
 	}
-	if err := c.reserveCopies(patch, len(s.matches), len(c.Args[3])); err != nil {
+	if err := c.reserveCopies(patch, len(s.matches), len(c.Args[3]), c.widening(s, always(patch))); err != nil {
 		return false, err
 	}
 	depth := patch.Depth()
@@ -234,123 +232,4 @@ func (c *call) mergeInside(patch json.Value) (done bool, err error) {
 		}
 	}
 	return done, nil
-}
-
-// An assignment is one of JSON.MSET's. Like Redis, it looks for all places before it changes any.
-type assignment struct {
-	value  json.Value
-	routes []route // none for the root
-	name   []byte  // of a member of the one route's object, if adds
-	adds   bool
-}
-
-func (c *call) mset() error {
-	if (len(c.Args)-1)%3 != 0 {
-		return c.Command.ArityError()
-	}
-	if err := c.Reserve(len(c.Args) / 3 * mem.SizeOf[assignment]()); err != nil {
-		return err
-	}
-	var few [8]assignment
-	assignments, extraBytes := slices.Grow(few[:0], len(c.Args)/3), 0
-	for i := 1; i < len(c.Args); i += 3 {
-		a, err := c.planAssignment(i)
-		if err != nil {
-			return err
-		}
-		c.key.Close()
-		assignments = append(assignments, a)
-		extraBytes += max(len(a.routes), 1)*a.value.StoredBytes() - len(c.Args[i+2])
-	}
-	if err := c.ReserveData(max(extraBytes, 0)); err != nil {
-		return err
-	}
-	for n, a := range assignments {
-		_ = c.open(1+3*n, engine.ForWrite) // Its type has been checked.
-		if isRoot(c.Args[2+3*n]) {
-			c.editor.Replace(a.value)
-			c.changed("json.mset")
-		} else if done := c.assign(a); done {
-			c.changed("json.mset")
-		}
-		c.key.Close()
-	}
-	c.Reply.OK()
-	return nil
-}
-
-func (c *call) planAssignment(i int) (a assignment, err error) {
-	if err := c.open(i, 0); err != nil {
-		return a, err
-	}
-	if !isRoot(c.Args[i+1]) {
-		if err := c.planRoutes(&a, c.Args[i+1]); err != nil {
-			return a, err
-		}
-	}
-	if a.value, err = c.parse(c.Args[i+2], 0); err != nil {
-		return a, err
-	}
-	// Redis replies OK and leaves such a value out, so its replicas must too.
-	if len(a.routes) > 0 && !c.Session.Replaying() {
-		longest := slices.MaxFunc(a.routes, func(x, y route) int { return len(x) - len(y) })
-		if len(longest)+a.depth() > json.MaxDepth {
-			return a, errTooDeep
-		}
-	}
-	return a, nil
-}
-
-// depth is how many containers the assignment has below the end of a route.
-func (a *assignment) depth() int {
-	if a.adds {
-		return a.value.Depth() + 1
-	}
-	return a.value.Depth()
-}
-
-func (c *call) planRoutes(a *assignment, path []byte) error {
-	if !c.key.Exists() {
-		return errNotAtRoot
-	}
-	s, err := c.locate(path, anything)
-	if err != nil {
-		return err
-	}
-	if c.keepOutermost(s); len(s.matches) == 0 {
-		if a.name, a.adds, err = c.locateParent(s); !a.adds {
-			return err
-		}
-		c.targets = append(c.targets, 0)
-	}
-	for _, i := range c.targets {
-		a.routes = append(a.routes, c.routeTo(c.matcher.Trail(i)))
-		if err := c.Allowed(); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (c *call) assign(a assignment) (done bool) {
-	depth := a.depth()
-	for _, r := range a.routes {
-		trail, found := r.follow(c.root())
-		if !found || len(trail)+depth > json.MaxDepth {
-			continue
-		}
-		target := c.root().Follow(trail)
-		switch _, position := target.Member(mem.String(a.name)); {
-		case !a.adds:
-			c.editor.Set(trail, a.value)
-		case target.Kind() != json.Object:
-			continue
-		case position < 0:
-			c.editor.Add(trail, a.name, a.value)
-		default:
-			c.editor.Set(append(trail, int32(position)), a.value)
-		}
-		done = true
-	}
-	return done
 }
