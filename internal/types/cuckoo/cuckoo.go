@@ -4,6 +4,7 @@
 package cuckoo
 
 import (
+	"bytes"
 	"math/bits"
 
 	"github.com/redstartdb/redstart/internal/base/mem"
@@ -130,7 +131,14 @@ func (t table) bucket(k Key) int { return int(k.position&t.mask) * t.bucketSize 
 
 // findIn returns the first slot of the key's bucket that has the content, or -1.
 func (t table) findIn(k Key, content byte) int {
+	const fewSlots = 16
 	start := t.bucket(k)
+	if t.bucketSize > fewSlots {
+		if i := bytes.IndexByte(t.slots[start:start+t.bucketSize], content); i >= 0 {
+			return start + i
+		}
+		return -1
+	}
 	for i, slot := range t.slots[start : start+t.bucketSize] {
 		if slot == content {
 			return start + i

@@ -20,7 +20,12 @@ type adder struct {
 	created bool
 	changed bool
 	grown   int // bytes that are too few to have been asked for
+	wasted  int // moves that found no room
 }
+
+// A command may waste baseWaste moves, and wastePerItem more for each item that it has tried. It then refuses the
+// rest, as with the highest cf-max-iterations each item that finds no room takes a millisecond.
+const baseWaste, wastePerItem = 1 << 20, 128
 
 // The outcomes for an item, as CF.INSERTNX replies.
 const (
@@ -62,6 +67,7 @@ func (a *adder) put(item []byte) (outcome int, err error) {
 		return present, nil
 	}
 	for !a.filter.Insert(k) {
+		a.wasted += int(a.filter.Moves)
 		if a.filter.Expansion == 0 {
 			return noRoom, nil
 		}
@@ -133,6 +139,9 @@ func (a adder) insert(c *engine.Call) error {
 	c.Reply.Array(len(items))
 	done := 0
 	for ; done < len(items); done++ {
+		if a.wasted > baseWaste+wastePerItem*done && !c.Session.Replaying() {
+			break
+		}
 		if ahead := done + sketchcmd.Ahead; ahead < len(items) {
 			a.filter.Prefetch(items[ahead])
 		}

@@ -190,6 +190,13 @@ func TestHugeReservationsAreRefused(t *testing.T) {
 		"CF.RESERVE c 4096 EXPANSION 32768", "OK", "CF.INSERT c ITEMS a a a a a b", "1 1 1 1 -1 -1", "CF.ADD c a", "OOM", "CF.COUNT c a", "4")
 }
 
+func TestInsertGivesUpAfterManyFruitlessMoves(t *testing.T) {
+	c := start(t)
+	c.do("CF.RESERVE k 1000 MAXITERATIONS 65535 EXPANSION 0")
+	c.expect("CF.INSERT k ITEMS a a a a a b", "1 1 1 1 -1 1")
+	c.expect("CF.INSERT k ITEMS "+strings.Repeat("a ", 10_000)+"c", strings.Repeat("-1 ", 10_000)+"-1", "CF.EXISTS k c", "0", "CF.ADD k c", "1")
+}
+
 func TestWhatRedisGetsWrong(t *testing.T) {
 	c := start(t)
 	c.expect("TDIGEST.CREATE d", "OK", "TDIGEST.ADD d 5", "OK", "TDIGEST.QUANTILE d 0.5", "5", "TDIGEST.RANK d 5", "0", "TDIGEST.CDF d 5", "0.5",
