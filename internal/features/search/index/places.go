@@ -102,6 +102,9 @@ func (v *View) related(c *condition, p *part, f *field, candidates roaring.View,
 		} else if !v.Check() {
 			return false
 		}
+		if inside, known := c.shape.Locate(bounds); known {
+			return relation != tree.Contains && inside == (relation != tree.Disjoint)
+		}
 		switch s := shape.Decode(v.written(p, f, code), f.Flat); relation {
 		case tree.Within:
 			return s.Within(c.shape)

@@ -15,7 +15,8 @@ const Growth = 64
 // A Shape is a point, or a polygon that may have holes. It belongs to one goroutine.
 type Shape struct {
 	geometry geom.Geometry
-	sphere   *sphere // nil in a plane
+	sphere   *sphere  // nil in a plane
+	outline  *outline // nil until it is needed
 }
 
 var (
@@ -34,10 +35,8 @@ func Parse(text string, flat bool) (*Shape, error) {
 	} else if g.IsEmpty() {
 		return nil, errEmpty
 	}
-	if g = closed(g.Force2D()); isTooIntricate(g) {
-		return nil, errIntricate
-	}
-	if err := g.Validate(); err != nil {
+	g = closed(g.Force2D())
+	if err := validate(g); err != nil {
 		return nil, fmt.Errorf("invalid geometry: %w", err)
 	}
 	return newShape(g, flat), nil
@@ -67,7 +66,7 @@ func newShape(g geom.Geometry, flat bool) *Shape {
 	if flat {
 		return &Shape{geometry: g}
 	}
-	return &Shape{g, onSphere(g)}
+	return &Shape{geometry: g, sphere: onSphere(g)}
 }
 
 // Encode returns what Decode takes.
@@ -99,6 +98,21 @@ func (s *Shape) Bounds() Bounds {
 	return Bounds{least.X, least.Y, most.X, most.Y}
 }
 
+func (s *Shape) edges() *outline {
+	if s.outline == nil {
+		s.outline = newOutline(edgesOf(s.geometry))
+	}
+	return s.outline
+}
+
+// Locate tells at little cost whether all within some Bounds is inside the Shape, or all is outside. Near its edges that is not known.
+func (s *Shape) Locate(b Bounds) (inside, known bool) {
+	if s.sphere != nil || s.geometry.IsPoint() {
+		return false, false
+	}
+	return s.edges().locate(b.box(), noRing)
+}
+
 // Within reports whether the Shape lies in a polygon, and not only on its edge. Nothing is within a point.
 func (s *Shape) Within(other *Shape) bool {
 	switch {
@@ -108,7 +122,7 @@ func (s *Shape) Within(other *Shape) bool {
 		return s.sphere.within(other.sphere)
 	case s.geometry.IsPoint(): // The general way is many times slower.
 		return geom.Intersects(s.geometry, other.geometry) && !geom.Intersects(s.geometry, other.geometry.Boundary())
-	case crossOften(s.geometry, other.geometry):
+	case crossOften(s, other):
 		return false
 	}
 	within, err := geom.Within(s.geometry, other.geometry)

@@ -1,10 +1,14 @@
 package shape
 
 import (
+	"errors"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"strings"
 	"testing"
+
+	"github.com/peterstace/simplefeatures/geom"
 )
 
 func TestRelations(t *testing.T) {
@@ -58,10 +62,10 @@ func TestIntricateShapesAreCheapOrRefused(t *testing.T) {
 		}
 		return s
 	}
-	if _, err := Parse(star(20_000, 0, 1, 40), true); err != errIntricate {
+	if _, err := Parse(star(20_000, 0, 1, 40), true); !errors.Is(err, errIntricate) {
 		t.Errorf("a large star gives %v", err)
 	}
-	if _, err := Parse("POLYGON(("+strings.Repeat("0 0,1 0,", 200_000)+"1 1))", true); err != errIntricate {
+	if _, err := Parse("POLYGON(("+strings.Repeat("0 0,1 0,", 200_000)+"1 1))", true); !errors.Is(err, errIntricate) {
 		t.Errorf("an edge that is drawn over and over gives %v", err)
 	}
 	parse("POLYGON((" + strings.Repeat("0 0,", 200_000) + "1 0,1 1))")
@@ -71,6 +75,64 @@ func TestIntricateShapesAreCheapOrRefused(t *testing.T) {
 	}
 	if allocations := testing.AllocsPerRun(1, func() { small.Within(shifted) }); allocations > 10_000 {
 		t.Errorf("crossing stars take %v allocations", allocations)
+	}
+}
+
+func TestEdgesWithTiedMiddlesAreRefused(t *testing.T) {
+	var zigzag strings.Builder
+	for i := range 30_000 {
+		fmt.Fprintf(&zigzag, "%d %g,", 1+i%2*80, float64(i)/30_000)
+	}
+	if _, err := Parse("POLYGON(("+zigzag.String()+"0 1,0 0))", true); !errors.Is(err, errIntricate) {
+		t.Errorf("a zigzag gives %v", err)
+	}
+}
+
+func triangle(x, y, side float64) string {
+	return fmt.Sprintf("(%g %g,%g %g,%g %g,%[1]g %[2]g)", x, y, x+side, y, x, y+side)
+}
+
+func withHoles(polygon string, holes []string) string {
+	return strings.TrimSuffix(polygon, ")") + "," + strings.Join(holes, ",") + ")"
+}
+
+func TestManyHolesInALongShoreAreAccepted(t *testing.T) {
+	var holes []string
+	for i := range 2500 {
+		holes = append(holes, triangle(float64(i%50), float64(i/50), 0.5))
+	}
+	if _, err := Parse(withHoles(star(20_000, 0, 80, 80), holes), true); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestShortcutsAgreeWithTheLibrary(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	anywhere := func() string {
+		return triangle(float64(random.IntN(50)-25), float64(random.IntN(50)-25), float64(int(1)<<random.IntN(5)))
+	}
+	valid, located := 0, 0
+	for range 200 {
+		text := withHoles(star(300, 0, 27, 30), []string{anywhere(), anywhere(), anywhere()})
+		g, _ := geom.UnmarshalWKT(text, geom.NoValidate{})
+		s, err := Parse(text, true)
+		if want := closed(g).Validate(); (err == nil) != (want == nil) {
+			t.Fatalf("got %v, want %v for %s", err, want, text[strings.Index(text, ")"):])
+		} else if err != nil {
+			continue
+		}
+		valid++
+		for range 5 {
+			other, _ := Parse("POLYGON("+anywhere()+")", true)
+			if inside, known := s.Locate(other.Bounds()); known {
+				if located++; inside != other.Within(s) || inside != other.Intersects(s) {
+					t.Fatalf("%s is located wrongly in %s", other.geometry.AsText(), text[strings.Index(text, ")"):])
+				}
+			}
+		}
+	}
+	if valid < 20 || located < 20 {
+		t.Errorf("only %d polygons were valid, and %d located", valid, located)
 	}
 }
 
