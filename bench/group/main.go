@@ -19,7 +19,6 @@ import (
 
 	"github.com/redstartdb/redstart/bench/internal/rig"
 	"github.com/redstartdb/redstart/internal/protocol/client"
-	"github.com/redstartdb/redstart/internal/replication/group/link"
 )
 
 var (
@@ -58,13 +57,7 @@ var setups = []setup{
 	}},
 }
 
-func groupFlags(ports []int, _ int) []string {
-	var list []string
-	for _, port := range ports {
-		list = append(list, "127.0.0.1:"+strconv.Itoa(port))
-	}
-	return []string{"--group", strings.Join(list, ",")}
-}
+func groupFlags(ports []int, _ int) []string { return rig.GroupFlags(ports...) }
 
 type result struct {
 	perSecond, perCPUSecond float64
@@ -96,21 +89,8 @@ func main() {
 	}
 }
 
-func freePorts() (ports []int, _ error) {
-	for len(ports) < servers {
-		port, err := rig.FreePort()
-		if err != nil {
-			return nil, err
-		}
-		if port+link.PortOffset <= 65535 && !slices.Contains(ports, port) {
-			ports = append(ports, port)
-		}
-	}
-	return ports, nil
-}
-
 func (s setup) measure(program string) (r result, err error) {
-	ports, err := freePorts()
+	ports, err := rig.MemberPorts(servers)
 	if err != nil {
 		return r, err
 	}

@@ -1,9 +1,10 @@
-// Soak runs a master and a replica under a light load of every kind, and fails if
-// their memory, goroutines, descriptors or files grow once they have warmed up.
+// Soak runs a master with a replica, and a group of three, under a light load of every kind. It fails
+// if their memory, goroutines, descriptors or files grow once they have warmed up. It needs Linux.
 //
 //	go run ./bench/soak -duration 30m
 //
-// It also fails on an error reply, and if something that the load is to bring about has not happened.
+// It also fails on an error in a reply or a log, and if something that the load is to bring about has not happened.
+// It asks for no speed, so the machine may be busy. Run it within the source tree, where it finds each type's commands.
 package main
 
 import (
@@ -13,8 +14,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"strconv"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -25,7 +24,11 @@ import (
 var (
 	duration = flag.Duration("duration", 30*time.Minute, "how long to run")
 	program  = flag.String("server", "", "a Redstart that is already built")
+	profiles = flag.String("profiles", "", "a directory for each server's profile of the Go heap in each period, to find a leak with")
 )
+
+// Chores repeat with each cycle, and a period has at least one.
+const cycleSeconds = 30
 
 func main() {
 	flag.Parse()
@@ -51,86 +54,31 @@ func run(ctx context.Context) error {
 			return err
 		}
 	}
-	master, err := start("master")
-	if err != nil {
-		return err
-	}
-	defer master.Stop()
-	replica, err := start("replica", "--replicaof", "127.0.0.1 "+strconv.Itoa(master.Port))
-	if err != nil {
-		return err
-	}
-	defer replica.Stop()
-	if err := soak(ctx, pair{master, replica}); err != nil {
-		return err
-	}
-	return errors.Join(checkCoverage(master), master.checkGrowth(), replica.checkGrowth())
-}
-
-// A server is a process and what has been read of it.
-type server struct {
-	*rig.Server
-	role, httpAddr string
-	floors         [][periods]float64 // parallel to gauges; zero until read
-}
-
-type pair struct{ master, replica *server }
-
-func start(role string, flags ...string) (*server, error) {
-	port, err := rig.FreePort()
-	if err != nil {
-		return nil, err
-	}
-	s := &server{role: role, httpAddr: "127.0.0.1:" + strconv.Itoa(port), floors: make([][periods]float64, len(gauges))}
-	flags = append(flags, strings.Fields(`--appendonly yes --auto-aof-rewrite-min-size 8mb --maxmemory 8mb --maxmemory-policy volatile-lru
-		--notify-keyspace-events KEA --latency-monitor-threshold 1 --http-pprof yes --http-addr `+s.httpAddr)...)
-	s.Server, err = rig.Start(*program, rig.Options{Flags: flags})
-	return s, err
-}
-
-// soak runs the clients in the background, and once a second does a chore and takes readings.
-func soak(ctx context.Context, p pair) error {
-	if err := p.master.run(setUp); err != nil {
-		return err
-	}
-	var clients sync.WaitGroup
-	defer clients.Wait()
+	deployments := []*deployment{newPair(), newGroup()}
+	var running sync.WaitGroup
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	for _, work := range p.clients() {
-		clients.Go(func() { fail(work(ctx)) })
-	}
 	printHeading()
-	perPeriod := int(*duration/time.Second) / periods
-	ticker := time.NewTicker(time.Second)
-	defer ticker.Stop()
-	for second := range periods * perPeriod {
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-ticker.C:
-		}
-		period := second / perPeriod
-		if err := errors.Join(p.chore(second), p.master.sample(period), p.replica.sample(period)); err != nil {
-			return err
-		}
-		if (second+1)%perPeriod == 0 {
-			p.master.printPeriod(period)
-			p.replica.printPeriod(period)
+	for _, d := range deployments {
+		defer d.stop()
+		running.Go(func() {
+			if err := d.soak(ctx); err != nil {
+				fail(fmt.Errorf("%s: %w", d.name, err))
+			}
+		})
+	}
+	running.Wait()
+	errs := []error{context.Cause(ctx), printEvents(deployments)}
+	for _, d := range deployments {
+		if errs = append(errs, d.checkLogs()); ctx.Err() != nil {
+			d.printLogs()
+		} else {
+			errs = append(errs, d.each((*server).checkGrowth))
 		}
 	}
+	if err := errors.Join(errs...); err != nil {
+		return err
+	}
+	fmt.Println("\nNothing grew.")
 	return nil
-}
-
-// checkCoverage prints the master's counts of what the load is to bring about, none of which may be zero.
-func checkCoverage(master *server) (err error) {
-	fmt.Println()
-	for field := range strings.FieldsSeq(`total_commands_processed total_connections_received expired_keys expired_subkeys
-		evicted_keys evicted_scripts rdb_saves aof_rewrites sync_full sync_partial_ok`) {
-		count, infoErr := master.number(field)
-		if fmt.Printf("%s: %.0f\n", field, count); infoErr != nil || count == 0 {
-			err = errors.Join(err, infoErr, fmt.Errorf("the load has left %s at zero", field))
-		}
-	}
-	return err
 }

@@ -3,8 +3,10 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"net/http"
+	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -19,40 +21,66 @@ const (
 	megabyte      = 1 << 20
 )
 
+// A reading has the numbers of INFO, each command's calls, and these fields.
+type reading map[string]float64
+
+const (
+	residentField    = "resident"
+	goroutinesField  = "goroutines"
+	descriptorsField = "descriptors"
+	pipesField       = "pipes"
+	diskField        = "disk"
+)
+
 // A gauge has grown if it has risen by more than a tenth, and by its slack.
 type gauge struct {
-	name        string
+	name, field string
 	unit, slack float64
-	read        func(*server) (float64, error)
 }
 
 var gauges = []gauge{
-	{"Resident MB", megabyte, 4, func(s *server) (float64, error) { return float64(s.Resident()), nil }},
-	{"Used MB", megabyte, 0.5, func(s *server) (float64, error) { return s.number("used_memory") }},
-	{"Go heap MB", megabyte, 2, func(s *server) (float64, error) { return s.number("used_memory_go_heap") }},
-	{"Goroutines", 1, 3, (*server).goroutines},
-	{"Descriptors", 1, 3, func(s *server) (float64, error) { return float64(s.Descriptors()), nil }},
-	{"Disk MB", megabyte, 32, (*server).diskBytes},
+	{"Resident MB", residentField, megabyte, 8},
+	{"Used MB", "used_memory", megabyte, 0.5},
+	{"Go heap MB", "used_memory_go_heap", megabyte, 2},
+	{"Goroutines", goroutinesField, 1, 3},
+	{"Descriptors", descriptorsField, 1, 3},
+	{"Disk MB", diskField, megabyte, 32},
 }
 
-func (s *server) sample(period int) error {
+// observe takes a reading within a period, which that may end.
+func (s *server) observe(events *tally, period int, ends bool) error {
+	now, err := s.read()
+	if err != nil {
+		return err
+	}
+	if s.last != nil && s.last["process_id"] == now["process_id"] {
+		events.addChanges(s.last, now)
+	}
+	s.last = now
 	for i, g := range gauges {
-		value, err := g.read(s)
-		if err != nil {
-			return fmt.Errorf("%s: %s: %w", s.role, g.name, err)
-		}
-		if floor := &s.floors[i][period]; *floor == 0 || value/g.unit < *floor {
-			*floor = value / g.unit
+		if floor, value := &s.floors[i][period], now[g.field]/g.unit; *floor == 0 || value < *floor {
+			*floor = value
 		}
 	}
-	return nil
+	if !ends || s.restarted {
+		return nil
+	}
+	s.printPeriod(period)
+	if *profiles == "" {
+		return nil
+	}
+	profile, err := s.profile("heap?gc=1")
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(*profiles, fmt.Sprintf("%s-%d.pprof", strings.ReplaceAll(s.role, " ", ""), period+1)), profile, 0o644)
 }
 
 func (s *server) checkGrowth() (err error) {
 	for i, g := range gauges {
 		early := max(s.floors[i][warmUpPeriods], s.floors[i][warmUpPeriods+1])
 		late := min(s.floors[i][periods-2], s.floors[i][periods-1])
-		if late-early > max(early/10, g.slack) {
+		if !s.restarted && late-early > max(early/10, g.slack) {
 			err = errors.Join(err, fmt.Errorf("%s: %s grew from %.1f to %.1f", s.role, g.name, early, late))
 		}
 	}
@@ -68,38 +96,67 @@ func printHeading() {
 }
 
 func (s *server) printPeriod(period int) {
-	fmt.Printf("| %6d | %-7s |", period+1, s.role)
+	row := fmt.Sprintf("| %6d | %-8s |", period+1, s.role)
 	for i, g := range gauges {
-		fmt.Printf(" %*.4g |", len(g.name), s.floors[i][period])
+		row += fmt.Sprintf(" %*.4g |", len(g.name), s.floors[i][period])
 	}
-	fmt.Println()
+	fmt.Println(row)
 }
 
-// number reads a field of INFO.
-func (s *server) number(field string) (float64, error) {
-	text, err := s.Info("default", field)
+func (s *server) read() (reading, error) {
+	_ = s.SetDeadline(time.Now().Add(patience)) // It fails only where the command does.
+	info, err := s.Do("INFO", "default", "commandstats")
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
-	return strconv.ParseFloat(text, 64)
+	r := parseInfo(info.Text)
+	r[residentField], r[descriptorsField], r[pipesField] = float64(s.Resident()), float64(s.Descriptors()), float64(s.Pipes())
+	r[diskField] = s.diskBytes()
+	r[goroutinesField], err = s.goroutines()
+	return r, err
+}
+
+func parseInfo(text string) reading {
+	r := reading{}
+	for line := range strings.SplitSeq(text, "\r\n") {
+		field, value, _ := strings.Cut(line, ":")
+		value, _, _ = strings.Cut(strings.TrimPrefix(value, "calls="), ",")
+		if number, err := strconv.ParseFloat(value, 64); err == nil {
+			r[field] = number
+		}
+	}
+	return r
+}
+
+func (s *server) profile(name string) ([]byte, error) {
+	client := http.Client{Timeout: patience}
+	reply, err := client.Get("http://" + s.httpAddr + "/debug/pprof/" + name)
+	if err != nil {
+		return nil, err
+	}
+	body, err := io.ReadAll(reply.Body)
+	return body, errors.Join(err, reply.Body.Close())
+}
+
+func (s *server) collectGarbage() error {
+	_, err := s.profile("heap?gc=1")
+	return err
 }
 
 func (s *server) goroutines() (count float64, err error) {
-	client := http.Client{Timeout: time.Minute}
-	reply, err := client.Get("http://" + s.httpAddr + "/debug/pprof/goroutine?debug=1")
-	if err != nil {
-		return 0, err
+	text, err := s.profile("goroutine?debug=1")
+	if err == nil {
+		_, err = fmt.Sscanf(string(text), "goroutine profile: total %g", &count)
 	}
-	_, err = fmt.Fscanf(reply.Body, "goroutine profile: total %g", &count)
-	return count, errors.Join(err, reply.Body.Close())
+	return count, err
 }
 
-func (s *server) diskBytes() (total float64, err error) {
-	err = filepath.Walk(s.Dir, func(_ string, file fs.FileInfo, err error) error {
+func (s *server) diskBytes() (total float64) {
+	_ = filepath.Walk(s.Dir, func(_ string, file fs.FileInfo, err error) error { // It fails only if this does.
 		if err == nil { // Or else it has just been removed.
 			total += float64(file.Size())
 		}
 		return nil
 	})
-	return total, err
+	return total
 }

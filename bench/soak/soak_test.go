@@ -1,22 +1,36 @@
 package main
 
 import (
+	"maps"
+	"slices"
+	"strings"
 	"testing"
 
-	"github.com/redstartdb/redstart/internal/protocol/client"
 	"github.com/redstartdb/redstart/redstarttest"
 )
 
 func TestFormsAreAccepted(t *testing.T) {
-	conn, err := client.Dial(t.Context(), "tcp", redstarttest.Run(t).Addr(), nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer func() { _ = conn.Close() }()
-	for range 300 {
-		if err := do(conn, append(pick(writes), pick(reads)...)...); err != nil {
-			t.Fatal(err)
+	c := &session{deployment: new(deployment), addr: redstarttest.Run(t).Addr()}
+	defer c.close()
+	forms := slices.Concat([]string{setUp}, lines(writes), lines(rareWrites), lines(reads), lines(strings.ReplaceAll(largeValues, "|", ";")))
+	for _, form := range forms {
+		if err := c.run(form); err != nil {
+			t.Error(err)
 		}
+	}
+	for _, step := range []func(*session) error{(*session).readCursor, (*session).abandonReply, episodes(), samples()} {
+		if err := step(c); err != nil {
+			t.Error(err)
+		}
+	}
+}
+
+func TestEventsAreCountedFromInfo(t *testing.T) {
+	var events tally
+	before := parseInfo("# Memory\r\ncompression_dictionaries:3\r\n")
+	events.addChanges(before, parseInfo("compression_dictionaries:1\r\ncmdstat_ft.create:calls=7,usec=90\r\nrole:master\r\n"))
+	if want := map[string]float64{"-compression_dictionaries": 2, "+cmdstat_ft.create": 7}; !maps.Equal(events.counts, want) {
+		t.Errorf("counted %v, want %v", events.counts, want)
 	}
 }
 

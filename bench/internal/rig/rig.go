@@ -19,7 +19,7 @@ import (
 	"github.com/redstartdb/redstart/internal/protocol/client"
 )
 
-const startTimeout = 5 * time.Minute
+const patience = 5 * time.Minute
 
 var nextPort = flag.Int("port", 0, "first of the loopback ports for the servers (default: any that are free)")
 
@@ -106,7 +106,7 @@ func Start(program string, o Options) (s *Server, err error) {
 }
 
 func (s *Server) awaitLoaded() (err error) {
-	for giveUp := time.After(startTimeout); ; {
+	for giveUp := time.After(patience); ; {
 		select {
 		case <-s.exited:
 			return errors.New("the server exited")
@@ -137,6 +137,30 @@ func (s *Server) Info(section, field string) (string, error) {
 	value, _, _ := strings.Cut(rest, "\r")
 	return value, err
 }
+
+// Number reads a field of INFO, as zero if that fails.
+func (s *Server) Number(section, field string) float64 {
+	text, _ := s.Info(section, field)
+	n, _ := strconv.ParseFloat(text, 64)
+	return n
+}
+
+// Await asks again and again whether something has happened. It gives up at an error, or after minutes.
+func Await(what string, done func() (bool, error)) error {
+	for start := time.Now(); time.Since(start) < patience; {
+		if ok, err := done(); ok || err != nil {
+			return err
+		}
+		time.Sleep(min(time.Millisecond+time.Since(start)/100, 50*time.Millisecond))
+	}
+	return fmt.Errorf("gave up waiting for %s", what)
+}
+
+// Signal sends the server a signal.
+func (s *Server) Signal(signal os.Signal) error { return s.cmd.Process.Signal(signal) }
+
+// Output returns what a server that has been stopped has printed.
+func (s *Server) Output() string { return s.output.String() }
 
 // Stop ends the server as kill -9 does. It may be called again.
 func (s *Server) Stop() {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 	"strconv"
 	"strings"
@@ -44,9 +45,21 @@ func (s *Server) Resident() int64 {
 }
 
 // Descriptors counts the server's open files and sockets.
-func (s *Server) Descriptors() int {
-	open, _ := os.ReadDir("/proc/" + strconv.Itoa(s.cmd.Process.Pid) + "/fd") // A process that has gone has none.
-	return len(open)
+func (s *Server) Descriptors() int { return len(s.descriptors()) }
+
+// Pipes counts the descriptors that are ends of pipes.
+func (s *Server) Pipes() (count int) {
+	for _, path := range s.descriptors() {
+		if target, _ := os.Readlink(path); strings.HasPrefix(target, "pipe:") {
+			count++
+		}
+	}
+	return count
+}
+
+func (s *Server) descriptors() []string {
+	paths, _ := filepath.Glob("/proc/" + strconv.Itoa(s.cmd.Process.Pid) + "/fd/*") // The pattern is valid.
+	return paths
 }
 
 // Proportional is the memory of the server and its children together, with a page that they share counted once.
