@@ -58,8 +58,15 @@ func rebuild(work string, s history.Span, before Position, settings []string) er
 	if err := vfs.Publish(vfs.OS, filepath.Join(work, pastName), func(w io.Writer) error { return writePast(w, s, before) }); err != nil {
 		return err
 	}
-	server, err := redstart.Start(redstart.Options{Dir: work, Logger: slog.New(slog.DiscardHandler), Args: slices.Concat(settings, []string{
-		"--appendonly", "no", "--save", "86400 1", "--appendfilename", pastName, "--dbfilename", dumpName, "--requirepass", rand.Text()})})
+	work, err := filepath.Abs(work)
+	if err != nil {
+		return err
+	}
+	// The settings may be all of the real server's. These keep this one away from its files, sockets and peers.
+	own := []string{"--dir", work, "--appendonly", "no", "--save", "86400 1", "--appendfilename", pastName, "--dbfilename", dumpName,
+		"--requirepass", rand.Text(), "--replicaof", "no one", "--group", "", "--cluster-enabled", "no", "--sentinel-port", "0",
+		"--unixsocket", "", "--tls-port", "0", "--http-addr", ""}
+	server, err := redstart.Start(redstart.Options{Logger: slog.New(slog.DiscardHandler), Args: slices.Concat(settings, own), Dir: work})
 	if err != nil {
 		return err
 	}

@@ -60,6 +60,9 @@ func (m *Move) Run(ctx context.Context) (err error) {
 	if !m.TakeOver {
 		return nil
 	}
+	if err := m.to.everywhere(ctx, requireRoom); err != nil {
+		return fmt.Errorf("the target has not taken over: %w", err)
+	}
 	m.Progress.Begin("Taking over")
 	return m.takeOver(ctx)
 }
@@ -68,12 +71,10 @@ func (m *Move) check(ctx context.Context) error {
 	if m.to.kind == Server && m.from.kind == Cluster {
 		return errors.New("a single server can follow only one master: start the target with --group, which may list it alone")
 	}
-	if slices.ContainsFunc(m.from.addresses(), func(address string) bool { return slices.Contains(m.to.addresses(), address) }) {
-		return errors.New("the source is the target")
-	}
-	dbs := make([]int, len(m.from.shards))
+	dbs, sources := make([]int, len(m.from.shards)), make([]info, len(m.from.shards))
 	err := m.from.onEach(ctx, func(i int, c *conn) error {
 		fields, err := c.info()
+		sources[i] = fields
 		for db := range fields.databases() {
 			dbs[i] = max(dbs[i], db)
 		}
@@ -87,11 +88,22 @@ func (m *Move) check(ctx context.Context) error {
 	}
 	return m.to.everywhere(ctx, func(_ int, c *conn) error {
 		h, err := c.holdings()
-		if err == nil && !m.Replace && !h.followsMaster() {
+		switch {
+		case err != nil:
+			return err
+		case slices.ContainsFunc(sources, h.feeds):
+			return errors.New("the source is the target, or follows it")
+		case !m.Replace && !h.followsMaster():
 			err = h.refuseIfAny()
 		}
 		return errors.Join(err, c.requireDatabase(slices.Max(dbs)))
 	})
+}
+
+// feeds reports whether a server is this one, in its group, or its replica. Addresses cannot tell, as a server has many.
+func (h holdings) feeds(other info) bool {
+	same := func(field string) bool { return h.info[field] != "" && h.info[field] == other[field] }
+	return same("run_id") || same("group_id") || same("master_replid") && other["role"] == "slave" && !h.followsMaster()
 }
 
 func (m *Move) shareCredentials(ctx context.Context) error {
@@ -198,7 +210,8 @@ func (m *Move) hasReached(fields info, offsets map[string]int64) (bool, error) {
 		return false, fmt.Errorf("it has stopped following: %s", problem)
 	case fields["master_link_status"] == "":
 		return false, errors.New("it no longer follows a master")
-	case fields["master_link_status"] != "up" && problem != "" && fields["master_sync_in_progress"] != "1":
+	// A single server keeps its last problem through a copy. A group has one only while it is stuck.
+	case fields["master_link_status"] != "up" && problem != "" && (m.to.kind != Server || fields["master_sync_in_progress"] != "1"):
 		return false, linkProblem(problem)
 	case fields["master_link_status"] != "up":
 		return false, nil
@@ -215,6 +228,15 @@ func (m *Move) hasReached(fields info, offsets map[string]int64) (bool, error) {
 		}
 	}
 	return true, nil
+}
+
+// requireRoom fails if a server would refuse writes once it takes them. While it follows, it ignores maxmemory.
+func requireRoom(_ int, c *conn) error {
+	fields, err := c.info("memory")
+	if limit := fields.number("maxmemory"); limit > 0 && fields.number("used_memory") > limit && fields["maxmemory_policy"] == "noeviction" {
+		return fmt.Errorf("the data takes %d bytes, which is over its maxmemory", fields.number("used_memory"))
+	}
+	return err
 }
 
 func (m *Move) takeOver(ctx context.Context) error {

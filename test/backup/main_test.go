@@ -43,6 +43,8 @@ func TestBackup(t *testing.T) {
 		"ClusterMovesIn":   testClusterMovesIn,
 		"SearchState":      testSearchState,
 		"WithoutSearch":    testWithoutSearch,
+		"MoveIntoItself":   testMoveIntoItself,
+		"MoveWithoutRoom":  testMoveWithoutRoom,
 		"Precheck":         testPrecheck,
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -47,7 +47,9 @@ func (r rig) rewind(writer, keeper, dir string) {
 	}
 	before := func(position string) string {
 		out := filepath.Join(r.TempDir(), "new")
-		r.succeeds(r.server, "rewind", dir, position, out)
+		// The real server's flags must not bring the rebuilding one to its directory or its peers.
+		r.succeeds(r.server, "rewind", dir, position, out, "--dir", dir, "--port", portOf(keeper), "--replicaof", "127.0.0.1 "+portOf(writer),
+			"--group", keeper, "--http-addr", keeper)
 		r.fails("is not empty", r.server, "rewind", dir, position, out)
 		return r.start("--dir", out).Addr
 	}

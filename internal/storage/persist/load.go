@@ -142,7 +142,7 @@ var errDataTooLarge = errors.New("the data does not fit in the memory that the p
 
 func (l *loader) stopFor(err error) {
 	if err != nil {
-		l.err.CompareAndSwap(nil, new(err))
+		l.err.CompareAndSwap(nil, new(rdb.WithoutKey(err))) // It will be logged.
 	}
 }
 

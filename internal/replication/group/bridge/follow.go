@@ -213,7 +213,7 @@ func (f *Follower) info(_ *engine.Call, info *engine.Info) {
 	for i, m := range o.Masters {
 		status, offset := "down", int64(0)
 		if a != nil && a.order.ID == o.ID {
-			if offset = a.intakes[i].committed.Load(); a.intakes[i].up.Load() {
+			if offset = a.intakes[i].committed.Load(); a.intakes[i].up.Load() && !a.intakes[i].stalled.Load() {
 				status = "up"
 			}
 		}

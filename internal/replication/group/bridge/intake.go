@@ -24,6 +24,7 @@ const ackInterval = time.Second
 var (
 	errCannotResume = errors.New("the master cannot resume, so its data is copied again")
 	errFlushed      = errors.New("the master was flushed, so the data is copied again")
+	errOwnStream    = final{errors.New("it is a member of this group, or follows one")}
 	errOtherDB      = final{errors.New("it has keys outside database 0, which have no slot")}
 )
 
@@ -38,6 +39,7 @@ type intake struct {
 	applier *apply.Applier
 
 	up        atomic.Bool
+	stalled   atomic.Bool  // for lack of memory or disk
 	committed atomic.Int64 // offset
 
 	id      string // of the stream, once the data has been copied
@@ -46,12 +48,14 @@ type intake struct {
 }
 
 func (a *attempt) newIntake(m master) *intake {
+	in := &intake{attempt: a, master: m, slots: slot.SetOf(m.Slots...)}
 	wait := func(reason error, _ time.Duration) bool {
+		in.stalled.Store(true)
 		a.report(reason)
 		return true
 	}
-	return &intake{attempt: a, master: m, slots: slot.SetOf(m.Slots...),
-		applier: apply.New(a.engine, apply.Options{AdmitWrite: a.member.AdmitWrite, Wait: wait})}
+	in.applier = apply.New(a.engine, apply.Options{AdmitWrite: a.member.AdmitWrite, Wait: wait})
+	return in
 }
 
 // bySlot reports whether only some of the master's keys are wanted.
@@ -82,9 +86,12 @@ func (in *intake) connect(ctx context.Context) error {
 	switch {
 	case err != nil:
 		return linkError{err}
+	case pull.ID == in.member.Status().Roster.History():
+		return errOwnStream
 	case pull.Full && in.id != "":
 		return errCannotResume
 	case pull.Full:
+		in.report(nil)
 		if err := in.copyData(ctx, pull); err != nil {
 			return err
 		}
@@ -122,6 +129,10 @@ func (in *intake) commit(ctx context.Context, commands []byte) error {
 		return nil
 	}
 	err := in.applier.Apply(ctx, commands)
+	if err == nil && in.stalled.Load() {
+		in.stalled.Store(false)
+		in.report(nil)
+	}
 	if _, failed := errors.AsType[*apply.Failure](err); failed {
 		return final{fmt.Errorf("cannot apply the master's %w", err)}
 	} else if err != nil {
