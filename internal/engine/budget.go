@@ -19,7 +19,10 @@ type charges struct {
 	unreserved  int // bytes of work that are too few to have asked for yet
 	effects     int // bytes of the worker's record that are paid for
 	allowance   sysmem.Allowance
-	any         bool
+	// The memory guard has claimed room for the command, of which that much is not asked for yet.
+	claimed, unasked int
+	refused          int // bytes, the last time that the budget said no
+	any              bool
 }
 
 // Reserve asks for memory that the command works in, until it ends. Small amounts
@@ -68,12 +71,20 @@ func (c *Call) reserveData(bytes int) error {
 		// It fitted where it first ran, so only the last line stops it.
 		return c.reserve(sysmem.Brief, bytes)
 	}
-	err := c.reserve(sysmem.Data, bytes)
-	if err != nil && c.Origin == FromClient && !c.secondTry && c.Engine.guards.Load().bySlot[GuardMemory] != nil {
-		c.Session.wantedBytes = bytes + c.charges.reservation.Data()
-		return errNeedsRoom
+	if err := c.reserve(sysmem.Data, bytes); err != nil {
+		return c.askForRoom(c.charges.reservation.Data() + c.charges.refused)
 	}
-	return err
+	return nil
+}
+
+// askForRoom has a client's command start again with that much claimed for it, unless the guard has failed at that already.
+func (c *Call) askForRoom(bytes int) error {
+	if c.Origin != FromClient || c.lastTry || bytes <= 0 || c.Engine.guards.Load().bySlot[GuardMemory] == nil {
+		return ErrOutOfMemory
+	}
+	claimed := c.charges.claimed
+	c.Session.wantedBytes = max(bytes, claimed+claimed/4) // One that asks bit by bit must not start again for each.
+	return errNeedsRoom
 }
 
 // ReserveInstead is ReserveData for an allocation that replaces a smaller one, which is freed only afterwards.
@@ -102,8 +113,17 @@ func (e *Engine) IsOverfull() bool { return !e.Memory.DataFits(0) || !e.Memory.H
 // Wanted is the data that there was no room for when the command last ran, or zero. It is for the memory guard.
 func (c *Call) Wanted() int { return c.Session.wantedBytes }
 
-// RoomWasMade says that the memory guard has done what it can about Wanted.
-func (c *Call) RoomWasMade() { c.Session.wantedBytes, c.secondTry = 0, c.Session.wantedBytes > 0 }
+// ClaimWanted reserves that room for the command, if it is there, so that no other can take it first.
+func (c *Call) ClaimWanted() bool {
+	if c.reserve(sysmem.Data, c.Wanted()) != nil {
+		return false
+	}
+	c.charges.claimed, c.charges.unasked, c.Session.wantedBytes = c.Wanted(), c.Wanted(), 0
+	return true
+}
+
+// GiveUpWanted says that the memory guard can do no more. The command runs once again, as it may need less by now.
+func (c *Call) GiveUpWanted() { c.Session.wantedBytes, c.lastTry = 0, c.Wanted() > 0 }
 
 // ReserveEffects asks for memory and disk for that many bytes of effects, beyond the size of the command's arguments.
 func (c *Call) ReserveEffects(bytes int) error {
@@ -161,11 +181,23 @@ func (c *Call) ReservePart(bytes int) error {
 }
 
 func (c *Call) reserve(use sysmem.Use, bytes int) error {
-	c.charges.any = true
-	if !c.charges.reservation.Grow(c.Engine.Memory, use, int64(bytes)) {
+	h := &c.charges
+	h.any = true
+	drawn := min(max(bytes, 0), h.unasked)
+	if rest := bytes - drawn; rest != 0 && !h.reservation.Grow(c.Engine.Memory, use, int64(rest)) {
+		h.refused = rest
 		return ErrOutOfMemory
 	}
+	if h.unasked -= drawn; drawn > 0 && use != sysmem.Data {
+		h.reservation.TurnToWork(int64(drawn))
+	}
 	return nil
+}
+
+// releaseData is for a command whose data nested ones will store. It would count twice, against the checks on each of them.
+func (h *charges) releaseData() {
+	h.reservation.ReleaseData()
+	h.unasked = 0
 }
 
 // Keep asks for memory that outlives the command and is not data, such as a subscription or a user.
@@ -234,7 +266,7 @@ func (c *Call) reserveForRequest() error {
 		work += 2*r.size() + len(r.Args)*checkedArgBytes // Commands that are not about data make strings and lists of their arguments.
 	}
 	if err := c.Reserve(work); err != nil || c.Origin == FromTransaction {
-		return err // EXEC has asked for the rest.
+		return c.retryForWork(err) // EXEC has asked for the rest.
 	}
 	return c.reserveForWrite(r.size(), len(r.Args))
 }
@@ -265,15 +297,40 @@ func (k *Key) ReserveFor(arriving *value.Cell) error {
 
 // reserveForWrite charges for storing and journaling the text of requests.
 func (c *Call) reserveForWrite(textBytes, args int) error {
-	if c.Flags.Has(DenyOOM) && !c.Command.Flags.Has(Scripting) {
-		if err := c.ReserveData(textBytes + textBytes/16 + args*storedArgBytes); err != nil {
+	data := textBytes + textBytes/16 + args*storedArgBytes
+	if c.Command.Flags.Has(Scripting) {
+		return c.makeRoomForScript(data)
+	}
+	if c.Flags.Has(DenyOOM) {
+		if err := c.ReserveData(data); err != nil {
 			return err
 		}
 	}
-	if c.Flags.Has(Write) && !c.Command.Flags.Has(Scripting) {
-		return c.reserveRecord(textBytes)
+	if c.Flags.Has(Write) {
+		return c.retryForWork(c.reserveRecord(textBytes))
 	}
 	return nil
+}
+
+// makeRoomForScript expects a script to store its arguments, as it cannot start again once it finds no room for them.
+func (c *Call) makeRoomForScript(data int) error {
+	if c.Flags.Has(ReadOnly) {
+		return nil
+	}
+	const copies = 5 // The stored one; and Lua's and the nested command's, in buffers that may be twice as large.
+	if err := c.ReserveData(copies * data); err == errNeedsRoom {
+		return err
+	}
+	c.charges.releaseData()
+	return nil
+}
+
+// retryForWork lets a cache evict for the work of a write too. It is for before the handler has begun.
+func (c *Call) retryForWork(err error) error {
+	if err == nil || !c.Flags.Has(DenyOOM) {
+		return err
+	}
+	return c.askForRoom(c.charges.reservation.Total() + c.charges.refused)
 }
 
 // checkNested holds a write inside a transaction or script to the limits. Their lines

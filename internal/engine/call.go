@@ -19,7 +19,7 @@ type Call struct {
 	Flags          Flags
 	Origin         Origin
 
-	changed, describedEffects, blocked, replyKept, secondTry bool
+	changed, describedEffects, blocked, replyKept, lastTry bool
 
 	worker   *worker
 	request  *request
@@ -60,7 +60,7 @@ func (c *Call) begin(r *request) {
 	if r.command != nil {
 		c.Flags = r.command.Flags
 	}
-	c.changed, c.describedEffects, c.blocked, c.replyKept, c.secondTry = false, false, false, false, false
+	c.changed, c.describedEffects, c.blocked, c.replyKept, c.lastTry = false, false, false, false, false
 }
 
 func (w *worker) pop() {

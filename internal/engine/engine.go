@@ -41,6 +41,9 @@ type Engine struct {
 	Follower atomic.Bool
 	// Memory is what everything that a client can make large is charged to.
 	Memory *sysmem.Budget
+	// EvictForInput is for when Memory has refused a buffer for a request. It admits the buffer if a cache
+	// can make room for it, which may take long. It must not be called from a handler.
+	EvictForInput func(bytes int64) (admitted bool)
 
 	journal      atomic.Pointer[Journal]
 	disk         atomic.Pointer[Disk]
@@ -106,6 +109,7 @@ func New(settings *config.Store, log *slog.Logger, clock func() time.Time) (*Eng
 	e.observers.Store(new(observerLists))
 	e.activeExpiry.Store(true)
 	e.Compression = noCompression{}
+	e.EvictForInput = func(int64) bool { return false }
 	e.SetSlowThreshold(-1)
 	e.workers.New = func() any { return e.newWorker() }
 	return e, nil

@@ -139,7 +139,7 @@ func (t *transaction) reserve(c *Call) error {
 		return nil
 	}
 	err := c.reserveForWrite(t.writes.bytes, t.writes.args)
-	c.charges.reservation.ReleaseData() // It would count twice as it is stored, against the checks on each command.
+	c.charges.releaseData()
 	return err
 }
 

@@ -26,6 +26,7 @@ type conn struct {
 	requestBytes int  // that have run in this turn
 	runnable     bool // the session has work, even if nothing more arrives
 	readsInStep  bool // where the worker can be relieved
+	starved      bool // of a buffer; the next turn reads in its step, where a cache may evict for one
 	// A connection ends in this order. It may skip the first.
 	inputEnded, ending, sessionClosed bool
 
@@ -159,7 +160,7 @@ func (c *conn) beginTurn() {
 	if c.news&writable != 0 {
 		c.noteRoom()
 	}
-	c.readsInStep = c.input.isLarge()
+	c.readsInStep, c.starved = c.input.isLarge() || c.starved, false
 	if !c.readsInStep {
 		c.takeInput()
 	}
@@ -196,7 +197,9 @@ func (c *conn) read() {
 	for c.wantsInput() && total < pipelineBytes {
 		space := c.input.space(c)
 		if space == nil && total == 0 {
-			c.refuseInput()
+			if c.starved = !c.readsInStep; !c.starved {
+				c.refuseInput()
+			}
 			return
 		} else if space == nil {
 			break // Running what has been read may make room.

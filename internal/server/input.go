@@ -31,7 +31,7 @@ type input struct {
 
 // A supplier has memory for inputs.
 type supplier interface {
-	mayAllocate(bytes int) bool
+	mayGrowInput(bytes int) bool
 	newParcel(command []byte, bytes int) *mem.Parcel
 }
 
@@ -84,7 +84,7 @@ func (in *input) makeRoom(from supplier) bool {
 		return true
 	}
 	grown := mem.BorrowSpare(2 * cap(in.buf))
-	if grown == nil && !from.mayAllocate(2*cap(in.buf)) {
+	if grown == nil && !from.mayGrowInput(2*cap(in.buf)) {
 		return false
 	} else if grown == nil {
 		grown = mem.Borrow(2 * cap(in.buf))

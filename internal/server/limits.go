@@ -143,10 +143,24 @@ func (c *conn) MayAllocate(bytes int) bool {
 	return false
 }
 
-// mayAllocate comes before the input moves to a new buffer. The bound on all buffers
+// mayAllocate comes before a new buffer. The bound on all buffers
 // is not enough, as a connection that has been closed keeps its own until its next turn.
 func (c *conn) mayAllocate(bytes int) bool {
 	return bytes <= sysmem.SmallBytes || c.server.Engine.Memory.Admit(sysmem.Brief, int64(bytes))
+}
+
+// mayGrowInput lets a full cache evict for a request, unless that is so long that it may well be refused all the same.
+func (c *conn) mayGrowInput(bytes int) bool {
+	if c.mayAllocate(bytes) {
+		return true
+	}
+	const largestShare = 10
+	s, e := c.session, c.server.Engine
+	known := int64(len(c.input.bytes()) + max(c.input.missing(), 0))
+	if !c.readsInStep || s.Unauthenticated || !s.CanDropRequest() || known > e.Memory.Last().Limit/largestShare {
+		return false
+	}
+	return e.EvictForInput(int64(bytes))
 }
 
 // refuseInput deals with input that has no room to grow. Only requests that have piled up behind a blocked one cost the connection.

@@ -48,6 +48,24 @@ func TestACacheTakesWritesAsItsValuesChangeSize(t *testing.T) {
 	}
 }
 
+// Each value is within the bounds on a client's buffers, but needs more than a full cache keeps free: to arrive, to be stored, and for the journal.
+func TestAFullCacheTakesLargeValues(t *testing.T) {
+	const limit = 80
+	for _, journal := range []string{"no", "yes"} {
+		s := startWatched(t, testpeer.BuildRedstart(t), "--appendonly", journal, "--maxmemory-policy", "allkeys-lru", "--value-compression", "no")
+		s.limitTo(t, limit)
+		for _, text := range []string{"( SET a# v@2k ; )25k ( SET b# v@4m ; )6", "( SET c# v@2k ; )25k ( HSET d# f v@4500k ; )6"} {
+			if o := s.send(t, new(expander).expand(text)); o != (outcome{}) {
+				t.Fatalf("%s: %+v\n%s", text, o, s.Output())
+			}
+		}
+		if peak := s.peakMB(t); peak > limit {
+			t.Errorf("the server took %d MB", peak)
+		}
+		s.Kill()
+	}
+}
+
 func TestLimitsOnTheAddressSpaceGiveOOM(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("only Linux enforces these limits")

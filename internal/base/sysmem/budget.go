@@ -227,15 +227,34 @@ func (r *Reservation) Grow(b *Budget, use Use, bytes int64) bool {
 			r.data += bytes
 			b.reservedData += bytes
 		} else {
-			r.work += bytes
-			b.reservedWork += bytes
-			b.unseenWork += bytes
+			r.addWork(bytes)
 		}
 	})
 }
 
 // Data is what has been reserved for Data.
 func (r *Reservation) Data() int { return int(r.data) }
+
+// Total is what has been reserved for any use.
+func (r *Reservation) Total() int { return int(r.data + r.work) }
+
+// TurnToWork makes that much of what was reserved for Data count as reserved for work.
+func (r *Reservation) TurnToWork(bytes int64) {
+	b := r.budget
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	r.data -= bytes
+	b.reservedData -= bytes
+	r.addWork(bytes)
+	b.publish()
+}
+
+// addWork needs the Budget's mu.
+func (r *Reservation) addWork(bytes int64) {
+	r.work += bytes
+	r.budget.reservedWork += bytes
+	r.budget.unseenWork += bytes
+}
 
 // ReleaseData is Release for that part alone.
 func (r *Reservation) ReleaseData() {

@@ -32,6 +32,8 @@ type Limiter struct {
 	samplers sync.Pool
 	turn     atomic.Uint32 // the shard to sample next
 	lastHunt atomic.Uint32 // a hunt
+	// usedAtFailure is the data when a hunt last failed. Whatever has changed that may have brought keys that can go.
+	usedAtFailure atomic.Int64
 }
 
 // limits are what the guard goes by, in bytes that the pool has allocated.
@@ -56,6 +58,7 @@ const (
 func New(e *engine.Engine, compression *compress.Policy) *Limiter {
 	l := &Limiter{engine: e, pool: e.Keyspace.Pool, compression: compression, samplers: sync.Pool{New: func() any { return new(sampler) }}}
 	l.resident.init(e)
+	e.EvictForInput = l.evictForInput
 	l.limits.Store(new(limits))
 	l.update(e.Config.Load())
 	e.Config.OnChange(func(_, next *config.Settings) error {
@@ -107,6 +110,8 @@ func (l *Limiter) update(settings *config.Settings) {
 
 func (m *limits) guarded() bool { return m.near || m.ceiling > 0 }
 
+func (m *limits) isCache() bool { return m.policy.evicts() && m.target != none }
+
 // ceilingFor leaves a margin, as in Redis a command that starts below maxmemory may end above it.
 // Data that was there when maxmemory was set does not count against the margin.
 func ceilingFor(maxMemory, used int64) int64 {
@@ -122,7 +127,7 @@ func (l *Limiter) guard(c *engine.Call) error {
 			if err := l.makeRoom(c, m); err != nil {
 				return err
 			}
-			c.RoomWasMade()
+			c.GiveUpWanted()
 		}
 	}
 	if s.OutOfMemory && (c.Flags.Has(engine.DenyOOM) || c.Origin == engine.FromClient && isQueued(c)) {
@@ -146,40 +151,25 @@ func mayWriteUnannounced(c *engine.Call) bool {
 	return c.Flags.Has(engine.Exclusive|engine.MayReplicate) && !c.Flags.Has(engine.PubSub)
 }
 
-// makeRoom does what it can before a client's command, and sets the session's OutOfMemory. It may delay the command.
-func (l *Limiter) makeRoom(c *engine.Call, m *limits) error {
-	if c.Flags.Has(engine.AllowBusy) { // It may be outside the gate.
-		c.Session.OutOfMemory = l.pool.Used() > m.maxMemory
-		return nil
-	}
-	if !c.Flags.Has(engine.Write) && !mayAddData(c) && (!m.policy.evicts() || l.lastHunt.Load() != huntMaySucceed) {
-		return nil // A read that could evict nothing takes no lock.
-	}
-	wanted := int64(c.Wanted())
-	if wanted > m.target {
-		wanted = 0 // No eviction would be enough.
-	}
-	evicting := l.evict(c, m, wanted)
-	if !mayAddData(c) && wanted == 0 {
-		return nil
-	}
-	fits := evicting || l.pool.Used() <= m.maxMemory
-	if fits && m.near {
-		var err error
-		if fits, err = l.resident.makeRoom(c, wanted, evicting && m.policy.evicts()); err != nil {
-			return err
-		}
-	}
-	c.Session.OutOfMemory = !fits
-	return nil
+// runsOthers reports whether the command is a script or part of a transaction.
+func runsOthers(c *engine.Call) bool {
+	queued, _ := c.Session.Queued()
+	return queued >= 0 || c.Command.Flags.Has(engine.Scripting)
 }
 
-// evict evicts until the wanted bytes fit below the target or, if none are wanted,
-// its time is up. It reports false if they do not fit and nothing more can be done.
-func (l *Limiter) evict(c *engine.Call, m *limits, wanted int64) bool {
-	goal := m.target - wanted
+// An ending says how an eviction ended.
+type ending uint8
+
+const (
+	evicting  ending = iota // It has reached its goal, or left the rest for later.
+	held                    // No key may go for now.
+	exhausted               // There is no key that may go.
+)
+
+// evict evicts until the data is down to goal. Unless it is to go all the way, it stops when its time is up.
+func (l *Limiter) evict(c *engine.Call, m *limits, goal int64, allTheWay bool) ending {
 	if l.pool.Used() <= goal {
-		return true
+		return evicting
 	}
 	// Going a little further lets keys go in batches.
 	const maxSlackBytes = 4 << 10
@@ -188,38 +178,37 @@ func (l *Limiter) evict(c *engine.Call, m *limits, wanted int64) bool {
 	var start time.Time
 	for round := 1; l.pool.Used() > goal; round++ {
 		if pending, _ := reclaimer.Jobs(); pending > 0 {
-			if !c.Flags.Has(engine.DenyOOM) {
-				return true
+			if !c.Flags.Has(engine.DenyOOM) && !allTheWay {
+				return evicting
 			}
 			reclaimer.Wait() // What it frees may be enough.
 			continue
 		}
-		if m.policy.evicts() && l.engine.AdmitWrite(0) != nil {
-			return c.Origin == engine.FromClient // The disk's guard, which comes next, delays or refuses a write.
+		if !m.policy.evicts() {
+			return exhausted
+		} else if l.engine.ExpiryHeld() {
+			return held
 		}
-		if !l.evictBatch(c, m.policy, goal-slack) {
-			return false
+		if evicted := l.evictBatch(c, m.policy, goal-slack, allTheWay); !evicted {
+			return exhausted
 		}
 		if round == 2 {
 			start = time.Now()
-		} else if round > 2 && wanted == 0 && time.Since(start) > maxEvictionTime {
+		} else if round > 2 && !allTheWay && time.Since(start) > maxEvictionTime {
 			break
 		}
 	}
-	return true
+	return evicting
 }
 
 // evictBatch compresses values instead if it can. It reports false if there is no key that may go.
-func (l *Limiter) evictBatch(c *engine.Call, p policy, goal int64) bool {
-	if !p.evicts() || l.engine.ExpiryHeld() {
-		return false
-	}
+func (l *Limiter) evictBatch(c *engine.Call, p policy, goal int64, insist bool) bool {
 	if relieved := l.compression.Relieve(c); relieved {
 		l.resident.reliefs.Add(1)
 		return true
 	}
 	last := l.lastHunt.Load()
-	if last == huntMaySucceed || last == huntFailedBeforeWrite && mayAddData(c) {
+	if last == huntMaySucceed || insist || mayAddData(c) && (last == huntFailedBeforeWrite || l.pool.Used() != l.usedAtFailure.Load()) {
 		s := l.samplers.Get().(*sampler)
 		defer l.samplers.Put(s)
 		if s.sample(c, p, &l.turn) {
@@ -230,9 +219,10 @@ func (l *Limiter) evictBatch(c *engine.Call, p policy, goal int64) bool {
 			return true
 		}
 		if len(s.taken) > 0 {
-			return mayAddData(c) && c.AwaitShard(s.taken[0]) == nil
+			return (insist || mayAddData(c)) && c.AwaitShard(s.taken[0]) == nil
 		}
 		last = huntFailed
+		l.usedAtFailure.Store(l.pool.Used())
 	}
 	// What is not refused may give a key an expiry.
 	if (c.Flags.Has(engine.Write) || mayWriteUnannounced(c)) && !c.Flags.Has(engine.DenyOOM) {
@@ -246,6 +236,9 @@ func (l *Limiter) evictBatch(c *engine.Call, p policy, goal int64) bool {
 
 func (l *Limiter) catchUp(ctx context.Context) {
 	for more := true; more && l.pool.Used() > l.limits.Load().target; more = more && engine.Sleep(ctx, maxEvictionTime) {
-		l.engine.System(engine.ShardByShard, func(c *engine.Call) { more = l.evict(c, l.limits.Load(), 0) })
+		l.engine.System(engine.ShardByShard, func(c *engine.Call) {
+			m := l.limits.Load()
+			more = l.evict(c, m, m.target, false) == evicting
+		})
 	}
 }

@@ -1,9 +1,11 @@
 package evict_test
 
 import (
+	"bytes"
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
+	"runtime"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -206,6 +208,74 @@ func TestACacheEvictsForTheResidentLimit(t *testing.T) {
 			}
 		})
 	}
+}
+
+// The target follows Go's heap only after a second, so this cache is at its target and yet has no room.
+func TestACacheEvictsBeyondItsTargetForAWrite(t *testing.T) {
+	large := strings.Repeat("x", 2*megabyte)
+	for name, write := range map[string][2]string{
+		"large":            {"SETRANGE new 2000000 x", ":2000001"},
+		"small":            {"SET new v", "+OK"},
+		"asking twice":     {"SETRANGE new 2000000 " + large, ":4097152"},
+		"transaction":      {"MULTI; SET new v; EXEC", "+OK +QUEUED *1 +OK"},
+		"long transaction": {"MULTI; SET new " + large + "; EXEC", "+OK +QUEUED *1 +OK"},
+		"script":           {"EVAL return(redis.call('set',KEYS[1],'v')) 1 new", "+OK"},
+		"script's payload": {"EVAL return(redis.call('set',KEYS[1],ARGV[1])) 1 new " + large, "+OK"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			requests := enginetest.Requests(write[0])
+			c := start(t, "--maxmemory-policy", "allkeys-random")
+			c.limitTo(60 * megabyte)
+			c.all(1000, "SETRANGE # 100000 x", ":")
+			defer c.crowd()()
+			if got := enginetest.Words(c.Send(requests)); got != write[1] || c.used() < 15*megabyte {
+				t.Errorf("got %q, and %d bytes of data are left", got, c.used())
+			}
+		})
+	}
+}
+
+// crowd takes all the room that there is below the highest line, and a little more.
+func (c *cache) crowd() (end func()) {
+	sysmem.Collect()
+	mem.ReleaseAll()
+	c.Engine.Memory.Measure()
+	ballast := bytes.Repeat([]byte{1}, int(max(c.Engine.Memory.Room(sysmem.Brief), 0))+megabyte)
+	c.Engine.Memory.Measure()
+	return func() { runtime.KeepAlive(ballast) }
+}
+
+func TestACacheEvictsForALongRequestToArrive(t *testing.T) {
+	for policy, admitted := range map[string]bool{"allkeys-random": true, "noeviction": false} {
+		t.Run(policy, func(t *testing.T) {
+			c := start(t, "--maxmemory-policy", policy)
+			c.limitTo(60 * megabyte)
+			c.each(1000, "SETRANGE # 100000 x", ":")
+			defer c.crowd()()
+			if got := c.Engine.EvictForInput(4 * megabyte); got != admitted || c.used() < 15*megabyte {
+				t.Errorf("admitted: %v, and %d bytes of data are left", got, c.used())
+			}
+		})
+	}
+}
+
+func TestAVainSearchForVictimsDoesNotOutlastTheNextWrite(t *testing.T) {
+	c := start(t, "--maxmemory", "4mb", "--maxmemory-policy", "volatile-lru")
+	for range 20 {
+		c.Expect("SETRANGE lasting 5000000 x; SET refused v; DEL lasting", ":5000001 "+enginetest.Words([]byte("-"+engine.ErrOutOfMemory))+" :1")
+		c.Engine.Keyspace.Reclaimer.Wait()
+		c.all(100, "SET # "+strings.Repeat("x", 50_000)+" EX 100", "+OK")
+		c.each(100, "DEL #", "")
+	}
+}
+
+func TestAPausedCacheDoesNotRefuseWrites(t *testing.T) {
+	c := start(t, "--maxmemory-policy", "allkeys-lru")
+	c.all(100, "SETRANGE # 50000 x", ":")
+	release := c.Engine.HoldExpiry()
+	c.Do("CONFIG SET maxmemory " + strconv.FormatInt(c.used()-1000, 10))
+	c.Expect("SET new v; DBSIZE", "+OK :101") // Whatever holds evictions also postpones this, with a guard of its own.
+	release()
 }
 
 func TestWritesAreRefusedAtTheResidentLimitWhateverMaxMemorySays(t *testing.T) {

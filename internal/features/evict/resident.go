@@ -71,37 +71,60 @@ func (r *resident) isShort(c *engine.Call) bool {
 	if at := r.measuredAt.Load(); max(c.Now-at, at-c.Now) > maxReadingAgeMillis && r.measuredAt.CompareAndSwap(at, c.Now) {
 		r.budget.Measure()
 	}
-	return r.budget.Room(sysmem.Data) < 0
+	room := r.budget.Room(sysmem.Data)
+	return room < 0 || room < int64(c.RequestBytes()) && isQueued(c)
 }
 
-// makeRoom reports whether a write of the wanted bytes may go on, or delays it. A cache that has evicted
-// what it should is over the line only for gaps or for other clients' work, and may go a little further.
-func (r *resident) makeRoom(c *engine.Call, wanted int64, cache bool) (fits bool, err error) {
-	if r.budget.Room(sysmem.Data) >= wanted {
-		return true, nil
+// makeRoom returns how much is missing for a write of the wanted bytes to go on, or delays it. A cache that has evicted
+// what it should is over the line only for gaps or for other clients' work, and may go a little further for small writes.
+func (r *resident) makeRoom(c *engine.Call, wanted int64, cache bool) (missing int64, err error) {
+	b, line, needed := r.budget, sysmem.Data, wanted
+	if cache && wanted == 0 {
+		if line = sysmem.Lasting; runsOthers(c) {
+			needed = int64(c.RequestBytes()) + b.Last().Limit/128 // Queued and nested commands are held to that line.
+		}
 	}
-	r.requestCompaction()
-	cache = cache && wanted == 0
-	if cache && r.budget.Room(sysmem.Lasting) >= 0 {
-		return true, nil
+	if b.Room(sysmem.Data) < wanted {
+		r.requestCompaction()
 	}
-	if c.Flags.Has(engine.DenyOOM) {
+	if wanted == 0 && b.Room(line) >= needed {
+		return 0, nil
+	}
+	waits := c.Flags.Has(engine.DenyOOM) || cache && needed > 0
+	if waits {
 		r.engine.Keyspace.Reclaimer.Wait()
 	}
-	if wanted > 0 {
-		r.budget.Measure()
-		r.budget.MakeRoom(sysmem.Data, wanted)
+	if found := r.findRoom(c, line, needed, wanted > 0); found {
+		return 0, nil
 	}
+	if waits && c.Session.Out != nil && r.isWorthCompacting() {
+		return 0, r.delay()
+	}
+	if cache && needed == 0 {
+		if line = sysmem.Brief; !waits || b.HasRoom(line) {
+			return 0, nil
+		}
+	}
+	return max(needed-b.Room(line), 1), nil
+}
+
+// findRoom gives back free pages and garbage if need be. To claim is to keep the room for the command.
+func (r *resident) findRoom(c *engine.Call, line sysmem.Use, bytes int64, claim bool) bool {
 	switch {
-	case r.budget.HasRoom(sysmem.Data) && r.budget.Room(sysmem.Data) >= wanted:
-		return true, nil
-	case c.Flags.Has(engine.DenyOOM) && c.Session.Out != nil && r.isWorthCompacting():
-		r.writersWait.Store(true)
-		r.requestCompaction()
-		return false, engine.ErrDelayed
+	case claim:
+		return c.ClaimWanted()
+	case bytes == 0:
+		return r.budget.HasRoom(line)
 	}
-	// A command that wants room asks for it again itself, and may need less by now.
-	return wanted > 0 && r.budget.HasRoom(sysmem.Data) || cache && r.budget.HasRoom(sysmem.Brief), nil
+	r.budget.MakeRoom(line, bytes)
+	return r.budget.Room(line) >= bytes
+}
+
+// delay has a command start again after the next compaction, or a millisecond if none is worthwhile.
+func (r *resident) delay() error {
+	r.writersWait.Store(true)
+	r.requestCompaction()
+	return engine.ErrDelayed
 }
 
 func (r *resident) isWorthCompacting() bool {
