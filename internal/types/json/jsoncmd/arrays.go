@@ -117,7 +117,7 @@ func (c *call) arrtrim() error {
 func (c *call) popOptions() (path []byte, index int, f format, err error) {
 	at := 2
 	if f = formatStrings; c.Is(at, "FORMAT") && at+1 < len(c.Args) {
-		if f, err = parseFormat(c.Args[at+1], formatString); err == nil && !c.Reply.RESP3 {
+		if f, err = parseFormat(c.Args[at+1], formatString); err == nil && !c.Reply.RESP3 && !c.Session.Replaying() {
 			err = errFormatInRESP2
 		}
 		at += 2
