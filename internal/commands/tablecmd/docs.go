@@ -15,67 +15,44 @@ func docs(c *engine.Call) error {
 	return nil
 }
 
-// fields writes a map, and counts its entries.
-type fields struct {
-	w     *resp.Writer
-	start resp.Mark
-	n     int
-}
-
-func beginFields(w *resp.Writer) *fields { return &fields{w: w, start: w.Mark()} }
-
-func (f *fields) add(name string) *resp.Writer {
-	f.n++
-	return f.w.Field(name)
-}
-
-// text leaves out an empty value.
-func (f *fields) text(name, value string) {
-	if value != "" {
-		f.add(name).String(value)
-	}
-}
-
-func (f *fields) end() { f.w.MapAt(f.start, f.n) }
-
 func writeDocs(w *resp.Writer, commands []*engine.Command) {
 	w.Map(len(commands))
 	for _, cmd := range commands {
 		if w.Overflowed {
 			return
 		}
-		f := beginFields(w.Field(cmd.FullName))
-		f.text("summary", cmd.Summary)
-		f.text("group", cmd.Group)
-		f.text("complexity", cmd.Complexity)
-		f.text("module", cmd.Module.Name)
+		f := w.Field(cmd.FullName).BeginMap((*resp.Writer).String)
+		f.AddText("summary", cmd.Summary)
+		f.AddText("group", cmd.Group)
+		f.AddText("complexity", cmd.Complexity)
+		f.AddText("module", cmd.Module.Name)
 		if cmd.Syntax != "" {
-			writeArguments(f.add("arguments"), parseSyntax(cmd.Syntax))
+			writeArguments(f.Add("arguments"), parseSyntax(cmd.Syntax))
 		}
 		if cmd.Subcommands != nil {
-			writeDocs(f.add("subcommands"), cmd.Subcommands)
+			writeDocs(f.Add("subcommands"), cmd.Subcommands)
 		}
-		f.end()
+		f.End()
 	}
 }
 
 func writeArguments(w *resp.Writer, args []argument) {
 	w.Array(len(args))
 	for _, a := range args {
-		f := beginFields(w)
-		f.text("name", a.name)
-		f.text("type", a.kind)
+		f := w.BeginMap((*resp.Writer).String)
+		f.AddText("name", a.name)
+		f.AddText("type", a.kind)
 		if a.parts == nil {
-			f.text("display_text", a.name)
+			f.AddText("display_text", a.name)
 		}
-		f.text("token", a.token)
+		f.AddText("token", a.token)
 		if a.flags != 0 {
-			writeWords(f.add("flags"), bitNames(a.flags, argumentFlagNames))
+			writeWords(f.Add("flags"), bitNames(a.flags, argumentFlagNames))
 		}
 		if a.parts != nil {
-			writeArguments(f.add("arguments"), a.parts)
+			writeArguments(f.Add("arguments"), a.parts)
 		}
-		f.end()
+		f.End()
 	}
 }
 

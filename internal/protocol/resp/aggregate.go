@@ -55,6 +55,39 @@ func (w *Writer) ArrayAt(m Mark, n int) { w.aggregateAt(m, '*', n) }
 // MapAt makes a map of the n pairs written since m.
 func (w *Writer) MapAt(m Mark, n int) { w.aggregateAt(m, '%', n) }
 
+// An OpenMap is a map whose size is known only at its end.
+type OpenMap struct {
+	w     *Writer
+	text  func(*Writer, string)
+	start Mark
+	pairs int
+}
+
+// BeginMap starts one, whose names and texts are written by a function such as Writer.String.
+func (w *Writer) BeginMap(text func(*Writer, string)) *OpenMap {
+	return &OpenMap{w: w, text: text, start: w.Mark()}
+}
+
+// Add writes the name of an entry, and returns the Writer for its value.
+func (m *OpenMap) Add(name string) *Writer {
+	m.pairs++
+	m.text(m.w, name)
+	return m.w
+}
+
+// AddText adds nothing for an empty text.
+func (m *OpenMap) AddText(name, text string) {
+	if text != "" {
+		m.text(m.Add(name), text)
+	}
+}
+
+// End completes the map.
+func (m *OpenMap) End() { m.w.MapAt(m.start, m.pairs) }
+
+// EndAsArray makes a flat array of the entries, and of some more items that have followed them.
+func (m *OpenMap) EndAsArray(more int) { m.w.ArrayAt(m.start, 2*m.pairs+more) }
+
 // SetAt makes a set of the n values written since m.
 func (w *Writer) SetAt(m Mark, n int) { w.aggregateAt(m, '~', n) }
 

@@ -197,15 +197,8 @@ func (s *loadStep) compile(c *compiler) {
 	}
 	for list := (words.Reader{Rest: s.args}); list.More() && c.Err == nil; {
 		path := c.unmarked(list.Text(), "LOAD")
-		name := path
-		if list.Take("AS") {
-			if !list.More() {
-				c.Fail(fault.Arguments, "LOAD path AS name - must be accompanied with NAME")
-			} else if list.Is("AS") {
-				c.Fail(fault.Arguments, "Alias for LOAD cannot be `AS`")
-			}
-			name = list.Text()
-		}
+		name := strings.Clone(list.NameOr(path, "LOAD"))
+		c.Refuse(list.Err)
 		if i := c.find(name); i < 0 || c.isSortValue(c.properties[i].slot) {
 			c.input(name, c.inputAt(path))
 		}

@@ -43,38 +43,38 @@ func (h *handlers) info(c *engine.Call) error {
 	}
 	w := c.Reply
 	e := beginMap(w)
-	e.addText("index_name", d.Name)
-	statuses(e.add("index_options"), d.Options())
-	replyDefinition(e.add("index_definition"), d)
-	e.add("attributes").Array(len(d.Fields))
+	e.AddText("index_name", d.Name)
+	statuses(e.Add("index_options"), d.Options())
+	replyDefinition(e.Add("index_definition"), d)
+	e.Add("attributes").Array(len(d.Fields))
 	for i := range d.Fields {
 		replyAttribute(w, &d.Fields[i])
 	}
 	addSizes(e, &stats)
-	e.add("number_of_uses").Int64(x.Uses.Load())
-	e.add("cleaning").Int(0)
-	replyCollection(e.add("gc_stats"))
-	h.replyCursors(e.add("cursor_stats"), c, x)
+	e.Add("number_of_uses").Int64(x.Uses.Load())
+	e.Add("cleaning").Int(0)
+	replyCollection(e.Add("gc_stats"))
+	h.replyCursors(e.Add("cursor_stats"), c, x)
 	if d.StopWords != analysis.DefaultStopWords {
-		e.add("stopwords_list").Strings(d.StopWords.Words()...)
+		e.Add("stopwords_list").Strings(d.StopWords.Words()...)
 	}
-	e.add("dialect_stats").Map(4)
+	e.Add("dialect_stats").Map(4)
 	for dialect := 1; dialect <= 4; dialect++ {
 		label(w, "dialect_"+strconv.Itoa(dialect)).Flag(x.Dialects.Load()>>dialect&1 != 0)
 	}
-	failures := describeFailures(e.add("Index Errors"), stats.Failures, stats.LastFailure)
-	failures.addText("background indexing status", "OK")
-	failures.end()
-	e.add("field statistics").Array(len(d.Fields))
+	failures := describeFailures(e.Add("Index Errors"), stats.Failures, stats.LastFailure)
+	failures.AddText("background indexing status", "OK")
+	failures.End()
+	e.Add("field statistics").Array(len(d.Fields))
 	for i, f := range stats.FieldFailures {
 		field := beginField(w, &d.Fields[i])
-		describeFailures(field.add("Index Errors"), f.Failures, f.LastFailure).end()
+		describeFailures(field.Add("Index Errors"), f.Failures, f.LastFailure).End()
 		if d.Fields[i].Type == schema.Vector {
-			field.add("memory").Int(x.Vectors(i).Size())
+			field.Add("memory").Int(x.Vectors(i).Size())
 		}
-		field.end()
+		field.End()
 	}
-	e.end()
+	e.End()
 	return nil
 }
 
@@ -89,43 +89,43 @@ func (h *handlers) replyCursors(w *resp.Writer, c *engine.Call, x *index.Index) 
 
 func replyDefinition(w *resp.Writer, d *schema.Definition) {
 	e := beginMap(w)
-	e.addText("key_type", d.KeyType())
-	statuses(e.add("prefixes"), d.Prefixes)
-	e.addText("filter", d.Filter)
+	e.AddText("key_type", d.KeyType())
+	statuses(e.Add("prefixes"), d.Prefixes)
+	e.AddText("filter", d.Filter)
 	if d.Language != analysis.English {
-		e.addText("default_language", d.Language.String())
+		e.AddText("default_language", d.Language.String())
 	}
-	e.addText("language_field", d.LanguageField)
+	e.AddText("language_field", d.LanguageField)
 	if d.Score != 0 {
-		e.add("default_score").Float(d.Score)
+		e.Add("default_score").Float(d.Score)
 	}
-	e.addText("score_field", d.ScoreField)
-	e.addText("payload_field", d.PayloadField)
-	e.addText("indexes_all", strconv.FormatBool(d.IndexAll))
-	e.end()
+	e.AddText("score_field", d.ScoreField)
+	e.AddText("payload_field", d.PayloadField)
+	e.AddText("indexes_all", strconv.FormatBool(d.IndexAll))
+	e.End()
 }
 
-func beginField(w *resp.Writer, f *schema.Field) *entries {
+func beginField(w *resp.Writer, f *schema.Field) *resp.OpenMap {
 	e := beginMap(w)
-	replyName(e.add("identifier"), f.Identifier)
-	replyName(e.add("attribute"), f.Name)
+	replyName(e.Add("identifier"), f.Identifier)
+	replyName(e.Add("attribute"), f.Name)
 	return e
 }
 
 // replyAttribute writes pairs, and then flags: bare in RESP2, and as one more pair in RESP3.
 func replyAttribute(w *resp.Writer, f *schema.Field) {
 	e := beginField(w, f)
-	switch e.addText("type", f.Type.String()); {
+	switch e.AddText("type", f.Type.String()); {
 	case f.Type == schema.Text:
-		e.add("WEIGHT").Float(f.Weight)
+		e.Add("WEIGHT").Float(f.Weight)
 	case f.Type == schema.Tag && f.Separator == 0:
-		e.add("SEPARATOR").Status("")
+		e.Add("SEPARATOR").Status("")
 	case f.Type == schema.Tag:
-		e.addText("SEPARATOR", string([]byte{f.Separator}))
+		e.AddText("SEPARATOR", string([]byte{f.Separator}))
 	case f.Type == schema.GeoShape && f.Flat:
-		e.addText("coord_system", "FLAT")
+		e.AddText("coord_system", "FLAT")
 	case f.Type == schema.GeoShape:
-		e.addText("coord_system", "SPHERICAL")
+		e.AddText("coord_system", "SPHERICAL")
 	case f.Type == schema.Vector:
 		addVectorOptions(e, &f.Vector)
 	}
@@ -137,50 +137,50 @@ func replyAttribute(w *resp.Writer, f *schema.Field) {
 		}
 	}
 	if w.RESP3 {
-		statuses(e.add("flags"), flags)
-		e.end()
+		statuses(e.Add("flags"), flags)
+		e.End()
 		return
 	}
 	for _, flag := range flags {
 		w.Status(flag)
 	}
-	w.ArrayAt(e.start, 2*e.n+len(flags))
+	e.EndAsArray(len(flags))
 }
 
-func addVectorOptions(e *entries, v *schema.VectorOptions) {
-	e.addText("algorithm", v.Algorithm.String())
-	e.addText("data_type", v.Element.String())
-	e.add("dim").Int(v.Dim)
-	e.addText("distance_metric", v.Metric.String())
+func addVectorOptions(e *resp.OpenMap, v *schema.VectorOptions) {
+	e.AddText("algorithm", v.Algorithm.String())
+	e.AddText("data_type", v.Element.String())
+	e.Add("dim").Int(v.Dim)
+	e.AddText("distance_metric", v.Metric.String())
 	switch v.Algorithm {
 	case schema.HNSW:
-		e.add("M").Int(v.M)
-		e.add("ef_construction").Int(v.EFConstruction)
+		e.Add("M").Int(v.M)
+		e.Add("ef_construction").Int(v.EFConstruction)
 	case schema.Vamana:
-		e.add("graph_max_degree").Int(v.M)
-		e.add("construction_window_size").Int(v.EFConstruction)
+		e.Add("graph_max_degree").Int(v.M)
+		e.Add("construction_window_size").Int(v.EFConstruction)
 		if v.Compression == "" {
-			e.addText("compression", "NO_COMPRESSION")
+			e.AddText("compression", "NO_COMPRESSION")
 			return
 		}
-		e.addText("compression", v.Compression)
-		if e.add("training_threshold").Int(v.TrainingThreshold); v.ReducedDim > 0 {
-			e.add("reduced_dim").Int(v.ReducedDim)
+		e.AddText("compression", v.Compression)
+		if e.Add("training_threshold").Int(v.TrainingThreshold); v.ReducedDim > 0 {
+			e.Add("reduced_dim").Int(v.ReducedDim)
 		}
 	}
 }
 
 // addSizes has Redis's names. Positions lie within the words' lists here, and segments stand for its blocks.
-func addSizes(e *entries, s *index.Stats) {
-	megabytes := func(name string, bytes int) { e.add(name).Float(float64(bytes) / (1 << 20)) }
-	ratio := func(name string, a, b int) { e.add(name).Float(float64(a) / float64(b)) }
-	e.add("num_docs").Int(s.Docs)
-	e.add("max_doc_id").Int(s.MaxDocID)
-	e.add("num_terms").Int(s.Terms)
-	e.add("num_records").Int(s.Records)
+func addSizes(e *resp.OpenMap, s *index.Stats) {
+	megabytes := func(name string, bytes int) { e.Add(name).Float(float64(bytes) / (1 << 20)) }
+	ratio := func(name string, a, b int) { e.Add(name).Float(float64(a) / float64(b)) }
+	e.Add("num_docs").Int(s.Docs)
+	e.Add("max_doc_id").Int(s.MaxDocID)
+	e.Add("num_terms").Int(s.Terms)
+	e.Add("num_records").Int(s.Records)
 	megabytes("inverted_sz_mb", s.TextBytes+s.TagBytes)
 	megabytes("vector_index_sz_mb", s.VectorBytes)
-	e.add("total_inverted_index_blocks").Int(s.Segments)
+	e.Add("total_inverted_index_blocks").Int(s.Segments)
 	megabytes("offset_vectors_sz_mb", 0)
 	megabytes("doc_table_size_mb", max(s.Bytes-s.TextBytes-s.TagBytes-s.VectorBytes-s.SortableBytes-s.KeyBytes-s.ShapeBytes, 0))
 	megabytes("sortable_values_size_mb", s.SortableBytes)
@@ -193,33 +193,33 @@ func addSizes(e *entries, s *index.Stats) {
 	ratio("bytes_per_record_avg", s.TextBytes+s.TagBytes, s.Records)
 	ratio("offsets_per_term_avg", s.Positions, s.Records)
 	ratio("offset_bits_per_record_avg", 0, s.Positions)
-	e.add("hash_indexing_failures").Int64(s.Failures)
-	e.add("total_indexing_time").Float(s.IndexingTime.Seconds() * 1000)
-	e.add("indexing").Flag(s.Built < 1)
-	e.add("percent_indexed").Float(s.Built)
+	e.Add("hash_indexing_failures").Int64(s.Failures)
+	e.Add("total_indexing_time").Float(s.IndexingTime.Seconds() * 1000)
+	e.Add("indexing").Flag(s.Built < 1)
+	e.Add("percent_indexed").Float(s.Built)
 }
 
 // replyCollection describes a collector that has never run, as there is none: merges leave deleted documents out.
 func replyCollection(w *resp.Writer) {
 	e := beginMap(w)
-	e.add("bytes_collected").Float(0)
-	e.add("total_ms_run").Float(0)
-	e.add("total_cycles").Float(0)
-	e.add("average_cycle_time_ms").Float(math.NaN())
-	e.add("last_run_time_ms").Float(0)
-	e.add("gc_numeric_trees_missed").Float(0)
-	e.add("gc_blocks_denied").Float(0)
-	e.end()
+	e.Add("bytes_collected").Float(0)
+	e.Add("total_ms_run").Float(0)
+	e.Add("total_cycles").Float(0)
+	e.Add("average_cycle_time_ms").Float(math.NaN())
+	e.Add("last_run_time_ms").Float(0)
+	e.Add("gc_numeric_trees_missed").Float(0)
+	e.Add("gc_blocks_denied").Float(0)
+	e.End()
 }
 
-func describeFailures(w *resp.Writer, count int64, last *index.Failure) *entries {
+func describeFailures(w *resp.Writer, count int64, last *index.Failure) *resp.OpenMap {
 	reason, key := "N/A", "N/A"
 	if last != nil {
 		reason, key = last.Reason, last.Key
 	}
 	e := beginMap(w)
-	e.add("indexing failures").Int64(count)
-	e.addText("last indexing error", reason)
-	e.add("last indexing error key").String(key)
+	e.Add("indexing failures").Int64(count)
+	e.AddText("last indexing error", reason)
+	e.Add("last indexing error key").String(key)
 	return e
 }

@@ -101,25 +101,25 @@ func (p *profile) reply(w *resp.Writer, warnings []string) {
 		warnings = []string{"None"}
 	}
 	e, matches := beginMap(w), 0
-	e.add("Total profile time").Float(millis(p.began, p.answeredAt))
-	e.add("Parsing time").Float(millis(p.began, p.parsedAt))
-	e.add("Pipeline creation time").Float(max(millis(p.parsedAt, p.plannedAt), 0))
-	statuses(e.add("Warning"), warnings)
+	e.Add("Total profile time").Float(millis(p.began, p.answeredAt))
+	e.Add("Parsing time").Float(millis(p.began, p.parsedAt))
+	e.Add("Pipeline creation time").Float(max(millis(p.parsedAt, p.plannedAt), 0))
+	statuses(e.Add("Warning"), warnings)
 	if p.parts != nil {
-		p.replyPart(e.add("Iterators profile"), p.parts, "TEXT")
+		p.replyPart(e.Add("Iterators profile"), p.parts, "TEXT")
 		matches = p.parts.Docs
 	}
 	if p.steps == nil {
 		p.steps = []pipeline.StepProfile{{Title: "Index", Time: p.answeredAt.Sub(p.plannedAt), Rows: matches}}
 	}
-	e.add("Result processors profile").Array(len(p.steps))
+	e.Add("Result processors profile").Array(len(p.steps))
 	for _, step := range p.steps {
 		w.Map(3)
 		label(w, "Type").Status(step.Title)
 		label(w, "Time").Float(step.Time.Seconds() * 1000)
 		label(w, "Results processed").Int(step.Rows)
 	}
-	e.end()
+	e.End()
 }
 
 var partNames = map[tree.Op]string{
@@ -143,32 +143,32 @@ func (p *profile) replyPart(w *resp.Writer, part *index.Profile, leaf string) {
 	}
 	switch union := unionNames[n.Op]; {
 	case len(part.Children) == 0 && (union != "" || n.Op == tree.Term):
-		e.add("Type").Status(leaf)
+		e.Add("Type").Status(leaf)
 	case n.Op == tree.Or, n.Op == tree.Tags:
-		e.add("Type").Status("UNION")
-		e.add("Query type").Status(union)
+		e.Add("Type").Status("UNION")
+		e.Add("Query type").Status(union)
 	case union != "":
-		e.add("Type").Status("UNION")
-		e.add("Query type").Status(union + " - " + n.Text)
+		e.Add("Type").Status("UNION")
+		e.Add("Query type").Status(union + " - " + n.Text)
 	default:
-		e.add("Type").Status(partNames[n.Op])
+		e.Add("Type").Status(partNames[n.Op])
 	}
-	if e.addText("Term", part.Term); n.Op == tree.Range && part.Term == "" {
-		e.add("Term").Status(string(expression.AppendNumber(append(expression.AppendNumber(nil, n.Min), " - "...), n.Max)))
+	if e.AddText("Term", part.Term); n.Op == tree.Range && part.Term == "" {
+		e.Add("Term").Status(string(expression.AppendNumber(append(expression.AppendNumber(nil, n.Min), " - "...), n.Max)))
 	}
-	e.add("Number of reading operations").Int(part.Docs)
+	e.Add("Number of reading operations").Int(part.Docs)
 	switch {
 	case len(part.Children) == 0:
-		e.add("Estimated number of matches").Int(part.Estimate)
+		e.Add("Estimated number of matches").Int(part.Estimate)
 	case n.Op == tree.Not || n.Op == tree.Optional:
-		p.replyPart(e.add("Child iterator"), &part.Children[0], leaf)
+		p.replyPart(e.Add("Child iterator"), &part.Children[0], leaf)
 	case p.limited && n.Op != tree.Or && unionNames[n.Op] != "":
-		e.add("Child iterators").Status("The number of iterators in the union is " + string(expression.AppendNumber(nil, float64(len(part.Children)))))
+		e.Add("Child iterators").Status("The number of iterators in the union is " + string(expression.AppendNumber(nil, float64(len(part.Children)))))
 	default:
-		e.add("Child iterators").Array(len(part.Children))
+		e.Add("Child iterators").Array(len(part.Children))
 		for i := range part.Children {
 			p.replyPart(w, &part.Children[i], leaf)
 		}
 	}
-	e.end()
+	e.End()
 }

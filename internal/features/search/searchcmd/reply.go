@@ -67,28 +67,7 @@ func statuses(w *resp.Writer, texts []string) {
 	}
 }
 
-// entries writes a map whose size is known only at its end.
-type entries struct {
-	w     *resp.Writer
-	start resp.Mark
-	n     int
-}
-
-func beginMap(w *resp.Writer) *entries { return &entries{w: w, start: w.Mark()} }
-
-func (e *entries) add(name string) *resp.Writer {
-	e.n++
-	return label(e.w, name)
-}
-
-// addText adds nothing for an empty text.
-func (e *entries) addText(name, text string) {
-	if text != "" {
-		replyName(e.add(name), text)
-	}
-}
-
-func (e *entries) end() { e.w.MapAt(e.start, e.n) }
+func beginMap(w *resp.Writer) *resp.OpenMap { return w.BeginMap(replyName) }
 
 // recountMap corrects the size of the map at start.
 func recountMap(w *resp.Writer, start resp.Mark, guess, n int) {

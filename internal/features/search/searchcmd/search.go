@@ -174,15 +174,8 @@ func (s *searching) readReturn() {
 	s.returned, s.noContent = make([]column, 0, len(list.Rest)), s.noContent || !list.More()
 	for list.More() && s.Err == nil {
 		from := mem.String(list.Next())
-		name := from
-		if list.Take("AS") {
-			if !list.More() {
-				s.Fail(fault.Arguments, "RETURN path AS name - must be accompanied with NAME")
-			} else if list.Is("AS") {
-				s.Fail(fault.Arguments, "Alias for RETURN cannot be `AS`")
-			}
-			name = mem.String(list.Next())
-		}
+		name := list.NameOr(from, "RETURN")
+		s.Refuse(list.Err)
 		if !slices.ContainsFunc(s.returned, func(c column) bool { return c.name == name }) {
 			s.returned = append(s.returned, column{name, sourceOf(s.index.Definition, from)})
 		}

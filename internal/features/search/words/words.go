@@ -92,6 +92,19 @@ func (r *Reader) Next() []byte {
 	return word
 }
 
+// NameOr reads any "AS name" after a path in the list of a clause, such as LOAD. The name is valid as long as the arguments are.
+func (r *Reader) NameOr(path, clause string) string {
+	switch {
+	case !r.Take("AS"):
+		return path
+	case !r.More():
+		r.Fail(fault.Arguments, "%s path AS name - must be accompanied with NAME", clause)
+	case r.Is("AS"):
+		r.Fail(fault.Arguments, "Alias for %s cannot be `AS`", clause)
+	}
+	return mem.String(r.Next())
+}
+
 // Text returns a copy of the next argument.
 func (r *Reader) Text() string { return string(r.Next()) }
 
