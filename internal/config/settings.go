@@ -99,8 +99,10 @@ type Settings struct {
 	SearchDefaultDialect      int           `section:"Search" conf:"search-default-dialect=1" is:"1..4" doc:"The DIALECT of a query that names none."`
 	SearchDefaultScorer       string        `conf:"search-default-scorer=BM25STD" is:"BM25STD|BM25STD.NORM|BM25STD.TANH|BM25|TFIDF|TFIDF.DOCNORM|DISMAX|DOCSCORE|HAMMING" doc:"The SCORER of a query that names none."`
 	SearchTanhFactor          int           `conf:"search-bm25std-tanh-factor=4" is:"1..10000" doc:"What BM25STD.TANH divides scores by."`
-	SearchTimeout             time.Duration `conf:"search-timeout=500" is:"ms" doc:"The TIMEOUT of a query that names none, if search-on-timeout is fail. 0 means none."`
-	SearchOnTimeout           string        `conf:"search-on-timeout=return" is:"return|fail|return-strict|return_strict" doc:"With fail, a query ends in an error after search-timeout. Otherwise it runs to its end, as no reply is ever partial."`
+	SearchTimeout             time.Duration `conf:"search-timeout=500" is:"ms" doc:"The TIMEOUT of a query that names none, if search-on-timeout is fail. 0 means no limit, whatever that is."`
+	SearchOnTimeout           string        `conf:"search-on-timeout=return" is:"return|fail|return-strict|return_strict" doc:"With fail, a query ends in an error after search-timeout. Otherwise it goes on up to search-time-limit, as no reply is ever partial."`
+	SearchTimeLimit           time.Duration `conf:"search-time-limit=30000" is:"ms" doc:"The TIMEOUT of a query that names none, unless search-on-timeout is fail. 0 means none."`
+	SearchWithoutStemmer      bool          `conf:"search-without-stemmer=no" doc:"Answers queries in a language that has no stemmer here by whole words, which finds fewer documents than Redis."`
 	SearchMinPrefix           int           `conf:"search-min-prefix=2" is:"1.." doc:"Fewest bytes of a prefix, suffix or infix that matches anything."`
 	SearchMaxPrefixExpansions int           `conf:"search-max-prefix-expansions=200" is:"1.." doc:"Most words or tags that one pattern or fuzzy term stands for."`
 	SearchMaxSearchResults    int           `conf:"search-max-search-results=1000000" is:"-1.." doc:"Greatest offset and count in the LIMIT of FT.SEARCH. -1 means no limit."`

@@ -27,8 +27,11 @@ import (
 // A Language chooses the stemmer. The values are those in Redis's dumps.
 type Language uint8
 
-// English is the default.
-const English Language = 0
+// English is the default. Redis splits Chinese into words by a dictionary, and does not stem it.
+const (
+	English Language = 0
+	Chinese Language = 4
+)
 
 var languages = [...]struct {
 	name string

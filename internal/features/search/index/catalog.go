@@ -63,6 +63,9 @@ func (t *Catalog) Create(c *engine.Call, d *schema.Definition) error {
 	if err != nil {
 		return err
 	}
+	if !d.Language.HasStemmer() && !c.Settings.SearchWithoutStemmer {
+		t.engine.Log.Warn("a search index has a language with no stemmer, so queries for words fail until search-without-stemmer is set", "language", d.Language)
+	}
 	keys := 0
 	for id := range keyspace.Shards {
 		if part := c.Part(DB, keyspace.ShardID(id)); part != nil {

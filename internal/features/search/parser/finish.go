@@ -35,6 +35,9 @@ func (p *parser) inFields() schema.TextMask {
 
 // check refuses what the schema cannot answer. Below a Tags node, tag is its field.
 func (p *parser) check(n *tree.Node, tag *schema.Field) {
+	if tag == nil && tree.Term <= n.Op && n.Op <= tree.Fuzzy && p.Definition.Language == analysis.Chinese {
+		p.needStemmer(analysis.Chinese) // Even a word that is taken as it is has not been told from its neighbours.
+	}
 	switch n.Op {
 	case tree.Tags:
 		tag = &p.Definition.Fields[n.Field]
@@ -116,6 +119,7 @@ func (p *parser) expand(n *tree.Node) *tree.Node {
 		}
 	}
 	if all || p.Expander == "SBSTEM" {
+		p.needStemmer(p.language())
 		marked := p.language().QueryTerm(n.Text)
 		add(marked, stemmed)
 		if marked[1:] != n.Text {
@@ -128,16 +132,18 @@ func (p *parser) expand(n *tree.Node) *tree.Node {
 	return union
 }
 
-// language fails for one that has no stemmer here, as the rows would not be those of Redis.
 func (p *parser) language() analysis.Language {
-	language := p.Definition.Language
 	if p.Language != nil {
-		language = *p.Language
+		return *p.Language
 	}
-	if !language.HasStemmer() {
-		p.fail(fault.BadQuery, "There is no stemmer for %s. Search with VERBATIM, or in NOSTEM fields", language)
+	return p.Definition.Language
+}
+
+// needStemmer fails for a language that has none here, as the rows would not be those of Redis.
+func (p *parser) needStemmer(language analysis.Language) {
+	if !language.HasStemmer() && !p.WithoutStemmer {
+		p.fail(fault.BadQuery, "There is no stemmer for %s. Set search-without-stemmer to search it by whole words", language)
 	}
-	return language
 }
 
 func (p *parser) wantsSound(n *tree.Node) bool {

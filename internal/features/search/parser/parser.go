@@ -36,6 +36,8 @@ type Options struct {
 	Verbatim, NoStopWords bool
 	// Language is that of the index if it is nil.
 	Language *analysis.Language
+	// WithoutStemmer accepts a language that has none, whose words then stand only for themselves.
+	WithoutStemmer bool
 	// Expander is empty for the default. SBSTEM, SYNONYM and PHONETIC each do a part of its work.
 	Expander string
 	// InFields restricts all words to some fields, unless it is empty.

@@ -84,7 +84,7 @@ func TestRefusals(t *testing.T) {
 		FT.SEARCH c * LIMIT 0 1000001 => SEARCH_LIMIT_OVER LIMIT exceeds maximum of 1000000
 		FT.SEARCH c * PARAMS 1 a => SEARCH_ADD_ARGS Parameters must be specified in PARAM VALUE pairs
 		FT.SEARCH c * SCORER best => SEARCH_QUERY_BAD No such scorer best
-		FT.SEARCH c word LANGUAGE greek => SEARCH_QUERY_BAD There is no stemmer for greek. Search with VERBATIM, or in NOSTEM fields
+		FT.SEARCH c word LANGUAGE greek => SEARCH_QUERY_BAD There is no stemmer for greek. Set search-without-stemmer to search it by whole words
 		FT.ALTER c SCHEMA ADD x TAG age TAG => SEARCH_QUERY_BAD Duplicate field in schema - age
 		FT.SEARCH c @x:{y} DIALECT 2 => SEARCH_SYNTAX Unknown field at offset 0 near x
 		FT.ALIASADD c c => SEARCH_ALIAS_CONFLICT Alias conflicts with an existing index name
@@ -162,4 +162,18 @@ func TestQueriesWaitForTheBuild(t *testing.T) {
 		t.Errorf("got %s, %s, %s", state(3), show(replies[4]), state(5))
 	}
 	n.replay(`EVAL 'redis.call("FT.CREATE", "j", "SCHEMA", "t", "TAG") return redis.call("FT.SEARCH", "j", "*", "LIMIT", 0, 0)' 0 => [20000]`)
+}
+
+func TestLanguagesWithoutAStemmerAreSearchedOnlyOnRequest(t *testing.T) {
+	start(t, "").replay(`
+		FT.CREATE i LANGUAGE indonesian SCHEMA t TEXT g TAG => OK
+		FT.CREATE z LANGUAGE chinese SCHEMA t TEXT g TAG => OK
+		HSET a t membaca,数据 g x => 2
+		FT.SEARCH i membaca NOCONTENT => SEARCH_QUERY_BAD There is no stemmer for indonesian. Set search-without-stemmer to search it by whole words
+		FT.SEARCH i membaca NOCONTENT VERBATIM => [1 a]
+		FT.SEARCH z 数据 NOCONTENT VERBATIM => SEARCH_QUERY_BAD There is no stemmer for chinese. Set search-without-stemmer to search it by whole words
+		FT.SEARCH z @g:{x} NOCONTENT => [1 a]
+		CONFIG SET search-without-stemmer yes => OK
+		FT.SEARCH i membaca NOCONTENT => [1 a]
+		FT.SEARCH z 数据 NOCONTENT => [1 a]`)
 }

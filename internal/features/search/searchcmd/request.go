@@ -79,8 +79,9 @@ func (h *handlers) begin(c *engine.Call) (*request, error) {
 		parsing: parser.Options{Definition: x.Definition, Dialect: s.SearchDefaultDialect, MinPrefixBytes: s.SearchMinPrefix},
 		scorer:  s.SearchDefaultScorer, scoring: index.Scoring{TanhFactor: float64(s.SearchTanhFactor)},
 	}
-	if s.SearchOnTimeout == "fail" {
-		r.timeout = s.SearchTimeout
+	r.parsing.WithoutStemmer = s.SearchWithoutStemmer
+	if r.timeout = s.SearchTimeout; r.timeout > 0 && s.SearchOnTimeout != "fail" {
+		r.timeout = s.SearchTimeLimit // Redis would return a part of the answer.
 	}
 	return r, nil
 }

@@ -47,3 +47,12 @@ func TestTheStepsAfterAMergeKeepToTheTimeout(t *testing.T) {
 		t.Errorf("slow steps gave %s", show(reply))
 	}
 }
+
+func TestAQueryWithoutATimeoutEndsAtTheTimeLimit(t *testing.T) {
+	n := start(t, "", "--search-time-limit", "10")
+	n.do("FT.CREATE i SCHEMA n NUMERIC SORTABLE")
+	n.do("HSET a n 1")
+	if reply := n.send(split("FT.AGGREGATE i *" + slowSteps))[0]; !strings.HasPrefix(reply.Text, "SEARCH_TIMEOUT") {
+		t.Errorf("slow steps gave %.80s", show(reply))
+	}
+}
