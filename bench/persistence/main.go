@@ -112,24 +112,13 @@ func measure(data dataSet, program string) (err error) {
 // write sends up to n writes in pipelines, to the items that pick chooses.
 func write(s *rig.Server, data dataSet, n int, pick func(int) int, stop *atomic.Bool) error {
 	const depth = 32
-	conn, err := s.Dial()
-	if err != nil {
-		return err
-	}
-	defer func() { _ = conn.Close() }()
-	for i := 0; i < n && err == nil && !stop.Load(); i += depth {
-		count := min(depth, n-i)
-		for k := range count {
-			data.write(conn, pick(i+k))
+	return s.Write(depth, func(conn *client.Conn, i int) bool {
+		if i >= n || stop.Load() {
+			return false
 		}
-		for err = conn.Flush(); count > 0 && err == nil; count-- {
-			var reply client.Value
-			if reply, err = conn.Receive(); err == nil {
-				err = reply.Err()
-			}
-		}
-	}
-	return err
+		data.write(conn, pick(i))
+		return true
+	})
 }
 
 type observation struct {

@@ -33,7 +33,6 @@ var (
 const (
 	writers  = 4
 	pipeline = 256
-	patience = 5 * time.Minute
 )
 
 // The figures of a round, in the order of the table's columns.
@@ -61,8 +60,7 @@ func main() {
 }
 
 func start(program, cpus string) (*rig.Server, error) {
-	// The peers would otherwise wait five seconds for more replicas, and put the snapshot on the replica's disk first.
-	flags := []string{"--repl-diskless-sync-delay", "0", "--repl-diskless-load", "on-empty-db"}
+	flags := slices.Clone(rig.SyncFlags)
 	if *journal {
 		flags = append(flags, "--appendonly", "yes")
 	}
@@ -100,13 +98,7 @@ func round(program string, master *rig.Server, f *figures) error {
 	}
 	defer replica.Stop()
 	started := time.Now()
-	if _, err := replica.Do("REPLICAOF", "127.0.0.1", strconv.Itoa(master.Port)); err != nil {
-		return err
-	}
-	err = await(func() bool {
-		status, _ := replica.Info("replication", "master_link_status") // A failure ends in the timeout.
-		return status == "up"
-	})
+	err = replica.Follow(master)
 	f[syncSeconds] = time.Since(started).Seconds()
 	if size, sizeErr := replica.Do("DBSIZE"); err != nil || size.Int != int64(*keys) {
 		return errors.Join(fmt.Errorf("the replica has %d keys", size.Int), err, sizeErr)
@@ -119,9 +111,9 @@ func round(program string, master *rig.Server, f *figures) error {
 
 func keepUp(master, replica *rig.Server, f *figures) error {
 	lag := func() float64 {
-		return number(master, "replication", "master_repl_offset") - number(replica, "replication", "slave_repl_offset")
+		return master.Number("replication", "master_repl_offset") - replica.Number("replication", "slave_repl_offset")
 	}
-	syncs, masterCPU, replicaCPU := number(master, "stats", "sync_full"), master.CPU(), replica.CPU()
+	syncs, masterCPU, replicaCPU := master.Number("stats", "sync_full"), master.CPU(), replica.CPU()
 	stop := time.Now().Add(*duration)
 	var watching sync.WaitGroup
 	watching.Go(func() {
@@ -134,28 +126,12 @@ func keepUp(master, replica *rig.Server, f *figures) error {
 	})
 	ended := time.Now()
 	watching.Wait()
-	err = errors.Join(err, await(func() bool { return lag() <= 0 }))
+	err = errors.Join(err, rig.Await("the replica to catch up", func() (bool, error) { return lag() <= 0, nil }))
 	f[catchUpMillis] = float64(time.Since(ended).Milliseconds())
 	f[writesPerSecond] = float64(written) / duration.Seconds()
 	f[replicaShare] = float64(replica.CPU()-replicaCPU) / float64(master.CPU()-masterCPU)
-	f[resyncs] = number(master, "stats", "sync_full") - syncs
+	f[resyncs] = master.Number("stats", "sync_full") - syncs
 	return err
-}
-
-// number reads a field of INFO, as zero if that fails.
-func number(s *rig.Server, section, field string) float64 {
-	text, _ := s.Info(section, field)
-	n, _ := strconv.ParseFloat(text, 64)
-	return n
-}
-
-func await(done func() bool) error {
-	for giveUp := time.Now().Add(patience); !done(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(giveUp) {
-			return errors.New("the replica does not catch up")
-		}
-	}
-	return nil
 }
 
 // write sets the keys that pick names for 0, 1, 2 and so on, until it reports false. Values have 32 bytes.

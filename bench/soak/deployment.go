@@ -32,6 +32,7 @@ type deployment struct {
 type server struct {
 	*rig.Server
 	role, httpAddr string
+	control        *session // Unlike the Server's own connection, it outlasts a reload of the data.
 	options        rig.Options
 	restarted      bool // Its readings then show nothing.
 	earlierLogs    string
@@ -57,6 +58,7 @@ func (d *deployment) add(role string, port int, flags ...string) error {
 	if s.Server, err = rig.Start(*program, s.options); err != nil {
 		return errors.Join(err, os.RemoveAll(dir))
 	}
+	s.control = d.session(s)
 	d.servers = append(d.servers, s)
 	return nil
 }
@@ -64,6 +66,7 @@ func (d *deployment) add(role string, port int, flags ...string) error {
 func (d *deployment) stop() {
 	for _, s := range d.servers {
 		s.Stop()
+		s.control.close()
 		_ = os.RemoveAll(s.Dir) // At worst, a temporary directory stays.
 	}
 }
@@ -98,8 +101,7 @@ func (d *deployment) soak(ctx context.Context) error {
 	if err := d.start(); err != nil {
 		return err
 	}
-	own := d.session(d.servers[0])
-	defer own.close()
+	own := d.servers[0].control
 	if err := own.stock(); err != nil {
 		return err
 	}
@@ -155,11 +157,5 @@ func (d *deployment) each(do func(*server) error) (err error) {
 }
 
 func (d *deployment) runOnEach(form string) error {
-	return d.each(func(s *server) error { return d.runOn(s, form) })
-}
-
-func (d *deployment) runOn(s *server, form string) error {
-	c := d.session(s)
-	defer c.close()
-	return c.run(form)
+	return d.each(func(s *server) error { return s.control.run(form) })
 }

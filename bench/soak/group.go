@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -58,7 +59,7 @@ func newGroup() *deployment {
 func awaitLeader(members []*server) (leader *server, err error) {
 	err = rig.Await("a leader", func() (bool, error) {
 		for _, leader = range members {
-			if role, err := leader.Info("replication", "role"); role == "master" || err != nil {
+			if info, err := leader.control.ask("INFO", "replication"); strings.Contains(info.Text, "\nrole:master") || err != nil {
 				return true, err
 			}
 		}
@@ -74,7 +75,7 @@ func (d *deployment) handOver(to *server) error {
 		if leader == to || err != nil {
 			return true, err
 		}
-		if _, err := leader.Do("GROUP", "HANDOVER", to.Addr); err == nil {
+		if replies, err := leader.control.try(pick("GROUP HANDOVER " + to.Addr)); err == nil && replies[0].Err() == nil {
 			d.tally.add(handedOver, 1)
 		}
 		return false, nil

@@ -8,6 +8,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -68,7 +69,7 @@ func run(ctx context.Context) error {
 		})
 	}
 	running.Wait()
-	errs := []error{context.Cause(ctx), printEvents(deployments)}
+	errs := []error{cmp.Or(context.Cause(ctx), printEvents(deployments))}
 	for _, d := range deployments {
 		if errs = append(errs, d.checkLogs()); ctx.Err() != nil {
 			d.printLogs()

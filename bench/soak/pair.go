@@ -24,11 +24,11 @@ func newPair() *deployment {
 	d.chore = func(second int) error {
 		switch master, replica := d.servers[0], d.servers[1]; second % cycleSeconds {
 		case 12:
-			return d.runOn(master, "CLIENT KILL TYPE replica")
+			return master.control.run("CLIENT KILL TYPE replica")
 		case 15:
-			return d.runOn(replica, "CLIENT KILL TYPE master")
+			return replica.control.run("CLIENT KILL TYPE master")
 		case 18: // A replica that has gone its own way needs a full sync.
-			return d.runOn(replica, fmt.Sprint("REPLICAOF NO ONE; DEL tags; REPLICAOF 127.0.0.1 ", master.Port))
+			return replica.control.run(fmt.Sprint("REPLICAOF NO ONE; DEL tags; REPLICAOF 127.0.0.1 ", master.Port))
 		}
 		return nil
 	}

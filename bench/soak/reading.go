@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"time"
 )
 
 // A period's figure is its floor, the lowest reading, which a leak raises and a burst does not.
@@ -104,8 +103,7 @@ func (s *server) printPeriod(period int) {
 }
 
 func (s *server) read() (reading, error) {
-	_ = s.SetDeadline(time.Now().Add(patience)) // It fails only where the command does.
-	info, err := s.Do("INFO", "default", "commandstats")
+	info, err := s.control.ask("INFO", "default", "commandstats")
 	if err != nil {
 		return nil, err
 	}

@@ -62,6 +62,17 @@ func (c *session) do(commands ...[]string) ([]client.Value, error) {
 	return nil, err
 }
 
+// ask returns the reply to a command that is safe to repeat.
+func (c *session) ask(command ...string) (client.Value, error) {
+	for {
+		if replies, err := c.do(command); err != nil {
+			return client.Value{}, err
+		} else if replies != nil {
+			return replies[0], nil
+		}
+	}
+}
+
 func (c *session) try(commands [][]string) (replies []client.Value, err error) {
 	if c.conn == nil {
 		if c.conn, err = c.dial(); err != nil {
