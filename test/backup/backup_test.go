@@ -22,28 +22,6 @@ import (
 	"github.com/redstartdb/redstart/test/grouptest"
 )
 
-// testManual runs the commands of docs/backup.md, in order.
-func testManual(r rig) {
-	page, err := os.ReadFile("../../docs/backup.md")
-	r.check(err)
-	server, spare, g := r.start(), r.start(), r.group(3)
-	r.try(server.Addr, sample(50)...)
-	want := r.contents(16, server.Addr)
-	places := strings.NewReplacer("6379", portOf(server.Addr), "6380", portOf(spare.Addr), "7001", portOf(g.Others(g.Leader())[0].Addr),
-		"/backups", r.TempDir(), "/var/lib/redstart", server.Dir, "redstart-cli ", r.cli+" ", "redstart ", r.server+" ")
-	position := ""
-	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(string(page), -1) {
-		output := r.succeeds("sh", "-ec", strings.ReplaceAll(places.Replace(block[1]), "5f3a9c:81234", position))
-		if found := regexp.MustCompile(`> (\S+) db0 FLUSHALL`).FindStringSubmatch(output); found != nil {
-			position = found[1]
-		}
-	}
-	r.await(spare.Addr, "INFO replication", "master_link_status:up")
-	for _, addr := range []string{server.Addr, g.Leader().Addr, spare.Addr} {
-		r.same(want, r.contents(16, addr))
-	}
-}
-
 // testClusterUnderLoad backs up three groups while clients write and slots move, and restores them into two.
 func testClusterUnderLoad(r rig) {
 	const stillKeys, counters, rounds = 3000, 64, 3

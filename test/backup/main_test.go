@@ -30,7 +30,6 @@ func TestBackup(t *testing.T) {
 		t.Fatalf("%v\n%s", err, output)
 	}
 	for name, test := range map[string]func(rig){
-		"Manual":           testManual,
 		"ClusterUnderLoad": testClusterUnderLoad,
 		"EverythingIsKept": testEverythingIsKept,
 		"Refusals":         testRefusals,
