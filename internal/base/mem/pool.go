@@ -58,9 +58,14 @@ func (p *Pool) Taken() int64 { return p.takenBytes.Load() }
 func (p *Pool) takeSpan(pages uint32, class uint8, zero bool) spanID {
 	p.takenBytes.Add(int64(pages) << pageShift)
 	p.spanBytes.Add(int64(pages) << pageShift)
-	id, fresh := arena.take(pages, p.id, class, zero)
-	if fresh && !zero && (class == largeClass || classes[class].objectBytes >= PageBytes) {
-		id.get().start().Populate(id.get().bytes())
+	// A short run is cleaned here, or making and freeing such allocations would take ever more fresh pages.
+	id, fresh := arena.take(pages, p.id, class, zero && pages > releaseStepPages)
+	switch start, bytes := id.get().start(), id.get().bytes(); {
+	case zero && !fresh:
+		clear(start.Bytes(PageBytes)) // It is nearly always written.
+		release(start+PageBytes, bytes-PageBytes)
+	case !zero && fresh && (class == largeClass || classes[class].objectBytes >= PageBytes):
+		start.Populate(bytes)
 	}
 	return id
 }

@@ -39,6 +39,11 @@ func AsInt(f float64) (n int64, ok bool) {
 	return n, float64(n) == f && n != 0 && math.Abs(f) <= 1<<62
 }
 
+// PrintsExactly reports whether AppendFloat is sure to print the float nearest to a decimal with its digits, less trailing zeros.
+func PrintsExactly(nearest float64, decimals int) bool {
+	return decimals <= 3 && math.Abs(nearest) < WordLimit
+}
+
 // asThousandths recognises a positive number with at most three decimals, such as a price. Grisu2 would find
 // the same digits: they lie at least 1/250 of a step inside f's rounding interval, which is more than its error.
 func asThousandths(f float64) (n uint64, ok bool) {

@@ -156,16 +156,19 @@ func scaleDown(hi, lo uint64, decimals int) LongDouble {
 	if decimals == 0 || hi|lo == 0 {
 		return round128(hi, lo, 0)
 	}
-	// Dividend and divisor are scaled so that the quotient has 127 or 128 bits.
+	// Dividend and divisor are scaled so that the quotient has 64 bits.
 	hi, lo, exp := normalize128(hi, lo, 0)
 	shift := bits.LeadingZeros64(powersOfTen[decimals])
-	divisor := powersOfTen[decimals] << shift
-	quotientHi, rest := bits.Div64(hi>>1, hi<<63|lo>>1, divisor)
-	quotientLo, rest := bits.Div64(rest, lo<<63, divisor)
-	if rest != 0 {
-		quotientLo |= 1
+	divisor := powersOfTen[decimals] << (shift & 63)
+	_, less := bits.Sub64(hi, divisor, 0)
+	halved := 1 - less
+	quotient, rest := bits.Div64(hi>>(halved&1), hi<<63&-halved|lo>>(halved&1), divisor)
+	// The divisor is even, so a bit that halving dropped matters only in a tie.
+	_, up := bits.Sub64(divisor-rest, rest, (quotient|lo&halved)&1)
+	if exp += shift + int(halved); quotient+up == 0 {
+		return LongDouble{mant: 1 << 63, exp: exp + 1}
 	}
-	return round128(quotientHi, quotientLo, exp-63+shift)
+	return LongDouble{mant: quotient + up, exp: exp}
 }
 
 // anyLongDouble converts any finite literal, and reports whether it is in range.

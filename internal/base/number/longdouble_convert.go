@@ -25,9 +25,10 @@ func LongDoubleOfDecimal(mantissa int64, decimals int) (x LongDouble, ok bool) {
 
 // LongDoubleOf returns the finite f, which is always exact.
 func LongDoubleOf(f float64) LongDouble {
-	const significandBits = 53
-	fraction, exp := math.Frexp(math.Abs(f))
-	x := round128(0, uint64(fraction*(1<<significandBits)), exp-significandBits)
+	const fractionBits, bias = 52, 1023
+	word := math.Float64bits(math.Abs(f))
+	exp := max(int(word>>fractionBits), 1)
+	x := round128(0, word-uint64(exp-1)<<fractionBits, exp-bias-fractionBits)
 	x.negative = math.Signbit(f)
 	return x
 }

@@ -34,8 +34,8 @@ var sorters = sync.Pool{New: func() any { return new(sorter) }}
 
 func (s *sorter) release() {
 	const maxKept = 1 << 16
-	if max(cap(s.items), cap(s.results), cap(s.texts)/64) <= maxKept {
-		*s = sorter{items: s.items[:0], order: s.order[:0], results: s.results[:0], texts: s.texts[:0]}
+	if max(cap(s.items), cap(s.results), cap(s.texts)/64, cap(s.name)) <= maxKept {
+		*s = sorter{items: s.items[:0], order: s.order[:0], results: s.results[:0], texts: s.texts[:0], name: s.name}
 		sorters.Put(s)
 	}
 }
@@ -54,11 +54,16 @@ type text struct{ start, end int }
 var missing = text{-1, -1}
 
 func (s *sorter) keep(e value.Element) text {
-	if !sysmem.Grow(s.room, &s.texts, len(e.Text)+number.MaxIntLen) {
+	var digits value.Digits
+	return s.keepText(e.Bytes(&digits))
+}
+
+func (s *sorter) keepText(b []byte) text {
+	if !sysmem.Grow(s.room, &s.texts, len(b)+1) {
 		return missing
 	}
 	start := len(s.texts)
-	s.texts = e.Append(s.texts)
+	s.texts = append(s.texts, b...)
 	return text{start, len(s.texts)}
 }
 
@@ -102,11 +107,7 @@ func sort(c *engine.Call) (err error) {
 
 // load copies the elements. Of a list or sorted set that keeps its own order, it takes only those wanted.
 func (s *sorter) load(cell *value.Cell) error {
-	add := func(e value.Element) bool {
-		s.order = append(s.order, entry{place: len(s.items)})
-		s.items = append(s.items, item{element: s.keep(e)})
-		return !s.room.Refused()
-	}
+	add := func(e value.Element) bool { return s.add(s.keep(e)) }
 	fits := func(n int) bool { return sysmem.GrowTo(s.room, &s.items, n) && sysmem.GrowTo(s.room, &s.order, n) }
 	wanted := func(n int) (from, to int) {
 		if s.unsorted {
@@ -127,8 +128,12 @@ func (s *sorter) load(cell *value.Cell) error {
 			end = list.Right
 		}
 		if from, to := wanted(list.Of(cell).Len()); from < to && fits(to-from) {
+			var room [32][]byte
 			for r := list.Of(cell).Read(end, from, to-from); r.Len() > 0 && !s.room.Refused(); {
 				add(r.Next())
+				for _, b := range r.ShortTexts(room[:]) {
+					s.add(s.keepText(b))
+				}
 			}
 		}
 	case value.ZSet:
@@ -141,12 +146,18 @@ func (s *sorter) load(cell *value.Cell) error {
 			from, to = n-to, n-from
 		}
 		zset.Of(cell).Walk(zset.Span{From: from, To: to}, backwards, func(member []byte, _ float64) bool {
-			return add(value.Element{Text: member})
+			return s.add(s.keepText(member))
 		})
 	default:
 		return engine.ErrWrongType
 	}
 	return nil
+}
+
+func (s *sorter) add(element text) (more bool) {
+	s.order = append(s.order, entry{place: len(s.items)})
+	s.items = append(s.items, item{element: element})
+	return element != missing
 }
 
 // weigh gives each item its weight, and each entry its key.

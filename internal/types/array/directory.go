@@ -1,6 +1,7 @@
 package array
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/redstartdb/redstart/internal/base/mem"
@@ -26,7 +27,9 @@ func (n *node) leaf() leaf { return leaf{n.layout, n.ref.Get().Bytes(int(n.size)
 type page struct {
 	first           uint64 // the lowest index
 	ref             mem.Ref
-	count, capacity int32
+	count, capacity int16
+	// spanShift is the logarithm of how many indexes a leaf covers on average. Where they are evenly spaced, each covers that many.
+	spanShift uint8
 }
 
 const (
@@ -51,12 +54,12 @@ type position struct{ page, node int }
 func (d *directory) at(pos position) *node { return &d.pages[pos.page].nodes()[pos.node] }
 
 // find returns the last leaf that starts at or before an index, or else the first.
-// It looks first where that would be in a dense array.
+// It looks first where that would be if the indexes were evenly spaced.
 func (d *directory) find(index uint64) position {
 	i := d.findPage(index)
 	p := &d.pages[i]
 	nodes, j := p.nodes(), p.guess(index)
-	if nodes[j].first > index || j+1 < len(nodes) && index-nodes[j].first >= uint64(nodes[j].count) {
+	if nodes[j].first > index || j+1 < len(nodes) && index-nodes[j].first >= uint64(nodes[j].count) && nodes[j+1].first <= index {
 		j = 0
 		for n := len(nodes); n > 1; n -= n / 2 {
 			j += n / 2 & atMost(nodes[j+n/2].first, index)
@@ -66,7 +69,15 @@ func (d *directory) find(index uint64) position {
 }
 
 func (p *page) guess(index uint64) int {
-	return int(min(index>>leafShift-p.first>>leafShift, uint64(p.count-1)))
+	return int(min(index>>(p.spanShift&63)-p.first>>(p.spanShift&63), uint64(p.count-1)))
+}
+
+// noteSpan follows a change to the number of nodes.
+func (p *page) noteSpan() {
+	if nodes := p.nodes(); len(nodes) > 1 {
+		span := (nodes[len(nodes)-1].first - nodes[0].first) / uint64(len(nodes)-1)
+		p.spanShift = uint8(bits.Len64(span - span/4 - 1))
+	}
 }
 
 func (d *directory) findPage(index uint64) (i int) {
@@ -130,6 +141,7 @@ func (d *directory) insert(heap *mem.Heap, pos position, n node) {
 	copy(nodes[pos.node+1:], nodes[pos.node:])
 	nodes[pos.node] = n
 	d.noteFirst(pos)
+	p.noteSpan()
 	d.leaves++
 }
 
@@ -146,13 +158,15 @@ func (d *directory) splitPage(heap *mem.Heap, pos position) position {
 	copy(right.nodes(), left.nodes()[half:])
 	left.count = half
 	d.resizePage(heap, left, half)
+	left.noteSpan()
+	right.noteSpan()
 	if pos.node > half {
 		return position{pos.page + 1, pos.node - half}
 	}
 	return pos
 }
 
-func (d *directory) resizePage(heap *mem.Heap, p *page, capacity int32) {
+func (d *directory) resizePage(heap *mem.Heap, p *page, capacity int16) {
 	if p.ref != 0 {
 		d.bytes -= p.size()
 	}
@@ -188,7 +202,8 @@ func (d *directory) remove(heap *mem.Heap, pos position, n int) {
 		nodes := p.nodes()
 		removed := min(n, len(nodes)-from)
 		copy(nodes[from:], nodes[from+removed:])
-		n, p.count, p.first = n-removed, p.count-int32(removed), nodes[0].first
+		n, p.count, p.first = n-removed, p.count-int16(removed), nodes[0].first
+		p.noteSpan()
 		if p.count == 0 {
 			d.bytes -= p.size()
 			heap.Free(p.ref)

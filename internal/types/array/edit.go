@@ -100,9 +100,9 @@ func move(data []byte, from, to, by int) {
 	}
 }
 
-// rewrite returns the result of the splice as a new leaf.
-func (s *splice) rewrite(heap *mem.Heap, l *leaf) node {
-	return join(heap, run{l, 0, s.from}, s.added.whole(), run{l, s.to, l.len()})
+// runs returns the elements that the splice leaves.
+func (s *splice) runs(l *leaf) []run {
+	return []run{{l, 0, s.from}, s.added.whole(), {l, s.to, l.len()}}
 }
 
 // A run is the elements of a leaf from one position up to another.
@@ -117,15 +117,20 @@ func (l *leaf) whole() run { return run{l, 0, l.len()} }
 func join(heap *mem.Heap, runs ...run) node {
 	n := allocNode(heap, layoutOf(runs))
 	joined := n.leaf()
-	i, at := 0, joined.shapesAt()+joined.len()*joined.shapeBytes()
+	joined.fill(runs)
+	return n
+}
+
+// fill writes the data of a leaf that has the layoutOf some runs.
+func (l *leaf) fill(runs []run) {
+	i, at := 0, l.shapesAt()+l.len()*l.shapeBytes()
 	for _, r := range runs {
 		if r.from < r.to {
-			joined.copyKeys(i, r)
-			at += joined.copyElements(i, at, r)
+			l.copyKeys(i, r)
+			at += l.copyElements(i, at, r)
 			i += r.to - r.from
 		}
 	}
-	return n
 }
 
 func layoutOf(runs []run) (l layout) {
@@ -157,6 +162,13 @@ func layoutOf(runs []run) (l layout) {
 	return l
 }
 
+var everyByte = func() (bytes [256]byte) {
+	for i := range bytes {
+		bytes[i] = byte(i)
+	}
+	return bytes
+}()
+
 func (l *leaf) copyKeys(i int, r run) {
 	width := int(l.keyBytes)
 	keys := l.data[i*width:]
@@ -165,9 +177,7 @@ func (l *leaf) copyKeys(i int, r run) {
 	case l.keyBytes == r.keyBytes:
 		copy(keys, r.data[r.from*width:r.to*width])
 	case width == 1 && r.keyBytes == 0: // A gap has opened.
-		for j := range keys[:r.to-r.from] {
-			keys[j] = byte(r.first) + byte(r.from+j)
-		}
+		copy(keys[:r.to-r.from], everyByte[byte(r.first)+byte(r.from):])
 	default:
 		for j := r.from; j < r.to; j++ {
 			writeUint(keys[:width], r.indexAt(j))

@@ -93,7 +93,13 @@ func (l *leaf) search(index uint64) (i int, found bool) {
 	if (index^l.first)&^lowBytes(width) != 0 {
 		return l.len(), false
 	}
-	key := index & lowBytes(width)
+	key, low := index&lowBytes(width), l.first&lowBytes(width)
+	if span := readUint(l.data[(l.len()-1)*width:][:width]) - low; key-low <= span && span < 1<<(64-leafShift) {
+		// Evenly spaced indexes are found by proportion.
+		if guess := int((key - low) * uint64(l.len()-1) / span); readUint(l.data[guess*width:][:width]) == key {
+			return guess, true
+		}
+	}
 	for n := l.len(); n > 1; n -= n / 2 {
 		i += n / 2 & atMost(readUint(l.data[(i+n/2)*width:][:width]), key)
 	}

@@ -25,11 +25,19 @@ func (e Element) double() (f float64, ok bool) {
 	if !e.isDecimal() {
 		return 0, false
 	}
-	var digits, printed Digits
 	if f, ok = e.Nearest(); !ok {
-		f, _ = number.ParseFloat(e.Text(&digits))
+		f, _ = number.ParseFloat(e.Text(new(Digits)))
 	}
-	return f, math.Float64bits(f)&spareDoubleBits == 0 && string(appendDouble(printed[:0], f)) == string(e.Text(&digits))
+	return f, math.Float64bits(f)&spareDoubleBits == 0 && e.isTextOf(f)
+}
+
+// isTextOf reports whether a decimal's nearest double prints as it does.
+func (e Element) isTextOf(nearest float64) bool {
+	if mantissa, scale := e.decimal(); number.PrintsExactly(nearest, scale) {
+		return scale == 1 || mantissa%10 != 0
+	}
+	var digits, printed Digits
+	return string(appendDouble(printed[:0], nearest)) == string(e.Text(&digits))
 }
 
 // appendDouble appends the text of an element that Redis keeps as a double. A whole number ends in ".0".

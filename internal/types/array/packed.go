@@ -2,6 +2,8 @@ package array
 
 import (
 	"encoding/binary"
+	"slices"
+	"sync"
 
 	"github.com/redstartdb/redstart/internal/keyspace/value"
 )
@@ -59,17 +61,23 @@ func (p *packed) splice(cell *value.Cell, s *splice) {
 		}
 		p.storeHeader(cell, &s.result, p.cursor)
 	default:
-		pack(cell, s.rewrite(cell.Heap(), &p.leaf), p.cursor)
+		pack(cell, s.runs(&p.leaf), p.cursor)
 	}
 }
 
-// pack makes a leaf the key's value, and frees the leaf.
-func pack(cell *value.Cell, n node, cursor uint64) {
-	var room [maxHeaderBytes]byte
-	header := appendHeader(room[:0], &n.layout, cursor)
-	b := cell.Put(Type, packedForm, len(header)+int(n.size))
-	copy(b[copy(b, header):], n.leaf().data)
-	cell.Heap().Free(n.ref.Get())
+var packings = sync.Pool{New: func() any { return new([]byte) }}
+
+// pack makes the elements of some runs, which may lie in the key's value, its new one.
+func pack(cell *value.Cell, runs []run, cursor uint64) {
+	room, l := packings.Get().(*[]byte), leaf{layout: layoutOf(runs)}
+	b := appendHeader((*room)[:0], &l.layout, cursor)
+	start, end := len(b), len(b)+int(l.size)
+	b = slices.Grow(b, int(l.size))[:end]
+	l.data = b[start:]
+	l.fill(runs)
+	copy(cell.Put(Type, packedForm, end), b)
+	*room = b
+	packings.Put(room)
 }
 
 // unpack turns the array into a tree.
@@ -88,6 +96,6 @@ func (t *tree) packIfSmall(cell *value.Cell) {
 		return
 	}
 	if l := t.at(position{}).leaf(); !l.hasLong && isSmall(l.len(), int(l.size)) {
-		pack(cell, join(cell.Heap(), l.whole()), t.cursor)
+		pack(cell, []run{l.whole()}, t.cursor)
 	}
 }

@@ -124,7 +124,7 @@ func (t *tree) splice(heap *mem.Heap, pos position, l *leaf, s *splice) {
 	t.forget(heap, l, s.from, s.to)
 	t.count += s.added.len()
 	if !s.plan(l) {
-		t.replace(heap, pos, s.rewrite(heap, l))
+		t.replace(heap, pos, join(heap, s.runs(l)...))
 		return
 	}
 	n, size := t.at(pos), int(s.result.size)

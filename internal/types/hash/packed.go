@@ -67,13 +67,18 @@ func (p packed) contentAt(at int) int {
 
 // find returns the offsets of a field's name, its Content and its end. All are the end of p if it is missing.
 func (p packed) find(wanted []byte) (at, content, end int) {
-	last := len(wanted) - 1
+	last, someExpire := len(wanted)-1, false
 	for at = firstField; at < len(p); at = end {
 		content = p.contentAt(at)
-		if end = content; p[end] == expiryTag {
-			end += expiryBytes
+		end = content
+		tag := int(p[end])
+		// Once one field has an expiry, a branch on whether the next has could not be predicted.
+		if someExpire || tag == expiryTag {
+			expires := ((tag ^ expiryTag) - 1) >> 63
+			later := int(p[min(end+expiryBytes, len(p)-1)])
+			end, tag, someExpire = end+expiryBytes&expires, tag^(tag^later)&expires, true
 		}
-		if tag := int(p[end]); tag < expiryTag {
+		if tag < expiryTag {
 			end += 1 + tag
 		} else {
 			end += contentSize(p[end:])

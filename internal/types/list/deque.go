@@ -220,14 +220,48 @@ func (d *deque) shareChunks() []chunk {
 	return slices.Clone(d.chunks)
 }
 
+// Clone joins neighbours that fit in one chunk, as allocating the small ones of a list that grew would take longer than copying.
 func (d *deque) Clone(heap *mem.Heap) value.Object {
-	chunks := make([]chunk, len(d.chunks))
-	for i := range chunks {
-		chunks[i] = d.chunks[i].clone(heap)
+	chunks := make([]chunk, 0, d.joinedLen())
+	clone := &deque{len: d.len, parts: d.parts}
+	for rest := d.chunks; len(rest) > 0; {
+		n, count, bytes := joinable(rest)
+		if n == 1 {
+			chunks = append(chunks, rest[0].clone(heap))
+		} else {
+			c := allocChunk(heap, bytes)
+			c.ring = ringOf(count, bytes)
+			for i, run := 0, c.buffer()[:0]; i < n; i++ {
+				p := part{rest[i].ring, rest[i].buffer()}
+				run = p.appendTo(run)
+			}
+			chunks = append(chunks, c)
+		}
+		clone.chunkBytes, rest = clone.chunkBytes+chunks[len(chunks)-1].size(), rest[n:]
 	}
-	clone := &deque{chunks: chunks, room: chunks, len: d.len, chunkBytes: d.chunkBytes, parts: d.parts}
+	clone.chunks, clone.room = chunks, chunks
 	heap.Charge(clone.goBytes())
 	return clone
+}
+
+// joinable returns how many of the first chunks can be one, and what they hold.
+func joinable(chunks []chunk) (n, count, bytes int) {
+	for ; n < len(chunks); n++ {
+		c := &chunks[n]
+		if n > 0 && (c.cold || chunks[0].cold || bytes+c.bytes() > maxPartBytes) {
+			break
+		}
+		count, bytes = count+c.count, bytes+c.bytes()
+	}
+	return n, count, bytes
+}
+
+func (d *deque) joinedLen() (length int) {
+	for rest := d.chunks; len(rest) > 0; length++ {
+		n, _, _ := joinable(rest)
+		rest = rest[n:]
+	}
+	return length
 }
 
 func (d *deque) Compact(heap *mem.Heap, cursor uint64) (next uint64) {

@@ -1,8 +1,8 @@
 package stream
 
 import (
-	"maps"
 	"slices"
+	"strings"
 
 	"github.com/redstartdb/redstart/internal/base/mem"
 )
@@ -44,14 +44,6 @@ type Consumer struct {
 
 func (g *Group) goBytes() int    { return mem.SizeOf[Group]() + len(g.Name) + 8*mapSlotBytes }
 func (c *Consumer) goBytes() int { return mem.SizeOf[Consumer]() + len(c.Name) + mapSlotBytes }
-
-func sortedByName[T any](m map[string]T) []T {
-	sorted := make([]T, 0, len(m))
-	for _, name := range slices.Sorted(maps.Keys(m)) {
-		sorted = append(sorted, m[name])
-	}
-	return sorted
-}
 
 // Group returns the group with a name, or nil. So does a nil Stream.
 func (s *Stream) Group(name []byte) *Group {
@@ -118,7 +110,11 @@ func (g *Group) Consumer(name []byte) *Consumer { return g.byName[string(name)] 
 func (g *Group) ConsumerCount() int { return len(g.byName) }
 
 // Consumers returns the consumers in the order of their names.
-func (g *Group) Consumers() []*Consumer { return sortedByName(g.byName) }
+func (g *Group) Consumers() []*Consumer {
+	sorted := slices.DeleteFunc(slices.Clone(g.consumers), func(c *Consumer) bool { return c == nil })
+	slices.SortFunc(sorted, func(a, b *Consumer) int { return strings.Compare(a.Name, b.Name) })
+	return sorted
+}
 
 // AddConsumer adds a consumer with a name that no other has.
 func (g *Group) AddConsumer(heap *mem.Heap, name string, now int64) *Consumer {

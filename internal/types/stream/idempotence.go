@@ -2,6 +2,7 @@ package stream
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/redstartdb/redstart/internal/base/mem"
@@ -68,7 +69,7 @@ func (s *Stream) Producers() []*Producer {
 	if s.idempotence == nil {
 		return nil
 	}
-	return sortedByName(s.idempotence.producers)
+	return slices.SortedFunc(maps.Values(s.idempotence.producers), func(a, b *Producer) int { return cmp.Compare(a.Name, b.Name) })
 }
 
 // Tracked counts the receipts that have not had their time, and their producers.

@@ -31,6 +31,33 @@ func (s *Stream) PrefetchGroups(stage int) (again bool) {
 	for _, g := range s.groups[:min(len(s.groups), few)] {
 		mem.PrefetchPointer(g)
 		mem.PrefetchPointer(&g.stamp)
+		mem.PrefetchPointer(&g.consumers)
 	}
 	return false
+}
+
+// PrefetchConsumers is PrefetchGroups, and in three more stages loads the first few consumers of a group.
+func (s *Stream) PrefetchConsumers(group []byte, stage int) (again bool) {
+	const few, groupStages = 4, 2
+	if stage < groupStages {
+		s.PrefetchGroups(stage)
+		return len(s.groups) > 0
+	}
+	g := s.Group(group)
+	if g == nil || len(g.consumers) == 0 {
+		return false
+	}
+	if stage == groupStages {
+		mem.PrefetchPointer(&g.consumers[0])
+		return true
+	}
+	for _, c := range g.consumers[:min(len(g.consumers), few)] {
+		if c != nil && stage == groupStages+1 {
+			mem.PrefetchPointer(c)
+			mem.PrefetchPointer(&c.pending.len)
+		} else if c != nil {
+			mem.PrefetchBytes(mem.StringBytes(c.Name[:min(len(c.Name), mem.LineBytes)]))
+		}
+	}
+	return stage == groupStages+1
 }

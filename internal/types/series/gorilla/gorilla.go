@@ -61,23 +61,27 @@ func extendSign(field uint64, n uint) uint64 { return uint64(int64(field<<(64-n)
 
 // Add codes a sample.
 func (w *Writer) Add(time, value uint64) {
-	change, k := time-w.Time-w.Interval, 0
-	for extendSign(change, changeBits[k]) != change {
-		k++
+	// A steady interval takes one zero bit, which is put with the value's first ones.
+	steady := uint(1)
+	if change, k := time-w.Time-w.Interval, 1; change != 0 {
+		for extendSign(change, changeBits[k]) != change {
+			k++
+		}
+		w.put(1<<k-1, uint(min(k+1, longestPrefix)))
+		w.put(change, changeBits[k])
+		steady = 0
 	}
-	w.put(1<<k-1, uint(min(k+1, longestPrefix)))
-	w.put(change, changeBits[k])
 	xor := value ^ w.Value
 	w.Time, w.Interval, w.Value = time, time-w.Time, value
 	leading, trailing := min(uint(bits.LeadingZeros64(xor)), 1<<leadingBits-1), uint(bits.TrailingZeros64(xor))
 	switch size := 64 - leading - trailing; {
 	case xor == 0:
-		w.put(0, 1)
+		w.put(0, 1+steady)
 		return
 	case leading >= w.Leading && trailing >= w.Trailing && w.window() < leadingBits+sizeBits+size:
-		w.put(0b01, 2)
+		w.put(0b01<<steady, 2+steady)
 	default:
-		w.put(uint64(0b11|leading<<2|(size-1)<<(2+leadingBits)), 2+leadingBits+sizeBits)
+		w.put(uint64(0b11|leading<<2|(size-1)<<(2+leadingBits))<<steady, 2+leadingBits+sizeBits+steady)
 		w.Leading, w.Trailing = leading, trailing
 	}
 	w.put(xor>>w.Trailing, w.window())

@@ -35,6 +35,9 @@ func (s Set) With(name, value string) Set {
 }
 
 func (s Set) next() (text string, rest Set) {
+	if size := int(s[0]); size < 0x80 {
+		return string(s[1 : 1+size]), s[1+size:]
+	}
 	size, n := binary.Uvarint(mem.StringBytes(string(s)))
 	return string(s[n : n+int(size)]), s[n+int(size):]
 }
@@ -123,11 +126,17 @@ func (f Filter) Matches(s Set) bool {
 
 func (c *condition) holds(s Set) bool {
 	for name, value := range s.All {
-		if name == c.name {
-			if _, listed := slices.BinarySearch(c.values, value); listed || c.anyValue {
-				return true
-			}
+		if name == c.name && c.lists(value) {
+			return true
 		}
 	}
 	return false
+}
+
+func (c *condition) lists(value string) bool {
+	if len(c.values) == 1 {
+		return c.values[0] == value
+	}
+	_, listed := slices.BinarySearch(c.values, value)
+	return listed || c.anyValue
 }

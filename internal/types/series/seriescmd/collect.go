@@ -37,20 +37,24 @@ const lengthBytes = 8
 type collector struct {
 	*survey
 	buffer
-	query   *series.Query
-	held    keyspace.ShardSet
+	query series.Query
+	found labels.Finding
+	// matched is the labels that the key at hand was found by.
+	matched labels.Set
 	holding bool
 	work    int
 }
 
 func (s *survey) collect(c *engine.Call) ([]byte, error) {
-	p := &collector{survey: s, buffer: buffer{c: c}, query: s.queryOfEach()}
+	p := &s.collector
+	p.survey, p.c, p.query = s, c, s.queryOfEach()
 	listings, err := p.find()
 	if err != nil {
 		return nil, err
 	}
 	for _, l := range listings {
 		key := mem.StringBytes(l.Key)
+		p.matched = l.Labels
 		switch {
 		case c.Engine.IsForeign != nil && c.Engine.IsForeign(key):
 		case s.subject == ofKeys || c.MayRead(key): // Like KEYS, TS.QUERYINDEX shows the names of all.
@@ -76,7 +80,9 @@ func (p *collector) find() ([]*labels.Listing, error) {
 	}
 	index := series.IndexOf(part.Common)
 	for tries := 1; ; tries++ {
-		found, err := index.Find(p.filter, c.Reserve)
+		var err error
+		found := &p.found
+		*found, err = index.Find(p.filter, c.Reserve)
 		for id := 0; id < keyspace.Shards && p.latest && c.Engine.Keyspace.HasLinks.Load(); id++ {
 			found.Shards.Add(keyspace.ShardID(id)) // The sources may be anywhere.
 		}
@@ -88,10 +94,9 @@ func (p *collector) find() ([]*labels.Listing, error) {
 		}
 		c.Session.Reveal(found.Position)
 		if p.holding = true; !c.MayReach() {
-			index.Settle(&found, c.Session.Position())
+			index.Settle(found, c.Session.Position())
 		}
-		if index.Settled(&found) || tries == maxFindings || len(found.Listings)*workPerSeries > maxHeldWork {
-			p.held = found.Shards
+		if index.Settled(found) || tries == maxFindings || len(found.Listings)*workPerSeries > maxHeldWork {
 			return found.Listings, nil
 		}
 		c.LetGo()
@@ -101,14 +106,14 @@ func (p *collector) find() ([]*labels.Listing, error) {
 // visit shows work a key, if it still holds a series that matches.
 func (p *collector) visit(key []byte, shard keyspace.ShardID, intent engine.Intent, work func(*engine.Key, *series.Series)) {
 	p.visitAny(key, shard, intent, func(k *engine.Key, s *series.Series) {
-		if s.Labels() != "" && p.filter.Matches(s.Labels()) {
+		if set := s.Labels(); set != "" && (set == p.matched || p.filter.Matches(set)) {
 			work(k, s)
 		}
 	})
 }
 
 func (p *collector) visitAny(key []byte, shard keyspace.ShardID, intent engine.Intent, work func(*engine.Key, *series.Series)) {
-	if p.holding && (p.work > maxHeldWork || !p.held.Has(shard)) {
+	if p.holding && (p.work > maxHeldWork || !p.found.Shards.Has(shard)) {
 		p.c.LetGo()
 		p.holding = false
 	}
@@ -163,17 +168,19 @@ func (p *collector) add(key []byte, shard keyspace.ShardID) {
 		p.bytes = append(binary.LittleEndian.AppendUint64(p.bytes, uint64(len(set))), set...)
 		p.bytes = binary.LittleEndian.AppendUint64(p.bytes, 0)
 		start := len(p.bytes)
-		if sample := newest(s, bucket); p.subject == ofNewest && sample != series.NoSample {
-			p.addRow(sample.Time, []float64{sample.Value})
+		if p.subject == ofNewest {
+			if sample := newest(s, bucket); sample != series.NoSample {
+				p.addRow(sample.Time, []float64{sample.Value})
+			}
 		} else if p.subject == ofRange {
-			p.addQuery(s, p.query, bucket)
+			p.addQuery(s, &p.query, bucket)
 		}
 		binary.LittleEndian.PutUint64(p.bytes[start-lengthBytes:], uint64(len(p.bytes)-start))
 	})
 }
 
 func (p *collector) samplesToRead(s *series.Series) int {
-	q, limit := p.query, maxHeldWork+1
+	q, limit := &p.query, maxHeldWork+1
 	if len(q.Aggregators) == 0 && !q.ByValue {
 		limit = min(limit, q.Limit)
 	}

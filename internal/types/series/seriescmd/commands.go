@@ -140,7 +140,7 @@ func filterCommands() []*engine.Command {
 				if err != nil {
 					return err
 				}
-				return c.Gather(c.Args, s.merge)
+				return s.run(c)
 			},
 			Part: func(c *engine.Call) ([]byte, error) {
 				s, err := parse(c)

@@ -27,13 +27,14 @@ func (s *survey) merge(parts [][]byte, w *resp.Writer) error {
 	if size >= sysmem.SmallBytes && !s.memory.Admit(sysmem.Brief, workFactor*size) {
 		return engine.ErrOutOfMemory
 	}
-	var all []finding
+	all := s.findings
 	for _, part := range parts {
 		all = appendFindings(all, part)
 	}
 	if len(parts) > 1 {
 		slices.SortFunc(all, func(a, b finding) int { return strings.Compare(a.key, b.key) })
 	}
+	s.findings = all
 	s.reply(s, all, w)
 	return nil
 }

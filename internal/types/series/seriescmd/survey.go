@@ -3,7 +3,9 @@ package seriescmd
 import (
 	"math"
 	"slices"
+	"sync"
 
+	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/base/sysmem"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/protocol/resp"
@@ -12,7 +14,7 @@ import (
 )
 
 // A survey is a command on the series whose labels match a filter. Each group of a cluster
-// collects what it has (collect.go), and the member that was asked merges that (merge.go). It keeps none of the arguments.
+// collects what it has (collect.go), and the member that was asked merges that (merge.go). Only its filter refers to the arguments, and merging has no use for that.
 type survey struct {
 	subject subject
 	filter  labels.Filter
@@ -27,6 +29,36 @@ type survey struct {
 
 	memory *sysmem.Budget
 	reply  func(s *survey, all []finding, w *resp.Writer)
+
+	// This memory serves one survey after another.
+	collector collector
+	findings  []finding
+}
+
+var surveys = sync.Pool{New: func() any { return new(survey) }}
+
+// release ends the life of the survey and of its part.
+func (s *survey) release() {
+	const maxKeptBytes, maxKeptConditions = 64 << 10, 16
+	if part := s.collector.bytes; cap(part) <= maxKeptBytes && cap(s.filter) <= maxKeptConditions {
+		clear(s.filter)
+		clear(s.findings)
+		*s = survey{filter: s.filter[:0], findings: s.findings[:0], collector: collector{buffer: buffer{bytes: part[:0]}}}
+		surveys.Put(s)
+	}
+}
+
+// run answers the command. The server's own part needs no second parse.
+func (s *survey) run(c *engine.Call) error {
+	if c.Spread() {
+		return c.Gather(c.Args, s.merge)
+	}
+	defer s.release()
+	part, err := s.collect(c)
+	if err != nil {
+		return err
+	}
+	return s.merge([][]byte{part}, c.Reply)
 }
 
 // A subject is what a survey needs of each series.
@@ -43,7 +75,7 @@ const maxSelectedLabels = 50
 
 func (s *survey) parseFilter(conditions words) error {
 	for _, text := range conditions {
-		if !s.filter.Add(string(text)) {
+		if !s.filter.Add(mem.String(text)) {
 			return engine.Error("ERR TSDB: failed parsing labels")
 		}
 	}
@@ -60,7 +92,9 @@ func newSurvey(c *engine.Call, of subject, reply func(*survey, []finding, *resp.
 	for _, arg := range c.Args {
 		size += len(arg)
 	}
-	return &survey{subject: of, memory: c.Engine.Memory, reply: reply}, c.Reserve(size * bytesPerByte)
+	s := surveys.Get().(*survey)
+	s.subject, s.memory, s.reply = of, c.Engine.Memory, reply
+	return s, c.Reserve(size * bytesPerByte)
 }
 
 func parseQueryIndex(c *engine.Call) (*survey, error) {
@@ -190,10 +224,10 @@ func (s *survey) parseGrouping(c *engine.Call, grouping words) error {
 }
 
 // queryOfEach is what is asked of each series. Redis reduces them forwards even for a reply in reverse, which rounds differently.
-func (s *survey) queryOfEach() *series.Query {
+func (s *survey) queryOfEach() series.Query {
 	q := s.Query
 	if s.reducer != 0 && q.Reverse {
 		q.Reverse, q.Limit = false, math.MaxInt
 	}
-	return &q
+	return q
 }

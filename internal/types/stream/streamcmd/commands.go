@@ -99,7 +99,7 @@ func infoSubcommands() []*engine.Command {
 	}, {
 		Name: "consumers", Arity: 4, Flags: engine.ReadOnly, Keys: reads, Tips: varying,
 		Syntax: "key group", Summary: "Describes each consumer of a group.", Complexity: "O(M log M) for M consumers",
-		Run: xinfoConsumers,
+		Run: xinfoConsumers, Prefetch: prefetchConsumers,
 	}, engine.Help()}
 }
 

@@ -2,6 +2,7 @@ package streamcmd
 
 import (
 	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/keyspace/value"
 	"github.com/redstartdb/redstart/internal/protocol/resp"
 	"github.com/redstartdb/redstart/internal/types/stream"
 )
@@ -159,6 +160,11 @@ func xinfoGroups(c *engine.Call) error {
 	return nil
 }
 
+func prefetchConsumers(cell *value.Cell, args [][]byte, hint *value.Hint) (again bool) {
+	s, _ := cell.Object().(*stream.Stream)
+	return s != nil && s.PrefetchConsumers(args[3], hint.Stage)
+}
+
 func xinfoConsumers(c *engine.Call) error {
 	_, s, err := openExisting(c, 2, engine.ForRead)
 	if err != nil {
@@ -169,8 +175,9 @@ func xinfoConsumers(c *engine.Call) error {
 		return errNoGroup(c)
 	}
 	r := report{c.Reply}
-	r.Array(g.ConsumerCount())
-	for _, consumer := range g.Consumers() {
+	consumers := g.Consumers()
+	r.Array(len(consumers))
+	for _, consumer := range consumers {
 		inactive := consumer.ActiveAt
 		if inactive != stream.Unknown {
 			inactive = c.Now - inactive
