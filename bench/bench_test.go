@@ -33,9 +33,11 @@ func inProcess(t *testing.T) (*server, *client.Conn) {
 }
 
 func TestSweepHasEveryDataCommand(t *testing.T) {
-	dataGroups := strings.Fields("generic string bitmap hyperloglog hash list set sorted-set geo stream array bf cf cms topk tdigest timeseries vectorset")
+	dataGroups := strings.Fields("generic string bitmap hyperloglog hash list set sorted-set geo stream array bf cf cms topk tdigest timeseries vectorset search suggestion")
 	// These wait for other servers or for the disk, or belong to a cluster.
 	covered := strings.Fields("migrate wait waitaof restore-asking")
+	// These are other names of commands that have rows, or only fail. A cursor's number cannot be known beforehand.
+	covered = append(covered, strings.Fields("ft.safeadd ft.drop ft._createifnx ft._alterifnx ft._dropifx ft._dropindexifx ft._aliasaddifnx ft._aliasdelifx ft.synadd ft.cursor")...)
 	for _, f := range families {
 		for _, r := range f.scenes(pipelined, 16)[0].rows {
 			_, name, _ := strings.Cut(r.name, "/")
@@ -51,8 +53,8 @@ func TestSweepHasEveryDataCommand(t *testing.T) {
 	check(t, err)
 	found := 0
 	for entry := range slices.Chunk(docs.Elems, 2) {
-		if slices.Contains(dataGroups, entry[1].Get("group").Text) {
-			if found++; !slices.Contains(covered, entry[0].Text) {
+		if slices.Contains(dataGroups, entry[1].Get("group").Text) && !strings.HasPrefix(entry[0].Text, "_") { // Those are for replicas.
+			if found++; !slices.Contains(covered, strings.ToLower(entry[0].Text)) {
 				t.Errorf("the sweep lacks %s", entry[0].Text)
 			}
 		}

@@ -41,18 +41,19 @@ var sections = []section{
 
 // A bench is one run: its settings and its servers.
 type bench struct {
-	contenders []contender // Redstart is first
-	dir        string      // for scratch files
-	wanted     *regexp.Regexp
-	serverCPUs string
-	clientCPUs string
-	round      time.Duration
-	rounds     int
-	scale      float64
-	settle     time.Duration
-	sweepDepth int
-	sweepRESP3 bool
-	write      bool
+	contenders   []contender // Redstart is first
+	dir          string      // for scratch files
+	wanted       *regexp.Regexp
+	serverCPUs   string
+	clientCPUs   string
+	round        time.Duration
+	rounds       int
+	scale        float64
+	settle       time.Duration
+	sweepDepth   int
+	sweepRESP3   bool
+	sweepJournal bool
+	write        bool
 }
 
 func main() {
@@ -68,6 +69,7 @@ func main() {
 	flag.DurationVar(&b.settle, "settle", 5*time.Second, "time that shrink gives the servers to return memory")
 	flag.IntVar(&b.sweepDepth, "sweep-depth", pipelined.depth, "commands in each write of the sweep")
 	flag.BoolVar(&b.sweepRESP3, "sweep-resp3", false, "run the sweep in RESP3")
+	flag.BoolVar(&b.sweepJournal, "sweep-journal", false, "run the sweep with the journal on")
 	flag.BoolVar(&b.write, "write", false, "put the results in "+pagePath)
 	flag.Parse()
 

@@ -23,10 +23,12 @@ import (
 //	$e, $a        the element numbered $n, and any element
 //	$fresh        an element that has not been used before
 //	$new          the element numbered i%$size; the family's load is run $keys*$size times if it uses this word
+//	$conn         the number of the connection
 type family struct {
 	name    string
 	element string // with # for the element's number
 	sizes   []size
+	setUp   string // is run once, before the load
 	load    string
 	steps   string
 }
@@ -43,12 +45,15 @@ func (f family) scenes(s shape, maxKeys int) (scenes []scene) {
 	for _, size := range f.sizes {
 		size.keys = min(size.keys, maxKeys)
 		element := func(number string) string { return strings.ReplaceAll(f.element, "#", number) }
-		words := strings.NewReplacer("$keys", "$keys", "$k", "k:{own:$keys}", "$r", "k:{any:$keys}", "$d", "d:{own:8}",
+		words := strings.NewReplacer("$keys", "$keys", "$k", "k:{own:$keys}", "$r", "k:{any:$keys}", "$d", "d:{own:8}", "$conn", "{own:8}",
 			"$fresh", element("i+$size"), "$new", element("i%$size"), "$n", "{one:$size}", "$e", element("one:$size"), "$a", element("any:$size"))
 		numbers := strings.NewReplacer("$keys", strconv.Itoa(size.keys), "$size", strconv.Itoa(size.size))
 		spell := func(step string) string { return numbers.Replace(words.Replace(strings.TrimSpace(step))) }
 
 		var sc scene
+		for step := range strings.Lines(f.setUp) {
+			sc.fills = append(sc.fills, fill{1, spell(step)})
+		}
 		for load := range strings.Lines(f.load) {
 			times := size.keys
 			if strings.Contains(load, "$new") {
@@ -74,6 +79,13 @@ func sweep(b *bench) (string, error) {
 	for _, f := range families {
 		scenes = append(scenes, f.scenes(shape{conns: sweepConns, depth: b.sweepDepth, resp3: b.sweepRESP3}, million)...)
 	}
+	journal := "off"
+	if b.sweepJournal {
+		journal = "on"
+		for i := range scenes {
+			scenes[i].start = b.withFlags(journalFlags...)
+		}
+	}
 	results, err := b.play(scenes...)
 	// A command that no peer has is run, but has no ratio.
 	results = slices.DeleteFunc(results, func(r result) bool { return math.IsNaN(r.ratio()) })
@@ -95,7 +107,7 @@ func sweep(b *bench) (string, error) {
 		protocol = "RESP3"
 	}
 	return summary.String() + b.resultTable("The worst rows, commands per CPU second", worst).String() +
-		fmt.Sprintf("In %s, with %d commands to a write.\n", protocol, b.sweepDepth), err
+		fmt.Sprintf("In %s, with %d commands to a write and the journal %s.\n", protocol, b.sweepDepth, journal), err
 }
 
 // addSummary adds a line for results that are sorted by ratio.

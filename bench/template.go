@@ -13,7 +13,7 @@ package main
 //
 // A number may be followed by %N, /N or *N, then by +N, and then by |uuid, |id64 or |padded,
 // which write it as a UUID, as a sparse 63-bit id, or with six digits.
-// The word "a,b*3" stands for "a b a b a b", and "@name" for literals["@name"].
+// The word "a,b*3" stands for "a b a b a b", "@name" for literals["@name"], and "@@name" for "@name".
 
 import (
 	"encoding/binary"
@@ -96,6 +96,9 @@ func constant(text string) piece {
 func (g *generator) parseWord(text string) (w word, err error) {
 	if literal, ok := literals[text]; ok {
 		return word{constant(literal)}, nil
+	}
+	if rest, ok := strings.CutPrefix(text, "@@"); ok {
+		w, text = word{constant("@")}, rest
 	}
 	for match := placeholder.FindStringSubmatch(text); match != nil; match = placeholder.FindStringSubmatch(text) {
 		p := g.piece(match[1], atoi(match[2]), match[3], atoi(match[4]), atoi(match[5]), match[6])
