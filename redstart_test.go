@@ -108,6 +108,9 @@ func TestCloseFreesEverything(t *testing.T) {
 		s, conn := start(t, options)
 		conn.Send("SET", "k", strings.Repeat("v", 1<<18))
 		conn.Send("EVAL", "return redis.call('SADD', 's', 1, 2)", "0")
+		for _, command := range []string{"FT.CREATE i SCHEMA t TEXT", "HSET a t x", "HSET b t x", "FT.AGGREGATE i * WITHCURSOR COUNT 1"} {
+			conn.Send(strings.Fields(command)...)
+		}
 		_, err := conn.Do("BLPOP", "nothing", "0")
 		check(t, err)
 		check(t, s.Close())

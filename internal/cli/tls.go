@@ -5,19 +5,21 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
+
+	"github.com/redstartdb/redstart/internal/config/tlsconf"
 )
 
 type tlsOptions struct {
 	enabled, insecure                                bool
 	serverName, authorities, authorityDir, cert, key string
+	// forSource means that move-in has a source with TLS, so certificates have a use even without --tls.
+	forSource bool
 }
 
 // config returns nil for a plain connection.
 func (o tlsOptions) config() (*tls.Config, error) {
 	if !o.enabled {
-		if o != (tlsOptions{}) {
+		if o != (tlsOptions{}) && !o.forSource {
 			return nil, errors.New("--cacert, --cacertdir, --cert, --key, --sni and --insecure need --tls")
 		}
 		return nil, nil
@@ -31,7 +33,7 @@ func (o tlsOptions) config() (*tls.Config, error) {
 		}
 	}
 	if o.cert != "" || o.key != "" {
-		cert, err := tls.LoadX509KeyPair(o.cert, o.key)
+		cert, err := tlsconf.LoadPair(o.cert, o.key)
 		if err != nil {
 			return nil, fmt.Errorf("--cert and --key: %w", err)
 		}
@@ -40,27 +42,13 @@ func (o tlsOptions) config() (*tls.Config, error) {
 	return config, nil
 }
 
-func (o tlsOptions) trusted() (*x509.CertPool, error) {
-	pool := x509.NewCertPool()
+func (o tlsOptions) trusted() (pool *x509.CertPool, err error) {
+	pool = x509.NewCertPool()
 	if o.authorities != "" {
-		pem, err := os.ReadFile(o.authorities)
-		if err != nil {
-			return nil, err
-		}
-		found := pool.AppendCertsFromPEM(pem)
-		if !found {
-			return nil, fmt.Errorf("%s holds no PEM certificate", o.authorities)
-		}
+		err = tlsconf.AddFile(pool, o.authorities)
 	}
-	if o.authorityDir != "" {
-		entries, err := os.ReadDir(o.authorityDir)
-		if err != nil {
-			return nil, err
-		}
-		for _, entry := range entries {
-			pem, _ := os.ReadFile(filepath.Join(o.authorityDir, entry.Name())) // Such a directory holds other things too.
-			pool.AppendCertsFromPEM(pem)
-		}
+	if o.authorityDir != "" && err == nil {
+		err = tlsconf.AddDirectory(pool, o.authorityDir)
 	}
-	return pool, nil
+	return pool, err
 }

@@ -72,6 +72,11 @@ func (o *options) parseJob(flags *flag.FlagSet) error {
 	if len(arguments) != len(strings.Fields(j.argument)) {
 		return fmt.Errorf("want %s", strings.TrimSpace(j.name+" "+j.argument))
 	}
+	if j.name == "move-in" {
+		var source options
+		_ = source.setURI(arguments[0]) // The job says what is wrong with it.
+		o.tls.forSource = source.tls.enabled
+	}
 	o.command, o.connectsItself = nil, true
 	o.mode = func(s *session, ctx context.Context) error {
 		ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)

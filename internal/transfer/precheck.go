@@ -22,7 +22,7 @@ type Findings struct {
 	Keys    int64
 	// Commands counts the calls of each command that Redstart lacks, and Types the keys of each type.
 	Commands, Types map[string]int64
-	// Settings gives the reason for each setting that Redstart refuses. Ignored are those that have no meaning there.
+	// Settings gives the reason for each setting that Redstart refuses. Ignored are those that have no meaning there, and differ from their defaults.
 	Settings map[string]string
 	Ignored  map[string]bool
 	// Others are the remaining obstacles, and Notes what else there is to do or to know.
@@ -89,9 +89,9 @@ func (p *precheck) examine(c *conn) error {
 	return nil
 }
 
-// notApplications begin the commands that Redis and its modules send themselves, and those of a cluster:
-// that is managed in another way, and clients' subcommands exist in cluster mode.
-var notApplications = []string{"_ft.", "search.cluster", "timeseries.", "trimslots", "cluster|"}
+// notApplications begin the commands that Redis and its modules send themselves, and those of a cluster
+// or group: that is managed in another way, and clients' subcommands exist in cluster mode.
+var notApplications = []string{"_ft.", "search.cluster", "timeseries.", "trimslots", "cluster|", "group|"}
 
 func (p *precheck) commands(c *conn) error {
 	fields, err := c.info("commandstats")
@@ -174,8 +174,14 @@ func (p *precheck) settings(c *conn) error {
 		store, err := config.Parse([]string{"--" + name, values[name]})
 		if err != nil {
 			p.Settings[name] = err.Error()
-		} else if len(store.Load().Ignored()) > 0 {
-			p.Ignored[store.Load().Ignored()[0]] = true
+			continue
+		}
+		usual, err := p.own.Do("CONFIG", "GET", name)
+		if err != nil {
+			return err
+		}
+		if ignored := store.Load().Ignored(); len(ignored) > 0 && usual.At(1).Text != values[name] {
+			p.Ignored[ignored[0]] = true
 		}
 	}
 	if values["cluster-enabled"] == "yes" {

@@ -8,8 +8,6 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -107,7 +105,7 @@ func common(s *config.Settings, certFile, keyFile string) (c *tls.Config, err er
 		return nil, err
 	}
 	if certFile != "" || keyFile != "" {
-		pair, err := tls.LoadX509KeyPair(s.Path(certFile), s.Path(keyFile))
+		pair, err := LoadPair(s.Path(certFile), s.Path(keyFile))
 		if err != nil {
 			return nil, fmt.Errorf("loading the certificate %q with the key %q: %w", certFile, keyFile, err)
 		}
@@ -148,36 +146,14 @@ func authorities(s *config.Settings) (*x509.CertPool, error) {
 	}
 	pool := x509.NewCertPool()
 	if s.TLSCACertFile != "" {
-		text, err := os.ReadFile(s.Path(s.TLSCACertFile))
-		if err != nil {
+		if err := AddFile(pool, s.Path(s.TLSCACertFile)); err != nil {
 			return nil, fmt.Errorf("tls-ca-cert-file: %w", err)
-		}
-		if !pool.AppendCertsFromPEM(text) {
-			return nil, fmt.Errorf("tls-ca-cert-file: %q holds no certificate in PEM", s.TLSCACertFile)
 		}
 	}
 	if s.TLSCACertDir != "" {
-		if err := addDirectory(pool, s.Path(s.TLSCACertDir)); err != nil {
+		if err := AddDirectory(pool, s.Path(s.TLSCACertDir)); err != nil {
 			return nil, fmt.Errorf("tls-ca-cert-dir: %w", err)
 		}
 	}
 	return pool, nil
-}
-
-// addDirectory skips whatever is not a readable certificate, as such directories hold other things too.
-func addDirectory(pool *x509.CertPool, dir string) error {
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return err
-	}
-	found := false
-	for _, entry := range entries {
-		if text, err := os.ReadFile(filepath.Join(dir, entry.Name())); err == nil && pool.AppendCertsFromPEM(text) {
-			found = true
-		}
-	}
-	if !found {
-		return fmt.Errorf("%q holds no certificate in PEM", dir)
-	}
-	return nil
 }

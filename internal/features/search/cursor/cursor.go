@@ -13,6 +13,7 @@ type Table[T any] struct {
 	mu      sync.Mutex
 	cursors map[int64]*entry[T]
 	counts  map[string]int // by index
+	closed  bool
 }
 
 type entry[T any] struct {
@@ -34,7 +35,7 @@ func (t *Table[T]) Count(index string) (own, all int) {
 func (t *Table[T]) Open(index string, most int, maxIdle time.Duration, held T) (id int64) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.counts[index] >= most {
+	if t.counts[index] >= most || t.closed {
 		return 0
 	}
 	if t.cursors == nil {
@@ -94,5 +95,15 @@ func (t *Table[T]) CloseAll(index string) {
 		if e.index == index {
 			t.remove(id)
 		}
+	}
+}
+
+// Close removes all cursors, and lets none be opened.
+func (t *Table[T]) Close() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.closed = true
+	for id := range t.cursors {
+		t.remove(id)
 	}
 }

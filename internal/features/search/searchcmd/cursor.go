@@ -1,11 +1,19 @@
 package searchcmd
 
 import (
+	"context"
+
 	"github.com/redstartdb/redstart/internal/acl"
 	"github.com/redstartdb/redstart/internal/base/number"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/features/search/fault"
 )
+
+// closeCursorsAtEnd stops their timers, which would keep all of a closed server in memory.
+func (h *handlers) closeCursorsAtEnd(ctx context.Context) {
+	<-ctx.Done()
+	h.cursors.Close()
+}
 
 func (h *handlers) cursorCommand() *engine.Command {
 	return &engine.Command{

@@ -54,6 +54,7 @@ func Commands(e *engine.Engine) []*engine.Command {
 	}
 	h.store(e, commands)
 	e.Go(h.dropIdle(e))
+	e.Go(h.closeCursorsAtEnd)
 	internal := internalCommands(commands)
 	if e.Config.Load().ClusterEnabled {
 		h.spread(commands)
