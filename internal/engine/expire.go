@@ -46,6 +46,6 @@ func (k *Key) expire(forWrite bool) {
 // OpenEntry opens a key that was met on a walk of a part of a database. Close it before the next.
 func (c *Call) OpenEntry(db int, peeked *value.Cell, intent Intent) *Key {
 	// The name must outlive the entry.
-	c.worker.entryName = append(c.worker.entryName[:0], peeked.Name()...)
+	c.worker.entryName = peeked.AppendName(c.worker.entryName[:0])
 	return c.OpenNamed(db, c.worker.entryName, intent)
 }

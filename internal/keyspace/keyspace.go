@@ -78,6 +78,8 @@ type Shard struct {
 // A Database is what SELECT chooses.
 type Database [Shards]Part
 
+var databaseBytes = mem.SizeOf[Database]() + mem.SizeOf[value.Common]()
+
 // A Part holds the keys of one database in one shard.
 type Part struct {
 	value.Store
@@ -150,16 +152,16 @@ func (k *Keyspace) PartOrVacant(db int, id ShardID) *Part {
 func (k *Keyspace) create(db int) *Database {
 	k.used.add(db)
 	if k.databases[db].CompareAndSwap(nil, k.newDatabase()) {
-		k.Pool.Charge(mem.SizeOf[Database]())
+		k.Pool.Charge(databaseBytes)
 	}
 	return k.databases[db].Load()
 }
 
 func (k *Keyspace) newDatabase() *Database {
-	d, common := new(Database), &value.Common{HasLinks: &k.HasLinks}
+	d, common := new(Database), value.NewCommon(&k.HasLinks)
 	for i := range d {
 		d[i].Init(k.shards[i].Heap, k.Reclaimer)
-		d[i].Common = common
+		d[i].Join(common)
 	}
 	return d
 }
@@ -177,7 +179,7 @@ func (k *Keyspace) retire(d *Database, inBackground bool) {
 		k.flushed = append(k.flushed, d)
 		return
 	}
-	k.Pool.Charge(-mem.SizeOf[Database]())
+	k.Pool.Charge(-databaseBytes)
 	if inBackground {
 		k.Reclaimer.Later(d.Len(), d.Free)
 		return

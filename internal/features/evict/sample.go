@@ -4,7 +4,6 @@ import (
 	"sync/atomic"
 
 	"github.com/redstartdb/redstart/internal/base/sysmem"
-	"github.com/redstartdb/redstart/internal/base/table"
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/keyspace"
@@ -70,7 +69,7 @@ func (s *sampler) sampleShard(c *engine.Call, p policy, id keyspace.ShardID, wan
 		if v := &s.victims[i]; v.hash == 0 {
 			c.Part(v.db, id).Peek(&cell, v.entry)
 			value.PrefetchPacked(v.entry) // The next write is likely to get its memory.
-			v.hash = table.Hash(cell.Name())
+			v.hash = cell.NameHash()
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/keyspace/cold"
+	"github.com/redstartdb/redstart/internal/keyspace/value/pattern"
 )
 
 // A Cell is a handle on one key, which may be missing. It goes stale when the
@@ -15,11 +16,12 @@ import (
 // the entry, so they must not be kept across one, or passed as new content to one.
 type Cell struct {
 	store    *Store
-	key      []byte
+	key      []byte // nil if it is coded, and a peeked Cell has not been asked for it
 	hash     uint64
 	entry    mem.Ref
 	value    mem.Ref
 	valueLen int
+	nameSize nameSize
 	meta     meta
 	kind     kind // zero if the key is missing
 
@@ -28,13 +30,14 @@ type Cell struct {
 
 	newFieldExpiry int64  // see TakeNewFieldExpiry
 	copy           []byte // of a compressed value, once it has been read
+	spelled        []byte // room for the name of a peeked Cell
 }
 
-func (c *Cell) load(entry mem.Ref) {
+func (c *Cell) load(entry, name mem.Ref, size nameSize) {
 	h := mem.As[header](entry)
 	m := h.meta
 	c.entry, c.meta, c.kind, c.valueLen = entry, m, kindOfTag[m&tagMask], h.valueLen()
-	c.value = entry + mem.Ref(m.headerBytes()+len(c.key)+m.expiryBytes())
+	c.nameSize, c.value = size, name+mem.Ref(size.bytes()+m.expiryBytes())
 	if m.extended() {
 		c.kind, c.copy = *c.kindByte(), nil
 		c.value++
@@ -42,14 +45,8 @@ func (c *Cell) load(entry mem.Ref) {
 }
 
 func (c *Cell) kindByte() *kind {
-	return mem.As[kind](c.entry + mem.Ref(c.meta.headerBytes()+len(c.key)))
+	return mem.As[kind](c.entry + mem.Ref(c.meta.headerBytes()+c.nameSize.bytes()))
 }
-
-// Name is the key.
-func (c *Cell) Name() []byte { return c.key }
-
-// Hash is the key's hash.
-func (c *Cell) Hash() uint64 { return c.hash }
 
 // Heap is where the value's memory comes from.
 func (c *Cell) Heap() *mem.Heap { return c.store.heap }
@@ -97,8 +94,9 @@ func (c *Cell) entryBytes() int { return int(c.value-c.entry) + c.valueLen }
 
 // Room returns the longest packed value of a type that takes no more memory than one of n bytes.
 func (c *Cell) Room(t Type, n int) int {
-	m := tagOfKind[t] | layoutFor(len(c.key), n, c.ExpireAt())
-	before, limit := m.valueOffset(len(c.key)), math.MaxUint8
+	nameBytes := c.likelyNameBytes()
+	m := tagOfKind[t] | layoutFor(nameBytes, n, c.ExpireAt())
+	before, limit := m.valueOffset(nameBytes), math.MaxUint8
 	if m&isWide != 0 {
 		limit = MaxPackedBytes
 	}
@@ -172,7 +170,7 @@ func (c *Cell) removeEntry() {
 }
 
 // Hide makes the key read as missing through this Cell, which must then not be changed.
-func (c *Cell) Hide() { c.entry, c.value, c.valueLen, c.meta, c.kind = 0, 0, 0, 0, 0 }
+func (c *Cell) Hide() { c.entry, c.value, c.valueLen, c.nameSize, c.meta, c.kind = 0, 0, 0, 0, 0, 0 }
 
 // CopyFrom gives the key a copy of the value and expiry of another, existing key.
 func (c *Cell) CopyFrom(source *Cell) {
@@ -253,7 +251,7 @@ func layoutFor(keyLen, valueLen int, expireAt int64) (m meta) {
 	if expireAt != 0 {
 		m |= hasExpiry
 	}
-	if keyLen|valueLen > math.MaxUint8 || uint64(expireAt)>>(8*narrowExpiryBytes) != 0 {
+	if keyLen > maxNarrowName || valueLen > math.MaxUint8 || uint64(expireAt)>>(8*narrowExpiryBytes) != 0 {
 		m |= isWide
 	}
 	return m
@@ -273,8 +271,14 @@ func (c *Cell) reshape(k kind, f Form, expireAt int64, at, remove, add int) {
 		panic("value: too long to pack")
 	}
 	c.leaveVacant()
-	m := tagOfKind[k] | meta(f)<<formShift | layoutFor(len(c.key), valueLen, expireAt) | c.store.marked
-	valueOffset := m.valueOffset(len(c.key))
+	var name []byte
+	if c.entry == 0 {
+		name = c.chooseName(new(pattern.Room))
+	} else {
+		name = c.storedName()
+	}
+	m := tagOfKind[k] | meta(f)<<formShift | layoutFor(len(name), valueLen, expireAt) | c.store.marked
+	valueOffset := m.valueOffset(len(name))
 	if (m|c.meta)&hasExpiry != 0 {
 		c.store.countExpiry(c.ExpireAt(), expireAt)
 	}
@@ -285,7 +289,7 @@ func (c *Cell) reshape(k kind, f Form, expireAt int64, at, remove, add int) {
 	if old == 0 || valueOffset != int(c.value-old) || (m^c.meta)&isWide != 0 ||
 		valueLen != c.valueLen && mem.RoundUp(valueOffset+valueLen) != mem.RoundUp(c.entryBytes()) {
 		c.entry = c.Heap().Alloc(valueOffset + valueLen)
-		copy((c.entry + mem.Ref(m.headerBytes())).Bytes(len(c.key)), c.key)
+		copy((c.entry + mem.Ref(m.headerBytes())).Bytes(len(name)), name)
 		copy((c.entry + mem.Ref(valueOffset)).Bytes(at), oldValue)
 	}
 	c.value, c.valueLen = c.entry+mem.Ref(valueOffset), valueLen
@@ -314,13 +318,13 @@ func (c *Cell) writeHeader(m meta, k kind, expireAt int64) {
 	}
 	if m&isWide != 0 {
 		binary.LittleEndian.PutUint16(h.lengths[:], uint16(c.valueLen))
-		binary.LittleEndian.PutUint32((c.entry + narrowHeaderBytes).Bytes(4), uint32(len(c.key)))
+		binary.LittleEndian.PutUint32((c.entry + narrowHeaderBytes).Bytes(4), uint32(c.nameSize))
 		if expireAt != 0 {
 			binary.LittleEndian.PutUint64((c.value - wideExpiryBytes).Bytes(wideExpiryBytes), uint64(expireAt))
 		}
 		return
 	}
-	h.lengths = [2]byte{byte(len(c.key)), byte(c.valueLen)}
+	h.lengths = [2]byte{byte(c.nameSize), byte(c.valueLen)}
 	if expireAt != 0 {
 		expiry := (c.value - narrowExpiryBytes).Bytes(narrowExpiryBytes)
 		binary.LittleEndian.PutUint32(expiry, uint32(expireAt))

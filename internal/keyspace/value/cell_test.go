@@ -2,8 +2,10 @@ package value_test
 
 import (
 	"bytes"
+	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -23,7 +25,7 @@ func TestCellAgreesWithAModel(t *testing.T) {
 		form         value.Form
 		fieldsExpire bool
 	}
-	keys := []string{"", "a", strings.Repeat("k", 255), strings.Repeat("k", 256)}
+	keys := []string{"", "a", strings.Repeat("k", 127), strings.Repeat("k", 128), strings.Repeat("k", 256)}
 	rapid.Check(t, func(t *rapid.T) {
 		store, model := valuetest.New(t), map[string]stored{}
 		for step := range 200 {
@@ -91,5 +93,41 @@ func TestPuttingAValueOfTheSameShapeMarksItsKey(t *testing.T) {
 	store.UnmarkAll()
 	if store.Cell("k").Put(value.String, 0, 3); !store.Cell("k").Marked() {
 		t.Error("a snapshot would take the new value for the old")
+	}
+}
+
+func TestCodedNamesAreInvisible(t *testing.T) {
+	const keys = 20_000
+	forms := []string{"user:%d", "myapp:production:%032x:state", strings.Repeat("long:", 40) + "%d"}
+	nameOf := func(i int) string { return fmt.Sprintf(forms[i%len(forms)], i) }
+	store, wanted := valuetest.New(t), map[string]string{}
+	for i := range keys {
+		name := nameOf(i)
+		wanted[name] = strings.Repeat("v", i%2*300) + strconv.Itoa(i) // Half are wide.
+		copy(store.Cell(name).Put([]value.Type{value.String, extended}[i/2%2], 0, len(wanted[name])), wanted[name])
+	}
+	for i := 0; i < keys; i += 5 {
+		store.Cell(nameOf(i)).SetExpireAt(1)
+		store.Cell(nameOf(i+1)).Splice(0, len(wanted[nameOf(i+1)])-1, 0)
+		wanted[nameOf(i+1)] = strconv.Itoa((i + 1) % 10)
+		store.Cell(nameOf(i + 2)).Delete()
+		delete(wanted, nameOf(i+2))
+	}
+	store.Compact()
+	var cell value.Cell
+	coded := 0
+	for entry := range store.All {
+		store.Peek(&cell, entry)
+		name := string(cell.AppendName(nil))
+		opened := store.Cell(name)
+		if string(cell.Name()) != name || cell.NameHash() != opened.Hash() || string(cell.Packed()) != wanted[name] || string(opened.Packed()) != wanted[name] {
+			t.Fatalf("%q, or %q, holds %q and %q", name, cell.Name(), cell.Packed(), opened.Packed())
+		}
+		if cell.Size() < len(name)+len(wanted[name]) {
+			coded++
+		}
+	}
+	if store.Len() != len(wanted) || coded < len(wanted)/4 {
+		t.Errorf("%d keys, want %d; %d are smaller than their bytes", store.Len(), len(wanted), coded)
 	}
 }

@@ -2,7 +2,6 @@ package value
 
 import (
 	"github.com/redstartdb/redstart/internal/base/mem"
-	"github.com/redstartdb/redstart/internal/base/table"
 	"github.com/redstartdb/redstart/internal/keyspace/cold"
 )
 
@@ -88,17 +87,16 @@ func (c *Cell) expand() {
 
 // recode stores the same value in other bytes, which lie outside the entry. That is no change, so it keeps the mark.
 func (c *Cell) recode(k kind, stored []byte) {
-	mark, name := c.meta&markBit, c.key
-	peeked := c.hash == 0
+	mark, peeked := c.meta&markBit, c.hash == 0
 	if peeked {
-		c.hash = table.Hash(name)
+		c.hash = c.NameHash()
 	}
 	c.reshape(k, c.Form(), c.ExpireAt(), 0, c.valueLen, len(stored))
 	copy(c.stored(), stored)
 	c.meta, c.copy = c.meta&^markBit|mark, nil
 	mem.As[header](c.entry).meta = c.meta
 	if peeked {
-		c.key, c.hash = keyOf(c.entry), 0
+		c.peekName()
 	}
 }
 

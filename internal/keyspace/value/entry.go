@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 
 	"github.com/redstartdb/redstart/internal/base/mem"
-	"github.com/redstartdb/redstart/internal/base/table"
 )
 
 // An entry is laid out as:
@@ -12,7 +11,8 @@ import (
 //	narrow  meta | key length:1 | value length:1 | access:3 |                key | [kind] | [expiry:6] | value
 //	wide    meta | value length:2                | access:3 | key length:4 | key | [kind] | [expiry:8] | value
 //
-// It is wide only if something does not fit the narrow layout. Numbers are
+// The key may be coded, and its length is then negative (name.go).
+// An entry is wide only if something does not fit the narrow layout. Numbers are
 // little-endian; the expiry is in Unix milliseconds. An Object's value is its
 // 4-byte index in the Store.
 //
@@ -88,16 +88,6 @@ func (m meta) expiryBytes() int {
 	return narrowExpiryBytes
 }
 
-func keyOf(entry mem.Ref) []byte {
-	h := mem.As[header](entry)
-	if h.meta&isWide == 0 {
-		return (entry + narrowHeaderBytes).Bytes(int(h.lengths[0]))
-	}
-	return (entry + wideHeaderBytes).Bytes(int(binary.LittleEndian.Uint32((entry + narrowHeaderBytes).Bytes(4))))
-}
-
-func hashOf(entry mem.Ref) uint64 { return table.Hash(keyOf(entry)) }
-
 func (h *header) valueLen() int {
 	if h.meta&isWide == 0 {
 		return int(h.lengths[1])
@@ -118,7 +108,7 @@ func PrefetchPacked(entry mem.Ref) bool {
 	}
 	size := wideHeaderBytes + wideExpiryBytes + h.valueLen()
 	if h.meta&isWide == 0 {
-		size = h.meta.valueOffset(int(h.lengths[0])) + h.valueLen()
+		size = h.meta.valueOffset(nameSize(int8(h.lengths[0])).bytes()) + h.valueLen()
 	}
 	if size > mem.LineBytes {
 		(entry + mem.LineBytes).PrefetchRange(size - mem.LineBytes)

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/redstartdb/redstart/internal/base/mem"
+	"github.com/redstartdb/redstart/internal/keyspace/value/pattern"
 )
 
 // A Linked Object names other keys of its database, which commands on it use although they do not declare them.
@@ -44,6 +45,16 @@ type Common struct {
 	HasLinks *atomic.Bool
 	// Indexes holds, by Type, whatever a type keeps about all of its values in the database.
 	Indexes sync.Map
+
+	patterns pattern.Table // of the keys' names
+	hasher   func(Entry) uint64
+}
+
+// NewCommon returns that of a new database.
+func NewCommon(hasLinks *atomic.Bool) *Common {
+	common := &Common{HasLinks: hasLinks}
+	common.hasher = common.hashOf
+	return common
 }
 
 // Common is nil for a key that is in no database.

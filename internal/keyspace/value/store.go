@@ -13,9 +13,10 @@ import (
 type Store struct {
 	table table.Table
 	// version rises after each change to the table. It starts at random, so no two Stores share one.
-	version   atomic.Uint64
-	heap      *mem.Heap
-	reclaimer *Reclaimer
+	version atomic.Uint64
+	heap    *mem.Heap
+	// Common is nil for a Store that is in no database. Join sets it.
+	Common *Common
 
 	// NewAccess is the access bits that new keys get.
 	NewAccess uint32
@@ -27,8 +28,7 @@ type Store struct {
 	vacantObjects []uint32
 	loans         map[Object]*Loan
 
-	// Common is nil for a Store that is in no database.
-	Common *Common
+	reclaimer *Reclaimer
 
 	expirySeconds                int64 // the sum over expiring keys
 	expiringKeys, expiringHashes int32
@@ -37,8 +37,14 @@ type Store struct {
 // Init readies a Store.
 func (s *Store) Init(heap *mem.Heap, reclaimer *Reclaimer) {
 	s.heap, s.reclaimer = heap, reclaimer
-	s.table.Init(hashOf)
+	s.table.Init(plainHashOf)
 	s.version.Store(rand.Uint64())
+}
+
+// Join makes an empty Store part of a database.
+func (s *Store) Join(common *Common) {
+	s.Common = common
+	s.table.Init(common.hasher)
 }
 
 // Len is the number of keys.
@@ -96,11 +102,12 @@ func (s *Store) OpenGuessing(c *Cell, key []byte, hash uint64, g Guess) {
 	if g.version != s.version.Load() {
 		entry = s.table.Likely(hash)
 	}
-	if entry == 0 || !table.SameKey(keyOf(entry), key) {
-		entry = s.table.Find(hash, func(r mem.Ref) bool { return table.SameKey(keyOf(r), key) })
+	if entry == 0 || !s.isNamed(entry, key) {
+		entry = s.table.Find(hash, func(r mem.Ref) bool { return s.isNamed(r, key) })
 	}
 	if entry != 0 {
-		c.load(entry)
+		name, size := nameIn(entry)
+		c.load(entry, name, size)
 	} else {
 		c.Hide()
 	}
@@ -112,10 +119,12 @@ type Entry = mem.Ref
 // Find returns a key that match accepts, or zero. Only the top bits of the hash need be right (see table.Table.Find).
 func (s *Store) Find(hash uint64, match func(Entry) bool) Entry { return s.table.Find(hash, match) }
 
-// Peek points c at an entry, for reading only: its name points into the entry, and it has no hash.
+// Peek points c at an entry, for reading only: its name may point into the entry, and it has no hash.
 func (s *Store) Peek(c *Cell, e Entry) {
-	c.store, c.key, c.hash = s, keyOf(e), 0
-	c.load(e)
+	name, size := nameIn(e)
+	c.store = s
+	c.load(e, name, size)
+	c.peekName()
 }
 
 // PeekGuess is Peek for a Guess that found an entry, which is nearly always the key that was sought. It reports

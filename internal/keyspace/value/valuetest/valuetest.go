@@ -2,6 +2,8 @@
 package valuetest
 
 import (
+	"sync/atomic"
+
 	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/base/mem/memtest"
 	"github.com/redstartdb/redstart/internal/base/table"
@@ -21,6 +23,7 @@ func New(t memtest.T) *Store {
 	s, reclaimer := &Store{Pool: pool}, value.NewReclaimer(pool)
 	s.reclaimer = reclaimer
 	s.Init(heap, reclaimer)
+	s.Join(value.NewCommon(new(atomic.Bool)))
 	t.Cleanup(func() {
 		s.Free(heap)
 		reclaimer.Wait()

@@ -1,0 +1,131 @@
+package pattern
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"slices"
+	"sync/atomic"
+)
+
+// A Table numbers the Patterns that it has learned, and its codes start with that number:
+//
+//	0-239     the number
+//	240-255   its high bits; a byte with the low ones follows
+//
+// It only grows, up to a fixed size, so a code needs neither lock nor reference count. A name
+// that fits no Pattern has no code. It is safe for concurrent use, and the zero value is empty.
+type Table struct {
+	// A place in these is set before any code has its number.
+	short [shortNumbers]*Pattern
+	long  [256 - shortNumbers]*[256]*Pattern
+
+	// offered has, by length, the Patterns that new names are tried on, with the shortest codes first.
+	offered [MaxBytes + 1]atomic.Pointer[[]*Pattern]
+	learner learner
+}
+
+const (
+	// MaxCodeBytes bounds the codes of a Table.
+	MaxCodeBytes = 128
+
+	shortNumbers = 240
+	maxPatterns  = shortNumbers + (256-shortNumbers)*256
+
+	// A name is tried on at most maxOffered Patterns. The most general few are never displaced by others.
+	maxOffered, keptOffered = 16, 4
+)
+
+// A Room takes any code of a Table.
+type Room [MaxCodeBytes + codeWordBytes]byte
+
+// Code returns the code of a name, in room, or nil if it has none.
+func (t *Table) Code(room *Room, name []byte) []byte {
+	code, _ := t.code(room, name)
+	return code
+}
+
+func (t *Table) code(room *Room, name []byte) ([]byte, *Pattern) {
+	if len(name) > MaxBytes {
+		return nil, nil
+	}
+	offered := t.offered[len(name)].Load()
+	if offered == nil {
+		return nil, nil
+	}
+	first, last := ends(name)
+	for _, p := range *offered {
+		if !p.mayFit(first, last) {
+			continue
+		}
+		if number := appendNumber(room[:0], int(p.number)); p.encode(room[len(number):], name) {
+			return room[:len(number)+int(p.codeBytes)], p
+		}
+	}
+	return nil, nil
+}
+
+func appendNumber(dst []byte, number int) []byte {
+	if number < shortNumbers {
+		return append(dst, byte(number))
+	}
+	number -= shortNumbers
+	return append(dst, byte(shortNumbers+number>>8), byte(number))
+}
+
+// split returns the Pattern of one of the Table's codes, and what follows its number.
+func (t *Table) split(code []byte) (*Pattern, []byte) {
+	if code[0] < shortNumbers {
+		return t.short[code[0]], code[1:]
+	}
+	return t.long[code[0]-shortNumbers][code[1]], code[2:]
+}
+
+// Equal reports whether a code stands for a name.
+func (t *Table) Equal(code, name []byte) bool {
+	p, code := t.split(code)
+	switch {
+	case len(name) != int(p.textBytes):
+		return false
+	case !p.brief:
+		return p.equalInPieces(code, name)
+	}
+	first, last := ends(name)
+	return first&p.firstMask^p.first|(last^p.spellBrief(code)) == 0
+}
+
+// Append appends the name that a code stands for. It may overwrite the spare capacity of dst.
+func (t *Table) Append(dst, code []byte) []byte {
+	p, code := t.split(code)
+	return p.appendText(dst, code)
+}
+
+// enroll gives a new Pattern the next number. It needs the learner's lock.
+func (t *Table) enroll(p *Pattern, number int) {
+	if p.number = uint16(number); number < shortNumbers {
+		t.short[number] = p
+		return
+	}
+	page := &t.long[(number-shortNumbers)>>8]
+	if *page == nil {
+		*page = new([256]*Pattern)
+	}
+	(*page)[uint8(number-shortNumbers)] = p
+}
+
+// offer has new names tried on a Pattern. It needs the learner's lock.
+func (t *Table) offer(p *Pattern) {
+	var offered []*Pattern
+	if old := t.offered[p.textBytes].Load(); old != nil {
+		offered = slices.Clone(*old)
+	}
+	if slices.Contains(offered, p) {
+		return
+	}
+	if len(offered) == maxOffered {
+		i := rand.IntN(maxOffered - keptOffered) // If that one is still in use, it will be offered again.
+		offered = slices.Delete(offered, i, i+1)
+	}
+	offered = append(offered, p)
+	slices.SortStableFunc(offered, func(a, b *Pattern) int { return cmp.Compare(a.codeBytes, b.codeBytes) })
+	t.offered[p.textBytes].Store(&offered)
+}
