@@ -2,27 +2,27 @@ package cold
 
 import (
 	"encoding/binary"
-	"math"
+
+	"github.com/redstartdb/redstart/internal/base/mem"
+	"github.com/redstartdb/redstart/internal/keyspace/cold/lz"
 )
 
 // A Block is laid out as follows, with both numbers in uvarints:
 //
-//	dictionary << 2 | method, expanded length, payload
+//	dictionary << 1 | method, expanded length, payload
 type Block []byte
 
 // MaxBytes is the most that a Block takes, and expands to.
-const MaxBytes = math.MaxUint16
+const MaxBytes = lz.MaxBytes
 
-// A method says what the payload is. The first three are the types of a Zstandard block, whose content it then is.
+// A method says what the payload is.
 type method uint8
 
 const (
 	verbatim method = iota
-	repeated
-	sequences
-	huffman // with the dictionary's code, and no search for repetitions
+	encoded         // with the dictionary's model
 
-	methodBits = 2
+	methodBits = 1
 )
 
 func appendHead(dst []byte, d *dictionary, m method, length int) []byte {
@@ -42,23 +42,32 @@ func (b Block) Len() int {
 }
 
 // Expand returns the bytes in a new slice.
-func (b Block) Expand() []byte { return b.ExpandIn(nil) }
+func (b Block) Expand() []byte {
+	dst := make([]byte, b.Len())
+	b.ExpandInto(dst)
+	return dst
+}
 
-// ExpandIn returns the bytes at the start of room, all of which it may overwrite, or in a new slice if that is too short.
+// ExpandIn returns the bytes at the start of room, all of which it may overwrite, or nil if that is too short.
 func (b Block) ExpandIn(room []byte) []byte {
-	const slack = 32 // lets the decoder copy in whole words
-	d, m, length, payload := b.parse()
-	if len(room) < length+slack {
-		room = make([]byte, length+slack)
+	switch d, m, length, payload := b.parse(); {
+	case len(room) >= lz.RoomFor(length, payload):
+		d.mustDecode(room, m, length, payload)
+		return room[:length:length]
+	case len(room) >= length:
+		b.ExpandInto(room)
+		return room[:length:length]
 	}
-	d.mustDecode(room[:length:length+slack], m, payload)
-	return room[:length:length]
+	return nil
 }
 
 // ExpandInto fills the first Len bytes of dst.
 func (b Block) ExpandInto(dst []byte) {
 	d, m, length, payload := b.parse()
-	d.mustDecode(dst[:length:length], m, payload)
+	room := mem.Borrow(lz.RoomFor(length, payload))
+	d.mustDecode(room[:cap(room)], m, length, payload)
+	copy(dst[:length], room[:length])
+	mem.Return(room)
 }
 
 // Retain counts another copy of the Block.

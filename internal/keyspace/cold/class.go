@@ -106,8 +106,8 @@ func (c *class) try(l *Library, goOn func() bool) (renewed bool) {
 	c.samples, c.busy = nil, true
 	c.mu.Unlock()
 
-	fresh, freshRatio := t.best()
-	ratio := t.measure(current)
+	fresh := t.train()
+	freshRatio, ratio := t.measure(fresh), t.measure(current)
 
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -42,8 +42,8 @@ type Compressor struct {
 	block Block
 }
 
-// stepBytes take a few hundred microseconds.
-const stepBytes = 32 << 10
+// stepBytes take up to a few hundred microseconds.
+const stepBytes = 16 << 10
 
 // Spent reports whether it is time to let go of the lock, and to zero WorkBytes.
 func (c *Compressor) Spent() bool { return c.WorkBytes >= stepBytes }

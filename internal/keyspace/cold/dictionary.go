@@ -4,18 +4,16 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/klauspost/compress/huff0"
+	"github.com/redstartdb/redstart/internal/keyspace/cold/lz"
 )
 
-// A dictionary is what Blocks of similar bytes have in common. It has content for
-// Zstandard, or only a Huffman code for bytes that repeat nothing, or neither.
+// A dictionary is what Blocks of similar bytes have in common.
 type dictionary struct {
 	library *Library
 	number  int
-
-	zstd        []byte // in Zstandard's format
-	code        *huff0.Scratch
-	codeDecoder *huff0.Decoder
+	model   *lz.Model
+	// size is the memory that counts as data. It is zero for the plain dictionary, which has learned nothing.
+	size int
 
 	// references counts its Blocks, and whoever may make more.
 	references                 atomic.Int64
@@ -23,9 +21,7 @@ type dictionary struct {
 	storedBytes, expandedBytes atomic.Int64
 	retired                    atomic.Bool
 
-	decoders sync.Pool
-
-	// An encoder takes megabytes and a millisecond to make, so the collector must not be the one to drop it.
+	// An encoder takes much of a slice of work to make, so the collector must not be the one to drop it.
 	mu           sync.Mutex
 	encoders     []*encoder
 	encodersUsed bool
@@ -53,11 +49,6 @@ func register(d *dictionary) bool {
 
 func unregister(d *dictionary) { registry.byNumber[d.number].CompareAndSwap(d, nil) }
 
-func (d *dictionary) size() int {
-	const tableBytes = 8 << 10
-	return tableBytes + len(d.zstd)
-}
-
 func (d *dictionary) release() {
 	if d.references.Add(-1) == 0 {
 		d.library.remove(d)
@@ -77,7 +68,7 @@ func (d *dictionary) blocks() int64 { return max(d.references.Load()-d.holders.L
 
 // isDwindling reports whether the dictionary is retired, and large beside the Blocks that keep it.
 func (d *dictionary) isDwindling() bool {
-	return d.retired.Load() && d.storedBytes.Load() < 4*int64(d.size())
+	return d.retired.Load() && d.storedBytes.Load() < 4*int64(d.size)
 }
 
 func (d *dictionary) takeEncoder() *encoder {
@@ -109,4 +100,4 @@ func (d *dictionary) dropIdleEncoders() {
 	d.encodersUsed = false
 }
 
-func (d *dictionary) isPlain() bool { return d.zstd == nil && d.code == nil }
+func (d *dictionary) isPlain() bool { return d.size == 0 }

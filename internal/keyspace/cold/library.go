@@ -7,13 +7,14 @@ import (
 	"sync/atomic"
 
 	"github.com/redstartdb/redstart/internal/base/mem"
+	"github.com/redstartdb/redstart/internal/keyspace/cold/lz"
 )
 
 // A Library holds one server's dictionaries. It is safe for concurrent use.
 type Library struct {
 	pool *mem.Pool
 	now  atomic.Int64 // in seconds, as of the last Tend
-	// plain has no content. It serves where values cannot wait for a dictionary, and is never retired.
+	// plain is untrained. It serves where values cannot wait for a dictionary, and is never retired.
 	plain *dictionary
 
 	classes [256 * lengthBands]atomic.Pointer[class]
@@ -83,7 +84,7 @@ func (l *Library) addLocked(d *dictionary) bool {
 		return false
 	}
 	l.dictionaries[d] = struct{}{}
-	l.pool.Charge(len(d.zstd))
+	l.pool.Charge(d.size)
 	return true
 }
 
@@ -92,15 +93,15 @@ func (l *Library) remove(d *dictionary) {
 	defer l.mu.Unlock()
 	delete(l.dictionaries, d)
 	unregister(d)
-	l.pool.Charge(-len(d.zstd))
+	l.pool.Charge(-d.size)
 }
 
-// takePlain returns the dictionary without content, which the caller must release, or nil.
+// takePlain returns the untrained dictionary, which the caller must release, or nil.
 func (l *Library) takePlain() *dictionary {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.plain == nil {
-		d := new(dictionary)
+		d := &dictionary{model: lz.Untrained(nil)}
 		if !l.addLocked(d) {
 			return nil
 		}
@@ -155,7 +156,7 @@ func (l *Library) Forget() {
 type Stats struct {
 	Blocks, StoredBytes, ExpandedBytes int64
 	Dictionaries, DictionaryBytes      int64
-	// Encoders is how many are kept for further work, each with a few megabytes of Go's heap.
+	// Encoders is how many are kept for further work, each with up to a megabyte of Go's heap.
 	Encoders int
 }
 
@@ -170,7 +171,7 @@ func (l *Library) Stats() (s Stats) {
 		s.ExpandedBytes += d.expandedBytes.Load()
 		if !d.isPlain() {
 			s.Dictionaries++
-			s.DictionaryBytes += int64(len(d.zstd))
+			s.DictionaryBytes += int64(d.size)
 		}
 		d.mu.Lock()
 		s.Encoders += len(d.encoders)

@@ -6,22 +6,21 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"github.com/klauspost/compress/huff0"
-	"github.com/klauspost/compress/zstd"
+	"github.com/redstartdb/redstart/internal/keyspace/cold/lz"
 )
 
 const (
-	maxContentBytes = 96 << 10
 	// segmentBytes is the length of the stretches of samples that a dictionary is made of.
 	segmentBytes = 512
 	// A gram is a word's worth of bytes at any place. Their repetitions are counted.
-	gramBytes = 8
-	gramBits  = 18
+	gramBytes   = 8
+	gramBits    = 18
+	maxSegments = lz.MaxBytes / (segmentBytes + gramBytes)
 
 	// One sample in heldOutShare is kept from training, to measure it.
 	heldOutShare = 12
-	// maxTableSampleBytes bounds the one step that cannot be interrupted, in which the library makes its tables.
-	maxTableSampleBytes = 24 << 10
+	// Of the others, the codes are fitted to one in codeShare, up to maxCodeSampleBytes, and the content is taken from the rest.
+	codeShare, maxCodeSampleBytes = 3, 256 << 10
 )
 
 // A trainer makes dictionaries of samples. It calls goOn every fraction of a millisecond, and gives up once that has returned false.
@@ -66,80 +65,36 @@ func (t *trainer) measure(d *dictionary) float64 {
 	return float64(before) / float64(after)
 }
 
-// best returns a new dictionary, which may be nil, and its measure.
-func (t *trainer) best() (*dictionary, float64) {
-	code, full := t.codeDictionary(), t.zstdDictionary()
-	codeRatio, fullRatio := t.measure(code), t.measure(full)
-	const worthSlowerCoding = 1.05
-	if fullRatio > codeRatio*worthSlowerCoding {
-		return full, fullRatio
-	}
-	return code, codeRatio
-}
-
-// codeDictionary makes a Huffman code for the bytes that occur in the samples.
-func (t *trainer) codeDictionary() *dictionary {
-	const textBytes = 32 << 10
-	var counts [256]int
-	total := 0
-	for i := 0; i < len(t.samples) && t.step(); i++ {
-		for _, b := range t.samples[i] {
-			counts[b]++
-		}
-		total += len(t.samples[i])
-	}
-	var text []byte // The library takes no counts, only something to count.
-	for b, count := range counts {
-		if count > 0 {
-			text = append(text, bytes.Repeat([]byte{byte(b)}, max(count*textBytes/total, 1))...)
-		}
-	}
-	var scratch huff0.Scratch
-	if _, _, err := huff0.Compress1X(text, &scratch); err != nil {
-		return nil
-	}
-	code, _, err := huff0.ReadTable(scratch.OutTable, nil)
-	if err != nil {
-		return nil
-	}
-	return &dictionary{code: code, codeDecoder: code.Decoder()}
-}
-
-func (t *trainer) zstdDictionary() *dictionary {
+// train returns a new dictionary, or nil if it has been stopped.
+func (t *trainer) train() *dictionary {
 	content, others := t.chooseContent()
-	if !t.step() {
+	model := lz.Train(content, others, t.step)
+	if model == nil {
 		return nil
 	}
-	// The tables are to have room for every byte.
-	everyByte := make([]byte, 256)
-	for i := range everyByte {
-		everyByte[i] = byte(i)
-	}
-	built, err := zstd.BuildDict(zstd.BuildDictOptions{
-		ID: zstdID, History: content, Contents: append(others, everyByte), Offsets: [3]int{1, 4, 8}, Level: level,
-	})
-	if err != nil {
-		return nil // Nothing in the samples repeats.
-	}
-	return &dictionary{zstd: built}
+	return &dictionary{model: model, size: model.Size()}
 }
 
-// chooseContent returns the stretches of samples that have most in common with the other samples, and a few samples that had no say.
+// chooseContent returns the stretches of samples that have most in common with the other samples, and the samples that had no say.
 //
 // It follows Liao, Petri, Moffat and Wirth: the samples are dealt into as many runs as the content has segments, each
 // gives the stretch whose grams are commonest, and a gram that has been taken counts no more.
 func (t *trainer) chooseContent() (content []byte, others [][]byte) {
 	samples := t.samples
-	for size := 0; len(samples) > len(t.samples)/2 && size < maxTableSampleBytes; samples = samples[1:] {
+	for size := 0; len(others) < len(t.samples)/codeShare && size < maxCodeSampleBytes; samples = samples[1:] {
 		others, size = append(others, samples[0]), size+len(samples[0])
 	}
 	grams, total := new(gramTable), 0
+	const gramsPerStep = 16 << 10
+	for i := 0; i < len(grams) && t.step(); i += gramsPerStep {
+		clear(grams[i : i+gramsPerStep]) // Else the first sample would wait for every page of it.
+	}
 	for i := 0; i < len(samples) && t.step(); i++ {
 		grams.count(samples[i], i)
 		total += len(samples[i])
 	}
 	const sampleBytesPerByte = 8
-	count := min(maxContentBytes, total/sampleBytesPerByte) / segmentBytes
+	count := min(maxSegments, total/sampleBytesPerByte/segmentBytes)
 	var segments []segment
 	var run []byte
 	for i, taken := 0, 0; i < len(samples) && count > 0 && t.step(); i++ {
@@ -151,7 +106,7 @@ func (t *trainer) chooseContent() (content []byte, others [][]byte) {
 			}
 		}
 	}
-	// The end of the content is the cheapest to refer to.
+	// The encoder looks at the end of the content first.
 	slices.SortStableFunc(segments, func(a, b segment) int { return cmp.Compare(a.score, b.score) })
 	for _, s := range segments {
 		content = append(content, s.text...)
