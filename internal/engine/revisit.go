@@ -9,8 +9,10 @@ import (
 
 // Compression decides which values are compressed.
 type Compression interface {
-	// Revisit follows a command, for each compressed key that it has opened and still has alone.
-	Revisit(c *Call, cell *value.Cell, idleSeconds int64)
+	// Picks reports whether a compressed key that a command uses after some idle time is to be expanded for good.
+	Picks(c *Call, idleSeconds int64) bool
+	// Revisit follows a command, for each compressed key that it has opened and still has alone, but for packed values that were only read and not picked.
+	Revisit(c *Call, cell *value.Cell, picked bool)
 	// ShrinkKeys is for whoever loads or applies data, and holds no lock. It compresses values unless the budget has room for the wanted bytes.
 	ShrinkKeys(ctx context.Context, wanted int64)
 	// ShrinkValue is ShrinkKeys for the one value that is being loaded, between two of its elements.
@@ -19,15 +21,13 @@ type Compression interface {
 
 type noCompression struct{}
 
-func (noCompression) Revisit(*Call, *value.Cell, int64)     {}
+func (noCompression) Picks(*Call, int64) bool               { return false }
+func (noCompression) Revisit(*Call, *value.Cell, bool)      {}
 func (noCompression) ShrinkKeys(context.Context, int64)     {}
 func (noCompression) ShrinkValue(*Call, *value.Cell, int64) {}
 
 // A command may open one key twice, so nothing moves a compressed value while it reads.
 // Instead it notes the key, and Compression.Revisit gets that when the command is done.
-
-// NotUsed stands for the idle time of a key that a command has opened without using it.
-const NotUsed = -1
 
 // maxRevisits bounds the notes of one command.
 const maxRevisits = 1024
@@ -43,30 +43,28 @@ type revisits struct {
 type revisit struct {
 	hash        uint64
 	db, nameEnd int
-	idle        int64
+	picked      bool
 	copied      []byte // the value as it was opened, or nil
 }
 
-// Revisit has Compression.Revisit called for the key, with the seconds for which it had been idle.
-func (k *Key) Revisit(idle int64) { k.noteRevisit(idle, nil) }
+// Revisit has Compression.Revisit called for the key.
+func (k *Key) Revisit() { k.noteRevisit(false, nil) }
 
-func (k *Key) noteRevisit(idle int64, copied []byte) {
+func (k *Key) noteRevisit(picked bool, copied []byte) {
 	if r := &k.Call.worker.revisits; k.Call.Origin != FromSystem && len(r.list) < maxRevisits {
 		r.names = append(r.names, k.Name()...)
-		r.list = append(r.list, revisit{k.Hash(), k.DB, len(r.names), idle, copied})
+		r.list = append(r.list, revisit{k.Hash(), k.DB, len(r.names), picked, copied})
 	}
 }
 
 // noteCompressed comes before the key's time of use is written.
 func (k *Key) noteCompressed(intent Intent) {
-	c, idle := k.Call, int64(NotUsed)
-	if intent&Touch != 0 && !c.Session.NoTouch {
-		idle = c.worker.access.LeastIdleOf(k.Access())
-	}
+	c := k.Call
+	picked := intent&Touch != 0 && !c.Session.NoTouch && c.Engine.Compression.Picks(c, c.worker.access.LeastIdleOf(k.Access()))
 	if intent == ForRead {
-		k.noteRevisit(idle, c.worker.revisits.read(&k.Cell))
+		k.noteRevisit(picked, c.worker.revisits.read(&k.Cell))
 	} else if intent != 0 {
-		k.noteRevisit(idle, nil)
+		k.noteRevisit(picked, nil)
 	}
 }
 
@@ -91,13 +89,14 @@ func (k *Key) reserveCopy() error {
 func (w *worker) revisit(c *Call) {
 	r, cell, start := &w.revisits, &w.peeked, 0
 	for _, key := range r.list {
-		if id := keyspace.ShardOf(key.hash); w.owns(id) && !w.sharing() {
+		onlyRead := key.copied != nil && !key.picked && !c.changed
+		if id := keyspace.ShardOf(key.hash); !onlyRead && w.owns(id) && !w.sharing() {
 			w.space.PartOrVacant(key.db, id).Open(cell, r.names[start:key.nameEnd], key.hash)
 			if !c.changed {
 				cell.Recall(key.copied)
 			}
 			if cell.Exists() {
-				w.engine.Compression.Revisit(c, cell, key.idle)
+				w.engine.Compression.Revisit(c, cell, key.picked)
 			}
 		}
 		start = key.nameEnd

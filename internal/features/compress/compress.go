@@ -3,7 +3,7 @@
 //   - In the background, values that have gone unused (sweep.go).
 //   - In a cache that is full, any values, before keys are evicted (relieve.go).
 //   - Any values, when stored or replicated data would not fit otherwise (shrink.go).
-//   - A value that is read again soon is expanded for good, as far as the limits on memory allow (here).
+//   - A value that is read often is expanded for good, as far as the limits on memory allow (here).
 package compress
 
 import (
@@ -35,9 +35,6 @@ type Policy struct {
 	compressors sync.Pool
 	stopAlways  func() // ends the observing of every change
 
-	// trust is how many values may be expanded for good at their first use. See isLikelyReused.
-	trust atomic.Int32
-
 	shrinker shrinker
 
 	// These are Relieve's.
@@ -65,7 +62,7 @@ func (p *Policy) configure(settings *config.Settings) {
 	case wanted && p.stopAlways == nil:
 		p.stopAlways = p.engine.Observe(&engine.Observer{Changed: func(k *engine.Key, _ engine.Event) {
 			if k.Exists() {
-				k.Revisit(engine.NotUsed)
+				k.Revisit()
 			}
 		}})
 	case !wanted && p.stopAlways != nil:
@@ -110,12 +107,24 @@ func (p *Policy) room(settings *config.Settings) (room, limit int64) {
 	return room, limit
 }
 
+// Picks implements engine.Compression.
+//
+// To expand a value for good costs about as much as eight reads of it, in fresh pages and in the gap that it leaves.
+// So that is done at one read in eight, by chance: what is read often is soon picked, and little else, with no record kept.
+func (p *Policy) Picks(c *engine.Call, idle int64) bool {
+	const odds = 8
+	if c.Access().OnlyChanges {
+		return rand.IntN(2*odds) == 0 // Reads leave no time of use.
+	}
+	return idle < unusedSeconds && rand.IntN(odds) == 0 // One use may be a client's scan.
+}
+
 // Revisit implements engine.Compression.
-func (p *Policy) Revisit(c *engine.Call, cell *value.Cell, idle int64) {
+func (p *Policy) Revisit(c *engine.Call, cell *value.Cell, picked bool) {
 	cell.Heap().Settle()
 	room, limit := p.room(c.Settings)
 	if cell.IsCompressed() {
-		cell.Warm(int(p.warmingRoom(c, cell, idle, room, limit)))
+		cell.Warm(int(warmingRoom(c.Settings, picked, room, limit)))
 		cell.Heap().Settle()
 	}
 	switch {
@@ -128,45 +137,19 @@ func (p *Policy) Revisit(c *engine.Call, cell *value.Cell, idle int64) {
 }
 
 // warmingRoom returns the memory that a key may take to stay expanded.
-func (p *Policy) warmingRoom(c *engine.Call, cell *value.Cell, idle, room, limit int64) int64 {
-	// Where no record tells what is in use, chance does: what is read often is soon picked.
-	odds := 1
-	switch {
-	case idle == engine.NotUsed:
-		return 0
-	case c.Access().OnlyChanges:
-		odds = 16
-	case cell.CopyBytes() == 0 && idle < unusedSeconds:
-		odds = 8 // The time is the key's, and says nothing of its parts.
-	case !p.isLikelyReused(idle):
-		return 0
-	}
-	// The last of the memory is left for writes, unless those can make room.
-	if spare := room - limit/8; spare > 0 || !strings.HasPrefix(c.Settings.MaxMemoryPolicy, "allkeys-") {
+func warmingRoom(settings *config.Settings, picked bool, room, limit int64) int64 {
+	// The last of the memory is left for writes, unless those can make room. Then one of them will have to compress another value.
+	const cacheOdds = 4
+	if spare := room - limit/8; spare > 0 || !strings.HasPrefix(settings.MaxMemoryPolicy, "allkeys-") {
 		room = spare
-	} else {
-		odds = 16
+	} else if picked {
+		picked = rand.IntN(cacheOdds) == 0
 	}
-	if odds > 1 && rand.IntN(odds) > 0 {
+	if !picked {
 		return 0
 	}
 	const roundingShare = 16 // Allocations are rounded up by one part in this many at most.
 	return max(room-room/roundingShare, 0)
-}
-
-// isLikelyReused reports whether a value that has just been used is worth expanding. One use may be a
-// client's scan, so it takes a second. But while second uses are common, waiting for them only doubles the work.
-func (p *Policy) isLikelyReused(idle int64) bool {
-	const trustPerReuse, maxTrust = 16, 256
-	switch trust := p.trust.Load(); {
-	case idle < unusedSeconds:
-		p.trust.Store(min(trust+trustPerReuse, maxTrust)) // An update that is lost in a race does no harm.
-		return true
-	case trust > 0:
-		p.trust.Store(trust - 1)
-		return true
-	}
-	return false
 }
 
 func (p *Policy) compressNow(c *engine.Call, cell *value.Cell, urgency cold.Urgency) {

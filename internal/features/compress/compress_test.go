@@ -132,12 +132,15 @@ func TestOnlyRepeatedUseExpands(t *testing.T) {
 		if s.stats().Blocks != records {
 			t.Errorf("%s: after scans and one read of each: %+v", policy, s.stats())
 		}
-		if s.each(100, "GET k#"); s.stats().Blocks != records-100 {
-			t.Errorf("%s: after reading 100 again: %+v", policy, s.stats())
+		if s.each(records, "GET k#"); s.stats().Blocks < records*3/4 {
+			t.Errorf("%s: after two reads of each: %+v", policy, s.stats())
 		}
 		s.restUntil("those to be compressed again", func() bool { return s.stats().Blocks == records })
-		if s.each(records, "GET k#"); s.stats().Blocks == records || s.stats().Blocks < records*9/10 {
-			t.Errorf("%s: a first use is to count for a while after second uses, but not for long: %+v", policy, s.stats())
+		for range 200 {
+			s.each(20, "GET k#")
+		}
+		if s.stats().Blocks != records-20 {
+			t.Errorf("%s: after reading 20 often: %+v", policy, s.stats())
 		}
 	}
 }
@@ -217,6 +220,14 @@ func TestALargeStringReadsAsChangedWhenColdAgain(t *testing.T) {
 				t.Errorf("it starts with %q, want %q: %+v", got[:10], text, s.stats())
 			}
 		}
+	}
+}
+
+func TestALargeStringReadsWholeInAScript(t *testing.T) {
+	s := start(t, "--value-compression", "always")
+	s.Do("SETRANGE k 100000 end")
+	if s.Expect("EVAL return(redis.call('GET','k'):sub(100001)) 0", "end"); s.stats().Blocks == 0 {
+		t.Error("it is not compressed")
 	}
 }
 

@@ -15,7 +15,7 @@ const (
 	// A look takes in a key for every bytesPerKey of the mean value, as large values repay a longer search, but within bounds.
 	bytesPerKey, minKeysPerLook, maxKeysPerLook = 8, 64, 512
 	// keysPerShard is the least that a visit to a shard counts as.
-	keysPerShard = 4
+	keysPerShard = maxKeysPerLook / keyspace.Shards
 	// Keys that have been used within recentSeconds are left as they are, up to one part in sparedShare of the memory.
 	recentSeconds, sparedShare = 2, 16
 	// maxSkips is how many calls at most return at once, after looks that were in vain.
@@ -88,7 +88,10 @@ type look struct {
 }
 
 func (l *look) wantedKeys() int {
-	return min(max(l.seenBytes/max(l.seen, 1)/bytesPerKey, minKeysPerLook), maxKeysPerLook)
+	if l.seen == 0 {
+		return maxKeysPerLook // Keys are few, so as memory is full their values are large.
+	}
+	return min(max(l.seenBytes/l.seen/bytesPerKey, minKeysPerLook), maxKeysPerLook)
 }
 
 func (l *look) isOver() bool { return l.with.Spent() || l.unfinished != nil || l.undone }

@@ -207,6 +207,23 @@ func (w *Writer) Bulk(text []byte) {
 	}
 }
 
+// FilledBulk writes a binary string of n bytes, which fill puts in place.
+func (w *Writer) FilledBulk(n int, fill func(text []byte)) {
+	if !w.Grow(n + BulkFraming) {
+		return
+	}
+	if w.Capture {
+		w.capture(Token{Kind: '$', start: len(w.Buf), end: len(w.Buf) + n})
+	} else {
+		w.Buf = AppendHeader(w.Buf, '$', n)
+	}
+	w.Buf = w.Buf[:len(w.Buf)+n]
+	fill(w.Buf[len(w.Buf)-n:])
+	if !w.Capture {
+		w.Buf = append(w.Buf, '\r', '\n')
+	}
+}
+
 // Bulks writes several binary strings. It copies a short one with a single
 // fixed-size move, and so may read the spare capacity after it.
 func (w *Writer) Bulks(texts [][]byte) {

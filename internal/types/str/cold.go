@@ -64,19 +64,37 @@ func (t *coldText) read(from, to int) []byte {
 	}
 	first, last := from/pieceBytes, (to-1)/pieceBytes
 	text := make([]byte, (last-first)*pieceBytes+t.piece(last).Len())
-	for i := first; i <= last; i++ {
-		t.piece(i).ExpandInto(text[(i-first)*pieceBytes:])
-	}
+	t.expand(text, first)
 	if first == 0 && last == len(t.pieces)-1 {
 		t.copied.Store(new(weak.Make(new(text))))
 	}
 	return text[from-first*pieceBytes:][:to-from]
 }
 
+// expand fills text with whole pieces, from the first on.
+func (t *coldText) expand(text []byte, first int) {
+	for at := 0; at < len(text); at += pieceBytes {
+		t.piece(first + at/pieceBytes).ExpandInto(text[at:])
+	}
+}
+
+// IsCold reports whether the string is large and compressed, so that ExpandInto is the quickest way to read it all.
+func (s String) IsCold() bool { return s.isLarge() && s.large().isCold() }
+
+// ExpandInto fills dst, which has the length of a string that IsCold.
+func (s String) ExpandInto(dst []byte) {
+	t := s.large().cold
+	t.NoteRead(0)
+	t.expand(dst, 0)
+}
+
 // warm leaves a string that has pieces with its text alone.
 func (l *large) warm(heap *mem.Heap) {
 	if l.isCold() {
-		l.allocateCopy(heap, l.bytes(), l.length)
+		text := mem.Borrow(l.length)[:l.length]
+		l.cold.expand(text, 0)
+		l.allocateCopy(heap, text, l.length)
+		mem.Return(text)
 		l.zeroFrom = l.length
 	}
 	l.cold.dropPieces(heap)

@@ -131,6 +131,8 @@ func replyValue(c *engine.Call, k *engine.Key) {
 		c.Reply.Null()
 	} else if s := str.Of(&k.Cell); s.CanPin() {
 		c.Reply.PinnedBulk(s.Pin())
+	} else if s.IsCold() {
+		c.Reply.FilledBulk(s.Len(), s.ExpandInto)
 	} else {
 		c.Reply.Bulk(s.Bytes(new(value.Digits)))
 	}
