@@ -66,6 +66,8 @@ type Command struct {
 	FullName string // as in "config|get"
 	soleKey  int    // the index of the only key, or zero
 	routine  bool   // it neither waits, nor needs more than the shards of its keys
+	// firstKeyRoutine means that it is routine and has no subcommands, and that its only key is its first argument.
+	firstKeyRoutine bool
 }
 
 // Flags describe a command. Those up to NoAsyncLoading have Redis's meanings, and COMMAND shows them.

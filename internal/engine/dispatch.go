@@ -1,10 +1,6 @@
 package engine
 
 import (
-	"time"
-
-	"github.com/redstartdb/redstart/internal/base/sysmem"
-	"github.com/redstartdb/redstart/internal/base/ticks"
 	"github.com/redstartdb/redstart/internal/keyspace"
 	"github.com/redstartdb/redstart/internal/protocol/resp"
 )
@@ -139,82 +135,6 @@ func (w *worker) replyError(reply *resp.Writer, err error) {
 func (w *worker) countError(err error) {
 	if _, counted := err.(CountedError); !counted {
 		w.engine.Counters.CountError(err.Error())
-	}
-}
-
-// run calls a handler. If that fails, nothing is left of its reply.
-func (w *worker) run(c *Call) error {
-	observers := w.engine.observers.Load()
-	for _, o := range observers.starting {
-		o.Starting(c)
-	}
-	start, startTick := c.Reply.Mark(), w.tick
-	var err error
-	if c.request.size() >= sysmem.SmallBytes {
-		err = c.reserveForRequest()
-	}
-	if len(observers.storing) > 0 && err == nil {
-		err = c.reserveForObservers(observers.storing)
-	}
-	if err == nil {
-		err = c.Command.Run(c)
-	}
-	if c.refused != nil {
-		err, c.refused = c.refused, nil
-	}
-	if c.Reply.Overflowed {
-		err = c.dropReply(err)
-	}
-	if err != nil {
-		c.Reply.Truncate(start)
-		if err == errNeedsRoom {
-			w.revisit(c)
-			c.charges.end()
-			return err
-		}
-		if r := c.Session.replayer; r != nil {
-			r.failed(c, err)
-		}
-	}
-	if c.changed && !c.describedEffects && w.engine.journal.Load() != nil {
-		w.recordAsSent(c)
-	}
-	for _, o := range observers.ran {
-		o.Ran(c, err)
-	}
-	if len(w.revisits.list) > 0 {
-		w.revisit(c)
-	}
-	c.charges.end()
-	w.tick = ticks.Now()
-	if !c.blocked {
-		elapsed := ticks.Duration(w.tick - startTick)
-		for _, o := range observers.measured {
-			o.Measured(c, elapsed, c.Reply.LenSince(start))
-		}
-		if w.account(c, elapsed, err != nil); w.samples.Full() || int64(elapsed) >= w.engine.slowNanos.Load() {
-			w.report(c, elapsed)
-		}
-	}
-	return err
-}
-
-// account counts a finished command. Follow it with report, unless the samples have room and the command was quick.
-func (w *worker) account(c *Call, elapsed time.Duration, failed bool) {
-	if c.Origin <= FromTransaction { // The others run while the session may be inspected, and are added later.
-		c.Session.Commands++
-	}
-	w.samples.Add(c.Command.ID, failed, elapsed)
-}
-
-func (w *worker) report(c *Call, elapsed time.Duration) {
-	if w.samples.Full() {
-		w.flushSamples()
-	}
-	if int64(elapsed) >= w.engine.slowNanos.Load() {
-		for _, o := range w.engine.observers.Load().slow {
-			o.Slow(c, elapsed)
-		}
 	}
 }
 

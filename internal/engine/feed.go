@@ -28,11 +28,11 @@ type request struct {
 	// keysUnknown means that the arguments make no sense. The handler will say why.
 	keysUnknown bool
 	// routine means that it is valid, and that its command works on its keys and nothing else. See runRoutine.
-	routine    bool
-	err        error // why it cannot run
-	firstGuess int   // in the window
+	routine   bool
+	err       error // why it cannot run
+	guessBase int   // plus the index of a key, its place among the window's guesses
 
-	soleHash [2]uint64 // backs hashes if the only key is the first argument
+	soleHash [2]uint64 // ends with the first key's hash, and backs hashes if the only key is the first argument
 }
 
 // A window holds the requests that are parsed and prefetched together.
@@ -42,6 +42,7 @@ type window struct {
 	requestMemory
 	probes    []table.Probe
 	guesses   []value.Guess // parallel to probes
+	deep      []deepPrefetch
 	deepArray [windowRequests]deepPrefetch
 	batch     resp.Batch
 	mostBytes int // of input, that it has ever held
@@ -64,6 +65,8 @@ func (m *requestMemory) findKeys(r *request) {
 	}
 }
 
+func (r *request) firstHash() uint64 { return r.soleHash[1] }
+
 var firstKeyOnly = [...]int{1}
 
 func (r *request) setFirstKey(hash uint64) {
@@ -84,6 +87,9 @@ func (m *requestMemory) findAnyKeys(r *request) {
 		hashes[i] = table.Hash(args[i])
 	}
 	r.hashes = hashes
+	if len(r.keys) > 0 {
+		r.soleHash[1] = hashes[r.keys[0]]
+	}
 }
 
 // Feed runs the complete requests at the start of in, appends their replies to
@@ -130,38 +136,64 @@ func (w *worker) parseWindow(s *Session, in []byte) (size int, err error) {
 	if s.Unauthenticated {
 		most = 1 // The next request may come under other limits.
 	}
-	win.reset()
-	win.probes = win.probes[:0]
-	win.batch.Begin(&s.parser, in, most, windowArgs)
-	n := 0
-	for ; n < windowRequests && win.batch.Next(&win.requestArray[n].Request); n++ {
-		win.resolve(commands, &win.requestArray[n])
-	}
-	if win.requests = win.requestArray[:n]; commands != s.Engine.Table {
+	win.parse(commands, &s.parser, in, most)
+	if commands != s.Engine.Table {
 		for i := range win.requests {
 			win.requests[i].Strict = false
 		}
 	}
-	win.mostBytes = max(win.mostBytes, win.batch.Size)
 	return win.batch.Size, win.batch.Err
 }
 
-// resolve finds the command and the keys of a request.
-func (win *window) resolve(commands *Table, r *request) {
-	r.firstGuess = len(win.probes)
-	if cmd := commands.Lookup(r.Args[0]); cmd != nil && cmd.Subcommands == nil && cmd.takes(len(r.Args)) {
-		r.command, r.err = cmd, nil
-	} else if r.command, r.err = commands.Resolve(r.Args); r.err != nil {
+func (win *window) parse(commands *Table, parser *resp.Parser, in []byte, mostRequests int) {
+	win.batch.Parse(parser, in, mostRequests, windowArgs)
+	win.mostBytes = max(win.mostBytes, win.batch.Size)
+	win.begin(len(win.batch.Requests))
+	requests := win.requests
+	for i, parsed := range win.batch.Requests[:len(requests)] {
+		requests[i].Request = parsed
+	}
+	win.resolve(commands, requests)
+}
+
+// begin makes way for n requests, which have yet to be resolved.
+func (win *window) begin(n int) {
+	win.reset()
+	win.requests, win.probes, win.deep = win.requestArray[:n], win.probes[:0], win.deepArray[:0]
+}
+
+// resolve finds the commands and the keys of requests.
+func (win *window) resolve(commands *Table, requests []request) {
+	for i := range requests {
+		r := &requests[i]
+		if cmd := commands.slotOf(r.Args[0]).command; cmd != nil && cmd.firstKeyRoutine && cmd.takes(len(r.Args)) {
+			win.resolveTo(r, cmd, table.Hash(r.Args[1]))
+		} else {
+			win.resolveAny(commands, r)
+		}
+	}
+}
+
+// resolveTo is for a routine request whose only key is its first argument.
+func (win *window) resolveTo(r *request, cmd *Command, hash uint64) {
+	if r.command != cmd || !r.routine { // Else the last request in this place has left it so.
+		r.command, r.err, r.routine = cmd, nil, true
+		r.setFirstKey(hash)
+	}
+	r.soleHash[1], r.guessBase = hash, len(win.probes)-1
+	win.probes = append(win.probes, table.Probe(hash))
+	if cmd.Prefetch != nil {
+		win.noteDeep(r)
+	}
+}
+
+func (win *window) resolveAny(commands *Table, r *request) {
+	r.command, r.err = commands.Resolve(r.Args)
+	if r.err != nil {
 		r.keys, r.hashes, r.keysUnknown, r.routine = nil, nil, false, false
 		if r.Unlisted() {
 			r.err = ErrOutOfMemory
 		}
-		return
-	}
-	if r.command.soleKey == 1 && r.command.routine {
-		r.routine = true
-		r.setFirstKey(table.Hash(r.Args[1]))
-		win.probes = append(win.probes, table.Probe(r.soleHash[1]))
 		return
 	}
 	win.findKeys(r)

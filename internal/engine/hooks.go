@@ -123,6 +123,8 @@ type observerLists struct {
 	all                                                     []*Observer
 	starting, storing, ran, slow, measured, refused         []*Observer
 	missed, arriving, changing, changed, flushing, swapping []*Observer
+	// surround means that some are called before or after every handler.
+	surround bool
 }
 
 // Observe adds an observer, and returns the function that removes it. To see
@@ -151,6 +153,7 @@ func (e *Engine) editObservers(edit func([]*Observer) []*Observer) {
 			}
 		}
 	}
+	l.surround = len(l.starting)+len(l.storing)+len(l.ran)+len(l.measured) > 0
 	e.observers.Store(l)
 }
 

@@ -67,7 +67,7 @@ func (k *Key) Expect(want value.Type) (*Key, error) {
 
 // Open opens argument i, whatever its type.
 func (c *Call) Open(i int, intent Intent) *Key {
-	if hashes := c.request.hashes; i < len(hashes) && hashes[i] != 0 {
+	if hashes := c.request.hashes; uint(i) < uint(len(hashes)) && hashes[i] != 0 {
 		return c.open(c.DB, c.Args[i], hashes[i], c.worker.window.guess(c.request, i), intent)
 	}
 	return c.OpenNamed(c.DB, c.Args[i], intent)
@@ -78,49 +78,61 @@ func (c *Call) OpenNamed(db int, name []byte, intent Intent) *Key {
 	return c.open(db, name, table.Hash(name), value.Guess{}, intent)
 }
 
-func (w *worker) newKey() *Key {
-	if w.open == len(w.keys) {
-		w.keys = append(w.keys, new(Key))
-	}
-	w.open++
-	return w.keys[w.open-1]
-}
-
 func (c *Call) open(db int, name []byte, hash uint64, guess value.Guess, intent Intent) *Key {
 	w, id := c.worker, keyspace.ShardOf(hash)
-	if !w.owns(id) && !w.reachFor(id) {
-		panic("engine: " + c.Command.FullName + " opens a key that it does not declare")
+	if !w.owns(id) || uint(w.open) >= uint(len(w.keys)) {
+		return c.prepareAndOpen(db, name, hash, intent)
 	}
-	k, space := w.newKey(), w.space
-	k.Call, k.DB, k.shard, k.part, k.writable = c, db, space.Shard(id), space.PartOrVacant(db, id), false
-	k.Subkeys, k.SubkeyBits = k.Subkeys[:0], 0
+	k := w.keys[w.open]
+	w.open++
+	k.Call, k.DB, k.shard, k.part = c, db, w.space.Shard(id), w.space.PartOrVacant(db, id)
+	k.Subkeys, k.SubkeyBits, k.noted, k.writable = k.Subkeys[:0], 0, 0, false
 	k.part.OpenGuessing(&k.Cell, name, hash, guess)
 	w.involve(k.shard)
-	if k.wasType, k.noted = k.Type(), 0; k.MayExpire() {
+	k.wasType = k.Type()
+	if k.MayExpire() {
 		k.noted = k.ExpireAt()
 		k.expire(intent&Change != 0 || c.Flags.Has(Write))
 	}
 	if intent&Change != 0 {
 		k.WillChange()
 	}
-	switch {
-	case k.Exists():
-		if k.IsCompressed() {
-			k.noteCompressed(intent)
+	if !k.Exists() {
+		if intent&CountHit != 0 {
+			k.countMiss()
 		}
-		if intent&Touch != 0 && !c.Session.NoTouch && (intent&Change != 0 || !w.access.OnlyChanges) {
-			if access := w.access.Touched(k.Access()); access != k.Access() { // A shard may be shared if they are equal.
-				k.SetAccess(access)
-			}
-		}
-		w.samples.Lookups.Hits += int64(intent & CountHit)
-	case intent&CountHit != 0:
-		w.samples.Lookups.Misses++
-		for _, o := range c.Engine.observers.Load().missed {
-			o.Missed(k)
+		return k
+	}
+	if k.IsCompressed() {
+		k.noteCompressed(intent)
+	}
+	w.samples.Lookups.Hits += int64(intent & CountHit)
+	if intent&Touch != 0 && !c.Session.NoTouch && (intent&Change != 0 || !w.access.OnlyChanges) {
+		old := k.Access()
+		if access := w.access.Touched(old); access != old { // A shard may be shared if they are equal.
+			k.SetAccess(access)
 		}
 	}
 	return k
+}
+
+// prepareAndOpen gets what open lacks. Apart from it, that need not set its arguments aside.
+func (c *Call) prepareAndOpen(db int, name []byte, hash uint64, intent Intent) *Key {
+	w, id := c.worker, keyspace.ShardOf(hash)
+	if !w.owns(id) && !w.reachFor(id) {
+		panic("engine: " + c.Command.FullName + " opens a key that it does not declare")
+	}
+	if w.open == len(w.keys) {
+		w.keys = append(w.keys, new(Key))
+	}
+	return c.open(db, name, hash, value.Guess{}, intent)
+}
+
+func (k *Key) countMiss() {
+	k.Call.worker.samples.Lookups.Misses++
+	for _, o := range k.Call.Engine.observers.Load().missed {
+		o.Missed(k)
+	}
 }
 
 // Close lets the Key that was opened last be reused. Commands on many keys close each in turn.

@@ -39,7 +39,7 @@ const (
 func (w *worker) lockFor(c *Call) error {
 	r := c.request
 	if len(r.keys) == 1 && (!c.Flags.Has(Reaching|ChangesListeners) || c.Flags.Has(Reaching) && !c.reaches()) {
-		shard := w.space.Shard(keyspace.ShardOf(r.hashes[r.keys[0]]))
+		shard := w.space.Shard(keyspace.ShardOf(r.firstHash()))
 		if shard != w.hot && shard.TryAlone() {
 			w.sole, w.soleMode = shard, keyspace.Alone
 			if !shard.HasWaiters && w.space.Census() == keyspace.NoCensus && (!c.Flags.Has(Scripting) || !w.engine.mayLink()) {

@@ -28,9 +28,11 @@ func (l *Lookahead) Add(s *Session, input []byte) {
 	if db == nil || len(input) > maxLookaheadBytes || len(l.probes) >= maxLookaheadKeys {
 		return
 	}
-	for key := range l.peeker.SecondArguments(input) {
-		hash := table.Hash(key)
-		l.probes = append(l.probes, db[keyspace.ShardOf(hash)].Probe(hash, new(value.Guess)))
+	for _, r := range l.peeker.Peek(input) {
+		if len(r.Args) > 1 { // The second is usually a key.
+			hash := table.Hash(r.Args[1])
+			l.probes = append(l.probes, db[keyspace.ShardOf(hash)].Probe(hash, new(value.Guess)))
+		}
 	}
 }
 
@@ -40,4 +42,5 @@ func (l *Lookahead) Prefetch() {
 		table.FollowAll(burst, entryPrefetch)
 	}
 	l.probes = l.probes[:0]
+	l.peeker.End()
 }

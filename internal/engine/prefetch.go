@@ -33,17 +33,26 @@ type deepPrefetch struct {
 
 // notePrefetch adds a request's keys to those that the window will prefetch.
 func (win *window) notePrefetch(r *request) {
-	if r.command.Flags.Has(NoPrefetch) {
+	if r.command.Flags.Has(NoPrefetch) || len(r.keys) == 0 {
 		return
+	}
+	r.guessBase = len(win.probes) - r.keys[0]
+	if r.command.Prefetch != nil {
+		win.noteDeep(r)
 	}
 	for _, i := range r.keys[:min(len(r.keys), maxProbes)] {
 		win.probes = append(win.probes, table.Probe(r.hashes[i]))
 	}
 }
 
+func (win *window) noteDeep(r *request) {
+	win.deep = win.deep[:len(win.deep)+1]
+	win.deep[len(win.deep)-1].request = r
+}
+
 // guess returns what prefetching found for argument i of one of the window's requests.
 func (win *window) guess(r *request, i int) value.Guess {
-	if n := uint(r.firstGuess + i - r.keys[0]); n < uint(len(win.guesses)) {
+	if n := uint(r.guessBase + i); n < uint(len(win.guesses)) {
 		return win.guesses[n] // Right if the keys are next to each other, and harmless if not.
 	}
 	return value.Guess{}
@@ -57,16 +66,13 @@ func (w *worker) prefetch(s *Session) {
 		return
 	}
 	w.prefetchEntries(db)
-	deep := win.deepArray[:0]
-	for i := range win.requests {
-		r := &win.requests[i]
-		if len(r.keys) == 0 || r.command.Prefetch == nil {
-			continue
-		}
-		if guess := win.guesses[r.firstGuess]; guess.Entry != 0 && !value.PrefetchPacked(guess.Entry) {
+	deep := win.deep[:0]
+	for i := range win.deep {
+		r := win.deep[i].request
+		if guess := win.guess(r, r.keys[0]); guess.Entry != 0 && !value.PrefetchPacked(guess.Entry) {
 			deep = deep[:len(deep)+1]
 			d := &deep[len(deep)-1]
-			d.request, d.guess, d.hint, d.shard = r, guess, value.Hint{}, keyspace.ShardOf(r.hashes[r.keys[0]])
+			d.request, d.guess, d.hint, d.shard = r, guess, value.Hint{}, keyspace.ShardOf(r.firstHash())
 		}
 	}
 	if len(deep) < 2 || w.passGate(false, keyspace.GiveUpIfBusy) != nil {
@@ -81,20 +87,22 @@ func (w *worker) prefetch(s *Session) {
 // prefetchEntries turns each item of probes from a hash into a Probe, and that into a Guess.
 func (w *worker) prefetchEntries(db *keyspace.Database) {
 	win := &w.window
-	win.guesses = slices.Grow(win.guesses, len(win.probes))[:len(win.probes)]
+	probes := win.probes
+	guesses := slices.Grow(win.guesses, len(probes))[:len(probes)]
+	win.guesses = guesses
 	if w.engine.multicore {
-		for _, hash := range win.probes {
-			mem.PrefetchForWrite(w.engine.Keyspace.Shard(keyspace.ShardOf(uint64(hash))))
+		for _, hash := range probes {
+			mem.PrefetchForWrite(w.space.Shard(keyspace.ShardOf(uint64(hash))))
 		}
 	}
-	for i, hash := range win.probes {
-		win.probes[i] = db[keyspace.ShardOf(uint64(hash))].Probe(uint64(hash), &win.guesses[i])
+	for i, hash := range probes {
+		probes[i] = db[keyspace.ShardOf(uint64(hash))].Probe(uint64(hash), &guesses[i])
 	}
-	for burst := range slices.Chunk(win.probes, table.MaxBurst) {
+	for burst := range slices.Chunk(probes, table.MaxBurst) {
 		table.FollowAll(burst, entryPrefetch)
 	}
-	for i, entry := range win.probes {
-		win.guesses[i].Entry = mem.Ref(entry)
+	for i, entry := range probes {
+		guesses[i].Entry = mem.Ref(entry)
 	}
 }
 

@@ -152,7 +152,7 @@ func (r *Replayer) runTasks(s *Session, in []byte, tasks []replayplan.Task) {
 	defer w.release()
 	w.gate = inside
 	defer func() { w.gate = outside }()
-	w.window.batch.Begin(&s.parser, in, 0, 0)
+	w.window.batch.Parse(&s.parser, in, 0, 0) // The tasks are parsed, but the journal takes their text from here.
 	for len(tasks) > 0 {
 		s.DB = tasks[0].DB
 		tasks = tasks[w.window.fill(s.Engine.Table, tasks):]
@@ -177,17 +177,14 @@ func (r *Replayer) runTasks(s *Session, in []byte, tasks []replayplan.Task) {
 
 // fill makes a window of the first tasks that are in one database, and returns how many it has taken.
 func (win *window) fill(commands *Table, tasks []replayplan.Task) (n int) {
-	win.reset()
-	win.probes = win.probes[:0]
+	win.begin(windowRequests)
 	for ; n < min(len(tasks), windowRequests) && tasks[n].DB == tasks[0].DB; n++ {
 		s, r := tasks[n].Step, &win.requestArray[n]
 		r.Request = resp.Request{Args: s.Args, Start: int(s.Start), End: int(s.End), Strict: s.Strict}
-		if cmd := commands.byID[s.Command]; s.Kind == replayplan.OneKey && cmd.soleKey == 1 {
-			r.command, r.err, r.routine, r.firstGuess = cmd, nil, true, len(win.probes)
-			r.setFirstKey(s.Hash)
-			win.probes = append(win.probes, table.Probe(s.Hash))
+		if cmd := commands.byID[s.Command]; s.Kind == replayplan.OneKey && cmd.firstKeyRoutine {
+			win.resolveTo(r, cmd, s.Hash)
 		} else {
-			win.resolve(commands, r)
+			win.resolveAny(commands, r)
 		}
 	}
 	win.requests = win.requestArray[:n]

@@ -160,19 +160,12 @@ func (r *Replayer) runSerially(w *worker, windows int) (more bool, _ error) {
 
 func (r *Replayer) parseWindow(w *worker, in []byte) {
 	e, win := w.engine, &w.window
-	win.reset()
-	win.probes = win.probes[:0]
-	win.batch.Begin(&r.session.parser, in, windowRequests, windowArgs)
-	n := 0
-	for ; n < windowRequests && win.batch.Next(&win.requestArray[n].Request); n++ {
-		q := &win.requestArray[n]
-		win.resolve(e.Table, q)
-		if !q.routine && q.err == nil {
+	win.parse(e.Table, &r.session.parser, in, windowRequests)
+	for i := range win.requests {
+		if q := &win.requests[i]; !q.routine && q.err == nil {
 			q.command = e.states.commandFor(q.command, q.Args)
 		}
 	}
-	win.requests = win.requestArray[:n]
-	win.mostBytes = max(win.mostBytes, win.batch.Size)
 }
 
 // runRequest runs or queues a request of the window that begins at start.

@@ -18,13 +18,20 @@ func (w *worker) runRoutine(s *Session, requests []request) (n int) {
 	}
 	c := w.push(s, FromClient, &requests[0], &s.Reply)
 	restricted := !s.User.Unrestricted()
-	for w.runNext(c, &requests[n], restricted) {
-		if n++; n == len(requests) || !requests[n].routine || len(w.ready) > 0 || s.wait != nil || s.hasLongReplies() {
+	for r := &requests[0]; w.runNext(c, r, restricted); {
+		n++
+		if n >= len(requests) {
+			break
+		}
+		r = &requests[n]
+		if !r.routine || len(w.ready) > 0 || s.wait != nil || s.hasLongReplies() {
 			break
 		}
 		w.open = c.firstKey
-		w.publish(s)
-		if !w.keepsSharing(&requests[n]) {
+		if w.hasUncommitted() {
+			w.publish(s)
+		}
+		if !w.sharing() || !w.keepsSharing(r) {
 			w.unlock()
 		}
 	}

@@ -41,10 +41,10 @@ func (w *worker) readLeavesNoTrace(c *Call, shard *keyspace.Shard) bool {
 
 func (w *worker) sharing() bool { return w.soleMode == keyspace.Shared && w.sole != nil }
 
-// keepsSharing reports whether the worker shares the shard of a routine request that is next, and nobody waits for it to leave.
+// keepsSharing reports whether the shard that the worker shares is that of the routine request that is next, and nobody waits for it to leave.
 func (w *worker) keepsSharing(next *request) bool {
-	return w.sharing() && next.command.Flags.Has(Shareable) && len(next.keys) == 1 &&
-		keyspace.ShardOf(next.hashes[next.keys[0]]) == w.sole.ID && !w.sole.Awaited()
+	return next.command.Flags.Has(Shareable) && len(next.keys) == 1 &&
+		keyspace.ShardOf(next.firstHash()) == w.sole.ID && !w.sole.Awaited()
 }
 
 // stopSharing lets go of a lock that was kept for the next request.

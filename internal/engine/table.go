@@ -7,6 +7,7 @@ import (
 
 	"github.com/redstartdb/redstart/internal/acl"
 	"github.com/redstartdb/redstart/internal/engine/arguments"
+	"github.com/redstartdb/redstart/internal/engine/stats"
 )
 
 const (
@@ -53,12 +54,16 @@ func NewTable(commands []*Command) *Table {
 			t.enrol(sub, cmd.Name+"|"+sub.Name)
 		}
 	}
+	if len(t.byID) > stats.MaxCommands {
+		panic("engine: too many commands")
+	}
 	return t
 }
 
 func (t *Table) enrol(cmd *Command, fullName string) {
 	cmd.ID, cmd.FullName, cmd.soleKey = len(t.byID), fullName, cmd.findSoleKey()
 	cmd.routine = cmd.FlagsFor == nil && !cmd.Flags.Has(Exclusive|Reaching|ChangesListeners|Roaming|Blocking|NoPrefetch)
+	cmd.firstKeyRoutine = cmd.routine && cmd.soleKey == 1 && cmd.Subcommands == nil
 	t.byID = append(t.byID, cmd)
 	t.noteModule(cmd.Module)
 }

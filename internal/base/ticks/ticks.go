@@ -80,6 +80,9 @@ func (c *calibration) rate() float64 {
 // Duration converts a difference of two readings. Cores may disagree slightly, and the counter
 // may start again, so it is never negative.
 func Duration(ticks int64) time.Duration {
+	if uint64(ticks) < 1<<24 { // Nearly all are, and then the product cannot overflow.
+		return time.Duration(uint64(ticks) * nanosPerTick.Load() >> 32)
+	}
 	high, low := bits.Mul64(uint64(max(ticks, 0)), nanosPerTick.Load())
 	return time.Duration(min(high, math.MaxInt32)<<32 | low>>32)
 }

@@ -99,9 +99,9 @@ func (p *Plan) cut(in []byte) []*piece {
 func (p *piece) parse(commands Commands, in []byte) {
 	const unlimited = 1 << 30
 	p.parser, p.steps = resp.Parser{MaxBulkBytes: math.MaxInt - 1}, p.steps[:0]
-	p.batch.Begin(&p.parser, in[p.start:p.limit], unlimited, unlimited)
-	var r resp.Request
-	for p.batch.Next(&r) {
+	p.batch.Parse(&p.parser, in[p.start:p.limit], unlimited, unlimited)
+	for i := range p.batch.Requests {
+		r := &p.batch.Requests[i]
 		p.steps = append(p.steps, Step{})
 		s := &p.steps[len(p.steps)-1]
 		s.Args, s.Start, s.End, s.Strict = r.Args, uint32(p.start+r.Start), uint32(p.start+r.End), r.Strict

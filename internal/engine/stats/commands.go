@@ -26,14 +26,14 @@ func (s *Command) add(other *Command) {
 
 // addRun adds the samples at the start that are of one command, and returns how many there are.
 func (s *Command) addRun(run []sample) (n int) {
-	for ; n < len(run) && run[n].command == run[0].command; n++ {
-		s.Elapsed += run[n].elapsed
-		s.Latencies[histogramBucket(run[n].elapsed)]++
-		if run[n].failed {
-			s.Failed++
-		}
+	var failed int64
+	var elapsed time.Duration
+	for command := run[0].command(); n < len(run) && run[n].command() == command; n++ {
+		elapsed += run[n].elapsed()
+		failed += run[n].failed()
+		s.Latencies[histogramBucket(run[n].elapsed())]++
 	}
-	s.Calls += int64(n)
+	s.Calls, s.Failed, s.Elapsed = s.Calls+int64(n), s.Failed+failed, s.Elapsed+elapsed
 	return n
 }
 
@@ -42,12 +42,17 @@ type Lookups struct{ Hits, Misses int64 }
 
 func (l *Lookups) add(other Lookups) { l.Hits, l.Misses = l.Hits+other.Hits, l.Misses+other.Misses }
 
-// A sample is a finished command.
-type sample struct {
-	command int32
-	failed  bool
-	elapsed time.Duration
-}
+// A sample is a finished command: its ID in the low bits, then whether it failed, then its nanoseconds.
+type sample uint64
+
+const idBits = 12
+
+// MaxCommands is how many IDs a sample has room for.
+const MaxCommands = 1 << idBits
+
+func (s sample) command() int           { return int(s % MaxCommands) }
+func (s sample) failed() int64          { return int64(s >> idBits & 1) }
+func (s sample) elapsed() time.Duration { return time.Duration(s >> (idBits + 1)) }
 
 // Samples are what one goroutine has gathered, without a lock, for Commands.Flush.
 type Samples struct {
@@ -63,8 +68,11 @@ func (s *Samples) Full() bool { return s.len == maxSamples }
 
 // Add notes a finished command, by its ID.
 func (s *Samples) Add(command int, failed bool, elapsed time.Duration) {
-	s.items[s.len%maxSamples] = sample{int32(command), failed, elapsed}
-	s.len++
+	item, n := sample(elapsed)<<(idBits+1)|sample(command), s.len
+	if failed {
+		item |= 1 << idBits
+	}
+	s.items[n%maxSamples], s.len = item, n+1
 }
 
 // Commands are the figures of all commands, in a lane for each core.
@@ -99,7 +107,7 @@ func (c Commands) Flush(lane int, s *Samples) {
 	l := &c.lanes[lane]
 	l.mu.Lock()
 	for rest := s.items[:s.len]; len(rest) > 0; {
-		added := l.statsOf(int(rest[0].command)).addRun(rest)
+		added := l.statsOf(rest[0].command()).addRun(rest)
 		rest = rest[added:]
 	}
 	l.lookups.add(s.Lookups)

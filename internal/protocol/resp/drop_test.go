@@ -21,8 +21,8 @@ func TestDropKeepsTheStreamInStep(t *testing.T) {
 			var batch Batch
 			var names []string
 			for used, arrived := 0, cut; used < len(stream); arrived += step {
-				batch.Begin(&p, stream[used:min(arrived, len(stream))], 8, 64)
-				for r := new(Request); batch.Next(r); {
+				batch.Parse(&p, stream[used:min(arrived, len(stream))], 8, 64)
+				for _, r := range batch.Requests {
 					names = append(names, string(r.Args[0]))
 				}
 				if used += batch.Size; batch.Err != nil || arrived > 3*len(stream) {

@@ -2,7 +2,8 @@ package resp
 
 import (
 	"fmt"
-	"slices"
+	"reflect"
+	"runtime"
 	"strings"
 	"testing"
 )
@@ -78,15 +79,20 @@ func FuzzBatchMatchesParse(f *testing.F) {
 	f.Fuzz(func(t *testing.T, in string) {
 		p, b := Parser{MaxBulkBytes: 1000}, Batch{}
 		for _, most := range [][3]int{{1000, 1000, 1000}, {3, 1000, 1000}, {1000, 1, 1000}, {1000, 1000, 2}, {1000, 0, 1}} {
-			got, want := make([]mark, most[0]), make([]mark, most[0])
-			got, want = got[:scanShort([]byte(in), got, most[1], most[2])], want[:scanShortPortable([]byte(in), want, most[1], most[2])]
-			if !slices.Equal(got, want) {
-				t.Fatalf("scanShort made %v, and its twin %v", got, want)
+			input, at := []byte(in), min(len(in), most[0]%2)
+			args, got, want := make([][]byte, most[0]), make([]Request, most[1]), make([]Request, most[1])
+			n, argCount := scanShort(input, at, got, args, most[2])
+			twinN, twinCount := scanShortPortable(input, at, want, make([][]byte, most[0]), most[2])
+			if argCount != twinCount || !reflect.DeepEqual(got[:n], want[:twinN]) {
+				t.Fatalf("scanShort made %v, and its twin %v", got[:n], want[:twinN])
 			}
+			runtime.KeepAlive(input)
+			runtime.KeepAlive(args)
 		}
 		var got strings.Builder
 		var r Request
-		for b.Begin(&p, []byte(in), len(in), len(in)); b.Next(&r); {
+		b.Parse(&p, []byte(in), len(in), len(in))
+		for _, r = range b.Requests {
 			if fmt.Fprintf(&got, "%q", r.Args); r.Strict && string(AppendCommand(nil, r.Args...)) != in[r.Start:r.End] {
 				t.Fatalf("%q counts as strict", in[r.Start:r.End])
 			}

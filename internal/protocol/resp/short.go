@@ -1,36 +1,32 @@
 package resp
 
-import (
-	"iter"
-	"math"
-)
-
 // Nearly all requests are short: whole, strict, and with counts and lengths under
 // 1,000, which is within every limit. Scanning them has no errors to tell apart and
 // no state to keep. Whatever the scan stops at is left to the Parser.
 
-// A mark is where an argument starts and ends. The mark before a request's
-// arguments has their number as its start, and the request's end.
-type mark struct{ start, end uint32 }
+const maxShortArgs = 999
 
-// scanShortPortable marks the short requests at the start of in, and returns how many marks it has made.
-// It goes on while requests and args, which count down, are both positive.
-func scanShortPortable(in []byte, marks []mark, requests, args int) (made int) {
-	for at, count := 0, 0; requests > 0 && args > 0; requests, args = requests-1, args-count {
-		if count, at = shortLine(in, at, '*'); count <= 0 || count >= len(marks)-made {
+// scanShortPortable fills requests with the short ones from offset at on, and args with their arguments.
+// It stops early once it has mostArgs of those, and returns how many there are of each.
+func scanShortPortable(in []byte, at int, requests []Request, args [][]byte, mostArgs int) (n, argCount int) {
+	for ; n < len(requests) && argCount < mostArgs; n++ {
+		count, end := shortLine(in, at, '*')
+		if count <= 0 || count > len(args)-argCount {
 			break
 		}
-		for i := range count {
-			length, start := shortLine(in, at, '$')
-			if at = start + length + 2; length < 0 || at > len(in) || in[at-2] != '\r' || in[at-1] != '\n' {
-				return made
+		own := args[argCount:][:count:count]
+		for i := range own {
+			length, start := shortLine(in, end, '$')
+			end = start + length + 2
+			if length < 0 || end > len(in) || in[end-2] != '\r' || in[end-1] != '\n' {
+				return n, argCount
 			}
-			marks[made+1+i] = mark{uint32(start), uint32(at - 2)}
+			own[i] = in[start : end-2 : end-2]
 		}
-		marks[made] = mark{uint32(count), uint32(at)}
-		made += 1 + count
+		requests[n] = Request{own, at, end, true}
+		at, argCount = end, argCount+count
 	}
-	return made
+	return n, argCount
 }
 
 // shortLine reads a marker, up to three digits and a line break. It returns the number, or -1, and the offset of the next line.
@@ -48,17 +44,24 @@ func shortLine(in []byte, at int, marker byte) (n, next int) {
 	return -1, 0
 }
 
-// A Peeker looks at requests without parsing them.
-type Peeker struct{ marks [64]mark }
+// A Peeker looks at requests without a Parser.
+type Peeker struct {
+	in       []byte
+	requests [16]Request
+	args     [48][]byte
+}
 
-// SecondArguments yields that argument, which is usually a key, of the first few short requests of in.
-func (p *Peeker) SecondArguments(in []byte) iter.Seq[[]byte] {
-	return func(yield func([]byte) bool) {
-		made := scanShort(in[:min(len(in), math.MaxInt32)], p.marks[:], len(p.marks), len(p.marks))
-		for marks := p.marks[:made]; len(marks) > 0; marks = marks[1+marks[0].start:] {
-			if marks[0].start > 1 && !yield(in[marks[2].start:marks[2].end]) {
-				return
-			}
-		}
+// Peek returns the first few short requests of in. They are valid until the next call.
+func (p *Peeker) Peek(in []byte) []Request {
+	p.in = in
+	n, _ := scanShort(p.in, 0, p.requests[:], p.args[:], len(p.args))
+	return p.requests[:n]
+}
+
+// End lets go of the inputs.
+func (p *Peeker) End() {
+	if p.in != nil {
+		p.in = nil
+		clear(p.args[:])
 	}
 }

@@ -1,8 +1,10 @@
 //go:build !purego
 
+#include "go_asm.h"
 #include "textflag.h"
 
 #define CRLF $0x0A0D
+#define SLICE_SIZE 24
 
 // LINE is shortLine. It reads at offset AX, leaves the number in BX and the next offset in AX, and uses CX.
 #define LINE(marker, read) \
@@ -35,56 +37,60 @@
 	INCQ    AX                    \
 	CMPW    -2(SI)(AX*1), CRLF
 
-// func scanShort(in []byte, marks []mark, requests, args int) (made int)
-TEXT ·scanShort(SB), NOSPLIT, $0-72
+// func scanShort(in []byte, at int, requests []Request, args [][]byte, mostArgs int) (n, argCount int)
+TEXT ·scanShort(SB), NOSPLIT, $0-104
 	MOVQ in_base+0(FP), SI
 	MOVQ in_len+8(FP), R9
 	LEAQ -6(R9), R8               // the last offset at which a line may start
-	MOVQ marks_base+24(FP), DI    // the current request's mark
-	MOVQ marks_len+32(FP), R10
-	LEAQ (DI)(R10*8), R10
-	MOVQ requests+48(FP), R11
-	MOVQ args+56(FP), R12
-	XORL AX, AX
+	MOVQ at+24(FP), AX
+	MOVQ requests_base+32(FP), DI
+	MOVQ args_base+56(FP), DX     // the next argument
+	MOVQ args_len+64(FP), R10
+	XORL R11, R11                 // whole requests
+	XORL R12, R12                 // their arguments
 
 request:
-	DECQ  R11
-	JL    done
-	TESTQ R12, R12
-	JLE   done
+	CMPQ R11, requests_len+40(FP)
+	JGE  done
+	CMPQ R12, mostArgs+80(FP)
+	JGE  done
+	MOVQ AX, Request_Start(DI)
 	LINE($'*', counted)
 
 counted:
 	TESTL BX, BX
 	JEQ   done
-	LEAQ  (DI)(BX*8), R13         // its last argument's mark
-	CMPQ  R13, R10
-	JAE   done
-	SUBQ  BX, R12
-	MOVL  BX, (DI)
-	MOVQ  DI, DX
+	SUBQ  BX, R10
+	JL    done
+	MOVQ  DX, Request_Args(DI)
+	MOVQ  BX, (Request_Args+8)(DI)
+	MOVQ  BX, (Request_Args+16)(DI)
+	MOVQ  BX, R13
 
 argument:
 	LINE($'$', measured)
 
 measured:
-	ADDQ $8, DX
-	MOVL AX, (DX)
-	ADDQ AX, BX
-	MOVL BX, 4(DX)
-	LEAQ 2(BX), AX
+	LEAQ (SI)(AX*1), CX
+	LEAQ 2(AX)(BX*1), AX
 	CMPQ AX, R9
 	JG   done
-	CMPW (SI)(BX*1), CRLF
+	CMPW (CX)(BX*1), CRLF
 	JNE  done
-	CMPQ DX, R13
-	JB   argument
-	MOVL AX, 4(DI)
-	LEAQ 8(DX), DI
+	MOVQ CX, (DX)
+	MOVQ BX, 8(DX)
+	MOVQ BX, 16(DX)
+	ADDQ $SLICE_SIZE, DX
+	DECQ R13
+	JNE  argument
+	MOVQ AX, Request_End(DI)
+	MOVB $1, Request_Strict(DI)
+	ADDQ (Request_Args+8)(DI), R12
+	ADDQ $Request__size, DI
+	INCQ R11
 	JMP  request
 
 done:
-	SUBQ marks_base+24(FP), DI
-	SHRQ $3, DI
-	MOVQ DI, made+64(FP)
+	MOVQ R11, n+88(FP)
+	MOVQ R12, argCount+96(FP)
 	RET

@@ -2,6 +2,6 @@
 
 package resp
 
-func scanShort(in []byte, marks []mark, requests, args int) (made int) {
-	return scanShortPortable(in, marks, requests, args)
+func scanShort(in []byte, at int, requests []Request, args [][]byte, mostArgs int) (n, argCount int) {
+	return scanShortPortable(in, at, requests, args, mostArgs)
 }
