@@ -2,13 +2,13 @@ package manual
 
 import (
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/redstartdb/redstart/internal/replication/group/link"
@@ -60,16 +60,28 @@ func (r *reader) fail(format string, args ...any) {
 	r.Fatalf("%s: %s", r.place, fmt.Sprintf(format, args...))
 }
 
-// port returns the free port that stands for one in the manual. The port for a group's members is free with it.
+// port returns the free port that stands for one in the manual. There the members of groups have ports from 7001 on,
+// and need a second one at a fixed distance.
 func (r *reader) port(written string) string {
 	for r.ports[written] == 0 {
-		port := testpeer.FreePort(r) - link.PortOffset
-		if listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port)); err == nil {
-			check(r, listener.Close())
+		port := testpeer.FreePort(r)
+		if !strings.HasPrefix(written, "700") {
 			r.ports[written] = port
+		} else if r.isUnclaimed(port - link.PortOffset) {
+			r.ports[written] = port - link.PortOffset
 		}
 	}
 	return strconv.Itoa(r.ports[written])
+}
+
+// isUnclaimed binds a bare socket, as a listener would succeed even where testpeer.FreePort holds the port for another test.
+func (r *reader) isUnclaimed(port int) bool {
+	syscall.ForkLock.RLock() // A child must not inherit the socket.
+	defer syscall.ForkLock.RUnlock()
+	socket, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0)
+	check(r, err)
+	defer func() { check(r, syscall.Close(socket)) }()
+	return syscall.Bind(socket, &syscall.SockaddrInet4{Port: port, Addr: [4]byte{127, 0, 0, 1}}) == nil
 }
 
 var (
