@@ -243,7 +243,7 @@ func TestChunksAndOldFiltersAgainstTheModule(t *testing.T) {
 	}
 }
 
-// FuzzRestore in test/conformance has the DUMP payloads.
+// FuzzLoadChunk leaves the payloads of DUMP to FuzzRestore in test/conformance.
 func FuzzLoadChunk(f *testing.F) {
 	c := start(f)
 	c.do("CONFIG SET maxmemory 20mb")
