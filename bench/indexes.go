@@ -1,14 +1,16 @@
 package main
 
+import "strings"
+
 // This family needs a peer with Redis's modules. Its one index has a document for each key.
 // The other index covers no keys, and takes the changes of definitions.
 func init() {
-	const vector = "{text:3}?{text:3}?{text:3}?{text:3}?" // four floats from 0.5 to 1
+	vector := strings.Repeat("{text:3}?", 32) // floats from 0.5 to 1
 	literals["@nearest"] = "*=>[KNN 10 @v $v]"
-	const document = "title w{any:$size} body w{any:$size}-w{any:$size}-common city c{any:$size} price {any:1000} place {float:2},{float:2} v " + vector
+	document := "title w{any:$size} body w{any:$size}-w{any:$size}-common city c{any:$size} price {any:1000} place {float:2},{float:2} v " + vector
 	families = append(families, family{
 		name: "search", sizes: []size{{"small", 104, 10}, {"large", 20_000, 200}},
-		setUp: `FT.CREATE i PREFIX 1 k: SCHEMA title TEXT body TEXT city TAG price NUMERIC SORTABLE place GEO v VECTOR FLAT 6 TYPE FLOAT32 DIM 4 DISTANCE_METRIC L2
+		setUp: `FT.CREATE i PREFIX 1 k: SCHEMA title TEXT body TEXT city TAG price NUMERIC SORTABLE place GEO v VECTOR FLAT 6 TYPE FLOAT32 DIM 32 DISTANCE_METRIC L2
 		FT.CREATE other PREFIX 1 other: SCHEMA title TEXT
 		FT.SYNUPDATE other group quick fast rapid
 		FT.DICTADD words {text:8}*$size`,

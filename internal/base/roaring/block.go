@@ -111,12 +111,21 @@ func (v View) LowsIn(room []uint16) []uint16 {
 		return v.Lows
 	}
 	room = room[:v.Len]
-	n := 0
-	for i, word := range v.Bits {
+	for i, n := 0, 0; n < len(room); i++ {
+		word, first := v.Bits[i%blockWords], uint16(i*64)
+		next := n + bits.OnesCount64(word)
+		if n+2 <= len(room) {
+			// Most words of a sparse set have two bits at most, and a branch on how many could not be predicted.
+			room[n] = first + uint16(bits.TrailingZeros64(word))
+			word &= word - 1
+			room[n+1] = first + uint16(bits.TrailingZeros64(word))
+			word, n = word&(word-1), n+2
+		}
 		for ; word != 0; word &= word - 1 {
-			room[n] = uint16(i*64 + bits.TrailingZeros64(word))
+			room[n] = first + uint16(bits.TrailingZeros64(word))
 			n++
 		}
+		n = next
 	}
 	return room
 }

@@ -4,6 +4,9 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/redstartdb/redstart/internal/base/bitvec"
+	"github.com/redstartdb/redstart/internal/base/mem"
 )
 
 // Between uses vector instructions where it can. The portable loops must agree, and so must a plain filter.
@@ -36,6 +39,7 @@ func TestBetweenInEveryShape(t *testing.T) {
 		check("bits", sieve.Between(dense, p, first, last).LowsIn(room))
 		check("a portable array", room[:keepLows(room, lows, *p, first, last-first)])
 		keepBits(dense.Bits[:], dense.Bits[:], *p, first, last-first)
-		check("portable bits", dense.LowsIn(room)[:len(want)])
+		dense.Len = bitvec.Count(mem.BytesOf(dense.Bits))
+		check("portable bits", dense.LowsIn(room))
 	}
 }

@@ -21,6 +21,9 @@ type Batch struct {
 func (m *Matcher) Batches(yield func(*Batch) bool) {
 	var b Batch
 	m.each(func(part int, set roaring.View, room *level) bool {
+		if part >= m.countedParts {
+			m.countedParts, m.countedDocs = part+1, m.countedDocs+set.Len
+		}
 		b = Batch{m, part, set, room.list(set), room}
 		depth := m.view.depth
 		more := yield(&b)

@@ -38,10 +38,17 @@ type tally struct {
 
 	buckets []int
 	numbers map[float64]int
-	tags    map[string]*tagCount
+
+	tags  []tagCount
+	texts []byte // has those of the latest tags
+	// next is where the tag after the last is likely to be, as each part has its tags in order.
+	next int
+	// places has those of the tags. It is nil for as long as they have come in order.
+	places map[string]int
 }
 
 type tagCount struct {
+	tag       string
 	docs      int
 	spellings map[string]int
 }
@@ -52,7 +59,7 @@ func (m *Matcher) Facets(facets []Facet) (counts [][]Count, total int) {
 	for i, facet := range facets {
 		tallies[i] = tally{
 			Facet: facet, view: v, field: &v.fields[facet.Field],
-			buckets: make([]int, len(facet.Edges)+1), numbers: map[float64]int{}, tags: map[string]*tagCount{},
+			buckets: make([]int, len(facet.Edges)+1), numbers: map[float64]int{},
 		}
 	}
 	m.each(func(part int, set roaring.View, room *level) bool {
@@ -88,6 +95,9 @@ func (t *tally) addWhole(p *part, docs roaring.View) bool {
 		return false
 	}
 	column := &p.Strings[t.field.strings]
+	if len(t.tags) == 0 && t.view.Reserve(column.Dictionary.Len*mem.SizeOf[tagCount]()) {
+		t.tags = make([]tagCount, 0, column.Dictionary.Len)
+	}
 	for ordinal := range column.Dictionary.Len {
 		t.count(p, uint64(ordinal+1), column.DocsOf(ordinal).Len)
 	}
@@ -183,18 +193,52 @@ func (t *tally) count(p *part, code uint64, docs int) {
 		v.Reserve(entryBytes * (len(t.numbers) - before))
 	default:
 		written := v.written(p, t.field, code)
-		c := t.tags[string(v.cursor.Key)]
+		c := t.findTag(mem.String(v.cursor.Key))
 		if c == nil {
-			if len(v.cursor.Key) == 0 && !t.field.IndexEmpty || !v.Reserve(entryBytes+len(written)) {
+			if len(v.cursor.Key) == 0 && !t.field.IndexEmpty || !v.Reserve(2*(entryBytes+len(written))) {
 				return
 			}
-			c = new(tagCount)
-			t.tags[string(v.cursor.Key)] = c
+			c = t.addTag(v.cursor.Key)
 		}
 		if c.docs += docs; t.AsWritten {
 			c.spell(v, t.field.trim(written), docs)
 		}
 	}
+}
+
+func (t *tally) findTag(tag string) *tagCount {
+	i, found := t.next, true
+	switch last := len(t.tags) - 1; {
+	case i <= last && t.tags[i].tag == tag:
+	case t.places == nil && (last < 0 || t.tags[last].tag < tag):
+		return nil
+	default:
+		if t.places == nil {
+			t.places = make(map[string]int, len(t.tags))
+			for i := range t.tags {
+				t.places[t.tags[i].tag] = i
+			}
+		}
+		if i, found = t.places[tag]; !found {
+			return nil
+		}
+	}
+	t.next = i + 1
+	return &t.tags[i]
+}
+
+func (t *tally) addTag(text []byte) *tagCount {
+	const maxTextsBytes = 4 << 10
+	if len(text) > cap(t.texts)-len(t.texts) {
+		t.texts = make([]byte, 0, max(len(text), min(2*cap(t.texts)+64, maxTextsBytes)))
+	}
+	t.texts = append(t.texts, text...)
+	tag := mem.String(t.texts[len(t.texts)-len(text):])
+	if t.places != nil {
+		t.places[tag] = len(t.tags)
+	}
+	t.tags = append(t.tags, tagCount{tag: tag})
+	return &t.tags[len(t.tags)-1]
 }
 
 func (c *tagCount) spell(v *View, spelling []byte, docs int) {
@@ -208,15 +252,16 @@ func (c *tagCount) spell(v *View, spelling []byte, docs int) {
 	c.spellings[string(spelling)] += docs
 }
 
-func (t *tally) counts() (counts []Count) {
+func (t *tally) counts() []Count {
+	counts := make([]Count, 0, len(t.Edges)+len(t.numbers)+len(t.tags))
 	for i := 1; i < len(t.Edges); i++ {
 		counts = append(counts, Count{Value{Kind: Number, Number: t.Edges[i-1]}, t.buckets[i]})
 	}
 	for f, docs := range t.numbers {
 		counts = append(counts, Count{Value{Kind: Number, Number: f}, docs})
 	}
-	for tag, c := range t.tags {
-		most := 0
+	for _, c := range t.tags {
+		tag, most := c.tag, 0
 		for spelling, docs := range c.spellings {
 			if docs > most || docs == most && spelling < tag {
 				tag, most = spelling, docs

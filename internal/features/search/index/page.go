@@ -19,7 +19,11 @@ type Hit struct {
 
 // Count returns the number of matches.
 func (m *Matcher) Count() int {
-	_, total := m.Page(0, 0)
+	total, room := m.countedDocs, m.view.push()
+	defer m.view.pop()
+	for part := m.countedParts; part < len(m.view.parts) && m.view.err == nil; part++ {
+		total += m.matchesIn(part, room).Len
+	}
 	return total
 }
 

@@ -41,6 +41,8 @@ type Matcher struct {
 	expanded  int // terms
 	// best is the highest BM25Std score, once it is known.
 	best *float64
+	// countedDocs is the number of matches in the first countedParts, which Batches has been through.
+	countedParts, countedDocs int
 }
 
 // Bind says which documents a Nearest or VectorRange node matches, in order. Without that, the one is its filter and the other nothing.
@@ -74,7 +76,8 @@ func (m *Matcher) plan(n *tree.Node, tag *field) *condition {
 	if !v.Reserve(mem.SizeOf[condition]()) || !v.Check() {
 		return nothing
 	}
-	c := &condition{op: n.Op, node: n, weight: n.Weight, estimate: v.snapshot.docs}
+	c := &v.plannedConditions.take(1)[0]
+	c.op, c.node, c.weight, c.estimate = n.Op, n, n.Weight, v.snapshot.docs
 	switch n.Op {
 	case tree.Term:
 		return c.ofTerm(v.findTerm(n, tag))
@@ -89,6 +92,7 @@ func (m *Matcher) plan(n *tree.Node, tag *field) *condition {
 	case tree.Range, tree.Geo, tree.Shape, tree.Missing:
 		return v.planField(c)
 	}
+	c.children = make([]*condition, 0, len(n.Children))
 	for _, child := range n.Children {
 		c.children = append(c.children, m.plan(child, tag))
 	}
@@ -158,7 +162,7 @@ func (m *Matcher) planPattern(c *condition, tag *field) *condition {
 	if !v.Reserve(len(terms) * mem.SizeOf[condition]()) {
 		return nothing
 	}
-	leaves := make([]condition, len(terms))
+	leaves := v.plannedConditions.take(len(terms))
 	for i, t := range terms {
 		leaves[i] = condition{node: c.node, weight: 1}
 		c.children = append(c.children, leaves[i].ofTerm(t))
@@ -172,9 +176,11 @@ func (m *Matcher) planTags(c *condition) *condition {
 		return nothing
 	}
 	for _, n := range c.node.Children {
-		weighted := *n
-		weighted.Weight = c.weight
-		c.children = append(c.children, m.plan(&weighted, f))
+		if n.Weight != c.weight {
+			n = new(*n)
+			n.Weight = c.weight
+		}
+		c.children = append(c.children, m.plan(n, f))
 	}
 	return c.asOr()
 }

@@ -14,6 +14,13 @@ import (
 
 // scratch is the memory of a query, which serves the next.
 type scratch struct {
+	view View
+	// These have the plan of a short query.
+	plannedConditions supply[condition]
+	plannedTerms      supply[term]
+	plannedSpans      supply[span]
+	plannedLists      supply[list]
+
 	// levels[:depth] are in use.
 	levels []*level
 	depth  int
@@ -33,6 +40,25 @@ type scratch struct {
 	bitsInUse int
 }
 
+// A supply hands out a few zero values without making garbage.
+type supply[T any] struct {
+	items [64]T
+	taken int
+}
+
+func (s *supply[T]) take(n int) []T {
+	if s.taken+n > len(s.items) {
+		return make([]T, n)
+	}
+	s.taken += n
+	return s.items[s.taken-n : s.taken : s.taken]
+}
+
+func (s *supply[T]) reset() {
+	clear(s.items[:s.taken])
+	s.taken = 0
+}
+
 var scratches = sync.Pool{New: func() any { return &scratch{bound: map[*tree.Node][]Doc{}} }}
 
 func takeScratch() *scratch { return scratches.Get().(*scratch) }
@@ -41,7 +67,11 @@ func (s *scratch) putBack() {
 	const maxLevels, maxPositions, maxKeptBits = 16, 1 << 19, 128
 	s.cursor.Forget()
 	s.origins.Forget()
-	s.cell, s.depth = value.Cell{}, 0
+	s.view, s.cell, s.depth = View{}, value.Cell{}, 0
+	s.plannedConditions.reset()
+	s.plannedTerms.reset()
+	s.plannedSpans.reset()
+	s.plannedLists.reset()
 	if len(s.levels) > maxLevels {
 		s.levels = slices.Clone(s.levels[:maxLevels])
 	}
@@ -170,14 +200,32 @@ func (c *collector) addUnordered(docs []uint16) {
 // add takes documents in ascending order.
 func (c *collector) add(docs []uint16) {
 	if !c.dense && len(docs) > 0 {
-		c.unsorted = c.unsorted || len(c.lows) > 0 && docs[0] <= c.lows[len(c.lows)-1]
-		if n := len(c.lows) + len(docs); n <= maxSorted || n <= roaring.MaxArrayLen && !c.unsorted {
+		n, follows := len(c.lows)+len(docs), len(c.lows) == 0 || docs[0] > c.lows[len(c.lows)-1]
+		switch {
+		case c.unsorted && n <= maxSorted, !c.unsorted && follows && n <= roaring.MaxArrayLen:
 			c.lows = append(c.lows, docs...)
+			return
+		case n <= maxSorted:
+			c.merge(docs)
 			return
 		}
 		c.spill()
 	}
 	c.mark(docs)
+}
+
+// merge has no branch that depends on the documents.
+func (c *collector) merge(docs []uint16) {
+	var merged [maxSorted]uint16
+	i, j, n := 0, 0, 0
+	for ; i < len(c.lows) && j < len(docs); n++ {
+		a, b := int(c.lows[i]), int(docs[j])
+		merged[n] = uint16(min(a, b))
+		i, j = i+1+(b-a)>>63, j+1+(a-b)>>63
+	}
+	n += copy(merged[n:], c.lows[i:])
+	n += copy(merged[n:], docs[j:])
+	c.lows = append(c.lows[:0], merged[:n]...)
 }
 
 func (c *collector) mark(docs []uint16) {

@@ -46,7 +46,9 @@ func (m *Matcher) Sorted(field int, descending bool, skip, count int) (hits []Hi
 		}
 	}
 	first := s.top.Result()
-	for _, item := range first[min(skip, len(first)):] {
+	first = first[min(skip, len(first)):]
+	hits = make([]Hit, 0, len(first))
+	for _, item := range first {
 		hits = append(hits, Hit{Doc: item.doc})
 	}
 	return hits, total

@@ -41,7 +41,8 @@ type list struct {
 }
 
 func (v *View) newTerm(text string, tag *field) *term {
-	t := &term{termKey: termKey{text: text, column: noColumn}, tag: tag, spans: make([]span, len(v.parts))}
+	t := &v.plannedTerms.take(1)[0]
+	t.text, t.column, t.tag, t.spans = text, noColumn, tag, v.plannedSpans.take(len(v.parts))
 	if tag != nil {
 		t.column = tag.strings
 	}
@@ -61,6 +62,9 @@ func (v *View) addLists(t *term, part int, payload []byte, fields schema.TextMas
 		l.List, payload = segment.NextList(payload)
 		if l.weight, l.matches = weigh(l.Place), fields.Has(l.Place.Field()); l.weight == 0 {
 			continue
+		}
+		if t.lists == nil {
+			t.lists = v.plannedLists.take(2 * (len(v.parts) - part))[:0]
 		}
 		t.lists = append(t.lists, l)
 		t.spans[part].to++

@@ -49,6 +49,7 @@ type View struct {
 	options Options
 	now     int64
 	began   int64 // in ticks
+	checks  int
 	err     error
 
 	// nested says that the command owns every shard, so that no key changes.
@@ -98,7 +99,9 @@ func (x *Index) read(c *engine.Call, options Options, work func(*View) error) er
 	}
 	return c.RunQuery(func() error {
 		x.await(b, c.TakeTurns)
-		v := &View{store: x.store, snapshot: x.openSnapshot(b), scratch: takeScratch(), Definition: x.Definition}
+		room := takeScratch()
+		v := &room.view
+		v.store, v.snapshot, v.scratch, v.Definition = x.store, x.openSnapshot(b), room, x.Definition
 		defer v.close()
 		v.call, v.options, v.nested, v.now, v.began = c, options, nested, c.Now, ticks.Now()
 		c.Session.Reveal(v.position)
@@ -129,6 +132,14 @@ func (v *View) fail(err error) {
 
 // Check must be called every few microseconds of long work. It lets others run, and reports whether the work may go on.
 func (v *View) Check() bool {
+	const checksPerLook = 4 // Reading the clock takes as long as a small step of a query.
+	if v.checks++; v.checks%checksPerLook == 0 {
+		v.look()
+	}
+	return v.err == nil
+}
+
+func (v *View) look() {
 	v.call.TakeTurns()
 	if v.options.Timeout > 0 && ticks.Duration(ticks.Now()-v.began) > v.options.Timeout {
 		v.fail(ErrTimeout)
@@ -137,7 +148,6 @@ func (v *View) Check() bool {
 	} else if err := v.call.QueryStopped(v.began); err != nil {
 		v.fail(err)
 	}
-	return v.err == nil
 }
 
 // Reserve asks for memory to work in, and reports whether the work may go on.

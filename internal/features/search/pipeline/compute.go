@@ -31,6 +31,7 @@ type loading struct {
 
 func (l *loading) push(b *batch) error {
 	l.wanted = l.wanted[:0]
+	size := int(b.rows[len(b.rows)-1]) + 1 // A limit may have left few.
 	for i, in := range l.inputs {
 		if b.chunk != nil {
 			if column := b.chunk.column(in); column != nil {
@@ -38,8 +39,8 @@ func (l *loading) push(b *batch) error {
 				continue
 			}
 		}
-		l.values = sized(&l.run.meter, l.values, b.size*len(l.inputs))
-		b.set(l.slots[i], Column{Values: l.values[len(l.wanted)*b.size:][:b.size]})
+		l.values = sized(&l.run.meter, l.values, size*len(l.inputs))
+		b.set(l.slots[i], Column{Values: l.values[len(l.wanted)*size:][:size]})
 		l.wanted = append(l.wanted, in)
 	}
 	if len(l.wanted) == 0 {
@@ -59,7 +60,7 @@ func (l *loading) push(b *batch) error {
 			}
 			l.run.source.Load(l.docs[n%PrefetchDocs], l.wanted, l.row, &l.texts)
 			for i := range l.row {
-				l.values[i*b.size+int(rest[n])] = l.row[i]
+				l.values[i*size+int(rest[n])] = l.row[i]
 			}
 		}
 		b.rows, rest = rest[:n], rest[n:]

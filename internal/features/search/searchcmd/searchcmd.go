@@ -11,7 +11,6 @@ import (
 	"github.com/redstartdb/redstart/internal/features/search/fault"
 	"github.com/redstartdb/redstart/internal/features/search/index"
 	"github.com/redstartdb/redstart/internal/features/search/schema"
-	"github.com/redstartdb/redstart/internal/keyspace"
 )
 
 // The flags of commands that read an index, and of those that change definitions.
@@ -79,8 +78,9 @@ func checkAccess(c *engine.Call, d *schema.Definition, access acl.Access) error 
 	return errNoAccess
 }
 
-// awaitWrites makes the reply wait for the journal as if the command had read every shard. A view does that itself.
-func awaitWrites(c *engine.Call) { c.VisitAll(func(keyspace.ShardID) {}) }
+// awaitWrites makes the reply wait until the journal has the changes of definitions. A view does that itself.
+// Each change holds every shard and leaves its position there, so any one tells.
+func awaitWrites(c *engine.Call) { c.Visit(0, func() {}) }
 
 // find returns the index with a name or an alias, or nil.
 func (h *handlers) find(name []byte) *index.Index {
