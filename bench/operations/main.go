@@ -65,6 +65,7 @@ func measure(programs []string, wanted *regexp.Regexp) (rows []row, _ error) {
 				return rows, fmt.Errorf("%s, %s: %w", programs[p], data.name, err)
 			}
 			for i, took := range times {
+				fmt.Fprintf(os.Stderr, "%s/%s: %s: %v\n", data.name, chosen[i].name, filepath.Base(programs[p]), took.Round(time.Millisecond))
 				rows[first+i].times[p] = append(rows[first+i].times[p], took)
 			}
 		}

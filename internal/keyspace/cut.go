@@ -151,13 +151,37 @@ func (k *Keyspace) neededByCut(d *Database) bool {
 	return slices.ContainsFunc(k.cuts, func(c *Cut) bool { return c.needs(d) })
 }
 
+// A flushedDatabase is kept until no Cut needs it.
+type flushedDatabase struct {
+	*Database
+	bytes int64
+}
+
+// retain keeps a database that has just been flushed. Memory is not counted by database, so its share of the keys stands for its size.
+func (k *Keyspace) retain(d *Database) {
+	all := d.Len()
+	for _, db := range k.Used() {
+		if other := k.Existing(db); other != nil {
+			all += other.Len()
+		}
+	}
+	f := flushedDatabase{d, int64(float64(k.Pool.Live()) * float64(d.Len()) / float64(max(all, 1)))}
+	k.flushed = append(k.flushed, f)
+	k.Pool.Retain(f.bytes)
+}
+
 // End needs the Gate exclusively. A Cut of all keys must have been walked to the end of every shard, and every value.Loan returned.
 func (c *Cut) End() {
 	k := c.space
 	k.cuts = slices.DeleteFunc(k.cuts, func(other *Cut) bool { return other == c })
 	flushed := k.flushed
 	k.flushed = nil
-	for _, d := range flushed {
-		k.retire(d, true)
+	for _, f := range flushed {
+		if k.neededByCut(f.Database) {
+			k.flushed = append(k.flushed, f)
+		} else {
+			k.free(f.Database, true)
+			k.Pool.Retain(-f.bytes)
+		}
 	}
 }

@@ -30,7 +30,7 @@ type Keyspace struct {
 	vacant    *Database // stands in for those that do not exist
 	// These change only with every shard owned.
 	cuts    []*Cut
-	flushed []*Database // that a Cut needs
+	flushed []flushedDatabase // that a Cut needs
 
 	censuses  censuses
 	used      usedList
@@ -169,16 +169,16 @@ func (k *Keyspace) newDatabase() *Database {
 // Flush empties a database at once, and frees its memory then or in the background. Every shard must be owned.
 func (k *Keyspace) Flush(db int, inBackground bool) {
 	if d := k.databases[db].Swap(nil); d != nil {
-		k.retire(d, inBackground)
+		if k.neededByCut(d) {
+			k.retain(d)
+		} else {
+			k.free(d, inBackground)
+		}
 	}
 }
 
-// retire frees a database that has been flushed, or keeps it until a Cut ends.
-func (k *Keyspace) retire(d *Database, inBackground bool) {
-	if k.neededByCut(d) {
-		k.flushed = append(k.flushed, d)
-		return
-	}
+// free frees a database that has been flushed.
+func (k *Keyspace) free(d *Database, inBackground bool) {
 	k.Pool.Charge(-databaseBytes)
 	if inBackground {
 		k.Reclaimer.Later(d.Len(), d.Free)

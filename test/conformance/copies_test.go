@@ -47,6 +47,19 @@ func TestJournalReplay(t *testing.T) {
 	})
 }
 
+// Recorded writes are replayed in RESP2, whatever their client spoke.
+func TestAWriteThatNeedsRESP3IsReplayed(t *testing.T) {
+	dir := t.TempDir()
+	n := start(t, dir, "--appendonly", "yes")
+	n.do("HELLO", "3")
+	n.do("JSON.SET", "k", "$", "[1,2]")
+	n.do("JSON.ARRPOP", "k", "FORMAT", "EXPAND1", "$")
+	check(t, n.server.Close())
+	if got := start(t, dir, "--appendonly", "yes").do("JSON.GET", "k").Text; got != "[1]" {
+		t.Errorf("after a replay the document is %s", got)
+	}
+}
+
 func TestReplication(t *testing.T) {
 	eachType(t, func(t *testing.T, s subject) {
 		master, replica := start(t, t.TempDir(), "--repl-diskless-sync-delay", "0"), start(t, t.TempDir())

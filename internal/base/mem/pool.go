@@ -11,10 +11,11 @@ type Pool struct {
 	id      uint32
 	classes [classCount]slabClass
 
-	usedBytes  atomic.Int64 // as settled by the heaps
-	_          [LineBytes]byte
-	spanBytes  atomic.Int64
-	takenBytes atomic.Int64
+	usedBytes     atomic.Int64 // as settled by the heaps
+	retainedBytes atomic.Int64
+	_             [LineBytes]byte
+	spanBytes     atomic.Int64
+	takenBytes    atomic.Int64
 
 	compacting sync.Mutex // held from BeginCompaction to EndCompaction
 }
@@ -45,6 +46,15 @@ func (p *Pool) Close() {
 
 // Used is the bytes allocated or charged. It is exact when every Heap has settled.
 func (p *Pool) Used() int64 { return p.usedBytes.Load() }
+
+// Retain notes that so much of Used has been deleted, and stays only until a snapshot has saved it. A negative number ends that.
+func (p *Pool) Retain(bytes int64) { p.retainedBytes.Add(bytes) }
+
+// Retained is what Retain has noted.
+func (p *Pool) Retained() int64 { return p.retainedBytes.Load() }
+
+// Live is Used without Retained. Limits on data go by it, as no eviction frees the rest any sooner.
+func (p *Pool) Live() int64 { return p.Used() - p.Retained() }
 
 // Charge is Heap.Charge for memory that belongs to no shard.
 func (p *Pool) Charge(bytes int) { p.usedBytes.Add(int64(bytes)) }

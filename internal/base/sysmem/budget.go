@@ -153,7 +153,7 @@ func (b *Budget) LimitData(bytes int64) { b.dataLimit.Store(bytes) }
 // DataFits reports whether that much more data is within the limit that LimitData has set.
 func (b *Budget) DataFits(bytes int64) bool {
 	limit := b.dataLimit.Load()
-	return limit == 0 || bytes <= limit-b.pool.Used()
+	return limit == 0 || bytes <= limit-b.pool.Live()
 }
 
 // Admit reports whether the caller may allocate that much, right away. There is nothing to give back.

@@ -87,7 +87,7 @@ func (m *meter) memory(c *engine.Call, info *engine.Info) {
 	info.Int64("allocator_frag_bytes", l.held-l.used)
 	info.Float("mem_fragmentation_ratio", ratio(l.resident, l.used+l.goHeap))
 	info.Int64("mem_fragmentation_bytes", l.resident-l.used-l.goHeap)
-	info.Int("mem_not_counted_for_evict", 0) // used_memory is exactly what maxmemory limits.
+	info.Int64("mem_not_counted_for_evict", c.Engine.Keyspace.Pool.Retained())
 	info.Int64("mem_clients_normal", l.clients)
 	info.Text("mem_allocator", "redstart")
 	compressed := c.Engine.Keyspace.Library.Stats()

@@ -87,7 +87,7 @@ func (l *Limiter) update(settings *config.Settings) {
 	// A replica must hold whatever its master does.
 	if l.settings.ReplicaOf.Host == "" {
 		if l.settings.MaxMemory > 0 {
-			next.maxMemory, next.ceiling = l.settings.MaxMemory, ceilingFor(l.settings.MaxMemory, l.pool.Used())
+			next.maxMemory, next.ceiling = l.settings.MaxMemory, ceilingFor(l.settings.MaxMemory, l.pool.Live())
 		}
 		if next.target = next.maxMemory; next.policy.evicts() {
 			next.target = min(next.target, roomForData)
@@ -123,7 +123,7 @@ func (l *Limiter) guard(c *engine.Call) error {
 	s := c.Session
 	if c.Origin == engine.FromClient {
 		s.OutOfMemory = false
-		if m := l.limits.Load(); l.pool.Used() > m.target || c.Wanted() > 0 || m.near && l.resident.isShort(c) {
+		if m := l.limits.Load(); l.pool.Live() > m.target || c.Wanted() > 0 || m.near && l.resident.isShort(c) {
 			if err := l.makeRoom(c, m); err != nil {
 				return err
 			}
@@ -168,7 +168,7 @@ const (
 
 // evict evicts until the data is down to goal. Unless it is to go all the way, it stops when its time is up.
 func (l *Limiter) evict(c *engine.Call, m *limits, goal int64, allTheWay bool) ending {
-	if l.pool.Used() <= goal {
+	if l.pool.Live() <= goal {
 		return evicting
 	}
 	// Going a little further lets keys go in batches.
@@ -176,7 +176,7 @@ func (l *Limiter) evict(c *engine.Call, m *limits, goal int64, allTheWay bool) e
 	slack := min(m.target>>13, maxSlackBytes)
 	reclaimer := l.engine.Keyspace.Reclaimer
 	var start time.Time
-	for round := 1; l.pool.Used() > goal; round++ {
+	for round := 1; l.pool.Live() > goal; round++ {
 		if pending, _ := reclaimer.Jobs(); pending > 0 {
 			if !c.Flags.Has(engine.DenyOOM) && !allTheWay {
 				return evicting
@@ -208,7 +208,7 @@ func (l *Limiter) evictBatch(c *engine.Call, p policy, goal int64, insist bool) 
 		return true
 	}
 	last := l.lastHunt.Load()
-	if last == huntMaySucceed || insist || mayAddData(c) && (last == huntFailedBeforeWrite || l.pool.Used() != l.usedAtFailure.Load()) {
+	if last == huntMaySucceed || insist || mayAddData(c) && (last == huntFailedBeforeWrite || l.pool.Live() != l.usedAtFailure.Load()) {
 		s := l.samplers.Get().(*sampler)
 		defer l.samplers.Put(s)
 		if s.sample(c, p, &l.turn) {
@@ -222,7 +222,7 @@ func (l *Limiter) evictBatch(c *engine.Call, p policy, goal int64, insist bool) 
 			return (insist || mayAddData(c)) && c.AwaitShard(s.taken[0]) == nil
 		}
 		last = huntFailed
-		l.usedAtFailure.Store(l.pool.Used())
+		l.usedAtFailure.Store(l.pool.Live())
 	}
 	// What is not refused may give a key an expiry.
 	if (c.Flags.Has(engine.Write) || mayWriteUnannounced(c)) && !c.Flags.Has(engine.DenyOOM) {
@@ -235,7 +235,7 @@ func (l *Limiter) evictBatch(c *engine.Call, p policy, goal int64, insist bool) 
 }
 
 func (l *Limiter) catchUp(ctx context.Context) {
-	for more := true; more && l.pool.Used() > l.limits.Load().target; more = more && engine.Sleep(ctx, maxEvictionTime) {
+	for more := true; more && l.pool.Live() > l.limits.Load().target; more = more && engine.Sleep(ctx, maxEvictionTime) {
 		l.engine.System(engine.ShardByShard, func(c *engine.Call) {
 			m := l.limits.Load()
 			more = l.evict(c, m, m.target, false) == evicting

@@ -97,7 +97,7 @@ func (r *resident) makeRoom(c *engine.Call, wanted int64, cache bool) (missing i
 	if found := r.findRoom(c, line, needed, wanted > 0); found {
 		return 0, nil
 	}
-	if waits && c.Session.Out != nil && r.isWorthCompacting() {
+	if waits && c.Session.Out != nil && (r.isWorthCompacting() || cache && r.isComingBack(needed-b.Room(line))) {
 		return 0, r.delay()
 	}
 	if cache && needed == 0 {
@@ -125,6 +125,11 @@ func (r *resident) delay() error {
 	r.writersWait.Store(true)
 	r.requestCompaction()
 	return engine.ErrDelayed
+}
+
+// isComingBack reports whether a snapshot is about to free that much. Until then a cache would evict all its large values in vain.
+func (r *resident) isComingBack(bytes int64) bool {
+	return r.engine.Keyspace.Pool.Retained() >= max(bytes, 1)
 }
 
 func (r *resident) isWorthCompacting() bool {

@@ -14,7 +14,7 @@ import (
 // makeRoom does what it can before a client's command, and sets the session's OutOfMemory. It may delay the command.
 func (l *Limiter) makeRoom(c *engine.Call, m *limits) error {
 	if c.Flags.Has(engine.AllowBusy) { // It may be outside the gate.
-		c.Session.OutOfMemory = l.pool.Used() > m.maxMemory
+		c.Session.OutOfMemory = l.pool.Live() > m.maxMemory
 		return nil
 	}
 	if !c.Flags.Has(engine.Write) && !mayAddData(c) && (!m.policy.evicts() || l.lastHunt.Load() != huntMaySucceed) {
@@ -29,7 +29,7 @@ func (l *Limiter) makeRoom(c *engine.Call, m *limits) error {
 		return nil
 	}
 	for end != held {
-		if end == exhausted && l.pool.Used() > m.maxMemory {
+		if end == exhausted && l.pool.Live() > m.maxMemory {
 			c.Session.OutOfMemory = true
 			return nil
 		} else if wanted == 0 && !m.near {
@@ -51,7 +51,7 @@ func (l *Limiter) makeRoom(c *engine.Call, m *limits) error {
 
 // evictMore evicts that much, whatever the target. Its steps are large enough to be worth a compaction soon.
 func (l *Limiter) evictMore(c *engine.Call, m *limits, bytes int64) ending {
-	used := l.pool.Used()
+	used := l.pool.Live()
 	end := l.evict(c, m, used-max(bytes, used/64), true)
 	l.resident.restUntil.Store(0)
 	return end
@@ -80,8 +80,12 @@ func (l *Limiter) evictForInput(bytes int64) (admitted bool) {
 		if admitted = e.Memory.Admit(sysmem.Brief, bytes); admitted {
 			return true
 		}
-		end := exhausted
-		if missing := bytes - e.Memory.Room(sysmem.Brief); missing <= l.pool.Held() {
+		end, missing := exhausted, bytes-e.Memory.Room(sysmem.Brief)
+		if l.resident.isComingBack(missing) {
+			time.Sleep(time.Millisecond)
+			continue
+		}
+		if missing <= l.pool.Held() {
 			e.System(engine.ShardByShard, func(c *engine.Call) { end = l.evictMore(c, m, max(missing, 1)) })
 		}
 		if end == held && e.AdmitWrite(0) == engine.ErrDelayed {

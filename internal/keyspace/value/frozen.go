@@ -20,10 +20,11 @@ type Frozen interface {
 
 // A Loan keeps an Object from being freed or compacted, whatever happens to its key.
 type Loan struct {
-	object  Object
-	store   *Store
-	hash    atomic.Uint64
-	dropped bool
+	object        Object
+	store         *Store
+	hash          atomic.Uint64
+	dropped       bool
+	retainedBytes int64 // once it is dropped
 }
 
 // Lend starts a Loan of the Object under a key, whose hash is given.
@@ -55,6 +56,8 @@ func (l *Loan) Heap() *mem.Heap { return l.store.heap }
 func (l *Loan) Return() {
 	if delete(l.store.loans, l.object); l.dropped {
 		l.store.reclaimer.discard(l.store.heap, l.object, maxDeletedAtOnce)
+		l.store.heap.Settle()
+		l.store.heap.Pool().Retain(-l.retainedBytes)
 	}
 }
 
@@ -68,7 +71,8 @@ func (s *Store) loanOf(o Object) *Loan {
 // discard frees an Object that has lost its key, unless it is on Loan.
 func (s *Store) discard(o Object, maxAtOnce int) {
 	if l := s.loanOf(o); l != nil {
-		l.dropped = true
+		l.dropped, l.retainedBytes = true, int64(o.Size())
+		s.heap.Pool().Retain(l.retainedBytes)
 	} else {
 		s.reclaimer.discard(s.heap, o, maxAtOnce)
 	}
