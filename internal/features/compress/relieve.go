@@ -61,10 +61,11 @@ func (p *Policy) Relieve(c *engine.Call) bool {
 
 // canRelieve reports whether writes have room beside compression, which takes new pages before the old ones
 // are empty, and samples and encoders besides. Only under a large limit do the budget's own margins cover those.
+// A full cache stays around the line for data, and may write up to the next.
 func (p *Policy) canRelieve() bool {
-	const workingBytes = 24 << 20
+	const workingBytes = 8 << 20
 	budget := p.engine.Memory
-	return budget.Room(sysmem.Data) >= max(workingBytes-budget.Last().Limit/16, 0)
+	return budget.Room(sysmem.Lasting) >= max(workingBytes-budget.Last().Limit/16, 0)
 }
 
 // A place is where a key was, and how far its compression had got.
