@@ -61,6 +61,13 @@ func keyName(key int) []byte { return strconv.AppendInt([]byte("item:"), int64(k
 
 // draw picks a key for a request.
 func (d *dataSet) draw(random *rand.Rand) int {
+	if *hotTenth {
+		hot := d.keys / 10
+		if hot > 0 && random.IntN(10) > 0 {
+			return random.IntN(hot)
+		}
+		return hot + random.IntN(d.keys-hot)
+	}
 	key, _ := slices.BinarySearch(d.shares, random.Float64()*d.shares[d.keys-1])
 	return key
 }

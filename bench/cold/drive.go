@@ -64,17 +64,20 @@ func (d *dataSet) batches() []batch {
 	return all
 }
 
-// readRates returns each server's GETs a CPU second, round by round. They take turns.
+// readRates returns each server's GETs a CPU second, round by round. They take turns, and what one does during the others' turns counts too.
 func readRates(field []*subject) (map[*subject][]float64, error) {
 	batches, rates := field[0].data.batches(), map[*subject][]float64{}
 	next := make([]atomic.Int64, len(field))
 	for range rounds {
+		cpu, sent := make([]time.Duration, len(field)), make([]int64, len(field))
 		for i, s := range field {
-			before, sent := s.CPU(), next[i].Load()
+			cpu[i], sent[i] = s.CPU(), next[i].Load()
 			if err := s.read(batches, &next[i]); err != nil {
 				return nil, err
 			}
-			rates[s] = append(rates[s], float64((next[i].Load()-sent)*depth)/(s.CPU()-before).Seconds())
+		}
+		for i, s := range field {
+			rates[s] = append(rates[s], float64((next[i].Load()-sent[i])*depth)/(s.CPU()-cpu[i]).Seconds())
 		}
 	}
 	return rates, nil

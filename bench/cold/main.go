@@ -1,4 +1,4 @@
-// Cold measures what compression does for real data, beside other servers. It needs Linux, and takes under five minutes.
+// Cold measures what compression does for real data, beside other servers. It needs Linux, and takes under four minutes.
 //
 //	go run ./bench/cold -data records.jsonl,pages,access.log ./redstart redis-server valkey-server
 //
@@ -26,7 +26,8 @@ var (
 	paths     = flag.String("data", "", "files and directories of values, separated by commas")
 	megabytes = flag.Int("mb", 160, "megabytes of values to store of each, repeating them under further keys if there are fewer")
 	rest      = flag.Duration("rest", 2*time.Minute, "how long the servers rest")
-	roundTime = flag.Duration("time", 800*time.Millisecond, "length of a round of reads")
+	roundTime = flag.Duration("time", 600*time.Millisecond, "length of a round of reads")
+	hotTenth  = flag.Bool("hot-tenth", false, "send nine requests in ten to a tenth of the keys, rather than follow Zipf's law")
 	only      = flag.String("only", "", "run only this part: rest or cache")
 	cpus      = flag.String("cpus", "0", "cores to pin the servers to, as taskset lists them")
 	ownCPUs   = flag.String("client-cpus", "1", "cores for this program")
@@ -92,11 +93,6 @@ func restAndRead(programs []string, sets []*dataSet) error {
 			defer s.Stop()
 			fields[i] = append(fields[i], s)
 		}
-		for _, peer := range fields[i][1:] {
-			if err := peer.load(); err != nil {
-				return err
-			}
-		}
 	}
 	waits, err := restTogether(fields)
 	if err != nil {
@@ -108,9 +104,9 @@ func restAndRead(programs []string, sets []*dataSet) error {
 	}
 	memory.printMean()
 
-	fmt.Println("\n| Longest wait for a GET meanwhile | " + fields[0][0].Name + " |\n|---|--:|")
+	fmt.Println("\n| Longest wait for a GET meanwhile | " + fields[0][0].Name + " | " + fields[0][1].Name + ", idle on the same cores |\n|---|--:|--:|")
 	for i, wait := range waits {
-		fmt.Printf("| %s | %.1f ms |\n", sets[i].name, wait.Seconds()*1000)
+		fmt.Printf("| %s | %.1f ms | %.1f ms |\n", sets[i].name, wait[0].Seconds()*1000, wait[1].Seconds()*1000)
 	}
 
 	rates := map[*subject][]float64{}
@@ -132,25 +128,29 @@ func restAndRead(programs []string, sets []*dataSet) error {
 	return nil
 }
 
-// restTogether loads the first server of each field, lets it rest, and returns how long it has kept a client waiting at worst.
-// They are loaded some time apart, so that their background work does not compete for the cores.
-func restTogether(fields [][]*subject) ([]time.Duration, error) {
-	waits, errs := make([]time.Duration, len(fields)), make([]error, len(fields))
-	const stagger = 10 * time.Second
+// restTogether loads the fields and lets them rest. It returns how long the first two servers of each have kept a client waiting at worst.
+// The second has nothing to do, so it shows what the machine alone causes. The fields are loaded some time apart, so that
+// their background work does not compete for the cores.
+func restTogether(fields [][]*subject) ([][2]time.Duration, error) {
+	const stagger = 8 * time.Second
 	start, ends := time.Now(), make([]time.Time, len(fields))
 	for i, field := range fields {
 		time.Sleep(time.Until(start.Add(time.Duration(i) * stagger)))
-		if err := field[0].load(); err != nil {
-			return nil, err
+		for _, s := range slices.Backward(field) {
+			if err := s.load(); err != nil {
+				return nil, err
+			}
 		}
 		ends[i] = time.Now().Add(*rest)
 	}
+	waits, errs := make([][2]time.Duration, len(fields)), make([]error, len(fields))
 	var probes sync.WaitGroup
 	for i, field := range fields {
 		probes.Go(func() {
-			waits[i], errs[i] = field[0].WorstWait(
-				func(int) []string { return []string{"GET", "absent"} },
-				func() error { time.Sleep(time.Until(ends[i])); return nil })
+			waits[i][0], errs[i] = field[0].worstWait(func() (err error) {
+				waits[i][1], err = field[1].worstWait(func() error { time.Sleep(time.Until(ends[i])); return nil })
+				return err
+			})
 			for _, s := range field {
 				s.restedBytes = s.grownBytes()
 			}
@@ -158,6 +158,10 @@ func restTogether(fields [][]*subject) ([]time.Duration, error) {
 	}
 	probes.Wait()
 	return waits, errors.Join(errs...)
+}
+
+func (s *subject) worstWait(happen func() error) (time.Duration, error) {
+	return s.WorstWait(func(int) []string { return []string{"GET", "absent"} }, happen)
 }
 
 // A table is printed a row at a time, each with the ratio of the first server to the best of the others.
