@@ -91,11 +91,40 @@ func (r *Reading) collectorSlack() int64 {
 	return r.goLive/8 + r.Limit/64 + leastBytes
 }
 
-// steering sets Go's memory limit.
+// steering sets Go's memory limit, and how much garbage it allows.
 type steering struct {
-	given, current int64 // zero until SteerCollector
-	sparing        bool
-	givenPercent   int // while sparing
+	given, current        int64 // zero until SteerCollector
+	givenPercent, percent int
+	sparing               bool
+	churn                 churn
+}
+
+// A churn notices when a small heap is collected so often that what each collection costs regardless adds up to a quarter of the work.
+type churn struct {
+	active bool
+	// collections had been made at the start of the present period.
+	collections int64
+	since       time.Time
+}
+
+func (c *churn) note(r *Reading, now time.Time) {
+	const (
+		smallHeapBytes, leastLimit = 8 << 20, 1 << 30
+		startPeriod, startRate     = 100 * time.Millisecond, 30 // collections a second
+		endPeriod                  = 500 * time.Millisecond
+	)
+	made, elapsed := r.collections-c.collections, now.Sub(c.since)
+	switch {
+	case r.goLive > smallHeapBytes || r.Limit < leastLimit:
+		c.active = false
+	case c.active && elapsed >= endPeriod:
+		c.active = made > 1
+	case !c.active && elapsed >= startPeriod:
+		c.active = float64(made) >= startRate*elapsed.Seconds()
+	default:
+		return
+	}
+	c.collections, c.since = r.collections, now
 }
 
 // SteerCollector keeps Go's own heap within what the data leaves, from now on.
@@ -104,24 +133,35 @@ func (b *Budget) SteerCollector() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	given := debug.SetMemoryLimit(-1)
-	b.steering = steering{given: given, current: given}
+	percent := debug.SetGCPercent(usualPercent)
+	debug.SetGCPercent(percent)
+	b.steering = steering{given: given, current: given, givenPercent: percent, percent: percent}
 	b.publish()
 }
 
 // SpareGarbage has Go collect sooner for as long as it is on, but only after SteerCollector.
 func (b *Budget) SpareGarbage(on bool) {
-	const percent = 25
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	s := &b.steering
-	if s.given == 0 || s.sparing == on {
-		return
+	if s := &b.steering; s.given != 0 {
+		s.sparing = on
+		s.setPercent()
 	}
-	if s.sparing = on; on {
-		s.givenPercent = debug.SetGCPercent(percent)
+}
+
+// The garbage that Go may gather, beside what is in use. The first is its default.
+const usualPercent, sparingPercent, churningPercent = 100, 25, 400
+
+func (s *steering) setPercent() {
+	percent := s.givenPercent
+	if s.sparing {
+		percent = min(percent, sparingPercent)
+	} else if s.churn.active && percent == usualPercent {
+		percent = churningPercent
 	}
-	if !on || s.givenPercent < percent {
-		debug.SetGCPercent(s.givenPercent)
+	if percent != s.percent {
+		debug.SetGCPercent(percent)
+		s.percent = percent
 	}
 }
 
@@ -129,6 +169,8 @@ func (s *steering) follow(r *Reading, reservedData int64) {
 	if s.given == 0 {
 		return
 	}
+	s.churn.note(r, time.Now())
+	s.setPercent()
 	others := r.Occupied - r.goBytes + reservedData
 	limit := max(min(r.share(easyPercent)-others, goCapacity()), r.goBytes-r.garbage+r.collectorSlack())
 	limit = min(limit, max(r.share(hardPercent)-others, r.Limit/16))

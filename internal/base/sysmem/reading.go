@@ -17,6 +17,7 @@ type Reading struct {
 	taken, used     int64 // by the pool
 	goBytes, goLive int64 // all that Go's runtime holds; what its last collection found in use
 	garbage         int64 // the part of goBytes that a collection may free
+	collections     int64 // that Go has begun by itself
 	// Under a limit on the address space, data and Go's heap have a share each, and cannot use the other's.
 	arenaRoom, goRoom int64
 }
@@ -27,11 +28,13 @@ func read(pool *mem.Pool, limit int64) *Reading {
 	samples := []metrics.Sample{
 		{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"},
 		{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/memory/classes/heap/free:bytes"}, {Name: "/gc/heap/live:bytes"},
+		{Name: "/gc/cycles/automatic:gc-cycles"},
 	}
 	metrics.Read(samples)
 	bytes := func(i int) int64 { return int64(samples[i].Value.Uint64()) }
 	total, released, objects, free, live := bytes(0), bytes(1), bytes(2), bytes(3), max(bytes(4), mem.BytesOnGoHeap())
 	r.goBytes, r.goLive = total-released-mem.BytesOnGoHeap(), live-mem.BytesOnGoHeap()
+	r.collections = bytes(5)
 	r.garbage = max(objects-live, 0) + free
 	r.goRoom = goCapacity() - r.goBytes
 	r.Occupied = r.Data + r.goBytes
