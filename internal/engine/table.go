@@ -3,6 +3,7 @@ package engine
 import (
 	"encoding/binary"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/redstartdb/redstart/internal/acl"
@@ -44,10 +45,13 @@ func wordOf(name []byte) uint64 {
 // NewTable returns a Table of commands, which then belong to it.
 func NewTable(commands []*Command) *Table {
 	t := new(Table)
-	for _, cmd := range commands {
+	// Commands that are sent most have short names, and whoever comes first gets the first slot that is tried.
+	for _, cmd := range slices.SortedStableFunc(slices.Values(commands), func(a, b *Command) int { return len(a.Name) - len(b.Name) }) {
 		if !t.bind(cmd.Name, cmd) {
 			panic("engine: two commands are named " + cmd.Name)
 		}
+	}
+	for _, cmd := range commands {
 		t.enrol(cmd, cmd.Name)
 		for _, sub := range cmd.Subcommands {
 			sub.Parent, sub.Group = cmd, cmd.Group

@@ -92,6 +92,14 @@ func (p *PackedRef) Set(r Ref) {
 // it may see anything: use what it finds only to choose what to prefetch.
 func (r Ref) Peekable() bool { return !checked && uint64(r) < arena.readableBytes.Load() }
 
+// PeekableBytes is the start of the arena, as far as it is Peekable.
+func PeekableBytes() []byte {
+	if checked {
+		return nil
+	}
+	return Ref(0).Bytes(int(arena.readableBytes.Load()))
+}
+
 // Prefetch asks the processor to load the line at r. Any r is harmless.
 func (r Ref) Prefetch() { prefetch(uintptr(base) + uintptr(r)) }
 

@@ -17,6 +17,9 @@ func ParseInt(text []byte) (int64, bool) {
 		first, last := binary.LittleEndian.Uint32(text), binary.LittleEndian.Uint32(text[n-4:])
 		return fromEightDigits(uint64(last^zeros4)<<32 | uint64(first^zeros4)<<(uint(64-8*n)&63))
 	}
+	if len(text) == 1 && text[0]-'0' <= 9 {
+		return int64(text[0] - '0'), true
+	}
 	negative := len(text) > 0 && text[0] == '-'
 	if negative {
 		text = text[1:]
@@ -25,7 +28,7 @@ func ParseInt(text []byte) (int64, bool) {
 		return 0, false
 	}
 	if text[0] == '0' {
-		return 0, len(text) == 1 && !negative
+		return 0, false
 	}
 	var n uint64 // Nineteen digits cannot overflow it.
 	for _, c := range text {

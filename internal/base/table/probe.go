@@ -4,7 +4,7 @@ import "github.com/redstartdb/redstart/internal/base/mem"
 
 // A Probe is a lookup that is under way:
 //
-//	bits 0-39   the address of a bucket
+//	bits 0-39   an address in a bucket
 //	bits 40-47  how many of the buckets after it may be tried, which keeps it within its segment
 //	bits 48-63  the tag
 //
@@ -34,10 +34,10 @@ func (t *Table) PrefetchBucket(hash uint64) Probe {
 	return p
 }
 
-func (p Probe) bucket() mem.Ref { return mem.Ref(p & mem.RefMask) }
+func (p Probe) bucket() mem.Ref { return mem.Ref(p & bucketMask) }
 
 func (p Probe) stepsLeft() uint8 { return uint8(p >> 40) }
-func (p Probe) next() Probe      { return p + mem.LineBytes - 1<<40 }
+func (p Probe) next() Probe      { return Probe(int64(p) + probeStep) }
 
 // step returns the first record in the bucket that has the tag. If there is none, it reports whether a later bucket may have one.
 func (p Probe) step() (record mem.Ref, further bool) {
@@ -55,7 +55,10 @@ func (p Probe) step() (record mem.Ref, further bool) {
 
 const (
 	maxProbeSteps = 3
-	// MaxBurst is how many probes FollowAll takes.
+	bucketMask    = mem.RefMask &^ (mem.LineBytes - 1)
+	// probeStep leads to the next bucket.
+	probeStep = mem.LineBytes - 1<<40
+	// MaxBurst is how many probes FollowAll should get.
 	MaxBurst = 128
 )
 
@@ -74,34 +77,36 @@ func (p Probe) Follow(n int) (record mem.Ref) {
 	return record
 }
 
-// FollowAll replaces each of at most MaxBurst probes with what Follow would return, for n up to a line.
+// FollowAll replaces each probe with what Follow would return, for n up to a line.
 // It asks for memory in groups. A prefetch that misses the TLB holds the processor up, so
 // only those close together overlap; but of a great many at once, some are dropped.
 func FollowAll(probes []Probe, n int) {
 	const group, lead = 8, 16
-	var (
-		places  [MaxBurst]uint8
-		further [MaxBurst]Probe
-	)
-	count, end := uint(0), len(probes)
+	end := len(probes)
 	mem.PrefetchEach(probes[:min(lead, end)], 1)
 	for from := 0; from < end; from += group {
-		to, waiting := min(from+group, end), count
+		to := min(from+group, end)
 		if from+lead < end {
 			mem.PrefetchEach(probes[from+lead:min(to+lead, end)], 1)
 		}
-		for i := from; i < to; i++ {
-			p := probes[i]
-			record, more := p.step()
-			probes[i], places[count%MaxBurst], further[count%MaxBurst] = Probe(record), uint8(i), p.next()
-			if more {
-				count++
-			}
-		}
-		mem.PrefetchEach(further[waiting:count], mem.LineBytes+1)
+		stepEach(probes[from:to])
 		mem.PrefetchEach(probes[from:to], n)
 	}
-	for i, p := range further[:count] {
-		probes[places[i]] = Probe(p.Follow(n))
+	for i, p := range probes {
+		if p > mem.RefMask {
+			probes[i] = Probe(p.Follow(n))
+		}
+	}
+}
+
+// stepEachPortable replaces each probe with the record in its bucket, or zero, or the probe that goes on.
+// That points at the end of its bucket, so that prefetching from there also loads the one after.
+func stepEachPortable(probes []Probe) {
+	for i, p := range probes {
+		record, further := p.step()
+		probes[i] = Probe(record)
+		if further {
+			probes[i] = p.next() | (mem.LineBytes - 1)
+		}
 	}
 }

@@ -2,6 +2,7 @@ package table
 
 import (
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/redstartdb/redstart/internal/base/mem"
@@ -128,6 +129,27 @@ func TestProbesStayWithinTheirSegment(t *testing.T) {
 					t.Fatalf("with %d records, a Probe left its segment", n)
 				}
 				_, further = p.step()
+			}
+		}
+	}
+}
+
+func TestFollowingManyProbesIsLikeFollowingEach(t *testing.T) {
+	_, heap := memtest.New(t)
+	f := newFixture(t, heap)
+	for _, n := range []int{0, 5, 300, 20_000} {
+		f.setLen(n)
+		probes := []Probe{0, mem.RefMask, 1<<64 - 1}
+		for _, hash := range f.hashes {
+			probes = append(probes, f.Probe(hash), f.Probe(f.rng.Uint64()))
+		}
+		stepped, twin, followed := slices.Clone(probes), slices.Clone(probes), slices.Clone(probes)
+		stepEach(stepped)
+		stepEachPortable(twin)
+		FollowAll(followed, 1)
+		for i, p := range probes {
+			if stepped[i] != twin[i] || followed[i] != Probe(p.Follow(1)) {
+				t.Fatalf("%x: a step gives %x and its twin %x; following all gives %x, and it alone %x", p, stepped[i], twin[i], followed[i], p.Follow(1))
 			}
 		}
 	}

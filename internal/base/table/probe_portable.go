@@ -1,0 +1,5 @@
+//go:build !amd64 || purego
+
+package table
+
+func stepEach(probes []Probe) { stepEachPortable(probes) }
