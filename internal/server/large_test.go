@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/config/tlsconf/tlstest"
 	"github.com/redstartdb/redstart/internal/protocol/resp"
 )
@@ -145,7 +146,7 @@ func TestAClaimedLengthTakesNoMemory(t *testing.T) {
 func TestRepliesInTheSocketOutliveTheirValue(t *testing.T) {
 	s := start(t)
 	writer := visit(t, s)
-	for _, size := range []int{70 << 10, 3 << 20} {
+	for _, size := range []int{mem.LendableBytes, 70 << 10, 3 << 20} {
 		old, fresh := strings.Repeat("o", size), strings.Repeat("f", size)
 		for _, c := range []struct{ fill, read, change []string }{
 			{[]string{"SET", "k", old}, []string{"GET", "k"}, []string{"SET", "k", fresh}},
@@ -174,6 +175,35 @@ func TestRepliesInTheSocketOutliveTheirValue(t *testing.T) {
 			for range unread - 1 {
 				_, err := slow.Receive()
 				check(t, err)
+			}
+		}
+	}
+}
+
+// Lent texts, copied ones and short replies share system calls, and sockets fill in the middle of any.
+func TestLentTextsKeepTheirPlaceAmongOtherReplies(t *testing.T) {
+	s := start(t)
+	client, random := visit(t, s), rand.New(rand.NewPCG(1, 2))
+	sizes := []int{1, 500, 600, 9000, mem.LendableBytes, mem.LendableBytes + 1, 40_000, 300_000}
+	texts := make([]string, len(sizes))
+	for round := range 40 {
+		for i, size := range sizes {
+			if round == 0 || random.IntN(8) == 0 {
+				texts[i] = noise(byte(round), size)
+				client.do("SET", strconv.Itoa(i), texts[i])
+			}
+		}
+		asked := make([]int, 1+random.IntN(150))
+		for i := range asked {
+			asked[i] = random.IntN(len(sizes))
+			client.Send("GET", strconv.Itoa(asked[i]))
+		}
+		check(t, client.Flush())
+		for _, i := range asked {
+			reply, err := client.Receive()
+			check(t, err)
+			if reply.Text != texts[i] {
+				t.Fatalf("in round %d, the value of %d bytes came back changed", round, sizes[i])
 			}
 		}
 	}

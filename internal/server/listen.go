@@ -1,6 +1,7 @@
 package server
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -68,7 +69,8 @@ func (p *endpoint) openTCP(settings *config.Settings) error {
 		if strings.Contains(host, ":") {
 			network = "tcp6"
 		}
-		l, err := net.Listen(network, net.JoinHostPort(strings.TrimSuffix(host, "*"), strconv.Itoa(p.port(settings))))
+		listener := net.ListenConfig{Control: unpaceLoopback}
+		l, err := listener.Listen(context.Background(), network, net.JoinHostPort(strings.TrimSuffix(host, "*"), strconv.Itoa(p.port(settings))))
 		if err == nil {
 			p.listeners = append(p.listeners, l)
 		} else if !optional || errors.Is(err, syscall.EADDRINUSE) {

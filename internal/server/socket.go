@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/redstartdb/redstart/internal/base/mem"
+	"github.com/redstartdb/redstart/internal/server/splice"
 )
 
 // A socket is a client's connection, with or without TLS. Its reads and writes never wait, but for stream.
@@ -20,6 +21,7 @@ type socket struct {
 	aborted    atomic.Bool
 	stuck      bool         // it is watched for room, on its owner's account
 	patient    bool         // it reports input only once there is lowWaterBytes
+	paced      bool         // see isPaced
 	descriptor atomic.Int32 // fd, for other goroutines
 	// accepted is the socket as Go accepted it. After detach it only knows the addresses.
 	accepted net.Conn
@@ -52,7 +54,7 @@ func (s *socket) detach() error {
 	} else if err != nil {
 		return err
 	}
-	s.fd = fd
+	s.fd, s.paced = fd, isPaced(fd)
 	s.descriptor.Store(int32(fd))
 	if s.cipher != nil {
 		s.cipher.wire.fd = uintptr(fd)
@@ -102,29 +104,49 @@ const maxParts = 16
 // tryWriteParts lends the kernel those parts that may be lent, and has it copy the others.
 func (s *socket) tryWriteParts(parts [][]byte) (written int, err error) {
 	for s.cipher == nil && s.loop.splicer.Available() {
-		i := slices.IndexFunc(parts, mem.Lend)
-		if i < 0 {
+		from, to := s.lentRun(parts)
+		if from == to {
 			break
 		}
-		n, err := s.tryCopyParts(parts[:i], true)
+		n, err := s.tryCopyParts(parts[:from], true)
 		written += n
-		if err != nil || n < lengthOf(parts[:i]) {
+		if err != nil || n < lengthOf(parts[:from]) {
 			return written, err
 		}
-		text, rest := parts[i], parts[i+1:]
-		n, done := s.loop.splicer.Send(s.fd, text, len(rest) > 0 && len(rest[0]) > 0)
+		n, done := s.loop.splicer.Send(s.fd, parts[from:to], to < len(parts))
 		written += n
 		if !done {
-			parts = append([][]byte{text[n:]}, rest...)
+			parts = splice.Skip(parts[from:], n)
 			break
 		}
-		if n < len(text) {
+		if n < lengthOf(parts[from:to]) {
 			return written, nil
 		}
-		parts = rest
+		parts = parts[to:]
 	}
 	n, err := s.tryCopyParts(parts, false)
 	return written + n, err
+}
+
+// lentRun finds the first part that may be lent, and with it those on both sides that can be spliced too.
+func (s *socket) lentRun(parts [][]byte) (from, to int) {
+	from = slices.IndexFunc(parts, s.lend)
+	if from < 0 {
+		return 0, 0
+	}
+	to = from + 1
+	for from > 0 && len(parts[from-1]) <= splice.MaxCopiedBytes {
+		from--
+	}
+	for to < len(parts) && (len(parts[to]) <= splice.MaxCopiedBytes || s.lend(parts[to])) {
+		to++
+	}
+	return from, to
+}
+
+// lend spares a paced socket the smaller texts: lent pages make more packets than copied ones.
+func (s *socket) lend(text []byte) bool {
+	return (!s.paced || len(text) > mem.PinnableBytes) && mem.Lend(text)
 }
 
 func lengthOf(parts [][]byte) (bytes int) {

@@ -169,7 +169,7 @@ func (a *pageArena) take(pages uint32, owner uint32, class uint8, zero bool) (id
 	marked := pages
 	if class == largeClass {
 		marked = 1
-		for r := signpost(run.start()); r < run.start()+Ref(run.bytes()); r += PinnableBytes {
+		for r := signpost(run.start()); r < run.start()+Ref(run.bytes()); r += LendableBytes {
 			a.spanOfPage[r>>pageShift] = id
 		}
 	}

@@ -33,7 +33,7 @@ func (h *Heap) Pool() *Pool { return h.pool }
 // The copy is no data, so Used never counts it: a limit would evict keys for it.
 func (p *Pool) Borrow(n int) Ref {
 	h := Heap{pool: p, unsettledBytes: -RoundUp(n)}
-	return h.allocShared(n, false)
+	return h.allocShared(n)
 }
 
 // Return frees what Borrow has returned.
@@ -45,7 +45,7 @@ func (p *Pool) Return(r Ref) {
 // Alloc returns n bytes of unspecified content.
 func (h *Heap) Alloc(n int) Ref {
 	if n > maxCachedObject {
-		return h.allocShared(n, false)
+		return h.allocShared(n)
 	}
 	class := uint8(classOf(n))
 	h.Charge(int(classes[class].objectBytes))
@@ -59,7 +59,7 @@ func (h *Heap) Alloc(n int) Ref {
 
 // AllocClose is Alloc, next to what other Heaps get from it rather than among this one's own objects.
 // So the few small things that are read in every shard share their cache lines and pages.
-func (h *Heap) AllocClose(n int) Ref { return h.allocShared(n, false) }
+func (h *Heap) AllocClose(n int) Ref { return h.allocShared(n) }
 
 // AllocZeroed returns n bytes that are zero, through RoundUp(n). The pages of a
 // large allocation take no memory until they are written.
@@ -69,7 +69,14 @@ func (h *Heap) AllocZeroed(n int) Ref {
 		clear(r.Bytes(RoundUp(n)))
 		return r
 	}
-	return h.allocShared(n, true)
+	return h.AllocPages(n, true)
+}
+
+// AllocPages returns whole pages for n bytes, however few, so that they can be pinned. With zero, it is like AllocZeroed.
+func (h *Heap) AllocPages(n int, zero bool) Ref {
+	pages := (n + PageBytes - 1) >> pageShift
+	h.Charge(pages << pageShift)
+	return h.pool.takeSpan(uint32(pages), largeClass, zero).get().start()
 }
 
 // Clone returns a copy of the allocation that starts at r.
@@ -95,12 +102,11 @@ func (h *Heap) Realloc(r Ref, keep, n int) Ref {
 	return fresh
 }
 
-func (h *Heap) allocShared(n int, zero bool) Ref {
-	size := RoundUp(n)
-	h.Charge(size)
+func (h *Heap) allocShared(n int) Ref {
 	if n > maxSlabObject {
-		return h.pool.takeSpan(uint32(size>>pageShift), largeClass, zero).get().start()
+		return h.AllocPages(n, false)
 	}
+	h.Charge(RoundUp(n))
 	class := uint8(classOf(n))
 	c := &h.pool.classes[class]
 	c.mu.Lock()

@@ -6,6 +6,9 @@ import "os"
 // So an allocation that has been lent to it stays pinned for good, and its pages are replaced when it is freed.
 
 const (
+	// LendableBytes is the size from which on lending a text costs less than copying it.
+	LendableBytes = 16 << 10
+
 	// Replacing the pages costs about as much as this many copies.
 	readsBeforeLending = 4
 	// maxLentBytes are replaced in about a millisecond.
@@ -17,7 +20,7 @@ var canLend = !checked && os.Getpagesize() == PageBytes
 // Lend reports whether the kernel may keep referring to a text, which is either pinned or not in the arena.
 // It agrees for those that are read much more often than written.
 func Lend(text []byte) bool {
-	if len(text) <= PinnableBytes || !canLend || !inArena(text) {
+	if len(text) < LendableBytes || !canLend || !inArena(text) {
 		return false
 	}
 	s := signpost(RefOf(text)).span().get()

@@ -7,12 +7,9 @@ type Parcel struct {
 	kept bool
 }
 
-// parcelSpareShare says how much lies beyond a Parcel's buffer, at least.
-const parcelSpareShare = 2000
-
 // NewParcel returns a Parcel of n bytes, which are more than 64 KB. Until it is kept, it counts as Held but not as Used.
 func (p *Pool) NewParcel(n int) *Parcel {
-	id := p.takeSpan(uint32(RoundUp(n+n/parcelSpareShare+LineBytes)>>pageShift), largeClass, false)
+	id := p.takeSpan(uint32(RoundUp(n)>>pageShift), largeClass, false)
 	id.get().pins.Add(1)
 	return &Parcel{pin: Pin{id.get().start().Bytes(n), p, id}}
 }
@@ -20,8 +17,7 @@ func (p *Pool) NewParcel(n int) *Parcel {
 // Bytes returns the buffer, which must not be written once it has been kept.
 func (p *Parcel) Bytes() []byte { return p.pin.Bytes }
 
-// Keep makes a Parcel an allocation of the Heap, if text is nearly all of it and nobody has kept it yet. Otherwise it returns zero.
-// The last two bytes for each page of text lie beyond the buffer, and may be written at once. p may be nil.
+// Keep makes a Parcel an allocation of the Heap, if text is nearly all of it and nobody has kept it yet. Otherwise it returns zero. p may be nil.
 func (h *Heap) Keep(p *Parcel, text []byte) Ref {
 	if p == nil || p.kept {
 		return 0

@@ -11,8 +11,8 @@ const (
 // PinnableBytes is the size beyond which an allocation has pages of its own, and so can be pinned.
 const PinnableBytes = maxSlabObject
 
-// signpost is the first address from r on whose page names its span, if that is a large allocation. Any text that can be pinned has one.
-func signpost(r Ref) Ref { return (r + PinnableBytes - 1) &^ (PinnableBytes - 1) }
+// signpost is the first address from r on whose page names its span, if that has pages of its own. Any text of LendableBytes has one.
+func signpost(r Ref) Ref { return (r + LendableBytes - 1) &^ (LendableBytes - 1) }
 
 // A Pin keeps an allocation readable, with no lock, even if it is freed meanwhile. It then counts as Held, but not as Used.
 // The allocation's owner must ask Pinned before changing it. The zero Pin holds nothing.
@@ -22,7 +22,7 @@ type Pin struct {
 	span  spanID
 }
 
-// Pin pins the allocation that starts at r, which is larger than PinnableBytes, for the sake of some bytes in it.
+// Pin pins the allocation that starts at r, which has pages of its own, for the sake of some bytes in it.
 // Readers that share a Heap may call it at once.
 func (h *Heap) Pin(r Ref, bytes []byte) Pin { return h.pool.pin(r.span(), bytes) }
 

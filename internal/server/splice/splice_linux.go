@@ -12,6 +12,10 @@ const (
 	// maxPipes bounds the open files. Each is busy for microseconds at a time.
 	maxPipes  = 4
 	pipeBytes = 1 << 20
+
+	// maxVectors are given to the kernel at once.
+	maxVectors = 64
+	stageBytes = 4 * maxVectors * MaxCopiedBytes
 )
 
 // A Sender is safe for concurrent use. The zero Sender is ready.
@@ -23,28 +27,32 @@ type Sender struct {
 // A pipe carries references to pages. It is empty whenever it is unlocked.
 type pipe struct {
 	sync.Mutex
-	ends [2]int
-	open bool
+	ends    [2]int
+	open    bool
+	vectors [maxVectors]unix.Iovec
+	// stage has the copies of short parts. No byte of it is written twice: when it is full, its pages are replaced.
+	stage []byte
 }
 
 // Available reports whether Send is worth trying.
 func (s *Sender) Available() bool { return !s.refused.Load() }
 
-// Send writes what the socket takes of a text without waiting. With more, the caller is about to write again.
+// Send writes what the socket takes of some parts without waiting. With more, the caller is about to write again.
 // Unless it is done, the caller must copy the rest, which also finds any error.
-func (s *Sender) Send(socket int, text []byte, more bool) (written int, done bool) {
+func (s *Sender) Send(socket int, parts [][]byte, more bool) (written int, done bool) {
 	p := s.takePipe()
 	if p == nil {
 		return 0, false
 	}
 	defer p.Unlock()
-	for written < len(text) {
-		held, errno := p.fill(text[written:])
+	for parts = Skip(parts, 0); len(parts) > 0; {
+		held, errno := p.fill(parts)
 		if errno != 0 {
 			s.refused.Store(errno == syscall.ENOSYS || errno == syscall.EPERM)
 			return written, false
 		}
-		n, errno := p.drain(socket, held, more || written+held < len(text))
+		parts = Skip(parts, held)
+		n, errno := p.drain(socket, held, more || len(parts) > 0)
 		written += n
 		if n < held {
 			p.close() // That drops what it holds.
@@ -74,12 +82,44 @@ func (s *Sender) takePipe() *pipe {
 	return nil
 }
 
-func (p *pipe) fill(text []byte) (int, syscall.Errno) {
-	vector := unix.Iovec{Base: &text[0]}
-	vector.SetLen(len(text))
-	n, err := unix.Vmsplice(p.ends[1], []unix.Iovec{vector}, unix.SPLICE_F_NONBLOCK)
+func (p *pipe) fill(parts [][]byte) (held int, _ syscall.Errno) {
+	err := p.makeRoom()
+	if err == nil {
+		held, err = unix.Vmsplice(p.ends[1], p.describe(parts), unix.SPLICE_F_NONBLOCK)
+	}
 	errno, _ := err.(syscall.Errno)
-	return n, errno
+	return held, errno
+}
+
+// makeRoom leaves the stage with enough for one call of describe.
+func (p *pipe) makeRoom() (err error) {
+	switch {
+	case p.stage == nil:
+		p.stage, err = unix.Mmap(-1, 0, stageBytes, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
+	case cap(p.stage)-len(p.stage) < maxVectors*MaxCopiedBytes:
+		err = unix.Madvise(p.stage[:stageBytes], unix.MADV_DONTNEED)
+	default:
+		return nil
+	}
+	if err == nil {
+		p.stage = p.stage[:0]
+	}
+	return err
+}
+
+func (p *pipe) describe(parts [][]byte) []unix.Iovec {
+	vectors := p.vectors[:0]
+	for _, part := range parts[:min(len(parts), maxVectors)] {
+		if len(part) <= MaxCopiedBytes {
+			p.stage = append(p.stage, part...)
+			part = p.stage[len(p.stage)-len(part):]
+		}
+		if len(part) > 0 {
+			vectors = append(vectors, unix.Iovec{Base: &part[0]})
+			vectors[len(vectors)-1].SetLen(len(part))
+		}
+	}
+	return vectors
 }
 
 // drain goes on until the socket says that it is full, as only then will it report room.
@@ -108,6 +148,10 @@ func (p *pipe) close() {
 // Close frees a Sender that nobody uses any more.
 func (s *Sender) Close() {
 	for i := range s.pipes {
-		s.pipes[i].close()
+		p := &s.pipes[i]
+		p.close()
+		if p.stage != nil {
+			_ = unix.Munmap(p.stage[:stageBytes]) // It fails only for a bad range.
+		}
 	}
 }

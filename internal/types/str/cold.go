@@ -143,8 +143,7 @@ func (l *large) Compress(heap *mem.Heap, with *cold.Compressor) (more bool) {
 		t.dropPieces(heap)
 		return false
 	}
-	heap.Free(l.ref)
-	l.ref, l.text, l.counts, l.capacity = 0, 0, 0, 0
+	l.freeText(heap)
 	l.maybePinned.Store(false)
 	return false
 }

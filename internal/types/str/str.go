@@ -5,7 +5,7 @@
 //	text     packed: its bytes
 //	integer  packed: the number that it spells, in 1 to 8 little-endian bytes
 //	ascii    packed: short text, in seven bits to the byte; see ascii.go
-//	large    an Object, for more than value.MaxPackedBytes; see large.go
+//	large    an Object, for what is set to mem.LendableBytes or more, or outgrows an entry; see large.go
 //
 // Text that was edited into a number stays text. Packed text grows through the
 // allocator's size classes, which are geometric, so appending is amortised in every shape.
@@ -142,7 +142,7 @@ func unpackInt(packed []byte) int64 {
 
 // Overwrite is Set for n bytes that the caller fills.
 func (s String) Overwrite(n int, expireAt int64) []byte {
-	if n <= value.MaxPackedBytes {
+	if n < mem.LendableBytes {
 		return s.cell.PutExpiring(value.String, textForm, n, expireAt)
 	}
 	l, ok := s.cell.Object().(*large)
@@ -228,7 +228,7 @@ func (s String) SetBit(i int, set bool) (was, changed bool) {
 // CountBits returns the number of set bits in [from, to), which lies within the string.
 func (s String) CountBits(from, to int) int {
 	if s.cell.Form() == value.ObjectForm {
-		return s.large().countBits(from, to)
+		return s.large().countBits(s.cell.Heap(), from, to)
 	}
 	return bitvec.CountRange(s.Bytes(new(value.Digits)), from, to)
 }
@@ -249,10 +249,17 @@ func (s String) IndexBit(from, to int, set bool) int {
 
 // PrefetchByte starts loading a byte of a value, if that is a string which has it.
 func PrefetchByte(cell *value.Cell, at int, hint *value.Hint) {
-	if cell.Type() != value.String || cell.Form() == integerForm || cell.Form() == asciiForm {
-		return
+	var text []byte
+	switch {
+	case cell.Type() != value.String:
+	case cell.Form() == textForm:
+		text = cell.Packed()
+	case cell.Form() == value.ObjectForm:
+		if l := Of(cell).large(); !l.isCold() {
+			text = l.text.Bytes(l.length)
+		}
 	}
-	if text := Of(cell).Bytes(nil); uint(at) < uint(len(text)) {
+	if uint(at) < uint(len(text)) {
 		hint.Want(text[at : at+1])
 	}
 }

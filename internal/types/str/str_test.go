@@ -18,7 +18,7 @@ import (
 
 // offsets lie near the start, the largest packed string, or the boundary of a block.
 var offsets = rapid.Custom(func(t *rapid.T) int {
-	near := rapid.SampledFrom([]int{0, 255, value.MaxPackedBytes, 17 * blockBytes, 19 * blockBytes, 40 * blockBytes})
+	near := rapid.SampledFrom([]int{0, 255, mem.LendableBytes, value.MaxPackedBytes, 17 * blockBytes, 19 * blockBytes, 40 * blockBytes})
 	return max(0, near.Draw(t, "near")+rapid.IntRange(-3, 3).Draw(t, "by"))
 })
 
