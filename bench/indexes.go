@@ -1,13 +1,10 @@
 package main
 
-import "strings"
-
 // This family needs a peer with Redis's modules. Its one index has a document for each key.
 // The other index covers no keys, and takes the changes of definitions.
 func init() {
-	vector := strings.Repeat("{text:3}?", 32) // floats from 0.5 to 1
 	literals["@nearest"] = "*=>[KNN 10 @v $v]"
-	document := "title w{any:$size} body w{any:$size}-w{any:$size}-common city c{any:$size} price {any:1000} place {float:2},{float:2} v " + vector
+	const document = "title w{any:$size} body w{any:$size}-w{any:$size}-common city c{any:$size} price {any:1000} place {float:2},{float:2} v {vector:32}"
 	families = append(families, family{
 		name: "search", sizes: []size{{"small", 104, 10}, {"large", 20_000, 200}},
 		setUp: `FT.CREATE i PREFIX 1 k: SCHEMA title TEXT body TEXT city TAG price NUMERIC SORTABLE place GEO v VECTOR FLAT 6 TYPE FLOAT32 DIM 32 DISTANCE_METRIC L2
@@ -22,10 +19,10 @@ func init() {
 		~FT.SEARCH tag: FT.SEARCH i @@city:{c{any:$size}} NOCONTENT
 		~FT.SEARCH sorted: FT.SEARCH i common SORTBY price RETURN 1 price
 		~FT.SEARCH highlighted: FT.SEARCH i w{any:$size} RETURN 1 body HIGHLIGHT
-		~FT.SEARCH nearest: FT.SEARCH i @nearest PARAMS 2 v ` + vector + ` NOCONTENT DIALECT 2
+		~FT.SEARCH nearest: FT.SEARCH i @nearest PARAMS 2 v {vector:32} NOCONTENT DIALECT 2
 		~FT.AGGREGATE i * GROUPBY 1 @@city REDUCE AVG 1 @@price AS mean
 		~FT.AGGREGATE rows: FT.AGGREGATE i w{any:$size} LOAD 1 title LIMIT 0 10
-		~FT.HYBRID i SEARCH w{any:$size} VSIM @@v $v PARAMS 2 v ` + vector + `
+		~FT.HYBRID i SEARCH w{any:$size} VSIM @@v $v PARAMS 2 v {vector:32}
 		FT.FACETS i w{any:$size} FIELDS 1 city
 		~FT.PROFILE i SEARCH QUERY w{any:$size} NOCONTENT
 		FT.EXPLAIN i w{any:$size}|w{any:$size}

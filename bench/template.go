@@ -10,6 +10,7 @@ package main
 //	{hot:N}    is like any, but skewed: the number of rank k comes up in proportion to 1/k
 //	{float:N}  is a fraction below N, with all its digits
 //	{text:N}   is N random letters
+//	{vector:N} is the bytes of N random float32s
 //
 // A number may be followed by %N, /N or *N, then by +N, and then by |uuid, |id64 or |padded,
 // which write it as a UUID, as a sparse 63-bit id, or with six digits.
@@ -120,6 +121,13 @@ func (g *generator) piece(source string, n int, operator string, operand, offset
 	switch source {
 	case "text":
 		return func(dst []byte) []byte { return append(dst, letters[g.random.IntN(len(letters)-n):][:n]...) }
+	case "vector":
+		return func(dst []byte) []byte {
+			for range n {
+				dst = binary.LittleEndian.AppendUint32(dst, math.Float32bits(float32(g.random.NormFloat64())))
+			}
+			return dst
+		}
 	case "float":
 		return func(dst []byte) []byte { return strconv.AppendFloat(dst, g.random.Float64()*float64(n), 'f', -1, 64) }
 	}

@@ -183,6 +183,9 @@ func (c *Call) databaseReplaced(db int, old, fresh *keyspace.Database) {
 func (c *Call) ChangedServer() {
 	c.changed = true
 	c.Engine.Keyspace.Shard(0).Changes++
+	if c.Engine.journal.Load() == nil {
+		return
+	}
 	for id := range keyspace.Shards {
 		c.worker.involve(c.Engine.Keyspace.Shard(keyspace.ShardID(id)))
 	}

@@ -186,12 +186,13 @@ func (w *walker) scan(q *Query, n int) {
 	w.exact, w.ids, w.ranked = false, w.ids[:0], w.ranked[:0]
 	r, opening := w.newRanking(q, 1), true
 	flush := func(last bool) {
-		for i, distance := range w.measure(q.Vector, w.ids) {
-			if opening {
+		distances := w.measure(q.Vector, w.ids)
+		if opening {
+			for i, distance := range distances {
 				w.ranked = append(w.ranked, candidateOf(w.ids[i], distance))
-			} else {
-				r.offer(w.ids[i], distance)
 			}
+		} else {
+			r.offerMeasured(w.ids, distances)
 		}
 		if w.ids = w.ids[:0]; opening && (last || len(w.ranked) >= openingLen) {
 			opening = false
@@ -199,10 +200,7 @@ func (w *walker) scan(q *Query, n int) {
 		}
 	}
 	unchecked := 0
-	add := func(id ID) bool {
-		if w.ids = append(w.ids, id); len(w.ids) < scanBatch {
-			return true
-		}
+	next := func() (more bool) {
 		flush(false)
 		if unchecked += scanBatch * len(q.Vector.codes); unchecked < checkBytes || q.MayGoOn == nil {
 			return true
@@ -211,15 +209,55 @@ func (w *walker) scan(q *Query, n int) {
 		return q.MayGoOn()
 	}
 	if q.Candidates != nil {
-		q.Candidates(add)
+		q.Candidates(func(id ID) bool {
+			w.ids = append(w.ids, id)
+			return len(w.ids) < scanBatch || next()
+		})
 	} else {
-		for id := range ID(n) {
-			if !add(id) {
-				break
+		for from, more := 0, true; from < n && more; from += scanBatch {
+			ids := slices.Grow(w.ids, scanBatch)[:min(scanBatch, n-from)]
+			for i := range ids {
+				ids[i] = ID(from + i)
 			}
+			w.ids = ids
+			more = len(ids) == scanBatch && next()
 		}
 	}
 	flush(true)
+}
+
+// offerMeasured takes the vectors that were measured last. The widest margin among them rules out most with one comparison.
+func (r *ranking) offerMeasured(ids []ID, distances []float32) {
+	beyond := float32(math.Inf(1))
+	if !r.final {
+		var errorBits, normBits uint32 // Floats that are not negative are in the order of their bits.
+		for _, ref := range r.heads[:len(ids)] {
+			h := mem.As[head](ref)
+			errorBits, normBits = max(errorBits, math.Float32bits(h.error)), max(normBits, math.Float32bits(h.norm))
+		}
+		beyond = r.hopeless(&head{error: math.Float32frombits(errorBits), norm: math.Float32frombits(normBits)})
+	}
+	for i, distance := range distances {
+		if !(distance > beyond) {
+			r.offer(ids[i], distance)
+		}
+	}
+}
+
+// hopeless returns a coarse distance beyond which no vector with at most some error and norm is within the cutoff.
+// A margin grows ever more slowly with the distance, so once a distance less its margin has passed the cutoff it stays past it.
+func (r *ranking) hopeless(worst *head) float32 {
+	const rounding = 1.0 / 1024
+	margin := func(coarse float32) float32 { return r.x.margin(&r.query.Vector.head, worst, coarse, r.share) }
+	cutoff := float32(r.cutoff + math.Abs(r.cutoff)*rounding)
+	if r.x.Metric != InnerProduct {
+		cutoff = max(cutoff, 0)
+	}
+	far := cutoff + 4*margin(cutoff)
+	if near := cutoff + margin(far)*(1+rounding); near <= far {
+		return near
+	}
+	return float32(math.Inf(1))
 }
 
 // offerBestFirst begins with the nearest few, so that the cutoff is tight before the others come.

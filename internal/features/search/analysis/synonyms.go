@@ -57,7 +57,7 @@ func (s *Synonyms) Words() (words []string) {
 // A Membership puts a word into a group.
 type Membership struct{ Word, Group string }
 
-// With returns Synonyms with more words in groups.
+// With returns Synonyms with more words in groups, which are s if it has them all.
 func (s *Synonyms) With(more []Membership) *Synonyms {
 	top := &Synonyms{map[string][]string{}, map[string][]string{}, s.Len(), s}
 	term := string(SynonymMark)
@@ -77,6 +77,9 @@ func (s *Synonyms) With(more []Membership) *Synonyms {
 			members = slices.Clip(s.Members(term))
 		}
 		top.groups[word], top.members[term] = append(slices.Clip(terms), term), append(members, word)
+	}
+	if len(top.groups) == 0 {
+		return s
 	}
 	for top.older != nil && 2*len(top.groups) >= len(top.older.groups) {
 		below := top.older

@@ -104,7 +104,9 @@ func (t *Catalog) replace(name string, fresh *Index) {
 		fresh.Dialects.Store(old[i].Dialects.Load())
 	}
 	t.indexes.Store(&all)
-	if found && (fresh == nil || fresh.store != old[i].store) {
+	if found && fresh != nil && fresh.store == old[i].store {
+		return // Builds and background work go by the store.
+	} else if found {
 		old[i].drop()
 	}
 	if len(old) == 0 && len(all) > 0 {

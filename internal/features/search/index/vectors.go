@@ -42,8 +42,13 @@ func (v *View) BySerial(serial uint64) (Doc, bool) {
 	column, last := &v.parts[i].Numbers[serialColumn], v.parts[i].Docs-1
 	from, to := max(last-int(column.Most-wanted), 0), min(int(wanted-column.Least), last)
 	if column.Most-column.Least == float64(last) {
-		return docOf(i, uint16(from)), v.visible(i).Has(uint16(from))
+		return docOf(i, uint16(from)), v.isVisible(i, uint16(from))
 	}
 	low := uint16(from + sort.Search(to-from, func(j int) bool { return column.At(uint16(from+j), 0) >= wanted }))
-	return docOf(i, low), column.At(low, 0) == wanted && v.visible(i).Has(low)
+	return docOf(i, low), column.At(low, 0) == wanted && v.isVisible(i, low)
+}
+
+func (v *View) isVisible(part int, low uint16) bool {
+	visible := v.visible(part)
+	return visible.Len == v.parts[part].Docs || visible.Has(low)
 }
