@@ -56,6 +56,8 @@ type Command struct {
 	StoresLinks func(args [][]byte) bool
 	// KeyFlagsFor, if set, returns what one call does with a key that is declared with VariableFlags.
 	KeyFlagsFor func(args [][]byte) KeyFlags
+	// NeedsLeader, if set, reports whether a read uses what only a group's leader keeps. It runs inside the gate.
+	NeedsLeader func(args [][]byte) bool
 	// Secret, if set, reports whether argument i must be kept from SLOWLOG and MONITOR.
 	Secret func(args [][]byte, i int) bool
 

@@ -89,6 +89,7 @@ func TestClients(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, *grouptest.Group){
 		"roles": testRoles, "handover": testHandover, "no majority": testNoMajority, "failover client": testFailoverClient, "every command": testEveryCommand,
 		"forwarding": testForwarding, "pipelines": testPipelines, "waiting": testWaitingThroughFailover, "users": testUsers, "old copy": testOldCopy,
+		"search": testSearchOnFollower,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

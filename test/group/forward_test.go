@@ -196,3 +196,24 @@ func testUsers(t *testing.T, g *grouptest.Group) {
 	await(t, leader, "AUTH doomed any", "WRONGPASS")
 	expect(t, leader, "AUTH shop pebble", "OK")
 }
+
+// testSearchOnFollower demands that the leader, which drops an idle index with its documents, sees every use of it.
+func testSearchOnFollower(t *testing.T, g *grouptest.Group) {
+	leader := g.Leader()
+	follower := g.Others(leader)[0]
+	conn := follower.Dial()
+	converse(t, conn, "FT.CREATE brief TEMPORARY 1000 SCHEMA t TEXT", "OK", "FT.ALIASADD short brief", "OK", "HSET a t x", "1", "HSET b t x", "1")
+	uses := func() int64 { return leader.Try("FT.INFO brief").Get("number_of_uses").Int }
+	expect(t, follower, "EXISTS b", "1")
+	for _, query := range []string{"FT.SEARCH brief x", "FT.AGGREGATE short *", "READONLY; FT.SEARCH short x"} {
+		before := uses()
+		if reply := follower.Try(query); reply.Err() != nil || uses() != before+2 { // Asking is a use too.
+			t.Errorf("the leader has not seen %s, which gave %s", query, show(reply))
+		}
+	}
+	converse(t, conn, "FT.CREATE lasting SCHEMA t TEXT", "OK")
+	id := follower.Try("FT.AGGREGATE lasting * LOAD 1 t WITHCURSOR COUNT 1").At(1).Text
+	if reply := g.Others(leader)[1].Try("FT.CURSOR READ lasting " + id); reply.Err() != nil {
+		t.Errorf("another member cannot read the cursor: %v", reply.Err())
+	}
+}

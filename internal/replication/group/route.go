@@ -1,7 +1,6 @@
 package group
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/redstartdb/redstart/internal/engine"
@@ -38,7 +37,7 @@ func (m *Member) routeOf(c *engine.Call) forward.Route {
 func (m *Member) routeOfCommand(s *engine.Session, cmd *engine.Command, args [][]byte, flags engine.Flags, hasKeys bool) forward.Route {
 	isScript := cmd.Group == "scripting" && cmd.Parent == nil
 	switch {
-	case flags.Has(engine.Write), cmd.Group == "search" && usesCursor(cmd, args):
+	case flags.Has(engine.Write), cmd.NeedsLeader != nil && cmd.NeedsLeader(args):
 		return forward.Leader
 	case isScript && (!s.ReadsFollower || !flags.Has(engine.ReadOnly) || cmd.Name == "evalsha_ro"):
 		return forward.Leader // Its cache is the one that clients fill.
@@ -59,11 +58,6 @@ func (m *Member) routeOfCommand(s *engine.Session, cmd *engine.Command, args [][
 		return forward.Read
 	}
 	return forward.Local
-}
-
-// usesCursor reports whether a search command opens or reads a cursor. The leader keeps those, as any read may be left to it.
-func usesCursor(cmd *engine.Command, args [][]byte) bool {
-	return strings.HasPrefix(cmd.FullName, "ft.cursor|") || slices.ContainsFunc(args, func(arg []byte) bool { return engine.Is(arg, "withcursor") })
 }
 
 // usesData reports whether a command may read or change what the group stores.

@@ -16,7 +16,7 @@ func (h *handlers) closeCursorsAtEnd(ctx context.Context) {
 }
 
 func (h *handlers) cursorCommand() *engine.Command {
-	return &engine.Command{
+	cmd := &engine.Command{
 		Name: "ft.cursor", Arity: -2, Summary: "Reads the rows of FT.AGGREGATE ... WITHCURSOR.",
 		Subcommands: []*engine.Command{{
 			Name: "read", Arity: -4, Flags: engine.ReadOnly, Run: h.readCursor, Syntax: "index cursor [COUNT count]", Tips: "request_policy:special",
@@ -29,6 +29,10 @@ func (h *handlers) cursorCommand() *engine.Command {
 			Summary: "Has no meaning here, as cursors go as soon as they have been idle for too long.", Complexity: "O(1)",
 		}},
 	}
+	for _, sub := range cmd.Subcommands {
+		sub.NeedsLeader = func([][]byte) bool { return true }
+	}
+	return cmd
 }
 
 // useCursor calls use if the cursor in the arguments exists and is the user's. As on Redis, any index will do for its name.

@@ -50,6 +50,9 @@ func Commands(e *engine.Engine) []*engine.Command {
 	)...)
 	for _, cmd := range commands {
 		cmd.Capitals = true
+		if cmd.Keys == nil {
+			cmd.NeedsLeader = h.needsLeader
+		}
 	}
 	h.store(e, commands)
 	e.Go(h.dropIdle(e))
@@ -59,6 +62,16 @@ func Commands(e *engine.Engine) []*engine.Command {
 		h.spread(commands)
 	}
 	return append(commands, internal...)
+}
+
+// needsLeader reports whether a command opens a cursor, or names a TEMPORARY index. The leader
+// keeps the cursors, as any read may be left to it, and drops an index that it has not seen used.
+func (h *handlers) needsLeader(args [][]byte) bool {
+	if len(args) < 2 {
+		return false
+	}
+	x := h.find(args[1])
+	return x != nil && x.Temporary || slices.ContainsFunc(args, func(arg []byte) bool { return engine.Is(arg, "withcursor") })
 }
 
 // discard removes an index and its cursors.
