@@ -73,9 +73,6 @@ func (w *worker) pop() {
 // KeyIndexes returns the indexes of the command's keys in Args.
 func (c *Call) KeyIndexes() []int { return c.request.keys }
 
-// KeyHash is the hash of the argument at one of KeyIndexes.
-func (c *Call) KeyHash(i int) uint64 { return c.request.hashes[i] }
-
 // RequestBytes is the length of the request.
 func (c *Call) RequestBytes() int { return c.request.size() }
 

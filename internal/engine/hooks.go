@@ -95,8 +95,9 @@ type Observer struct {
 	Starting func(*Call)
 	Ran      func(c *Call, err error)
 	Slow     func(c *Call, elapsed time.Duration)
-	// Measured comes after Ran, with what the command cost.
-	Measured func(c *Call, elapsed time.Duration, replyBytes int)
+	// Measured gets the costs of one or more commands, before their replies are sent, but maybe without their locks.
+	// A script counts as one command, and a transaction as its commands.
+	Measured func(last *Call, costs []Cost)
 	// Refused is a command, key, channel or login that a user was denied.
 	Refused func(*Call, acl.Refusal)
 
@@ -153,7 +154,7 @@ func (e *Engine) editObservers(edit func([]*Observer) []*Observer) {
 			}
 		}
 	}
-	l.surround = len(l.starting)+len(l.storing)+len(l.ran)+len(l.measured) > 0
+	l.surround = len(l.starting)+len(l.storing)+len(l.ran) > 0
 	e.observers.Store(l)
 }
 

@@ -17,6 +17,7 @@ func (w *worker) runRoutine(s *Session, requests []request) (n int) {
 		return 0
 	}
 	c := w.push(s, FromClient, &requests[0], &s.Reply)
+	w.routineCall = c
 	restricted := !s.User.Unrestricted()
 	for r := &requests[0]; w.runNext(c, r, restricted); {
 		n++
@@ -35,7 +36,10 @@ func (w *worker) runRoutine(s *Session, requests []request) (n int) {
 			w.unlock()
 		}
 	}
-	s.LastCommand, s.ActiveAt = c.Command, w.now
+	s.LastCommand, s.ActiveAt, w.routineCall = c.Command, w.now, nil
+	if len(w.costs) > 0 {
+		w.reportCosts(c)
+	}
 	w.pop()
 	w.finish(s)
 	return n

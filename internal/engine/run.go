@@ -37,8 +37,8 @@ func (w *worker) run(c *Call) (err error) {
 	}
 	elapsed := ticks.Duration(w.tick - startTick)
 	w.account(c, elapsed, err != nil)
-	if observers.surround {
-		c.measured(observers.measured, elapsed, start)
+	if len(observers.measured) > 0 {
+		w.noteCost(c, elapsed, start)
 	}
 	if w.samples.Full() || int64(elapsed) >= w.engine.slowNanos.Load() {
 		w.report(c, elapsed)
@@ -88,12 +88,6 @@ func (w *worker) conclude(c *Call, observers []*Observer, err error) {
 		w.revisit(c)
 	}
 	c.charges.end()
-}
-
-func (c *Call) measured(observers []*Observer, elapsed time.Duration, start resp.Mark) {
-	for _, o := range observers {
-		o.Measured(c, elapsed, c.Reply.LenSince(start))
-	}
 }
 
 // account counts a finished command. Follow it with report, unless the samples have room and the command was quick.

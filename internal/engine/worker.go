@@ -45,6 +45,9 @@ type worker struct {
 	ready   []readyQueue
 	walked  []*waitQueue
 	samples stats.Samples
+	costs   []Cost
+	// routineCall is the one that runRoutine is using, if any.
+	routineCall *Call
 
 	kept sysmem.Meter // see Call.Keep
 

@@ -82,32 +82,34 @@ func (s *survey) end(c *engine.Call) {
 	}
 }
 
-// measured counts a script as one command on its declared keys, and a transaction as its commands.
-func (s *survey) measured(c *engine.Call, elapsed time.Duration, replyBytes int) {
-	if c.Origin == engine.FromScript || c.Origin == engine.FromSystem || c.Command.FullName == "exec" ||
-		c.Command.Parent != nil && c.Command.Parent.Name == "hotkeys" || s.duration > 0 && !s.active(c) {
+func (s *survey) measured(last *engine.Call, commands []engine.Cost) {
+	if parent := last.Command.Parent; parent != nil && parent.Name == "hotkeys" || s.duration > 0 && !s.active(last) {
 		return
 	}
-	cost, keys := costs{int64(elapsed), int64(c.RequestBytes() + replyBytes)}, c.KeyIndexes()
-	l := &s.lanes[c.Lane()&(len(s.lanes)-1)]
+	l := &s.lanes[last.Lane()&(len(s.lanes)-1)]
 	l.Lock()
-	l.all.add(cost)
-	if s.slots == nil || len(keys) > 0 && s.slots.Has(slot.Of(c.Args[keys[0]])) {
-		l.selected.add(cost)
-		if s.ratio == 1 || l.keys.below(s.ratio) == 0 {
-			l.sample(c, keys, cost)
+	defer l.Unlock()
+	for i := range commands {
+		command := &commands[i]
+		cost := costs{int64(command.Elapsed), int64(command.Bytes)}
+		l.all.add(cost)
+		if s.slots == nil || command.Keys() > 0 && s.slots.Has(slot.Of(command.KeyName(0))) {
+			l.selected.add(cost)
+			if s.ratio == 1 || l.keys.below(s.ratio) == 0 {
+				l.sample(command, cost)
+			}
 		}
 	}
-	l.Unlock()
 }
 
-func (l *lane) sample(c *engine.Call, keys []int, cost costs) {
+func (l *lane) sample(command *engine.Cost, cost costs) {
 	l.sampled.add(cost)
-	if n := int64(len(keys)); n > 1 {
-		cost = costs{cost[cpuNanos] / n, cost[netBytes] / n}
+	keys := command.Keys()
+	if keys > 1 {
+		cost = costs{cost[cpuNanos] / int64(keys), cost[netBytes] / int64(keys)}
 	}
-	for _, i := range keys {
-		l.keys.add(c.KeyHash(i), c.Args[i], cost)
+	for n := range keys {
+		l.keys.add(command.KeyHash(n), command.KeyName(n), cost)
 	}
 }
 

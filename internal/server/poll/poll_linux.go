@@ -126,6 +126,10 @@ func (p *Poller) Linger(events *Events) {
 // machine costs a quarter of a lone client's request. So one timer ends whichever wait it finds.
 func (p *Poller) LingerAlone(events *Events) {
 	if !p.timerRuns.Load() {
+		p.Poll(events) // A server that always finds work needs no timer.
+		if events.Len > 0 {
+			return
+		}
 		if unix.TimerfdSettime(p.timer, 0, &unix.ItimerSpec{Value: unix.NsecToTimespec(LingerTime.Nanoseconds())}, nil) != nil {
 			p.Linger(events)
 			return
