@@ -1,7 +1,6 @@
 package commands_test
 
 import (
-	"log/slog"
 	"math/rand/v2"
 	"strconv"
 	"strings"
@@ -12,22 +11,14 @@ import (
 	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/base/table"
 	"github.com/redstartdb/redstart/internal/commands"
-	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/engine/enginetest"
 	"github.com/redstartdb/redstart/internal/keyspace"
 	"github.com/redstartdb/redstart/internal/protocol/resp"
 )
 
 func newEngine(t testing.TB) *engine.Engine {
-	settings, err := config.Parse(nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	e, err := engine.New(settings, slog.New(slog.DiscardHandler), time.Now)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(e.Close)
+	e := enginetest.Bare(t, time.Now)
 	if err := commands.Install(e, commands.Mode{}); err != nil {
 		t.Fatal(err)
 	}

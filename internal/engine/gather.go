@@ -36,9 +36,6 @@ const errCannotGather Error = "Can not run multi sharded command inside a multi 
 // Spread reports whether Gather would ask other groups.
 func (c *Call) Spread() bool { return c.Engine.Groups != nil && c.Engine.Groups.Spread(c.Command) }
 
-// OwnArgs returns a copy of Args that outlives the handler.
-func (c *Call) OwnArgs() [][]byte { return cloneArgs(c.Args) }
-
 func cloneArgs(args [][]byte) [][]byte {
 	own, text := make([][]byte, len(args)), bytes.Join(args, nil)
 	for i, arg := range args {

@@ -1,7 +1,6 @@
 package concurrency
 
 import (
-	"log/slog"
 	"net"
 	"strconv"
 	"strings"
@@ -10,23 +9,15 @@ import (
 
 	"github.com/redstartdb/redstart/internal/base/table"
 	"github.com/redstartdb/redstart/internal/commands"
-	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/engine/enginetest"
 	"github.com/redstartdb/redstart/internal/keyspace"
 	"github.com/redstartdb/redstart/internal/protocol/resp"
 )
 
 // newEngine returns an engine with every command, for tests that must see who waits for whom.
 func newEngine(t testing.TB, clock func() time.Time, more ...*engine.Command) *engine.Engine {
-	settings, err := config.Parse(nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	e, err := engine.New(settings, slog.New(slog.DiscardHandler), clock)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(e.Close)
+	e := enginetest.Bare(t, clock)
 	if err := commands.Install(e, commands.Mode{More: more}); err != nil {
 		t.Fatal(err)
 	}

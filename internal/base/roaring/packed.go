@@ -20,12 +20,6 @@ func (p *Packed) At(low uint16) uint64 {
 	return p.Words[at/64] >> (at % 64) & p.mask()
 }
 
-// Put sets the number of an id to one that fits.
-func (p *Packed) Put(low uint16, n uint64) {
-	at := uint(low) << (p.LogBits & 7)
-	p.Words[at/64] = p.Words[at/64]&^(p.mask()<<(at%64)) | n<<(at%64)
-}
-
 // Between returns the ids of v whose number is from first to last. Those must fit, and each id must have one.
 func (s *Sieve) Between(v View, p *Packed, first, last uint64) View {
 	if v.Bits == nil {

@@ -22,8 +22,8 @@ func TestBetweenInEveryShape(t *testing.T) {
 		var lows, want []uint16
 		for i := random.IntN(9); i < 64*words && len(lows) < MaxArrayLen; i += 1 + random.IntN(min(words, 70)) {
 			n := []uint64{draw(), first, last}[random.IntN(5)/3*random.IntN(3)]
-			p.Put(uint16(i), draw())
-			p.Put(uint16(i), n)
+			p.put(uint16(i), draw())
+			p.put(uint16(i), n)
 			if lows = append(lows, uint16(i)); first <= n && n <= last {
 				want = append(want, uint16(i))
 			}
@@ -42,4 +42,10 @@ func TestBetweenInEveryShape(t *testing.T) {
 		dense.Len = bitvec.Count(mem.BytesOf(dense.Bits))
 		check("portable bits", dense.LowsIn(room))
 	}
+}
+
+// put sets the number of an id to one that fits.
+func (p *Packed) put(low uint16, n uint64) {
+	at := uint(low) << (p.LogBits & 7)
+	p.Words[at/64] = p.Words[at/64]&^(p.mask()<<(at%64)) | n<<(at%64)
 }

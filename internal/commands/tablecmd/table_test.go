@@ -10,7 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/redstartdb/redstart/internal/commands/tablecmd"
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/protocol/client"
@@ -54,7 +53,7 @@ func TestReferenceIsCurrent(t *testing.T) {
 	old, err := os.ReadFile(path)
 	check(t, err)
 	head, _, _ := strings.Cut(string(old), mark)
-	if want := head + mark + tablecmd.Reference(table); *update {
+	if want := head + mark + reference(table); *update {
 		check(t, os.WriteFile(path, []byte(want), 0o644))
 	} else if string(old) != want {
 		t.Error("docs/commands.md is out of date: run go test ./internal/commands/tablecmd -update")

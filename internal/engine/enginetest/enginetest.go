@@ -22,17 +22,23 @@ type Engine struct {
 	journal journal
 }
 
-// New returns an engine that has the given commands, those of the families, and those of transactions.
-func New(t testing.TB, commands []*engine.Command, families ...func(*engine.Engine) []*engine.Command) *Engine {
-	settings, err := config.Parse(nil)
+// Bare returns an engine that has no commands yet, and is closed when the test ends.
+func Bare(t testing.TB, clock func() time.Time, flags ...string) *engine.Engine {
+	settings, err := config.Parse(flags)
 	if err != nil {
 		t.Fatal(err)
 	}
-	e := &Engine{t: t}
-	if e.Engine, err = engine.New(settings, slog.New(slog.DiscardHandler), func() time.Time { return time.Unix(1, 0) }); err != nil {
+	e, err := engine.New(settings, slog.New(slog.DiscardHandler), clock)
+	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(e.Close)
+	return e
+}
+
+// New returns an engine that has the given commands, those of the families, and those of transactions.
+func New(t testing.TB, commands []*engine.Command, families ...func(*engine.Engine) []*engine.Command) *Engine {
+	e := &Engine{Engine: Bare(t, func() time.Time { return time.Unix(1, 0) }), t: t}
 	for _, family := range families {
 		commands = append(commands, family(e.Engine)...)
 	}

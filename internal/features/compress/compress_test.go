@@ -2,7 +2,6 @@ package compress_test
 
 import (
 	"fmt"
-	"log/slog"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -12,7 +11,6 @@ import (
 	"time"
 
 	"github.com/redstartdb/redstart/internal/commands"
-	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/engine/enginetest"
 	"github.com/redstartdb/redstart/internal/keyspace"
@@ -29,16 +27,8 @@ type server struct {
 }
 
 func start(t *testing.T, flags ...string) *server {
-	settings, err := config.Parse(flags)
-	if err != nil {
-		t.Fatal(err)
-	}
 	s := &server{t: t}
-	e, err := engine.New(settings, slog.New(slog.DiscardHandler), func() time.Time { return time.Unix(6000+s.seconds.Load(), 0) })
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(e.Close)
+	e := enginetest.Bare(t, func() time.Time { return time.Unix(6000+s.seconds.Load(), 0) }, flags...)
 	if err := commands.Install(e, commands.Mode{}); err != nil {
 		t.Fatal(err)
 	}

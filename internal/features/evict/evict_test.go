@@ -3,7 +3,6 @@ package evict_test
 import (
 	"bytes"
 	"fmt"
-	"log/slog"
 	"math/rand/v2"
 	"runtime"
 	"strconv"
@@ -15,7 +14,6 @@ import (
 	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/base/sysmem"
 	"github.com/redstartdb/redstart/internal/commands"
-	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/engine/enginetest"
 	"github.com/redstartdb/redstart/internal/features/upkeep"
@@ -31,16 +29,9 @@ type cache struct {
 }
 
 func start(t *testing.T, flags ...string) *cache {
-	settings, err := config.Parse(append(flags, "--value-compression", "no")) // These values would shrink to nothing.
-	if err != nil {
-		t.Fatal(err)
-	}
 	c := &cache{t: t}
-	e, err := engine.New(settings, slog.New(slog.DiscardHandler), func() time.Time { return time.Unix(1000+c.seconds.Load(), 0) })
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(e.Close)
+	flags = append(flags, "--value-compression", "no") // These values would shrink to nothing.
+	e := enginetest.Bare(t, func() time.Time { return time.Unix(1000+c.seconds.Load(), 0) }, flags...)
 	if err := commands.Install(e, commands.Mode{}); err != nil {
 		t.Fatal(err)
 	}

@@ -1,27 +1,16 @@
 package hotkeys_test
 
 import (
-	"log/slog"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/redstartdb/redstart/internal/commands"
-	"github.com/redstartdb/redstart/internal/config"
-	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/engine/enginetest"
 )
 
 func start(t *testing.T, now *time.Time) enginetest.Client {
-	settings, err := config.Parse(nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	e, err := engine.New(settings, slog.New(slog.DiscardHandler), func() time.Time { return *now })
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(e.Close)
+	e := enginetest.Bare(t, func() time.Time { return *now })
 	if err := commands.Install(e, commands.Mode{}); err != nil {
 		t.Fatal(err)
 	}

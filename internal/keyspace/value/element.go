@@ -38,11 +38,3 @@ func (e Element) Append(dst []byte) []byte {
 	}
 	return append(dst, e.Text...)
 }
-
-// Integer returns the number that the element spells in canonical form, however it is kept.
-func (e Element) Integer() (int64, bool) {
-	if e.IsInt {
-		return e.Int, true
-	}
-	return number.ParseInt(e.Text)
-}

@@ -186,7 +186,6 @@ func TestIOErrorIsFinal(t *testing.T) {
 				t.Errorf("after a failed %s: %v", failing, err)
 			}
 		}
-		<-j.Log().Failed()
 	}
 }
 

@@ -56,7 +56,6 @@ type Log struct {
 	fs      vfs.FS
 	dir     string
 	options Options
-	failed  chan struct{}
 
 	// syncMu is taken before mu, to sync or close files. Appends go on during a sync.
 	syncMu sync.Mutex
@@ -71,7 +70,6 @@ type Log struct {
 	overdue  int64 // of that, what was promised before the last Reserve
 	scratch  []byte
 	pins     map[*Pin]struct{}
-	grown    chan struct{} // if a reader waits, closed at the next change
 	err      error
 }
 
@@ -82,16 +80,9 @@ func (l *Log) fail(err error) error {
 	if err != nil && l.err == nil {
 		l.err = err
 		l.refusal.Store(new(err))
-		l.wakeReaders()
-		if err != ErrClosed {
-			close(l.failed)
-		}
 	}
 	return l.err
 }
-
-// Failed is closed when an I/O error has ended the log.
-func (l *Log) Failed() <-chan struct{} { return l.failed }
 
 // Err returns the error that ended the log, if any.
 func (l *Log) Err() error {
@@ -204,7 +195,6 @@ func (l *Log) write(entries []Entry) error {
 	l.scratch, l.end, l.sealed = buf, end, l.synced
 	s.extend(at, end)
 	l.noteRoom()
-	l.wakeReaders()
 	return nil
 }
 

@@ -131,7 +131,6 @@ func (l *Log) Truncate(index uint64) error {
 	for pin := range l.pins {
 		pin.cut = append(pin.cut, index)
 	}
-	l.wakeReaders()
 	return l.fail(l.cutBack(r.segment, r.at, r.point))
 }
 

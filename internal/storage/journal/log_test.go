@@ -2,12 +2,12 @@ package journal
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"syscall"
 	"testing"
@@ -308,8 +308,11 @@ func TestReaderFollowsAndPins(t *testing.T) {
 		}
 	}()
 	for i := range uint64(200) {
-		must(t, r.Wait(context.Background()))
-		if e, err := r.Next(); err != nil || !bytes.Equal(e.Data, dataOf(i+1, 0)) {
+		e, err := r.Next()
+		for ; err == io.EOF; e, err = r.Next() {
+			runtime.Gosched()
+		}
+		if err != nil || !bytes.Equal(e.Data, dataOf(i+1, 0)) {
 			t.Fatalf("entry %d: %v", i+1, err)
 		}
 	}

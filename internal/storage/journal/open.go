@@ -23,7 +23,7 @@ func Open(fsys vfs.FS, dir string, options Options) (*Log, Report, error) {
 	if v.damage != nil {
 		return nil, v.Report, v.damage
 	}
-	l := &Log{fs: fsys, dir: dir, options: options, failed: make(chan struct{}), pins: map[*Pin]struct{}{},
+	l := &Log{fs: fsys, dir: dir, options: options, pins: map[*Pin]struct{}{},
 		segments: v.segments, end: v.End, dirDirty: true}
 	if options.ReadOnly {
 		if len(l.segments) == 0 {

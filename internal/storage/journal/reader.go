@@ -1,7 +1,6 @@
 package journal
 
 import (
-	"context"
 	"errors"
 	"io"
 	"slices"
@@ -17,13 +16,6 @@ type Pin struct {
 	log   *Log
 	after atomic.Uint64
 	cut   []uint64 // the indexes of truncations that its reader has yet to notice; guarded by log.mu
-}
-
-// Pin keeps the entries after an index, as far as the log still has them.
-func (l *Log) Pin(after uint64) *Pin {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.pin(after)
 }
 
 func (l *Log) pin(after uint64) *Pin {
@@ -160,37 +152,6 @@ func (r *Reader) locate() (*segment, int64, error) {
 	}
 	i := sort.Search(len(l.segments), func(i int) bool { return l.segments[i].start().Index > r.point.Index }) - 1
 	return l.segments[i], l.segments[i].size, nil
-}
-
-// Wait returns when Next has something other than io.EOF to say, or with the error that ended the log or ctx.
-func (r *Reader) Wait(ctx context.Context) error {
-	for l := r.log; ; {
-		l.mu.Lock()
-		ready, err := r.point.Index != l.end.Index || len(r.pin.cut) > 0 && slices.Min(r.pin.cut) < r.point.Index, l.err
-		if l.grown == nil {
-			l.grown = make(chan struct{})
-		}
-		grown := l.grown
-		l.mu.Unlock()
-		if ready {
-			return nil
-		}
-		if err != nil {
-			return err
-		}
-		select {
-		case <-grown:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-}
-
-func (l *Log) wakeReaders() {
-	if l.grown != nil {
-		close(l.grown)
-		l.grown = nil
-	}
 }
 
 func (r *Reader) closeFile() error {

@@ -49,17 +49,8 @@ func (m *Manager) syncJournal() error {
 	return nil
 }
 
-// Compact gives the journal a new snapshot, and removes what that makes obsolete.
-// It must not be called from a handler.
-func (m *Manager) Compact(ctx context.Context) error {
-	j, err := m.begin(ctx, compacting)
-	if err != nil {
-		return err
-	}
-	return j.end(j.rewrite())
-}
-
-// BeginCompaction is Compact in the background. If another kind of job is running, it follows that, and returns ErrBusy.
+// BeginCompaction gives the journal a new snapshot in the background, and removes what that makes obsolete.
+// If another kind of job is running, it follows that, and returns ErrBusy.
 func (m *Manager) BeginCompaction() error {
 	if j := m.tryBegin(compacting); j != nil {
 		m.engine.Go(func(context.Context) { _ = j.end(j.rewrite()) }) // It is logged, and INFO shows it.

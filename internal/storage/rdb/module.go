@@ -2,7 +2,6 @@ package rdb
 
 import (
 	"encoding/binary"
-	"math"
 	"strings"
 )
 
@@ -104,11 +103,6 @@ func (r ModuleReader) Unsigned() uint64 {
 	return r.v.Length()
 }
 
-// Float reads a number of 4 bytes.
-func (r ModuleReader) Float() float32 {
-	return math.Float32frombits(binary.LittleEndian.Uint32(r.after(moduleFloat).src.fixed(4)))
-}
-
 // Double reads a number of 8 bytes.
 func (r ModuleReader) Double() float64 { return r.after(moduleDouble).Float64() }
 
@@ -133,11 +127,6 @@ func BeginModule(dst []byte, name string, version int) ModuleWriter {
 // Unsigned appends an integer.
 func (w ModuleWriter) Unsigned(n uint64) ModuleWriter {
 	return AppendNumber(append(w, moduleUnsigned), n)
-}
-
-// Float appends a number of 4 bytes.
-func (w ModuleWriter) Float(f float32) ModuleWriter {
-	return binary.LittleEndian.AppendUint32(append(w, moduleFloat), math.Float32bits(f))
 }
 
 // Double appends a number of 8 bytes.

@@ -21,12 +21,12 @@ func init() {
 		Forms: []rdb.Form{{Encoding: rdb.EncModule, Module: "DMSk-TYPE"}},
 		Append: func(dst []byte, cell *value.Cell) ([]byte, rdb.Encoding) {
 			w := rdb.BeginModule(dst, "DMSk-TYPE", 3).Unsigned(binary.LittleEndian.Uint64(cell.Packed()))
-			return w.Float(1.5).Double(math.Pi).Text(cell.Packed()[8:]).End(), rdb.EncModule
+			return w.Double(math.Pi).Text(cell.Packed()[8:]).End(), rdb.EncModule
 		},
 		Load: func(cell *value.Cell, v *rdb.Value, _, _ int64) {
 			r := v.Module()
 			packed := binary.LittleEndian.AppendUint64(nil, r.Unsigned())
-			if v.ModuleVersion != 3 || r.Float() != 1.5 || r.Double() != math.Pi {
+			if v.ModuleVersion != 3 || r.Double() != math.Pi {
 				v.Corrupt("not a gauge")
 			}
 			packed = append(packed, r.Text()...)

@@ -207,9 +207,6 @@ func (n *Numbers) add(grown []byte) Value {
 // Int returns an Integer.
 func (n *Numbers) Int(i int64) Value { return n.add(appendInt(*n, i)) }
 
-// Uint returns an Integer, or what Value.Unsigned reads.
-func (n *Numbers) Uint(u uint64) Value { return n.add(appendUint(*n, u)) }
-
 // Float returns a Float, which must be finite.
 func (n *Numbers) Float(f float64) Value { return n.add(appendFloat(*n, f)) }
 

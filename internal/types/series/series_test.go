@@ -8,20 +8,11 @@ import (
 	"testing"
 
 	"github.com/redstartdb/redstart/internal/base/mem"
+	"github.com/redstartdb/redstart/internal/base/mem/memtest"
 )
 
 func newHeap(t testing.TB) *mem.Heap {
-	pool, err := mem.NewPool()
-	if err != nil {
-		t.Fatal(err)
-	}
-	heap := pool.NewHeap()
-	t.Cleanup(func() {
-		if heap.Flush(); pool.Used() != 0 {
-			t.Errorf("%d bytes are not freed", pool.Used())
-		}
-		pool.Close()
-	})
+	_, heap := memtest.New(t)
 	return heap
 }
 

@@ -3,15 +3,14 @@ package scriptcmd_test
 import (
 	"bufio"
 	"bytes"
-	"log/slog"
 	"reflect"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/redstartdb/redstart/internal/commands"
-	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/engine/enginetest"
 	"github.com/redstartdb/redstart/internal/protocol/client"
 	"github.com/redstartdb/redstart/internal/protocol/resp"
 	"github.com/redstartdb/redstart/internal/testpeer"
@@ -25,11 +24,7 @@ func must(t testing.TB, err error) {
 }
 
 func newEngine(t testing.TB, flags ...string) *engine.Engine {
-	settings, err := config.Parse(flags)
-	must(t, err)
-	e, err := engine.New(settings, slog.New(slog.DiscardHandler), time.Now)
-	must(t, err)
-	t.Cleanup(e.Close)
+	e := enginetest.Bare(t, time.Now, flags...)
 	must(t, commands.Install(e, commands.Mode{}))
 	return e
 }

@@ -36,7 +36,7 @@ type FieldFailures struct {
 }
 
 // A Failure is a key that was left out, because a field of it does not suit its type.
-type Failure struct{ Key, Field, Reason string }
+type Failure struct{ Key, Reason string }
 
 type failures struct {
 	count atomic.Int64
@@ -51,7 +51,7 @@ type counters struct {
 }
 
 func (s *store) noteFailure(key []byte, field int, err error) {
-	failure := &Failure{engine.Quotable(key), s.fields[field].Identifier, err.Error()}
+	failure := &Failure{engine.Quotable(key), err.Error()}
 	for _, f := range []*failures{&s.failures, &s.fieldFailures[field]} {
 		f.count.Add(1)
 		f.last.Store(failure)

@@ -134,34 +134,3 @@ func (f *Field) Fold(tag string) string {
 	}
 	return analysis.Fold(tag)
 }
-
-// Tags yields the tags in a field's text, before Fold. One may come twice.
-func (f *Field) Tags(text string, yield func(tag string) bool) {
-	if f.Separator == 0 {
-		if text != "" || f.IndexEmpty {
-			yield(text)
-		}
-		return
-	}
-	for more := true; more; {
-		tag := text
-		end := strings.IndexByte(text, f.Separator)
-		if more = end >= 0; more {
-			tag, text = text[:end], text[end+1:]
-		}
-		if tag = trimSpace(tag); (tag != "" || f.IndexEmpty) && !yield(tag) {
-			return
-		}
-	}
-}
-
-func trimSpace(s string) string {
-	isSpace := func(c byte) bool { return c == ' ' || '\t' <= c && c <= '\r' }
-	for s != "" && isSpace(s[0]) {
-		s = s[1:]
-	}
-	for s != "" && isSpace(s[len(s)-1]) {
-		s = s[:len(s)-1]
-	}
-	return s
-}
