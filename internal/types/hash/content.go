@@ -13,17 +13,19 @@ import (
 // A Content is what a field holds, in both shapes: [expiryTag | time:6] | value.
 // The value starts with a tag:
 //
-//	0-123      a short text    length | text
+//	0-122      a short text    length | text
+//	123        a wide integer  tag | 8 bytes
 //	124        compressed      see cold.go; nothing outside the package meets it
 //	126        a medium text   tag | length:2 | text
 //	127        a long text     tag | length:8 | text
 //	1wwwvvvv   an integer      tag | w bytes
 //
-// The tag holds an integer's lowest four bits. Negative and huge integers are
-// kept as text. Numbers are little-endian. A Content is valid until the hash changes.
+// The tag holds an integer's lowest four bits. One that is negative or has over 60 bits is
+// wide, unless its text is shorter. Numbers are little-endian. A Content is valid until the hash changes.
 type Content []byte
 
 const (
+	wideTag   = 123
 	coldTag   = 124
 	expiryTag = 125
 	mediumTag = 126
@@ -33,6 +35,7 @@ const (
 	expiryBytes   = 1 + 6
 	mediumFraming = 1 + 2
 	longFraming   = 1 + 8
+	wideBytes     = 1 + 8
 
 	intLimit = 1 << (4 + 7*8)
 )
@@ -40,12 +43,13 @@ const (
 // sizeByTag is the size of a Content that starts with a tag, or zero if the tag does not tell.
 var sizeByTag = func() (sizes [256]uint8) {
 	for tag := range sizes {
-		if tag < coldTag {
+		if tag < wideTag {
 			sizes[tag] = uint8(1 + tag)
 		} else if tag >= intTag {
 			sizes[tag] = uint8(1 + tag>>4&7)
 		}
 	}
+	sizes[wideTag] = wideBytes
 	return sizes
 }()
 
@@ -96,8 +100,11 @@ func (c Content) Parts() (text []byte, n int64, isInt bool) {
 		c = c[expiryBytes:]
 	}
 	switch tag := c[0]; {
-	case tag < expiryTag:
+	case tag < wideTag:
 		return c[1:], 0, false
+	case tag >= intTag:
+	case tag == wideTag:
+		return nil, int64(binary.LittleEndian.Uint64(c[1:])), true
 	case tag == mediumTag:
 		return c[mediumFraming:], 0, false
 	case tag == longTag:
@@ -136,7 +143,7 @@ func (d *draft) measure() {
 	case !d.isInt:
 		d.size = framingOf(len(d.text)) + len(d.text)
 	case uint64(d.n) >= intLimit:
-		d.size = 1 + number.IntLen(d.n)
+		d.size = min(1+number.IntLen(d.n), wideBytes)
 	default:
 		d.size = 1 + (bits.Len64(uint64(d.n)>>4)+7)/8
 	}
@@ -147,7 +154,7 @@ func (d *draft) measure() {
 
 func framingOf(textBytes int) int {
 	switch {
-	case textBytes < coldTag:
+	case textBytes < wideTag:
 		return 1
 	case textBytes <= math.MaxUint16:
 		return mediumFraming
@@ -164,6 +171,9 @@ func (d *draft) write(dst Content) {
 	switch n := d.n; {
 	case !d.isInt:
 		writeText(dst, d.text)
+	case len(dst) == wideBytes:
+		dst[0] = wideTag
+		binary.LittleEndian.PutUint64(dst[1:], uint64(n))
 	case uint64(n) >= intLimit:
 		var digits value.Digits
 		writeText(dst, number.AppendInt(digits[:0], n))

@@ -103,13 +103,13 @@ func (h Hash) Delete(name []byte) bool {
 // All yields each field. The hash must not change meanwhile.
 func (h Hash) All(yield func(name []byte, c Content) bool) {
 	if l := h.large(); l != nil {
-		var names speller
+		var names dict.Speller
 		for r := range l.fields.All {
 			c := contentOf(r)
 			if c.isCold() {
 				c = l.read(c, everywhere)
 			}
-			if !c.DueBefore(h.now) && !yield(names.name(l, dict.Member(r)), c) {
+			if !c.DueBefore(h.now) && !yield(l.name(&names, r), c) {
 				return
 			}
 		}
@@ -138,12 +138,12 @@ func (h Hash) Scan(cursor uint64, count int, visit func(name []byte, c Content))
 		return 0
 	}
 	var room [32]dict.Record
-	var names speller
+	var names dict.Speller
 	for {
 		records, next := l.fields.Scan(cursor, room[:0])
 		for _, r := range records {
 			if c := contentOf(r); !c.DueBefore(h.now) {
-				visit(names.name(l, dict.Member(r)), c.expanded())
+				visit(l.name(&names, r), c.expanded())
 			}
 		}
 		if cursor, count = next, count-len(records); cursor == 0 || count <= 0 {

@@ -135,6 +135,6 @@ func (l *large) Free(heap *mem.Heap) {
 
 // Freeze starts reading a hash that is an Object, in no order.
 func Freeze(cell *value.Cell, visit func(name []byte, c Content)) value.Frozen {
-	l, names := Of(cell).large(), new(speller)
-	return l.fields.Freeze(func(r dict.Record) { visit(names.name(l, dict.Member(r)), contentOf(r).expanded()) })
+	l, names := Of(cell).large(), new(dict.Speller)
+	return l.fields.Freeze(func(r dict.Record) { visit(l.name(names, r), contentOf(r).expanded()) })
 }

@@ -52,34 +52,25 @@ func (l *large) split(member []byte) (prefix, rest []byte) {
 	return l.prefix, member[1:]
 }
 
-// A speller holds names that have been put together. It never overwrites one.
-type speller []byte
+// name is nameOf for one who reads many.
+func (l *large) name(names *dict.Speller, r dict.Record) []byte {
+	member := names.Member(r)
+	if !isMarked(member) {
+		return member
+	}
+	return names.Join(l.split(member))
+}
 
-// name returns the name that a member of l stands for.
-func (s *speller) name(l *large, member []byte) []byte {
+func (l *large) nameOf(r dict.Record) []byte {
+	member := dict.Member(r)
 	if isMarked(member) {
-		return s.join(l.split(member))
+		return slices.Concat(l.split(member))
 	}
 	return member
 }
 
-func (s *speller) join(prefix, rest []byte) []byte {
-	const maxChunkBytes = 4 << 10
-	if len(prefix) == 0 {
-		return rest
-	}
-	n := len(prefix) + len(rest)
-	if cap(*s)-len(*s) < n {
-		*s = make([]byte, 0, max(n, min(4*cap(*s), maxChunkBytes)))
-	}
-	*s = append(append(*s, prefix...), rest...)
-	return slices.Clip((*s)[len(*s)-n:])
-}
-
-func (l *large) nameOf(r dict.Record) []byte { return new(speller).name(l, dict.Member(r)) }
-
 func (l *large) hashOf(r dict.Record) uint64 {
-	prefix, rest := l.split(dict.Member(r))
+	prefix, rest := l.split(dict.MemberIn(new(dict.Room), r))
 	if len(prefix) == 0 {
 		return dict.Hash(rest)
 	}
@@ -92,7 +83,7 @@ func (l *large) find(hash uint64, name []byte) dict.Record {
 		return l.fields.Find(hash, name)
 	}
 	return l.fields.Table().Find(hash, func(r dict.Record) bool {
-		prefix, rest := l.split(dict.Member(r))
+		prefix, rest := l.split(dict.MemberIn(new(dict.Room), r))
 		return len(prefix)+len(rest) == len(name) && string(rest) == string(name[len(prefix):]) && string(prefix) == string(name[:len(prefix)])
 	})
 }

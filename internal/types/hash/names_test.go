@@ -19,7 +19,8 @@ func TestAHugeHashSharesThePrefixOfItsNames(t *testing.T) {
 		}
 		want[name] = text
 	}
-	odd := []string{"", "\xff", "\xff\xff", "\xff7", "\xff\xff\xff7", "7", prefix, prefix[:5], prefix + "\xff", prefix + "\xff\xff7", "\xff" + prefix}
+	odd := []string{"", "\xff", "\xff\xff", "\xff7", "\xff\xff\xff7", "7", prefix, prefix[:5], prefix + "\xff", prefix + "\xff\xff7", "\xff" + prefix,
+		prefix + "0f8fad5b-d9cb-469f-a165-70867728950e", "1234567890123456789", "\xff1234567890123456789"}
 	var sizes []int
 	for i := range fields {
 		if set(fmt.Sprint(prefix, i), "v"); (i+1)%sharingFields == 0 {

@@ -17,7 +17,9 @@ type Sampler struct {
 	source *large // of those listed, if they come from one
 }
 
+// A listedField has the record of a large hash, or else its name.
 type listedField struct {
+	record  dict.Record
 	name    []byte
 	content Content
 }
@@ -27,7 +29,7 @@ func (s Sampler) read(f listedField) (name []byte, c Content) {
 	if s.source == nil {
 		return f.name, f.content
 	}
-	return new(speller).name(s.source, f.name), f.content.expanded()
+	return s.source.nameOf(f.record), f.content.expanded()
 }
 
 // pickCost is that of a random field, in steps of a walk.
@@ -52,13 +54,13 @@ func (h Hash) Sampler(picks int) Sampler {
 	if l := h.large(); l != nil {
 		for r := range l.fields.All {
 			if c := contentOf(r); !c.DueBefore(h.now) {
-				listed = append(listed, listedField{dict.Member(r), c})
+				listed = append(listed, listedField{record: r, content: c})
 			}
 		}
 		return Sampler{listed: listed, source: l}
 	}
 	for name, c := range h.All {
-		listed = append(listed, listedField{name, c})
+		listed = append(listed, listedField{name: name, content: c})
 	}
 	return Sampler{listed: listed}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/redstartdb/redstart/internal/base/roaring"
 	"github.com/redstartdb/redstart/internal/base/sysmem"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
+	"github.com/redstartdb/redstart/internal/keyspace/value/dict"
 )
 
 // An Op combines sets.
@@ -198,7 +199,8 @@ func (r *result) unite(sets []Set) {
 			return
 		}
 		if o := s.object(); o != nil {
-			o.table.All(func(record mem.Ref) bool { return r.add(elementOf(record)) })
+			var spelled dict.Room
+			o.table.All(func(record dict.Record) bool { return r.add(value.Element{Text: dict.MemberIn(&spelled, record)}) })
 		} else {
 			s.All(r.add)
 		}

@@ -15,10 +15,10 @@ type frozen struct {
 	visit func(value.Element)
 }
 
-// Freeze starts reading a set that is an Object, in no order.
+// Freeze starts reading a set that is an Object, in no order. A member is valid only during its visit.
 func Freeze(cell *value.Cell, visit func(value.Element)) value.Frozen {
-	o := cell.Object().(*object)
-	f := &frozen{table: o.table.Freeze(func(r dict.Record) { visit(elementOf(r)) }), left: o.ids.len, visit: visit}
+	o, room := cell.Object().(*object), new(dict.Room)
+	f := &frozen{table: o.table.Freeze(func(r dict.Record) { visit(value.Element{Text: dict.MemberIn(room, r)}) }), left: o.ids.len, visit: visit}
 	for v := range o.ids.views {
 		f.ids.put(cell.Heap(), v)
 	}

@@ -124,7 +124,7 @@ func (o *object) review(heap *mem.Heap) {
 	newKeys := map[uint32]struct{}{}
 	var strays []int64
 	for r := range o.table.All {
-		id, ok := parseID(dict.Member(r))
+		id, ok := parseID(dict.MemberIn(new(dict.Room), r))
 		if !ok {
 			continue
 		}
@@ -165,16 +165,21 @@ func (o *object) removeFromTable(heap *mem.Heap, member []byte) bool {
 	return r != 0
 }
 
-func elementOf(r dict.Record) value.Element { return value.Element{Text: dict.Member(r)} }
+// elementOf may be given a nil Speller, for a single member.
+func elementOf(members *dict.Speller, r dict.Record) value.Element {
+	return value.Element{Text: members.Member(r)}
+}
 
 func (o *object) all(yield func(value.Element) bool) {
 	if o.ids.each(0, func(id int64) bool { return yield(value.IntElement(id)) }) {
-		o.table.All(func(r dict.Record) bool { return yield(elementOf(r)) })
+		var members dict.Speller
+		o.table.All(func(r dict.Record) bool { return yield(elementOf(&members, r)) })
 	}
 }
 
 func (o *object) scan(cursor uint64, count int, visit func(value.Element)) (next uint64) {
 	var room [32]dict.Record
+	var members dict.Speller
 	for cursor < inBitmap {
 		if count <= 0 {
 			return cursor
@@ -184,7 +189,7 @@ func (o *object) scan(cursor uint64, count int, visit func(value.Element)) (next
 			cursor = inBitmap
 		}
 		for _, r := range records {
-			visit(elementOf(r))
+			visit(elementOf(&members, r))
 		}
 		count -= len(records)
 	}
@@ -203,7 +208,7 @@ func (o *object) random() value.Element {
 	if rank := rand.IntN(o.Len()); rank < o.ids.len {
 		return value.IntElement(o.ids.at(rank))
 	}
-	return elementOf(o.table.Random())
+	return elementOf(nil, o.table.Random())
 }
 
 func (o *object) prefetch(hint *value.Hint, members [][]byte) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/redstartdb/redstart/internal/base/number"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
+	"github.com/redstartdb/redstart/internal/keyspace/value/dict"
 )
 
 // A Set is the set under a key, which must hold one or be missing. Members that
@@ -147,7 +148,10 @@ func (s Set) Random() value.Element {
 }
 
 // TypicalBytes is no less than the average length of the members of a set that is not empty.
-func (s Set) TypicalBytes() int { return max(s.cell.ExpandedSize()/s.Len(), number.MaxIntLen) }
+func (s Set) TypicalBytes() int {
+	bytes := s.cell.ExpandedSize() / s.Len()
+	return max(bytes+min(bytes*2/3, dict.MaxSavedBytes), number.MaxIntLen)
+}
 
 // drawCost is that of a random member, in steps of a walk.
 const drawCost = 8

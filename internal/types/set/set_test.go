@@ -27,6 +27,7 @@ var populations = []func(*rand.Rand) string{
 	func(r *rand.Rand) string { return strconv.Itoa(r.IntN(700)<<20 + r.IntN(8)) },
 	func(r *rand.Rand) string { return strconv.Itoa(idLimit - 20 + r.IntN(40)) },
 	func(r *rand.Rand) string { return strconv.Itoa(r.IntN(900) * 0x1234_5678_9abc_def1) },
+	func(r *rand.Rand) string { return fmt.Sprintf("user:0f8fad5b-d9cb-469f-a165-%012x", r.IntN(3000)) },
 	func(r *rand.Rand) string { return "0" + strconv.Itoa(r.IntN(1000)) },
 	func(r *rand.Rand) string { return strings.Repeat("x", r.IntN(4)*r.IntN(100)) },
 }

@@ -30,13 +30,22 @@ type sieve struct {
 	waiting int
 	batch   [batchLen]candidate
 	digits  [batchLen]value.Digits
+	rooms   [batchLen]dict.Room
 	probes  [batchLen]table.Probe
 	walker  table.Walker
 }
 
 type candidate struct {
-	text []byte
-	hash uint64
+	text   []byte
+	hash   uint64
+	record dict.Record // if it comes from one
+}
+
+func (c *candidate) is(r dict.Record) bool {
+	if c.record != 0 {
+		return dict.SameMember(c.record, r)
+	}
+	return dict.Is(r, c.text)
 }
 
 var sieves = sync.Pool{New: func() any { return new(sieve) }}
@@ -70,8 +79,18 @@ func (s *sieve) siftBitmap(ids *bitmap, others []Set, yield func(roaring.View) b
 
 // add queues a member. It reports false once the output has had enough.
 func (s *sieve) add(e value.Element) bool {
-	text := e.Bytes(&s.digits[s.waiting])
-	s.batch[s.waiting] = candidate{text, dict.Hash(text)}
+	return s.queue(e.Bytes(&s.digits[s.waiting]), 0)
+}
+
+func (s *sieve) addRecord(r dict.Record) bool {
+	if dict.IsShort(r) {
+		return s.queue(dict.Short(r), r)
+	}
+	return s.queue(dict.MemberIn(&s.rooms[s.waiting], r), r)
+}
+
+func (s *sieve) queue(text []byte, record dict.Record) bool {
+	s.batch[s.waiting] = candidate{text, dict.Hash(text), record}
 	s.waiting++
 	return s.waiting < batchLen || s.flush()
 }
@@ -95,7 +114,7 @@ func (s *sieve) addTable(o *object) {
 		return
 	}
 	s.walker.Batches(o.table.Table(), func(records []dict.Record) bool {
-		return !slices.ContainsFunc(records, func(r dict.Record) bool { return !s.add(elementOf(r)) })
+		return !slices.ContainsFunc(records, func(r dict.Record) bool { return !s.addRecord(r) })
 	})
 }
 
@@ -113,7 +132,7 @@ func (s *sieve) joinPartner(o *object) *object {
 
 func (s *sieve) addPairs(ours, theirs []dict.Record) bool {
 	for i, r := range ours {
-		if string(dict.Member(r)) == string(dict.Member(theirs[i])) && !s.add(elementOf(r)) {
+		if dict.SameMember(r, theirs[i]) && !s.addRecord(r) {
 			return false
 		}
 	}
@@ -149,7 +168,7 @@ func (s *sieve) siftByTable(batch []candidate, o *object) []candidate {
 	table.FollowAll(s.probes[:len(batch)], 16)
 	kept := batch[:0]
 	for _, c := range batch {
-		found := o.table.Find(c.hash, c.text) != 0
+		found := o.table.Table().Find(c.hash, c.is) != 0
 		if !found && o.ids.len > 0 {
 			id, ok := parseID(c.text)
 			found = ok && o.ids.has(id)

@@ -79,6 +79,7 @@ func Create(cell *value.Cell, shape Shape, projection Projection) *Set {
 	heap := cell.Heap()
 	s := newSet(heap, shape)
 	s.names.Init(heap, 0)
+	s.names.Verbatim = true // They are compared often, and small beside the vectors.
 	if len(projection) > 0 {
 		s.matrix = heap.Alloc(4 * len(projection))
 		copy(s.Projection(), projection)

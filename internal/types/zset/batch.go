@@ -12,6 +12,7 @@ type batch struct {
 	items  [table.BatchLen]batchItem
 	text   []byte // copies of the short members of a Plain
 	walker table.Walker
+	rooms  [table.BatchLen]dict.Room
 }
 
 // A longer member of a Plain ends its batch, instead of being copied.
@@ -28,6 +29,15 @@ func (item *batchItem) set(member []byte, score float64) {
 	item.member, item.hash, item.score = member, dict.Hash(member), score
 }
 
+// read makes a record the i-th item.
+func (b *batch) read(i int, r dict.Record) {
+	if dict.IsShort(r) {
+		b.items[i].set(dict.Short(r), readScore(dict.LikelyTail(r).Bytes(floatBytes)))
+	} else {
+		b.items[i].set(dict.MemberIn(&b.rooms[i], r), scoreOf(r))
+	}
+}
+
 func (in *Input) large() *large {
 	if in.Plain != nil {
 		return nil
@@ -41,7 +51,7 @@ func (b *batch) scan(in *Input, consume func([]batchItem) bool) {
 		// In the order of their hashes, members meet other tables from front to back.
 		b.walker.Batches(&l.index, func(records []dict.Record) bool {
 			for i, r := range records {
-				b.items[i].set(elementOf(r))
+				b.read(i, r)
 			}
 			return consume(b.items[:len(records)])
 		})
@@ -97,10 +107,9 @@ func (b *batch) scanPaired(inputs []Input, consume func([]batchItem) bool) {
 	b.walker.Join(&first.index, &second.index, func(inFirst, inSecond []dict.Record) bool {
 		n := 0
 		for i, r := range inFirst {
-			member, score := elementOf(r)
-			if otherMember, other := elementOf(inSecond[i]); string(member) == string(otherMember) {
-				b.items[n].set(member, score)
-				b.items[n].other = other
+			if dict.SameMember(r, inSecond[i]) {
+				b.read(n, r)
+				b.items[n].other = scoreOf(inSecond[i])
 				n++
 			}
 		}

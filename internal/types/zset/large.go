@@ -31,7 +31,7 @@ func (l *large) Size() int {
 }
 
 func (l *large) find(hash uint64, member []byte) dict.Record {
-	return l.index.Find(hash, func(r dict.Record) bool { return string(dict.Member(r)) == string(member) })
+	return l.index.Find(hash, func(r dict.Record) bool { return dict.Is(r, member) })
 }
 
 func (l *large) update(heap *mem.Heap, member []byte, score float64, mode Mode) (float64, Outcome) {
@@ -43,7 +43,7 @@ func (l *large) update(heap *mem.Heap, member []byte, score float64, mode Mode) 
 		}
 		r = l.records.add(heap, member, score)
 		l.index.Insert(heap, hash, r)
-		l.tree.insert(heap, keyOf(score), r)
+		l.tree.insert(heap, keyOf(score), member, r)
 		return score, Added
 	}
 	old := scoreOf(r)
@@ -52,24 +52,24 @@ func (l *large) update(heap *mem.Heap, member []byte, score float64, mode Mode) 
 		return score, outcome
 	}
 	l.index.WillChange(heap, hash, r)
-	l.unlink(heap, r, old)
+	l.unlink(heap, member, r, old)
 	if size := scoreBytes(score); size == scoreBytes(old) {
 		putScore(dict.Tail(r).Bytes(size), score)
-		l.tree.insert(heap, keyOf(score), r)
+		l.tree.insert(heap, keyOf(score), member, r)
 		return score, Changed
 	}
 	fresh := l.records.add(heap, member, score)
 	l.index.Replace(hash, r, fresh)
+	l.tree.insert(heap, keyOf(score), member, fresh)
 	l.records.free(heap, r)
-	l.tree.insert(heap, keyOf(score), fresh)
 	l.drainBlock(heap, 1)
 	return score, Changed
 }
 
 // unlink takes a record out of the tree alone.
-func (l *large) unlink(heap *mem.Heap, r dict.Record, score float64) {
+func (l *large) unlink(heap *mem.Heap, member []byte, r dict.Record, score float64) {
 	var p path
-	l.tree.seekRecord(&p, keyOf(score), r)
+	l.tree.seekRecord(&p, keyOf(score), member, r)
 	l.tree.remove(heap, &p, 1)
 }
 
@@ -77,7 +77,7 @@ func (l *large) remove(heap *mem.Heap, member []byte) bool {
 	hash := dict.Hash(member)
 	r := l.find(hash, member)
 	if r != 0 {
-		l.unlink(heap, r, scoreOf(r))
+		l.unlink(heap, member, r, scoreOf(r))
 		l.index.Remove(heap, hash, r)
 		l.records.free(heap, r)
 		l.drainBlock(heap, 1)
@@ -94,7 +94,7 @@ func (l *large) removeSpan(heap *mem.Heap, span Span) {
 		to := min(from+left, leaf.len())
 		leaf.prefetchRecords(from, to)
 		for i := from; i < to; i++ {
-			hashes[i] = dict.Hash(leaf.member(i))
+			hashes[i] = dict.HashOf(leaf.records[i].Get())
 			l.index.PrefetchBucket(hashes[i])
 		}
 		for i := from; i < to; i++ {
@@ -109,6 +109,7 @@ func (l *large) removeSpan(heap *mem.Heap, span Span) {
 
 func (l *large) walk(span Span, reverse bool, visit Visitor) {
 	var p path
+	var members dict.Speller
 	start, step := span.From, 1
 	if reverse {
 		start, step = span.To-1, -1
@@ -122,7 +123,7 @@ func (l *large) walk(span Span, reverse bool, visit Visitor) {
 		}
 		leaf.prefetchRecords(from, to)
 		for ; i >= from && i < to; i += step {
-			if !visit(elementOf(leaf.records[i].Get())) {
+			if !visit(elementOf(&members, leaf.records[i].Get())) {
 				return
 			}
 		}
@@ -177,7 +178,7 @@ func (l *large) relocate(heap *mem.Heap, r dict.Record) dict.Record {
 // move gives a record a new allocation, and tells the tree but not the index.
 func (l *large) move(heap *mem.Heap, r dict.Record) dict.Record {
 	var p path
-	l.tree.seekRecord(&p, keyOf(scoreOf(r)), r)
+	l.tree.seekRecord(&p, keyOf(scoreOf(r)), dict.MemberIn(new(dict.Room), r), r)
 	r = l.records.relocate(heap, r)
 	leaf, i := p.leaf()
 	leaf.records[i].Set(r)
@@ -190,7 +191,7 @@ func (l *large) drainBlock(heap *mem.Heap, freed int) {
 	const stepsPerRecord = 32
 	for steps := freed * stepsPerRecord; steps > 0 && l.records.blockIsSparse(); steps-- {
 		r := l.records.nextInBlock()
-		if hash := dict.HashOf(r); l.find(hash, dict.Member(r)) == r {
+		if hash := dict.HashOf(r); l.find(hash, dict.MemberIn(new(dict.Room), r)) == r {
 			l.index.Replace(hash, r, l.move(heap, r))
 		}
 	}

@@ -1,7 +1,6 @@
 package zset
 
 import (
-	"bytes"
 	"math"
 	"math/bits"
 
@@ -43,8 +42,6 @@ func nodeBytes(height int) int {
 
 func (n *node) len() int { return int(n.length) }
 
-func (n *node) member(i int) []byte { return dict.Member(n.records[i].Get()) }
-
 func (n *node) set(i int, key uint64, record dict.Record) {
 	n.keys[i] = key
 	n.records[i].Set(record)
@@ -83,7 +80,7 @@ func (n *node) searchMembers(low, high int, member []byte, orEqual bool) int {
 			n.records[(low+middle)/2].Get().Prefetch()
 			n.records[(middle+1+high)/2].Get().Prefetch()
 		}
-		if order := bytes.Compare(n.member(middle), member); order < 0 || order == 0 && orEqual {
+		if order := dict.Compare(n.records[middle].Get(), member); order < 0 || order == 0 && orEqual {
 			low = middle + 1
 		} else {
 			high = middle

@@ -3,6 +3,7 @@ package zset
 import (
 	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
+	"github.com/redstartdb/redstart/internal/keyspace/value/dict"
 )
 
 // These methods are stages of prefetching: index, record, leaf, and the records
@@ -28,7 +29,7 @@ func (s Set) PrefetchLeafOf(hint *value.Hint) (score float64) {
 	if r == 0 || !(r + longestRead).Peekable() {
 		return 0
 	}
-	score = readScore((r + 1 + mem.Ref(r.Bytes(1)[0])).Bytes(floatBytes))
+	score = readScore(dict.LikelyTail(r).Bytes(floatBytes))
 	s.PrefetchLeaf(hint, score)
 	return score
 }

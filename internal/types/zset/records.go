@@ -27,21 +27,31 @@ type records struct {
 	blockLen, inUse int
 }
 
-func elementOf(r dict.Record) ([]byte, float64) {
-	member := dict.Member(r)
-	return member, readScore((r + mem.Ref(dict.HeadBytes(len(member)))).Bytes(floatBytes))
+// elementOf may be given a nil Speller, for a single element.
+func elementOf(members *dict.Speller, r dict.Record) ([]byte, float64) {
+	if dict.IsShort(r) {
+		return dict.Short(r), readScore(dict.LikelyTail(r).Bytes(floatBytes))
+	}
+	return members.Member(r), scoreOf(r)
 }
 
 func scoreOf(r dict.Record) float64 { return readScore(dict.Tail(r).Bytes(floatBytes)) }
 
 func recordBytes(member []byte, score float64) int {
-	return dict.HeadBytes(len(member)) + scoreBytes(score)
+	if dict.StaysShort(member) {
+		return 1 + len(member) + scoreBytes(score)
+	}
+	return dict.HeadBytes(member) + scoreBytes(score)
 }
 
 // putRecord writes a record, whose recordBytes reach from r to end.
 func putRecord(r dict.Record, end mem.Ref, member []byte, score float64) {
-	dict.PutMember(r, member)
-	tail := r + mem.Ref(dict.HeadBytes(len(member)))
+	var tail mem.Ref
+	if dict.StaysShort(member) {
+		tail = dict.PutShort(r, member)
+	} else {
+		tail = dict.PutMember(r, member)
+	}
 	putScore(tail.Bytes(int(end-tail)), score)
 }
 
@@ -72,7 +82,7 @@ func (rs *records) load(heap *mem.Heap, b *Builder) {
 	}
 	records, ends, size := b.records, b.ends, 0
 	for i, score := range b.scores {
-		size += dict.HeadBytes(ends[i+1]-ends[i]) + scoreBytes(score)
+		size += recordBytes(b.member(i), score)
 		records[i] = mem.Ref(size) // where it will end
 	}
 	block, text := heap.Alloc(size), b.text
@@ -113,7 +123,7 @@ func (rs *records) blockIsSparse() bool { return 2*rs.inUse < rs.blockLen }
 // nextInBlock steps through the records of the block, in use or not. The caller moves those that are.
 func (rs *records) nextInBlock() dict.Record {
 	r := rs.drained
-	rs.drained += mem.Ref(recordBytes(elementOf(r)))
+	rs.drained = dict.Tail(r) + mem.Ref(scoreBytes(scoreOf(r)))
 	return r
 }
 
@@ -130,8 +140,7 @@ func (rs *records) relocate(heap *mem.Heap, r dict.Record) dict.Record {
 	if !rs.inBlock(r) {
 		return heap.Relocate(r)
 	}
-	member, score := elementOf(r)
-	fresh := rs.add(heap, member, score)
+	fresh := rs.add(heap, dict.MemberIn(new(dict.Room), r), scoreOf(r))
 	rs.free(heap, r)
 	return fresh
 }

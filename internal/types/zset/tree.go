@@ -69,8 +69,8 @@ func (t *tree) seekLeaf(p *path, key uint64, member []byte) *node {
 }
 
 // seekRecord leads p to a record that is in the tree.
-func (t *tree) seekRecord(p *path, key uint64, record dict.Record) {
-	leaf := t.seekLeaf(p, key, dict.Member(record))
+func (t *tree) seekRecord(p *path, key uint64, member []byte, record dict.Record) {
+	leaf := t.seekLeaf(p, key, member)
 	i := leaf.below(key)
 	for leaf.records[i].Get() != record {
 		i++
@@ -145,9 +145,8 @@ func (t *tree) propagate(p *path, gained int) {
 	}
 }
 
-func (t *tree) insert(heap *mem.Heap, key uint64, record dict.Record) {
+func (t *tree) insert(heap *mem.Heap, key uint64, member []byte, record dict.Record) {
 	var p path
-	member := dict.Member(record)
 	leaf := t.seekLeaf(&p, key, member)
 	for leaf.len() == fanout {
 		t.makeRoom(heap, &p)

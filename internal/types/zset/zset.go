@@ -71,7 +71,7 @@ func (s Set) Rank(member []byte) (rank int, score float64) {
 	}
 	var p path
 	score = scoreOf(r)
-	l.tree.seekRecord(&p, keyOf(score), r)
+	l.tree.seekRecord(&p, keyOf(score), member, r)
 	return l.tree.rankOf(&p), score
 }
 
@@ -136,7 +136,7 @@ func (s Set) At(rank int) (member []byte, score float64) {
 // Random returns an element of a set that is not empty.
 func (s Set) Random() (member []byte, score float64) {
 	if l := s.large(); l != nil {
-		return elementOf(l.index.Random())
+		return elementOf(nil, l.index.Random())
 	}
 	return s.At(rand.IntN(s.Len()))
 }
@@ -152,9 +152,10 @@ func (s Set) Scan(cursor uint64, visit func(member []byte, score float64)) (next
 		return 0
 	}
 	var buf [32]dict.Record
+	var members dict.Speller
 	records, next := l.index.Scan(cursor, buf[:0])
 	for _, r := range records {
-		visit(elementOf(r))
+		visit(elementOf(&members, r))
 	}
 	return next
 }

@@ -88,7 +88,7 @@ func drawSource(t *rapid.T) source {
 		rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0)),
 		rapid.SampledFrom([]int{5, 120, 300, 300, 9000}).Draw(t, "members"),
 		rapid.IntRange(0, 4).Draw(t, "scores"),
-		rapid.IntRange(0, 3).Draw(t, "names"),
+		rapid.IntRange(0, 4).Draw(t, "names"),
 	}
 }
 
@@ -101,6 +101,9 @@ func (s source) member() string {
 		return strings.Repeat("\x00", n%7) + strings.Repeat(string(rune(n/7)), min(n, 1))
 	case 2:
 		return fmt.Sprint(n%3, "/a/long/shared/part/", n)
+	case 3: // Long ids, some of which start alike, and texts that nearly are.
+		forms := []string{"%d", "%016x", "%020X", "id:%016x", "0f8fad5b-d9cb-469f-a165-%012x", "%016x-"}
+		return fmt.Sprintf(forms[n%len(forms)], uint64(n)*0x9e3779b97f4a7c15>>(n%5*8))
 	}
 	return fmt.Sprint(strings.Repeat("x", n%100*3), n)
 }

@@ -1,62 +1,28 @@
 // Package dict is the table of members inside big hashes, sets and sorted sets.
 //
 // Each member is one allocation, with a tail that the type defines (a score, a
-// field's value, or nothing):
-//
-//	length:1 | member | tail        or, from 255 bytes on,        0xFF | length:4 | member | tail
+// field's value, or nothing). A member that ends in a long id is stored as a code (member.go).
 package dict
 
 import (
-	"encoding/binary"
-
 	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/base/table"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
+	"github.com/redstartdb/redstart/internal/keyspace/value/pattern"
 )
-
-const longMember = 0xFF
 
 // A Record is a member with its tail. Zero is none.
 type Record = mem.Ref
 
-// Member returns a record's member.
-func Member(r Record) []byte {
-	if n := *mem.As[uint8](r); n != longMember {
-		return (r + 1).Bytes(int(n))
-	}
-	return (r + 5).Bytes(int(binary.LittleEndian.Uint32((r + 1).Bytes(4))))
-}
-
-// Tail returns where a record's tail starts. It is not aligned.
-func Tail(r Record) mem.Ref { return r + mem.Ref(HeadBytes(len(Member(r)))) }
-
-// HeadBytes is the size of a record without its tail.
-func HeadBytes(memberLen int) int {
-	if memberLen < longMember {
-		return 1 + memberLen
-	}
-	return 5 + memberLen
-}
-
-// PutMember starts a record at r.
-func PutMember(r Record, member []byte) {
-	b := r.Bytes(HeadBytes(len(member)))
-	if b[0] = byte(min(len(member), longMember)); b[0] == longMember {
-		binary.LittleEndian.PutUint32(b[1:], uint32(len(member)))
-	}
-	copy(b[len(b)-len(member):], member)
-}
-
 // Hash is the hash that Find, Add and the rest take for a member.
 func Hash(member []byte) uint64 { return table.Hash(member) }
-
-// HashOf is the hash of a record's member.
-func HashOf(r Record) uint64 { return Hash(Member(r)) }
 
 // A Dict is a set of records with distinct members.
 type Dict struct {
 	table       table.Table
 	recordBytes int
+	// Verbatim keeps members from being coded, so that Member never allocates.
+	Verbatim bool
 }
 
 // Init readies a Dict for about n members.
@@ -79,7 +45,7 @@ func (d *Dict) Size() int { return d.table.Size() + d.recordBytes }
 
 // Find returns a member's record, or zero.
 func (d *Dict) Find(hash uint64, member []byte) Record {
-	return d.table.Find(hash, func(r Record) bool { return string(Member(r)) == string(member) })
+	return d.table.Find(hash, func(r Record) bool { return Is(r, member) })
 }
 
 // Add adds a member that is not there, with a tail for the caller to fill.
@@ -91,11 +57,21 @@ func (d *Dict) Add(heap *mem.Heap, hash uint64, member []byte, tailBytes int) Re
 
 // NewRecord is Add, but the record must then be given to Load.
 func (d *Dict) NewRecord(heap *mem.Heap, member []byte, tailBytes int) Record {
-	size := HeadBytes(len(member)) + tailBytes
-	r := heap.Alloc(size)
-	PutMember(r, member)
-	d.recordBytes += mem.RoundUp(size)
+	if !d.Verbatim && pattern.MayBeID(member) {
+		if code := pattern.CodeID(new(Room), member); code != nil {
+			r := d.alloc(heap, 1+len(code)+tailBytes)
+			putCode(r, code)
+			return r
+		}
+	}
+	r := d.alloc(heap, verbatimBytes(member)+tailBytes)
+	putVerbatim(r, member)
 	return r
+}
+
+func (d *Dict) alloc(heap *mem.Heap, size int) Record {
+	d.recordBytes += mem.RoundUp(size)
+	return heap.Alloc(size)
 }
 
 // Load fills an empty Dict with new records, whose members are distinct.
@@ -156,7 +132,7 @@ func (d *Dict) CloneHashing(heap *mem.Heap, source *Dict, hashOf func(Record) ui
 	for r := range source.All {
 		d.table.Insert(heap, hashOf(r), heap.Clone(r))
 	}
-	d.recordBytes = source.recordBytes
+	d.recordBytes, d.Verbatim = source.recordBytes, source.Verbatim
 }
 
 // Compact is table.Table.Compact over the records. Pass heap.Relocate, unless something else refers to them too.

@@ -6,7 +6,8 @@
 //	the digits, decimal or hexadecimal, in four bits each | the rest of the text, as it is
 //
 // A text is compared with a code a word at a time, without being spelled out. A Table learns the
-// Patterns of a database's keys. Codes never leave the process.
+// Patterns of a database's keys. Members of collections have a simpler code, for long ids alone (id.go).
+// Codes never leave the process.
 package pattern
 
 import (
@@ -142,6 +143,16 @@ func squeeze(w uint64) uint32 {
 	return uint32(w | w>>16)
 }
 
+// valuesOf returns the value of each character of a word that is a digit. Spelling those out shows which were not.
+func valuesOf(word uint64) uint64 {
+	return (word&(0x0F*eachByte) + word>>6&eachByte*9) & (0x0F * eachByte)
+}
+
+// raised returns how far the character of each digit lies beyond '0'.
+func raised(values uint64, gap uint8) uint64 {
+	return values + (values+6*eachByte)>>4&eachByte*uint64(gap)
+}
+
 func (pc *piece) textIn(text []byte) uint64 {
 	return binary.LittleEndian.Uint64(text[pc.textAt:]) >> (pc.textShift & 63) & pc.mask
 }
@@ -151,9 +162,7 @@ func (pc *piece) digitsIn(code []byte) uint64 {
 }
 
 // spell returns the piece's characters, given the values of its digits.
-func (pc *piece) spell(digits uint64) uint64 {
-	return pc.fixed + digits + (digits+6*eachByte)>>4&eachByte*uint64(pc.letterGap)
-}
+func (pc *piece) spell(digits uint64) uint64 { return pc.fixed + raised(digits, pc.letterGap) }
 
 // spellBrief returns the last word of a brief Pattern's text.
 func (p *Pattern) spellBrief(code []byte) uint64 {
@@ -185,7 +194,7 @@ func (p *Pattern) encode(code, text []byte) bool {
 			}
 			continue
 		}
-		digits := (word&(0x0F*eachByte) + word>>6&eachByte*9) & (0x0F * eachByte) & pc.digitMask
+		digits := valuesOf(word) & pc.digitMask
 		if pc.spell(digits) != word {
 			return false
 		}

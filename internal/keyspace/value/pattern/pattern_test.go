@@ -11,11 +11,13 @@ import (
 	"github.com/redstartdb/redstart/internal/base/table"
 )
 
+var choices = [256]string{'#': "0123456789", '%': "0123456789abcdef", '^': "0123456789ABCDEF", '*': "ghijklmnopqrstuvwxyzGHIJKLMN"}
+
 // fill replaces each # of a form with a digit, % and ^ with a hexadecimal one of either case, and * with a letter.
 func fill(random *rand.Rand, form string) []byte {
 	name := []byte(form)
 	for i, c := range name {
-		if choice := map[byte]string{'#': "0123456789", '%': "0123456789abcdef", '^': "0123456789ABCDEF", '*': "ghijklmnopqrstuvwxyzGHIJKLMN"}[c]; choice != "" {
+		if choice := choices[c]; choice != "" {
 			name[i] = choice[random.IntN(len(choice))]
 		}
 	}
