@@ -17,8 +17,8 @@ import (
 	_ "github.com/redstartdb/redstart/internal/types/all" // Package rdb needs them to find where a value ends.
 )
 
-// Redstart's backup and restore verify their files. The peers' are redis-cli --rdb, and redis-cli --pipe with a RESTORE for
-// each key. The time to turn the file into those commands, for which Redis has no tool, is not counted.
+// Redstart's backup and restore verify their files. The peers' are redis-cli --rdb, and redis-cli --pipe with the
+// commands that Redstart's restore sends. The time to turn the file into those commands, for which Redis has no tool, is not counted.
 
 func (t *trial) dumpPath() string { return filepath.Join(t.backupDir(), "dump.rdb") }
 

@@ -40,7 +40,7 @@ type gauge struct {
 var gauges = []gauge{
 	{"Resident MB", residentField, megabyte, 8},
 	{"Used MB", "used_memory", megabyte, 0.5},
-	{"Go heap MB", "used_memory_go_heap", megabyte, 2},
+	{"Go heap MB", "used_memory_go_heap", megabyte, 4},
 	{"Goroutines", goroutinesField, 1, 3},
 	{"Descriptors", descriptorsField, 1, 3},
 	{"Disk MB", diskField, megabyte, 32},

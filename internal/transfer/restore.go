@@ -1,47 +1,20 @@
 package transfer
 
 import (
-	"bufio"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
-	"strings"
 	"sync"
-
-	"github.com/redstartdb/redstart/internal/base/slot"
-	"github.com/redstartdb/redstart/internal/keyspace/value"
-	"github.com/redstartdb/redstart/internal/protocol/client"
-	"github.com/redstartdb/redstart/internal/protocol/resp"
-	"github.com/redstartdb/redstart/internal/storage/rdb"
 )
 
-// A batch is sent whole before its replies are read, so those must fit into the socket's buffer.
-const (
-	batchBytes = 4 << 20
-	batchKeys  = 4096
-)
-
-// A restoreJob sends each key as a RESTORE that may be repeated, so it goes on through failovers and moves of slots.
+// A restoreJob sends each key as a command that may be repeated, so it goes on through failovers and moves of slots.
 type restoreJob struct {
 	*fleet
 	backup   *Backup
 	progress Progress
 
-	commands []byte
-	batch    []queued
-
 	mu      sync.Mutex
 	evicted map[string]int64 // by run id, when the server was first seen
-}
-
-// queued is one key's command.
-type queued struct {
-	slot, db   int
-	typ        value.Type
-	start, end int
-	done       bool
 }
 
 // Restore loads the backup into a site. Unless told to replace what is there, it fails with ErrHasData if there is anything.
@@ -112,10 +85,9 @@ func (j *restoreJob) load(ctx context.Context, replace bool) error {
 		}
 		return err
 	})
-	for _, path := range j.backup.paths {
-		if err == nil {
-			err = j.loadFile(ctx, path)
-		}
+	if err == nil {
+		j.close() // The connections would be idle for long.
+		err = j.loadKeys(ctx)
 	}
 	if err != nil {
 		return err
@@ -149,73 +121,4 @@ func (j *restoreJob) finish(c *conn) error {
 		return err
 	}
 	return j.checkEvictions(h.info)
-}
-
-func (j *restoreJob) loadFile(ctx context.Context, path string) error {
-	err := readFile(ctx, path, meter{j.progress}, func(r *rdb.Reader, record *rdb.Record) error {
-		if record.Kind != rdb.KindKey {
-			return nil
-		}
-		key, err := r.Raw()
-		if err != nil {
-			return damaged(path, err)
-		}
-		start := len(j.commands)
-		j.commands = key.AppendRestore(j.commands)
-		j.batch = append(j.batch, queued{slot: slot.Of(key.Key), db: key.DB, typ: key.Value.Type, start: start, end: len(j.commands)})
-		if len(j.commands) < batchBytes && len(j.batch) < batchKeys {
-			return nil
-		}
-		return j.flush(ctx)
-	})
-	if err != nil {
-		return err
-	}
-	return j.flush(ctx)
-}
-
-func (j *restoreJob) flush(ctx context.Context) error {
-	err := j.everywhere(ctx, func(i int, c *conn) error {
-		var own []*queued
-		for k := range j.batch {
-			if q := &j.batch[k]; j.shards[i].slots.Has(q.slot) && !q.done {
-				own = append(own, q)
-			}
-		}
-		return j.send(c, own)
-	})
-	j.commands, j.batch = j.commands[:0], j.batch[:0]
-	return err
-}
-
-// send marks the keys that the server has taken, and returns the gravest refusal.
-func (j *restoreJob) send(c *conn, keys []*queued) error {
-	selects := func(i int) bool { return j.kind != Cluster && (i == 0 || keys[i].db != keys[i-1].db) }
-	out := bufio.NewWriterSize(c, readBytes) // Its first error sticks.
-	for i, q := range keys {
-		if selects(i) {
-			_, _ = out.Write(resp.AppendCommand(nil, "SELECT", strconv.Itoa(q.db)))
-		}
-		_, _ = out.Write(j.commands[q.start:q.end])
-	}
-	if err := out.Flush(); err != nil {
-		return err
-	}
-	var refusal error
-	for i, q := range keys {
-		if selects(i) {
-			if reply, err := c.Receive(); err != nil || reply.Kind == client.Error {
-				return cmp.Or(err, reply.Err())
-			}
-		}
-		reply, err := c.Receive()
-		switch q.done = err == nil && reply.Kind != client.Error; {
-		case err != nil:
-			return cmp.Or(refusal, err)
-		case !q.done && (refusal == nil || mayPass(refusal)):
-			text, _, _ := strings.Cut(reply.Text, ", with args beginning with")
-			refusal = fmt.Errorf("it refuses a key of type %v: %w", q.typ, client.ReplyError(text))
-		}
-	}
-	return refusal
 }

@@ -9,16 +9,19 @@ import (
 // Count is the number of slots.
 const Count = 16384
 
-// crcTable is for CRC-16/XMODEM: polynomial 0x1021, highest bit first, starting from zero.
-var crcTable = func() (table [256]uint16) {
-	for i := range table {
-		crc := uint16(i) << 8
-		for range 8 {
-			crc = crc<<1 ^ crc>>15*0x1021
+// crcTables are for CRC-16/XMODEM: polynomial 0x1021, highest bit first, starting from zero.
+// crcTables[k][b] is the checksum of byte b followed by k zeros, so the lookups for eight bytes do not wait for each other.
+var crcTables = func() (t [8][256]uint16) {
+	for b := range t[0] {
+		crc := uint16(b) << 8
+		for k := range t {
+			for range 8 {
+				crc = crc<<1 ^ crc>>15*0x1021
+			}
+			t[k][b] = crc
 		}
-		table[i] = crc
 	}
-	return table
+	return t
 }()
 
 // Of returns the slot of a key. If the key has a hash tag, only that counts.
@@ -26,9 +29,12 @@ func Of(key []byte) int {
 	if from, to := findTag(key); to > from {
 		key = key[from:to]
 	}
-	var crc uint16
-	for _, b := range key {
-		crc = crc<<8 ^ crcTable[byte(crc>>8)^b]
+	t, odd, crc := &crcTables, len(key)%8, uint16(0)
+	for i, b := range key[:odd] {
+		crc ^= t[(odd-1-i)&7][b]
+	}
+	for p := key[odd:]; len(p) >= 8; p = p[8:] {
+		crc = t[7][p[0]^byte(crc>>8)] ^ t[6][p[1]^byte(crc)] ^ (t[5][p[2]] ^ t[4][p[3]] ^ t[3][p[4]] ^ t[2][p[5]] ^ t[1][p[6]] ^ t[0][p[7]])
 	}
 	return int(crc % Count)
 }

@@ -25,7 +25,7 @@ func TestAgainstRedis(t *testing.T) {
 	defer func() { _ = conn.Close() }()
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 2000 {
-		key := make([]byte, random.IntN(9))
+		key := make([]byte, random.IntN(9)<<random.IntN(3))
 		for i := range key {
 			key[i] = "{}{}ab\x00\xff"[random.IntN(8)]
 		}

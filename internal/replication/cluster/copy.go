@@ -3,9 +3,9 @@ package cluster
 import (
 	"errors"
 	"math"
-	"strconv"
 	"sync"
 
+	"github.com/redstartdb/redstart/internal/base/bulk"
 	"github.com/redstartdb/redstart/internal/base/slot"
 	"github.com/redstartdb/redstart/internal/base/table"
 	"github.com/redstartdb/redstart/internal/engine"
@@ -28,12 +28,22 @@ type copier struct {
 	slots    slot.Range
 	commands *engine.Table
 	cut      *keyspace.Cut
+	rooms    [keyspace.Shards]copyRoom
 
 	mu        sync.Mutex
 	snapshot  []byte
 	tail      [][]byte // of all slots
 	tailBytes int
 }
+
+// A copyRoom is where a shard's keys are encoded. The shard guards it.
+type copyRoom struct {
+	rdb.Restorer
+	command []byte
+}
+
+// keptBytes is the most that a copyRoom keeps between keys.
+const keptBytes = 8 << 10
 
 // begin takes the cut. It and end need the gate exclusively.
 func (p *copier) begin(e *engine.Engine) (end func()) {
@@ -64,11 +74,15 @@ func (p *copier) step(_ *engine.Call, id keyspace.ShardID) (more bool) {
 	return p.cut.Step(id, keysPerStep)
 }
 
-func (p *copier) copyKey(_ keyspace.ShardID, _ int, cell *value.Cell) {
-	expireAt, payload := strconv.AppendInt(nil, cell.ExpireAt(), 10), rdb.AppendDump(nil, cell)
+func (p *copier) copyKey(id keyspace.ShardID, _ int, cell *value.Cell) {
+	room := &p.rooms[id]
+	room.command = room.Append(room.command[:0], cell)
 	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.snapshot = resp.AppendCommand(p.snapshot, []byte("RESTORE"), cell.Name(), expireAt, payload, []byte("REPLACE"), []byte("ABSTTL"))
+	p.snapshot = bulk.Extend(p.snapshot, room.command)
+	p.mu.Unlock()
+	if cap(room.command) > keptBytes {
+		*room = copyRoom{}
+	}
 }
 
 func (p *copier) noteEffects(batch []byte) {

@@ -1,11 +1,13 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"time"
 
+	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/base/pace"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/replication/cluster/slotmap"
@@ -20,6 +22,8 @@ type receipt struct{ Refusal link.Refusal }
 const (
 	// frameBytes is how much is gathered before it is sent.
 	frameBytes = 1 << 20
+	// framesAhead may be on their way while the next is gathered, so that both sides work at once.
+	framesAhead = 2
 	// handoverBytes is a tail short enough for clients to wait while it is sent. If writes
 	// come too fast for that, they are made to wait after maxCatchUps anyway.
 	handoverBytes = 64 << 10
@@ -56,10 +60,12 @@ func (n *Node) export(ctx context.Context, s state) {
 // A slotExport is the source's side of a move.
 type slotExport struct {
 	*Node
-	move       *slotmap.Move
-	leadership *group.Leadership
-	target     *link.Conn
-	copier     *copier
+	move        *slotmap.Move
+	leadership  *group.Leadership
+	target      *link.Conn
+	copier      *copier
+	unconfirmed int           // frames that have no receipt yet
+	patience    time.Duration // with the latest of them
 }
 
 func (n *Node) sendSlots(ctx context.Context, move *slotmap.Move) error {
@@ -151,15 +157,15 @@ func (d *slotExport) record() (stop func(), err error) {
 }
 
 func (d *slotExport) sendKeys(ctx context.Context) error {
-	err := d.engine.WalkShards(pace.New(ctx), d.copier.step, func() error {
+	err := d.engine.WalkShards(pace.Urgent(ctx), d.copier.step, func() error {
 		if d.copier.waiting() < frameBytes {
 			return d.check()
 		}
-		_, err := d.flush()
+		_, err := d.flush(framesAhead)
 		return err
 	})
 	for sent, round := frameBytes, 0; err == nil && sent > handoverBytes && round < maxCatchUps; round++ {
-		sent, err = d.flush()
+		sent, err = d.flush(0)
 	}
 	return err
 }
@@ -171,31 +177,48 @@ func (d *slotExport) handOver() error {
 		return d.check()
 	})
 	if err == nil {
-		_, err = d.flush()
+		_, err = d.flush(1)
 	}
 	if err == nil {
-		err = d.send(nil)
+		err = d.send(nil, 0)
 	}
 	return err
 }
 
-// flush sends what the copier has gathered, and returns its size.
-func (d *slotExport) flush() (int, error) {
+// flush sends what the copier has gathered, and returns its size. It leaves up to so many frames unconfirmed.
+func (d *slotExport) flush(ahead int) (int, error) {
 	commands, err := d.copier.take()
-	if err = errors.Join(err, d.check()); err != nil || len(commands) == 0 {
+	defer mem.Return(commands)
+	if err = errors.Join(err, d.check()); err != nil {
 		return 0, err
 	}
-	return len(commands), d.send(commands)
+	if len(commands) == 0 {
+		return 0, d.confirm(ahead)
+	}
+	if len(commands) > 2*frameBytes { // It has a large key, and the target may lack the memory for more.
+		ahead = 0
+	}
+	return len(commands), d.send(commands, ahead)
 }
 
-func (d *slotExport) send(frame []byte) error {
-	d.target.SetTimeout(receiptTimeout * time.Duration(1+len(frame)/slowestFrameBytes))
-	err := d.target.WriteFrame(frame)
-	if err == nil {
-		err = d.awaitReceipt()
+func (d *slotExport) send(frame []byte, ahead int) error {
+	d.patience = receiptTimeout * time.Duration(1+len(frame)/slowestFrameBytes)
+	d.target.SetTimeout(d.patience)
+	d.unconfirmed++
+	if err := d.target.WriteFrame(frame); err != nil {
+		// A target that has refused an earlier frame hangs up, and its receipt says why.
+		return cmp.Or(d.confirm(1), fmt.Errorf("the target: %w", err))
 	}
-	if err != nil {
-		return fmt.Errorf("the target: %w", err)
+	return d.confirm(ahead)
+}
+
+// confirm waits for the receipts of all frames but the last few.
+func (d *slotExport) confirm(ahead int) error {
+	for ; d.unconfirmed > ahead; d.unconfirmed-- {
+		d.target.SetTimeout(d.patience)
+		if err := d.awaitReceipt(); err != nil {
+			return fmt.Errorf("the target: %w", err)
+		}
 	}
 	return nil
 }

@@ -1,12 +1,6 @@
 package rdb
 
-import (
-	"math"
-	"slices"
-	"strconv"
-
-	"github.com/redstartdb/redstart/internal/protocol/resp"
-)
+import "math"
 
 // A Raw is a key whose value is still encoded. It is valid as long as its Record.
 type Raw struct {
@@ -50,28 +44,4 @@ func (k Raw) AppendRecord(dst []byte) []byte {
 	dst, encodingAt := appendKey(dst, k.Key, k.ExpireAt)
 	dst[encodingAt] = byte(k.Value.Encoding)
 	return append(dst, k.encoded...)
-}
-
-// AppendRestore appends a RESTORE command that makes the key, in place of any other. It may be repeated.
-func (k Raw) AppendRestore(dst []byte) []byte {
-	options := []string{"REPLACE", "ABSTTL"}
-	if k.IdleSeconds >= 0 {
-		options = append(options, "IDLETIME", strconv.FormatInt(k.IdleSeconds, 10))
-	} else if k.Frequency >= 0 {
-		options = append(options, "FREQ", strconv.Itoa(k.Frequency))
-	}
-	const framingBytes = 256
-	dst = slices.Grow(dst, len(k.Key)+len(k.encoded)+framingBytes)
-	dst = resp.AppendHeader(dst, '*', 4+len(options))
-	dst = resp.AppendBulk(dst, "RESTORE")
-	dst = resp.AppendBulk(dst, k.Key)
-	dst = resp.AppendBulkInt(dst, k.ExpireAt)
-	dst = resp.AppendHeader(dst, '$', payloadSize(len(k.encoded)))
-	start := len(dst)
-	dst = append(append(dst, byte(k.Value.Encoding)), k.encoded...)
-	dst = append(AppendDumpFooter(dst, start, k.Value.Version), '\r', '\n')
-	for _, option := range options {
-		dst = resp.AppendBulk(dst, option)
-	}
-	return dst
 }

@@ -11,7 +11,8 @@ import (
 // The methods in this file return the Map of the next epoch. Only the director may use them.
 
 // MaxMoveSlots bounds the work that a rollback wastes, and the share of clients that a handover holds up.
-const MaxMoveSlots = 1024
+// Each move walks all keys of its source, so smaller ones would take longer together.
+const MaxMoveSlots = 4096
 
 func (m *Map) next() *Map {
 	next := *m

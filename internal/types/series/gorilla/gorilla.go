@@ -123,20 +123,26 @@ func (r *Reader) take(n uint) uint64 {
 
 // Next decodes a sample into the State. It reports false if the stream has none.
 func (r *Reader) Next() bool {
-	k := min(bits.TrailingZeros64(^r.peek()), longestPrefix)
-	r.at += uint(min(k+1, longestPrefix))
-	r.Interval += extendSign(r.take(changeBits[k]), changeBits[k])
+	head := r.peek()
+	if head&1 == 0 { // The interval is steady.
+		r.at, head = r.at+1, head>>1
+	} else {
+		k := min(bits.TrailingZeros64(^head), longestPrefix)
+		r.at += uint(min(k+1, longestPrefix))
+		r.Interval += extendSign(r.take(changeBits[k]), changeBits[k])
+		head = r.peek()
+	}
 	r.Time += r.Interval
-	if r.take(1) == 1 {
-		if r.take(1) == 1 {
-			r.Leading = uint(r.take(leadingBits))
-			size := uint(r.take(sizeBits)) + 1
+	if r.at++; head&1 != 0 {
+		if r.at++; head&2 != 0 {
+			r.Leading = uint(head>>2) % (1 << leadingBits)
+			size := uint(head>>(2+leadingBits))%(1<<sizeBits) + 1
 			if r.Leading+size > 64 {
 				return false
 			}
-			r.Trailing = 64 - r.Leading - size
+			r.at, r.Trailing = r.at+leadingBits+sizeBits, 64-r.Leading-size
 		}
-		r.Value ^= r.take(r.window()) << r.Trailing
+		r.Value ^= r.take(r.window()) << (r.Trailing % 64)
 	}
 	return r.at <= 8*uint(len(r.Stream))
 }
