@@ -11,6 +11,7 @@ import (
 	"github.com/redstartdb/redstart/internal/features/search/schema"
 	"github.com/redstartdb/redstart/internal/keyspace"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
+	"github.com/redstartdb/redstart/internal/types/json"
 )
 
 // maxKeysAtOnce is the size of a database that is walked on the spot, in a few milliseconds.
@@ -22,9 +23,8 @@ type Catalog struct {
 	// Flushing, if set, comes before the indexed database is flushed. The indexes that it leaves are emptied.
 	Flushing func(*engine.Call)
 
-	engine *engine.Engine
-	// indexes are in the order of their names. The list is replaced, never changed.
-	indexes       atomic.Pointer[[]*Index]
+	engine        *engine.Engine
+	indexes       atomic.Pointer[roster]
 	stopObserving func()
 	awaited       func(*engine.Call) *Index
 	// guarding says that the guard for builds is set.
@@ -35,14 +35,14 @@ type Catalog struct {
 // NewCatalog returns an empty Catalog. A client's command for which awaited returns an index waits until that is built.
 func NewCatalog(e *engine.Engine, awaited func(*engine.Call) *Index) *Catalog {
 	t := &Catalog{engine: e, awaited: awaited, indexerWake: make(chan struct{}, 1), mergerWake: make(chan struct{}, 1)}
-	t.indexes.Store(new([]*Index))
+	t.indexes.Store(new(roster))
 	e.Go(t.keepIndexing)
 	e.Go(t.keepMerging)
 	return t
 }
 
 // All returns the indexes in the order of their names.
-func (t *Catalog) All() []*Index { return *t.indexes.Load() }
+func (t *Catalog) All() []*Index { return t.indexes.Load().all }
 
 func search(all []*Index, name string) (i int, found bool) {
 	return slices.BinarySearchFunc(all, name, func(x *Index, name string) int { return strings.Compare(x.Name, name) })
@@ -103,7 +103,7 @@ func (t *Catalog) replace(name string, fresh *Index) {
 		fresh.Uses.Store(old[i].Uses.Load())
 		fresh.Dialects.Store(old[i].Dialects.Load())
 	}
-	t.indexes.Store(&all)
+	t.indexes.Store(newRoster(all))
 	if found && fresh != nil && fresh.store == old[i].store {
 		return // Builds and background work go by the store.
 	} else if found {
@@ -149,9 +149,8 @@ func (t *Catalog) storing(c *engine.Call, requestBytes int) (bytes int) {
 	if requestBytes*len(t.All()) < negligibleBytes || c.DB != DB || len(c.Args) < 2 {
 		return 0
 	}
-	for _, x := range t.All() {
+	t.indexes.Load().covering(c.Args[1], func(x *Index) {
 		switch {
-		case !x.Covers(c.Args[1]):
 		case x.JSON && c.Command.Group == "json":
 			bytes += jsonGrowth * requestBytes
 		case !x.JSON && c.Command.Group == "hash":
@@ -159,7 +158,7 @@ func (t *Catalog) storing(c *engine.Call, requestBytes int) (bytes int) {
 				bytes += x.indexedBytes(c.Args[i], c.Args[i+1])
 			}
 		}
-	}
+	})
 	return bytes
 }
 
@@ -173,29 +172,27 @@ func (l *layout) indexedBytes(name, text []byte) (bytes int) {
 }
 
 func (t *Catalog) arriving(k *engine.Key, cell *value.Cell) (bytes int) {
-	for _, x := range t.All() {
-		if k.DB == DB && cell.Type() == x.keyType && x.Covers(k.Name()) {
+	t.indexes.Load().covering(k.Name(), func(x *Index) {
+		if k.DB == DB && cell.Type() == x.keyType {
 			bytes += x.documentBytes(cell)
 		}
-	}
+	})
 	return bytes
 }
 
+func isDocument(t value.Type) bool { return t == value.Hash || t == json.Type }
+
 func (t *Catalog) keyChanging(k *engine.Key) {
-	if k.DB == DB {
-		for _, x := range t.All() {
-			x.keyChanging(k)
-		}
+	if k.DB == DB && isDocument(k.Type()) {
+		t.indexes.Load().covering(k.Name(), func(x *Index) { x.keyChanging(k) })
 	}
 }
 
 func (t *Catalog) keyChanged(k *engine.Key, event engine.Event) {
 	// These come along with the event of the change itself.
 	const extra = config.EventNew | config.EventOverwritten | config.EventTypeChanged
-	if k.DB == DB && event.Class&extra == 0 {
-		for _, x := range t.All() {
-			x.keyChanged(k)
-		}
+	if k.DB == DB && event.Class&extra == 0 && (isDocument(k.Type()) || isDocument(k.WasType())) {
+		t.indexes.Load().covering(k.Name(), func(x *Index) { x.keyChanged(k) })
 	}
 }
 

@@ -166,10 +166,12 @@ func (s *store) dirtyShards() (set keyspace.ShardSet) {
 	return set
 }
 
-// keyChanging marks the shard before it looks for readers, who do the two in the other order.
+// keyChanging and keyChanged are for keys that have one of the prefixes.
+//
+// The shard is marked before readers are looked for, who do the two in the other order.
 // So either a reader's cut waits for this write, or the write knows of the reader.
 func (s *store) keyChanging(k *engine.Key) {
-	if !s.covers(&k.Cell) {
+	if k.Type() != s.keyType {
 		return
 	}
 	id := keyspace.ShardOf(k.Hash())
@@ -183,7 +185,7 @@ func (s *store) keyChanged(k *engine.Key) {
 	was, is := k.WasType() == s.keyType, k.Type() == s.keyType
 	id := keyspace.ShardOf(k.Hash())
 	sh := &s.shards[id]
-	if !was && !is || !s.definition.Covers(k.Name()) || !sh.cursor.Passed(k.Hash()) {
+	if !was && !is || !sh.cursor.Passed(k.Hash()) {
 		return
 	}
 	if !is {

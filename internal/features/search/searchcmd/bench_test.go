@@ -85,3 +85,18 @@ func BenchmarkNearest(b *testing.B) {
 		timeRequests(b, c, row[0], requests[:])
 	}
 }
+
+func BenchmarkIndexedWrite(b *testing.B) {
+	const records, window = 300_000, 32
+	c := startWithoutSockets(b)
+	c.Do("FT.CREATE i PREFIX 1 r: SCHEMA age NUMERIC city TAG sex TAG plan TAG score NUMERIC")
+	for id := range records {
+		c.Do(fmt.Sprintf("HSET r:%d age %d city c%d sex s%d plan p%d score %d", id, 20+rand.IntN(60), rand.IntN(50), rand.IntN(2), rand.IntN(4), id))
+	}
+	requests := make([][]byte, records/window)
+	for i := range records {
+		at := i % len(requests)
+		requests[at] = resp.AppendCommand(requests[at], "HSET", fmt.Sprint("r:", rand.IntN(records)), "city", fmt.Sprint("c", rand.IntN(50)))
+	}
+	timeRequests(b, c, "a window of one field each", requests)
+}

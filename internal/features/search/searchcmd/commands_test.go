@@ -1,6 +1,8 @@
 package searchcmd_test
 
 import (
+	"fmt"
+	"slices"
 	"strconv"
 	"testing"
 )
@@ -176,4 +178,26 @@ func TestLanguagesWithoutAStemmerAreSearchedOnlyOnRequest(t *testing.T) {
 		CONFIG SET search-without-stemmer yes => OK
 		FT.SEARCH i membaca NOCONTENT => [1 a]
 		FT.SEARCH z 数据 NOCONTENT => [1 a]`)
+}
+
+func TestAWriteReachesEachOfManyIndexesThatCoverIt(t *testing.T) {
+	n := start(t, "")
+	prefixes := [][]string{{""}, {"a"}, {"ab"}, {"ab", "a", "abc", "a"}, {"b", "abc"}, {"ba", "bb"}, {"long:prefix"}}
+	keys := []string{"a", "ab", "abc", "abd", "b", "bb1", "c"}
+	for i, list := range prefixes {
+		n.send(slices.Concat(split(fmt.Sprintf("FT.CREATE %d PREFIX %d", i, len(list))), list, split("SCHEMA t TAG")))
+	}
+	for _, key := range keys {
+		n.do("HSET " + key + " t x")
+	}
+	n.do("SET abd gone")
+	n.do("FT.DROPINDEX 2")
+	n.do("RENAME c bb2")
+	n.replay(`
+		FT.SEARCH 0 * NOCONTENT => [6 a ab abc b bb1 bb2]
+		FT.SEARCH 1 * NOCONTENT => [3 a ab abc]
+		FT.SEARCH 3 * NOCONTENT => [3 a ab abc]
+		FT.SEARCH 4 * NOCONTENT => [4 abc b bb1 bb2]
+		FT.SEARCH 5 * NOCONTENT => [2 bb1 bb2]
+		FT.SEARCH 6 * NOCONTENT => [0]`)
 }
