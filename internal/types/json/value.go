@@ -8,6 +8,7 @@
 package json
 
 import (
+	"bytes"
 	"encoding/binary"
 
 	"github.com/redstartdb/redstart/internal/base/mem"
@@ -59,6 +60,9 @@ func Size(cell *value.Cell) int {
 	}
 	return Root(cell).PackedBytes()
 }
+
+// Clone returns a number that does not share its bytes.
+func (v Value) Clone() Value { return Value{bytes.Clone(v.b), v.tag} }
 
 // Prefetch asks for the start of the document under a key, which may be of any type.
 func Prefetch(cell *value.Cell) {

@@ -56,6 +56,16 @@ func TestALargeValueThatMatchesOverAndOverIsRefused(t *testing.T) {
 	c.Expect("JSON.ARRLEN k"+path, "*10001"+strings.Repeat(" :1", 10001))
 }
 
+func TestAFilterComputesOnceWhatIsTheSameForEveryItem(t *testing.T) {
+	c := enginetest.New(t, Commands()).Client()
+	c.Do("JSON.SET k $ [" + strings.Repeat("1,", 50_000) + "9,7]")
+	c.Expect("JSON.GET k $[?(@>avg($)&&@<max($))]", "[7]")
+	c.Do("JSON.SET k $[-1] 10")
+	c.Expect("JSON.GET k $[?(@>avg($)&&@<max($))]", "[9]")
+	c.Do("JSON.SET k $ [[" + strings.Repeat("1,", 99) + "1],[" + strings.Repeat("2,", 99) + "2]]")
+	c.Expect("JSON.GET k $[?(abs(sum(@))==200)][0]", "[2]")
+}
+
 func TestDeepComparisonsCountAsWork(t *testing.T) {
 	c := enginetest.New(t, Commands()).Client()
 	inner := `[["` + strings.Repeat("a", 1<<20) + `"]]`

@@ -1,6 +1,7 @@
 package jsonpath
 
 import (
+	"slices"
 	"strconv"
 
 	"github.com/redstartdb/redstart/internal/types/json"
@@ -140,7 +141,7 @@ func (c *compiler) call(args []*expression) *expression {
 		}
 		args = append(args, c.sum())
 	}
-	e := &expression{op: opCall, function: functions[name], args: args}
+	e := &expression{op: opCall, function: functions[name], args: args, isFixed: !slices.ContainsFunc(args, usesItem)}
 	switch f := e.function; {
 	case f.run == nil || len(args) < f.args || len(args) > f.args && !f.variadic:
 		e.function, e.args = function{}, nil
@@ -209,4 +210,8 @@ func (c *compiler) container(b *json.Builder) json.Value {
 		}
 	}
 	return b.End(open, count)
+}
+
+func usesItem(e *expression) bool {
+	return e.op == opCurrent || !e.isFixed && slices.ContainsFunc(e.args, usesItem)
 }

@@ -94,7 +94,7 @@ func (m *Matcher) evaluate(e *expression, current json.Value) operand {
 	case e.op == opCall && e.function.run == nil:
 		return operand{}
 	case e.op == opCall:
-		return e.function.run(m, call{e, m.evaluate(e.args[0], current), current})
+		return m.call(e, current)
 	case e.op >= opOr:
 		return m.result(json.BoolValue(m.test(e, current)))
 	}
@@ -108,6 +108,22 @@ func (m *Matcher) evaluate(e *expression, current json.Value) operand {
 		return m.result(m.calculate(opMultiply, left, m.numbers.Int(-1)))
 	}
 	return m.result(m.calculate(e.op, left, m.evaluate(e.args[1], current).only()))
+}
+
+func (m *Matcher) call(e *expression, current json.Value) operand {
+	if v, known := m.fixed[e]; known {
+		return m.result(v)
+	}
+	work := m.work
+	o := e.function.run(m, call{e, m.evaluate(e.args[0], current), current})
+	const worthKeeping = 16
+	if v := o.only(); e.isFixed && work-m.work > worthKeeping && o.source == computed && v.IsNumber() {
+		if m.fixed == nil {
+			m.fixed = map[*expression]json.Value{}
+		}
+		m.fixed[e] = v.Clone()
+	}
+	return o
 }
 
 // calculate keeps integers as such, but in a division or an overflow.

@@ -37,6 +37,8 @@ type Matcher struct {
 	trails  []int32 // of all matches, end to end
 	ends    []int
 	numbers json.Numbers
+	// fixed has the numbers that calls have given which are the same for every item, such as an average.
+	fixed map[*expression]json.Value
 
 	lastPattern     *pattern
 	lastPatternText string
@@ -99,7 +101,7 @@ func (m *Matcher) Trail(i int) json.Trail { return m.trails[m.ends[i]:m.ends[i+1
 
 func (m *Matcher) start(root json.Value, limit int, tracks bool) {
 	m.root, m.limit, m.tracks, m.work, m.graced, m.err = root, limit, tracks, freeWork, false, nil
-	if m.values = m.values[:0]; tracks {
+	if m.values, m.fixed = m.values[:0], nil; tracks {
 		m.trail, m.trails, m.ends = m.trail[:0], m.trails[:0], append(m.ends[:0], 0)
 	}
 }

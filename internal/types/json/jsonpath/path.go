@@ -79,6 +79,8 @@ type expression struct {
 	literal  []json.Value // one
 	function function
 	pattern  *pattern // of the second argument, if that is a literal
+	// isFixed marks a call that does not depend on the item of a filter.
+	isFixed bool
 }
 
 // String is the text that was compiled.
