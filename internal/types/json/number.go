@@ -247,12 +247,15 @@ func uniformTag(array Value, count int) tag {
 	}
 	first, _ := valueAt(array.b, 1)
 	kind, width, decimals, singles := first.Kind(), 1, true, true
-	for it := array.Items(0); it.Next(); {
-		v := it.Value
-		if v.Kind() != kind || !v.IsNumber() || v.tag == tagUint {
+	if !first.IsNumber() {
+		return tagNone
+	}
+	for rest := array.b[1:]; len(rest) > 0; {
+		if t := tag(rest[0]); kinds[t] != kind || t == tagUint {
 			return tagNone
 		}
-		width = max(width, len(v.b))
+		v := numberAt(rest)
+		rest, width = rest[1+len(v.b):], max(width, len(v.b))
 		if kind == Float {
 			decimals = decimals && v.isDecimal()
 			singles = singles && float64(float32(v.Float())) == v.Float()
@@ -274,14 +277,25 @@ func uniformTag(array Value, count int) tag {
 	return t
 }
 
+// numberAt is valueAt for a number, and small enough to be inlined.
+func numberAt(b []byte) Value { return Value{b[1 : 1+tag(b[0]).width()], tag(b[0])} }
+
 // appendPayloads appends the elements of an array as those of a uniform one, and reports whether they all fit.
 func appendPayloads(dst []byte, array Value, t tag) (_ []byte, ok bool) {
-	for it := array.Items(0); it.Next(); {
+	it, width := array.Items(0), t.width()
+	// Integers and decimals that are no wider than the tag says need only be extended.
+	if narrowest := t - tag(width-1); array.tag == tagArray && (narrowest == tagInt || narrowest == tagDecimal) {
+		for it.at < len(array.b) && (tag(array.b[it.at])-narrowest < tag(width) || narrowest == tagInt && tag(array.b[it.at]) >= tagSmall) {
+			v := numberAt(array.b[it.at:])
+			dst, it.at = appendPayload(dst, uint64(v.Int()), width), it.at+1+len(v.b)
+		}
+	}
+	for it.Next() {
 		payload, ok := it.Value.payloadAs(t)
 		if !ok {
 			return dst, false
 		}
-		dst = appendPayload(dst, payload, t.width())
+		dst = appendPayload(dst, payload, width)
 	}
 	return dst, true
 }
