@@ -130,6 +130,10 @@ func TestRatioGrid(t *testing.T) {
 }
 
 func TestEveryStepParses(t *testing.T) {
+	for _, s := range dataShapes(million) {
+		_, err := newGenerator(s.step, loading)
+		check(t, err)
+	}
 	for _, sc := range append(new(bench).everydayScenes(), featureScene(), scriptScene()) {
 		for _, fill := range sc.fills {
 			sc.rows = append(sc.rows, row{step: fill.step, shape: loading})

@@ -35,6 +35,7 @@ var sections = []section{
 	{"sizes", 30 * time.Millisecond, sizes},
 	{"depths", 100 * time.Millisecond, depths},
 	{name: "stalls", run: stalls},
+	{name: "shapes", run: shapes},
 	{name: "shrink", run: shrink},
 	{name: "cache", run: cache},
 }
@@ -50,6 +51,7 @@ type bench struct {
 	rounds       int
 	scale        float64
 	settle       time.Duration
+	rest         time.Duration
 	sweepDepth   int
 	sweepRESP3   bool
 	sweepJournal bool
@@ -59,14 +61,15 @@ type bench struct {
 func main() {
 	var b bench
 	program := flag.String("server", "", "the Redstart program (default: build ./cmd/redstart)")
-	chosen := flag.String("sections", "", "run only the sections that match this `regexp`: everyday, features, scripts, interfaces, sweep, sizes, depths, stalls, shrink, cache")
+	chosen := flag.String("sections", "", "run only the sections that match this `regexp`: everyday, features, scripts, interfaces, sweep, sizes, depths, stalls, shapes, shrink, cache")
 	rows := flag.String("rows", "", "run only the rows that match this `regexp`")
 	flag.StringVar(&b.serverCPUs, "server-cpus", "0", "cores for the servers, as taskset lists them")
 	flag.StringVar(&b.clientCPUs, "client-cpus", fmt.Sprint("1-", runtime.NumCPU()-1), "cores for the client")
 	flag.DurationVar(&b.round, "round", 0, "CPU time of the slowest server in one round of a row (default: 15ms in the sweep, 30ms in sizes, about 200ms elsewhere)")
 	flag.IntVar(&b.rounds, "rounds", 3, "rounds of each row")
-	flag.Float64Var(&b.scale, "scale", 1, "multiplies the data in stalls, shrink and cache")
+	flag.Float64Var(&b.scale, "scale", 1, "multiplies the data in stalls, shapes, shrink and cache")
 	flag.DurationVar(&b.settle, "settle", 5*time.Second, "time that shrink gives the servers to return memory")
+	flag.DurationVar(&b.rest, "rest", 100*time.Second, "time that shapes gives Redstart to compress what is unused")
 	flag.IntVar(&b.sweepDepth, "sweep-depth", pipelined.depth, "commands in each write of the sweep")
 	flag.BoolVar(&b.sweepRESP3, "sweep-resp3", false, "run the sweep in RESP3")
 	flag.BoolVar(&b.sweepJournal, "sweep-journal", false, "run the sweep with the journal on")

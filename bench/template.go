@@ -12,8 +12,8 @@ package main
 //	{text:N}   is N random letters
 //	{vector:N} is the bytes of N random float32s
 //
-// A number may be followed by %N, /N or *N, then by +N, and then by |uuid, |id64 or |padded,
-// which write it as a UUID, as a sparse 63-bit id, or with six digits.
+// A number may be followed by %N, /N or *N, then by +N, and then by |uuid, |sha1, |sha256, |id64, |id32, |word or |padded,
+// which write it as a UUID, a digest in hex, a sparse id of 63 or 32 bits, a word of 5 to 16 letters, or with six digits.
 // The word "a,b*3" stands for "a b a b a b", "@name" for literals["@name"], and "@@name" for "@name".
 
 import (
@@ -172,6 +172,10 @@ func (g *generator) source(name string, n int) func() int {
 var formats = map[string]func(dst []byte, x uint64) []byte{
 	"":       func(dst []byte, x uint64) []byte { return strconv.AppendUint(dst, x, 10) },
 	"id64":   func(dst []byte, x uint64) []byte { return strconv.AppendUint(dst, scramble(x)>>1, 10) },
+	"id32":   func(dst []byte, x uint64) []byte { return strconv.AppendUint(dst, scramble(x)>>32, 10) },
+	"sha1":   func(dst []byte, x uint64) []byte { return appendDigest(dst, x, 40) },
+	"sha256": func(dst []byte, x uint64) []byte { return appendDigest(dst, x, 64) },
+	"word":   func(dst []byte, x uint64) []byte { return append(dst, letters[scramble(x)%(1<<20):][:5+x%12]...) },
 	"padded": func(dst []byte, x uint64) []byte { return fmt.Appendf(dst, "%06d", x) },
 	"uuid": func(dst []byte, x uint64) []byte {
 		var id [16]byte
@@ -182,6 +186,15 @@ var formats = map[string]func(dst []byte, x uint64) []byte{
 		}
 		return hex.AppendEncode(dst, id[10:])
 	},
+}
+
+func appendDigest(dst []byte, x uint64, digits int) []byte {
+	end := len(dst) + digits
+	for len(dst) < end {
+		x = scramble(x)
+		dst = hex.AppendEncode(dst, binary.BigEndian.AppendUint64(make([]byte, 0, 8), x))
+	}
+	return dst[:end]
 }
 
 // scramble maps numbers one to one onto numbers that look random.
