@@ -28,9 +28,9 @@ type Cell struct {
 	// Occupy must be set before a key of a Vacant Store is created. It returns the Store that takes the key instead.
 	Occupy func() *Store
 
-	newFieldExpiry int64  // see TakeNewFieldExpiry
-	copy           []byte // of a compressed value, once it has been read
-	spelled        []byte // room for the name of a peeked Cell
+	newFieldExpiry int64     // see TakeNewFieldExpiry
+	copy           []byte    // of a compressed value, once it has been read
+	spelled        *nameRoom // for the name of a peeked Cell
 }
 
 func (c *Cell) load(entry, name mem.Ref, size nameSize) {

@@ -3,6 +3,7 @@ package value
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 
 	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/base/table"
@@ -19,6 +20,8 @@ const maxNarrowName = math.MaxInt8
 
 func (s nameSize) coded() bool { return s < 0 }
 func (s nameSize) bytes() int  { return int(max(s, -s)) }
+
+type nameRoom [pattern.MaxBytes + pattern.SpareBytes]byte
 
 // nameIn returns where an entry has its name.
 func nameIn(entry mem.Ref) (mem.Ref, nameSize) {
@@ -46,8 +49,13 @@ func (common *Common) hashOf(entry mem.Ref) uint64 {
 	if !size.coded() {
 		return table.Hash(at.Bytes(int(size)))
 	}
-	var room [pattern.MaxBytes + 8]byte
-	return table.Hash(common.patterns.Append(room[:0], at.Bytes(int(-size))))
+	var small [64]byte // It is quicker to clear.
+	code := at.Bytes(int(-size))
+	if n := common.patterns.Spell(small[:], code); n+pattern.SpareBytes <= len(small) {
+		return table.Hash(small[:n])
+	}
+	var room nameRoom
+	return table.Hash(room[:common.patterns.Spell(room[:], code)])
 }
 
 func plainHashOf(entry mem.Ref) uint64 { return (*Common)(nil).hashOf(entry) }
@@ -99,16 +107,21 @@ func (c *Cell) Name() []byte {
 
 //go:noinline
 func (c *Cell) spellName() {
-	if c.nameSize.coded() {
-		c.spelled = c.AppendName(c.spelled[:0])
-		c.key = c.spelled
+	if !c.nameSize.coded() {
+		return
 	}
+	if c.spelled == nil {
+		c.spelled = new(nameRoom)
+	}
+	c.key = c.spelled[:c.store.Common.patterns.Spell(c.spelled[:], c.storedName())]
 }
 
 // AppendName appends Name, which saves a new peeked Cell an allocation. It may overwrite the spare capacity of dst.
 func (c *Cell) AppendName(dst []byte) []byte {
 	if c.key == nil && c.nameSize.coded() {
-		return c.store.Common.patterns.Append(dst, c.storedName())
+		start := len(dst)
+		dst = slices.Grow(dst, len(nameRoom{}))
+		return dst[:start+c.store.Common.patterns.Spell(dst[start:cap(dst)], c.storedName())]
 	}
 	return append(dst, c.key...)
 }

@@ -102,15 +102,20 @@ func (s *Store) OpenGuessing(c *Cell, key []byte, hash uint64, g Guess) {
 	if g.version != s.version.Load() {
 		entry = s.table.Likely(hash)
 	}
-	if entry == 0 || !s.isNamed(entry, key) {
-		entry = s.table.Find(hash, func(r mem.Ref) bool { return s.isNamed(r, key) })
-	}
 	if entry != 0 {
+		// This is isNamed, written out to save a call and a second look at the header.
 		name, size := nameIn(entry)
-		c.load(entry, name, size)
-	} else {
-		c.Hide()
+		if size.coded() && s.Common.patterns.Equal(name.Bytes(int(-size)), key) || !size.coded() && table.SameKey(name.Bytes(int(size)), key) {
+			c.load(entry, name, size)
+			return
+		}
 	}
+	if entry = s.table.Find(hash, func(r mem.Ref) bool { return s.isNamed(r, key) }); entry == 0 {
+		c.Hide()
+		return
+	}
+	name, size := nameIn(entry)
+	c.load(entry, name, size)
 }
 
 // An Entry is a key met on a walk. It is valid until that key changes.

@@ -122,7 +122,9 @@ func (l *learner) count(hash uint64, voter uint16) bool {
 }
 
 // appendTemplate appends the template of a name, which ends before any byte that a template cannot have.
+// The first id that has letters decides their case for all.
 func appendTemplate(dst, name []byte) []byte {
+	start, kind := len(dst), byte(decimal)
 	for at := 0; at < len(name) && name[at] >= firstFixed; {
 		end := at
 		for end < len(name) && isAlphanumeric(name[end]) {
@@ -132,29 +134,36 @@ func appendTemplate(dst, name []byte) []byte {
 			dst, at = append(dst, name[at]), at+1
 			continue
 		}
-		digits, kind := idIn(name[at:end], end == len(name))
+		var digits int
+		digits, kind = idIn(name[at:end], kind, end == len(name))
 		dst, at = append(dst, name[at:end-digits]...), end
 		for range digits {
-			dst = append(dst, kind)
+			dst = append(dst, decimal)
+		}
+	}
+	for i := start; i < len(dst); i++ {
+		if dst[i] == decimal {
+			dst[i] = kind
 		}
 	}
 	return dst
 }
 
-// idIn returns how many characters at the end of a word look like an id, and their kind. Those of "v2" and "sha256" do not, unless they end the name.
-func idIn(word []byte, endsName bool) (digits int, kind byte) {
-	const minJoinedDecimals, minJoinedHex = 4, 12
-	decimals, lower, upper := digitsAtEnd(word, 0), digitsAtEnd(word, 'a'), digitsAtEnd(word, 'A')
-	if digits, kind = lower, lowerHex; upper > lower {
-		digits, kind = upper, upperHex
+// idIn returns how many characters at the end of a word look like an id, and the kind of the name's digits
+// from then on. Those of "v2" and "sha256" do not, unless they end the name, nor do the letters of "db1".
+func idIn(word []byte, kind byte, endsName bool) (digits int, _ byte) {
+	const minHex, minJoinedDecimals, minJoinedHex = 4, 4, 12
+	decimals, hex, hexKind := digitsAtEnd(word, 0), digitsAtEnd(word, 'a'), byte(lowerHex)
+	if upper := digitsAtEnd(word, 'A'); kind == upperHex || kind == decimal && upper > hex {
+		hex, hexKind = upper, upperHex
 	}
 	switch {
-	case digits > decimals && (digits >= minJoinedHex || digits == len(word) && slices.ContainsFunc(word, isDecimal)):
-		return digits, kind
+	case hex > decimals && (hex >= minJoinedHex || hex == len(word) && hex >= minHex && slices.ContainsFunc(word, isDecimal)):
+		return hex, hexKind
 	case decimals == len(word) || decimals >= minJoinedDecimals || endsName:
-		return decimals, decimal
+		return decimals, kind
 	}
-	return 0, 0
+	return 0, kind
 }
 
 // digitsAtEnd counts the last characters that are decimal, or among the six from a letter on unless that is zero.

@@ -5,15 +5,12 @@
 //
 //	the digits, decimal or hexadecimal, in four bits each | the rest of the text, as it is
 //
-// A text is compared with a code a word at a time, without being spelled out. A Table learns the
+// A text is compared with a code 16 bytes at a time (lanes.go), or where there is no kernel for that, a word at a time. A Table learns the
 // Patterns of a database's keys. Members of collections have a simpler code, for long ids alone (id.go).
 // Codes never leave the process.
 package pattern
 
-import (
-	"encoding/binary"
-	"slices"
-)
+import "encoding/binary"
 
 const (
 	// MinBytes and MaxBytes bound the length of a text that has a Pattern.
@@ -27,7 +24,7 @@ const (
 	eachByte = 0x0101_0101_0101_0101
 )
 
-// A template is the start of a text, with one of these bytes in place of each digit. The rest of the text may be anything.
+// A template is the start of a text, with one of these bytes in place of all its digits. The rest of the text may be anything.
 const (
 	decimal = iota
 	lowerHex
@@ -49,7 +46,14 @@ type Pattern struct {
 	textBytes, codeBytes uint8
 	restBytes            uint8
 	number               uint16 // in its Table
+	letterGap            uint8
 	pieces               []piece
+
+	// The same again, for vector instructions.
+	characters   [laneCount]byte // of each digit's value
+	secondHalfAt int
+	firstLanes   lanes
+	laterLanes   []lanes
 }
 
 // A piece is up to a word of a text: digits, and then fixed characters. Words are loaded from where they fit, and shifted.
@@ -58,21 +62,20 @@ type piece struct {
 	digitMask         uint64
 	textAt, textShift uint8
 	codeAt, codeShift uint8
-	letterGap         uint8
 }
 
 // compile returns the Pattern of texts of n bytes that start as a template says.
 func compile(template []byte, n int) *Pattern {
 	p := &Pattern{textBytes: uint8(n), codeBytes: uint8(codeBytes(template, n)), restBytes: uint8(n - len(template))}
-	digitBytes, codeAt, runs := int(p.codeBytes-p.restBytes), 0, 0
+	codeAt, runs := 0, 0
 	for at := 0; at < len(template); {
 		digits, end := pieceAt(template, at)
 		var pc piece
 		pc.textAt, pc.textShift = wordFor(at, n, wordBytes)
 		pc.fixed, pc.mask = wordOf(template[at:end], 0xFF)
 		if digits > 0 {
-			pc.codeAt, pc.codeShift = wordFor(codeAt, digitBytes, codeWordBytes)
-			pc.digitMask, pc.letterGap = 1<<(8*digits)-1, letterGap[template[at]]
+			pc.codeAt, pc.codeShift = wordFor(codeAt, int(p.codeBytes), codeWordBytes)
+			pc.digitMask, p.letterGap = 1<<(8*digits)-1, letterGap[template[at]]
 			p.brief, p.briefShift = template[at] == decimal && at >= n-wordBytes, pc.textShift
 			codeAt, runs = codeAt+(digits+1)/2, runs+1
 		}
@@ -85,13 +88,14 @@ func compile(template []byte, n int) *Pattern {
 	}
 	p.first, p.firstMask = wordOf(template[:min(wordBytes, len(template))], digitBits)
 	p.last, p.lastMask = wordOf(template[min(n-wordBytes, len(template)):], digitBits)
+	p.layLanes()
 	return p
 }
 
 // pieceAt returns how many digits the piece at an offset has, and where it ends.
 func pieceAt(template []byte, at int) (digits, end int) {
 	limit := min(at+wordBytes, len(template))
-	for end = at; end < limit && template[end] < firstFixed && template[end] == template[at]; end++ {
+	for end = at; end < limit && template[end] < firstFixed; end++ {
 		digits++
 	}
 	for end < limit && template[end] >= firstFixed {
@@ -105,10 +109,7 @@ func codeBytes(template []byte, n int) (bytes int) {
 	for at, digits := 0, 0; at < len(template); bytes += (digits + 1) / 2 {
 		digits, at = pieceAt(template, at)
 	}
-	if bytes > 0 {
-		bytes = max(bytes, codeWordBytes)
-	}
-	return bytes + n - len(template)
+	return max(bytes+n-len(template), codeWordBytes)
 }
 
 // wordFor returns where to load a word of a size from, within n bytes, and how far to shift it so that it starts at an offset.
@@ -162,7 +163,7 @@ func (pc *piece) digitsIn(code []byte) uint64 {
 }
 
 // spell returns the piece's characters, given the values of its digits.
-func (pc *piece) spell(digits uint64) uint64 { return pc.fixed + raised(digits, pc.letterGap) }
+func (pc *piece) spell(digits uint64, gap uint8) uint64 { return pc.fixed + raised(digits, gap) }
 
 // spellBrief returns the last word of a brief Pattern's text.
 func (p *Pattern) spellBrief(code []byte) uint64 {
@@ -195,7 +196,7 @@ func (p *Pattern) encode(code, text []byte) bool {
 			continue
 		}
 		digits := valuesOf(word) & pc.digitMask
-		if pc.spell(digits) != word {
+		if pc.spell(digits, p.letterGap) != word {
 			return false
 		}
 		binary.LittleEndian.PutUint32(code[pc.codeAt+pc.codeShift/8:], squeeze(digits))
@@ -213,33 +214,29 @@ func (p *Pattern) equalInPieces(code, text []byte) bool {
 		pc := &p.pieces[i]
 		word := pc.fixed
 		if pc.digitMask != 0 {
-			word = pc.spell(pc.digitsIn(code))
+			word = pc.spell(pc.digitsIn(code), p.letterGap)
 		}
 		difference |= word ^ pc.textIn(text)
 	}
 	return difference == 0 && (p.restBytes == 0 || string(code[p.codeBytes-p.restBytes:]) == string(text[p.textBytes-p.restBytes:]))
 }
 
-// appendText appends the text of a code. It may write a word further, within the capacity of the result.
-func (p *Pattern) appendText(dst, code []byte) []byte {
-	start, n := len(dst), int(p.textBytes)
-	dst = slices.Grow(dst, n+wordBytes)[:start+n]
-	text := dst[start:cap(dst)]
+// spellInto writes the text of a code, and perhaps a word further.
+func (p *Pattern) spellInto(text, code []byte) {
 	if p.brief {
 		binary.LittleEndian.PutUint64(text, p.first)
-		binary.LittleEndian.PutUint64(text[n-wordBytes:], p.spellBrief(code))
-		return dst
+		binary.LittleEndian.PutUint64(text[p.textBytes-wordBytes:], p.spellBrief(code))
+		return
 	}
 	for i := range p.pieces {
 		pc := &p.pieces[i]
 		word := pc.fixed
 		if pc.digitMask != 0 {
-			word = pc.spell(pc.digitsIn(code))
+			word = pc.spell(pc.digitsIn(code), p.letterGap)
 		}
 		binary.LittleEndian.PutUint64(text[pc.textAt+pc.textShift/8:], word)
 	}
 	if p.restBytes > 0 {
 		copy(text[p.textBytes-p.restBytes:], code[p.codeBytes-p.restBytes:])
 	}
-	return dst
 }

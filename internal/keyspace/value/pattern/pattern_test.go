@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -35,21 +36,35 @@ func store(t testing.TB, patterns *Table, name []byte) []byte {
 
 func check(t testing.TB, patterns *Table, code, name []byte) {
 	code, name = code[:len(code):len(code)], name[:len(name):len(name)]
-	if got := patterns.Append([]byte("x"), code); string(got) != "x"+string(name) || !patterns.Equal(code, name) {
-		t.Errorf("the code %x of %q spells %q, or is not equal to it", code, name, got[1:])
+	for _, spell := range []func(*Table, []byte, []byte) int{spell, spellByWords} {
+		text := make([]byte, len(name)+SpareBytes)
+		if n := spell(patterns, text[1:], code); n != len(name) || slices.Max(text) != 0 {
+			t.Errorf("without room, %q has %d bytes and writes %q", name, n, text)
+		}
+		if got := text[:spell(patterns, text, code)]; !bytes.Equal(got, name) || !bothEqual(t, patterns, code, name) {
+			t.Errorf("the code %x of %q spells %q, or is not equal to it", code, name, got)
+		}
 	}
 	if len(code) >= len(name) || len(code) > MaxCodeBytes {
 		t.Errorf("%q takes %d bytes", name, len(code))
 	}
 }
 
+func bothEqual(t testing.TB, patterns *Table, code, name []byte) bool {
+	same := equal(patterns, code, name)
+	if same != equalByWords(patterns, code, name) {
+		t.Errorf("the kernel and its twin differ on %x and %q", code, name)
+	}
+	return same
+}
+
 func checkNeighbours(t testing.TB, patterns *Table, code, name []byte) {
-	if patterns.Equal(code, name[1:]) || patterns.Equal(code, append(bytes.Clone(name), '0')) {
+	if bothEqual(t, patterns, code, name[1:]) || bothEqual(t, patterns, code, append(bytes.Clone(name), '0')) {
 		t.Errorf("the code of %q stands for another length", name)
 	}
 	for bit := range 8 * len(name) {
 		other := bytes.Clone(name)
-		if other[bit/8] ^= 1 << (bit % 8); patterns.Equal(code, other) {
+		if other[bit/8] ^= 1 << (bit % 8); bothEqual(t, patterns, code, other) {
 			t.Errorf("the code of %q stands for %q", name, other)
 		}
 		if code := patterns.Code(new(Room), other); code != nil {
@@ -150,7 +165,7 @@ func tryTemplate(t *testing.T, name, other []byte, cut uint8) {
 	}
 	check(t, patterns, code, name)
 	checkNeighbours(t, patterns, code, name)
-	if patterns.Equal(code, other) != bytes.Equal(name, other) {
+	if bothEqual(t, patterns, code, other) != bytes.Equal(name, other) {
 		t.Errorf("the code of %q stands for %q", name, other)
 	}
 	if code := patterns.Code(new(Room), other); code != nil {

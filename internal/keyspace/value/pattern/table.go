@@ -27,6 +27,8 @@ type Table struct {
 const (
 	// MaxCodeBytes bounds the codes of a Table.
 	MaxCodeBytes = 128
+	// SpareBytes is what Spell may overwrite after a name.
+	SpareBytes = wordBytes
 
 	shortNumbers = 240
 	maxPatterns  = shortNumbers + (256-shortNumbers)*256
@@ -36,7 +38,7 @@ const (
 )
 
 // A Room takes any code of a Table.
-type Room [MaxCodeBytes + codeWordBytes]byte
+type Room [MaxCodeBytes + laneCount]byte
 
 // Code returns the code of a name, in room, or nil if it has none.
 func (t *Table) Code(room *Room, name []byte) []byte {
@@ -80,8 +82,11 @@ func (t *Table) split(code []byte) (*Pattern, []byte) {
 	return t.long[code[0]-shortNumbers][code[1]], code[2:]
 }
 
-// Equal reports whether a code stands for a name.
-func (t *Table) Equal(code, name []byte) bool {
+// Equal reports whether a code stands for a name. Like Spell it may load, and ignores, up to 16 bytes
+// after the code. A Room has those, and so has any allocation of package mem.
+func (t *Table) Equal(code, name []byte) bool { return equal(t, code, name) }
+
+func equalByWords(t *Table, code, name []byte) bool {
 	p, code := t.split(code)
 	switch {
 	case len(name) != int(p.textBytes):
@@ -93,10 +98,15 @@ func (t *Table) Equal(code, name []byte) bool {
 	return first&p.firstMask^p.first|(last^p.spellBrief(code)) == 0
 }
 
-// Append appends the name that a code stands for. It may overwrite the spare capacity of dst.
-func (t *Table) Append(dst, code []byte) []byte {
+// Spell returns the length of the name that a code stands for, and writes that to text if it has SpareBytes more.
+func (t *Table) Spell(text, code []byte) int { return spell(t, text, code) }
+
+func spellByWords(t *Table, text, code []byte) int {
 	p, code := t.split(code)
-	return p.appendText(dst, code)
+	if int(p.textBytes)+SpareBytes <= len(text) {
+		p.spellInto(text, code)
+	}
+	return int(p.textBytes)
 }
 
 // enroll gives a new Pattern the next number. It needs the learner's lock.
