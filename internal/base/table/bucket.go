@@ -7,18 +7,16 @@ import (
 	"github.com/redstartdb/redstart/internal/base/mem"
 )
 
-const (
-	bucketSlots = 9
-	maxPassed   = 255
-)
+const bucketSlots = 9
 
 // A bucket is one cache line. Its records fill the slots from the start, and a
 // zero tag marks an empty slot.
 type bucket struct {
 	tags [bucketSlots * 2]byte
 	refs [bucketSlots]mem.PackedRef
-	// passed counts records that found this bucket full and went on to the next.
-	// Once it reaches maxPassed it stays there.
+	// passed has a bit for each record that found this bucket full and went on to the next, chosen by
+	// the low bits of its tag. So most searches for a missing record end here all the same.
+	// Bits may outlast their records, until a removal finds that none is left.
 	passed uint8
 }
 
@@ -45,11 +43,10 @@ func (b *bucket) matching(tag uint16) uint32 {
 
 func (b *bucket) len() int { return bits.TrailingZeros32(b.matching(0) | 1<<bucketSlots) }
 
-func (b *bucket) pass() {
-	if b.passed < maxPassed {
-		b.passed++
-	}
-}
+func (b *bucket) pass(tag uint16) { b.passed |= 1 << (tag % 8) }
+
+// passedBy is 1 if a record with the tag may lie beyond the bucket, and else 0.
+func (b *bucket) passedBy(tag uint16) uint8 { return b.passed >> (tag % 8) & 1 }
 
 func (b *bucket) prefetchRecords(recordBytes int) {
 	var refs [bucketSlots]mem.Ref

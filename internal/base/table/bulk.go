@@ -72,7 +72,7 @@ func (s segment) load(tag uint16, r mem.Ref) {
 	const last = bucketSlots - 1
 	i := s.home(tag)
 	for ; s.bucket(i).tag(last) != 0; i = s.after(i) {
-		s.bucket(i).pass()
+		s.bucket(i).pass(tag)
 	}
 	b := s.bucket(i)
 	slot := b.refs[last][0]

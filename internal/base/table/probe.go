@@ -46,7 +46,7 @@ func (p Probe) step() (record mem.Ref, further bool) {
 	}
 	b := mem.As[bucket](p.bucket())
 	record = b.first(uint16(p >> 48))
-	passed := min(b.passed, p.stepsLeft())
+	passed := min(b.passedBy(uint16(p>>48)), p.stepsLeft())
 	if record != 0 {
 		passed = 0
 	}

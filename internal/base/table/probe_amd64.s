@@ -43,8 +43,10 @@ probe:
 	ORQ     $63, AX
 	CMPB    5(SI), $0
 	CMOVQEQ R12, AX
-	CMPB    bucket_passed(BX), $0
-	CMOVQEQ R12, AX
+	MOVBLZX bucket_passed(BX), R14
+	IMUL3L  $0x01010101, R14, R14 // BTL takes the tag's low five bits.
+	BTL     R13, R14
+	CMOVQCC R12, AX
 
 	CMPW    R13, bucket_tags(BX)(CX*1)
 	CMOVQEQ DX, AX

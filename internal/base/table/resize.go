@@ -44,7 +44,7 @@ func (t *Table) resize(heap *mem.Heap, s segment, hash uint64, buckets int) {
 	for tag, r := range s.records {
 		i := fresh.home(tag)
 		for ; filled[i] == bucketSlots; i = fresh.after(i) {
-			fresh.bucket(i).pass()
+			fresh.bucket(i).pass(tag)
 		}
 		fresh.bucket(i).set(int(filled[i]), tag, r)
 		filled[i]++

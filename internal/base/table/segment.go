@@ -67,7 +67,7 @@ func (s segment) insert(tag uint16, r mem.Ref) {
 			b.set(bits.TrailingZeros32(empty), tag, r)
 			return
 		}
-		b.pass()
+		b.pass(tag)
 	}
 }
 
@@ -87,34 +87,24 @@ func (s segment) locate(tag uint16, r mem.Ref) (i, slot int) {
 }
 
 // remove takes a record out, and moves records that had passed its bucket back
-// into the gap. So a bucket that has been passed is always full, and churn never lengthens probes.
+// into the gap. So a bucket that has been passed is always full, and churn leaves no tombstones.
 func (s segment) remove(tag uint16, r mem.Ref) {
 	*s.count()--
 	i, slot := s.locate(tag, r)
-	s.unpass(s.home(tag), i)
 	for s.bucket(i).passed > 0 {
 		from, fromSlot, found := s.passer(i)
 		if !found {
-			s.bucket(i).passed = 0 // It was stuck at maxPassed.
+			s.bucket(i).passed = 0
 			break
 		}
 		source := s.bucket(from)
 		s.bucket(i).set(slot, source.tag(fromSlot), source.refs[fromSlot].Get())
-		s.unpass(i, from)
 		i, slot = from, fromSlot
 	}
 	b := s.bucket(i)
 	last := b.len() - 1
 	b.set(slot, b.tag(last), b.refs[last].Get())
 	b.set(last, 0, 0)
-}
-
-func (s segment) unpass(from, to int) {
-	for i := from; i != to; i = s.after(i) {
-		if b := s.bucket(i); b.passed < maxPassed {
-			b.passed--
-		}
-	}
 }
 
 // passer finds a record that passed bucket gap.

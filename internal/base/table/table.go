@@ -49,7 +49,7 @@ func (t *Table) Find(hash uint64, match func(mem.Ref) bool) mem.Ref {
 				return r
 			}
 		}
-		if b.passed == 0 {
+		if b.passedBy(tag) == 0 {
 			break
 		}
 	}
