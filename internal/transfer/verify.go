@@ -2,6 +2,7 @@ package transfer
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -72,10 +73,41 @@ type contents struct {
 	searchHidden bool
 }
 
-func inspect(ctx context.Context, path string, progress Progress) (c contents, _ error) {
+// inspect goes through a file's records, while another core sums its bytes.
+func inspect(ctx context.Context, path string, progress Progress) (contents, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var sum string
+	summed := make(chan error, 1)
+	go func() {
+		var err error
+		sum, err = sumOf(ctx, path)
+		summed <- err
+	}()
+	c, err := readContents(ctx, path, progress)
+	if err != nil {
+		return c, err
+	}
+	err = <-summed
+	c.sha256 = sum
+	return c, err
+}
+
+func sumOf(ctx context.Context, path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = file.Close() }() // It was only read.
+	defer context.AfterFunc(ctx, func() { _ = file.Close() })()
 	sum := sha256.New()
+	_, err = io.Copy(sum, file)
+	return hex.EncodeToString(sum.Sum(nil)), cmp.Or(context.Cause(ctx), err)
+}
+
+func readContents(ctx context.Context, path string, progress Progress) (c contents, _ error) {
 	var used [slot.Count]bool
-	err := readFile(ctx, path, io.MultiWriter(sum, meter{progress}), func(r *rdb.Reader, record *rdb.Record) (err error) {
+	err := readFile(ctx, path, meter{progress}, func(r *rdb.Reader, record *rdb.Record) (err error) {
 		switch record.Kind {
 		case rdb.KindKey:
 			payloadBytes, err := r.Skip()
@@ -104,7 +136,7 @@ func inspect(ctx context.Context, path string, progress Progress) (c contents, _
 			ranges = append(ranges, slot.Range{First: s, Last: s})
 		}
 	}
-	c.slots, c.sha256 = slot.SetOf(ranges...), hex.EncodeToString(sum.Sum(nil))
+	c.slots = slot.SetOf(ranges...)
 	c.bytes, err = sizeOf(path)
 	return c, err
 }

@@ -1,6 +1,8 @@
 package list
 
 import (
+	"slices"
+
 	"github.com/redstartdb/redstart/internal/keyspace/value"
 	"github.com/redstartdb/redstart/internal/storage/rdb"
 )
@@ -64,10 +66,39 @@ func loadRDB(cell *value.Cell, v *rdb.Value, _, _ int64) {
 	if v.Encoding == encZiplists || v.Encoding == encListpacks {
 		nodes = v.Count()
 	}
+	b := builder{List: Of(cell), scratch: newScratch()}
 	for ; nodes > 0 && v.More(); nodes-- {
 		for beginNode(v); v.Next(); {
-			Of(cell).Push(Right, v.Item())
+			b.add(v.Item())
 		}
+	}
+	b.store()
+	b.release()
+}
+
+// A builder fills a missing key. It collects the first items on the side, so that a packed list is allocated once.
+type builder struct {
+	List
+	*scratch
+	count int
+}
+
+func (b *builder) add(text []byte) {
+	if !b.cell.Exists() {
+		if it, start := itemOf(text), len(b.run); start+it.size <= maxPartBytes {
+			b.run = slices.Grow(b.run, it.size)[:start+it.size]
+			it.encode(b.run[start:])
+			b.count++
+			return
+		}
+		b.store()
+	}
+	b.Push(Right, text)
+}
+
+func (b *builder) store() {
+	if b.count > 0 && !b.cell.Exists() {
+		b.pack(b.run, b.count)
 	}
 }
 

@@ -1,6 +1,7 @@
 package set
 
 import (
+	"github.com/redstartdb/redstart/internal/base/number"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
 	"github.com/redstartdb/redstart/internal/storage/rdb"
 )
@@ -49,7 +50,35 @@ func loadRDB(cell *value.Cell, v *rdb.Value, _, _ int64) {
 		v.BeginPacked(rdb.Listpack, 1)
 	}
 	s := Of(cell)
+	if v.Left() <= maxPackedTexts {
+		s.loadTexts(v)
+	}
 	v.ReadAhead(func(v *rdb.Value, m *rdb.Member) { m.Name = v.Item() },
 		func(members [][]byte) { s.Prefetch(new(value.Hint), members) },
 		func(m *rdb.Member) bool { return s.Add(m.Name) })
+}
+
+// loadTexts starts a small set. It collects members on the side, so that packed texts are allocated once,
+// and leaves the rest of the run to its caller after one that does not belong among those.
+func (s Set) loadTexts(v *rdb.Value) {
+	texts := append(make(packedTexts, 0, 1<<10), 0)
+	var other []byte
+	for other == nil && v.Left() > 0 && v.Next() {
+		member := v.Item()
+		switch _, isInt := number.ParseInt(member); {
+		case isInt && texts.len() == 0 || len(member) > maxPackedTextBytes:
+			other = member
+		case texts.find(member) != 0:
+			v.Repeated()
+		default:
+			texts = texts.with(member)
+			texts[0]++
+		}
+	}
+	if texts.len() > 0 {
+		copy(s.cell.Put(value.Set, textsForm, len(texts)), texts)
+	}
+	if other != nil {
+		s.Add(other) // It differs from them all.
+	}
 }
