@@ -149,6 +149,9 @@ func (b *batch) send(c *conn, keys []*queued) error {
 				return cmp.Or(err, reply.Err())
 			}
 		}
+		if q.done = skipOK(c); q.done {
+			continue
+		}
 		reply, err := c.Receive()
 		switch q.done = err == nil && reply.Kind != client.Error; {
 		case err != nil:
@@ -159,4 +162,15 @@ func (b *batch) send(c *conn, keys []*queued) error {
 		}
 	}
 	return refusal
+}
+
+// skipOK passes over the usual reply, if that has arrived.
+func skipOK(c *conn) bool {
+	const ok = "+OK\r\n"
+	next, _ := c.Reader.Peek(min(len(ok), c.Reader.Buffered())) // Buffered bytes cannot fail.
+	if string(next) != ok {
+		return false
+	}
+	_, _ = c.Reader.Discard(len(ok))
+	return true
 }

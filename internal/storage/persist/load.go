@@ -38,9 +38,12 @@ const (
 	batchBytes = 16 << 10
 	// Batches that are full wait for a worker, up to this many.
 	maxWaitingBatches = 128
-	// A larger value is decoded as it is read, rather than held in a batch.
+	// A larger value gets a batch to itself, or beyond maxLoneBytes is decoded as it is read.
 	maxDeferredBytes = 256 << 10
-	maxLoadWorkers   = 8
+	maxLoneBytes     = 16 << 20
+	// loneRoomFactor allows for such a value's copies, and for what it expands to.
+	loneRoomFactor = 64
+	maxLoadWorkers = 8
 	// minKeyBytes is about the least that a key takes in a file, which bounds how many it can claim to have.
 	minKeyBytes = 8
 	// streamClaimableKeys is that bound for a stream, whose size is not known.
@@ -51,12 +54,14 @@ const (
 // for each shard. Workers decode and store a batch at a time, with its shard in their cache.
 type loader struct {
 	*job
-	expired     expiredKeys
-	_           [mem.LineBytes]byte        // Workers read what is above for each key, while the reader writes what is below.
-	filling     [keyspace.Shards]rdb.Batch // tagged with hashes
-	full, spare chan rdb.Batch
-	err         atomic.Pointer[error]
-	claimable   int64 // keys that the file has room for, and that no table has been sized for
+	expired   expiredKeys
+	_         [mem.LineBytes]byte        // Workers read what is above for each key, while the reader writes what is below.
+	filling   [keyspace.Shards]rdb.Batch // tagged with hashes
+	full      chan loadBatch
+	spare     chan rdb.Batch
+	lone      chan struct{} // holds a token for each lone batch on its way, up to one for each worker
+	err       atomic.Pointer[error]
+	claimable int64 // keys that the file has room for, and that no table has been sized for
 	// wanted is the room below which values are compressed: the file's size, if that alone is too much.
 	wanted int64
 	// shrinkLarge is set while the reader decodes a large value.
@@ -65,6 +70,11 @@ type loader struct {
 	libraries [][]byte
 	modules   map[string][]byte
 	fields    map[string]string
+}
+
+type loadBatch struct {
+	rdb.Batch
+	isLone bool // It has one large value.
 }
 
 // A loadWorker is what one goroutine needs to store batches.
@@ -82,7 +92,7 @@ func (j *job) loadRDB(in *bufio.Reader, size int64, expired expiredKeys) error {
 		return err
 	}
 	l := &loader{job: j, expired: expired, claimable: size / minKeyBytes, fields: map[string]string{}, modules: map[string][]byte{},
-		full: make(chan rdb.Batch, maxWaitingBatches), spare: make(chan rdb.Batch, 2*maxWaitingBatches)}
+		full: make(chan loadBatch, maxWaitingBatches), spare: make(chan rdb.Batch, 2*maxWaitingBatches)}
 	r.Meter(l.admit)
 	if size > j.engine.Memory.Last().Line(sysmem.Data) {
 		l.wanted = size
@@ -91,13 +101,14 @@ func (j *job) loadRDB(in *bufio.Reader, size int64, expired expiredKeys) error {
 		l.claimable = streamClaimableKeys
 	}
 	var running sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), maxLoadWorkers) {
+	l.lone = make(chan struct{}, min(runtime.GOMAXPROCS(0), maxLoadWorkers))
+	for range cap(l.lone) {
 		running.Go((&loadWorker{loader: l}).run)
 	}
 	l.stopFor(l.read(r))
 	for _, b := range l.filling {
 		if b.Len() > 0 {
-			l.full <- b
+			l.full <- loadBatch{Batch: b}
 		}
 	}
 	close(l.full)
@@ -198,6 +209,9 @@ func (l *loader) deal(r *rdb.Reader, record *rdb.Record) {
 	id := keyspace.ShardOf(hash)
 	b := &l.filling[id]
 	if !r.Defer(b, hash, maxDeferredBytes) {
+		if dealt := l.dealLarge(r, record, hash); dealt {
+			return
+		}
 		l.inShard(id, func(c *engine.Call) {
 			cell := new(value.Cell)
 			l.shrinkLarge = func() { l.engine.Compression.ShrinkValue(c, cell, l.wanted) }
@@ -208,7 +222,7 @@ func (l *loader) deal(r *rdb.Reader, record *rdb.Record) {
 		return
 	}
 	if b.Len() == batchKeys || b.Size() >= batchBytes {
-		l.full <- *b
+		l.full <- loadBatch{Batch: *b}
 		select {
 		case *b = <-l.spare:
 		default:
@@ -218,20 +232,41 @@ func (l *loader) deal(r *rdb.Reader, record *rdb.Record) {
 	}
 }
 
+// dealLarge gives a large collection to a worker, so that several are built at once, if there are cores and memory to spare.
+// Building a string or the like is no more work than handing it over.
+func (l *loader) dealLarge(r *rdb.Reader, record *rdb.Record, hash uint64) bool {
+	workers, typ := int64(cap(l.lone)), record.Value.Type
+	limit := min(l.engine.Memory.Room(sysmem.Data)/(loneRoomFactor*workers), maxLoneBytes)
+	if workers == 1 || l.wanted > 0 || limit <= maxDeferredBytes || typ == value.String || rdb.CodecOf(typ).Flat {
+		return false
+	}
+	b := loadBatch{isLone: true}
+	if !r.Defer(&b.Batch, hash, int32(limit)) {
+		return false
+	}
+	l.lone <- struct{}{}
+	l.full <- b
+	return true
+}
+
 func (l *loader) inShard(id keyspace.ShardID, work func(*engine.Call)) {
 	l.engine.System(engine.ShardByShard, func(c *engine.Call) { c.Visit(id, func() { work(c) }) })
 }
 
 func (w *loadWorker) run() {
 	for b := range w.full {
-		if w.hashes = w.batch.Begin(&b, w.hashes[:0]); w.err.Load() == nil {
+		if w.hashes = w.batch.Begin(&b.Batch, w.hashes[:0]); w.err.Load() == nil {
 			w.inShard(keyspace.ShardOf(w.hashes[0]), w.storeBatch)
+		}
+		if b.isLone {
+			w.batch = rdb.BatchReader{} // It still points into the value.
+			<-w.lone
 		}
 		// Otherwise every shard could end up with a batch that once held a large value.
 		if b.Size() <= 4*batchBytes {
 			b.Reset()
 			select {
-			case w.spare <- b:
+			case w.spare <- b.Batch:
 			default:
 			}
 		}

@@ -24,6 +24,15 @@ func (v *Value) BeginPacked(how Packing, items int) {
 // Left returns how many elements the run claims to have still.
 func (v *Value) Left() int { return v.left }
 
+// Likely is Left as far as memory may be taken for it beforehand: for no more elements than a payload has room for, and only so many of a file.
+func (v *Value) Likely() int {
+	const minElementBytes, mostOfAFile = 4, 1 << 20
+	if v.src.in != nil {
+		return min(v.left, mostOfAFile)
+	}
+	return min(v.left, (len(v.src.buf)-v.src.pos)/minElementBytes)
+}
+
 // Next moves to the next element of the run. It returns false at the end, or after an error.
 func (v *Value) Next() bool {
 	v.left--

@@ -10,9 +10,11 @@ import (
 // A Builder fills a missing key with many fields. While they can be packed it
 // collects them on the side, where adding one neither searches nor moves the others.
 type Builder struct {
-	cell     *value.Cell
-	packed   packed
-	count    int
+	cell   *value.Cell
+	packed packed
+	count  int
+	// Expected, if it is more than can be packed, sizes the table.
+	Expected int
 	expiring bool
 	// seen has a bit for the hash of each collected name, which spares most a search.
 	seen [128]uint64
@@ -36,6 +38,9 @@ func (b *Builder) Add(name, text []byte, expireAt int64) bool {
 	d.measure()
 	if b.count == maxPackedFields || !b.packed.takes(name, &d, 1+len(name)+d.size) {
 		b.store()
+		if b.Expected > maxPackedFields {
+			enlarge(b.cell, b.Expected)
+		}
 		return Of(b.cell).Set(name, text, expireAt)
 	}
 	if b.repeats(name) {

@@ -124,6 +124,7 @@ func loadRDB(cell *value.Cell, v *rdb.Value, _, now int64) {
 	}
 	b := NewBuilder(cell)
 	defer b.Finish()
+	b.Expected = v.Likely()
 	v.ReadAhead(read, func(names [][]byte) { Of(cell).Prefetch(new(value.Hint), names, 1) }, func(m *rdb.Member) bool {
 		due := m.ExpireAt != 0 && m.ExpireAt < now
 		return due || b.Add(m.Name, m.Data, m.ExpireAt)
