@@ -41,7 +41,11 @@ func TestJournalReplay(t *testing.T) {
 		n.run(s.changeAll("sample:", 1, 100))
 		n.run(s.episodes(t, 10))
 		restart("after a replay")
-		check(t, n.server.Persistence.Compact(t.Context()))
+		n.do("BGREWRITEAOF")
+		grouptest.Eventually(t, "the compaction", func() bool {
+			info := n.do("INFO", "persistence").Text
+			return strings.Contains(info, "aof_rewrite_in_progress:0") && strings.Contains(info, "aof_rewrite_scheduled:0")
+		})
 		n.run(s.changeAll("sample:", 2, 100))
 		restart("after a replay on top of a snapshot")
 	})
