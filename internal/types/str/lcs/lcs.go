@@ -17,7 +17,7 @@ type Match struct{ A, B, Length int }
 // It takes time and memory of about len(a) × len(b) / 64 words.
 func Find(a, b []byte) []Match {
 	t := newTable(a, b)
-	var matches []Match
+	matches := make([]Match, 0, min(len(a), len(b), 16))
 	for i, j := len(a), len(b); i > 0 && j > 0; {
 		length := 0
 		for length < min(i, j) && a[i-1-length] == b[j-1-length] {
@@ -39,7 +39,7 @@ func Find(a, b []byte) []Match {
 // WorkBytes is the most memory that Find and Text take for strings of these lengths.
 func WorkBytes(a, b int) int {
 	const matchBytes = 64 // allowing for the growth of their slice
-	return (a+1+min(a, 256))*((b+63)/64)*8 + min(a, b)*matchBytes
+	return (a+2+min(a, 256))*((b+63)/64)*8 + min(a, b)*matchBytes
 }
 
 // Length returns the length of the subsequence.
@@ -72,25 +72,26 @@ func (t table) rises(i, j int) bool {
 
 func newTable(a, b []byte) table {
 	n := (len(b) + 63) / 64
-	var places [256][]uint64 // for each byte of a, where b has it
+	// For each byte of a, a row of places says where b has it. The other bytes share the first, which is not read.
+	var rowOf [256]uint16
+	rows := uint16(1)
 	for _, c := range a {
-		if places[c] == nil {
-			places[c] = make([]uint64, n)
+		if rowOf[c] == 0 {
+			rowOf[c], rows = rows, rows+1
 		}
 	}
+	words := make([]uint64, (int(rows)+len(a)+1)*n)
+	places, words := words[:int(rows)*n], words[int(rows)*n:]
 	for j, c := range b {
-		if places[c] != nil {
-			places[c][j/64] |= 1 << (j % 64)
-		}
+		places[int(rowOf[c])*n+j/64] |= 1 << (j % 64)
 	}
-	words := make([]uint64, (len(a)+1)*n)
 	for w := range n {
 		words[w] = ^uint64(0)
 	}
 	for i, c := range a {
 		above, row := words[i*n:][:n], words[(i+1)*n:][:n]
 		var sum, carry uint64
-		for w, equal := range places[c] {
+		for w, equal := range places[int(rowOf[c])*n:][:n] {
 			sum, carry = bits.Add64(above[w], above[w]&equal, carry)
 			row[w] = sum | above[w]&^equal
 		}
