@@ -199,7 +199,8 @@ func (l *loader) openCompressedChunk() (_ gorilla.Reader, count uint64) {
 }
 
 func (l *loader) readCompressedChunk() {
-	for r, count := l.openCompressedChunk(); count > 0 && l.v.OK(); count-- {
+	r, count := l.openCompressedChunk() // Declared by the loop, the Reader would be copied for each sample.
+	for ; count > 0 && l.v.OK(); count-- {
 		if l.add(r.Time, r.Value); count > 1 && !r.Next() {
 			l.v.Corrupt("a chunk of a time series is malformed")
 		}
@@ -211,7 +212,8 @@ func (l *loader) add(time, value uint64) {
 		l.v.Corrupt("the samples of a time series are out of order")
 		return
 	}
-	l.latest, l.pending = int64(time), append(l.pending, Sample{int64(time), math.Float64frombits(value)})
+	l.latest = int64(time)
+	l.pending = append(l.pending, Sample{int64(time), math.Float64frombits(value)})
 	if len(l.pending) == chunkSamples {
 		l.series.pushAll(l.heap, l.pending, l.room)
 		l.pending = l.pending[:0]

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
@@ -68,6 +69,7 @@ func (s *Series) appendRDB(dst, name []byte) []byte {
 	w := s.beginSaving(&dst, name, s.entries(), s.tailSamples())
 	for w.step() {
 	}
+	w.release()
 	return dst
 }
 
@@ -83,6 +85,14 @@ type saver struct {
 	pending []Sample
 	coder   gorilla.Writer
 	plain   []byte
+}
+
+var savers = sync.Pool{New: func() any { return new(saver) }}
+
+// release keeps only the buffers, whose size is bounded by maxSavedSamples.
+func (w *saver) release() {
+	*w = saver{pending: w.pending[:0], coder: w.coder, plain: w.plain}
+	savers.Put(w)
 }
 
 func (s *Series) beginSaving(out *[]byte, name []byte, entries []entry, tail []Sample) *saver {
@@ -105,7 +115,9 @@ func (s *Series) beginSaving(out *[]byte, name []byte, entries []entry, tail []S
 		w = s.rules[i].appendRDB(w)
 	}
 	*out = w.Unsigned(uint64(max((s.count+perChunk-1)/perChunk, 1)))
-	return &saver{out: out, uncompressed: s.Uncompressed, perChunk: perChunk, entries: entries, tail: tail}
+	saving := savers.Get().(*saver)
+	saving.out, saving.uncompressed, saving.perChunk, saving.entries, saving.tail = out, s.Uncompressed, perChunk, entries, tail
+	return saving
 }
 
 func flag(set bool) uint64 {
@@ -217,4 +229,5 @@ func (f *frozen) Thaw(heap *mem.Heap) {
 		heap.Free(ref)
 	}
 	f.store.frozen = nil
+	f.release()
 }
