@@ -66,6 +66,9 @@ func (w *worker) prefetch(s *Session) {
 		return
 	}
 	w.prefetchEntries(db)
+	if win.readsLongValues() {
+		win.prefetchValues()
+	}
 	deep := win.deep[:0]
 	for i := range win.deep {
 		r := win.deep[i].request
@@ -103,6 +106,37 @@ func (w *worker) prefetchEntries(db *keyspace.Database) {
 	}
 	for i, entry := range probes {
 		guesses[i].Entry = mem.Ref(entry)
+	}
+}
+
+// readsWhole reports whether the request reads its keys' values, and names no part of them to prefetch.
+func (r *request) readsWhole() bool {
+	return len(r.keys) > 0 && r.command.Prefetch == nil && len(r.command.Keys) > 0 && r.command.Keys[0].Flags&Access != 0
+}
+
+// readsLongValues judges by the first key that such a request finds among the first few. So short values cost one look for a window.
+func (win *window) readsLongValues() bool {
+	const few = 4
+	for i := range min(len(win.requests), few) {
+		if r := &win.requests[i]; r.readsWhole() {
+			if entry := win.guess(r, r.keys[0]).Entry; entry != 0 {
+				return value.IsLong(entry)
+			}
+		}
+	}
+	return false
+}
+
+func (win *window) prefetchValues() {
+	const mostValues = 128
+	for i, left := 0, mostValues; i < len(win.requests); i++ {
+		if r := &win.requests[i]; r.readsWhole() {
+			keys := r.keys[:min(len(r.keys), left)]
+			for _, key := range keys {
+				value.PrefetchStart(win.guess(r, key).Entry)
+			}
+			left -= len(keys)
+		}
 	}
 }
 

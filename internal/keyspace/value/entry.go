@@ -106,12 +106,33 @@ func PrefetchPacked(entry mem.Ref) bool {
 	if h.meta.form() == ObjectForm || h.valueLen() > shortBytes {
 		return false
 	}
-	size := wideHeaderBytes + wideExpiryBytes + h.valueLen()
-	if h.meta&isWide == 0 {
-		size = h.meta.valueOffset(nameSize(int8(h.lengths[0])).bytes()) + h.valueLen()
+	prefetchRest(entry, h.probableSize())
+	return true
+}
+
+// IsLong reports whether the entry that a Probe led to has more than a line. It needs no lock.
+func IsLong(entry mem.Ref) bool {
+	return entry.Peekable() && mem.As[header](entry).probableSize() > mem.LineBytes
+}
+
+// PrefetchStart starts loading the entry that a Probe led to, as far as the processor needs to take over. It needs no lock.
+func PrefetchStart(entry mem.Ref) {
+	const leadBytes = 24 * mem.LineBytes
+	if entry != 0 && entry.Peekable() {
+		prefetchRest(entry, min(mem.As[header](entry).probableSize(), leadBytes))
 	}
+}
+
+// probableSize is the entry's size, but for a long name.
+func (h *header) probableSize() int {
+	if h.meta&isWide != 0 {
+		return wideHeaderBytes + wideExpiryBytes + h.valueLen()
+	}
+	return h.meta.valueOffset(nameSize(int8(h.lengths[0])).bytes()) + h.valueLen()
+}
+
+func prefetchRest(entry mem.Ref, size int) {
 	if size > mem.LineBytes {
 		(entry + mem.LineBytes).PrefetchRange(size - mem.LineBytes)
 	}
-	return true
 }
