@@ -57,6 +57,7 @@ type Record struct {
 	args      int // of the latest effect
 	db, endDB int
 	shards    []*keyspace.Shard // those whose data the command has seen
+	later     keyspace.ShardSet // those after the first mayRepeatShards
 }
 
 const (
@@ -185,9 +186,21 @@ func (w *worker) involve(shard *keyspace.Shard) {
 }
 
 func (r *Record) involve(shard *keyspace.Shard) {
-	if n := len(r.shards); n < 2*keyspace.Shards || !slices.Contains(r.shards, shard) {
+	if len(r.shards) < mayRepeatShards || r.noteLater(shard.ID) {
 		r.shards = append(r.shards, shard)
 	}
+}
+
+// mayRepeatShards is how many shards a Record lists before it looks whether it has them.
+const mayRepeatShards = 16
+
+func (r *Record) noteLater(id keyspace.ShardID) (isNew bool) {
+	if len(r.shards) == mayRepeatShards {
+		r.later = keyspace.ShardSet{}
+	}
+	isNew = !r.later.Has(id)
+	r.later.Add(id)
+	return isNew
 }
 
 func (w *worker) hasUncommitted() bool {
