@@ -2,7 +2,7 @@
 //
 // It is LZ77 with Huffman codes, but the codes belong to a Model, along with content that texts may
 // refer to. So a payload describes no code, and a decoder has nothing to parse or build before it starts.
-// That is most of the time that Zstandard takes for a record. Nor is there a branch on what a symbol means.
+// Nor is there a branch on what a symbol means. Zstandard with a dictionary takes about three times as long to read, and is no smaller.
 //
 // A text is a series of sequences, each some literal bytes and then a match, followed by the remaining literals.
 // Its payload has two streams of bits, which decode side by side. They grow towards each other, so neither needs a length:
