@@ -20,7 +20,7 @@ const (
 	megabyte      = 1 << 20
 )
 
-// A reading has the numbers of INFO, each command's calls, and these fields.
+// A reading has the numbers of INFO, each command's calls, each database's keys, and these fields.
 type reading map[string]float64
 
 const (
@@ -56,11 +56,7 @@ func (s *server) observe(events *tally, period int, ends bool) error {
 		events.addChanges(s.last, now)
 	}
 	s.last = now
-	for i, g := range gauges {
-		if floor, value := &s.floors[i][period], now[g.field]/g.unit; *floor == 0 || value < *floor {
-			*floor = value
-		}
-	}
+	s.lowerFloors(period, now)
 	if !ends || s.restarted {
 		return nil
 	}
@@ -73,6 +69,18 @@ func (s *server) observe(events *tally, period int, ends bool) error {
 		return err
 	}
 	return os.WriteFile(filepath.Join(*profiles, fmt.Sprintf("%s-%d.pprof", strings.ReplaceAll(s.role, " ", ""), period+1)), profile, 0o644)
+}
+
+// lowerFloors passes over a server that is without its data for a moment, beside which any other reading would look like growth.
+func (s *server) lowerFloors(period int, r reading) {
+	if r["loading"] != 0 || r["db0"] == 0 {
+		return
+	}
+	for i, g := range gauges {
+		if floor, value := &s.floors[i][period], r[g.field]/g.unit; *floor == 0 || value < *floor {
+			*floor = value
+		}
+	}
 }
 
 func (s *server) checkGrowth() (err error) {
@@ -118,7 +126,8 @@ func parseInfo(text string) reading {
 	r := reading{}
 	for line := range strings.SplitSeq(text, "\r\n") {
 		field, value, _ := strings.Cut(line, ":")
-		value, _, _ = strings.Cut(strings.TrimPrefix(value, "calls="), ",")
+		value, _, _ = strings.Cut(value, ",")
+		value = value[strings.IndexByte(value, '=')+1:]
 		if number, err := strconv.ParseFloat(value, 64); err == nil {
 			r[field] = number
 		}

@@ -34,6 +34,16 @@ func TestEventsAreCountedFromInfo(t *testing.T) {
 	}
 }
 
+func TestAServerThatReloadsLowersNoFloor(t *testing.T) {
+	s := server{floors: make([][periods]float64, len(gauges))}
+	for _, info := range []string{"resident:9437184\r\ndb0:keys=7,expires=1", "resident:1", "resident:1\r\nloading:1\r\ndb0:keys=2"} {
+		s.lowerFloors(0, parseInfo(info))
+	}
+	if got := s.floors[0][0]; got != 9 {
+		t.Errorf("the floor is %v MB, want 9", got)
+	}
+}
+
 func TestOnlyLastingGrowthFails(t *testing.T) {
 	for floors, grows := range map[[periods]float64]bool{
 		{50, 50, 50, 50, 50, 50, 50, 50, 50, 50}:           false,
