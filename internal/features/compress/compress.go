@@ -109,12 +109,12 @@ func (p *Policy) room(settings *config.Settings) (room, limit int64) {
 
 // Picks implements engine.Compression.
 //
-// To expand a value for good costs about as much as eight reads of it, in fresh pages and in the gap that it leaves.
-// So that is done at one read in eight, by chance: what is read often is soon picked, and little else, with no record kept.
+// To expand a value for good costs about as much as four reads of it, in fresh pages and in the gap that it leaves.
+// So that is done at one read in four, by chance: what is read often is soon picked, and little else, with no record kept.
 func (p *Policy) Picks(c *engine.Call, idle int64) bool {
-	const odds = 8
+	const odds = 4
 	if c.Access().OnlyChanges {
-		return rand.IntN(2*odds) == 0 // Reads leave no time of use.
+		return rand.IntN(4*odds) == 0 // Reads leave no time of use.
 	}
 	return idle < unusedSeconds && rand.IntN(odds) == 0 // One use may be a client's scan.
 }
@@ -139,7 +139,7 @@ func (p *Policy) Revisit(c *engine.Call, cell *value.Cell, picked bool) {
 // warmingRoom returns the memory that a key may take to stay expanded.
 func warmingRoom(settings *config.Settings, picked bool, room, limit int64) int64 {
 	// The last of the memory is left for writes, unless those can make room. Then one of them will have to compress another value.
-	const cacheOdds = 4
+	const cacheOdds = 8
 	if spare := room - limit/8; spare > 0 || !strings.HasPrefix(settings.MaxMemoryPolicy, "allkeys-") {
 		room = spare
 	} else if picked {

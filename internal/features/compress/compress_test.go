@@ -122,7 +122,7 @@ func TestOnlyRepeatedUseExpands(t *testing.T) {
 		if s.stats().Blocks != records {
 			t.Errorf("%s: after scans and one read of each: %+v", policy, s.stats())
 		}
-		if s.each(records, "GET k#"); s.stats().Blocks < records*3/4 {
+		if s.each(records, "GET k#"); s.stats().Blocks < records*2/3 {
 			t.Errorf("%s: after two reads of each: %+v", policy, s.stats())
 		}
 		s.restUntil("those to be compressed again", func() bool { return s.stats().Blocks == records })
