@@ -44,7 +44,7 @@ func (p *Part) Walk(cursor *Cursor, n int, visit func(*value.Cell)) (visited int
 		}
 		visited += len(room.entries)
 	}
-	room.cell = value.Cell{}
+	room.cell.Forget()
 	walkRooms.Put(room)
 	return visited
 }

@@ -116,6 +116,9 @@ func (c *Cell) spellName() {
 	c.key = c.spelled[:c.store.Common.patterns.Spell(c.spelled[:], c.storedName())]
 }
 
+// Forget lets go of all that the Cell refers to, but for its room for names.
+func (c *Cell) Forget() { *c = Cell{spelled: c.spelled} }
+
 // AppendName appends Name, which saves a new peeked Cell an allocation. It may overwrite the spare capacity of dst.
 func (c *Cell) AppendName(dst []byte) []byte {
 	if c.key == nil && c.nameSize.coded() {

@@ -1,6 +1,7 @@
 package hash
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math"
 	"math/bits"
@@ -8,12 +9,14 @@ import (
 	"github.com/redstartdb/redstart/internal/base/bulk"
 	"github.com/redstartdb/redstart/internal/base/number"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
+	"github.com/redstartdb/redstart/internal/keyspace/value/pattern"
 )
 
 // A Content is what a field holds, in both shapes: [expiryTag | time:6] | value.
 // The value starts with a tag:
 //
-//	0-122      a short text    length | text
+//	0-121      a short text    length | text
+//	122        a long id       tag | length:1 | its pattern.CodeID; only in a large hash
 //	123        a wide integer  tag | 8 bytes
 //	124        compressed      see cold.go; nothing outside the package meets it
 //	126        a medium text   tag | length:2 | text
@@ -25,6 +28,7 @@ import (
 type Content []byte
 
 const (
+	idTag     = 122
 	wideTag   = 123
 	coldTag   = 124
 	expiryTag = 125
@@ -33,6 +37,7 @@ const (
 	intTag    = 0x80
 
 	expiryBytes   = 1 + 6
+	idFraming     = 1 + 1
 	mediumFraming = 1 + 2
 	longFraming   = 1 + 8
 	wideBytes     = 1 + 8
@@ -43,7 +48,7 @@ const (
 // sizeByTag is the size of a Content that starts with a tag, or zero if the tag does not tell.
 var sizeByTag = func() (sizes [256]uint8) {
 	for tag := range sizes {
-		if tag < wideTag {
+		if tag < idTag {
 			sizes[tag] = uint8(1 + tag)
 		} else if tag >= intTag {
 			sizes[tag] = uint8(1 + tag>>4&7)
@@ -65,6 +70,8 @@ func framedSize(b []byte) int {
 	switch b[0] {
 	case expiryTag:
 		return expiryBytes + contentSize(b[expiryBytes:])
+	case idTag:
+		return idFraming + int(b[1])
 	case mediumTag, coldTag:
 		return mediumFraming + int(binary.LittleEndian.Uint16(b[1:]))
 	}
@@ -100,11 +107,13 @@ func (c Content) Parts() (text []byte, n int64, isInt bool) {
 		c = c[expiryBytes:]
 	}
 	switch tag := c[0]; {
-	case tag < wideTag:
+	case tag < idTag:
 		return c[1:], 0, false
 	case tag >= intTag:
 	case tag == wideTag:
 		return nil, int64(binary.LittleEndian.Uint64(c[1:])), true
+	case tag == idTag:
+		return spellID(c[idFraming:]), 0, false
 	case tag == mediumTag:
 		return c[mediumFraming:], 0, false
 	case tag == longTag:
@@ -115,6 +124,9 @@ func (c Content) Parts() (text []byte, n int64, isInt bool) {
 	}
 	return nil, n<<4 | int64(c[0]&15), true
 }
+
+//go:noinline
+func spellID(code []byte) []byte { return bytes.Clone(pattern.SpellID(new(pattern.IDRoom), code)) }
 
 // Int returns the value if it spells an integer.
 func (c Content) Int() (int64, bool) {
@@ -130,6 +142,7 @@ type draft struct {
 	text     []byte
 	n        int64
 	isInt    bool
+	isID     bool // set by measureForLarge
 	expireAt int64
 	size     int // set by measure
 }
@@ -152,9 +165,20 @@ func (d *draft) measure() {
 	}
 }
 
+// measureForLarge follows measure, and has a UUID or digest stored as a code. Reading that makes a copy, which shorter ids are not worth.
+func (d *draft) measureForLarge() {
+	const minBytes = 32
+	if len(d.text) < minBytes {
+		return
+	}
+	if code := pattern.CodeID(new(pattern.IDRoom), d.text); code != nil {
+		d.isID, d.size = true, d.size-framingOf(len(d.text))-len(d.text)+idFraming+len(code)
+	}
+}
+
 func framingOf(textBytes int) int {
 	switch {
-	case textBytes < wideTag:
+	case textBytes < idTag:
 		return 1
 	case textBytes <= math.MaxUint16:
 		return mediumFraming
@@ -169,6 +193,8 @@ func (d *draft) write(dst Content) {
 		dst = dst[expiryBytes:]
 	}
 	switch n := d.n; {
+	case d.isID:
+		dst[0], dst[1] = idTag, byte(copy(dst[idFraming:], pattern.CodeID(new(pattern.IDRoom), d.text)))
 	case !d.isInt:
 		writeText(dst, d.text)
 	case len(dst) == wideBytes:

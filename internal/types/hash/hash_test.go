@@ -46,7 +46,7 @@ func newMachine(t *rapid.T) *machine {
 	m.texts = rapid.OneOf(rapid.StringMatching(`[-0a1]{0,4}`), repeated(64), rapid.Map(rapid.Int64(), func(n int64) string { return fmt.Sprint(n) }))
 	if rapid.Bool().Draw(t, "long") {
 		m.names = rapid.OneOf(m.names, m.names, repeated(0, 1, 31, 32, 65, 127, 128, 189, 190, 255), rapid.StringMatching(`(u:|\xff)?0{15,16}[0-9a-fA]{2}`))
-		m.texts = rapid.OneOf(m.texts, m.texts, repeated(122, 123, 124, 125, 126, 127, 3000, 65535, 65536))
+		m.texts = rapid.OneOf(m.texts, m.texts, rapid.StringMatching(`(u:)?0f8fad5b-d9cb-469f-a165-[0-9a-f]{12}|[0-9A-F]{31,65}`), repeated(121, 122, 123, 124, 125, 126, 127, 3000, 65535, 65536))
 	}
 	b := NewBuilder(m.cell)
 	defer b.Finish()

@@ -52,6 +52,7 @@ func (d *draft) tailBytes() int {
 
 func (l *large) add(heap *mem.Heap, hash uint64, name []byte, d *draft) {
 	var room [maxPrefixBytes]byte
+	d.measureForLarge()
 	l.fill(heap, l.fields.Add(heap, hash, l.memberFor(name, room[:]), d.tailBytes()), d)
 }
 
@@ -62,6 +63,7 @@ func (l *large) fill(heap *mem.Heap, r dict.Record, d *draft) {
 }
 
 func (l *large) replace(heap *mem.Heap, hash uint64, r dict.Record, old Content, d *draft) {
+	d.measureForLarge()
 	l.fields.WillChange(heap, hash, r)
 	if l.parts.Any() {
 		old = contentOf(r) // The caller may have had a copy.

@@ -78,7 +78,7 @@ func (p packed) find(wanted []byte) (at, content, end int) {
 			later := int(p[min(end+expiryBytes, len(p)-1)])
 			end, tag, someExpire = end+expiryBytes&expires, tag^(tag^later)&expires, true
 		}
-		if tag < wideTag {
+		if tag < idTag {
 			end += 1 + tag
 		} else {
 			end += contentSize(p[end:])
@@ -134,7 +134,7 @@ func (p packed) deadline() int64 {
 			earliest = min(earliest, Content(p[at:]).ExpireAt())
 			at += expiryBytes
 		}
-		if tag := int(p[at]); tag < wideTag {
+		if tag := int(p[at]); tag < idTag {
 			at += 1 + tag
 		} else {
 			at += contentSize(p[at:])
