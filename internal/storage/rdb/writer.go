@@ -90,6 +90,21 @@ func AppendString[S ~string | ~[]byte](dst []byte, s S) []byte {
 	return append(AppendLength(dst, len(s)), s...)
 }
 
+// AppendStrings appends several. It copies a short one with a single fixed-size move, and so may read the spare capacity after it.
+func AppendStrings(dst []byte, texts [][]byte) []byte {
+	const short = 32
+	for _, text := range texts {
+		if at, n := len(dst), len(text); n <= short && cap(text) >= short && cap(dst)-at > short {
+			out, content := (*[1 + short]byte)(dst[at:at+1+short]), [short]byte(text[:short])
+			out[0], *(*[short]byte)(out[1:]) = byte(n), content
+			dst = dst[:at+1+n]
+		} else {
+			dst = AppendString(dst, text)
+		}
+	}
+	return dst
+}
+
 // AppendInt appends the string that spells n in decimal.
 func AppendInt(dst []byte, n int64) []byte {
 	switch n {

@@ -114,39 +114,31 @@ func (l List) Remove(from End, text []byte, limit int) (removed int) {
 
 // without returns p less the first limit matches from an end: p itself, or one run in the scratch.
 func (s *scratch) without(p *part, from End, it *item, limit int) part {
-	// The run is copied at the first match. The items that stay then close up
-	// towards the end where the search began.
-	var run []byte
-	seen, gap, removed := 0, 0, 0
-	closeUp := func(n int) {
-		if from == Left {
-			copy(run[seen-gap:], run[seen:seen+n])
-		} else {
-			copy(run[len(run)-seen-n+gap:], run[len(run)-seen-n:len(run)-seen])
-		}
+	near, far := p.runs(from)
+	_, seen, found := it.search(near, from)
+	if !found {
+		_, seen, found = it.search(far, from)
+		seen += len(near)
 	}
-	p.encoded(from, func(encoded []byte) bool {
-		switch {
-		case it.is(encoded):
-			if removed++; removed == 1 {
-				s.run = p.appendTo(s.run[:0])
-				run = s.run
-			}
-			gap += len(encoded)
-		case removed > 0:
-			closeUp(len(encoded))
-		}
-		seen += len(encoded)
-		return removed < limit
-	})
-	if removed == 0 {
+	if !found {
 		return *p
 	}
-	closeUp(len(run) - seen)
-	if from == Left {
-		run = run[:len(run)-gap]
-	} else {
-		run = run[gap:]
+	// In a copy, the items that stay close up towards the end where the search began.
+	s.run = p.appendTo(s.run[:0])
+	run, removed := s.run, 0
+	for found {
+		removed, seen = removed+1, seen+it.size
+		gap, kept := removed*it.size, len(run)-seen
+		if found = false; removed < limit {
+			_, kept, found = it.search(shortened(run, from, seen), from)
+		}
+		if from == Left {
+			copy(run[seen-gap:], run[seen:seen+kept])
+		} else {
+			copy(run[len(run)-seen-kept+gap:], run[len(run)-seen-kept:len(run)-seen])
+		}
+		seen += kept
 	}
+	run = shortened(run, from.opposite(), removed*it.size)
 	return part{ringOf(p.count-removed, len(run)), run}
 }

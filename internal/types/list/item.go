@@ -100,6 +100,39 @@ func (it *item) is(encoded []byte) bool {
 	return string(textOf(encoded)) == string(it.text)
 }
 
+// search counts the items of a run, and their bytes, that come from an end before the first that is this one.
+func (it *item) search(run []byte, from End) (count, bytes int, found bool) {
+	// Each size waits for the one before, so short texts are passed without a call. They often differ only in their last byte.
+	first, step, lastAt, last := 0, from.step(), len(it.text), byte(0)
+	if from == Right {
+		first, lastAt = len(run)-1, -1
+	}
+	if len(it.text) > 0 {
+		last = it.text[len(it.text)-1]
+	}
+	for at := first; uint(at) < uint(len(run)); count++ {
+		if n := int(run[at]); n < mediumTag && (n != len(it.text) || n > 0 && run[at+lastAt] != last) {
+			at += (n + 2) * step
+			continue
+		}
+		bytes = (at - first) * step
+		encoded, _ := take(shortened(run, from, bytes), from)
+		if it.is(encoded) {
+			return count, bytes, true
+		}
+		at += len(encoded) * step
+	}
+	return count, len(run), false
+}
+
+// shortened returns a run less some bytes at an end.
+func shortened(run []byte, end End, bytes int) []byte {
+	if end == Left {
+		return run[bytes:]
+	}
+	return run[:len(run)-bytes]
+}
+
 func zigzagOf(encoded []byte) uint64 {
 	last := len(encoded) - 1
 	zigzag := uint64(encoded[0]&15 | encoded[last]<<4)

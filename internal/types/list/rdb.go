@@ -51,10 +51,7 @@ func appendRDB(dst []byte, cell *value.Cell) ([]byte, rdb.Encoding) {
 	var room [32][]byte
 	for r := l.Read(Left, 0, l.Len()); r.Len() > 0; {
 		texts := r.ShortTexts(room[:])
-		for _, text := range texts {
-			dst = rdb.AppendString(dst, text)
-		}
-		if len(texts) == 0 {
+		if dst = rdb.AppendStrings(dst, texts); len(texts) == 0 {
 			dst = rdb.AppendElement(dst, r.Next())
 		}
 	}

@@ -76,16 +76,19 @@ func (l List) Find(from End, text []byte, limit int, yield func(int) bool) {
 		return
 	}
 	it, n := itemOf(text), 0
-	check := func(encoded []byte) bool {
-		if n == limit || it.is(encoded) && !yield(n) {
-			return false
-		}
-		n++
-		return true
-	}
-	for i, _ := l.locate(from, 0); uint(i) < uint(l.parts()); i += from.step() {
-		if p := l.part(i); !p.encoded(from, check) {
-			return
+	for i, _ := l.locate(from, 0); uint(i) < uint(l.parts()) && n < limit; i += from.step() {
+		p := l.part(i)
+		near, far := p.runs(from)
+		for _, run := range [...][]byte{near, far} {
+			for {
+				count, bytes, found := it.search(run, from)
+				if n += count; !found {
+					break
+				} else if n >= limit || !yield(n) {
+					return
+				}
+				run, n = shortened(run, from, bytes+it.size), n+1
+			}
 		}
 	}
 }
