@@ -6,6 +6,7 @@ import (
 
 	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/base/sysmem"
+	"github.com/redstartdb/redstart/internal/base/table"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
 	"github.com/redstartdb/redstart/internal/keyspace/value/dict"
 )
@@ -73,7 +74,13 @@ func (b *Builder) append(hash uint64, member []byte, score float64) bool {
 	b.hashes = append(b.hashes, hash)
 	b.scores = append(b.scores, score)
 	b.ends = append(b.ends, len(b.text)+len(member))
-	b.text = append(b.text, member...)
+	if at, n := len(b.text), len(member); n >= wordBytes && n <= 2*wordBytes { // Two moves cost less than a call.
+		b.text = b.text[:at+n]
+		*(*[wordBytes]byte)(b.text[at:]) = [wordBytes]byte(member)
+		*(*[wordBytes]byte)(b.text[at+n-wordBytes:]) = [wordBytes]byte(member[n-wordBytes:])
+	} else {
+		b.text = append(b.text, member...)
+	}
 	return true
 }
 
@@ -171,7 +178,7 @@ func (b *Builder) findOrAppend(hash uint64, member []byte, score float64) *float
 	mask := uint32(len(b.slots) - 1)
 	at, tag := b.homeSlot(hash), uint32(hash)&^mask
 	for ; b.slots[at] != 0; at = (at + 1) & mask {
-		if number := b.slots[at] ^ tag; number <= mask && string(b.member(int(number-1))) == string(member) {
+		if number := b.slots[at] ^ tag; number <= mask && table.SameKey(b.member(int(number-1)), member) {
 			return &b.scores[number-1]
 		}
 	}

@@ -85,11 +85,19 @@ func (rs *records) load(heap *mem.Heap, b *Builder) {
 		size += recordBytes(b.member(i), score)
 		records[i] = mem.Ref(size) // where it will end
 	}
+	// A short member is copied with one move, whose excess the next records overwrite.
+	const short = 16
 	block, text := heap.Alloc(size), b.text
 	at := block
 	for i, score := range b.scores {
-		end := block + records[i]
-		putRecord(at, end, text[ends[i]:ends[i+1]], score)
+		end, member := block+records[i], text[ends[i]:ends[i+1]]
+		if n := len(member); n <= short && cap(member) >= short && int(at-block)+short < size && dict.StaysShort(member) {
+			content := [short]byte(member[:short])
+			*mem.As[uint8](at), *mem.As[[short]byte](at + 1) = uint8(n), content
+			putScore((at + 1 + mem.Ref(n)).Bytes(int(end-at)-1-n), score)
+		} else {
+			putRecord(at, end, member, score)
+		}
 		records[i], at = at, end
 	}
 	rs.block, rs.drained, rs.blockEnd, rs.blockLen, rs.inUse = block, block, at, b.Len(), b.Len()

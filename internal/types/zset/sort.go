@@ -154,29 +154,46 @@ func (b *Builder) sharedBytes(items []sortItem) (shared int) {
 	return shared
 }
 
-// radixSort sorts items by code, a byte at a time from the lowest.
+// radixSort sorts items by code, a digit at a time from the lowest. Many items are worth the counters for longer digits.
 func radixSort(items, spare []sortItem) {
-	var counts [codeBits / 8][256]uint32
-	for _, item := range items {
-		counts[0][uint8(item>>32)]++
-		counts[1][uint8(item>>40)]++
-		counts[2][uint8(item>>48)]++
-		counts[3][uint8(item>>56)]++
+	const many = 1 << 12
+	if len(items) < many {
+		var counts [4][1 << 8]uint32
+		for _, item := range items {
+			counts[0][uint8(item>>32)]++
+			counts[1][uint8(item>>40)]++
+			counts[2][uint8(item>>48)]++
+			counts[3][uint8(item>>56)]++
+		}
+		// An even number of passes leaves the result in items.
+		for pass := range counts {
+			distribute(spare, items, counts[pass][:], uint(codeBits+8*pass))
+			items, spare = spare, items
+		}
+		return
 	}
-	// An even number of passes leaves the result in items.
+	const digitBits, digits = 11, 1 << 11
+	var counts [3][digits]uint32
+	for i, item := range items {
+		counts[0][item>>codeBits%digits]++
+		counts[1][item>>(codeBits+digitBits)%digits]++
+		counts[2][item>>(codeBits+2*digitBits)]++
+		spare[i] = item
+	}
 	for pass := range counts {
-		distribute(spare, items, &counts[pass], uint(codeBits+8*pass))
+		distribute(items, spare, counts[pass][:], uint(codeBits+digitBits*pass))
 		items, spare = spare, items
 	}
 }
 
-func distribute(to, from []sortItem, counts *[256]uint32, shift uint) {
+// distribute takes a count for each value of a digit.
+func distribute(to, from []sortItem, counts []uint32, shift uint) {
 	var total uint32
 	for i, count := range counts {
 		counts[i], total = total, total+count
 	}
 	for _, item := range from {
-		next := &counts[uint8(item>>(shift&63))]
+		next := &counts[int(item>>(shift&63))&(len(counts)-1)]
 		to[*next] = item
 		*next++
 	}
