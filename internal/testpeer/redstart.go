@@ -2,6 +2,7 @@ package testpeer
 
 import (
 	"flag"
+	"fmt"
 	"os/exec"
 	"path/filepath"
 	"syscall"
@@ -18,14 +19,29 @@ func RedstartFlags(flags ...string) []string {
 	return flags
 }
 
-// BuildRedstart compiles cmd/redstart and returns the program's path, which lasts until the test ends.
-// Build once, and pass the path to StartProgram for each server.
-func BuildRedstart(t testing.TB) string {
-	t.Helper()
-	program := filepath.Join(t.TempDir(), "redstart")
-	build := exec.Command("go", "build", "-o", program, "github.com/redstartdb/redstart/cmd/redstart")
+// Build puts one of the programs under cmd into dir, and returns its path.
+func Build(dir, name string) (program string, err error) {
+	program = filepath.Join(dir, name)
+	// Unlike "go build", this keeps the program in Go's cache, so all tests together link it once.
+	build := exec.Command("go", "run", "-exec", "cp", "github.com/redstartdb/redstart/cmd/"+name, program)
 	if output, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("building the server: %v\n%s", err, output)
+		return "", fmt.Errorf("building %s: %w\n%s", name, err, output)
+	}
+	return program, nil
+}
+
+// BuildRedstart returns the path of the server's program, which lasts until the test ends.
+// Build once, and pass the path to StartProgram for each server.
+func BuildRedstart(t testing.TB) string { return buildFor(t, "redstart") }
+
+// BuildCLI is BuildRedstart for the client.
+func BuildCLI(t testing.TB) string { return buildFor(t, "redstart-cli") }
+
+func buildFor(t testing.TB, name string) string {
+	t.Helper()
+	program, err := Build(t.TempDir(), name)
+	if err != nil {
+		t.Fatal(err)
 	}
 	return program
 }

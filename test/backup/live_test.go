@@ -103,7 +103,7 @@ func testGroupFollows(r rig) {
 	r.await(g.Leader().Addr, "SELECT 5; GET resumed", "yes")
 
 	// A key that the master has kept alive must not expire on a group that hears of that late.
-	r.do(old.Addr, "SET session open PX 3000")
+	r.do(old.Addr, "SET session open PX 6000")
 	r.await(g.Leader().Addr, "GET session", "open")
 	lagging := g.Leader()
 	r.do(lagging.Addr, "CONFIG SET masterauth wrong")

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"net"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -25,10 +24,7 @@ type rig struct {
 }
 
 func TestBackup(t *testing.T) {
-	server, cli := testpeer.BuildRedstart(t), filepath.Join(t.TempDir(), "redstart-cli")
-	if output, err := exec.Command("go", "build", "-o", cli, "../../cmd/redstart-cli").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
-	}
+	server, cli := testpeer.BuildRedstart(t), testpeer.BuildCLI(t)
 	for name, test := range map[string]func(rig){
 		"ClusterUnderLoad": testClusterUnderLoad,
 		"EverythingIsKept": testEverythingIsKept,

@@ -25,21 +25,17 @@ var modes = []string{"plain", "plain-read", "sentinel", "sentinel-replica", "clu
 // progress holds, for each mode of a client, when the latest operation that succeeded was started.
 type progress struct{ sync.Map }
 
-func (p *progress) await(t *testing.T, event string, since time.Time, limit time.Duration) {
+// await returns how long it takes from now until every mode has been served.
+func (p *progress) await(t *testing.T) time.Duration {
 	t.Helper()
-	waiting := slices.Clone(modes)
-	for len(waiting) > 0 && time.Since(since) < limit {
-		time.Sleep(10 * time.Millisecond)
-		waiting = slices.DeleteFunc(waiting, func(mode string) bool {
+	since := time.Now()
+	for _, mode := range modes {
+		grouptest.Eventually(t, "a "+mode+" client to be served", func() bool {
 			start, found := p.Load(mode)
 			return found && start.(time.Time).After(since)
 		})
 	}
-	if len(waiting) > 0 {
-		t.Errorf("%v after %s, these are not served: %v", limit, event, waiting)
-	} else {
-		t.Logf("served again %v after %s", time.Since(since).Round(time.Millisecond), event)
-	}
+	return time.Since(since)
 }
 
 // A starter starts a client in all modes. The plain ones know only the first address of the group.
@@ -74,18 +70,28 @@ func testFailover(t *testing.T, program string, start starter) {
 	}
 	p := new(progress)
 	start(t, p, addrs[0], addrs[1])
-	p.await(t, "the start", time.Now(), grouptest.Patience)
+	p.await(t)
 
-	for _, g := range both {
-		check(t, g.Leader().Try("GROUP HANDOVER").Err())
+	handOver := func(g *grouptest.Group) {
+		grouptest.Eventually(t, "a handover", func() bool { return g.Leader().Try("GROUP HANDOVER").Err() == nil })
 	}
-	p.await(t, "a planned failover", time.Now(), resumeLimit)
-
-	leaders := []*grouptest.Member{group.Leader(), cluster.Leader()}
-	for _, leader := range leaders {
-		leader.Kill()
-	}
-	p.await(t, "a crash", time.Now(), resumeLimit)
+	grouptest.Within(t, resumeLimit, "a planned failover", func() time.Duration {
+		handOver(group)
+		handOver(cluster)
+		return p.await(t)
+	})
+	grouptest.Within(t, resumeLimit, "the failover after a crash", func() time.Duration {
+		group.StartAll()
+		cluster.StartAll()
+		leaders := []*grouptest.Member{group.Leader(), cluster.Leader()}
+		for ; leaders[0].Addr == addrs[0][0]; leaders[0] = group.Leader() { // The plain clients have no other.
+			handOver(group)
+		}
+		for _, leader := range leaders {
+			leader.Kill()
+		}
+		return p.await(t)
+	})
 }
 
 // script runs a program of testdata with the probe's interpreter.

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,10 +21,7 @@ type programs struct {
 }
 
 func TestCluster(t *testing.T) {
-	p := programs{server: testpeer.BuildRedstart(t), cli: filepath.Join(t.TempDir(), "redstart-cli")}
-	if output, err := exec.Command("go", "build", "-o", p.cli, "../../cmd/redstart-cli").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
-	}
+	p := programs{server: testpeer.BuildRedstart(t), cli: testpeer.BuildCLI(t)}
 	for name, test := range map[string]func(*testing.T, programs){
 		"RepliesOfRedis":       testRepliesOfRedis,
 		"Routing":              testRouting,

@@ -66,7 +66,8 @@ func testFaults(t *testing.T, p programs) {
 		check(t, m.Try("CONFIG SET auto-aof-rewrite-min-size 1mb auto-aof-rewrite-percentage 10").Err())
 	}
 	users, trips := grouptest.NewUsers(t, c.addrs(), *seed), 0
-	for round := 0; round < *rounds && !t.Failed(); round++ {
+	// On a busy machine the slots need more rounds for their trips.
+	for round := 0; (round < *rounds || trips < *rounds && round < 5**rounds) && !t.Failed(); round++ {
 		fault, g, tag := faults[round%len(faults)], c.groups[round%2], grouptest.Tags[round%len(grouptest.Tags)]
 		operations := users.Check(func() {
 			stop := c.shuttle(slotOf(tag), slotOf(tag), 0, c.groups...)

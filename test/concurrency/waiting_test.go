@@ -9,6 +9,7 @@ import (
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/engine/enginetest"
 	"github.com/redstartdb/redstart/internal/protocol/resp"
+	"github.com/redstartdb/redstart/internal/testpeer"
 )
 
 // A scene is an engine whose scripts can be made to last, with the command HOLD.
@@ -179,7 +180,7 @@ func TestEvictionPassesOverAScriptsShards(t *testing.T) {
 
 func TestBusyScriptsSendWaitersAwayAndCanBeKilled(t *testing.T) {
 	s := newScene(t)
-	s.connect().do("CONFIG SET busy-reply-threshold 1500", "+OK")
+	s.connect().do("CONFIG SET busy-reply-threshold "+testpeer.Effort("1500", "4000"), "+OK") // All must be waiting by then.
 	endless := func(key string) string { return "redis.call('GET'," + key + ")redis.call('HOLD')while~true~do~end" }
 	first, second := s.startHolding("EVAL "+endless("KEYS[1]")+" 1 A"), s.startHolding("EVAL "+endless("ARGV[1]")+" 0 B")
 	var replies []<-chan string

@@ -26,11 +26,7 @@ type rig struct {
 }
 
 func TestConsole(t *testing.T) {
-	r, dir := rig{browser: startBrowser(t)}, t.TempDir()
-	if output, err := exec.Command("go", "build", "-o", dir, "../../cmd/redstart", "../../cmd/redstart-cli").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
-	}
-	r.server, r.cli = filepath.Join(dir, "redstart"), filepath.Join(dir, "redstart-cli")
+	r := rig{browser: startBrowser(t), server: testpeer.BuildRedstart(t), cli: testpeer.BuildCLI(t)}
 	for name, test := range map[string]func(*testing.T, rig){
 		"Server": testServer, "Values": testValues, "Rights": testRights, "Group": testGroup, "Cluster": testCluster,
 	} {

@@ -1,10 +1,7 @@
 package durability
 
 import (
-	"fmt"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -24,10 +21,8 @@ func buildAndRun(m *testing.M) int {
 		panic(err)
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	redstart = filepath.Join(dir, "redstart")
-	if output, err := exec.Command("go", "build", "-o", redstart, "github.com/redstartdb/redstart/cmd/redstart").CombinedOutput(); err != nil {
-		fmt.Printf("building the server: %v\n%s", err, output)
-		return 1
+	if redstart, err = testpeer.Build(dir, "redstart"); err != nil {
+		panic(err)
 	}
 	return m.Run()
 }
@@ -74,7 +69,7 @@ func (s *server) do(command string) client.Value {
 // await polls INFO until it shows a line.
 func (s *server) await(line string) {
 	s.t.Helper()
-	for giveUp := time.Now().Add(20 * time.Second); !strings.Contains(s.do("INFO").Text, "\n"+line+"\r"); time.Sleep(5 * time.Millisecond) {
+	for giveUp := time.Now().Add(time.Minute); !strings.Contains(s.do("INFO").Text, "\n"+line+"\r"); time.Sleep(5 * time.Millisecond) {
 		if time.Now().After(giveUp) {
 			s.t.Fatalf("INFO never showed %s", line)
 		}

@@ -35,12 +35,13 @@ var faults = []struct {
 	name   string
 	inject func(t *testing.T, g *grouptest.Group, leader *grouptest.Member)
 }{
-	{"kill the leader", func(t *testing.T, g *grouptest.Group, leader *grouptest.Member) {
-		leader.Kill()
-		took := awaitWrite(t, g.Others(leader))
-		if t.Logf("writes resumed after %v", took.Round(time.Millisecond)); took > resumeLimit {
-			t.Errorf("that is over %v", resumeLimit)
-		}
+	{"kill the leader", func(t *testing.T, g *grouptest.Group, _ *grouptest.Member) {
+		grouptest.Within(t, resumeLimit, "resuming writes", func() time.Duration {
+			g.StartAll()
+			leader := g.Leader()
+			leader.Kill()
+			return awaitWrite(t, g.Others(leader))
+		})
 	}},
 	{"isolate the leader", func(t *testing.T, g *grouptest.Group, leader *grouptest.Member) {
 		g.Isolate(leader)

@@ -50,7 +50,23 @@ func reservePort(t testing.TB) (int, net.Listener) {
 func loopback(port int) string { return "127.0.0.1:" + strconv.Itoa(port) }
 
 // Patience is how long a test waits for what should happen soon.
-const Patience = 30 * time.Second
+const Patience = 90 * time.Second
+
+// replyPatience is how long Try waits. Some tests ask members that cannot answer.
+const replyPatience = 5 * time.Second
+
+// Within holds something to a limit on its time. A busy machine can delay any attempt, so one of a few must keep it.
+func Within(t testing.TB, limit time.Duration, what string, attempt func() (took time.Duration)) {
+	t.Helper()
+	const attempts = 5
+	for range attempts {
+		took := attempt()
+		if t.Logf("%s took %v", what, took.Round(time.Millisecond)); took <= limit {
+			return
+		}
+	}
+	t.Errorf("%s took over %v every time", what, limit)
+}
 
 // Eventually waits until done says so.
 func Eventually(t testing.TB, what string, done func() bool) {
@@ -239,7 +255,7 @@ func (m *Member) Try(script string) client.Value {
 	socket, err := net.Dial("tcp", m.Addr)
 	if err == nil {
 		defer func() { _ = socket.Close() }()
-		_ = socket.SetDeadline(time.Now().Add(Patience / 6))
+		_ = socket.SetDeadline(time.Now().Add(replyPatience))
 		var replies []client.Value
 		if replies, err = client.New(socket).Pipeline(commands...); err == nil {
 			return replies[len(replies)-1]

@@ -42,12 +42,7 @@ func newReader(t *testing.T, bin string) *reader {
 
 // installPrograms returns a directory for PATH. Its client goes to the reader's server unless it is given a port.
 func installPrograms(t *testing.T) string {
-	bin := t.TempDir()
-	if output, err := exec.Command("go", "build", "-o", bin, root+"/cmd/...").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
-	}
-	client := filepath.Join(t.TempDir(), "redstart-cli")
-	check(t, os.Rename(filepath.Join(bin, "redstart-cli"), client))
+	bin, client := filepath.Dir(testpeer.BuildRedstart(t)), testpeer.BuildCLI(t)
 	check(t, os.Symlink("redstart", filepath.Join(bin, "redis-server")))
 	script := fmt.Sprintf("#!/bin/sh\nexec '%s' -p \"$PORT\" \"$@\"\n", client)
 	check(t, os.WriteFile(filepath.Join(bin, "redstart-cli"), []byte(script), 0o755))

@@ -6,7 +6,6 @@ import (
 	"io"
 	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -31,9 +30,8 @@ func TestMain(m *testing.M) {
 		panic(err)
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	redstart = filepath.Join(dir, "redstart")
-	if output, err := exec.Command("go", "build", "-o", redstart, "github.com/redstartdb/redstart/cmd/redstart").CombinedOutput(); err != nil {
-		panic(fmt.Sprintf("building the server: %v\n%s", err, output))
+	if redstart, err = testpeer.Build(dir, "redstart"); err != nil {
+		panic(err)
 	}
 	m.Run()
 }
