@@ -339,6 +339,26 @@ func TestTruncationAndReaders(t *testing.T) {
 	}
 }
 
+func TestTruncationInTheMiddleOfARead(t *testing.T) {
+	for cut, want := range []error{ErrGone, io.EOF, nil} {
+		sim := vfs.NewSim()
+		l := open(t, sim, Point{})
+		fill(t, l, 1)
+		r, err := l.ReadAfter(0)
+		must(t, err)
+		_, err = r.Next()
+		must(t, errors.Join(err, r.closeFile()))
+		fill(t, l, 2)
+		sim.SetFault(func(string, string) error { // The reader has found how far it may read, and opens the file.
+			sim.SetFault(nil)
+			return l.Truncate(uint64(cut))
+		})
+		if e, err := r.Next(); err != want || err == nil && !bytes.Equal(e.Data, dataOf(2, 0)) {
+			t.Errorf("with a cut after entry %d, the reader got %q, %v", cut, e.Data, err)
+		}
+	}
+}
+
 func FuzzOpen(f *testing.F) {
 	sim := vfs.NewSim()
 	l := open(f, sim, Point{})

@@ -99,7 +99,23 @@ func (r *Reader) pass(f *frame) {
 	r.pin.after.Store(f.Index)
 }
 
+// peek tries again if Truncate came between finding the frame and reading it, which reads ahead into what is cut off.
 func (r *Reader) peek() (frame, error) {
+	for {
+		f, err := r.readFrame()
+		if err == nil || err == io.EOF || err == ErrGone || !r.hasMissedCut() {
+			return f, err
+		}
+	}
+}
+
+func (r *Reader) hasMissedCut() bool {
+	r.log.mu.Lock()
+	defer r.log.mu.Unlock()
+	return len(r.pin.cut) > 0
+}
+
+func (r *Reader) readFrame() (frame, error) {
 	if err := r.refresh(); err != nil {
 		return frame{}, err
 	}
