@@ -128,13 +128,14 @@ func serve(settings *config.Store, started func()) (err error) {
 		started()
 	})
 	patience := time.AfterFunc(startPatience, announce)
-	s, err := server.Start(server.Options{Config: settings, Log: log, OwnsProcess: true})
+	signals := make(chan os.Signal, 1)
+	// Until then a signal ends the process at once, which is safe only while no write has been taken.
+	loaded := func() { signal.Notify(signals, os.Interrupt, syscall.SIGTERM) }
+	s, err := server.Start(server.Options{Config: settings, Log: log, OwnsProcess: true, Loaded: loaded})
 	patience.Stop()
 	if err != nil {
 		return err
 	}
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM) // Until now a signal ends the process at once, which is safe while loading.
 	go obeySignals(signals, s, settings)
 	announce()
 	notifySupervisor(settings.Load(), log)

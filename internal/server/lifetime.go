@@ -11,7 +11,7 @@ import (
 )
 
 // load recovers the data, and starts accepting connections.
-func (s *Server) load() error {
+func (s *Server) load(loaded func()) error {
 	accept := sync.OnceFunc(func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -26,6 +26,9 @@ func (s *Server) load() error {
 			return nil // By SHUTDOWN.
 		}
 		return err
+	}
+	if loaded != nil {
+		loaded()
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

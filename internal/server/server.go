@@ -37,6 +37,8 @@ type Options struct {
 	FS vfs.FS
 	// OwnsProcess lets the Server steer Go's garbage collector.
 	OwnsProcess bool
+	// Loaded, if set, is called once the data is loaded, before the Server says that it is ready.
+	Loaded func()
 }
 
 // A Server is a running Redstart.
@@ -111,7 +113,7 @@ func Start(options Options) (*Server, error) {
 	if s.Group == nil {
 		s.Replication.Start()
 	}
-	if err := s.load(); err != nil {
+	if err := s.load(options.Loaded); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
