@@ -24,6 +24,7 @@ import (
 
 // testClusterUnderLoad backs up three groups while clients write and slots move, and restores them into two.
 func testClusterUnderLoad(r rig) {
+	testpeer.SkipUnlessThorough(r)
 	const stillKeys, counters, rounds = 3000, 64, 3
 	from, to := r.cluster(3, 1, 1), r.cluster(1, 3)
 	seed, target := from[0].Members[1].Addr, to[1].Members[2].Addr
@@ -194,6 +195,7 @@ func testOnlyCommitted(r rig) {
 
 // testFailovers kills a leader as a backup begins, and another in the middle of a restore.
 func testFailovers(r rig) {
+	testpeer.SkipUnlessThorough(r)
 	const keys = 60000
 	groups, dir := r.cluster(1, 3), r.TempDir()
 	seed, g := groups[0].Members[0].Addr, groups[1]

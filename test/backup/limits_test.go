@@ -3,6 +3,8 @@ package backup
 import (
 	"fmt"
 	"strings"
+
+	"github.com/redstartdb/redstart/internal/testpeer"
 )
 
 func testMoveIntoItself(r rig) {
@@ -23,6 +25,7 @@ func testMoveIntoItself(r rig) {
 }
 
 func testMoveWithoutRoom(r rig) {
+	testpeer.SkipUnlessThorough(r)
 	const keys, limit = 100, "64mb"
 	old := r.start("--appendonly", "no", "--save", "")
 	for i := range keys {

@@ -42,6 +42,7 @@ func (p *progress) await(t *testing.T) time.Duration {
 type starter func(t *testing.T, p *progress, group, cluster []string)
 
 func TestFailover(t *testing.T) {
+	testpeer.SkipUnlessThorough(t)
 	if *onRedis {
 		t.Skip("Redis has no groups")
 	}

@@ -9,11 +9,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/redstartdb/redstart/internal/testpeer"
 	"github.com/redstartdb/redstart/test/grouptest"
 )
 
 var (
-	rounds = flag.Int("rounds", 6, "rounds of faults")
+	rounds = flag.Int("rounds", testpeer.Effort(1, 6), "rounds of faults")
 	seed   = flag.Uint64("seed", 1, "the seed of the clients' choices and of the faults' timing")
 )
 

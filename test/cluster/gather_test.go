@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/redstartdb/redstart/internal/testpeer"
 	"github.com/redstartdb/redstart/test/grouptest"
 )
 
@@ -75,6 +76,7 @@ func testQuestionsToAllGroups(t *testing.T, p programs) {
 }
 
 func testQuestionToALostGroup(t *testing.T, p programs) {
+	testpeer.SkipUnlessThorough(t)
 	c := p.start(t, 1, 1)
 	c.groups[1].Members[0].Kill()
 	expectText(t, show(do(t, c.groups[0].Members[0].Dial(), "TS.QUERYINDEX", "a=b")), "CLUSTERDOWN")

@@ -4,9 +4,12 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/redstartdb/redstart/internal/testpeer"
 )
 
 func testFullTarget(t *testing.T, p programs) {
+	testpeer.SkipUnlessThorough(t)
 	c := p.start(t, 1, 1)
 	source, target := c.groups[0].Members[0], c.groups[1].Members[0]
 	expect(t, target.Try("CONFIG SET max-resident-memory 60mb"), "OK")

@@ -167,6 +167,7 @@ func testEveryCommandWhileMoving(t *testing.T, p programs) {
 }
 
 func testMutualTLS(t *testing.T, p programs) {
+	testpeer.SkipUnlessThorough(t)
 	p.flags = append(tlstest.New(t).Flags(), "--group-tls", "yes")
 	c, outsider := p.start(t, 3, 1), p.startGroup(t, 1, tlstest.New(t).Flags()...)
 	fill(t, c.groups[0].Leader(), "{b}", 1000)
@@ -178,6 +179,7 @@ func testMutualTLS(t *testing.T, p programs) {
 }
 
 func testLostTarget(t *testing.T, p programs) {
+	testpeer.SkipUnlessThorough(t)
 	c := p.start(t, 1, 1)
 	from, to := c.groups[0].Leader(), c.groups[1].Leader()
 	fill(t, from, "{b}", 1000)
@@ -199,6 +201,7 @@ func testLostTarget(t *testing.T, p programs) {
 
 // testLostDirector stops a move between the two sides' work and the decision.
 func testLostDirector(t *testing.T, p programs) {
+	testpeer.SkipUnlessThorough(t)
 	c := p.start(t, 1, 1, 1)
 	director, from, to := c.groups[0].Leader(), c.groups[1].Leader(), c.groups[2].Leader()
 	fill(t, from, "{c}", 1000)

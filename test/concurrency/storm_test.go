@@ -13,11 +13,12 @@ import (
 
 	"github.com/redstartdb/redstart"
 	"github.com/redstartdb/redstart/internal/protocol/client"
+	"github.com/redstartdb/redstart/internal/testpeer"
 	"github.com/redstartdb/redstart/test/workload"
 )
 
 var (
-	stormRounds = flag.Int("rounds", 3, "how often the storm blows and the server restarts")
+	stormRounds = flag.Int("rounds", testpeer.Effort(1, 3), "how often the storm blows and the server restarts")
 	stormSeed   = flag.Uint64("seed", 1, "the seed of the storm's commands")
 )
 

@@ -84,6 +84,7 @@ func TestReplication(t *testing.T) {
 
 // Each type moves a slot of its own, while its values change. A lone server gets the same commands.
 func TestSlotMove(t *testing.T) {
+	testpeer.SkipUnlessThorough(t)
 	program := testpeer.BuildRedstart(t)
 	var addrs []string
 	for range 2 {

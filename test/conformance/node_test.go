@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"hash/crc32"
 	"log/slog"
 	"net"
 	"strconv"
@@ -51,6 +52,10 @@ func eachSample(t *testing.T, test func(n *node, s subject, original workload.Co
 	eachType(t, func(t *testing.T, s subject) {
 		for _, sample := range s.Samples {
 			t.Run(sample.Name, func(t *testing.T) {
+				const oneIn = 3 // Which tests a sample gets in a quick run depends on their names.
+				if crc32.ChecksumIEEE([]byte(t.Name()))%oneIn != 0 {
+					testpeer.SkipUnlessThorough(t)
+				}
 				n := start(t, t.TempDir())
 				n.mustRun(sample.Build("k"))
 				test(n, s, n.read("k"))

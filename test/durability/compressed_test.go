@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/redstartdb/redstart/internal/base/mem"
+	"github.com/redstartdb/redstart/internal/testpeer"
 )
 
 func page(i int) string {
@@ -16,6 +17,7 @@ func page(i int) string {
 
 // A server may hold more than its memory, and files hold values as they are.
 func TestDataThatFitsOnlyCompressedIsLoaded(t *testing.T) {
+	testpeer.SkipUnlessThorough(t)
 	if mem.Checked || runtime.GOOS != "linux" {
 		t.Skip("it needs the real resident memory")
 	}

@@ -9,9 +9,10 @@ import (
 	"time"
 
 	"github.com/redstartdb/redstart/internal/protocol/client"
+	"github.com/redstartdb/redstart/internal/testpeer"
 )
 
-var kills = flag.Int("kills", 15, "how many times TestKill kills the server")
+var kills = flag.Int("kills", testpeer.Effort(6, 15), "how many times TestKill kills the server")
 
 // A writer counts up in a string and a list at once, in a transaction or in a script.
 type writer struct {

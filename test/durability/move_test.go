@@ -13,7 +13,7 @@ import (
 	"github.com/redstartdb/redstart/test/workload"
 )
 
-var episodes = flag.Int("episodes", 12, "how many episodes of random commands a test sends")
+var episodes = flag.Int("episodes", testpeer.Effort(4, 12), "how many episodes of random commands a test sends")
 
 const library = "#!lua name=lib\nredis.register_function('answer', function() return 42 end)"
 

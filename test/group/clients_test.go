@@ -161,6 +161,7 @@ func testHandover(t *testing.T, g *grouptest.Group) {
 }
 
 func testNoMajority(t *testing.T, g *grouptest.Group) {
+	testpeer.SkipUnlessThorough(t)
 	leader := g.Leader()
 	expect(t, leader, "SET k old", "OK")
 	g.Isolate(leader)

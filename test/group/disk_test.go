@@ -12,6 +12,7 @@ import (
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/server"
 	"github.com/redstartdb/redstart/internal/storage/vfs"
+	"github.com/redstartdb/redstart/internal/testpeer"
 	"github.com/redstartdb/redstart/test/grouptest"
 )
 
@@ -57,6 +58,7 @@ func (m *simulated) awaitDisk(t *testing.T, status string) {
 }
 
 func TestFullDisk(t *testing.T) {
+	testpeer.SkipUnlessThorough(t)
 	leader, followers := startSimulated(t)
 	members := append([]*simulated{leader}, followers...)
 	conn, element, acknowledged := leader.Dial(), strings.Repeat("x", 50_000), 0
@@ -147,6 +149,7 @@ func TestFullDisk(t *testing.T) {
 }
 
 func TestFollowerThatHasUsedUpItsReserveStillVotes(t *testing.T) {
+	testpeer.SkipUnlessThorough(t)
 	leader, followers := startSimulated(t)
 	full, other := followers[0], followers[1]
 	full.disk.SetCapacity(full.disk.Used())

@@ -12,7 +12,7 @@ import (
 )
 
 var (
-	rounds = flag.Int("rounds", 7, "rounds of faults")
+	rounds = flag.Int("rounds", testpeer.Effort(1, 7), "rounds of faults")
 	seed   = flag.Uint64("seed", 1, "the seed of the clients' choices")
 )
 

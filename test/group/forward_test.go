@@ -107,6 +107,7 @@ func replyBytes(t *testing.T, addr, text string, random *rand.Rand) string {
 
 // testPipelines demands of a follower the very bytes that a single server answers with.
 func testPipelines(t *testing.T, g *grouptest.Group) {
+	testpeer.SkipUnlessThorough(t)
 	commands := strings.Split("INCR a;INCR b;GET a;MGET a b;RPUSH l x;BLPOP full 0;LLEN l;HINCRBYFLOAT h f 1.5;HGETALL h;LPUSH a x;PING;ECHO e;NOSUCH;GET;"+
 		"MULTI;MULTI;EXEC;EXEC;EXEC;DISCARD;WATCH a;WATCH l;UNWATCH;SELECT 0;SELECT 1;PUBSUB NUMPAT;ACL WHOAMI;"+
 		"EVAL return(redis.call([[incr]],[[b]])) 0;DBSIZE", ";")
@@ -129,6 +130,7 @@ func testPipelines(t *testing.T, g *grouptest.Group) {
 }
 
 func testWaitingThroughFailover(t *testing.T, g *grouptest.Group) {
+	testpeer.SkipUnlessThorough(t)
 	old := g.Leader()
 	next, follower := g.Others(old)[0], g.Others(old)[1]
 	watchers := []*client.Conn{old.Dial(), next.Dial(), follower.Dial()}

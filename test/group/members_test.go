@@ -95,6 +95,7 @@ func testFromSingle(t *testing.T, program string) {
 }
 
 func testLostMajority(t *testing.T, program string) {
+	testpeer.SkipUnlessThorough(t)
 	g := grouptest.Start(t, program, 3, steady...)
 	survivor := g.Others(g.Leader())[0]
 	expect(t, g.Leader(), "SET k v; WAIT 2 0", "2")
@@ -142,6 +143,7 @@ func testMutualTLS(t *testing.T, program string) {
 }
 
 func testRenewedCertificates(t *testing.T, program string) {
+	testpeer.SkipUnlessThorough(t)
 	g := grouptest.Start(t, program, 3, append(tlstest.New(t).Flags(), "--group-tls", "yes")...)
 	renewed, foreign := tlstest.New(t).Flags(), tlstest.New(t).Flags()
 	for _, m := range g.Members {

@@ -25,6 +25,7 @@ func fill(t *testing.T, leader *grouptest.Member) (keys int) {
 }
 
 func TestMemory(t *testing.T) {
+	testpeer.SkipUnlessThorough(t)
 	program := testpeer.BuildRedstart(t)
 	t.Run("a smaller follower waits", func(t *testing.T) {
 		g := grouptest.Start(t, program, 3, steady...)

@@ -51,6 +51,7 @@ func awaitEvent(t *testing.T, listener *client.Conn, want string) {
 }
 
 func TestStanding(t *testing.T) {
+	testpeer.SkipUnlessThorough(t)
 	t.Parallel()
 	g := grouptest.New(t, testpeer.BuildRedstart(t), 3, steady...)
 	sentinelPorts, probes := map[*grouptest.Member]string{}, map[*grouptest.Member]string{}
@@ -100,6 +101,7 @@ func TestStanding(t *testing.T) {
 }
 
 func TestSaveHoldsOnlyCommittedWrites(t *testing.T) {
+	testpeer.SkipUnlessThorough(t)
 	t.Parallel()
 	g := grouptest.Start(t, testpeer.BuildRedstart(t), 3, steady...)
 	leader := g.Leader()

@@ -12,6 +12,7 @@ import (
 
 // Each of these fits alone. They must not all be granted the same room.
 func TestManyGreedyClientsStayWithinTheLimit(t *testing.T) {
+	testpeer.SkipUnlessThorough(t)
 	s := startWatched(t, testpeer.BuildRedstart(t))
 	s.send(t, new(expander).expand("SET string v@15m ; ( RPUSH list ( ## )1k ; )500 ( ZADD zset ( # #:##@24 )1k ; )100"))
 	var clients sync.WaitGroup
@@ -50,6 +51,7 @@ func TestACacheTakesWritesAsItsValuesChangeSize(t *testing.T) {
 
 // Each value is within the bounds on a client's buffers, but needs more than a full cache keeps free: to arrive, to be stored, and for the journal.
 func TestAFullCacheTakesLargeValues(t *testing.T) {
+	testpeer.SkipUnlessThorough(t)
 	const limit = 80
 	for _, journal := range []string{"no", "yes"} {
 		s := startWatched(t, testpeer.BuildRedstart(t), "--appendonly", journal, "--maxmemory-policy", "allkeys-lru", "--value-compression", "no")
@@ -67,6 +69,7 @@ func TestAFullCacheTakesLargeValues(t *testing.T) {
 }
 
 func TestLimitsOnTheAddressSpaceGiveOOM(t *testing.T) {
+	testpeer.SkipUnlessThorough(t)
 	if runtime.GOOS != "linux" {
 		t.Skip("only Linux enforces these limits")
 	}
@@ -94,6 +97,7 @@ func TestLimitsOnTheAddressSpaceGiveOOM(t *testing.T) {
 
 // The commands here are short, and it is the indexes that make much of them.
 func TestIndexesGrowWithinTheLimit(t *testing.T) {
+	testpeer.SkipUnlessThorough(t)
 	const limit = 80
 	program := testpeer.BuildRedstart(t)
 	for _, c := range []struct {

@@ -184,10 +184,16 @@ func (s *stage) run(t *testing.T, text string) {
 	}
 }
 
+// quickScene is the only one that a quick run has.
+const quickScene = "hash"
+
 func TestEveryCommandStaysWithinTheLimit(t *testing.T) {
 	program, cases := testpeer.BuildRedstart(t), readSweep(t)
 	for _, scene := range cases.scenes {
 		t.Run(scene.name, func(t *testing.T) {
+			if scene.name != quickScene {
+				testpeer.SkipUnlessThorough(t)
+			}
 			t.Parallel()
 			s := stage{t: t, program: program, setup: new(expander).expand(scene.setup)}
 			for _, text := range scene.cases {
@@ -225,6 +231,7 @@ func TestEveryCommandHasAnExpensiveCase(t *testing.T) {
 
 // Whatever a command makes of its arguments, be it only an error that quotes them, is charged too.
 func TestHugeArgumentsStayWithinTheLimit(t *testing.T) {
+	testpeer.SkipUnlessThorough(t)
 	s, cases := startWatched(t, testpeer.BuildRedstart(t), "--appendonly", "no"), readSweep(t)
 	const limit, hugeBytes = 64, 7 << 20
 	for _, name := range do(t, s.admin, "COMMAND", "LIST").Strings() {

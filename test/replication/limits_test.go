@@ -54,6 +54,7 @@ func (s *server) fill(count int, command string) {
 }
 
 func TestReplicaStaysWithinItsMemory(t *testing.T) {
+	testpeer.SkipUnlessThorough(t)
 	for name, grow := range map[string]func(*server){
 		"values":       func(s *server) { s.fill(1500, "SET k# @") },
 		"large values": func(s *server) { s.fill(3, "SET k# @") },
@@ -81,6 +82,7 @@ func TestReplicaStaysWithinItsMemory(t *testing.T) {
 }
 
 func TestFullSyncThatDoesNotFitStopsTheLink(t *testing.T) {
+	testpeer.SkipUnlessThorough(t)
 	t.Parallel()
 	master, replica := start(t, redstart, inMemory...), start(t, redstart, limited...)
 	master.fill(15_000, "SET k# @")

@@ -14,7 +14,7 @@ import (
 )
 
 var (
-	episodes = flag.Int("episodes", 40, "episodes of a few hundred commands for each pair of servers")
+	episodes = flag.Int("episodes", testpeer.Effort(10, 40), "episodes of a few hundred commands for each pair of servers")
 	seed     = flag.Uint64("seed", 1, "seed of the commands and of the mishaps")
 )
 

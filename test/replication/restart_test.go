@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/redstartdb/redstart/internal/protocol/client"
+	"github.com/redstartdb/redstart/internal/testpeer"
 )
 
 // repeat sends a pipeline again and again, until the connection ends.
@@ -27,7 +28,7 @@ func TestResumesAfterEveryKill(t *testing.T) {
 }
 
 func testKills(t *testing.T, readOnly string) {
-	const kills = 12
+	kills := testpeer.Effort(3, 12)
 	master := start(t, redstart)
 	replica := start(t, redstart, "--replicaof", "127.0.0.1 "+strconv.Itoa(master.Port), "--replica-read-only", readOnly)
 	var writes [][]string

@@ -12,6 +12,7 @@ import (
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/storage/persist"
 	"github.com/redstartdb/redstart/internal/storage/vfs"
+	"github.com/redstartdb/redstart/internal/testpeer"
 )
 
 // A history writes numbered transactions while it saves, compacts and switches the journal.
@@ -150,6 +151,7 @@ func TestCrashAtEveryFileOperation(t *testing.T) {
 }
 
 func TestFailureAtEveryFileOperation(t *testing.T) {
+	testpeer.SkipUnlessThorough(t)
 	for target, reached := uint64(1), true; reached; target++ {
 		for _, failure := range []error{syscall.EIO, syscall.ENOSPC} {
 			sim, h, ops, when := vfs.NewSim(), &history{t: t, policy: []string{"always", "everysec"}[target%2]}, uint64(0), ""

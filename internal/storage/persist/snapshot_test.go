@@ -14,6 +14,7 @@ import (
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/features/upkeep"
 	"github.com/redstartdb/redstart/internal/storage/vfs"
+	"github.com/redstartdb/redstart/internal/testpeer"
 )
 
 var cache = []string{"--appendonly", "no", "--save", ""}
@@ -77,7 +78,7 @@ func TestSnapshotEqualsTheStateAtItsCut(t *testing.T) {
 	n := start(t, vfs.NewSim(), cache...)
 	populate(t, n)
 	original := n.dump()
-	for seed := range uint64(6) {
+	for seed := range testpeer.Effort[uint64](2, 6) {
 		must(t, n.Replace(t.Context(), bytes.NewReader(original)))
 		var background sync.WaitGroup
 		var finished atomic.Bool
