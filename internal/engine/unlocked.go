@@ -4,7 +4,7 @@ package engine
 // A read may not while it is observed, as client tracking would miss a write that came between it and its end.
 func (c *Call) MayUnlock() bool {
 	w := c.worker
-	return c.Origin == FromClient && w.sole != nil && !c.Session.Replaying() && (c.Flags.Has(Write) || len(c.Engine.observers.Load().ran) == 0) &&
+	return c.Origin == FromClient && w.holdsOneShard() && !c.Session.Replaying() && (c.Flags.Has(Write) || len(c.Engine.observers.Load().ran) == 0) &&
 		!c.changed && w.record.effects == 0 && !w.pushes.waiting() && len(w.ready) == 0 && w.listeners != inside
 }
 
@@ -19,3 +19,6 @@ func (c *Call) Unlocked(work func()) {
 	_ = w.lockFor(c) // It fails only for the impatient.
 	c.Flags = flags
 }
+
+// holdsOneShard is true also of a shard that had to be waited for, which is not sole.
+func (w *worker) holdsOneShard() bool { return w.sole != nil || len(w.locked) == 1 && !w.reaching }
