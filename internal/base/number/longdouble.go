@@ -153,8 +153,8 @@ func (l *literal) shortLongDouble() (LongDouble, bool) {
 
 // scaleDown rounds (hi, lo) / 10^decimals, for at most 19 decimals.
 func scaleDown(hi, lo uint64, decimals int) LongDouble {
-	if decimals == 0 || hi|lo == 0 {
-		return round128(hi, lo, 0)
+	if hi|lo == 0 {
+		return LongDouble{}
 	}
 	// Dividend and divisor are scaled so that the quotient has 64 bits.
 	hi, lo, exp := normalize128(hi, lo, 0)

@@ -33,8 +33,13 @@ func LongDoubleOf(f float64) LongDouble {
 	return x
 }
 
-// FitsDouble reports whether x has no more significant bits than a float64.
-func (x LongDouble) FitsDouble() bool { return x.mant<<53 == 0 }
+// MayRoundToZeroBits reports whether x may differ from its nearest float64, and that have none of the low bits of a mask.
+func (x LongDouble) MayRoundToZeroBits(mask uint64) bool {
+	const extraBits, half = 11, 1 << 10
+	mask = mask<<extraBits | (2*half - 1)
+	below := -x.mant & mask
+	return min(x.mant&mask, below)-1 < half
+}
 
 // Sum is Add with IEEE's rules for infinities and for the sign of zero. It reports false if the result is not a number.
 func (x LongDouble) Sum(y LongDouble) (sum LongDouble, isNumber bool) {

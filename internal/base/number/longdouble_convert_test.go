@@ -12,7 +12,7 @@ func TestConversionsAgreeWithDoubles(t *testing.T) {
 	for range 5000 {
 		f := math.Ldexp(float64(r.Int64N(1<<53)>>r.IntN(54)-3), r.IntN(160)-100)
 		x := LongDoubleOf(f)
-		if got, want := string(AppendSignificant(nil, x)), fmt.Sprintf("%.17g", f); got != want || !x.FitsDouble() {
+		if got, want := string(AppendSignificant(nil, x)), fmt.Sprintf("%.17g", f); got != want || x.mant<<53 != 0 {
 			t.Fatalf("got %s, want %s", got, want)
 		}
 		if n, ok := x.Truncate(); ok != (f >= -(1<<63) && f < 1<<63) || ok && n != int64(f) {

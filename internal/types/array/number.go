@@ -57,17 +57,16 @@ func appendDouble(dst []byte, f float64) []byte {
 
 // Number returns the element's value as Redis computes with it, if it is a number.
 func (e Element) Number() (x number.LongDouble, ok bool) {
-	if n, ok := e.Int(); ok {
-		return number.LongDoubleOfInt(n), true
-	}
-	if e.isDecimal() {
+	if e.shape >= intKind && e.shape < scaledKind { // Integers and short decimals are often mixed, so no branch tells them apart.
+		x, ok = number.LongDoubleOfDecimal(unzigzag(readUint(e.payload)), int(e.shape-intKind)>>kindShift)
+	} else if e.isDecimal() {
 		x, ok = number.LongDoubleOfDecimal(e.decimal())
 	}
 	if !ok {
 		var digits Digits
 		x, ok = number.ParseLongDouble(e.Text(&digits))
 	}
-	if ok && !x.FitsDouble() {
+	if ok && x.MayRoundToZeroBits(spareDoubleBits) {
 		if f, isDouble := e.double(); isDouble {
 			x = number.LongDoubleOf(f)
 		}

@@ -58,18 +58,20 @@ type total struct {
 }
 
 func (t *total) add(_ uint64, e array.Element) bool {
-	if n, ok := e.Int(); ok && !t.inexact && (t.whole+n > t.whole) == (n > 0) {
-		t.whole, t.found = t.whole+n, true
-		return true
+	if !t.inexact {
+		if n, ok := e.Int(); ok && (t.whole+n > t.whole) == (n > 0) {
+			t.whole, t.found = t.whole+n, true
+			return true
+		}
 	}
 	x, ok := e.Number()
-	switch before := t.value(); {
+	switch {
 	case !ok:
 		return true
 	case !t.found:
 		t.rounded = x
 	default:
-		t.rounded, ok = before.Sum(x)
+		t.rounded, ok = t.value().Sum(x)
 	}
 	t.found, t.inexact, t.isNotANumber = true, true, !ok
 	return ok
