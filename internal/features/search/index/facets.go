@@ -207,7 +207,7 @@ func (t *tally) count(p *part, code uint64, docs int) {
 }
 
 func (t *tally) findTag(tag string) *tagCount {
-	i, found := t.next, true
+	i := t.next
 	switch last := len(t.tags) - 1; {
 	case i <= last && t.tags[i].tag == tag:
 	case t.places == nil && (last < 0 || t.tags[last].tag < tag):
@@ -219,6 +219,7 @@ func (t *tally) findTag(tag string) *tagCount {
 				t.places[t.tags[i].tag] = i
 			}
 		}
+		var found bool
 		if i, found = t.places[tag]; !found {
 			return nil
 		}
