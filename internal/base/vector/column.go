@@ -35,6 +35,17 @@ func (c *Column) At(id ID) mem.Ref {
 	return c.chunks[id>>shift] + mem.Ref(id&(1<<shift-1))*mem.Ref(c.cellBytes)
 }
 
+// Each fills refs with the addresses of the cells from one on.
+func (c *Column) Each(from ID, refs []mem.Ref) {
+	for len(refs) > 0 {
+		at, step, n := c.At(from), mem.Ref(c.cellBytes), min(len(refs), c.ChunkLen()-int(from)&(c.ChunkLen()-1))
+		for i := range refs[:n] {
+			refs[i], at = at, at+step
+		}
+		from, refs = from+ID(n), refs[n:]
+	}
+}
+
 // Bytes is the content of a cell.
 func (c *Column) Bytes(id ID) []byte { return c.At(id).Bytes(c.cellBytes) }
 

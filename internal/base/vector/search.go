@@ -214,6 +214,7 @@ func (w *walker) scan(q *Query, n int) {
 			return len(w.ids) < scanBatch || next()
 		})
 	} else {
+		w.consecutive = true
 		for from, more := 0, true; from < n && more; from += scanBatch {
 			ids := slices.Grow(w.ids, scanBatch)[:min(scanBatch, n-from)]
 			for i := range ids {
@@ -224,6 +225,7 @@ func (w *walker) scan(q *Query, n int) {
 		}
 	}
 	flush(true)
+	w.consecutive = false
 }
 
 // offerMeasured takes the vectors that were measured last. The widest margin among them rules out most with one comparison.

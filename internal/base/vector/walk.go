@@ -27,6 +27,9 @@ func (c candidate) distance() float32 {
 
 // A walker is the scratch memory of one search or change.
 type walker struct {
+	// consecutive says that the vectors being measured are, as in a scan of all.
+	consecutive bool
+
 	x *Index
 	// space is that of the Index, or the one for linking.
 	space Config
@@ -81,11 +84,19 @@ func (w *walker) measure(v *Vector, ids []ID) []float32 {
 		}
 		return distances
 	}
-	codeColumn, headColumn := x.codes, x.heads
-	for i, id := range ids {
-		rows[i], heads[i] = codeColumn.At(id), headColumn.At(id)
+	if w.consecutive && n > 0 { // The processor prefetches these by itself.
+		x.codes.Each(ids[0], rows)
+		x.heads.Each(ids[0], heads)
+	} else {
+		codeColumn, headColumn := x.codes, x.heads
+		for i, id := range ids {
+			rows[i], heads[i] = codeColumn.At(id), headColumn.At(id)
+		}
+		mem.PrefetchEach(rows, min(len(v.codes), 2*mem.LineBytes))
+		if x.Element != Binary {
+			mem.PrefetchEach(heads, 1)
+		}
 	}
-	mem.PrefetchEach(rows, min(len(v.codes), 2*mem.LineBytes))
 	if x.Element == Binary {
 		kernel.Hammings(v.codes, rows, sums)
 		for i, sum := range sums {
@@ -93,7 +104,6 @@ func (w *walker) measure(v *Vector, ids []ID) []float32 {
 		}
 		return distances
 	}
-	mem.PrefetchEach(heads, 1)
 	kernel.Dots(v.codes, rows, sums)
 	if w.space.Metric == InnerProduct {
 		for i, sum := range sums {
