@@ -42,7 +42,7 @@ func (c *Cell) expanded() []byte {
 
 // ReadIn has a compressed packed value, if it fits, read in room rather than in new memory. It returns the copy, or nil.
 func (c *Cell) ReadIn(room []byte) []byte {
-	if !c.holdsBlock() || c.copy != nil || cold.Block(c.stored()).Len() > len(room) {
+	if !c.holdsBlock() || c.copy != nil {
 		return nil
 	}
 	c.copy = cold.Block(c.stored()).ExpandIn(room)
