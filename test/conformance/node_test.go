@@ -151,7 +151,9 @@ func start(t testing.TB, dir string, flags ...string) *node {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	check(t, err)
 	_, port, _ := net.SplitHostPort(listener.Addr().String())
-	settings, err := config.Parse(append([]string{"--port", port, "--dir", dir, "--save", "", "--appendonly", "no"}, testpeer.RedstartFlags(flags...)...))
+	// Compression in the background would change the memory between two measurements. With -compress, commands do all of it.
+	defaults := []string{"--port", port, "--dir", dir, "--save", "", "--appendonly", "no", "--value-compression", "no"}
+	settings, err := config.Parse(append(defaults, testpeer.RedstartFlags(flags...)...))
 	check(t, err)
 	n := new(node)
 	n.server, err = server.Start(server.Options{
