@@ -90,7 +90,8 @@ func shiftRight128(hi, lo uint64, n uint) (newHi, newLo uint64, inexact bool) {
 	if n >= 64 {
 		return 0, hi >> (n - 64), lo|hi<<(128-n) != 0
 	}
-	return hi >> n, lo>>n | hi<<(64-n), lo<<(64-n) != 0
+	n &= 63
+	return hi >> n, lo>>n | hi<<1<<(63-n), lo<<1<<(63-n) != 0
 }
 
 // normalize128 shifts a nonzero number left until its top bit is set.
@@ -98,8 +99,8 @@ func normalize128(hi, lo uint64, exp int) (newHi, newLo uint64, newExp int) {
 	if hi == 0 {
 		hi, lo, exp = lo, 0, exp-64
 	}
-	n := uint(bits.LeadingZeros64(hi))
-	return hi<<n | lo>>(64-n), lo << n, exp - int(n)
+	n := uint(bits.LeadingZeros64(hi)) & 63
+	return hi<<n | lo>>1>>(63-n), lo << n, exp - int(n)
 }
 
 // round128 rounds (hi, lo) × 2^exp to nearest even.
@@ -151,6 +152,34 @@ func (l *literal) shortLongDouble() (LongDouble, bool) {
 	return scaleDown(hi, lo, decimals), true
 }
 
+// An inverse divides by a power of ten that has been shifted until its top bit is set.
+type inverse struct {
+	divisor, reciprocal uint64
+	shift               int
+}
+
+var tenths = func() (all [len(powersOfTen)]inverse) {
+	for i, power := range powersOfTen {
+		shift := bits.LeadingZeros64(power)
+		reciprocal, _ := bits.Div64(^(power << shift), 1<<64-1, power<<shift)
+		all[i] = inverse{power << shift, reciprocal, shift}
+	}
+	return all
+}()
+
+// divide is bits.Div64 by multiplying (Möller and Granlund, "Improved division by invariant integers").
+func (v *inverse) divide(hi, lo uint64) (quotient, rest uint64) {
+	quotient, fraction := bits.Mul64(v.reciprocal, hi)
+	fraction, carry := bits.Add64(fraction, lo, 0)
+	quotient += hi + carry + 1
+	rest = lo - quotient*v.divisor
+	_, over := bits.Sub64(fraction, rest, 0)
+	if quotient, rest = quotient-over, rest+v.divisor&-over; rest >= v.divisor {
+		return quotient + 1, rest - v.divisor
+	}
+	return quotient, rest
+}
+
 // scaleDown rounds (hi, lo) / 10^decimals, for at most 19 decimals.
 func scaleDown(hi, lo uint64, decimals int) LongDouble {
 	if hi|lo == 0 {
@@ -158,11 +187,11 @@ func scaleDown(hi, lo uint64, decimals int) LongDouble {
 	}
 	// Dividend and divisor are scaled so that the quotient has 64 bits.
 	hi, lo, exp := normalize128(hi, lo, 0)
-	shift := bits.LeadingZeros64(powersOfTen[decimals])
-	divisor := powersOfTen[decimals] << (shift & 63)
+	power := &tenths[decimals]
+	divisor, shift := power.divisor, power.shift
 	_, less := bits.Sub64(hi, divisor, 0)
 	halved := 1 - less
-	quotient, rest := bits.Div64(hi>>(halved&1), hi<<63&-halved|lo>>(halved&1), divisor)
+	quotient, rest := power.divide(hi>>(halved&1), hi<<63&-halved|lo>>(halved&1))
 	// The divisor is even, so a bit that halving dropped matters only in a tie.
 	_, up := bits.Sub64(divisor-rest, rest, (quotient|lo&halved)&1)
 	if exp += shift + int(halved); quotient+up == 0 {

@@ -3,6 +3,7 @@ package number
 import (
 	"fmt"
 	"math"
+	"math/big"
 	"math/rand/v2"
 	"testing"
 )
@@ -22,6 +23,18 @@ func TestConversionsAgreeWithDoubles(t *testing.T) {
 	for _, n := range []int64{0, -1, math.MinInt64, math.MaxInt64} {
 		if got, ok := LongDoubleOfInt(n).Truncate(); !ok || got != n {
 			t.Errorf("%d became %d", n, got)
+		}
+	}
+}
+
+func TestScaleDownRoundsAsExactDivisionDoes(t *testing.T) {
+	random := rand.New(rand.NewPCG(2, 2))
+	for range 50_000 {
+		hi, lo, decimals := random.Uint64()>>(2+random.IntN(100)), random.Uint64()>>random.IntN(64)|1, random.IntN(len(powersOfTen))
+		n := new(big.Int).SetUint64(hi)
+		n.Lsh(n, 64).Or(n, new(big.Int).SetUint64(lo))
+		if got, want := scaleDown(hi, lo, decimals), roundDecimal(n, -decimals); got != want {
+			t.Fatalf("(%d, %d) / 10^%d is %+v, want %+v", hi, lo, decimals, got, want)
 		}
 	}
 }

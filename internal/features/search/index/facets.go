@@ -261,14 +261,22 @@ func (t *tally) counts() []Count {
 	for f, docs := range t.numbers {
 		counts = append(counts, Count{Value{Kind: Number, Number: f}, docs})
 	}
-	for _, c := range t.tags {
-		tag, most := c.tag, 0
-		for spelling, docs := range c.spellings {
-			if docs > most || docs == most && spelling < tag {
-				tag, most = spelling, docs
-			}
+	for i := range t.tags {
+		c := &t.tags[i]
+		if t.AsWritten {
+			c.tag = c.commonestSpelling()
 		}
-		counts = append(counts, Count{Value{Kind: Text, Text: tag}, c.docs})
+		counts = append(counts, Count{Value{Kind: Text, Text: c.tag}, c.docs})
 	}
 	return counts
+}
+
+func (c *tagCount) commonestSpelling() string {
+	tag, most := c.tag, 0
+	for spelling, docs := range c.spellings {
+		if docs > most || docs == most && spelling < tag {
+			tag, most = spelling, docs
+		}
+	}
+	return tag
 }

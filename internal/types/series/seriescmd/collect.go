@@ -168,11 +168,12 @@ func (p *collector) add(key []byte, shard keyspace.ShardID) {
 		p.bytes = append(binary.LittleEndian.AppendUint64(p.bytes, uint64(len(set))), set...)
 		p.bytes = binary.LittleEndian.AppendUint64(p.bytes, 0)
 		start := len(p.bytes)
-		if p.subject == ofNewest {
+		switch p.subject {
+		case ofNewest:
 			if sample := newest(s, bucket); sample != series.NoSample {
 				p.addRow(sample.Time, []float64{sample.Value})
 			}
-		} else if p.subject == ofRange {
+		case ofRange:
 			p.addQuery(s, &p.query, bucket)
 		}
 		binary.LittleEndian.PutUint64(p.bytes[start-lengthBytes:], uint64(len(p.bytes)-start))
