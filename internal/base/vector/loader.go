@@ -2,7 +2,8 @@ package vector
 
 import (
 	"errors"
-	"hash/maphash"
+	"math/bits"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/redstartdb/redstart/internal/base/mem"
@@ -22,7 +23,12 @@ type Loader struct {
 	x *Index
 	// Until Finish, links hold the numbers that foreign IDs got when they first came up.
 	numbers map[uint64]ID
-	ids     []ID // by number
+	// recent is a cache of numbers, by the low bits of the foreign IDs, which are mostly dense.
+	recent []numbered
+	ids    []ID // by number
+	// seenIn has, by number, the last list of links that it was in.
+	seenIn []uint64
+	lists  uint64
 	// surplus is the links for which a vector has no slot.
 	surplus []link
 }
@@ -32,19 +38,45 @@ type link struct {
 	level    int
 }
 
+func (k link) hash(seeds [2]uint64) uint64 {
+	high, low := bits.Mul64(uint64(k.from)<<32^uint64(k.to)^seeds[0], uint64(k.level)^seeds[1])
+	high, low = bits.Mul64(high^seeds[0], low^seeds[1])
+	return high ^ low
+}
+
+type numbered struct {
+	foreign uint64
+	number  ID
+	valid   bool
+}
+
 // NewLoader returns a Loader for a graph.
-func NewLoader(x *Index) *Loader { return &Loader{x: x, numbers: map[uint64]ID{}} }
+func NewLoader(x *Index) *Loader {
+	return &Loader{x: x, numbers: map[uint64]ID{}, recent: make([]numbered, 16)}
+}
 
 func (l *Loader) number(foreign uint64) ID {
+	if r := &l.recent[foreign&uint64(len(l.recent)-1)]; r.foreign == foreign && r.valid {
+		return r.number
+	}
+	return l.lookUp(foreign)
+}
+
+func (l *Loader) lookUp(foreign uint64) ID {
+	const maxRecent = 1 << 17
 	number, known := l.numbers[foreign]
 	if !known {
 		number = ID(len(l.ids))
-		l.numbers[foreign], l.ids = number, append(l.ids, noID)
+		l.numbers[foreign], l.ids, l.seenIn = number, append(l.ids, noID), append(l.seenIn, 0)
 	}
+	if len(l.ids) > len(l.recent)/2 && len(l.recent) < maxRecent {
+		l.recent = append(l.recent, l.recent...) // Each entry is still where it is looked for.
+	}
+	l.recent[foreign&uint64(len(l.recent)-1)] = numbered{foreign, number, true}
 	return number
 }
 
-// Add adds a vector with its links at each level, from the lowest to at most MaxLevel. It reorders those, and gives it the next ID even if it fails.
+// Add adds a vector with its links at each level, from the lowest to at most MaxLevel. It gives it the next ID even if it fails.
 func (l *Loader) Add(heap *mem.Heap, v *Vector, tag, foreign uint64, links [][]uint64) error {
 	x := l.x
 	id := x.add(heap, v, len(links)-1, tag)
@@ -58,16 +90,17 @@ func (l *Loader) Add(heap *mem.Heap, v *Vector, tag, foreign uint64, links [][]u
 	l.ids[number] = id
 	for level, targets := range links {
 		slots := x.slots(id, level)
+		l.lists++
 		for i, target := range targets {
-			if i < len(slots) {
-				slots[i] = l.number(target)
-			} else {
-				l.surplus = append(l.surplus, link{id, l.number(target), level})
+			to := l.number(target)
+			if to == number || l.seenIn[to] == l.lists {
+				return errBadLink
 			}
-		}
-		slices.Sort(targets)
-		if slices.Contains(targets, foreign) || len(slices.Compact(targets)) != len(targets) {
-			return errBadLink
+			if l.seenIn[to] = l.lists; i < len(slots) {
+				slots[i] = to
+			} else {
+				l.surplus = append(l.surplus, link{id, to, level})
+			}
 		}
 	}
 	return nil
@@ -75,12 +108,12 @@ func (l *Loader) Add(heap *mem.Heap, v *Vector, tag, foreign uint64, links [][]u
 
 // Finish checks the graph, and cuts it down to the links for which there are slots.
 func (l *Loader) Finish() error {
-	x, seed := l.x, maphash.MakeSeed()
+	x, seeds := l.x, [2]uint64{rand.Uint64(), rand.Uint64()}
 	var balance uint64 // The two directions of a link cancel out.
 	resolve := func(from ID, number *ID, level int) bool {
 		to := l.ids[*number]
 		*number = to
-		balance += maphash.Comparable(seed, link{from, to, level}) - maphash.Comparable(seed, link{to, from, level})
+		balance += link{from, to, level}.hash(seeds) - link{to, from, level}.hash(seeds)
 		return to != noID && (level == 0 || x.Level(to) >= level)
 	}
 	for id := range ID(x.Len()) {
