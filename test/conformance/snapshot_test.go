@@ -85,7 +85,7 @@ func (n *node) saveInPieces(between func(step int) (goOn bool)) (record []byte, 
 	n.exclusive(func(c *engine.Call) {
 		if k := c.OpenNamed(0, []byte("k"), 0); k.Exists() && rdb.CanFreeze(&k.Cell) {
 			loan = k.Lend(k.Hash())
-			pieces, _ = rdb.BeginPieces(nil, &k.Cell)
+			pieces, _ = rdb.Common.BeginPieces(nil, &k.Cell)
 		}
 	})
 	for more := pieces != nil; more; steps++ {

@@ -115,7 +115,7 @@ func TestOnlyRepeatedUseExpands(t *testing.T) {
 		s.Do("SCAN 0 COUNT 100000; KEYS *")
 		s.each(records, "TTL k#; TYPE k#; OBJECT ENCODING k#; MEMORY USAGE k#; GET k#")
 		s.Engine.System(engine.WholeKeyspace, func(c *engine.Call) {
-			cut := c.Engine.Keyspace.BeginCut(nil, func(_ keyspace.ShardID, _ int, cell *value.Cell) { rdb.AppendCell(nil, cell) })
+			cut := c.Engine.Keyspace.BeginCut(nil, func(_ keyspace.ShardID, _ int, cell *value.Cell) { rdb.Common.AppendCell(nil, cell) })
 			c.VisitAll(func(id keyspace.ShardID) { cut.Step(id, records) })
 			cut.End()
 		})

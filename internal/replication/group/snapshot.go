@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/storage/persist"
 	"github.com/redstartdb/redstart/internal/storage/rdb"
 )
 
@@ -51,7 +52,7 @@ func (m *Member) stream(ctx context.Context, w io.Writer, omit func(field string
 	defer cancel()
 	giveUp := time.AfterFunc(maxCutWait, cancel)
 	defer giveUp.Stop()
-	return m.persist.StreamWithout(ctx, w, omit, func(*engine.Call) ([]string, error) {
+	return m.persist.StreamWith(ctx, w, persist.StreamOptions{Omit: omit}, func(*engine.Call) ([]string, error) {
 		defer resume()
 		if !giveUp.Stop() {
 			return nil, context.Canceled

@@ -164,7 +164,7 @@ func (l *link) follow(ctx context.Context) error {
 	defer hangUp()
 	context.AfterFunc(ctx, func() { _ = conn.Close() }) // The reason is reported where it arose.
 	l.setState(greeting)
-	sameKind, err := introduce(conn, l.node.engine.Config.Load())
+	sameKind, err := introduce(conn, l.node.engine.Config.Load(), "capa", rdb.DirectCapability)
 	if err != nil {
 		return err
 	}
@@ -222,7 +222,7 @@ func (c masterConn) Read(p []byte) (int, error) {
 }
 
 // introduce logs in, and reports whether the master is a Redstart.
-func introduce(conn *client.Conn, settings *config.Settings) (sameKind bool, _ error) {
+func introduce(conn *client.Conn, settings *config.Settings, capabilities ...string) (sameKind bool, _ error) {
 	if settings.MasterAuth != "" {
 		auth := []string{"AUTH", settings.MasterAuth}
 		if settings.MasterUser != "" {
@@ -240,7 +240,7 @@ func introduce(conn *client.Conn, settings *config.Settings) (sameKind bool, _ e
 	}
 	options := [][]string{
 		{"REPLCONF", "listening-port", strconv.Itoa(cmp.Or(settings.ReplicaAnnouncePort, port))},
-		{"REPLCONF", "capa", "eof", "capa", "psync2", "capa", AnyVersion, "capa", SameKind},
+		append([]string{"REPLCONF", "capa", "eof", "capa", "psync2", "capa", AnyVersion, "capa", SameKind}, capabilities...),
 		{"REPLCONF", "version", rdb.ValkeyRelease},
 	}
 	if settings.ReplicaAnnounceIP != "" {

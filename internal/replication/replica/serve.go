@@ -11,6 +11,7 @@ import (
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/protocol/outbox"
+	"github.com/redstartdb/redstart/internal/storage/rdb"
 )
 
 const sendBytes = 256 << 10
@@ -28,6 +29,8 @@ type Introduction struct {
 	TakesMark bool
 	// TakesAnyVersion means that it reads the newest snapshots, so one can be sent before its version is known.
 	TakesAnyVersion bool
+	// Dialect is that of the snapshot that it asks for.
+	Dialect rdb.Dialect
 	// TakesNewID means that a resumed stream may come with another id.
 	TakesNewID bool
 	// SameKind means that it is a Redstart.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/storage/persist"
 	"github.com/redstartdb/redstart/internal/storage/rdb"
 )
 
@@ -108,7 +109,7 @@ func (r *replica) writeSnapshot(ctx context.Context, w io.Writer, atCut func(str
 		return nil, nil
 	}
 	if !r.NoKeys {
-		return n.store.Stream(ctx, w, cut)
+		return n.store.StreamWith(ctx, w, persist.StreamOptions{Dialect: r.Dialect}, cut)
 	}
 	var libraries [][]byte
 	n.engine.System(engine.WholeKeyspace, func(c *engine.Call) {

@@ -9,6 +9,7 @@ import (
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/keyspace"
 	"github.com/redstartdb/redstart/internal/storage/datadir"
+	"github.com/redstartdb/redstart/internal/storage/rdb"
 )
 
 type jobKind int
@@ -43,7 +44,8 @@ type job struct {
 	reloading   ReloadOptions          // zero but in ReloadDump
 	optional    bool                   // see SaveIfPossible
 	logEnd      uint64                 // the last entry that the log had at a save's cut
-	omitField   func(name string) bool // see StreamWithout
+	omitField   func(name string) bool // see StreamOptions
+	dialect     rdb.Dialect            // of a snapshot that is streamed, out or in
 	awaitCommit func() error           // from a Delegate, at that cut
 	awaited     bool                   // it does not run in the background
 }

@@ -94,6 +94,7 @@ func (j *job) loadRDB(in *bufio.Reader, size int64, expired expiredKeys) error {
 	l := &loader{job: j, expired: expired, claimable: size / minKeyBytes, fields: map[string]string{}, modules: map[string][]byte{},
 		full: make(chan loadBatch, maxWaitingBatches), spare: make(chan rdb.Batch, 2*maxWaitingBatches)}
 	r.Meter(l.admit)
+	r.Expect(j.dialect)
 	if size > j.engine.Memory.Last().Line(sysmem.Data) {
 		l.wanted = size
 	}

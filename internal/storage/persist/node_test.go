@@ -114,7 +114,7 @@ func dump(c *engine.Call) []byte {
 			if part := c.Part(db, keyspace.ShardID(id)); part != nil {
 				for entry := range part.All {
 					part.Peek(&cell, entry)
-					body, _ = rdb.AppendCell(body, &cell)
+					body, _ = rdb.Common.AppendCell(body, &cell)
 				}
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"io"
 
 	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/storage/rdb"
 )
 
 // Replace replaces all of the data with the RDB file that in is positioned at, as a replica's
@@ -15,6 +16,8 @@ import (
 func (m *Manager) Replace(ctx context.Context, in io.Reader) error {
 	return m.reload(ctx, m.patientGuard(), nil, func(j *job) error {
 		j.progress.begin(0)
+		j.dialect = rdb.Direct
+		defer func() { j.dialect = rdb.Common }() // The job goes on to write the directory's snapshot.
 		return j.loadRDB(j.newReader(in), 0, keepExpired)
 	})
 }

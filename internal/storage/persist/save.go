@@ -9,6 +9,7 @@ import (
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/storage/datadir"
+	"github.com/redstartdb/redstart/internal/storage/rdb"
 )
 
 // The reasons why a job cannot start.
@@ -136,16 +137,22 @@ func since(start time.Time) time.Duration { return time.Since(start).Round(time.
 // shows, with the gate held exclusively, and returns the names and values of any further fields.
 // Writes are postponed while w is too slow, and other snapshots wait for this one.
 func (m *Manager) Stream(ctx context.Context, w io.Writer, atCut func(*engine.Call) (fields []string, err error)) error {
-	return m.StreamWithout(ctx, w, nil, atCut)
+	return m.StreamWith(ctx, w, StreamOptions{}, atCut)
 }
 
-// StreamWithout is Stream, less the fields of the server's state that omit names.
-func (m *Manager) StreamWithout(ctx context.Context, w io.Writer, omit func(field string) bool, atCut func(*engine.Call) ([]string, error)) error {
+// StreamOptions vary what Stream writes.
+type StreamOptions struct {
+	Omit    func(field string) bool // names the fields of the server's state to leave out
+	Dialect rdb.Dialect
+}
+
+// StreamWith is Stream with options.
+func (m *Manager) StreamWith(ctx context.Context, w io.Writer, options StreamOptions, atCut func(*engine.Call) ([]string, error)) error {
 	j, err := m.begin(ctx, streaming)
 	if err != nil {
 		return err
 	}
-	j.omitField = omit
+	j.omitField, j.dialect = options.Omit, options.Dialect
 	defer context.AfterFunc(ctx, j.cancel)()
 	var s *snapshot
 	var fields []string

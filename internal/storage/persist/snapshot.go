@@ -152,13 +152,13 @@ func (s *snapshot) save(id keyspace.ShardID, db int, cell *value.Cell) {
 	var needs rdb.Version
 	if size := cell.ExpandedSize(); size >= hugeValueBytes && rdb.CanFreeze(cell) {
 		h := &hugeValue{loan: cell.Lend(table.Hash(cell.Name()))}
-		h.Pieces, needs = rdb.BeginPieces(s.appendPrelude(nil, db, true, cell), cell)
+		h.Pieces, needs = s.dialect.BeginPieces(s.appendPrelude(nil, db, true, cell), cell)
 		p.huge = append(p.huge, h)
 	} else {
 		if size > pieceBytes {
 			p.buf = bulk.Grow(p.buf, min(size, hugeValueBytes)+pieceBytes)
 		}
-		p.buf, needs = rdb.AppendCell(s.appendPrelude(p.buf, db, len(p.buf) == 0 || db != p.db, cell), cell)
+		p.buf, needs = s.dialect.AppendCell(s.appendPrelude(p.buf, db, len(p.buf) == 0 || db != p.db, cell), cell)
 		p.db = db
 	}
 	if p.version = max(p.version, needs); len(p.buf) >= pieceBytes {

@@ -24,7 +24,7 @@ type batchHead struct {
 	version, moduleVersion uint16
 	typ                    value.Type
 	enc                    Encoding
-	hasMeta                bool
+	hasMeta, direct        bool
 }
 
 // Defer moves the key that Next just returned into b, with a tag of the caller's, finding the end of its value without
@@ -51,7 +51,7 @@ func (r *Reader) Defer(b *Batch, tag uint64, limit int32) bool {
 	head := extend[batchHead](b)
 	head.tag, head.offset, head.keyBytes, head.valueBytes = tag, offset, uint32(len(r.key)), uint32(s.pos-start)
 	head.version, head.moduleVersion = uint16(r.version), uint16(v.ModuleVersion)
-	head.typ, head.enc, head.hasMeta = v.Type, v.Encoding, hasMeta
+	head.typ, head.enc, head.hasMeta, head.direct = v.Type, v.Encoding, hasMeta, v.Direct
 	if hasMeta {
 		b.meta, *extend[Meta](b) = r.record.Meta, r.record.Meta
 	}
@@ -88,6 +88,8 @@ type BatchReader struct {
 
 // Begin starts on a batch, and appends its tags to dst.
 func (r *BatchReader) Begin(b *Batch, dst []uint64) []uint64 {
+	const prefetchBytes = 16 << 10 // Each head tells where the next is, and another core wrote them long ago.
+	mem.PrefetchBytes(b.data[:min(len(b.data), prefetchBytes)])
 	for rest := b.data; len(rest) > 0; {
 		head := &mem.Cast[batchHead](rest)[0]
 		dst, rest = append(dst, head.tag), rest[head.keyStart()+int(head.keyBytes)+int(head.valueBytes):]
@@ -120,6 +122,6 @@ func (r *BatchReader) Next() *Record {
 	r.rest = s.buf[head.valueBytes:]
 	v := &rec.Value
 	v.src, v.key, v.Type, v.Encoding = s, rec.Key, head.typ, head.enc
-	v.Version, v.ModuleVersion = Version(head.version), int(head.moduleVersion)
+	v.Version, v.ModuleVersion, v.Direct = Version(head.version), int(head.moduleVersion), head.direct
 	return rec
 }

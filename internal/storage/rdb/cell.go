@@ -3,9 +3,9 @@ package rdb
 import "github.com/redstartdb/redstart/internal/keyspace/value"
 
 // AppendCell appends an existing key as a record of a file, and returns the oldest version that can hold it.
-func AppendCell(dst []byte, cell *value.Cell) ([]byte, Version) {
+func (d Dialect) AppendCell(dst []byte, cell *value.Cell) ([]byte, Version) {
 	dst, encodingAt := appendKey(dst, cell.Name(), cell.ExpireAt())
-	dst, enc := CodecOf(cell.Type()).Append(dst, cell)
+	dst, enc := d.codecOf(cell.Type()).Append(dst, cell)
 	dst[encodingAt] = byte(enc)
 	return dst, enc.Version()
 }
@@ -51,10 +51,10 @@ func CanFreeze(cell *value.Cell) bool {
 }
 
 // BeginPieces starts the record of a key, after what is in dst.
-func BeginPieces(dst []byte, cell *value.Cell) (*Pieces, Version) {
+func (d Dialect) BeginPieces(dst []byte, cell *value.Cell) (*Pieces, Version) {
 	dst, encodingAt := appendKey(dst, cell.Name(), cell.ExpireAt())
 	p := &Pieces{Buf: dst}
-	frozen, enc := CodecOf(cell.Type()).Freeze(cell, &p.Buf)
+	frozen, enc := d.codecOf(cell.Type()).Freeze(cell, &p.Buf)
 	p.Frozen, p.Buf[encodingAt] = frozen, byte(enc)
 	return p, enc.Version()
 }

@@ -31,9 +31,33 @@ type Codec struct {
 	// it owns the shard. Without Freeze, a snapshot holds the shard while it appends the whole value.
 	Freeze func(cell *value.Cell, out *[]byte) (value.Frozen, Encoding)
 
+	// Direct, if set, has the Append and Freeze of that Dialect.
+	Direct *Codec
+
 	// Load reads all of v into a missing key, or calls v.Corrupt. It leaves out fields that expired before now.
 	// The caller deletes the key after an error, and else gives it expireAt, unless Load has done so on the way.
 	Load func(cell *value.Cell, v *Value, expireAt, now int64)
+}
+
+// A Dialect is a choice of forms to write.
+type Dialect uint8
+
+const (
+	// Common is what Redis reads.
+	Common Dialect = iota
+	// Direct has some values as they lie in memory. It is only for a replica that has DirectCapability, and is never stored.
+	Direct
+)
+
+// DirectCapability changes with every change to a direct form.
+const DirectCapability = "redstart-direct-1"
+
+func (d Dialect) codecOf(t value.Type) *Codec {
+	c := CodecOf(t)
+	if d == Direct && c.Direct != nil {
+		return c.Direct
+	}
+	return c
 }
 
 // A Form is one encoding of a type.
@@ -44,6 +68,8 @@ type Form struct {
 	Since Version
 	// Module is the name, of nine letters, that tells apart the types of EncModule.
 	Module string
+	// Direct means that only that Dialect has it.
+	Direct bool
 	// Skip passes over a value by its framing alone, and as fast as it can: one goroutine does so for a whole file.
 	// Module types need none.
 	Skip func(*Value)

@@ -65,6 +65,9 @@ func (v *Value) moduleForm() *knownForm {
 
 func skipModuleValue(v *Value) {
 	for v.More() {
+		if _, ok := v.src.smallOperand(); ok {
+			continue
+		}
 		switch v.Length() {
 		case moduleEnd:
 			return
@@ -82,6 +85,17 @@ func skipModuleValue(v *Value) {
 	}
 }
 
+// smallOperand reads an unsigned operand of up to 14 bits, if that is what the window holds next.
+func (s *source) smallOperand() (n uint64, ok bool) {
+	b := s.buf[s.pos:]
+	if len(b) < 3 || b[0] != moduleUnsigned || b[1] >= len32 {
+		return 0, false
+	}
+	more := int(b[1] / len14)
+	s.pos += 2 + more
+	return (uint64(b[1]%len14)<<8 | uint64(b[2])) >> (8 &^ (8 * more)), true
+}
+
 // A ModuleReader reads the operands of a value of EncModule, on the terms of Value. The last call must be End.
 type ModuleReader struct{ v *Value }
 
@@ -97,6 +111,9 @@ func (r ModuleReader) after(tag uint64) *Value {
 
 // Unsigned reads an integer. Redis gives signed ones either tag, and the same bits.
 func (r ModuleReader) Unsigned() uint64 {
+	if n, ok := r.v.src.smallOperand(); ok {
+		return n
+	}
 	if tag := r.v.Length(); tag != moduleUnsigned && tag != moduleSigned {
 		r.v.Corrupt("unexpected operand in module data")
 	}

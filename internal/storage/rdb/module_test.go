@@ -40,7 +40,7 @@ func TestModuleTypesAreFoundByName(t *testing.T) {
 	const packed = "\x01\x02\x03\x04\x05\x06\x07\x08label"
 	cell := scratch().Cell()
 	copy(cell.Put(gauge, 0, len(packed)), packed)
-	record, _ := rdb.AppendCell(nil, cell)
+	record, _ := rdb.Common.AppendCell(nil, cell)
 	dumped := rdb.AppendDump(nil, cell)
 	if id := "\x07\x81\x0c\xc4\xa4\xf9\x36\x0f\x10\x03"; !bytes.HasPrefix(dumped, []byte(id)) {
 		t.Errorf("the payload is %q", dumped)

@@ -90,6 +90,9 @@ func NewReader(in *bufio.Reader, size int64) (*Reader, error) {
 // Meter has admit asked before each piece of the file is read. An error from it ends reading.
 func (r *Reader) Meter(admit func(bytes int) error) { r.src.admit = admit }
 
+// Expect lets the file be of a Dialect other than Common.
+func (r *Reader) Expect(d Dialect) { r.src.takesDirect = d == Direct }
+
 // Next returns the next record, first passing over the value of the last one if that was not loaded.
 // It returns io.EOF at the end of the file, once the checksum has been verified.
 func (r *Reader) Next() (*Record, error) {

@@ -32,9 +32,10 @@ type source struct {
 	scratch []byte // expanded and formatted strings
 	err     error
 	// pauseAt is the position from which More has to look up: see moveOn.
-	pauseAt int
-	held    bool   // the window must not move on
-	skipped Extent // its Bytes count only what compression saves
+	pauseAt     int
+	held        bool // the window must not move on
+	takesDirect bool
+	skipped     Extent // its Bytes count only what compression saves
 
 	in     *bufio.Reader // nil when buf is the whole input
 	admit  func(bytes int) error

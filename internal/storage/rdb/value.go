@@ -21,6 +21,8 @@ type Value struct {
 	Version  Version // of the file or payload
 	// ModuleVersion is the version that a module type gives its own layout.
 	ModuleVersion int
+	// Direct means that its form is of that Dialect.
+	Direct bool
 
 	src    *source
 	key    []byte // for error messages
@@ -41,7 +43,10 @@ func (v *Value) reset(src *source, key []byte, enc Encoding, version Version) {
 	if form.typ == value.None {
 		form = v.moduleForm()
 	}
-	v.Type, v.skip, v.unread = form.typ, form.Skip, src.err == nil
+	if form.Direct && !src.takesDirect {
+		v.Unsupported("module type " + form.Module)
+	}
+	v.Type, v.Direct, v.skip, v.unread = form.typ, form.Direct, form.Skip, src.err == nil
 }
 
 // Load gives a missing key the value, and an expiry that is zero for none. It leaves out fields

@@ -48,22 +48,14 @@ func (room *scratch) release() { scratches.Put(room) }
 
 // scaleValues fills dst with the values as the column holds them.
 func scaleValues(dst []uint64, samples []Sample) (decimals int8) {
-	scale := 1.0
-	for i := 0; i < len(samples) && decimals <= maxDecimals; {
-		v := samples[i].Value
-		n := int64(v*scale + math.Copysign(0.5, v))
-		switch {
-		case !(math.Abs(v*scale) < maxScaled):
-			decimals = maxDecimals + 1
-		case math.Float64bits(float64(n)/scale) == math.Float64bits(v):
-			dst[i] = uint64(n)
-			i++
-		default:
-			i, decimals, scale = 0, decimals+1, scale*10
+	for scale := 1.0; decimals <= maxDecimals; decimals, scale = decimals+1, scale*10 {
+		n := scaleBy(dst, samples, scale)
+		if n == len(samples) {
+			return decimals
 		}
-	}
-	if decimals <= maxDecimals {
-		return decimals
+		if !(math.Abs(samples[n].Value*scale) < maxScaled) {
+			break
+		}
 	}
 	for i, s := range samples {
 		dst[i] = math.Float64bits(s.Value)
@@ -71,32 +63,57 @@ func scaleValues(dst []uint64, samples []Sample) (decimals int8) {
 	return notDecimal
 }
 
+// scaleBy returns how many values become whole numbers at a scale, before the first that does not.
+func scaleBy(dst []uint64, samples []Sample, scale float64) int {
+	const rounder = 3 << 51 // Adding it leaves no fraction, and the whole number in the lowest bits.
+	dst = dst[:len(samples)]
+	for i, s := range samples {
+		scaled := float64(s.Value * scale)
+		rounded := float64(scaled + rounder)
+		if !(scaled < maxScaled && scaled > -maxScaled) || math.Float64bits((rounded-rounder)/scale) != math.Float64bits(s.Value) {
+			return i
+		}
+		dst[i] = math.Float64bits(rounded) - math.Float64bits(rounder)
+	}
+	return len(samples)
+}
+
 func newChunk(heap *mem.Heap, samples []Sample, room *scratch) mem.Ref {
 	times, values := room.times[:len(samples)], room.values[:len(samples)]
-	c := chunk{min: math.Inf(1), max: math.Inf(-1), count: uint16(len(samples)), decimals: scaleValues(values, samples)}
+	low, high, sum, nans := math.Inf(1), math.Inf(-1), 0.0, uint16(0)
 	for i, s := range samples {
 		times[i] = uint64(s.Time)
-		if s.Value < c.min {
-			c.min = s.Value
-		}
-		if s.Value > c.max {
-			c.max = s.Value
-		}
-		if math.IsNaN(s.Value) {
-			c.nans++
-		} else {
-			c.sum += s.Value
+		switch v := s.Value; {
+		case v >= low && v <= high:
+			sum += v
+		case math.IsNaN(v):
+			nans++
+		default:
+			if sum += v; v < low {
+				low = v
+			}
+			if v > high {
+				high = v
+			}
 		}
 	}
+	c := chunk{min: low, max: high, sum: sum, count: uint16(len(samples)), nans: nans, decimals: scaleValues(values, samples)}
 	var timeBytes, valueBytes int
 	c.times, timeBytes = planColumn(times)
 	c.values, valueBytes = planColumn(values)
+	ref := c.allocate(heap, timeBytes, valueBytes)
+	b := chunkBlock(ref)
+	b.times.write(b.bytes, times)
+	b.values.write(b.bytes, values)
+	return ref
+}
+
+// allocate stores the header, followed by zeros for columns of two sizes.
+func (c chunk) allocate(heap *mem.Heap, timeBytes, valueBytes int) mem.Ref {
 	header := mem.SizeOf[chunk]()
-	size := (header + timeBytes + valueBytes + 8 + 7) &^ 7
-	ref := heap.AllocZeroed(size)
-	c.size = uint16(size)
-	c.times.write(ref.Bytes(size), header, times)
-	c.values.write(ref.Bytes(size), header+timeBytes, values)
+	c.size = uint16(header+timeBytes+valueBytes+8+7) &^ 7
+	c.times.at, c.values.at = uint16(header+c.times.prefixBytes()), uint16(header+timeBytes+c.values.prefixBytes())
+	ref := heap.AllocZeroed(int(c.size))
 	*mem.As[chunk](ref) = c
 	return ref
 }

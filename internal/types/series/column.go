@@ -28,18 +28,49 @@ const (
 
 // planColumn returns the smallest coding that it finds, and the bytes that it takes.
 func planColumn(numbers []uint64) (best column, size int) {
+	if step, ok := constantStep(numbers); ok {
+		return column{base: numbers[0], step: step}, 0
+	}
 	best, size = planLine(numbers, 0)
-	if n := len(numbers); size > 0 && n > 2 {
-		mean, typical := uint64(int64(numbers[n-1]-numbers[0])/int64(n-1)), numbers[n/2]-numbers[n/2-1]
-		for _, step := range [...]uint64{typical, mean} {
-			if size > 0 && step != best.step {
-				if c, bytes := planLine(numbers, step); bytes < size {
-					best, size = c, bytes
-				}
+	n := len(numbers)
+	mean, typical := uint64(int64(numbers[n-1]-numbers[0])/int64(n-1)), numbers[n/2]-numbers[n/2-1]
+	for _, step := range [...]uint64{typical, mean} {
+		if step != best.step && mayBeat(numbers, step, size) {
+			if c, bytes := planLine(numbers, step); bytes < size {
+				best, size = c, bytes
 			}
 		}
 	}
 	return best, size
+}
+
+func constantStep(numbers []uint64) (step uint64, ok bool) {
+	if len(numbers) < 2 {
+		return 0, true
+	}
+	step, line := numbers[1]-numbers[0], numbers[0]
+	for _, x := range numbers {
+		if x != line {
+			return 0, false
+		}
+		line += step
+	}
+	return step, true
+}
+
+// mayBeat guesses from the first few numbers whether a line could take under so many bytes.
+func mayBeat(numbers []uint64, step uint64, size int) bool {
+	const few = 16
+	if len(numbers) < 2*few {
+		return true
+	}
+	for i, x := range numbers[1:few] {
+		if x-numbers[i] == step { // It may be sparse.
+			return true
+		}
+	}
+	c, _ := planLine(numbers[:few], step) // More numbers make it no narrower.
+	return len(numbers)*int(c.width)/8 < size
 }
 
 func planLine(numbers []uint64, step uint64) (_ column, size int) {
@@ -65,22 +96,27 @@ func planLine(numbers []uint64, step uint64) (_ column, size int) {
 	return c, dense
 }
 
-// write fills the column's place in a chunk, which is zero from there to eight bytes beyond.
-func (c *column) write(chunk []byte, at int, numbers []uint64) {
-	c.at = uint16(at)
+// prefixBytes is what the column has before its residues.
+func (c *column) prefixBytes() int {
 	if c.sparse {
-		c.at += changeBytes
+		return changeBytes
 	}
+	return 0
+}
+
+// write fills the column's place in a chunk, which is zero from there to eight bytes beyond.
+func (c *column) write(chunk []byte, numbers []uint64) {
 	if c.width == 0 {
 		return
 	}
-	out, line, width := chunk[c.at:], c.base, uint(c.width)
+	out, at, sparse := chunk[c.at:], int(c.at)-c.prefixBytes(), c.sparse
+	line, step, width, shift := c.base, c.step, uint(c.width), c.shift%64
 	var word, previous uint64
 	var filled uint
 	for i, x := range numbers {
-		residue := (x - line) >> (c.shift % 64)
-		line += c.step
-		if c.sparse {
+		residue := (x - line) >> shift
+		line += step
+		if sparse {
 			if i > 0 && residue == previous {
 				continue
 			}

@@ -33,7 +33,9 @@ func loadRDB(cell *value.Cell, v *rdb.Value, _, _ int64) {
 	l.pending = l.room.samples[:0]
 	l.readHead()
 	cell.PutObject(Type, l.series)
-	l.heap = cell.Heap()
+	if l.heap = cell.Heap(); v.Direct {
+		l.readDirectChunks()
+	}
 	for n := l.Unsigned(); n > 0 && v.More(); n-- {
 		switch {
 		case !l.has(versionChunks):
@@ -199,21 +201,41 @@ func (l *loader) openCompressedChunk() (_ gorilla.Reader, count uint64) {
 }
 
 func (l *loader) readCompressedChunk() {
-	r, count := l.openCompressedChunk() // Declared by the loop, the Reader would be copied for each sample.
-	for ; count > 0 && l.v.OK(); count-- {
-		if l.add(r.Time, r.Value); count > 1 && !r.Next() {
-			l.v.Corrupt("a chunk of a time series is malformed")
+	r, count := l.openCompressedChunk()
+	if count == 0 {
+		return
+	}
+	l.add(r.Time, r.Value)
+	for count--; count > 0 && l.v.OK(); {
+		run := l.pending[len(l.pending):chunkSamples]
+		run = run[:min(count, uint64(len(run)))]
+		if count -= uint64(len(run)); !gorilla.Read(&r, run) {
+			l.v.Corrupt(malformedChunk)
 		}
+		l.accept(run)
 	}
 }
 
+const (
+	malformedChunk = "a chunk of a time series is malformed"
+	outOfOrder     = "the samples of a time series are out of order"
+)
+
 func (l *loader) add(time, value uint64) {
-	if int64(time) <= l.latest {
-		l.v.Corrupt("the samples of a time series are out of order")
-		return
+	l.accept(append(l.pending[len(l.pending):], Sample{int64(time), math.Float64frombits(value)}))
+}
+
+// accept takes in samples that have been put right after the pending ones.
+func (l *loader) accept(run []Sample) {
+	latest := l.latest
+	for _, s := range run {
+		if s.Time <= latest {
+			l.v.Corrupt(outOfOrder)
+			return
+		}
+		latest = s.Time
 	}
-	l.latest = int64(time)
-	l.pending = append(l.pending, Sample{int64(time), math.Float64frombits(value)})
+	l.latest, l.pending = latest, l.pending[:len(l.pending)+len(run)]
 	if len(l.pending) == chunkSamples {
 		l.series.pushAll(l.heap, l.pending, l.room)
 		l.pending = l.pending[:0]

@@ -51,22 +51,27 @@ const (
 
 // Codec reads and writes time series.
 var Codec = rdb.Codec{
-	Forms: []rdb.Form{{Encoding: rdb.EncModule, Module: Name}},
-	Append: func(dst []byte, cell *value.Cell) ([]byte, rdb.Encoding) {
-		return Of(cell).appendRDB(dst, cell.Name()), rdb.EncModule
-	},
+	Forms:  []rdb.Form{{Encoding: rdb.EncModule, Module: Name}, {Encoding: rdb.EncModule, Module: directName, Direct: true}},
+	Append: dialect(rdb.Common).append,
 	AppendUnlinked: func(dst []byte, cell *value.Cell) ([]byte, rdb.Encoding) {
 		s := Of(cell)
 		unlinked := Series{Options: s.Options, store: s.store, labels: s.labels}
-		return unlinked.appendRDB(dst, nil), rdb.EncModule // RESTORE gives it its name.
+		return unlinked.appendRDB(dst, nil, rdb.Common), rdb.EncModule // RESTORE gives it its name.
 	},
-	Freeze:   freezeRDB,
+	Freeze:   dialect(rdb.Common).freeze,
+	Direct:   &rdb.Codec{Append: dialect(rdb.Direct).append, Freeze: dialect(rdb.Direct).freeze},
 	Load:     loadRDB,
 	Unpacked: unpackedBytes,
 }
 
-func (s *Series) appendRDB(dst, name []byte) []byte {
-	w := s.beginSaving(&dst, name, s.entries(), s.tailSamples())
+type dialect rdb.Dialect
+
+func (d dialect) append(dst []byte, cell *value.Cell) ([]byte, rdb.Encoding) {
+	return Of(cell).appendRDB(dst, cell.Name(), rdb.Dialect(d)), rdb.EncModule
+}
+
+func (s *Series) appendRDB(dst, name []byte, d rdb.Dialect) []byte {
+	w := s.beginSaving(&dst, name, d, s.entries(), s.tailSamples())
 	for w.step() {
 	}
 	w.release()
@@ -78,6 +83,7 @@ type saver struct {
 	out          *[]byte
 	uncompressed bool
 	perChunk     int
+	direct       bool // The entries go as they are.
 	// These are left to read.
 	entries []entry
 	tail    []Sample
@@ -95,13 +101,17 @@ func (w *saver) release() {
 	savers.Put(w)
 }
 
-func (s *Series) beginSaving(out *[]byte, name []byte, entries []entry, tail []Sample) *saver {
+func (s *Series) beginSaving(out *[]byte, name []byte, d rdb.Dialect, entries []entry, tail []Sample) *saver {
 	options, perChunk := uint64(optionCompressed), int(s.ChunkSize)/8
 	if s.Uncompressed {
 		options, perChunk = optionUncompressed, int(s.ChunkSize)/plainSampleBytes
 	}
 	perChunk = min(max(perChunk, 1), maxSavedSamples)
-	w := rdb.BeginModule(*out, Name, latestVersion).Text(name).Unsigned(uint64(s.Retention)).Unsigned(uint64(s.ChunkSize)).Unsigned(options)
+	module := Name
+	if d == rdb.Direct {
+		module = directName
+	}
+	w := rdb.BeginModule(*out, module, latestVersion).Text(name).Unsigned(uint64(s.Retention)).Unsigned(uint64(s.ChunkSize)).Unsigned(options)
 	w = w.Unsigned(uint64(s.last.Time)).Double(s.last.Value).Unsigned(uint64(s.count)).Unsigned(uint64(s.Duplicates))
 	if w = w.Unsigned(flag(s.source != nil)); s.source != nil {
 		w = w.Text(s.source)
@@ -114,10 +124,18 @@ func (s *Series) beginSaving(out *[]byte, name []byte, entries []entry, tail []S
 	for i := range s.rules {
 		w = s.rules[i].appendRDB(w)
 	}
-	*out = w.Unsigned(uint64(max((s.count+perChunk-1)/perChunk, 1)))
 	saving := savers.Get().(*saver)
 	saving.out, saving.uncompressed, saving.perChunk, saving.entries, saving.tail = out, s.Uncompressed, perChunk, entries, tail
+	if saving.direct = d == rdb.Direct; saving.direct {
+		*out = w.Unsigned(uint64(len(entries)))
+	} else {
+		*out = w.Unsigned(saving.chunksFor(s.count))
+	}
 	return saving
+}
+
+func (w *saver) chunksFor(samples int) uint64 {
+	return uint64(max((samples+w.perChunk-1)/w.perChunk, 1))
 }
 
 func flag(set bool) uint64 {
@@ -156,6 +174,10 @@ func (r *Rule) appendRDB(w rdb.ModuleWriter) rdb.ModuleWriter {
 
 // step appends a few chunks, and after the last ends the value.
 func (w *saver) step() (more bool) {
+	if w.direct {
+		w.appendDirectChunks()
+		return true
+	}
 	room := borrowScratch()
 	defer room.release()
 	for len(w.pending) < maxSavedSamples && len(w.entries) > 0 {
@@ -195,9 +217,7 @@ func (w *saver) appendChunk(samples []Sample) {
 	}
 	c := &w.coder
 	c.Reset(gorilla.After(uint64(first.Time), math.Float64bits(first.Value)))
-	for _, s := range samples[min(1, len(samples)):] {
-		c.Add(uint64(s.Time), math.Float64bits(s.Value))
-	}
+	gorilla.Write(c, samples[min(1, len(samples)):])
 	stream := c.Bytes()
 	out = out.Unsigned(uint64(len(stream))).Unsigned(uint64(len(samples))).Unsigned(uint64(c.Bits))
 	out = out.Unsigned(math.Float64bits(first.Value)).Unsigned(uint64(first.Time))
@@ -212,10 +232,10 @@ type frozen struct {
 	done    bool
 }
 
-func freezeRDB(cell *value.Cell, out *[]byte) (value.Frozen, rdb.Encoding) {
+func (d dialect) freeze(cell *value.Cell, out *[]byte) (value.Frozen, rdb.Encoding) {
 	s := Of(cell)
 	s.epoch++
-	s.frozen = &frozen{saver: s.beginSaving(out, cell.Name(), slices.Clone(s.entries()), slices.Clone(s.tailSamples())), store: &s.store}
+	s.frozen = &frozen{saver: s.beginSaving(out, cell.Name(), rdb.Dialect(d), slices.Clone(s.entries()), slices.Clone(s.tailSamples())), store: &s.store}
 	return s.frozen, rdb.EncModule
 }
 

@@ -155,7 +155,15 @@ func (s *store) splice(heap *mem.Heap, i, j int, room *scratch, runs ...[]Sample
 			heap.Free(e.ref)
 		}
 	}
-	grown, old := len(runs)-(j-i), s.entries()
+	s.respace(heap, i, j, len(runs))
+	for n, run := range runs {
+		s.enter(i+n, entry{run[0].Time, run[len(run)-1].Time, newChunk(heap, run, room)})
+	}
+}
+
+// respace replaces the entries from i to before j by room for some.
+func (s *store) respace(heap *mem.Heap, i, j, entries int) {
+	grown, old := entries-(j-i), s.entries()
 	if i == 0 && s.start >= grown {
 		s.start -= grown
 	} else if grown != 0 {
@@ -168,12 +176,13 @@ func (s *store) splice(heap *mem.Heap, i, j int, room *scratch, runs ...[]Sample
 	if s.chunks += grown; s.chunks < s.dirRoom/4 || s.chunks == 0 {
 		s.moveDirectory(heap, s.chunks)
 	}
-	for n, run := range runs {
-		ref := newChunk(heap, run, room)
-		mem.As[chunk](ref).epoch = s.epoch
-		s.bytes += ref.Size()
-		s.entries()[i+n] = entry{run[0].Time, run[len(run)-1].Time, ref}
-	}
+}
+
+// enter gives a new chunk its line in the directory.
+func (s *store) enter(n int, e entry) {
+	mem.As[chunk](e.ref).epoch = s.epoch
+	s.bytes += e.ref.Size()
+	s.entries()[n] = e
 }
 
 // moveDirectory gives the directory room for so many entries, and a quarter more.

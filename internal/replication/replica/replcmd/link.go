@@ -3,6 +3,7 @@ package replcmd
 import (
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/replication/replica"
+	"github.com/redstartdb/redstart/internal/storage/rdb"
 )
 
 const maxHostBytes = 255
@@ -73,6 +74,9 @@ func introduce(c *engine.Call, i int, about *replica.Introduction) error {
 		about.TakesNewID = about.TakesNewID || c.Is(i+1, "psync2")
 		about.SameKind = about.SameKind || c.Is(i+1, replica.SameKind)
 		about.TakesAnyVersion = about.TakesAnyVersion || c.Is(i+1, replica.AnyVersion)
+		if c.Is(i+1, rdb.DirectCapability) {
+			about.Dialect = rdb.Direct
+		}
 	case c.Is(i, "rdb-only"):
 		only, err := c.IntBetween(i+1, 0, 1, nil)
 		about.SnapshotOnly = only == 1

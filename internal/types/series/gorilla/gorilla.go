@@ -10,7 +10,9 @@ package gorilla
 
 import (
 	"encoding/binary"
+	"math"
 	"math/bits"
+	"slices"
 )
 
 var changeBits = [...]uint{0, 5, 8, 11, 15, 32, 64}
@@ -36,61 +38,124 @@ func After(time, value uint64) State {
 
 func (s *State) window() uint { return 64 - s.Leading - s.Trailing }
 
+// A Sample is any type with these fields.
+type Sample interface{ ~sample }
+
+type sample = struct {
+	Time  int64
+	Value float64
+}
+
+const (
+	// blockSamples share a window. One for each value would save a few bits, and cost a branch that cannot be foreseen.
+	blockSamples   = 16
+	windowBits     = 2 + leadingBits + sizeBits
+	maxSampleBytes = (longestPrefix + 64 + windowBits + 64 + 7) / 8
+	// maxFieldBits fit into a word at any offset within a byte.
+	maxFieldBits = 56
+)
+
 // A Writer codes samples.
 type Writer struct {
 	State
 	// Bits is the length of the stream.
-	Bits  uint
-	words []byte
-	word  uint64
+	Bits   uint
+	stream []byte
+	last   uint64 // the bits of the byte that is not full
 }
 
 // Reset starts a chunk.
-func (w *Writer) Reset(s State) { *w = Writer{State: s, words: w.words[:0]} }
+func (w *Writer) Reset(s State) { *w = Writer{State: s, stream: w.stream[:0]} }
 
-func (w *Writer) put(field uint64, n uint) {
+// put stores a field of n bits, at most maxFieldBits, and returns the new Bits and last.
+func put(stream []byte, at uint, last, field uint64, n uint) (uint, uint64) {
+	last |= field << (at % 8)
+	binary.LittleEndian.PutUint64(stream[at/8:], last)
+	return at + n, last >> ((at%8 + n) & maxFieldBits)
+}
+
+func (w *Writer) putWide(field uint64, n uint) {
 	field &= 1<<n - 1
-	filled := w.Bits % 64
-	w.word |= field << filled
-	if w.Bits += n; filled+n >= 64 {
-		w.words, w.word = binary.LittleEndian.AppendUint64(w.words, w.word), field>>(64-filled)
-	}
+	w.Bits, w.last = put(w.stream, w.Bits, w.last, field%(1<<32), min(n, 32))
+	w.Bits, w.last = put(w.stream, w.Bits, w.last, field>>32, n-min(n, 32))
 }
 
 func extendSign(field uint64, n uint) uint64 { return uint64(int64(field<<(64-n)) >> (64 - n)) }
 
-// Add codes a sample.
-func (w *Writer) Add(time, value uint64) {
-	// A steady interval takes one zero bit, which is put with the value's first ones.
-	steady := uint(1)
-	if change, k := time-w.Time-w.Interval, 1; change != 0 {
-		for extendSign(change, changeBits[k]) != change {
-			k++
+// Write codes some samples.
+func Write[S Sample](w *Writer, samples []S) {
+	room := len(samples)*maxSampleBytes + 16
+	w.stream = slices.Grow(w.stream[:w.Bits/8], room)[:int(w.Bits/8)+room]
+	binary.LittleEndian.PutUint64(w.stream[w.Bits/8:], w.last)
+	var changes, xors [blockSamples]uint64
+	for ; len(samples) > 0; samples = samples[min(len(samples), blockSamples):] {
+		block := samples[:min(len(samples), blockSamples)]
+		time, interval, value, used := w.Time, w.Interval, w.Value, uint64(0)
+		for i, s := range block {
+			t, v := uint64(sample(s).Time), math.Float64bits(sample(s).Value)
+			changes[i], xors[i], used = t-time-interval, v^value, used|(v^value)
+			time, interval, value = t, t-time, v
 		}
-		w.put(1<<k-1, uint(min(k+1, longestPrefix)))
-		w.put(change, changeBits[k])
-		steady = 0
+		w.Time, w.Interval, w.Value = time, interval, value
+		w.writeBlock(changes[:len(block)], xors[:len(block)], w.fitWindow(used))
 	}
-	xor := value ^ w.Value
-	w.Time, w.Interval, w.Value = time, time-w.Time, value
-	leading, trailing := min(uint(bits.LeadingZeros64(xor)), 1<<leadingBits-1), uint(bits.TrailingZeros64(xor))
-	switch size := 64 - leading - trailing; {
-	case xor == 0:
-		w.put(0, 1+steady)
-		return
-	case leading >= w.Leading && trailing >= w.Trailing && w.window() < leadingBits+sizeBits+size:
-		w.put(0b01<<steady, 2+steady)
-	default:
-		w.put(uint64(0b11|leading<<2|(size-1)<<(2+leadingBits))<<steady, 2+leadingBits+sizeBits+steady)
-		w.Leading, w.Trailing = leading, trailing
+}
+
+// fitWindow makes the window cover some bits, with few to spare, and reports whether that has changed it.
+func (w *Writer) fitWindow(used uint64) (changed bool) {
+	leading, trailing := min(uint(bits.LeadingZeros64(used)), 1<<leadingBits-1), uint(bits.TrailingZeros64(used))
+	if used == 0 || leading >= w.Leading && trailing >= w.Trailing && w.window() <= 64-leading-trailing+1 {
+		return false
 	}
-	w.put(xor>>w.Trailing, w.window())
+	w.Leading, w.Trailing = leading, trailing
+	return true
+}
+
+// writeBlock gives a new window with the first value that differs.
+func (w *Writer) writeBlock(changes, xors []uint64, newWindow bool) {
+	const headBits = 3 // a steady interval, and a value within the window
+	stream, at, last := w.stream, w.Bits, w.last
+	size, trailing := w.window(), w.Trailing%64
+	for i, xor := range xors {
+		if changes[i] != 0 || newWindow {
+			w.Bits, w.last = at, last
+			w.writeSample(changes[i], xor, newWindow)
+			at, last, newWindow = w.Bits, w.last, newWindow && xor == 0
+			continue
+		}
+		differs := (xor | -xor) >> 63
+		field, n := xor>>trailing, headBits-1+(1+size)&-uint(differs)
+		if size <= maxFieldBits-headBits {
+			at, last = put(stream, at, last, differs<<1|field<<headBits, n)
+		} else {
+			at, last = put(stream, at, last, differs<<1|field%(1<<32)<<headBits, min(n, 32+headBits))
+			at, last = put(stream, at, last, field>>32, n-min(n, 32+headBits))
+		}
+	}
+	w.Bits, w.last = at, last
+}
+
+func (w *Writer) writeSample(change, xor uint64, newWindow bool) {
+	k := 0
+	for change != 0 && (k == 0 || extendSign(change, changeBits[k]) != change) {
+		k++
+	}
+	w.Bits, w.last = put(w.stream, w.Bits, w.last, 1<<k-1, uint(min(k+1, longestPrefix)))
+	w.putWide(change, changeBits[k])
+	head, n, size := uint(0b01), uint(2), w.window()
+	if xor == 0 {
+		head, n, size = 0, 1, 0
+	} else if newWindow {
+		head, n = 0b11|w.Leading<<2|(size-1)<<(2+leadingBits), windowBits
+	}
+	w.Bits, w.last = put(w.stream, w.Bits, w.last, uint64(head), n)
+	w.putWide(xor>>w.Trailing, size)
 }
 
 // Bytes ends the stream, and returns it in whole words, of which the last has a bit to spare.
 func (w *Writer) Bytes() []byte {
-	w.words = binary.LittleEndian.AppendUint64(w.words, w.word)
-	return w.words
+	w.stream = binary.LittleEndian.AppendUint64(w.stream[:w.Bits/8], w.last)
+	return w.stream[:w.Bits/64*8+8]
 }
 
 // A Reader decodes a stream, which may be hostile.
@@ -100,49 +165,52 @@ type Reader struct {
 	at     uint
 }
 
-// peek returns the next 57 bits or more, which are zero beyond the stream.
-func (r *Reader) peek() uint64 {
-	rest := r.Stream[min(r.at/8, uint(len(r.Stream))):]
-	if len(rest) < 8 {
-		var padded [8]byte
-		copy(padded[:], rest)
-		rest = padded[:]
-	}
-	return binary.LittleEndian.Uint64(rest) >> (r.at % 8)
+// peek returns more than maxFieldBits of a stream of a word or more. Beyond its end they are zero.
+func peek(stream []byte, at uint) uint64 {
+	start := min(at/8, uint(len(stream))-8)
+	return binary.LittleEndian.Uint64(stream[start:]) >> (at - 8*start)
 }
 
-func (r *Reader) take(n uint) uint64 {
-	if n > 56 {
-		low := r.take(32)
-		return low | r.take(n-32)<<32
-	}
-	field := r.peek() & (1<<n - 1)
-	r.at += n
-	return field
+func peekWide(stream []byte, at uint) uint64 {
+	return peek(stream, at)%(1<<32) | peek(stream, at+32)<<32
 }
 
-// Next decodes a sample into the State. It reports false if the stream has none.
-func (r *Reader) Next() bool {
-	head := r.peek()
-	if head&1 == 0 { // The interval is steady.
-		r.at, head = r.at+1, head>>1
-	} else {
-		k := min(bits.TrailingZeros64(^head), longestPrefix)
-		r.at += uint(min(k+1, longestPrefix))
-		r.Interval += extendSign(r.take(changeBits[k]), changeBits[k])
-		head = r.peek()
+// Read fills dst with the next samples. It reports false if the stream has too few.
+func Read[S Sample](r *Reader, dst []S) bool {
+	stream, at, time, value := r.Stream, r.at, r.Time, r.Value
+	if len(stream) < 8 {
+		stream = append(make([]byte, 0, 8), stream...)[:8]
 	}
-	r.Time += r.Interval
-	if r.at++; head&1 != 0 {
-		if r.at++; head&2 != 0 {
-			r.Leading = uint(head>>2) % (1 << leadingBits)
-			size := uint(head>>(2+leadingBits))%(1<<sizeBits) + 1
-			if r.Leading+size > 64 {
-				return false
-			}
-			r.at, r.Trailing = r.at+leadingBits+sizeBits, 64-r.Leading-size
+	size := r.window()
+	mask := uint64(1)<<size - 1
+	for i := range dst {
+		head := peek(stream, at)
+		if head&1 == 0 { // The interval is steady.
+			at, head = at+1, head>>1
+		} else {
+			k := min(bits.TrailingZeros64(^head), longestPrefix)
+			at += uint(min(k+1, longestPrefix))
+			r.Interval += extendSign(peekWide(stream, at), changeBits[k])
+			at += changeBits[k]
+			head = peek(stream, at)
 		}
-		r.Value ^= r.take(r.window()) << (r.Trailing % 64)
+		if at++; head&1 != 0 {
+			if at++; head&2 != 0 {
+				r.Leading, size = uint(head>>2)%(1<<leadingBits), uint(head>>(2+leadingBits))%(1<<sizeBits)+1
+				if r.Leading+size > 64 {
+					return false
+				}
+				at, r.Trailing, mask = at+leadingBits+sizeBits, 64-r.Leading-size, 1<<size-1
+			}
+			field := peek(stream, at)
+			if size > maxFieldBits {
+				field = peekWide(stream, at)
+			}
+			at, value = at+size, value^field&mask<<(r.Trailing%64)
+		}
+		time += r.Interval
+		dst[i] = S(sample{int64(time), math.Float64frombits(value)})
 	}
-	return r.at <= 8*uint(len(r.Stream))
+	r.at, r.Time, r.Value = at, time, value
+	return at <= 8*uint(len(r.Stream))
 }
