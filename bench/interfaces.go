@@ -14,7 +14,9 @@ import (
 func interfaces(b *bench) (string, error) {
 	tcp := interfaceScene("TCP, RESP2", false, nil)
 	tcp.rows = append(tcp.rows, interfaceScene("TCP, RESP3", true, nil).rows...)
-	results, err := b.play(tcp,
+	tracked := interfaceScene("TCP, while HOTKEYS tracks", false, nil)
+	tracked.fills = append(tracked.fills, fill{1, "HOTKEYS START METRICS 2 CPU NET"})
+	results, err := b.play(tcp, tracked,
 		interfaceScene("TLS", false, b.startWithTLS),
 		interfaceScene("Unix socket", false, b.startWithSocket),
 		interfaceScene("Embedded", false, b.startEmbedded))
