@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/redstartdb/redstart/internal/base/mem"
+	"github.com/redstartdb/redstart/internal/base/sysmem"
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/features/compress"
@@ -130,10 +131,15 @@ func (l *Limiter) guard(c *engine.Call) error {
 			c.GiveUpWanted()
 		}
 	}
-	if s.OutOfMemory && (c.Flags.Has(engine.DenyOOM) || c.Origin == engine.FromClient && isQueued(c)) {
+	if s.OutOfMemory && (c.Flags.Has(engine.DenyOOM) || l.cannotQueue(c)) {
 		return engine.ErrOutOfMemory
 	}
 	return nil
+}
+
+// cannotQueue goes by the process's memory and not by maxmemory, so that transactions can still read and delete.
+func (l *Limiter) cannotQueue(c *engine.Call) bool {
+	return c.Origin == engine.FromClient && isQueued(c) && !l.engine.Memory.HasRoom(sysmem.Lasting)
 }
 
 // isQueued reports whether the command is only to be queued, which takes memory too.

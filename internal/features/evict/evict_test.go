@@ -140,7 +140,8 @@ func TestWithNothingToEvictOnlyGrowthIsRefused(t *testing.T) {
 		c.all(100, "SETRANGE # 50000 x", ":")
 		c.Do("CONFIG SET maxmemory " + strconv.FormatInt(c.used()-1000, 10))
 		c.all(1, "SET new v", oom)
-		c.all(1, "MULTI; GET 0; DISCARD", "+OK "+oom)
+		c.all(1, "MULTI; SET new v; DISCARD", "+OK "+oom)
+		c.Expect("MULTI; STRLEN 0; DEL missing; EXEC", "+OK +QUEUED +QUEUED *2 :50001 :0")
 		c.Expect("STRLEN 0; EXPIRE 0 1000", ":50001 :1")
 		if policy == "noeviction" {
 			c.Expect("DEL 0", ":1")
