@@ -1,6 +1,7 @@
 package tracking
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/redstartdb/redstart/internal/engine"
@@ -92,7 +93,11 @@ func checkOptions(o, current *Options) error {
 	case o.OptIn && current.OptOut || o.OptOut && current.OptIn:
 		return engine.Error("ERR You can't switch OPTIN/OPTOUT mode" + mustDisable)
 	}
+	suspects := overlapping(slices.Concat(current.Prefixes, o.Prefixes))
 	for i, prefix := range o.Prefixes {
+		if !suspects[prefix] {
+			continue
+		}
 		if err := checkOverlap(prefix, current.Prefixes, "an existing"); err != nil {
 			return err
 		}
@@ -101,6 +106,20 @@ func checkOptions(o, current *Options) error {
 		}
 	}
 	return nil
+}
+
+// overlapping returns the prefixes that overlap another. It sorts them, so that each is followed by those that it begins.
+func overlapping(prefixes []string) map[string]bool {
+	slices.Sort(prefixes)
+	found := map[string]bool{}
+	for shortest, i := 0, 1; i < len(prefixes); i++ {
+		if strings.HasPrefix(prefixes[i], prefixes[shortest]) {
+			found[prefixes[shortest]], found[prefixes[i]] = true, true
+		} else {
+			shortest = i
+		}
+	}
+	return found
 }
 
 func checkOverlap(prefix string, others []string, which string) error {

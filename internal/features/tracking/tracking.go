@@ -24,6 +24,7 @@ type Tracker struct {
 	known   map[*engine.Session]bool // those that have tracked since their last reset
 	// prefixes has the clients in broadcast mode.
 	prefixes      map[string][]*engine.Session
+	prefixLengths map[int]int // how many prefixes have each
 	stopObserving func()
 
 	// readers has, by key name in any database, the ids of the clients to tell once, in order.
@@ -43,7 +44,7 @@ type broadcast map[string]map[string]struct{}
 func New(e *engine.Engine) *Tracker {
 	t := &Tracker{
 		engine: e, clients: map[int64]*engine.Session{}, known: map[*engine.Session]bool{},
-		prefixes: map[string][]*engine.Session{}, pending: map[*engine.Session]broadcast{},
+		prefixes: map[string][]*engine.Session{}, prefixLengths: map[int]int{}, pending: map[*engine.Session]broadcast{},
 	}
 	e.Every(100*time.Millisecond, t.trim)
 	e.AddInfo("clients", func(c *engine.Call, info *engine.Info) {
@@ -76,7 +77,10 @@ func (t *Tracker) enable(s *engine.Session, options Options) {
 		options.Prefixes = []string{""}
 	}
 	for _, prefix := range options.Prefixes {
-		if !slices.Contains(prefixes, prefix) {
+		if !slices.Contains(t.prefixes[prefix], s) {
+			if t.prefixes[prefix] == nil {
+				t.prefixLengths[len(prefix)]++
+			}
 			prefixes, t.prefixes[prefix] = append(prefixes, prefix), append(t.prefixes[prefix], s)
 			s.HoldName(prefix)
 		}
@@ -96,6 +100,9 @@ func (t *Tracker) disable(s *engine.Session) {
 		t.prefixes[prefix] = slices.DeleteFunc(t.prefixes[prefix], func(other *engine.Session) bool { return other == s })
 		if len(t.prefixes[prefix]) == 0 {
 			delete(t.prefixes, prefix)
+			if t.prefixLengths[len(prefix)]--; t.prefixLengths[len(prefix)] == 0 {
+				delete(t.prefixLengths, len(prefix))
+			}
 		}
 	}
 	attachment.Set(s, nil)
@@ -127,9 +134,9 @@ func (t *Tracker) changed(k *engine.Key, _ engine.Event) {
 	if id := keyspace.ShardOf(k.Hash()); t.readers[id][string(k.Name())] != nil {
 		t.invalidate(k.Call, id, string(k.Name()), k.Call.Session)
 	}
-	for prefix := range t.prefixes {
-		if name := k.Name(); len(name) >= len(prefix) && string(name[:len(prefix)]) == prefix {
-			t.addToBroadcast(k.Call, prefix, name)
+	for n := range t.prefixLengths {
+		if name := k.Name(); len(name) >= n && t.prefixes[string(name[:n])] != nil {
+			t.addToBroadcast(k.Call, string(name[:n]), name)
 		}
 	}
 }

@@ -104,6 +104,23 @@ func TestOptions(t *testing.T) {
 	listener.expect("b")
 }
 
+func TestPrefixesOfSeveralLengths(t *testing.T) {
+	s := redstarttest.Run(t)
+	leaver := connect(t, s, "CLIENT TRACKING ON BCAST PREFIX ab PREFIX x")
+	c := connect(t, s, "CLIENT TRACKING ON BCAST PREFIX ab PREFIX cde", "CLIENT TRACKING ON BCAST PREFIX f")
+	leaver.do("CLIENT TRACKING OFF")
+	c.do("MSET a 1 abc 1 cd 1 cde 1 fg 1 x 1")
+	c.expect("abc cde fg")
+	for prefixes, want := range map[string]string{
+		"g PREFIX c":                     "'c' overlaps with an existing prefix 'cde'",
+		"g PREFIX hj PREFIX hi PREFIX h": "'hj' overlaps with another provided prefix 'h'",
+	} {
+		if reply, _ := c.Do(strings.Fields("CLIENT TRACKING ON BCAST PREFIX " + prefixes)...); !strings.Contains(reply.Text, want) {
+			t.Errorf("%s: got %q", prefixes, reply.Text)
+		}
+	}
+}
+
 func TestTheTableIsTrimmedToItsSetting(t *testing.T) {
 	c := connect(t, redstarttest.Run(t, "--tracking-table-max-keys", "2"), "CLIENT TRACKING ON", "MGET a b c d e")
 	for giveUp := time.Now().Add(time.Minute); len(c.dropped) < 3 && time.Now().Before(giveUp); time.Sleep(time.Millisecond) {
