@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"unicode/utf8"
 
 	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/features/search/schema"
@@ -35,44 +34,12 @@ func patternOf(n *tree.Node) pattern {
 	case tree.Infix:
 		return pattern{test: func(key []byte) (bool, int) { return bytes.Contains(key, text), 0 }}
 	case tree.Wildcard:
-		return pattern{literalStart(text), func(key []byte) (bool, int) { return matchesWildcard(text, key), 0 }}
+		w := newWildcard(text)
+		return pattern{w.prefix, w.test}
 	case tree.Fuzzy:
 		return pattern{test: newSpeller(n.Text, n.Distance).test}
 	}
 	return pattern{prefix: text}
-}
-
-func literalStart(wildcard []byte) []byte {
-	if end := bytes.IndexAny(wildcard, `*?\`); end >= 0 {
-		return wildcard[:end]
-	}
-	return wildcard
-}
-
-// matchesWildcard goes back only to the last star, which is enough.
-func matchesWildcard(wildcard, key []byte) bool {
-	w, k, afterStar, retry := 0, 0, -1, 0
-	for k < len(key) {
-		literal := w
-		if w+1 < len(wildcard) && wildcard[w] == '\\' {
-			literal++
-		}
-		switch {
-		case w < len(wildcard) && wildcard[w] == '*':
-			w, afterStar, retry = w+1, w+1, k
-		case w < len(wildcard) && wildcard[w] == '?':
-			_, size := utf8.DecodeRune(key[k:])
-			w, k = w+1, k+size
-		case w < len(wildcard) && wildcard[literal] == key[k]:
-			w, k = literal+1, k+1
-		case afterStar < 0:
-			return false
-		default:
-			_, size := utf8.DecodeRune(key[retry:])
-			w, k, retry = afterStar, retry+size, retry+size
-		}
-	}
-	return len(bytes.TrimLeft(wildcard[w:], "*")) == 0
 }
 
 // scan moves the cursor to each key that matches, until visit reports false.
