@@ -49,51 +49,18 @@ func (f Filter) displace(t table, homeless Key) bool {
 	return false
 }
 
-// Delete removes an item once, and reports whether it was there. After many deletions it tries to do without the last tables.
-func (f Filter) Delete(k Key) bool {
+// Delete removes an item once, and reports whether it was there. After many deletions it tries to do without the last tables,
+// with reserve as in Compact.
+func (f Filter) Delete(k Key, reserve func(bytes int) error) bool {
 	for i := f.Tables() - 1; i >= 0; i-- {
 		if !f.replace(f.table(i), k, k.fingerprint, vacant) {
 			continue
 		}
 		f.Items, f.Deletes = f.Items-1, f.Deletes+1
 		if f.Tables() > 1 && float64(f.Deletes) > float64(f.Items)*0.1 {
-			f.compact(false)
+			f.compact(false, reserve)
 		}
 		return true
 	}
 	return false
-}
-
-// Compact moves fingerprints to earlier tables wherever those have room, and frees the empty tables at the end.
-func (f Filter) Compact() { f.compact(true) }
-
-func (f Filter) compact(all bool) {
-	for i := f.Tables() - 1; i > 0; i-- {
-		if emptied := f.drain(i); emptied && i == f.Tables()-1 {
-			f.v.Remove(i)
-		} else if !all {
-			break
-		}
-	}
-	f.Deletes = 0
-}
-
-// drain moves what it can of a table to earlier ones. Those are no larger, so a bucket's number tells its place there.
-func (f Filter) drain(i int) (emptied bool) {
-	t := f.table(i)
-	emptied = true
-	for at, fingerprint := range t.slots {
-		if fingerprint == vacant {
-			continue
-		}
-		k, moved := Key{uint64(at / t.bucketSize), fingerprint}, false
-		for earlier := 0; earlier < i && !moved; earlier++ {
-			moved = f.replace(f.table(earlier), k, vacant, fingerprint)
-		}
-		if moved {
-			f.swap(t, at, vacant)
-		}
-		emptied = emptied && moved
-	}
-	return emptied
 }

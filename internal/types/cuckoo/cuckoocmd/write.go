@@ -92,7 +92,7 @@ func del(c *engine.Call) error {
 	if k.Type() != cuckoo.Type {
 		return engine.Error("Not found")
 	}
-	deleted := cuckoo.Of(&k.Cell).Delete(cuckoo.KeyOf(c.Args[2]))
+	deleted := cuckoo.Of(&k.Cell).Delete(cuckoo.KeyOf(c.Args[2]), c.Reserve)
 	if deleted {
 		sketchcmd.Changed(k)
 	}
@@ -105,7 +105,7 @@ func compact(c *engine.Call) error {
 	if k.Type() != cuckoo.Type {
 		return engine.Error("Cuckoo filter was not found")
 	}
-	cuckoo.Of(&k.Cell).Compact()
+	cuckoo.Of(&k.Cell).Compact(c.Reserve)
 	sketchcmd.Changed(k)
 	c.Reply.OK()
 	return nil

@@ -121,6 +121,34 @@ func TestFiltersKeepTheirPromises(t *testing.T) {
 	}
 }
 
+func TestManyTablesAreCompactedAsTheModuleDoes(t *testing.T) {
+	run := func(c conn) (dump string) {
+		c.do("CF.RESERVE k 32 EXPANSION 1")
+		c.do("CF.INSERT k ITEMS", items(0, 900)...)
+		before := len(c.do("DUMP k").Text)
+		for i, item := range items(0, 900) {
+			if i%3 != 0 {
+				c.do("CF.DEL k", item)
+			}
+		}
+		c.do("CF.COMPACT k")
+		for position := "0"; ; {
+			reply := c.do("CF.SCANDUMP k", position)
+			if position = show(reply.At(0)); position == "0" {
+				break
+			}
+			dump += reply.At(1).Text
+		}
+		if found := countOnes(c.do("CF.MEXISTS k", items(0, 900)...)); found < 300 || len(dump) > before/2 {
+			t.Errorf("%d items are found in %d bytes, of %d", found, len(dump), before)
+		}
+		return dump
+	}
+	if run(start(t)) != run(dial(t, testpeer.StartModules(t).Addr)) {
+		t.Error("the filters differ")
+	}
+}
+
 func TestTopKFindsTheHeavyItems(t *testing.T) {
 	c, random := start(t), rand.New(rand.NewPCG(1, 2))
 	c.do("TOPK.RESERVE k 5 100 4 0.9")
