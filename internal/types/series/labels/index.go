@@ -130,8 +130,16 @@ type Finding struct {
 
 // Find returns the keys that match a Filter. Reserve is asked for the memory, and may refuse.
 func (x *Index) Find(f Filter, reserve func(bytes int) error) (Finding, error) {
+	matches := f.Matches
+	if len(f) > fewConditions {
+		m, err := newMatcher(f, reserve)
+		if err != nil {
+			return Finding{}, err
+		}
+		matches = m.matches
+	}
 	found, err := x.candidates(f, reserve)
-	found.Listings = slices.DeleteFunc(found.Listings, func(l *Listing) bool { return !f.Matches(l.Labels) })
+	found.Listings = slices.DeleteFunc(found.Listings, func(l *Listing) bool { return !matches(l.Labels) })
 	slices.SortFunc(found.Listings, func(a, b *Listing) int { return strings.Compare(a.Key, b.Key) })
 	found.Listings = slices.Compact(found.Listings)
 	for _, l := range found.Listings {

@@ -31,8 +31,11 @@ func TestTheIndexFindsWhatAScanDoes(t *testing.T) {
 			listed[key] = x.Add([]byte(key), Set("").With(pick("a b"), pick("x y")).With(pick("a b c"), pick("x y z")))
 		}
 		var f Filter
-		for range r.IntN(3) {
+		for range r.IntN(4) {
 			f.Add(pick("a b c") + pick("= = !=") + pick("x y (x,z,x) () "))
+		}
+		for len(f) > 0 && len(f) <= fewConditions && len(listed)%2 == 0 {
+			f = append(f, f...)
 		}
 		var want []string
 		for key, l := range listed {
