@@ -110,8 +110,17 @@ func (g *Group) Consumer(name []byte) *Consumer { return g.byName[string(name)] 
 func (g *Group) ConsumerCount() int { return len(g.byName) }
 
 // Consumers returns the consumers in the order of their names.
-func (g *Group) Consumers() []*Consumer {
-	sorted := slices.DeleteFunc(slices.Clone(g.consumers), func(c *Consumer) bool { return c == nil })
+func (g *Group) Consumers() []*Consumer { return g.consumersWith(0) }
+
+// Owners is Consumers without those that have nothing pending.
+func (g *Group) Owners() []*Consumer { return g.consumersWith(1) }
+
+func (g *Group) consumersWith(leastPending int) (sorted []*Consumer) {
+	for _, c := range g.consumers {
+		if c != nil && c.PendingCount() >= leastPending {
+			sorted = append(sorted, c)
+		}
+	}
 	slices.SortFunc(sorted, func(a, b *Consumer) int { return strings.Compare(a.Name, b.Name) })
 	return sorted
 }

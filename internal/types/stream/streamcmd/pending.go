@@ -160,16 +160,13 @@ func writeSummary(w *resp.Writer, g *stream.Group) {
 	low, high := g.PendingBounds()
 	writeID(w, low)
 	writeID(w, high)
-	start, n := w.Mark(), 0
-	for _, consumer := range g.Consumers() {
-		if consumer.PendingCount() > 0 {
-			w.Array(2)
-			w.String(consumer.Name)
-			w.BulkInt(int64(consumer.PendingCount()))
-			n++
-		}
+	owners := g.Owners()
+	w.Array(len(owners))
+	for _, consumer := range owners {
+		w.Array(2)
+		w.String(consumer.Name)
+		w.BulkInt(int64(consumer.PendingCount()))
 	}
-	w.ArrayAt(start, n)
 }
 
 func (l *listing) write(c *engine.Call, g *stream.Group) {
