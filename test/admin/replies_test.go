@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/redstartdb/redstart/internal/protocol/client"
+	"github.com/redstartdb/redstart/internal/protocol/client/clienttest"
 	"github.com/redstartdb/redstart/internal/protocol/resp"
 	"github.com/redstartdb/redstart/internal/testpeer"
 	"github.com/redstartdb/redstart/redstarttest"
@@ -26,10 +27,8 @@ type conn struct {
 }
 
 func dial(t *testing.T, addr string) conn {
-	c, err := client.Dial(t.Context(), "tcp", addr, nil)
-	check(t, err)
+	c := clienttest.Dial(t, addr)
 	check(t, c.SetDeadline(time.Now().Add(time.Minute)))
-	t.Cleanup(func() { _ = c.Close() })
 	return conn{c, t}
 }
 

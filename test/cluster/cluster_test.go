@@ -11,6 +11,7 @@ import (
 
 	"github.com/redstartdb/redstart/internal/base/slot"
 	"github.com/redstartdb/redstart/internal/protocol/client"
+	"github.com/redstartdb/redstart/internal/protocol/client/clienttest"
 	"github.com/redstartdb/redstart/internal/testpeer"
 	"github.com/redstartdb/redstart/test/grouptest"
 )
@@ -129,23 +130,9 @@ func movedTo(key string, m *grouptest.Member) string {
 	return "MOVED " + strconv.Itoa(slotOf(key)) + " " + m.Addr
 }
 
-// show writes a reply on a line.
-func show(v client.Value) string {
-	if v.Kind == client.Null {
-		return "nil"
-	} else if !v.IsAggregate() {
-		return v.Text
-	}
-	var parts []string
-	for _, e := range v.Elems {
-		parts = append(parts, show(e))
-	}
-	return "[" + strings.Join(parts, " ") + "]"
-}
-
 func expect(t *testing.T, got client.Value, want string) {
-	if t.Helper(); show(got) != want {
-		t.Fatalf("got %q, want %q", show(got), want)
+	if t.Helper(); clienttest.Show(got) != want {
+		t.Fatalf("got %q, want %q", clienttest.Show(got), want)
 	}
 }
 
@@ -157,7 +144,7 @@ func expectText(t *testing.T, got, part string) {
 
 func awaitText(t *testing.T, m *grouptest.Member, script, part string) {
 	t.Helper()
-	grouptest.Eventually(t, script+" to give "+part, func() bool { return strings.Contains(show(m.Try(script)), part) })
+	grouptest.Eventually(t, script+" to give "+part, func() bool { return strings.Contains(clienttest.Show(m.Try(script)), part) })
 }
 
 func check(t *testing.T, err error) {

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/redstartdb/redstart/internal/protocol/client/clienttest"
 	"github.com/redstartdb/redstart/internal/testpeer"
 	"github.com/redstartdb/redstart/test/grouptest"
 )
@@ -91,5 +92,5 @@ func testFaults(t *testing.T, p programs) {
 		c.move(tag, c.groups[0])
 	}
 	expect(t, do(t, c.groups[0].Leader().Dial(), "EVAL", "return #redis.call('KEYS', '{b}filler*')", "0"), strconv.Itoa(fillers))
-	grouptest.Eventually(t, "the other group to be empty", func() bool { return show(c.groups[1].Leader().Try("DBSIZE")) == "0" })
+	grouptest.Eventually(t, "the other group to be empty", func() bool { return clienttest.Show(c.groups[1].Leader().Try("DBSIZE")) == "0" })
 }

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/redstartdb/redstart/internal/protocol/client/clienttest"
 	"github.com/redstartdb/redstart/internal/testpeer"
 	"github.com/redstartdb/redstart/test/grouptest"
 )
@@ -15,7 +16,7 @@ import (
 func (c *cluster) try(script string) string {
 	for {
 		for _, g := range c.groups {
-			if reply := show(g.Members[0].Try(script)); !strings.HasPrefix(reply, "MOVED") && !strings.HasPrefix(reply, "TRYAGAIN") {
+			if reply := clienttest.Show(g.Members[0].Try(script)); !strings.HasPrefix(reply, "MOVED") && !strings.HasPrefix(reply, "TRYAGAIN") {
 				return reply
 			}
 		}
@@ -36,9 +37,9 @@ func testQuestionsToAllGroups(t *testing.T, p programs) {
 	}
 	last := c.groups[2].Members[0]
 	expectText(t, c.try("TS.CREATERULE {0}s {1}d AGGREGATION sum 10"), "CROSSSLOT")
-	expectText(t, show(last.Try("MULTI; "+counted+"; EXEC")), "Can not run multi sharded command")
+	expectText(t, clienttest.Show(last.Try("MULTI; "+counted+"; EXEC")), "Can not run multi sharded command")
 	check(t, last.Try("ACL SETUSER few on nopass ~{1}* +@all").Err())
-	expectText(t, show(last.Try("AUTH few x; "+counted)), "NOPERM")
+	expectText(t, clienttest.Show(last.Try("AUTH few x; "+counted)), "NOPERM")
 	expect(t, last.Try("AUTH few x; TS.QUERYLABELS VALUES kind"), "[raw sum]")
 
 	// Each series counts once while its slot moves, and its rule goes on from the middle of a bucket.
@@ -48,7 +49,7 @@ func testQuestionsToAllGroups(t *testing.T, p programs) {
 	for _, m := range []*grouptest.Member{c.groups[0].Others(c.groups[0].Leader())[0], last} {
 		users.Go(func() {
 			for !moved.Load() {
-				if got := show(m.Try(counted)); got != want {
+				if got := clienttest.Show(m.Try(counted)); got != want {
 					t.Errorf("got %s, want %s", got, want)
 					return
 				}
@@ -79,7 +80,7 @@ func testQuestionToALostGroup(t *testing.T, p programs) {
 	testpeer.SkipUnlessThorough(t)
 	c := p.start(t, 1, 1)
 	c.groups[1].Members[0].Kill()
-	expectText(t, show(do(t, c.groups[0].Members[0].Dial(), "TS.QUERYINDEX", "a=b")), "CLUSTERDOWN")
+	expectText(t, clienttest.Show(do(t, c.groups[0].Members[0].Dial(), "TS.QUERYINDEX", "a=b")), "CLUSTERDOWN")
 	c.groups[1].Members[0].Start()
 	awaitText(t, c.groups[0].Members[0], "TS.QUERYINDEX a=b", "[]")
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/redstartdb/redstart/internal/config/tlsconf/tlstest"
 	"github.com/redstartdb/redstart/internal/protocol/client"
+	"github.com/redstartdb/redstart/internal/protocol/client/clienttest"
 	"github.com/redstartdb/redstart/internal/testpeer"
 	"github.com/redstartdb/redstart/test/grouptest"
 	"github.com/redstartdb/redstart/test/workload"
@@ -145,8 +146,8 @@ func testEveryCommandWhileMoving(t *testing.T, p programs) {
 		for ; strings.HasPrefix(got.Text, "MOVED ") || strings.HasPrefix(got.Text, "TRYAGAIN "); got = do(t, conns[0], args...) {
 			slices.Reverse(conns)
 		}
-		if want := do(t, reference, args...); command.Check == workload.Exact && show(got) != show(want) {
-			t.Fatalf("command %d, %q:\n got %s\nwant %s", i, args, show(got), show(want))
+		if want := do(t, reference, args...); command.Check == workload.Exact && clienttest.Show(got) != clienttest.Show(want) {
+			t.Fatalf("command %d, %q:\n got %s\nwant %s", i, args, clienttest.Show(got), clienttest.Show(want))
 		}
 	}
 	if trips := stop(); trips < 2 {

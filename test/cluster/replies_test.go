@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/redstartdb/redstart/internal/protocol/client"
+	"github.com/redstartdb/redstart/internal/protocol/client/clienttest"
 	"github.com/redstartdb/redstart/internal/protocol/resp"
 	"github.com/redstartdb/redstart/internal/testpeer"
 	"github.com/redstartdb/redstart/test/grouptest"
@@ -86,7 +87,7 @@ func testRepliesOfRedis(t *testing.T, p programs) {
 			for _, word := range words {
 				args = append(args, string(word))
 			}
-			if got, want := show(do(t, ours, args...)), show(do(t, redis, args...)); got != want {
+			if got, want := clienttest.Show(do(t, ours, args...)), clienttest.Show(do(t, redis, args...)); got != want {
 				t.Errorf("%s got %s\nwant %s", line, got, want)
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/redstartdb/redstart/internal/protocol/client"
+	"github.com/redstartdb/redstart/internal/protocol/client/clienttest"
 	"github.com/redstartdb/redstart/test/grouptest"
 )
 
@@ -87,7 +88,7 @@ func testSearch(t *testing.T, p programs) {
 	for _, question := range searchQuestions {
 		reply := ask(alone.members()[0], question)
 		check(t, reply.Err())
-		want[question] = show(reply)
+		want[question] = clienttest.Show(reply)
 	}
 	// Until a move is over, documents that two groups have count twice in the statistics behind scores.
 	compare := func(when string, scores bool) {
@@ -97,11 +98,11 @@ func testSearch(t *testing.T, p programs) {
 				if !scores && (strings.Contains(question, "SCORES") || strings.Contains(question, "SPELL")) {
 					continue
 				}
-				if got := show(ask(m, question)); got != want[question] {
+				if got := clienttest.Show(ask(m, question)); got != want[question] {
 					t.Fatalf("%s, %s\n got %s\nwant %s", when, question, got, want[question])
 				}
 			}
-			if docs := show(ask(m, "FT.INFO shop").Get("num_docs")); docs != fmt.Sprint(searchDocuments) {
+			if docs := clienttest.Show(ask(m, "FT.INFO shop").Get("num_docs")); docs != fmt.Sprint(searchDocuments) {
 				t.Fatalf("%s, FT.INFO counts %s documents", when, docs)
 			}
 		}
@@ -130,14 +131,14 @@ func testSearch(t *testing.T, p programs) {
 		}
 	}
 	if profile := ask(c.members()[0], "FT.PROFILE items SEARCH QUERY kettle"); len(profile.At(1).Get("Shards").Elems) != len(c.groups) {
-		t.Errorf("FT.PROFILE gives %s", show(profile))
+		t.Errorf("FT.PROFILE gives %s", clienttest.Show(profile))
 	}
-	if got := show(ask(c.members()[0], searchSetUp[0])); !strings.Contains(got, "Index already exists") {
+	if got := clienttest.Show(ask(c.members()[0], searchSetUp[0])); !strings.Contains(got, "Index already exists") {
 		t.Errorf("a second FT.CREATE gives %s", got)
 	}
 
 	late.Members[0].Kill()
-	if got := show(ask(c.members()[0], "FT.SEARCH items *")); !strings.HasPrefix(got, "CLUSTERDOWN") {
+	if got := clienttest.Show(ask(c.members()[0], "FT.SEARCH items *")); !strings.HasPrefix(got, "CLUSTERDOWN") {
 		t.Errorf("without a group, a query gives %s", got)
 	}
 }

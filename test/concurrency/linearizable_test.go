@@ -14,6 +14,7 @@ import (
 	"github.com/anishathalye/porcupine"
 
 	"github.com/redstartdb/redstart/internal/protocol/client"
+	"github.com/redstartdb/redstart/internal/protocol/client/clienttest"
 	"github.com/redstartdb/redstart/redstarttest"
 )
 
@@ -144,12 +145,8 @@ func flatten(v client.Value) string {
 }
 
 func dial(t *testing.T, addr string) *client.Conn {
-	conn, err := client.Dial(t.Context(), "tcp", addr, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
+	conn := clienttest.Dial(t, addr)
 	_ = conn.SetDeadline(time.Now().Add(2 * time.Minute)) // A deadlock fails instead of hanging.
-	t.Cleanup(func() { _ = conn.Close() })
 	return conn
 }
 

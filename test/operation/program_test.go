@@ -12,6 +12,7 @@ import (
 
 	"github.com/redstartdb/redstart/internal/base/version"
 	"github.com/redstartdb/redstart/internal/protocol/client"
+	"github.com/redstartdb/redstart/internal/protocol/client/clienttest"
 	"github.com/redstartdb/redstart/internal/testpeer"
 )
 
@@ -24,10 +25,7 @@ func check(t testing.TB, err error) {
 
 func dial(t testing.TB, server *testpeer.Process) *client.Conn {
 	t.Helper()
-	conn, err := client.Dial(t.Context(), "tcp", server.Addr, nil)
-	check(t, err)
-	t.Cleanup(func() { _ = conn.Close() })
-	return conn
+	return clienttest.Dial(t, server.Addr)
 }
 
 func do(t testing.TB, conn *client.Conn, args ...string) client.Value {

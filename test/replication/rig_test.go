@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/redstartdb/redstart/internal/protocol/client"
+	"github.com/redstartdb/redstart/internal/protocol/client/clienttest"
 	"github.com/redstartdb/redstart/internal/testpeer"
 	"github.com/redstartdb/redstart/test/workload"
 )
@@ -95,23 +96,6 @@ func (s *server) dial() *client.Conn {
 	return conn
 }
 
-// show writes a reply in one line.
-func show(v client.Value) string {
-	switch {
-	case v.IsAggregate():
-		var parts []string
-		for _, elem := range v.Elems {
-			parts = append(parts, show(elem))
-		}
-		return "[" + strings.Join(parts, " ") + "]"
-	case v.Kind == client.Integer:
-		return strconv.FormatInt(v.Int, 10)
-	case v.Kind == client.Null:
-		return "nil"
-	}
-	return v.Text
-}
-
 func (s *server) send(args ...string) string {
 	s.t.Helper()
 	must(s.t, s.conn.SetDeadline(time.Now().Add(patience)))
@@ -121,7 +105,7 @@ func (s *server) send(args ...string) string {
 		replies, err = s.conn.Pipeline(args)
 	}
 	must(s.t, err)
-	return show(replies[0])
+	return clienttest.Show(replies[0])
 }
 
 func (s *server) do(command string) string {

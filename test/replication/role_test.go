@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/redis/go-redis/v9"
+	"github.com/redstartdb/redstart/internal/protocol/client/clienttest"
 	"github.com/redstartdb/redstart/internal/testpeer"
 )
 
@@ -99,7 +100,7 @@ func TestMessagesAndIndexesReachReplicas(t *testing.T) {
 		_, err := listener.Do("SUBSCRIBE", "news")
 		must(t, err)
 		master.expect("PUBLISH news hello", "0")
-		if message, err := listener.Receive(); err != nil || show(message) != "[message news hello]" {
+		if message, err := listener.Receive(); err != nil || clienttest.Show(message) != "[message news hello]" {
 			t.Fatal(message, err)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/redstartdb/redstart"
 	"github.com/redstartdb/redstart/internal/protocol/client"
+	"github.com/redstartdb/redstart/internal/protocol/client/clienttest"
 )
 
 // A node is a server with a clock that stands still, and a connection to it.
@@ -54,10 +55,7 @@ func (n *node) restart() {
 }
 
 func dial(t *testing.T, addr string) *conn {
-	c, err := client.Dial(t.Context(), "tcp", addr, nil)
-	must(t, err)
-	t.Cleanup(func() { _ = c.Close() })
-	return &conn{c, t}
+	return &conn{clienttest.Dial(t, addr), t}
 }
 
 // send runs commands in one pipeline. Their replies may be errors.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/redstartdb/redstart/internal/protocol/client"
+	"github.com/redstartdb/redstart/internal/protocol/client/clienttest"
 	"github.com/redstartdb/redstart/redstarttest"
 )
 
@@ -17,28 +18,10 @@ type conn struct {
 }
 
 func dial(t testing.TB, addr string) conn {
-	c, err := client.Dial(t.Context(), "tcp", addr, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = c.Close() })
-	return conn{c, t}
+	return conn{clienttest.Dial(t, addr), t}
 }
 
 func start(t testing.TB, flags ...string) conn { return dial(t, redstarttest.Run(t, flags...).Addr()) }
-
-func show(v client.Value) string {
-	if v.Kind == client.Null {
-		return "nil"
-	} else if !v.IsAggregate() {
-		return v.Text
-	}
-	parts := make([]string, len(v.Elems))
-	for i, e := range v.Elems {
-		parts[i] = show(e)
-	}
-	return "[" + strings.Join(parts, " ") + "]"
-}
 
 func (c conn) send(script string) (commands int) {
 	for command := range strings.SplitSeq(script, ";") {
@@ -58,7 +41,7 @@ func (c conn) receive(n int) string {
 		if err != nil {
 			c.t.Error(err)
 		}
-		replies[i] = show(v)
+		replies[i] = clienttest.Show(v)
 	}
 	return strings.Join(replies, " ")
 }

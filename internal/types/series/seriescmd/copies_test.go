@@ -8,6 +8,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/redstartdb/redstart/internal/protocol/client/clienttest"
 	"github.com/redstartdb/redstart/internal/testpeer"
 	"github.com/redstartdb/redstart/redstarttest"
 )
@@ -129,8 +130,8 @@ func TestASurveySeesOneMoment(t *testing.T) {
 		}
 	})
 	for range 2000 {
-		if v, err := c.Do("TS.MGET", "FILTER", "l=v"); err != nil || len(v.Elems) != 3 || show(v.At(0).At(2)) != show(v.At(1).At(2)) {
-			t.Fatal(show(v), err)
+		if v, err := c.Do("TS.MGET", "FILTER", "l=v"); err != nil || len(v.Elems) != 3 || clienttest.Show(v.At(0).At(2)) != clienttest.Show(v.At(1).At(2)) {
+			t.Fatal(clienttest.Show(v), err)
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/redstartdb/redstart/internal/protocol/client"
+	"github.com/redstartdb/redstart/internal/protocol/client/clienttest"
 	"github.com/redstartdb/redstart/internal/testpeer"
 	"github.com/redstartdb/redstart/redstarttest"
 	"github.com/redstartdb/redstart/test/grouptest"
@@ -22,12 +23,7 @@ type conn struct {
 }
 
 func dial(t testing.TB, addr string) conn {
-	c, err := client.Dial(t.Context(), "tcp", addr, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = c.Close() })
-	return conn{t, c}
+	return conn{t, clienttest.Dial(t, addr)}
 }
 
 func start(t testing.TB) conn { return dial(t, redstarttest.Run(t).Addr()) }

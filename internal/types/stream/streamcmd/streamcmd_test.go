@@ -17,6 +17,7 @@ import (
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/engine/enginetest"
 	"github.com/redstartdb/redstart/internal/protocol/client"
+	"github.com/redstartdb/redstart/internal/protocol/client/clienttest"
 	"github.com/redstartdb/redstart/internal/protocol/resp"
 	"github.com/redstartdb/redstart/internal/server"
 	"github.com/redstartdb/redstart/internal/testpeer"
@@ -64,13 +65,6 @@ func appendRequest(dst []byte, line string) []byte {
 		dst = resp.AppendBulk(dst, word)
 	}
 	return dst
-}
-
-func dial(t *testing.T, addr string) *client.Conn {
-	conn, err := client.Dial(t.Context(), "tcp", addr, nil)
-	must(t, err)
-	t.Cleanup(func() { _ = conn.Close() })
-	return conn
 }
 
 func do(t *testing.T, conn *client.Conn, line string) client.Value {
@@ -145,7 +139,7 @@ func TestFollowsRedisEffects(t *testing.T) {
 	for seed := range uint64(3) {
 		redis := testpeer.Redis.Start(t, "--appendonly", "yes", "--appendfsync", "no", "--enable-debug-command", "yes")
 		exercise(t, redis.Addr, seed)
-		do(t, dial(t, redis.Addr), "DEBUG LOADAOF") // Its effects leave out some of what it did.
+		do(t, clienttest.Dial(t, redis.Addr), "DEBUG LOADAOF") // Its effects leave out some of what it did.
 		effects, err := os.ReadFile(filepath.Join(redis.Dir, "appendonlydir", "appendonly.aof.1.incr.aof"))
 		must(t, err)
 		follower := start(t)
@@ -174,7 +168,7 @@ func randomTrimming(r *rand.Rand, ms int) string {
 
 func TestApproximateTrimsMatchRedis(t *testing.T) {
 	for _, flags := range [][]string{nil, {"--stream-node-max-entries", "7"}, {"--stream-node-max-entries", "0", "--stream-node-max-bytes", "500"}} {
-		want, got := dial(t, testpeer.Redis.Start(t, flags...).Addr), dial(t, start(t, flags...).addr)
+		want, got := clienttest.Dial(t, testpeer.Redis.Start(t, flags...).Addr), clienttest.Dial(t, start(t, flags...).addr)
 		r, lines := rand.New(rand.NewPCG(1, 1)), []string{"XGROUP CREATE s g 99999999 MKSTREAM"}
 		for ms := range 4000 {
 			lines = append(lines, randomTrimming(r, ms+2))
@@ -189,7 +183,7 @@ func TestApproximateTrimsMatchRedis(t *testing.T) {
 
 func TestBlockedClaimTakesEntriesThatBecomeIdle(t *testing.T) {
 	n := start(t)
-	conn := dial(t, n.addr)
+	conn := clienttest.Dial(t, n.addr)
 	for _, line := range []string{"XADD s 1 a 1", "XGROUP CREATE s g 0", "XREADGROUP GROUP g first STREAMS s >"} {
 		do(t, conn, line)
 	}
@@ -208,7 +202,7 @@ func TestBlockedClaimTakesEntriesThatBecomeIdle(t *testing.T) {
 
 func TestIdempotentAdditionsAreForgottenInTime(t *testing.T) {
 	n := start(t)
-	conn := dial(t, n.addr)
+	conn := clienttest.Dial(t, n.addr)
 	first := do(t, conn, "XADD s IDMPAUTO p * a 1 b 2").Text
 	if again := do(t, conn, "XADD s IDMPAUTO p * b 2 a 1").Text; again != first {
 		t.Errorf("a repeat of %s became %s", first, again)
