@@ -64,8 +64,9 @@ func (v *Value) moduleForm() *knownForm {
 }
 
 func skipModuleValue(v *Value) {
+	var passed [64]uint64
 	for v.More() {
-		if _, ok := v.src.smallOperand(); ok {
+		if v.src.smallOperands(passed[:]) == len(passed) {
 			continue
 		}
 		switch v.Length() {
@@ -85,15 +86,26 @@ func skipModuleValue(v *Value) {
 	}
 }
 
-// smallOperand reads an unsigned operand of up to 14 bits, if that is what the window holds next.
-func (s *source) smallOperand() (n uint64, ok bool) {
-	b := s.buf[s.pos:]
-	if len(b) < 3 || b[0] != moduleUnsigned || b[1] >= len32 {
-		return 0, false
+// smallOperands reads on into dst while the window holds unsigned operands of up to 32 bits, and counts those.
+func (s *source) smallOperands(dst []uint64) (n int) {
+	const longest = 2 + 4
+	buf, pos := s.buf, s.pos
+	for ; n < len(dst) && pos+longest <= len(buf); n++ {
+		b := buf[pos : pos+longest]
+		if b[0] != moduleUnsigned || b[1] > len32 {
+			break
+		}
+		switch {
+		case b[1] < len14:
+			dst[n], pos = uint64(b[1]), pos+2
+		case b[1] < len32:
+			dst[n], pos = uint64(b[1]-len14)<<8|uint64(b[2]), pos+3
+		default:
+			dst[n], pos = uint64(binary.BigEndian.Uint32(b[2:])), pos+longest
+		}
 	}
-	more := int(b[1] / len14)
-	s.pos += 2 + more
-	return (uint64(b[1]%len14)<<8 | uint64(b[2])) >> (8 &^ (8 * more)), true
+	s.pos = pos
+	return n
 }
 
 // A ModuleReader reads the operands of a value of EncModule, on the terms of Value. The last call must be End.
@@ -111,13 +123,20 @@ func (r ModuleReader) after(tag uint64) *Value {
 
 // Unsigned reads an integer. Redis gives signed ones either tag, and the same bits.
 func (r ModuleReader) Unsigned() uint64 {
-	if n, ok := r.v.src.smallOperand(); ok {
-		return n
+	if n := [1]uint64{}; r.v.src.smallOperands(n[:]) == 1 {
+		return n[0]
 	}
 	if tag := r.v.Length(); tag != moduleUnsigned && tag != moduleSigned {
 		r.v.Corrupt("unexpected operand in module data")
 	}
 	return r.v.Length()
+}
+
+// FillUnsigned reads an integer for each element of dst.
+func (r ModuleReader) FillUnsigned(dst []uint64) {
+	for dst = dst[r.v.src.smallOperands(dst):]; len(dst) > 0; dst = dst[1+r.v.src.smallOperands(dst[1:]):] {
+		dst[0] = r.Unsigned()
+	}
 }
 
 // Double reads a number of 8 bytes.

@@ -65,6 +65,27 @@ func TestEachDialectComesBack(t *testing.T) {
 	}
 }
 
+func TestAFrozenSeriesIsSentAsItWas(t *testing.T) {
+	store, r := valuetest.New(t), rand.New(rand.NewPCG(1, 2))
+	cell, heap := store.Cell("original"), store.Cell("original").Heap()
+	s, m := &Series{Options: Options{IgnoreValue: -1, ChunkSize: 4096}}, model(nil)
+	cell.PutObject(Type, s)
+	for i := range 30_001 {
+		m = append(m, Sample{int64(10 * i), valueKinds["decimal"](r, i)})
+		s.Add(heap, m[i], Block)
+	}
+	pieces, _ := rdb.Direct.BeginPieces(nil, cell)
+	for changed := slices.Clone(m); pieces.Step(heap); {
+		for range 500 {
+			changed = churn(r, heap, s, changed, 1, 1)
+		}
+	}
+	pieces.Thaw(heap)
+	if loaded, err := loadRecord(store, pieces.Buf, rdb.Direct); err != nil || !sameSamples(loaded.all(Query{To: MaxTime}), m) {
+		t.Errorf("the samples differ: %v", err)
+	}
+}
+
 func TestTheDirectFormIsTakenOnlyWhereItIsExpected(t *testing.T) {
 	store := valuetest.New(t)
 	cell, _ := sampleSeries(store, "decimal", 1, 300)

@@ -223,13 +223,12 @@ func (l *loader) readLinks() [][]uint64 {
 	}
 	for level := range top + 1 {
 		count, room := l.word(), l.word()
-		if count > room || room > 4*MaxLinks {
+		if count > min(room, l.words) || room > 4*MaxLinks {
 			l.Corrupt("an element of a vector set has too many links")
+			return nil
 		}
-		l.links[level] = l.links[level][:0]
-		for ; count > 0 && l.OK(); count-- {
-			l.links[level] = append(l.links[level], l.word())
-		}
+		l.links[level], l.words = slices.Grow(l.links[level][:0], int(count))[:count], l.words-count
+		l.FillUnsigned(l.links[level])
 		if version > 0 {
 			l.word()
 		}

@@ -49,6 +49,7 @@ type sample = struct {
 const (
 	// blockSamples share a window. One for each value would save a few bits, and cost a branch that cannot be foreseen.
 	blockSamples   = 16
+	headBits       = 3 // for a steady interval, and a value within the window
 	windowBits     = 2 + leadingBits + sizeBits
 	maxSampleBytes = (longestPrefix + 64 + windowBits + 64 + 7) / 8
 	// maxFieldBits fit into a word at any offset within a byte.
@@ -113,7 +114,6 @@ func (w *Writer) fitWindow(used uint64) (changed bool) {
 
 // writeBlock gives a new window with the first value that differs.
 func (w *Writer) writeBlock(changes, xors []uint64, newWindow bool) {
-	const headBits = 3 // a steady interval, and a value within the window
 	stream, at, last := w.stream, w.Bits, w.last
 	size, trailing := w.window(), w.Trailing%64
 	for i, xor := range xors {
@@ -161,8 +161,9 @@ func (w *Writer) Bytes() []byte {
 // A Reader decodes a stream, which may be hostile.
 type Reader struct {
 	State
-	Stream []byte
-	at     uint
+	Stream  []byte
+	at      uint
+	differs bool // The bits of a value are next.
 }
 
 // peek returns more than maxFieldBits of a stream of a word or more. Beyond its end they are zero.
@@ -177,40 +178,60 @@ func peekWide(stream []byte, at uint) uint64 {
 
 // Read fills dst with the next samples. It reports false if the stream has too few.
 func Read[S Sample](r *Reader, dst []S) bool {
-	stream, at, time, value := r.Stream, r.at, r.Time, r.Value
+	stream := r.Stream
 	if len(stream) < 8 {
 		stream = append(make([]byte, 0, 8), stream...)[:8]
 	}
-	size := r.window()
-	mask := uint64(1)<<size - 1
-	for i := range dst {
-		head := peek(stream, at)
-		if head&1 == 0 { // The interval is steady.
-			at, head = at+1, head>>1
+	for len(dst) > 0 {
+		if !r.readChanges(stream) {
+			return false
+		}
+		dst = readRun(r, stream, dst)
+	}
+	return r.at <= 8*uint(len(r.Stream))
+}
+
+// readChanges reads a sample up to the bits of its value: how the interval and the window change, and whether the value does.
+func (r *Reader) readChanges(stream []byte) (ok bool) {
+	k := min(bits.TrailingZeros64(^peek(stream, r.at)), longestPrefix)
+	if r.at += uint(min(k+1, longestPrefix)); k > 0 {
+		r.Interval += extendSign(peekWide(stream, r.at), changeBits[k])
+		r.at += changeBits[k]
+	}
+	head := peek(stream, r.at)
+	r.at, r.differs = r.at+1+uint(head&1), head&1 != 0
+	if head&0b11 != 0b11 {
+		return true
+	}
+	size := uint(head>>(2+leadingBits))%(1<<sizeBits) + 1
+	r.at, r.Leading = r.at+leadingBits+sizeBits, uint(head>>2)%(1<<leadingBits)
+	r.Trailing = 64 - r.Leading - size
+	return r.Leading+size <= 64
+}
+
+// readRun finishes that sample, and reads on while interval and window stay. It returns the rest of dst.
+func readRun[S Sample](r *Reader, stream []byte, dst []S) []S {
+	at, time, value, size := r.at, r.Time+r.Interval, r.Value, r.window()
+	mask, trailing, interval := uint64(1)<<size-1, r.Trailing%64, r.Interval
+	if r.differs {
+		at, value = at+size, value^peekWide(stream, at)&mask<<trailing
+	}
+	dst[0] = S(sample{int64(time), math.Float64frombits(value)})
+	i := 1
+	for ; i < len(dst) && at/8+16 <= uint(len(stream)); i++ {
+		words := stream[at/8:][:16]
+		head := binary.LittleEndian.Uint64(words) >> (at % 8)
+		if head&0b111 == 0b010 {
+			field := head>>headBits | binary.LittleEndian.Uint64(words[8:])<<(64-headBits-at%8)
+			at, value = at+headBits+size, value^field&mask<<trailing
+		} else if head&0b11 == 0 {
+			at += 2
 		} else {
-			k := min(bits.TrailingZeros64(^head), longestPrefix)
-			at += uint(min(k+1, longestPrefix))
-			r.Interval += extendSign(peekWide(stream, at), changeBits[k])
-			at += changeBits[k]
-			head = peek(stream, at)
+			break
 		}
-		if at++; head&1 != 0 {
-			if at++; head&2 != 0 {
-				r.Leading, size = uint(head>>2)%(1<<leadingBits), uint(head>>(2+leadingBits))%(1<<sizeBits)+1
-				if r.Leading+size > 64 {
-					return false
-				}
-				at, r.Trailing, mask = at+leadingBits+sizeBits, 64-r.Leading-size, 1<<size-1
-			}
-			field := peek(stream, at)
-			if size > maxFieldBits {
-				field = peekWide(stream, at)
-			}
-			at, value = at+size, value^field&mask<<(r.Trailing%64)
-		}
-		time += r.Interval
+		time += interval
 		dst[i] = S(sample{int64(time), math.Float64frombits(value)})
 	}
 	r.at, r.Time, r.Value = at, time, value
-	return at <= 8*uint(len(r.Stream))
+	return dst[i:]
 }
