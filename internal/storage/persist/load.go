@@ -38,6 +38,8 @@ const (
 	batchBytes = 16 << 10
 	// Batches that are full wait for a worker, up to this many.
 	maxWaitingBatches = 128
+	// They are passed on when there are this many, or their bytes, as waking a worker costs about as much as storing one.
+	batchesPerWake = 16
 	// A larger value gets a batch to itself, or beyond maxLoneBytes is decoded as it is read.
 	maxDeferredBytes = 256 << 10
 	maxLoneBytes     = 16 << 20
@@ -54,14 +56,17 @@ const (
 // for each shard. Workers decode and store a batch at a time, with its shard in their cache.
 type loader struct {
 	*job
-	expired   expiredKeys
-	_         [mem.LineBytes]byte        // Workers read what is above for each key, while the reader writes what is below.
-	filling   [keyspace.Shards]rdb.Batch // tagged with hashes
-	full      chan loadBatch
-	spare     chan rdb.Batch
-	lone      chan struct{} // holds a token for each lone batch on its way, up to one for each worker
-	err       atomic.Pointer[error]
-	claimable int64 // keys that the file has room for, and that no table has been sized for
+	expired    expiredKeys
+	_          [mem.LineBytes]byte        // Workers read what is above for each key, while the reader writes what is below.
+	filling    [keyspace.Shards]rdb.Batch // tagged with hashes
+	ready      []rdb.Batch                // full, and not yet passed on
+	readyBytes int
+	full       chan loadBatch
+	spare      chan rdb.Batch
+	lone       chan rdb.Batch // has the lone batches that are not on their way, of one for each worker
+	nextLone   rdb.Batch
+	err        atomic.Pointer[error]
+	claimable  int64 // keys that the file has room for, and that no table has been sized for
 	// wanted is the room below which values are compressed: the file's size, if that alone is too much.
 	wanted int64
 	// shrinkLarge is set while the reader decodes a large value.
@@ -102,16 +107,18 @@ func (j *job) loadRDB(in *bufio.Reader, size int64, expired expiredKeys) error {
 		l.claimable = streamClaimableKeys
 	}
 	var running sync.WaitGroup
-	l.lone = make(chan struct{}, min(runtime.GOMAXPROCS(0), maxLoadWorkers))
+	l.lone = make(chan rdb.Batch, min(runtime.GOMAXPROCS(0), maxLoadWorkers))
 	for range cap(l.lone) {
+		l.lone <- rdb.Batch{}
 		running.Go((&loadWorker{loader: l}).run)
 	}
 	l.stopFor(l.read(r))
 	for _, b := range l.filling {
 		if b.Len() > 0 {
-			l.full <- loadBatch{Batch: b}
+			l.ready = append(l.ready, b)
 		}
 	}
+	l.passOn()
 	close(l.full)
 	if running.Wait(); l.err.Load() != nil {
 		return *l.err.Load()
@@ -223,14 +230,25 @@ func (l *loader) deal(r *rdb.Reader, record *rdb.Record) {
 		return
 	}
 	if b.Len() == batchKeys || b.Size() >= batchBytes {
-		l.full <- loadBatch{Batch: *b}
+		l.ready, l.readyBytes = append(l.ready, *b), l.readyBytes+b.Size()
 		select {
 		case *b = <-l.spare:
 		default:
-			*b = rdb.Batch{}
+			*b = rdb.NewBatch(min(b.Size(), batchBytes) * 5 / 4)
+		}
+		if len(l.ready) == batchesPerWake || l.readyBytes >= batchesPerWake*batchBytes {
+			l.passOn()
 		}
 		l.engine.Compression.ShrinkKeys(l.ctx, l.wanted)
 	}
+}
+
+func (l *loader) passOn() {
+	for _, b := range l.ready {
+		l.full <- loadBatch{Batch: b}
+	}
+	clear(l.ready)
+	l.ready, l.readyBytes = l.ready[:0], 0
 }
 
 // dealLarge gives a large collection to a worker, so that several are built at once, if there are cores and memory to spare.
@@ -241,11 +259,11 @@ func (l *loader) dealLarge(r *rdb.Reader, record *rdb.Record, hash uint64) bool 
 	if workers == 1 || l.wanted > 0 || limit <= maxDeferredBytes || typ == value.String || rdb.CodecOf(typ).Flat {
 		return false
 	}
-	b := loadBatch{isLone: true}
+	b := loadBatch{l.nextLone, true}
 	if !r.Defer(&b.Batch, hash, int32(limit)) {
 		return false
 	}
-	l.lone <- struct{}{}
+	l.nextLone = <-l.lone
 	l.full <- b
 	return true
 }
@@ -260,11 +278,11 @@ func (w *loadWorker) run() {
 			w.inShard(keyspace.ShardOf(w.hashes[0]), w.storeBatch)
 		}
 		if b.isLone {
-			w.batch = rdb.BatchReader{} // It still points into the value.
-			<-w.lone
-		}
-		// Otherwise every shard could end up with a batch that once held a large value.
-		if b.Size() <= 4*batchBytes {
+			if b.Reset(); w.engine.Memory.Room(sysmem.Data) < loneRoomFactor*maxLoneBytes/4 {
+				w.batch, b.Batch = rdb.BatchReader{}, rdb.Batch{} // The reader still points into the value.
+			}
+			w.lone <- b.Batch
+		} else if b.Size() <= 4*batchBytes { // Otherwise every shard could end up with a batch that once held a large value.
 			b.Reset()
 			select {
 			case w.spare <- b.Batch:

@@ -212,15 +212,21 @@ func (s *snapshot) writeTo(w io.Writer, prefix []byte) error {
 // walk goes to the end of the cut and returns every loan, even after an error.
 func (s *snapshot) walk() {
 	s.walked = true
+	var spare []byte // One buffer goes from shard to shard.
 	for shard := range keyspace.Shards {
-		id := keyspace.ShardID(shard)
+		id, p := keyspace.ShardID(shard), &s.pieces[shard]
 		for more := true; more; {
-			s.visit(id, func() { more = s.step(id) })
+			s.visit(id, func() {
+				if p.buf == nil {
+					p.buf, spare = spare, nil
+				}
+				more = s.step(id)
+			})
 			s.flush(writeBytes)
 		}
 		// The cut has every key of this shard, so its piece needs no lock.
-		s.handOver(&s.pieces[id])
-		s.pieces[id].buf = nil
+		s.handOver(p)
+		spare, p.buf = p.buf, nil
 	}
 	s.flush(0)
 	for id := range s.pieces {

@@ -17,6 +17,9 @@ type Batch struct {
 	meta Meta // of the last key
 }
 
+// NewBatch returns an empty Batch with room for so many bytes.
+func NewBatch(bytes int) Batch { return Batch{data: make([]byte, 0, bytes)} }
+
 type batchHead struct {
 	tag                    uint64
 	offset                 int64 // of the value in the file
