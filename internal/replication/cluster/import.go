@@ -33,25 +33,46 @@ func (n *Node) receiveSlots(ctx context.Context, source *link.Conn) {
 	defer a.applier.Close()
 	err := n.beginImport(a, m)
 	context.AfterFunc(ctx, source.Close)
+	// The next frame is applied while the last is being committed.
+	outcomes, answered := make(chan error, framesAhead), make(chan struct{})
+	go func() {
+		defer close(answered)
+		a.answer(source, outcomes)
+	}()
 	for ended := false; ; {
-		var r receipt
-		if err != nil {
-			r.Refusal = link.Refusal(err.Error())
-		}
-		if source.WriteJSON(r) != nil || err != nil || ended {
-			return
+		if outcomes <- err; err != nil || ended {
+			break
 		}
 		var frame []byte
 		frame, err = source.ReadFrame(n.maxFrameBytes())
 		switch ended = len(frame) == 0; {
 		case errors.Is(err, link.ErrFrameTooLarge):
 			err = apply.ErrNoMemory
-		case err != nil:
-			return
+		case err != nil: // Nobody is there to be told.
+			hangUp()
 		case ended:
 			err = n.endImport(a)
 		default:
 			err = n.apply(ctx, a, frame)
+		}
+	}
+	close(outcomes)
+	<-answered
+}
+
+// answer sends a receipt for each outcome, once what has been applied is committed. It hangs up after a refusal.
+func (a *slotImport) answer(source *link.Conn, outcomes <-chan error) {
+	for err := range outcomes {
+		if err == nil {
+			err = a.leadership.Barrier()
+		}
+		var r receipt
+		if err != nil {
+			r.Refusal = link.Refusal(err.Error())
+		}
+		if source.WriteJSON(r) != nil || err != nil {
+			a.hangUp()
+			source.Close()
 		}
 	}
 }
@@ -83,7 +104,7 @@ func (n *Node) maxFrameBytes() int {
 	return int(max(n.engine.Memory.Room(sysmem.Brief)/2, alwaysBytes))
 }
 
-// apply runs a frame's commands, and waits until they are committed.
+// apply runs a frame's commands.
 func (n *Node) apply(ctx context.Context, a *slotImport, frame []byte) error {
 	settings := n.engine.Config.Load()
 	if settings.MaxMemory > 0 && settings.MaxMemoryPolicy == "noeviction" && n.engine.Keyspace.Pool.Used() > settings.MaxMemory {
@@ -93,10 +114,7 @@ func (n *Node) apply(ctx context.Context, a *slotImport, frame []byte) error {
 	if !n.engine.Memory.Admit(sysmem.Data, int64(len(frame))) {
 		return apply.ErrNoMemory
 	}
-	if err := a.applier.Apply(ctx, frame); err != nil {
-		return err
-	}
-	return a.leadership.Barrier()
+	return a.applier.Apply(ctx, frame)
 }
 
 // endImport commits that the group has everything. From then on clients wait here

@@ -80,7 +80,11 @@ func AppendFrameHeader(dst []byte, bytes int) []byte {
 
 // WriteFrame sends a frame.
 func (c *Conn) WriteFrame(body []byte) error {
-	_, err := c.Write(bulk.Append(AppendFrameHeader(nil, len(body)), body))
+	start := min(len(body), readBytes) // It shares a packet with the header, and the rest is not copied.
+	_, err := c.Write(append(AppendFrameHeader(nil, len(body)), body[:start]...))
+	if err == nil && start < len(body) {
+		_, err = c.Write(body[start:])
+	}
 	return err
 }
 
