@@ -10,6 +10,7 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -81,6 +82,8 @@ func (o *options) parseJob(flags *flag.FlagSet) error {
 	o.mode = func(s *session, ctx context.Context) error {
 		ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 		defer stop()
+		// Never touched, this takes no memory. It keeps the collector from running several times for a job's first buffers.
+		defer runtime.KeepAlive(make([]byte, 16<<20))
 		s.progress = new(progress)
 		err := j.run(s, ctx, strings.Join(arguments, ""))
 		s.progress.end()

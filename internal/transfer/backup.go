@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -66,7 +67,9 @@ func TakeBackup(ctx context.Context, site Site, dir string, progress Progress) (
 
 func (j *backupJob) run(ctx context.Context) error {
 	j.progress.Begin("Copying")
-	if err := j.persevere(ctx, func() error { return j.copyMissing(ctx) }); err != nil {
+	entered := make(chan error, 1) // The directory's own name is synced while the servers are at work.
+	go func() { entered <- vfs.OS.SyncDir(filepath.Dir(filepath.Clean(j.dir))) }()
+	if err := cmp.Or(j.persevere(ctx, func() error { return j.copyMissing(ctx) }), <-entered); err != nil {
 		return err
 	}
 	j.progress.Begin("Verifying")
@@ -74,9 +77,6 @@ func (j *backupJob) run(ctx context.Context) error {
 		if err := j.finish(ctx, &j.manifest.Files[i]); err != nil {
 			return err
 		}
-	}
-	if err := vfs.OS.SyncDir(filepath.Dir(filepath.Clean(j.dir))); err != nil {
-		return err
 	}
 	return j.manifest.write(j.dir)
 }

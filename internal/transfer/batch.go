@@ -1,10 +1,11 @@
 package transfer
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"fmt"
+	"io"
+	"net"
 	"strconv"
 	"strings"
 
@@ -17,10 +18,10 @@ import (
 
 const (
 	// A batch is sent whole before its replies are read, so those must fit into the socket's buffer.
-	batchBytes = 1 << 20
+	batchBytes = 512 << 10
 	batchKeys  = 4096
 	// With several batches on their way, the target uses more cores, and commits while the file is read.
-	batchesAtOnce = 3
+	batchesAtOnce = 4
 	// A batch of more, which has a large key, travels alone, so that neither side needs memory for several.
 	loneBatchBytes = 8 << 20
 )
@@ -55,6 +56,7 @@ func (j *restoreJob) loadKeys(ctx context.Context) (err error) {
 			if record.Kind != rdb.KindKey {
 				return nil
 			}
+			r.Reserve(j.backup.longest)
 			key, err := r.Raw()
 			if err != nil {
 				return damaged(path, err)
@@ -98,6 +100,9 @@ func (all *batches) finish(from int) (err error) {
 }
 
 func (b *batch) add(key rdb.Raw) (full bool) {
+	if b.commands == nil {
+		b.commands = make([]byte, 0, batchBytes+batchBytes/4)
+	}
 	q := queued{db: key.DB, typ: key.Value.Type, start: len(b.commands)}
 	b.commands = key.AppendRestore(b.commands)
 	q.slot, q.end = slot.Of(key.Key), len(b.commands)
@@ -132,14 +137,7 @@ func (b *batch) deliver(ctx context.Context) error {
 // send marks the keys that the server has taken, and returns the gravest refusal.
 func (b *batch) send(c *conn, keys []*queued) error {
 	selects := func(i int) bool { return b.kind != Cluster && (i == 0 || keys[i].db != keys[i-1].db) }
-	out := bufio.NewWriterSize(c, min(len(b.commands), readBytes)) // Its first error sticks.
-	for i, q := range keys {
-		if selects(i) {
-			_, _ = out.Write(resp.AppendCommand(nil, "SELECT", strconv.Itoa(q.db)))
-		}
-		_, _ = out.Write(b.commands[q.start:q.end])
-	}
-	if err := out.Flush(); err != nil {
+	if err := b.write(c, keys, selects); err != nil {
 		return err
 	}
 	var refusal error
@@ -162,6 +160,33 @@ func (b *batch) send(c *conn, keys []*queued) error {
 		}
 	}
 	return refusal
+}
+
+// write sends the commands of some keys. A long stretch of them goes from where it lies.
+func (b *batch) write(w io.Writer, keys []*queued, selects func(i int) bool) error {
+	const longBytes = 32 << 10
+	var gathered []byte
+	for i, end := 0, 0; i < len(keys); i = end {
+		if selects(i) {
+			gathered = resp.AppendCommand(gathered, "SELECT", strconv.Itoa(keys[i].db))
+		}
+		end = i + 1
+		for end < len(keys) && keys[end].start == keys[end-1].end && !selects(end) {
+			end++
+		}
+		stretch := b.commands[keys[i].start:keys[end-1].end]
+		if len(stretch) < longBytes {
+			gathered = append(gathered, stretch...)
+			stretch = nil
+		}
+		if stretch != nil || len(gathered) >= longBytes || end == len(keys) {
+			if _, err := (&net.Buffers{gathered, stretch}).WriteTo(w); err != nil {
+				return err
+			}
+			gathered = gathered[:0]
+		}
+	}
+	return nil
 }
 
 // skipOK passes over the usual reply, if that has arrived.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strconv"
 )
 
@@ -89,6 +90,11 @@ func NewReader(in *bufio.Reader, size int64) (*Reader, error) {
 
 // Meter has admit asked before each piece of the file is read. An error from it ends reading.
 func (r *Reader) Meter(admit func(bytes int) error) { r.src.admit = admit }
+
+// Reserve makes room for Raw to read a value of so many bytes, which is otherwise found by doubling.
+func (r *Reader) Reserve(bytes int) {
+	r.src.buf = slices.Grow(r.src.buf, max(bytes+releaseBytes+2*fillBytes-len(r.src.buf), 0))
+}
 
 // Expect lets the file be of a Dialect other than Common.
 func (r *Reader) Expect(d Dialect) { r.src.takesDirect = d == Direct }
