@@ -67,7 +67,21 @@ func (v *Value) Pack() *Pack {
 
 // SkipCounted is the Skip of a count that is followed by as many strings.
 func SkipCounted(v *Value) {
-	for n := v.Count(); n > 0 && v.More(); n-- {
-		v.SkipText()
+	for n := v.Count(); n > 0 && v.More(); {
+		passed := v.src.skipShort(n)
+		if passed == 0 {
+			v.SkipText()
+		}
+		n -= max(passed, 1)
 	}
+}
+
+// skipShort passes over up to n strings that short would read, as far as the next pause, and counts them.
+func (s *source) skipShort(n int) (passed int) {
+	buf, pos, end := s.buf, s.pos, min(len(s.buf)-len14, s.pauseAt)
+	for ; passed < n && pos < end && buf[pos] < len14; passed++ {
+		pos += 1 + int(buf[pos])
+	}
+	s.pos, s.skipped.Texts = pos, s.skipped.Texts+passed
+	return passed
 }
