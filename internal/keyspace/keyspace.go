@@ -12,6 +12,7 @@ import (
 	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/keyspace/cold"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
+	"github.com/redstartdb/redstart/internal/keyspace/value/pattern"
 )
 
 // Shards is the number of shards.
@@ -38,6 +39,7 @@ type Keyspace struct {
 	Pool      *mem.Pool
 	Reclaimer *value.Reclaimer
 	Library   *cold.Library
+	Patterns  *pattern.Fund
 	// HasLinks says that some value has been value.Linked to another.
 	HasLinks atomic.Bool
 }
@@ -97,6 +99,7 @@ func New(databases, lanes int) (*Keyspace, error) {
 	k := &Keyspace{
 		databases: make([]atomic.Pointer[Database], databases),
 		Gate:      NewGate(lanes),
+		Patterns:  pattern.NewFund(pool),
 		Pool:      pool,
 		Reclaimer: value.NewReclaimer(pool),
 		Library:   cold.NewLibrary(pool),
@@ -158,7 +161,7 @@ func (k *Keyspace) create(db int) *Database {
 }
 
 func (k *Keyspace) newDatabase() *Database {
-	d, common := new(Database), value.NewCommon(&k.HasLinks)
+	d, common := new(Database), value.NewCommon(&k.HasLinks, k.Patterns)
 	for i := range d {
 		d[i].Init(k.shards[i].Heap, k.Reclaimer)
 		d[i].Join(common)
@@ -180,6 +183,7 @@ func (k *Keyspace) Flush(db int, inBackground bool) {
 // free frees a database that has been flushed.
 func (k *Keyspace) free(d *Database, inBackground bool) {
 	k.Pool.Charge(-databaseBytes)
+	d[0].Common.Close()
 	if inBackground {
 		k.Reclaimer.Later(d.Len(), d.Free)
 		return

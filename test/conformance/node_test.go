@@ -170,7 +170,7 @@ func start(t testing.TB, dir string, flags ...string) *node {
 
 func (n *node) exclusive(work func(*engine.Call)) { n.server.Engine.System(engine.WholeKeyspace, work) }
 
-// usedMemory leaves out the tables of keys, which keep some room for the next, and the dictionaries.
+// usedMemory leaves out the tables of keys, which keep some room for the next, the dictionaries and the patterns of names.
 func (n *node) usedMemory() (bytes int64) {
 	space := n.server.Engine.Keyspace
 	space.Reclaimer.Wait()
@@ -179,7 +179,7 @@ func (n *node) usedMemory() (bytes int64) {
 			space.Shard(id).Heap.Settle()
 			bytes -= int64(space.Database(0)[id].TableSize())
 		})
-		bytes += space.Pool.Used() - space.Library.Stats().DictionaryBytes
+		bytes += space.Pool.Used() - space.Library.Stats().DictionaryBytes - space.Patterns.Bytes()
 	})
 	return bytes
 }

@@ -20,6 +20,15 @@ func Match(pattern, text []byte) bool { return match(pattern, text, false) }
 // MatchFold is like Match, but ignores the case of ASCII letters.
 func MatchFold(pattern, text []byte) bool { return match(pattern, text, true) }
 
+// Prefix returns the plain start of a pattern, which every text that it matches starts with too.
+func Prefix(pattern []byte) []byte {
+	n := 0
+	for n < len(pattern) && isPlain(pattern[n]) {
+		n++
+	}
+	return pattern[:n]
+}
+
 // match only ever retries the latest star: whatever an earlier one could
 // swallow in addition, the latest can swallow instead.
 func match(pattern, text []byte, fold bool) bool {
@@ -30,7 +39,7 @@ func match(pattern, text []byte, fold bool) bool {
 	retryP, retryT := 0, 0
 	for t < len(text) {
 		if p < len(pattern) {
-			if c := pattern[p]; !fold && c != '*' && c != '?' && c != '[' && c != '\\' {
+			if c := pattern[p]; !fold && isPlain(c) {
 				// Most of a pattern is plain text, which is spared the call below.
 				if c == text[t] {
 					p, t = p+1, t+1
@@ -57,10 +66,17 @@ func match(pattern, text []byte, fold bool) bool {
 			return false
 		}
 		retryT++
+		if c := pattern[retryP]; !fold && isPlain(c) {
+			for retryT < len(text) && text[retryT] != c {
+				retryT++
+			}
+		}
 		p, t = retryP, retryT
 	}
 	return skipStars(pattern, p) == len(pattern)
 }
+
+func isPlain(c byte) bool { return c != '*' && c != '?' && c != '[' && c != '\\' }
 
 func skipStars(pattern []byte, p int) int {
 	for p < len(pattern) && pattern[p] == '*' {

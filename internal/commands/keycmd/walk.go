@@ -8,6 +8,7 @@ import (
 	"github.com/redstartdb/redstart/internal/engine/arguments"
 	"github.com/redstartdb/redstart/internal/keyspace"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
+	"github.com/redstartdb/redstart/internal/keyspace/value/pattern"
 )
 
 func walkCommands() []*engine.Command {
@@ -31,8 +32,13 @@ const tableCursorMask = 1<<table.CursorBits - 1
 
 type keyScan struct {
 	arguments.Scan
+	start          pattern.Start // of the Prefix
 	typeName       []byte
 	visited, found int
+}
+
+func (s *keyScan) wants(cell *value.Cell) bool {
+	return s.Pattern == nil || cell.MayStart(s.start) && s.Matches(cell.Name())
 }
 
 func scan(c *engine.Call) (err error) {
@@ -50,6 +56,7 @@ func scan(c *engine.Call) (err error) {
 	if err != nil {
 		return err
 	}
+	s.start = pattern.StartOf(s.Prefix)
 	start := c.Reply.Mark()
 	for admitted := true; admitted && s.visited < s.Count && s.Cursor>>table.CursorBits < keyspace.Shards; {
 		id := keyspace.ShardID(s.Cursor >> table.CursorBits)
@@ -68,7 +75,7 @@ func (s *keyScan) step(c *engine.Call, id keyspace.ShardID) {
 	cursor := keyspace.Cursor(s.Cursor & tableCursorMask)
 	s.visited += c.Part(c.DB, id).Walk(&cursor, min(s.Count-s.visited, keysPerStep), func(cell *value.Cell) {
 		switch {
-		case !s.Matches(cell.Name()), c.Foreign(cell):
+		case !s.wants(cell), c.Foreign(cell):
 		case c.Expired(cell):
 			c.OpenEntry(c.DB, cell, 0).Close()
 		case s.typeName == nil || engine.Is(s.typeName, cell.Type().String()):
@@ -82,10 +89,11 @@ func (s *keyScan) step(c *engine.Call, id keyspace.ShardID) {
 func keys(c *engine.Call) error {
 	var s keyScan
 	s.Match(c.Args[1])
+	s.start = pattern.StartOf(s.Prefix)
 	start := c.Reply.Mark()
 	c.VisitAll(func(id keyspace.ShardID) {
 		for cell := range c.Part(c.DB, id).Cells {
-			if s.Matches(cell.Name()) && !c.Expired(cell) && !c.Foreign(cell) {
+			if s.wants(cell) && !c.Expired(cell) && !c.Foreign(cell) {
 				c.Reply.Bulk(cell.Name())
 				s.found++
 			}

@@ -1,6 +1,7 @@
 package arguments
 
 import (
+	"bytes"
 	"strconv"
 
 	"github.com/redstartdb/redstart/internal/base/glob"
@@ -12,6 +13,8 @@ type Scan struct {
 	Cursor  uint64
 	Count   int
 	Pattern []byte // nil matches everything
+	// Prefix is what all that matches starts with.
+	Prefix []byte
 }
 
 // ScanCursor parses argument i as a cursor.
@@ -53,10 +56,18 @@ func (l *List) ScanOptions(s *Scan, i int, option func(i int) (taken int, err er
 
 // Match sets the pattern. As on Redis, a lone star matches even the empty string.
 func (s *Scan) Match(pattern []byte) {
-	if s.Pattern = pattern; string(pattern) == "*" {
+	if s.Pattern, s.Prefix = pattern, glob.Prefix(pattern); string(pattern) == "*" {
 		s.Pattern = nil
 	}
 }
 
 // Matches reports whether text passes the pattern.
-func (s *Scan) Matches(text []byte) bool { return s.Pattern == nil || glob.Match(s.Pattern, text) }
+func (s *Scan) Matches(text []byte) bool { return s.Pattern == nil || s.matchesPattern(text) }
+
+func (s *Scan) matchesPattern(text []byte) bool {
+	n := len(s.Prefix)
+	if n == 0 || n == len(text) { // An empty rest would not match a star.
+		return glob.Match(s.Pattern, text)
+	}
+	return bytes.HasPrefix(text, s.Prefix) && glob.Match(s.Pattern[n:], text[n:])
+}

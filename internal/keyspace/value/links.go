@@ -50,12 +50,15 @@ type Common struct {
 	hasher   func(Entry) uint64
 }
 
-// NewCommon returns that of a new database.
-func NewCommon(hasLinks *atomic.Bool) *Common {
+// NewCommon returns that of a new database. The fund may be nil.
+func NewCommon(hasLinks *atomic.Bool, fund *pattern.Fund) *Common {
 	common := &Common{HasLinks: hasLinks}
-	common.hasher = common.hashOf
+	common.hasher, common.patterns.Fund = common.hashOf, fund
 	return common
 }
+
+// Close follows the last write to the database.
+func (common *Common) Close() { common.patterns.Refund() }
 
 // Common is nil for a key that is in no database.
 func (c *Cell) Common() *Common { return c.store.Common }

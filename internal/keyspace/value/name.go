@@ -116,6 +116,11 @@ func (c *Cell) spellName() {
 	c.key = c.spelled[:c.store.Common.patterns.Spell(c.spelled[:], c.storedName())]
 }
 
+// MayStart is false for most keys whose names start otherwise, and then saves spelling those out.
+func (c *Cell) MayStart(start pattern.Start) bool {
+	return !c.nameSize.coded() || c.store.Common.patterns.MayHave(c.storedName(), start)
+}
+
 // Forget lets go of all that the Cell refers to, but for its room for names.
 func (c *Cell) Forget() { *c = Cell{spelled: c.spelled} }
 

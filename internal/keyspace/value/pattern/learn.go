@@ -13,7 +13,8 @@ import (
 type learner struct {
 	mu         sync.Mutex
 	known      map[string]*Pattern // by template, with the length of the name in a last byte
-	candidates *[512]candidate
+	candidates [512]candidate
+	bytes      int // that it has from the Fund
 }
 
 // A candidate is a template, with its lead over the others of its place. It takes different names to build that up.
@@ -95,6 +96,12 @@ func (t *Table) vote(template []byte, n, bytesNow int, voter uint16) {
 			return
 		}
 		p = compile(template, n)
+		if !t.pay(p, len(key)) {
+			return
+		}
+		if l.known == nil {
+			l.known = map[string]*Pattern{}
+		}
 		t.enroll(p, len(l.known))
 		l.known[string(key)] = p
 	}
@@ -103,9 +110,6 @@ func (t *Table) vote(template []byte, n, bytesNow int, voter uint16) {
 
 // count reports whether the template with a hash has now won.
 func (l *learner) count(hash uint64, voter uint16) bool {
-	if l.known == nil {
-		l.known, l.candidates = map[string]*Pattern{}, new([512]candidate)
-	}
 	switch c, template := &l.candidates[hash%uint64(len(l.candidates))], uint32(hash>>32); {
 	case c.lead == 0:
 		*c = candidate{template, voter, 1}

@@ -10,7 +10,11 @@
 // Codes never leave the process.
 package pattern
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+
+	"github.com/redstartdb/redstart/internal/base/mem"
+)
 
 const (
 	// MinBytes and MaxBytes bound the length of a text that has a Pattern.
@@ -90,6 +94,11 @@ func compile(template []byte, n int) *Pattern {
 	p.last, p.lastMask = wordOf(template[min(n-wordBytes, len(template)):], digitBits)
 	p.layLanes()
 	return p
+}
+
+// size is the bytes that the Pattern takes.
+func (p *Pattern) size() int {
+	return mem.SizeOf[Pattern]() + cap(p.pieces)*mem.SizeOf[piece]() + cap(p.laterLanes)*mem.SizeOf[lanes]()
 }
 
 // pieceAt returns how many digits the piece at an offset has, and where it ends.

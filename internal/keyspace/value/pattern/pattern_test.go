@@ -9,6 +9,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/redstartdb/redstart/internal/base/mem/memtest"
 	"github.com/redstartdb/redstart/internal/base/table"
 )
 
@@ -43,6 +44,11 @@ func check(t testing.TB, patterns *Table, code, name []byte) {
 		}
 		if got := text[:spell(patterns, text, code)]; !bytes.Equal(got, name) || !bothEqual(t, patterns, code, name) {
 			t.Errorf("the code %x of %q spells %q, or is not equal to it", code, name, got)
+		}
+	}
+	for n := range wordBytes + 1 {
+		if !patterns.MayHave(code, StartOf(name[:n])) {
+			t.Errorf("%q is not taken to start with its first %d bytes", name, n)
 		}
 	}
 	if len(code) >= len(name) || len(code) > MaxCodeBytes {
@@ -138,6 +144,36 @@ func TestEverChangingNamesAreBoundedAndCodesLast(t *testing.T) {
 	}
 	for name, code := range codes.Range {
 		check(t, patterns, code.([]byte), []byte(name.(string)))
+	}
+}
+
+func TestPatternsCountAsDataAndStayASmallShareOfIt(t *testing.T) {
+	const dataBytes = 16 << 20
+	pool, _ := memtest.New(t)
+	pool.Charge(dataBytes)
+	defer pool.Charge(-dataBytes)
+	random, fund := rand.New(rand.NewPCG(3, 3)), NewFund(pool)
+	tables := []*Table{{Fund: fund}, {Fund: fund}, {Fund: fund}}
+	for i, patterns := range tables {
+		for range 200 {
+			form := string(fill(random, strings.Repeat("*", 200))) + ":######"
+			for range 4 * votesToWin {
+				store(t, patterns, fill(random, form))
+			}
+		}
+		if len(patterns.learner.known) == 0 {
+			t.Errorf("table %d has learned nothing", i)
+		}
+	}
+	const share = dataBytes / dataShare
+	if bytes := pool.Used() - dataBytes; bytes < share/2 || bytes > int64(share+len(tables)*firstBytes) {
+		t.Errorf("the patterns take %d bytes beside %d", bytes, dataBytes)
+	}
+	for _, patterns := range tables {
+		patterns.Refund()
+	}
+	if bytes := pool.Used() - dataBytes; bytes != 0 {
+		t.Errorf("%d bytes are left", bytes)
 	}
 }
 

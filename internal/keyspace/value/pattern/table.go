@@ -15,6 +15,9 @@ import (
 // It only grows, up to a fixed size, so a code needs neither lock nor reference count. A name
 // that fits no Pattern has no code. It is safe for concurrent use, and the zero value is empty.
 type Table struct {
+	// Fund, if it is set before the first use, pays for what the Table learns.
+	Fund *Fund
+
 	// A place in these is set before any code has its number.
 	short [shortNumbers]*Pattern
 	long  [256 - shortNumbers]*[256]*Pattern
@@ -107,6 +110,23 @@ func spellByWords(t *Table, text, code []byte) int {
 		p.spellInto(text, code)
 	}
 	return int(p.textBytes)
+}
+
+// A Start is the first word of some names. The zero Start is that of all.
+type Start struct{ word, mask uint64 }
+
+// StartOf returns that of the names with a prefix.
+func StartOf(prefix []byte) (s Start) {
+	for i, c := range prefix[:min(len(prefix), wordBytes)] {
+		s.word, s.mask = s.word|uint64(c)<<(8*i), s.mask|0xFF<<(8*i)
+	}
+	return s
+}
+
+// MayHave is false if a code's Pattern alone shows that its name has another Start.
+func (t *Table) MayHave(code []byte, s Start) bool {
+	p, _ := t.split(code)
+	return (p.first^s.word)&p.firstMask&s.mask == 0
 }
 
 // enroll gives a new Pattern the next number. It needs the learner's lock.

@@ -23,7 +23,7 @@ func New(t memtest.T) *Store {
 	s, reclaimer := &Store{Pool: pool}, value.NewReclaimer(pool)
 	s.reclaimer = reclaimer
 	s.Init(heap, reclaimer)
-	s.Join(value.NewCommon(new(atomic.Bool)))
+	s.Join(value.NewCommon(new(atomic.Bool), nil))
 	t.Cleanup(func() {
 		s.Free(heap)
 		reclaimer.Wait()
