@@ -113,7 +113,7 @@ func (c Content) Parts() (text []byte, n int64, isInt bool) {
 	case tag == wideTag:
 		return nil, int64(binary.LittleEndian.Uint64(c[1:])), true
 	case tag == idTag:
-		return spellID(c[idFraming:]), 0, false
+		return copyID(c), 0, false
 	case tag == mediumTag:
 		return c[mediumFraming:], 0, false
 	case tag == longTag:
@@ -125,8 +125,19 @@ func (c Content) Parts() (text []byte, n int64, isInt bool) {
 	return nil, n<<4 | int64(c[0]&15), true
 }
 
+// IsID reports whether the value is stored as a code, for which Parts allocates.
+func (c Content) IsID() bool { return c[0] == idTag || c[0] == expiryTag && c[expiryBytes] == idTag }
+
+// SpellID returns a value that IsID, in room.
+func (c Content) SpellID(room *pattern.IDRoom) []byte {
+	if c[0] == expiryTag {
+		c = c[expiryBytes:]
+	}
+	return pattern.SpellID(room, c[idFraming:])
+}
+
 //go:noinline
-func spellID(code []byte) []byte { return bytes.Clone(pattern.SpellID(new(pattern.IDRoom), code)) }
+func copyID(c Content) []byte { return bytes.Clone(c.SpellID(new(pattern.IDRoom))) }
 
 // Int returns the value if it spells an integer.
 func (c Content) Int() (int64, bool) {

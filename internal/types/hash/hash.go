@@ -101,9 +101,14 @@ func (h Hash) Delete(name []byte) bool {
 }
 
 // All yields each field. The hash must not change meanwhile.
-func (h Hash) All(yield func(name []byte, c Content) bool) {
+func (h Hash) All(yield func(name []byte, c Content) bool) { h.all(false, yield) }
+
+// Skim is a quicker All, whose names are valid only until the next.
+func (h Hash) Skim(yield func(name []byte, c Content) bool) { h.all(true, yield) }
+
+func (h Hash) all(brief bool, yield func(name []byte, c Content) bool) {
 	if l := h.large(); l != nil {
-		var names dict.Speller
+		names := dict.Speller{Brief: brief}
 		for r := range l.fields.All {
 			c := contentOf(r)
 			if c.isCold() {
@@ -129,6 +134,7 @@ func (h Hash) All(yield func(name []byte, c Content) bool) {
 
 // Scan visits the fields among about count from a cursor on, and returns the
 // next cursor, which is zero at the end. A packed hash is visited whole.
+// A name is valid only during its visit.
 func (h Hash) Scan(cursor uint64, count int, visit func(name []byte, c Content)) (next uint64) {
 	l := h.large()
 	if l == nil {
@@ -138,7 +144,7 @@ func (h Hash) Scan(cursor uint64, count int, visit func(name []byte, c Content))
 		return 0
 	}
 	var room [32]dict.Record
-	var names dict.Speller
+	names := dict.Speller{Brief: true}
 	for {
 		records, next := l.fields.Scan(cursor, room[:0])
 		for _, r := range records {

@@ -135,8 +135,8 @@ func (l *large) Free(heap *mem.Heap) {
 	heap.Charge(-mem.SizeOf[large]())
 }
 
-// Freeze starts reading a hash that is an Object, in no order.
+// Freeze starts reading a hash that is an Object, in no order. A name is valid only during its visit.
 func Freeze(cell *value.Cell, visit func(name []byte, c Content)) value.Frozen {
-	l, names := Of(cell).large(), new(dict.Speller)
+	l, names := Of(cell).large(), &dict.Speller{Brief: true}
 	return l.fields.Freeze(func(r dict.Record) { visit(l.name(names, r), contentOf(r).expanded()) })
 }

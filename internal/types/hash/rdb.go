@@ -2,6 +2,7 @@ package hash
 
 import (
 	"github.com/redstartdb/redstart/internal/keyspace/value"
+	"github.com/redstartdb/redstart/internal/keyspace/value/dict"
 	"github.com/redstartdb/redstart/internal/storage/rdb"
 )
 
@@ -38,7 +39,7 @@ var Codec = rdb.Codec{
 	},
 	Append: func(dst []byte, cell *value.Cell) ([]byte, rdb.Encoding) {
 		dst, enc := appendRDBHead(dst, cell)
-		for name, c := range Of(cell).All {
+		for name, c := range Of(cell).Skim {
 			dst = appendRDBField(dst, enc, name, c)
 		}
 		return dst, enc
@@ -63,8 +64,12 @@ func appendRDBField(dst []byte, enc rdb.Encoding, name []byte, c Content) []byte
 	if enc == encTTL {
 		dst = rdb.AppendNumber(dst, uint64(c.ExpireAt()))
 	}
+	dst = rdb.AppendString(dst, name)
+	if c.IsID() {
+		return rdb.AppendString(dst, c.SpellID(new(dict.Room)))
+	}
 	var digits value.Digits
-	return rdb.AppendString(rdb.AppendString(dst, name), c.Value().Bytes(&digits))
+	return rdb.AppendString(dst, c.Value().Bytes(&digits))
 }
 
 func skipPlain(v *rdb.Value) {

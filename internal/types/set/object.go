@@ -170,16 +170,16 @@ func elementOf(members *dict.Speller, r dict.Record) value.Element {
 	return value.Element{Text: members.Member(r)}
 }
 
-func (o *object) all(yield func(value.Element) bool) {
+func (o *object) all(brief bool, yield func(value.Element) bool) {
 	if o.ids.each(0, func(id int64) bool { return yield(value.IntElement(id)) }) {
-		var members dict.Speller
+		members := dict.Speller{Brief: brief}
 		o.table.All(func(r dict.Record) bool { return yield(elementOf(&members, r)) })
 	}
 }
 
 func (o *object) scan(cursor uint64, count int, visit func(value.Element)) (next uint64) {
 	var room [32]dict.Record
-	var members dict.Speller
+	members := dict.Speller{Brief: true}
 	for cursor < inBitmap {
 		if count <= 0 {
 			return cursor

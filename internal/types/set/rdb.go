@@ -34,7 +34,7 @@ func appendRDB(dst []byte, cell *value.Cell) ([]byte, rdb.Encoding) {
 		return rdb.AppendIntset(dst, width, ints), encIntset
 	}
 	dst = rdb.AppendLength(dst, s.Len())
-	for member := range s.All {
+	for member := range s.Skim {
 		dst = rdb.AppendElement(dst, member)
 	}
 	return dst, encPlain

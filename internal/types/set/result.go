@@ -160,7 +160,7 @@ func (r *result) firstSight(hash uint64, text []byte, n int) bool {
 func (r *result) arrange() {
 	if r.len() <= maxPackedInts {
 		if r.seen = r.seen[:0]; r.large != nil {
-			r.large.all(r.add)
+			r.large.all(true, r.add)
 			r.large.Free(r.heap)
 			r.large = nil
 		}
@@ -184,7 +184,7 @@ func (r *result) parseTexts() {
 
 func (r *result) each(visit func(value.Element)) {
 	if r.large != nil {
-		r.large.all(func(e value.Element) bool { visit(e); return true })
+		r.large.all(true, func(e value.Element) bool { visit(e); return true })
 	}
 	for _, n := range r.ints {
 		visit(value.IntElement(n))

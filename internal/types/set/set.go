@@ -112,20 +112,25 @@ func (s Set) Remove(member []byte) bool {
 func (s Set) Clear() { s.cell.Put(value.Set, intsForm, 0) }
 
 // All yields every member. The set must not change meanwhile.
-func (s Set) All(yield func(value.Element) bool) {
+func (s Set) All(yield func(value.Element) bool) { s.all(false, yield) }
+
+// Skim is a quicker All, whose members are valid only until the next.
+func (s Set) Skim(yield func(value.Element) bool) { s.all(true, yield) }
+
+func (s Set) all(brief bool, yield func(value.Element) bool) {
 	switch s.cell.Form() {
 	case intsForm:
 		s.ints().all(yield)
 	case textsForm:
 		s.texts().all(yield)
 	default:
-		s.object().all(yield)
+		s.object().all(brief, yield)
 	}
 }
 
 // Scan visits about count members from cursor on, or all of a packed set. It
 // returns the next cursor, which is zero at the end. A whole scan visits each
-// member that was there throughout.
+// member that was there throughout. A member is valid only during its visit.
 func (s Set) Scan(cursor uint64, count int, visit func(value.Element)) (next uint64) {
 	if o := s.object(); o != nil {
 		return o.scan(cursor, count, visit)

@@ -117,7 +117,7 @@ func (b *Builder) grow() bool {
 // AppendSpan is Append for a span of a set.
 func (b *Builder) AppendSpan(s Set, span Span) {
 	b.Expect(b.Len() + span.Len())
-	s.Walk(span, false, b.appendAll)
+	s.Skim(span, false, b.appendAll)
 }
 
 func (b *Builder) appendAll(member []byte, score float64) bool {

@@ -107,9 +107,9 @@ func (l *large) removeSpan(heap *mem.Heap, span Span) {
 	l.drainBlock(heap, span.Len())
 }
 
-func (l *large) walk(span Span, reverse bool, visit Visitor) {
+func (l *large) walk(span Span, reverse, brief bool, visit Visitor) {
 	var p path
-	var members dict.Speller
+	members := dict.Speller{Brief: brief}
 	start, step := span.From, 1
 	if reverse {
 		start, step = span.To-1, -1
@@ -137,7 +137,7 @@ func (l *large) Clone(heap *mem.Heap) value.Object {
 	b := NewBuilder()
 	defer b.Release()
 	b.Expect(l.Len())
-	l.walk(Span{0, l.Len()}, false, b.appendAll)
+	l.walk(Span{0, l.Len()}, false, true, b.appendAll)
 	return b.buildLarge(heap)
 }
 

@@ -24,10 +24,12 @@ var Codec = rdb.Codec{
 		{Encoding: encListpack, Skip: (*rdb.Value).SkipText},
 	},
 	Append: func(dst []byte, cell *value.Cell) ([]byte, rdb.Encoding) {
-		dst = rdb.AppendLength(dst, Of(cell).Len())
-		for member, score := range Of(cell).All {
+		s := Of(cell)
+		dst = rdb.AppendLength(dst, s.Len())
+		s.Skim(Span{To: s.Len()}, false, func(member []byte, score float64) bool {
 			dst = appendScored(dst, member, score)
-		}
+			return true
+		})
 		return dst, encBinary
 	},
 	Freeze: func(cell *value.Cell, out *[]byte) (value.Frozen, rdb.Encoding) {

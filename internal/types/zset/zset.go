@@ -108,12 +108,17 @@ func (s Set) CountBelowMember(member []byte, orEqual bool) int {
 }
 
 // Walk visits the elements of a span that lies within the set, from its lowest or in reverse from its highest.
-func (s Set) Walk(span Span, reverse bool, visit Visitor) {
+func (s Set) Walk(span Span, reverse bool, visit Visitor) { s.walk(span, reverse, false, visit) }
+
+// Skim is a quicker Walk, whose members are valid only during their visits.
+func (s Set) Skim(span Span, reverse bool, visit Visitor) { s.walk(span, reverse, true, visit) }
+
+func (s Set) walk(span Span, reverse, brief bool, visit Visitor) {
 	if span.Len() == 0 {
 		return
 	}
 	if l := s.large(); l != nil {
-		l.walk(span, reverse, visit)
+		l.walk(span, reverse, brief, visit)
 	} else {
 		s.packed().walk(span, reverse, visit)
 	}
@@ -142,7 +147,7 @@ func (s Set) Random() (member []byte, score float64) {
 }
 
 // Scan visits a few elements from a cursor on, and returns the next cursor, which
-// is zero at the end. A packed set is visited whole.
+// is zero at the end. A packed set is visited whole. A member is valid only during its visit.
 func (s Set) Scan(cursor uint64, visit func(member []byte, score float64)) (next uint64) {
 	l := s.large()
 	if l == nil {
@@ -152,7 +157,7 @@ func (s Set) Scan(cursor uint64, visit func(member []byte, score float64)) (next
 		return 0
 	}
 	var buf [32]dict.Record
-	var members dict.Speller
+	members := dict.Speller{Brief: true}
 	records, next := l.index.Scan(cursor, buf[:0])
 	for _, r := range records {
 		visit(elementOf(&members, r))

@@ -61,8 +61,14 @@ func MemberIn(room *Room, r Record) []byte {
 	return b
 }
 
-// A Speller holds members that have been spelled out, in few allocations. It never overwrites one. The zero value is ready.
-type Speller struct{ free []byte }
+// A Speller holds members that have been spelled out, in few allocations. The zero value is ready, and never overwrites one.
+type Speller struct {
+	// Brief lets each member overwrite the one before, so that reading any number makes no garbage.
+	Brief bool
+
+	chunk []byte
+	used  int
+}
 
 // Member is the function of that name, for one who reads many.
 func (s *Speller) Member(r Record) []byte {
@@ -75,33 +81,39 @@ func (s *Speller) Member(r Record) []byte {
 		return b
 	case s == nil:
 		return bytes.Clone(pattern.SpellID(new(Room), b))
+	case s.Brief:
+		s.used = 0
 	}
 	return s.take(len(pattern.SpellID((*Room)(s.room(len(Room{}))), b)))
 }
 
-// Join returns two parts as one.
+// Join returns two parts as one. The second may be the last Member.
 func (s *Speller) Join(prefix, rest []byte) []byte {
 	if len(prefix) == 0 {
 		return rest
 	}
-	return s.take(len(append(append(s.room(len(prefix) + len(rest))[:0], prefix...), rest...)))
+	joined := append(append(s.room(len(prefix) + len(rest))[:0], prefix...), rest...)
+	if s.Brief {
+		return slices.Clip(joined)
+	}
+	return s.take(len(joined))
 }
 
 func (s *Speller) room(n int) []byte {
 	const firstBytes, laterBytes = 512, 4 << 10
-	if len(s.free) < n {
+	if len(s.chunk)-s.used < n {
 		size := laterBytes
-		if s.free == nil {
+		if s.chunk == nil {
 			size = firstBytes
 		}
-		s.free = make([]byte, max(n, size))
+		s.chunk, s.used = make([]byte, max(n, size)), 0
 	}
-	return s.free
+	return s.chunk[s.used:]
 }
 
-func (s *Speller) take(n int) (taken []byte) {
-	taken, s.free = slices.Clip(s.free[:n]), s.free[n:]
-	return taken
+func (s *Speller) take(n int) []byte {
+	s.used += n
+	return s.chunk[s.used-n : s.used : s.used]
 }
 
 // Is reports whether a record has a member.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
+	"github.com/redstartdb/redstart/internal/keyspace/value/dict"
 	"github.com/redstartdb/redstart/internal/types/hash"
 )
 
@@ -21,6 +22,8 @@ func readFields(c *engine.Call) (hash.Hash, error) {
 func replyValue(c *engine.Call, content hash.Content) {
 	if content == nil {
 		c.Reply.Null()
+	} else if content.IsID() {
+		c.Reply.Bulk(content.SpellID(new(dict.Room)))
 	} else if text, n, isInt := content.Parts(); isInt {
 		c.Reply.BulkInt(n)
 	} else {
@@ -91,7 +94,7 @@ func list(c *engine.Call, names, values bool) error {
 	} else {
 		c.Reply.Array(n)
 	}
-	for name, content := range h.All {
+	for name, content := range h.Skim {
 		if names {
 			c.Reply.Bulk(name)
 		}

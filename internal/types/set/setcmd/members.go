@@ -98,7 +98,7 @@ func smembers(c *engine.Call) error {
 
 func replyAll(c *engine.Call, s set.Set) {
 	c.Reply.Set(s.Len())
-	for member := range s.All {
+	for member := range s.Skim {
 		c.ReplyElement(member)
 	}
 }

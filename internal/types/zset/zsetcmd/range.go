@@ -97,7 +97,7 @@ func (form rangeForm) run(c *engine.Call) error {
 	}
 	span := q.selection(s)
 	if !form.store {
-		s.Walk(span, q.reverse, startList(c.Reply, span.Len(), q.withScores).add)
+		s.Skim(span, q.reverse, startList(c.Reply, span.Len(), q.withScores).add)
 		return nil
 	}
 	b := NewBuilder(c)
