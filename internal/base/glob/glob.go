@@ -4,12 +4,15 @@
 // [abc], [^abc] or [a-c] for one byte of a class. A backslash makes the next
 // byte literal. Every pattern is valid, and the odd ones behave as on Redis.
 //
-// Matching does not allocate or recurse, and takes at most
-// len(pattern) * len(text) steps.
+// Matching does not allocate. Its time is linear in the pattern and the text, unless more than
+// 64 elements between two stars are not plain text: then the text is read once for each 64.
 package glob
 
 // maxStars is how many runs of stars Redis looks past before it gives up.
 const maxStars = 1000
+
+// About what a search costs to begin and for each byte of text, in bytes of a pattern that are compared.
+const searchSteps, stepsPerByte = 1024, 4
 
 // Match reports whether the whole of text matches pattern.
 //
@@ -30,13 +33,15 @@ func Prefix(pattern []byte) []byte {
 }
 
 // match only ever retries the latest star: whatever an earlier one could
-// swallow in addition, the latest can swallow instead.
+// swallow in addition, the latest can swallow instead. When retries
+// have cost more than a search would, it leaves the rest to that.
 func match(pattern, text []byte, fold bool) bool {
 	if len(text) == 0 {
 		return len(pattern) == 0
 	}
 	p, t, stars := 0, 0, 0
 	retryP, retryT := 0, 0
+	credit := searchSteps
 	for t < len(text) {
 		if p < len(pattern) {
 			if c := pattern[p]; !fold && isPlain(c) {
@@ -57,8 +62,9 @@ func match(pattern, text []byte, fold bool) bool {
 				}
 				retryP, retryT = p, t
 			}
-			if width, ok := matchByte(pattern[p:], text[t], fold); ok {
-				p, t = p+width, t+1
+			width, ok := matchByte(pattern[p:], text[t], fold)
+			if p += width; ok {
+				t++
 				continue
 			}
 		}
@@ -66,6 +72,9 @@ func match(pattern, text []byte, fold bool) bool {
 			return false
 		}
 		retryT++
+		if credit += stepsPerByte - (p - retryP); credit < 0 {
+			return search(pattern[retryP:], text[retryT:], stars, fold)
+		}
 		if c := pattern[retryP]; !fold && isPlain(c) {
 			for retryT < len(text) && text[retryT] != c {
 				retryT++
@@ -101,27 +110,39 @@ func matchByte(pattern []byte, c byte, fold bool) (width int, ok bool) {
 
 // matchClass is matchByte for a class. One left open runs to the pattern's end.
 func matchClass(pattern []byte, c byte, fold bool) (width int, ok bool) {
-	p := 1
-	negated := p < len(pattern) && pattern[p] == '^'
-	if negated {
-		p++
-	}
+	p, negated := classStart(pattern)
 	for p < len(pattern) {
-		switch rest := pattern[p:]; {
-		case rest[0] == '\\' && len(rest) > 1:
-			ok = ok || rest[1] == c
-			p += 2
-		case rest[0] == ']':
+		rest := pattern[p:]
+		if rest[0] == ']' {
 			return p + 1, ok != negated
-		case len(rest) > 2 && rest[1] == '-':
-			ok = ok || inRange(rest[0], rest[2], c, fold)
-			p += 3
-		default:
-			ok = ok || lower(rest[0], fold) == lower(c, fold)
-			p++
+		}
+		n := itemWidth(rest)
+		if p += n; n == 2 {
+			ok = ok || rest[1] == c
+		} else {
+			ok = ok || inRange(rest[0], rest[n-1], c, fold)
 		}
 	}
 	return p, ok != negated
+}
+
+// classStart returns where the items of a class begin.
+func classStart(pattern []byte) (p int, negated bool) {
+	if len(pattern) > 1 && pattern[1] == '^' {
+		return 2, true
+	}
+	return 1, false
+}
+
+// itemWidth is 1 for a byte of a class, 2 for an escaped one and 3 for a range.
+func itemWidth(items []byte) int {
+	switch {
+	case items[0] == '\\' && len(items) > 1:
+		return 2
+	case len(items) > 2 && items[1] == '-':
+		return 3
+	}
+	return 1
 }
 
 // inRange orders bytes as signed numbers, as Redis does on x86.

@@ -56,7 +56,7 @@ func (l *List) ScanOptions(s *Scan, i int, option func(i int) (taken int, err er
 
 // Match sets the pattern. As on Redis, a lone star matches even the empty string.
 func (s *Scan) Match(pattern []byte) {
-	if s.Pattern, s.Prefix = pattern, glob.Prefix(pattern); string(pattern) == "*" {
+	if s.Pattern, s.Prefix = glob.Shorten(pattern), glob.Prefix(pattern); string(pattern) == "*" {
 		s.Pattern = nil
 	}
 }
