@@ -6,8 +6,8 @@ import (
 	"net"
 	"slices"
 	"strings"
-	"time"
 
+	"github.com/redstartdb/redstart/internal/base/pace"
 	"github.com/redstartdb/redstart/internal/protocol/client"
 )
 
@@ -23,7 +23,7 @@ var reportCommands = []string{
 func (s *session) repeat(ctx context.Context, args []string, times int) error {
 	for i := 0; i != times; i++ {
 		if i > 0 {
-			if err := sleep(ctx, s.opts.interval); err != nil {
+			if err := pace.Sleep(ctx, s.opts.interval); err != nil {
 				return err
 			}
 		}
@@ -37,16 +37,6 @@ func (s *session) repeat(ctx context.Context, args []string, times int) error {
 		}
 	}
 	return nil
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	if d > 0 {
-		select {
-		case <-ctx.Done():
-		case <-time.After(d):
-		}
-	}
-	return ctx.Err()
 }
 
 // execute runs a user's command and prints all that comes of it.

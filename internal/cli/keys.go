@@ -13,6 +13,7 @@ import (
 
 	"github.com/schollz/progressbar/v3"
 
+	"github.com/redstartdb/redstart/internal/base/pace"
 	"github.com/redstartdb/redstart/internal/protocol/client"
 	"github.com/redstartdb/redstart/internal/types"
 	_ "github.com/redstartdb/redstart/internal/types/all" // registers them
@@ -31,7 +32,7 @@ func (s *session) scan(ctx context.Context, visit func(keys client.Value) error)
 		if cursor = reply.At(0).Text; cursor == "0" {
 			return nil
 		}
-		if err := sleep(ctx, s.opts.interval); err != nil {
+		if err := pace.Sleep(ctx, s.opts.interval); err != nil {
 			return err
 		}
 	}

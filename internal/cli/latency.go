@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/redstartdb/redstart/internal/base/pace"
 )
 
 const (
@@ -95,7 +97,7 @@ func (s *session) sample(ctx context.Context, h *histogram, period time.Duration
 			return err
 		}
 		h.add(took)
-		if err := sleep(ctx, pingPause); err != nil || !time.Now().Before(end) {
+		if err := pace.Sleep(ctx, pingPause); err != nil || !time.Now().Before(end) {
 			return err
 		}
 	}

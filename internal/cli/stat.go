@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/redstartdb/redstart/internal/base/pace"
 	"github.com/redstartdb/redstart/internal/protocol/client"
 )
 
@@ -32,7 +33,7 @@ func (s *session) poll(ctx context.Context, args ...string) (client.Value, time.
 		if !warned {
 			warn("\nWaiting for the server: " + err.Error())
 		}
-		if err := sleep(ctx, reconnectPause); err != nil {
+		if err := pace.Sleep(ctx, reconnectPause); err != nil {
 			return client.Value{}, 0, err
 		}
 	}
@@ -43,7 +44,7 @@ func (s *session) stat(ctx context.Context) error {
 	var previous int
 	for row := 0; row != s.opts.times(forever); row++ {
 		if row > 0 {
-			if err := sleep(ctx, cmp.Or(s.opts.interval, time.Second)); err != nil {
+			if err := pace.Sleep(ctx, cmp.Or(s.opts.interval, time.Second)); err != nil {
 				return err
 			}
 		}

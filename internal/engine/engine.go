@@ -10,6 +10,7 @@ import (
 
 	"github.com/redstartdb/redstart/internal/acl"
 	"github.com/redstartdb/redstart/internal/base/mem"
+	"github.com/redstartdb/redstart/internal/base/pace"
 	"github.com/redstartdb/redstart/internal/base/slot"
 	"github.com/redstartdb/redstart/internal/base/sysmem"
 	"github.com/redstartdb/redstart/internal/base/ticks"
@@ -130,17 +131,8 @@ func (e *Engine) Every(interval time.Duration, task func(context.Context)) {
 	})
 }
 
-// Sleep waits, and reports false if ctx ended first.
-func Sleep(ctx context.Context, d time.Duration) bool {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-ctx.Done():
-		return false
-	case <-timer.C:
-		return true
-	}
-}
+// Sleep is pace.Sleep as the condition of a loop: it reports false if ctx ended first.
+func Sleep(ctx context.Context, d time.Duration) bool { return pace.Sleep(ctx, d) == nil }
 
 // Interrupt tells the background tasks and any script to end, without waiting for them.
 func (e *Engine) Interrupt() { e.stop() }

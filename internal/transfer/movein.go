@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"sync/atomic"
 	"time"
+
+	"github.com/redstartdb/redstart/internal/base/pace"
 )
 
 const (
@@ -168,7 +170,7 @@ func (m *Move) offsets(ctx context.Context) (map[string]int64, error) {
 // catchUp waits until the target has what the source has now.
 func (m *Move) catchUp(ctx context.Context) error {
 	offsets, err := m.offsets(ctx)
-	for failingSince := time.Now(); err == nil; err = sleep(ctx, pollInterval) {
+	for failingSince := time.Now(); err == nil; err = pace.Sleep(ctx, pollInterval) {
 		var behind atomic.Bool
 		problem := m.to.everywhere(ctx, func(i int, c *conn) error {
 			if m.to.shards[i].slots.IsEmpty() {

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/redstartdb/redstart/internal/base/pace"
 	"github.com/redstartdb/redstart/internal/protocol/client"
 )
 
@@ -115,21 +116,12 @@ func (f *fleet) persevere(ctx context.Context, work func() error) error {
 			return err
 		}
 		f.close()
-		if err := sleep(ctx, retryDelay); err != nil {
+		if err := pace.Sleep(ctx, retryDelay); err != nil {
 			return err
 		}
 		if d, err := f.discover(ctx, f.deployment); err == nil {
 			f.deployment, f.conns = d, make([]*conn, len(d.shards))
 		}
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
 	}
 }
 

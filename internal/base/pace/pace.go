@@ -50,6 +50,19 @@ func (p *Pacer) Step() bool {
 // Worked is the time that the finished slices took.
 func (p *Pacer) Worked() time.Duration { return p.worked }
 
+// Sleep waits for d. It returns the cause if ctx ends first, or has ended.
+func Sleep(ctx context.Context, d time.Duration) error {
+	if d <= 0 {
+		return context.Cause(ctx)
+	}
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(d):
+		return nil
+	}
+}
+
 // Yield returns once Go has looked for network input. It does so by waiting for a byte that it sends itself.
 func Yield() {
 	defer runtime.Gosched() // Requests that were found along with the byte go first.
