@@ -110,7 +110,7 @@ func (t *Table) vote(template []byte, n, bytesNow int, voter uint16) {
 
 // count reports whether the template with a hash has now won.
 func (l *learner) count(hash uint64, voter uint16) bool {
-	switch c, template := &l.candidates[hash%uint64(len(l.candidates))], uint32(hash>>32); {
+	switch c, template := l.placeOf(hash), uint32(hash>>32); {
 	case c.lead == 0:
 		*c = candidate{template, voter, 1}
 	case c.template != template:
@@ -123,6 +123,16 @@ func (l *learner) count(hash uint64, voter uint16) bool {
 		return true
 	}
 	return false
+}
+
+// placeOf picks one of a template's two places: its own, or else the weaker. With one, two common templates that shared it would cancel each other for ever.
+func (l *learner) placeOf(hash uint64) *candidate {
+	const places = uint64(len(l.candidates))
+	a, b, template := &l.candidates[hash%places], &l.candidates[hash>>16%places], uint32(hash>>32)
+	if a.template != template && (b.template == template || b.lead < a.lead) {
+		return b
+	}
+	return a
 }
 
 // appendTemplate appends the template of a name, which ends before any byte that a template cannot have.
