@@ -103,7 +103,9 @@ func (s *Speller) room(n int) []byte {
 	const firstBytes, laterBytes = 512, 4 << 10
 	if len(s.chunk)-s.used < n {
 		size := laterBytes
-		if s.chunk == nil {
+		if s.chunk == nil && s.Brief {
+			size = n
+		} else if s.chunk == nil {
 			size = firstBytes
 		}
 		s.chunk, s.used = make([]byte, max(n, size)), 0

@@ -124,13 +124,7 @@ func SpellID(room *IDRoom, code []byte) []byte {
 	}
 	text, digits := room[prefix:], code[1+prefix:]
 	if idForm(head&formMask) == uuid {
-		t, d := (*[uuidBytes]byte)(text), (*[uuidDigits / 2]byte)(digits)
-		second, third := hexWord(d[4:], gap), hexWord(d[8:], gap)
-		order.PutUint64(t[0:], hexWord(d[0:], gap))
-		order.PutUint64(t[8:], '-'|second&0xFFFF_FFFF<<8|'-'<<40|second>>32<<48)
-		order.PutUint64(t[16:], second>>48|'-'<<16|third&0xFFFF_FFFF<<24|'-'<<56)
-		order.PutUint32(t[24:], uint32(third>>32))
-		order.PutUint64(t[28:], hexWord(d[12:], gap))
+		spellUUID((*[uuidBytes]byte)(text), (*[uuidDigits / 2]byte)(digits), gap)
 		return room[:prefix+uuidBytes]
 	}
 	last := len(digits) - codeWordBytes // It may overlap the one before.
@@ -139,6 +133,16 @@ func SpellID(room *IDRoom, code []byte) []byte {
 	}
 	order.PutUint64(text[2*last:], hexWord(digits[last:], gap))
 	return room[:prefix+2*len(digits)-int(head&formMask)]
+}
+
+func spellUUIDByWords(t *[uuidBytes]byte, d *[uuidDigits / 2]byte, gap uint8) {
+	order := binary.LittleEndian
+	second, third := hexWord(d[4:], gap), hexWord(d[8:], gap)
+	order.PutUint64(t[0:], hexWord(d[0:], gap))
+	order.PutUint64(t[8:], '-'|second&0xFFFF_FFFF<<8|'-'<<40|second>>32<<48)
+	order.PutUint64(t[16:], second>>48|'-'<<16|third&0xFFFF_FFFF<<24|'-'<<56)
+	order.PutUint32(t[24:], uint32(third>>32))
+	order.PutUint64(t[28:], hexWord(d[12:], gap))
 }
 
 // CompareID is bytes.Compare for the text of a code.

@@ -60,3 +60,19 @@ func FuzzID(f *testing.F) {
 	f.Add([]byte("1234567890123456789"), []byte("123456789012345678"))
 	f.Fuzz(checkID)
 }
+
+func TestTheKernelSpellsUUIDsLikeItsTwin(t *testing.T) {
+	for i := range 1 << 10 {
+		var digits [uuidDigits / 2]byte
+		for j := range digits {
+			digits[j] = byte(i/2 + j*37)
+		}
+		var got, want [uuidBytes]byte
+		gap := letterGap[lowerHex+i%2]
+		spellUUID(&got, &digits, gap)
+		spellUUIDByWords(&want, &digits, gap)
+		if got != want {
+			t.Fatalf("got %s, want %s", got, want)
+		}
+	}
+}

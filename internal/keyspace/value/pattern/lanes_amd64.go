@@ -12,3 +12,6 @@ func equal(t *Table, code, name []byte) bool
 
 //go:noescape
 func spell(t *Table, text, code []byte) int
+
+//go:noescape
+func spellUUID(text *[uuidBytes]byte, digits *[uuidDigits / 2]byte, gap uint8)
