@@ -164,7 +164,7 @@ func (l *link) follow(ctx context.Context) error {
 	defer hangUp()
 	context.AfterFunc(ctx, func() { _ = conn.Close() }) // The reason is reported where it arose.
 	l.setState(greeting)
-	sameKind, err := introduce(conn, l.node.engine.Config.Load(), "capa", rdb.DirectCapability)
+	sameKind, err := introduce(conn, l.node.engine.Config.Load(), rdb.DirectCapability)
 	if err != nil {
 		return err
 	}
@@ -240,8 +240,11 @@ func introduce(conn *client.Conn, settings *config.Settings, capabilities ...str
 	}
 	options := [][]string{
 		{"REPLCONF", "listening-port", strconv.Itoa(cmp.Or(settings.ReplicaAnnouncePort, port))},
-		append([]string{"REPLCONF", "capa", "eof", "capa", "psync2", "capa", AnyVersion, "capa", SameKind}, capabilities...),
+		{"REPLCONF", "capa", "eof", "capa", "psync2", "capa", AnyVersion, "capa", SameKind},
 		{"REPLCONF", "version", rdb.ValkeyRelease},
+	}
+	for _, name := range capabilities { // A master that wants a password hangs up on a command of over ten words.
+		options = append(options, []string{"REPLCONF", "capa", name})
 	}
 	if settings.ReplicaAnnounceIP != "" {
 		options = append(options, []string{"REPLCONF", "ip-address", settings.ReplicaAnnounceIP})
