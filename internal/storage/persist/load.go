@@ -260,6 +260,7 @@ func (l *loader) dealLarge(r *rdb.Reader, record *rdb.Record, hash uint64) bool 
 		return false
 	}
 	b := loadBatch{l.nextLone, true}
+	r.Reserve(int(limit)) // Only what is used of it takes pages.
 	if !r.Defer(&b.Batch, hash, int32(limit)) {
 		return false
 	}

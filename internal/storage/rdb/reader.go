@@ -6,8 +6,9 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"slices"
 	"strconv"
+
+	"github.com/redstartdb/redstart/internal/base/bulk"
 )
 
 // HeaderSize is the length of a file's header.
@@ -91,9 +92,11 @@ func NewReader(in *bufio.Reader, size int64) (*Reader, error) {
 // Meter has admit asked before each piece of the file is read. An error from it ends reading.
 func (r *Reader) Meter(admit func(bytes int) error) { r.src.admit = admit }
 
-// Reserve makes room for Raw to read a value of so many bytes, which is otherwise found by doubling.
+// Reserve makes room for Raw or Defer to read a value of so many bytes, which is otherwise found by doubling.
 func (r *Reader) Reserve(bytes int) {
-	r.src.buf = slices.Grow(r.src.buf, max(bytes+releaseBytes+2*fillBytes-len(r.src.buf), 0))
+	if size := bytes + releaseBytes + 2*fillBytes; size > cap(r.src.buf) {
+		r.src.buf = bulk.Clone(r.src.buf, size+size/8) // Unlike slices.Grow, it touches no page that is not used.
+	}
 }
 
 // Expect lets the file be of a Dialect other than Common.
