@@ -6,12 +6,25 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/redstartdb/redstart/internal/base/table"
+	"github.com/redstartdb/redstart/internal/base/murmur"
 )
 
+// Hot keys that fall into one bucket can displace each other, so the share that is found is taken over several hashes.
 func TestHotKeysStandOutFromAMillionOthers(t *testing.T) {
-	const requests, hotKeys, hotOneIn = 1_000_000, 64, 5
-	keys, random, truth := new(tally), rand.New(rand.NewPCG(1, 2)), map[string]costs{}
+	const seeds, hotKeys = 6, 64
+	found := 0
+	for seed := range uint64(seeds) {
+		found += countFound(t, seed, hotKeys)
+	}
+	if found < seeds*hotKeys*97/100 {
+		t.Errorf("%d of %d hot keys were found", found, seeds*hotKeys)
+	}
+}
+
+// countFound returns how many hot keys the tally credits with over half of their cost.
+func countFound(t *testing.T, seed uint64, hotKeys int) (near int) {
+	const requests, hotOneIn = 1_000_000, 5
+	keys, random, truth := new(tally), rand.New(rand.NewPCG(seed, 2)), map[string]costs{}
 	for i := range requests {
 		name, cost := "cold"+strconv.Itoa(i), costs{100, 50}
 		if i == requests/2 {
@@ -19,23 +32,23 @@ func TestHotKeysStandOutFromAMillionOthers(t *testing.T) {
 		} else if random.IntN(hotOneIn) == 0 {
 			name = "hot" + strconv.Itoa(random.IntN(hotKeys))
 		}
-		keys.add(table.Hash([]byte(name)), []byte(name), cost)
+		keys.add(murmur.Sum64([]byte(name), seed), []byte(name), cost)
 		if strings.HasPrefix(name, "hot") {
 			truth[name] = costs{truth[name][cpuNanos] + cost[cpuNanos], truth[name][netBytes] + cost[netBytes]}
 		}
 	}
 	found := map[string]costs{}
 	keys.addTo(found)
-	near := 0
 	for name, cost := range found {
 		if limit := max(truth[name][cpuNanos], 100); cost[cpuNanos] > limit {
 			t.Errorf("%s is said to cost %d, of %d", name, cost[cpuNanos], limit)
 		}
-		if want, hot := truth[name]; hot && cost[cpuNanos] > want[cpuNanos]/2 {
+		if want, hot := truth[name]; hot && name != "hot once" && cost[cpuNanos] > want[cpuNanos]/2 {
 			near++
 		}
 	}
-	if near < hotKeys-2 || found["hot once"] != truth["hot once"] {
-		t.Errorf("%d of %d hot keys were found, and the one slow command as %v", near, len(truth), found["hot once"])
+	if found["hot once"] != truth["hot once"] {
+		t.Errorf("the one slow command was found as %v", found["hot once"])
 	}
+	return near
 }
