@@ -2,6 +2,7 @@ package testpeer
 
 import (
 	"os"
+	"regexp"
 	"testing"
 )
 
@@ -15,3 +16,8 @@ func StartModules(t testing.TB, flags ...string) *Process {
 	}
 	return StartProgram(t, program, append([]string{"--save", "", "--appendonly", "no"}, flags...)...)
 }
+
+var searchCode = regexp.MustCompile(`^SEARCH_[A-Z_]+ `)
+
+// WithoutSearchCode cuts the code off an error of a search command. The peer's module may be from before 8.8, which added them.
+func WithoutSearchCode(text string) string { return searchCode.ReplaceAllString(text, "") }

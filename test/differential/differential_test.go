@@ -137,10 +137,21 @@ func (p *pair) play(addr string, commands []workload.Command) (o outcome) {
 	}
 	defer client.Close()
 	o.replies, o.err = client.Do(commands...)
+	withoutSearchCodes(o.replies)
 	if o.err == nil && p.readsAll {
 		o.contents, o.err = workload.ReadAll(addr)
 	}
 	return o
+}
+
+func withoutSearchCodes(replies []workload.Reply) {
+	for i := range replies {
+		if r := &replies[i]; r.IsError() {
+			r.Text = testpeer.WithoutSearchCode(r.Text)
+		} else {
+			withoutSearchCodes(r.Items)
+		}
+	}
 }
 
 // run plays an episode on both servers, emptied, and returns their first difference, if any.

@@ -3,7 +3,6 @@ package searchcmd_test
 import (
 	"fmt"
 	"math/rand/v2"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -146,14 +145,12 @@ func drawPipeline(seed uint64) []string {
 	return d.args
 }
 
-var errorCode = regexp.MustCompile(`^SEARCH_[A-Z_]+ `)
-
-// rowsOf leaves out the total, which Redis gives before it knows it, and the codes of errors, which it has only from 8.8 on.
+// rowsOf leaves out the total, which Redis gives before it knows it, and the codes of errors.
 func rowsOf(reply client.Value) string {
 	if reply.Kind == client.Array && reply.At(0).Kind == client.Integer {
 		reply.Elems = reply.Elems[1:]
 	}
-	return errorCode.ReplaceAllString(show(reply), "")
+	return testpeer.WithoutSearchCode(show(reply))
 }
 
 func TestAggregationsAgreeWithRediSearch(t *testing.T) {
