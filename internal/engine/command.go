@@ -1,10 +1,6 @@
 package engine
 
-import (
-	"strings"
-
-	"github.com/redstartdb/redstart/internal/keyspace/value"
-)
+import "strings"
 
 // A Handler runs a command. See the package's comment for the rules.
 type Handler = func(*Call) error
@@ -43,7 +39,10 @@ type Command struct {
 	// Prefetch, if set, is called in stages before Run, with what is probably the first
 	// key, unless that is short and packed. The value may be of any type and the
 	// arguments invalid. It must change nothing. It reports whether it wants another stage.
-	Prefetch func(cell *value.Cell, args [][]byte, hint *value.Hint) (again bool)
+	Prefetch PrefetchFunc
+	// PrefetchObject takes its place for a command whose values are mostly packed. It is called
+	// only in a window whose first such value is an Object, so it costs other windows nothing.
+	PrefetchObject PrefetchFunc
 	// FindKeys, if set, replaces Keys for finding the indexes of the keys in args.
 	// It reports false if the arguments make no sense.
 	FindKeys func(args [][]byte, dst []int) ([]int, bool)

@@ -22,6 +22,9 @@ const (
 	recordPrefetch    = mem.LineBytes / 2
 )
 
+// A PrefetchFunc is one stage of prefetching within a value. See Command.Prefetch.
+type PrefetchFunc func(cell *value.Cell, args [][]byte, hint *value.Hint) (again bool)
+
 // A deepPrefetch is a request whose command prefetches within the value.
 type deepPrefetch struct {
 	request *request
@@ -66,7 +69,11 @@ func (w *worker) prefetch(s *Session) {
 		return
 	}
 	w.prefetchEntries(db)
-	if win.readsLongValues() {
+	switch first := win.firstReadWhole(); {
+	case first == 0:
+	case value.IsObject(first):
+		win.noteObjects()
+	case value.IsLong(first):
 		win.prefetchValues()
 	}
 	deep := win.deep[:0]
@@ -114,17 +121,26 @@ func (r *request) readsWhole() bool {
 	return len(r.keys) > 0 && r.command.Prefetch == nil && len(r.command.Keys) > 0 && r.command.Keys[0].Flags&Access != 0
 }
 
-// readsLongValues judges by the first key that such a request finds among the first few. So short values cost one look for a window.
-func (win *window) readsLongValues() bool {
+// firstReadWhole returns the first entry that such a request finds among the first few, or zero.
+// The others are judged by it, so short values cost one look for a window.
+func (win *window) firstReadWhole() mem.Ref {
 	const few = 4
 	for i := range min(len(win.requests), few) {
 		if r := &win.requests[i]; r.readsWhole() {
 			if entry := win.guess(r, r.keys[0]).Entry; entry != 0 {
-				return value.IsLong(entry)
+				return entry
 			}
 		}
 	}
-	return false
+	return 0
+}
+
+func (win *window) noteObjects() {
+	for i := range win.requests {
+		if r := &win.requests[i]; r.readsWhole() && r.command.PrefetchObject != nil {
+			win.noteDeep(r)
+		}
+	}
 }
 
 func (win *window) prefetchValues() {
@@ -157,7 +173,11 @@ func (w *worker) prefetchStage(db int, deep []deepPrefetch) {
 			w.sole, w.soleMode = shard, mode
 		}
 		if w.space.PartOrVacant(db, d.shard).PeekGuess(&w.peeked, d.guess) {
-			d.again = r.command.Prefetch(&w.peeked, r.Args, &d.hint)
+			stage := r.command.Prefetch
+			if stage == nil {
+				stage = r.command.PrefetchObject
+			}
+			d.again = stage(&w.peeked, r.Args, &d.hint)
 			d.hint.Stage++
 		}
 	}

@@ -26,6 +26,12 @@ type Pin struct {
 // Readers that share a Heap may call it at once.
 func (h *Heap) Pin(r Ref, bytes []byte) Pin { return h.pool.pin(r.span(), bytes) }
 
+// PrefetchPage starts loading the first of the two records that Pin reads.
+func (r Ref) PrefetchPage() { PrefetchPointer(&arena.spanOfPage[r>>pageShift]) }
+
+// PrefetchSpan starts loading the second, which the first names.
+func (r Ref) PrefetchSpan() { PrefetchForWrite(&r.span().get().pins) }
+
 // PinAround pins the allocation that holds a text of more than PinnableBytes. It reports false if the text is not in the arena.
 func (p *Pool) PinAround(text []byte) (Pin, bool) {
 	if !inArena(text) {

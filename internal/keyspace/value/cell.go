@@ -77,6 +77,9 @@ func (c *Cell) Object() Object {
 	return c.store.objects[c.objectIndex()]
 }
 
+// PrefetchObject starts loading what Object reads. The value must be one.
+func (c *Cell) PrefetchObject() { mem.PrefetchPointer(&c.store.objects[c.objectIndex()]) }
+
 func (c *Cell) objectIndex() uint32 {
 	return binary.LittleEndian.Uint32(c.value.Bytes(objectIndexBytes))
 }

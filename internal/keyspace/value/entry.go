@@ -115,6 +115,11 @@ func IsLong(entry mem.Ref) bool {
 	return entry.Peekable() && mem.As[header](entry).probableSize() > mem.LineBytes
 }
 
+// IsObject reports whether the entry that a Probe led to has an Object. It needs no lock.
+func IsObject(entry mem.Ref) bool {
+	return entry.Peekable() && mem.As[header](entry).meta.form() == ObjectForm
+}
+
 // PrefetchStart starts loading the entry that a Probe led to, as far as the processor needs to take over. It needs no lock.
 func PrefetchStart(entry mem.Ref) {
 	const leadBytes = 24 * mem.LineBytes

@@ -111,6 +111,27 @@ func (l *large) pin(heap *mem.Heap) mem.Pin {
 	return heap.Pin(l.ref, l.bytes())
 }
 
+// PrefetchPin takes one stage of the way from a key to the pin on its large string. It reports whether there is another.
+func PrefetchPin(cell *value.Cell, _ [][]byte, hint *value.Hint) (again bool) {
+	if cell.Type() != value.String || cell.Form() != value.ObjectForm {
+		return false
+	}
+	switch hint.Stage {
+	case 0:
+		cell.PrefetchObject()
+	case 1:
+		l := Of(cell).large()
+		mem.PrefetchPointer(l)
+		mem.PrefetchForWrite(&l.maybePinned)
+	case 2:
+		Of(cell).large().ref.PrefetchPage()
+	default:
+		Of(cell).large().ref.PrefetchSpan()
+		return false
+	}
+	return true
+}
+
 // isPinned is for writers.
 func (l *large) isPinned() bool { return l.maybePinned.Load() && l.isStillPinned() }
 

@@ -27,7 +27,7 @@ func Commands() []*engine.Command {
 func readers() []*engine.Command {
 	key := engine.OneKey(1, engine.RO|engine.Access)
 	return []*engine.Command{{
-		Name: "get", Arity: 2, Flags: reads, Keys: key, Run: get,
+		Name: "get", Arity: 2, Flags: reads, Keys: key, Run: get, PrefetchObject: str.PrefetchPin,
 		Syntax: "key", Complexity: "O(1)", Summary: "Returns a string.",
 	}, {
 		Name: "mget", Arity: -2, Flags: reads, Keys: engine.KeyRange(1, -1, 1, engine.RO|engine.Access), Run: mget,
