@@ -96,20 +96,28 @@ func (g *placeGatherer) addRun(l *segment.List) {
 	all, ranks := g.room.positions, g.ranking.ranks
 	before := len(all)
 	g.view.eachBlock(l, g.ranking.docs, func(b *segment.Block) {
-		var at uint32
-		for i, count := range b.Counts() {
-			if rank := ranks[b.Docs[i]]; rank != 0 && (g.only == nil || g.only.Has(b.Docs[i])) {
+		var at uint32 // the first position of the document at passed
+		for passed := 0; ; {
+			i := nextRanked(b.Docs, ranks, passed)
+			if i == len(b.Docs) {
+				return
+			}
+			if i > passed {
+				at += b.CountBetween(passed, i)
+			}
+			count := b.Count(i)
+			if g.only == nil || g.only.Has(b.Docs[i]) {
 				if cap(all)-len(all) < int(count) {
 					if !g.view.Reserve(16 * (len(all) + int(count))) {
 						return
 					}
 					all = slices.Grow(all, len(all)+int(count))
 				}
-				for k := at; k < at+count; k++ {
+				for k, rank := at, ranks[b.Docs[i]]; k < at+count; k++ {
 					all = append(all, uint64(rank)<<positionBits|uint64(b.Position(k)))
 				}
 			}
-			at += count
+			at, passed = at+count, i+1
 		}
 	})
 	if g.room.positions = all; len(all) == before {

@@ -190,8 +190,16 @@ func (s *scoring) countTerm(t *term) []uint16 {
 		if lists[i].matches {
 			flag = matched
 		}
+		const rare = 16 // documents in the list for each that is wanted
+		few := rare*len(s.docs) < lists[i].Len
 		v.eachBlock(&lists[i].List, s.docs, func(b *segment.Block) {
-			n = countBlock(b.Docs, b.Counts(), ranks, freqs, touched, n, weight, flag)
+			if !few {
+				n = countBlock(b.Docs, b.Counts(), ranks, freqs, touched, n, weight, flag)
+				return
+			}
+			for k := nextRanked(b.Docs, ranks, 0); k < len(b.Docs); k = nextRanked(b.Docs, ranks, k+1) {
+				n = countBlock(b.Docs[k:k+1], []uint32{b.Count(k)}, ranks, freqs, touched, n, weight, flag)
+			}
 		})
 	}
 	freqs[0] = 0

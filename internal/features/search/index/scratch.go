@@ -282,6 +282,17 @@ func (l *level) rank(part int, set roaring.View, docs []uint16) ranking {
 	return ranking{part, set, docs, ranks}
 }
 
+// nextRanked returns the index of the first of docs[i:] that has a rank, or their length.
+func nextRanked(docs []uint16, ranks *[1 << roaring.LowBits]uint16, i int) int {
+	for i+4 <= len(docs) && ranks[docs[i]]|ranks[docs[i+1]]|ranks[docs[i+2]]|ranks[docs[i+3]] == 0 {
+		i += 4
+	}
+	for i < len(docs) && ranks[docs[i]] == 0 {
+		i++
+	}
+	return i
+}
+
 func (r *ranking) release() {
 	const docsPerLine = 32
 	if len(r.docs) == 0 {

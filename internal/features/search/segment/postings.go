@@ -20,8 +20,9 @@ import (
 const BlockLen = 128
 
 const (
-	skipBytes = 6
-	widthBits = 5
+	skipBytes  = 6
+	widthBits  = 5
+	loadedBits = 57
 	// MaxPosition is the last position that a word can have.
 	MaxPosition = 1<<(1<<widthBits-1) - 1
 )
@@ -107,7 +108,7 @@ func (b *Block) Read(l *List, block int) {
 	}
 }
 
-// bitsAt returns at least 57 bits.
+// bitsAt returns at least loadedBits.
 func bitsAt(data []byte, at uint) uint64 { return binary.LittleEndian.Uint64(data[at/8:]) >> (at % 8) }
 
 // Counts returns how often each document has the word.
@@ -117,13 +118,44 @@ func (b *Block) Counts() []uint32 {
 	mask, at, left := uint32(1)<<width-1, b.countsAt, uint(0)
 	for i := range counts {
 		if left < width {
-			word, left = bitsAt(b.data, at), 57
+			word, left = bitsAt(b.data, at), loadedBits
 		}
 		counts[i] = uint32(word)&mask + 1
 		word, left, at = word>>width, left-width, at+width
 	}
 	return counts
 }
+
+// Count returns one of the Counts.
+func (b *Block) Count(i int) uint32 {
+	return uint32(bitsAt(b.data, b.countsAt+uint(i)*b.countWidth))&(1<<(b.countWidth&31)-1) + 1
+}
+
+// CountBetween returns the sum of Counts()[from:to]. It adds a word of them at a time, by the population of each place value.
+func (b *Block) CountBetween(from, to int) uint32 {
+	width := b.countWidth & 31
+	sum, packing := to-from, &packings[width]
+	for at, end := b.countsAt+uint(from)*width, b.countsAt+uint(to)*width; at < end; at += packing.bits {
+		word := bitsAt(b.data, at) & (1<<(min(end-at, packing.bits)&63) - 1)
+		for place := range width {
+			sum += bits.OnesCount64(word>>place&packing.lowest) << place
+		}
+	}
+	return uint32(sum)
+}
+
+// packings has, for each width, the bits of the whole items that bitsAt gives, and a mask of each item's lowest.
+var packings = func() (all [1 << widthBits]struct {
+	bits   uint
+	lowest uint64
+}) {
+	for width := uint(1); width < uint(len(all)); width++ {
+		for p := &all[width]; p.bits+width <= loadedBits; p.bits += width {
+			p.lowest |= 1 << p.bits
+		}
+	}
+	return all
+}()
 
 // Position returns one of the positions of all the block's documents, which follow each other.
 func (b *Block) Position(i uint32) uint32 {

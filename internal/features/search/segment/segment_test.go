@@ -162,3 +162,26 @@ func originsIn(s *Segment) map[string]bool {
 func isSubset(some, all map[string]bool) bool {
 	return !slices.ContainsFunc(slices.Collect(maps.Keys(some)), func(key string) bool { return !all[key] })
 }
+
+func TestCountsOfEveryWidthAreReadAtRandom(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	for width := range 25 {
+		counts := make([]uint32, 1+random.IntN(BlockLen))
+		for i := range counts {
+			counts[i] = random.Uint32N(1 << width)
+		}
+		gaps := slices.Repeat([]uint32{random.Uint32N(100)}, len(counts))
+		var block Block
+		block.Read(&List{Len: len(counts), data: append(appendBlock(nil, [...][]uint32{gaps, counts, {math.MaxInt32}}), make([]byte, 8)...)}, 0)
+		for from := range counts {
+			if got := block.Count(from); got != counts[from]+1 {
+				t.Fatalf("width %d: count %d is %d, not %d", width, from, got, counts[from]+1)
+			}
+			for to, sum := from, uint32(0); to < len(counts); to, sum = to+1, sum+counts[to]+1 {
+				if got := block.CountBetween(from, to); got != sum {
+					t.Fatalf("width %d: the counts from %d to %d are %d, not %d", width, from, to, got, sum)
+				}
+			}
+		}
+	}
+}
