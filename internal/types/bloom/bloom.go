@@ -3,6 +3,8 @@
 package bloom
 
 import (
+	"slices"
+
 	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/base/murmur"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
@@ -152,13 +154,39 @@ func (f Filter) PrefetchAdd(item []byte) {
 // PrefetchHas starts loading what Has reads, in two stages: the first probe of each
 // layer, and once that has arrived the others, unless it already rules the item out.
 func (f Filter) PrefetchHas(item []byte, stage int) {
-	p := f.Last().hash(item)
+	f.prefetchHas([]probes{f.Last().hash(item)}, stage)
+}
+
+func (f Filter) prefetchHas(items []probes, stage int) {
 	for i := max(f.Layers()-maxPrefetchedLayers, 0); i < f.Layers(); i++ {
-		switch l, bits := f.Layer(i); {
-		case stage == 0:
-			l.prefetch(bits, p, 0, 1)
-		case l.has(bits, p, 1):
-			l.prefetch(bits, p, 1, l.Probes)
+		l, bits := f.Layer(i)
+		for _, p := range items {
+			switch {
+			case stage == 0:
+				l.prefetch(bits, p, 0, 1)
+			case l.has(bits, p, 1):
+				l.prefetch(bits, p, 1, l.Probes)
+			}
+		}
+	}
+}
+
+// HasEach answers Has for each item. It prefetches for a batch of them at a time, and hashes each only once.
+func (f Filter) HasEach(items [][]byte, answer func(bool)) {
+	const cachedBytes = 256 << 10 // In a smaller layer the second stage costs more than its misses.
+	var room [32]probes
+	last, bits := f.Layer(f.Layers() - 1)
+	for batch := range slices.Chunk(items, len(room)) {
+		hashed := room[:len(batch)]
+		for i, item := range batch {
+			hashed[i] = last.hash(item)
+		}
+		f.prefetchHas(hashed, 0)
+		if len(bits) > cachedBytes {
+			f.prefetchHas(hashed, 1)
+		}
+		for _, p := range hashed {
+			answer(f.has(p))
 		}
 	}
 }

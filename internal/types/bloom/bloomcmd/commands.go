@@ -61,11 +61,11 @@ func Commands() []*engine.Command {
 }
 
 func prefetchExists(cell *value.Cell, args [][]byte, hint *value.Hint) (again bool) {
-	if cell.Type() != bloom.Type {
+	if cell.Type() != bloom.Type || len(args) > 2+fewItems {
 		return false
 	}
 	f := bloom.Of(cell)
-	for _, item := range args[2:min(len(args), 2+sketchcmd.Ahead)] {
+	for _, item := range args[2:] {
 		f.PrefetchHas(item, hint.Stage)
 	}
 	return hint.Stage == 0

@@ -17,15 +17,18 @@ func open(c *engine.Call) (f bloom.Filter, err error) {
 	return bloom.Of(&k.Cell), nil
 }
 
+// fewItems are prefetched with their window. More have enough cache misses of their own to overlap.
+const fewItems = 4
+
 // exists takes a key of another type as missing, as Redis does.
 func exists(c *engine.Call) error {
 	f, err := open(c)
 	items := c.Args[2:]
-	for i, item := range items {
-		if ahead := i + sketchcmd.Ahead; ahead < len(items) && err == nil {
-			f.PrefetchHas(items[ahead], 0)
-			f.PrefetchHas(items[ahead-sketchcmd.Ahead/2], 1)
-		}
+	if err == nil && len(items) > fewItems {
+		f.HasEach(items, c.Reply.Bool)
+		return nil
+	}
+	for _, item := range items {
 		c.Reply.Bool(err == nil && f.Has(item))
 	}
 	return nil
