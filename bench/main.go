@@ -32,7 +32,7 @@ var sections = []section{
 	{"scripts", 100 * time.Millisecond, scripts},
 	{"interfaces", 150 * time.Millisecond, interfaces},
 	{"sweep", 15 * time.Millisecond, sweep},
-	{"sizes", 30 * time.Millisecond, sizes},
+	{"sizes", 100 * time.Millisecond, sizes},
 	{"depths", 100 * time.Millisecond, depths},
 	{name: "stalls", run: stalls},
 	{name: "shapes", run: shapes},
@@ -65,7 +65,7 @@ func main() {
 	rows := flag.String("rows", "", "run only the rows that match this `regexp`")
 	flag.StringVar(&b.serverCPUs, "server-cpus", "0", "cores for the servers, as taskset lists them")
 	flag.StringVar(&b.clientCPUs, "client-cpus", fmt.Sprint("1-", runtime.NumCPU()-1), "cores for the client")
-	flag.DurationVar(&b.round, "round", 0, "CPU time of the slowest server in one round of a row (default: 15ms in the sweep, 30ms in sizes, about 200ms elsewhere)")
+	flag.DurationVar(&b.round, "round", 0, "CPU time of the slowest server in one round of a row (default: 15ms in the sweep, 100ms to 250ms elsewhere)")
 	flag.IntVar(&b.rounds, "rounds", 3, "rounds of each row")
 	flag.Float64Var(&b.scale, "scale", 1, "multiplies the data in stalls, shapes, shrink and cache")
 	flag.DurationVar(&b.settle, "settle", 5*time.Second, "time that shrink gives the servers to return memory")
