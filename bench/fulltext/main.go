@@ -3,7 +3,7 @@
 //	go run ./bench/fulltext -documents FILE ./redstart redis-with-search
 //
 // FILE has a JSON object on each line, with the strings "title", "body" and "category" and the number "number".
-// The queries are drawn from its words. The servers run one after the other, on one core and then on two,
+// The queries are drawn from its words. The servers take turns, on one core and then on two,
 // and each ratio compares Redstart with the best of the others.
 package main
 
@@ -36,13 +36,9 @@ func main() {
 		log.Fatal(err)
 	}
 	kinds := drawQueries(documents)
-	var outcomes []outcome
-	for _, program := range flag.Args() {
-		o, err := measure(program, documents, kinds)
-		if err != nil {
-			log.Fatalf("%s: %v", program, err)
-		}
-		outcomes = append(outcomes, o)
+	outcomes, err := measure(flag.Args(), documents, kinds)
+	if err != nil {
+		log.Fatal(err)
 	}
 	if err := report(len(documents), kinds, outcomes); err != nil {
 		log.Fatal(err)

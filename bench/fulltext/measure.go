@@ -25,31 +25,60 @@ type outcome struct {
 	slowQuery, slowestWrite time.Duration
 }
 
-func measure(program string, documents []document, kinds []queryKind) (o outcome, err error) {
-	if err = o.onOneCore(program, documents, kinds); err != nil || *twoCores == "" {
-		return o, err
+func measure(programs []string, documents []document, kinds []queryKind) ([]outcome, error) {
+	outcomes := make([]outcome, len(programs))
+	if err := onOneCore(programs, outcomes, documents, kinds); err != nil || *twoCores == "" {
+		return outcomes, err
 	}
-	s, err := rig.Start(program, rig.Options{CPUs: *twoCores})
-	if err != nil {
-		return o, err
+	for i, program := range programs {
+		if err := outcomes[i].onTwoCores(program, documents, kinds); err != nil {
+			return nil, fmt.Errorf("%s: %w", program, err)
+		}
 	}
-	defer s.Stop()
-	if err = load(s, documents); err != nil {
-		return o, err
-	}
-	settle(s)
-	if o.rates[1], err = rate(s, kinds); err != nil {
-		return o, err
-	}
-	return o, o.timeWritesBesideQuery(s, documents)
+	return outcomes, nil
 }
 
-func (o *outcome) onOneCore(program string, documents []document, kinds []queryKind) error {
-	s, err := rig.Start(program, rig.Options{CPUs: *oneCore})
+func onOneCore(programs []string, outcomes []outcome, documents []document, kinds []queryKind) (err error) {
+	servers := make([]*rig.Server, len(programs))
+	for i, program := range programs {
+		if servers[i], err = rig.Start(program, rig.Options{CPUs: *oneCore}); err != nil {
+			return err
+		}
+		defer servers[i].Stop()
+		if err := outcomes[i].timeIndexing(servers[i], documents); err != nil {
+			return fmt.Errorf("%s: %w", program, err)
+		}
+	}
+	for _, kind := range kinds {
+		if err := timeQueries(servers, outcomes, kind.queries); err != nil {
+			return err
+		}
+	}
+	for i, s := range servers {
+		if outcomes[i].rates[0], err = rate(s, kinds); err != nil {
+			return fmt.Errorf("%s: %w", s.Name, err)
+		}
+	}
+	return nil
+}
+
+func (o *outcome) onTwoCores(program string, documents []document, kinds []queryKind) error {
+	s, err := rig.Start(program, rig.Options{CPUs: *twoCores})
 	if err != nil {
 		return err
 	}
 	defer s.Stop()
+	if err = load(s, documents); err != nil {
+		return err
+	}
+	settle(s)
+	if o.rates[1], err = rate(s, kinds); err != nil {
+		return err
+	}
+	return o.timeWritesBesideQuery(s, documents)
+}
+
+func (o *outcome) timeIndexing(s *rig.Server, documents []document) error {
 	o.name = s.Name
 	empty, started, cpu := s.Resident(), time.Now(), s.CPU()
 	if err := load(s, documents); err != nil {
@@ -58,13 +87,7 @@ func (o *outcome) onOneCore(program string, documents []document, kinds []queryK
 	o.indexing = time.Since(started)
 	settle(s)
 	o.indexingCPU, o.residentBytes = s.CPU()-cpu, s.Resident()-empty
-	for _, kind := range kinds {
-		if err := o.timeQueries(s, kind.queries); err != nil {
-			return err
-		}
-	}
-	o.rates[0], err = rate(s, kinds)
-	return err
+	return nil
 }
 
 // load returns once a query finds every document.
@@ -104,22 +127,28 @@ func settle(s *rig.Server) {
 	}
 }
 
-func (o *outcome) timeQueries(s *rig.Server, queries [][]string) error {
-	var passes []time.Duration
-	totals := make([]int64, len(queries))
-	for started := time.Now(); len(passes) < 3 || time.Since(started) < *duration; {
-		asked := time.Now()
-		for i, query := range queries {
-			reply, err := s.Do(query...)
-			if err != nil {
-				return fmt.Errorf("%q: %w", query, err)
+// timeQueries has the servers take turns, so that a change in the machine's speed meets all of them.
+func timeQueries(servers []*rig.Server, outcomes []outcome, queries [][]string) error {
+	passes, totals := make([][]time.Duration, len(servers)), make([][]int64, len(servers))
+	for started := time.Now(); len(passes[0]) < 3 || time.Since(started) < *duration*time.Duration(len(servers)); {
+		for i, s := range servers {
+			asked := time.Now()
+			totals[i] = totals[i][:0]
+			for _, query := range queries {
+				reply, err := s.Do(query...)
+				if err != nil {
+					return fmt.Errorf("%s: %q: %w", s.Name, query, err)
+				}
+				totals[i] = append(totals[i], reply.At(0).Int)
 			}
-			totals[i] = reply.At(0).Int
+			passes[i] = append(passes[i], time.Since(asked))
 		}
-		passes = append(passes, time.Since(asked))
 	}
-	slices.Sort(passes)
-	o.micros, o.totals = append(o.micros, passes[len(passes)/2].Seconds()*1e6/float64(len(queries))), append(o.totals, totals)
+	for i := range outcomes {
+		slices.Sort(passes[i])
+		o, median := &outcomes[i], passes[i][len(passes[i])/2]
+		o.micros, o.totals = append(o.micros, median.Seconds()*1e6/float64(len(queries))), append(o.totals, totals[i])
+	}
 	return nil
 }
 
