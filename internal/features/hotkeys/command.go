@@ -182,14 +182,14 @@ func (t *tracker) get(c *engine.Call) error {
 		{sampled, "sampled-commands-selected-slots-us", number(sum.sampled.shown(cpuNanos))},
 		{bySlot, "all-commands-selected-slots-us", number(sum.selected.shown(cpuNanos))},
 		{true, "all-commands-all-slots-us", number(sum.all.shown(cpuNanos))},
-		{sampled, "net-bytes-sampled-commands-selected-slots", number(sum.sampled[netBytes])},
-		{bySlot, "net-bytes-all-commands-selected-slots", number(sum.selected[netBytes])},
-		{true, "net-bytes-all-commands-all-slots", number(sum.all[netBytes])},
+		{sampled, "net-bytes-sampled-commands-selected-slots", number(sum.sampled.bytes)},
+		{bySlot, "net-bytes-all-commands-selected-slots", number(sum.selected.bytes)},
+		{true, "net-bytes-all-commands-all-slots", number(sum.all.bytes)},
 		{true, "collection-start-time-unix-ms", number(s.began.at)},
 		{true, "collection-duration-ms", number(until.at - s.began.at)},
 		{cpu, "total-cpu-time-user-ms", number(until.user - s.began.user)},
 		{cpu, "total-cpu-time-sys-ms", number(until.system - s.began.system)},
-		{net, "total-net-bytes", number(sum.all[netBytes])},
+		{net, "total-net-bytes", number(sum.all.bytes)},
 		{cpu, "by-cpu-time-us", func() { s.writeTop(c, keys, cpuNanos) }},
 		{net, "by-net-bytes", func() { s.writeTop(c, keys, netBytes) }},
 	}, func(f field) bool { return !f.shown })
@@ -205,9 +205,9 @@ func (t *tracker) get(c *engine.Call) error {
 // shown is a cost in microseconds or bytes.
 func (c costs) shown(m metric) int64 {
 	if m == cpuNanos {
-		return (c[m] + 999) / 1000
+		return (c.nanos + 999) / 1000
 	}
-	return c[m]
+	return c.bytes
 }
 
 func (s *survey) writeSlots(c *engine.Call) {
@@ -224,7 +224,7 @@ func (s *survey) writeSlots(c *engine.Call) {
 
 func (s *survey) writeTop(c *engine.Call, keys map[string]costs, m metric) {
 	top := topk.First(slices.Collect(maps.Keys(keys)), s.count, func(a, b string) int {
-		return cmp.Or(cmp.Compare(keys[b][m], keys[a][m]), cmp.Compare(a, b))
+		return cmp.Or(cmp.Compare(keys[b].of(m), keys[a].of(m)), cmp.Compare(a, b))
 	})
 	c.Reply.Array(2 * len(top))
 	for _, name := range top {

@@ -106,7 +106,7 @@ func (l *lane) sample(command *engine.Cost, cost costs) {
 	l.sampled.add(cost)
 	keys := command.Keys()
 	if keys > 1 {
-		cost = costs{cost[cpuNanos] / int64(keys), cost[netBytes] / int64(keys)}
+		cost = costs{cost.nanos / int64(keys), cost.bytes / int64(keys)}
 	}
 	for n := range keys {
 		l.keys.add(command.KeyHash(n), command.KeyName(n), cost)

@@ -34,16 +34,16 @@ func countFound(t *testing.T, seed uint64, hotKeys int) (near int) {
 		}
 		keys.add(murmur.Sum64([]byte(name), seed), []byte(name), cost)
 		if strings.HasPrefix(name, "hot") {
-			truth[name] = costs{truth[name][cpuNanos] + cost[cpuNanos], truth[name][netBytes] + cost[netBytes]}
+			truth[name] = costs{truth[name].nanos + cost.nanos, truth[name].bytes + cost.bytes}
 		}
 	}
 	found := map[string]costs{}
 	keys.addTo(found)
 	for name, cost := range found {
-		if limit := max(truth[name][cpuNanos], 100); cost[cpuNanos] > limit {
-			t.Errorf("%s is said to cost %d, of %d", name, cost[cpuNanos], limit)
+		if limit := max(truth[name].nanos, 100); cost.nanos > limit {
+			t.Errorf("%s is said to cost %d, of %d", name, cost.nanos, limit)
 		}
-		if want, hot := truth[name]; hot && name != "hot once" && cost[cpuNanos] > want[cpuNanos]/2 {
+		if want, hot := truth[name]; hot && name != "hot once" && cost.nanos > want.nanos/2 {
 			near++
 		}
 	}

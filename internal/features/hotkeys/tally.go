@@ -11,11 +11,19 @@ const (
 	metrics
 )
 
-type costs [metrics]int64
+// costs is no array, as Go would keep that out of registers.
+type costs struct{ nanos, bytes int64 }
+
+func (c costs) of(m metric) int64 {
+	if m == cpuNanos {
+		return c.nanos
+	}
+	return c.bytes
+}
 
 func (c *costs) add(other costs) {
-	c[cpuNanos] += other[cpuNanos]
-	c[netBytes] += other[netBytes]
+	c.nanos += other.nanos
+	c.bytes += other.bytes
 }
 
 const (
@@ -52,13 +60,13 @@ func (t *tally) add(hash uint64, name []byte, cost costs) {
 	b := &t.buckets[i]
 	for way, held := range &t.tags[i] {
 		if held == tag {
-			b.claims[way] += cost[ownerOf(way)]
+			b.claims[way] += cost.of(ownerOf(way))
 			b.spent[way].add(cost)
 			return
 		}
 	}
 	weight := int64(1)
-	if cost[cpuNanos] < cheapNanos && cost[netBytes] < cheapBytes && t.tags[i][0] != 0 && t.tags[i][1] != 0 {
+	if cost.nanos < cheapNanos && cost.bytes < cheapBytes && t.tags[i][0] != 0 && t.tags[i][1] != 0 {
 		if t.passes--; t.passes >= 0 {
 			return
 		}
@@ -71,8 +79,8 @@ func (t *tally) contest(i uint64, tag uint32, name []byte, cost costs, weight in
 	b := &t.buckets[i]
 	for m := range metrics {
 		way := 2*int(m) + int(uint64(b.claims[2*m+1]-b.claims[2*m])>>63)
-		b.claims[way] += weight * cost[m]
-		if t.below(b.claims[way]) < weight*cost[m] {
+		b.claims[way] += weight * cost.of(m)
+		if t.below(b.claims[way]) < weight*cost.of(m) {
 			t.tags[i][way], b.spent[way] = tag, cost
 			t.names[i][way] = append(t.names[i][way][:0], name[:min(len(name), maxNameBytes)]...)
 			return
