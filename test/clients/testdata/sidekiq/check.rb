@@ -4,6 +4,8 @@ require_relative "jobs"
 require "sidekiq/api"
 require "timeout"
 
+Encoding.default_external = Encoding::UTF_8 # Replies would otherwise take the locale's.
+
 def expect(got, want)
   raise "got #{got.inspect}, want #{want.inspect}" unless got == want
 end
