@@ -27,6 +27,7 @@ type conn struct {
 	runnable     bool // the session has work, even if nothing more arrives
 	readsInStep  bool // where the worker can be relieved
 	starved      bool // of a buffer; the next turn reads in its step, where a cache may evict for one
+	timeoutDue   bool // the sweep had found it idle before this turn's read
 	// A connection ends in this order. It may skip the first.
 	inputEnded, ending, sessionClosed bool
 
@@ -173,7 +174,8 @@ func (c *conn) takeInput() {
 	if c.news&crowded != 0 && c.limits.droppableBytes.Load() > 0 {
 		c.dropRequest()
 	}
-	if c.patient && c.limits.timedOutAt.Load() != 0 {
+	c.timeoutDue = c.limits.timedOutAt.Load() != 0
+	if c.patient && c.timeoutDue {
 		c.news |= readable // The socket does not report a trickle.
 	}
 	c.ending = c.ending || c.aborted.Load()

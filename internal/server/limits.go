@@ -345,8 +345,9 @@ func (c *conn) checkQuiet(now time.Time, timeout time.Duration) {
 	}
 }
 
+// checkIdleTimeout leaves a timeout that came after this turn's read to the next turn, which looks for a trickle first.
 func (c *conn) checkIdleTimeout() {
-	if c.limits.timedOutAt.Load() == 0 {
+	if !c.timeoutDue {
 		return
 	}
 	s := c.session

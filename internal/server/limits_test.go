@@ -233,13 +233,16 @@ func TestTimeoutSparesASlowUpload(t *testing.T) {
 		return bytes
 	}
 	eventually(t, "the start of the request", func() bool { return waiting() > 0 })
-	s.sweep(now)
-	s.sweep(now)
-	time.Sleep(20 * time.Millisecond) // for the turn that those cause
 	before := waiting()
 	send(megabyte[:100])
-	s.sweep(now.Add(time.Hour))
-	eventually(t, "the trickle to be read", func() bool { return waiting() > before })
+	eventually(t, "the trickle to be read", func() bool {
+		if waiting() > before {
+			return true
+		}
+		now = now.Add(time.Hour)
+		s.sweep(now)
+		return false
+	})
 	send(megabyte[100:] + "\r\n")
 	if reply, err := v.Receive(); err != nil || reply.Text != "OK" {
 		t.Fatal(reply, err)
