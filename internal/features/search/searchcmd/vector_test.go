@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/redstartdb/redstart/internal/base/vector"
@@ -87,6 +88,8 @@ func TestNearestBesideWrites(t *testing.T) {
 		reply := c.send([]string{"FT.SEARCH", "i", text, "PARAMS", "2", "q", blobOf(vector.Float32, query...), "NOCONTENT", "DIALECT", "2"})[0]
 		return strings.Fields(strings.Trim(show(reply), "[]"))[1:]
 	}
+	// A scan must find every write at once. A walk of the graph may miss a point of a tiny cluster.
+	var missed atomic.Int32
 	var wg sync.WaitGroup
 	for writer := range 3 {
 		c, points := dial(t, n.server.Addr()), source.Take(1200)
@@ -94,13 +97,21 @@ func TestNearestBesideWrites(t *testing.T) {
 			for i, point := range points {
 				key := fmt.Sprint(writer, ":", i%800)
 				c.send([]string{"HSET", key, "v", blobOf(vector.Float32, point...), "n", "0"}, []string{"HSET", key, "n", strconv.Itoa(i % 100)})
-				if i%10 == 0 && !slices.Contains(nearest(c, point, "*", "EF_RUNTIME 100"), key) {
-					t.Errorf("%s is not found by its own vector", key)
+				if i%10 != 0 {
+					continue
+				}
+				if !slices.Contains(nearest(c, point, "*", "EF_RUNTIME 100"), key) {
+					missed.Add(1)
+				}
+				if !slices.Contains(nearest(c, point, "@n:[0 99]", "HYBRID_POLICY ADHOC_BF"), key) {
+					t.Errorf("a scan does not find %s by its own vector", key)
 				}
 			}
 		})
 	}
-	wg.Wait()
+	if wg.Wait(); missed.Load() > 3 {
+		t.Errorf("%d of 360 walks do not find a document by its own vector", missed.Load())
+	}
 	for _, filter := range []string{"@n:[0 99]", "@n:[0 49]", "@n:[7 7]"} {
 		found := 0
 		for _, query := range source.Take(20) {
