@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/redstartdb/redstart"
+	"github.com/redstartdb/redstart/internal/base/pace"
 	"github.com/redstartdb/redstart/internal/protocol/client"
 )
 
@@ -116,7 +117,8 @@ func TestCloseFreesEverything(t *testing.T) {
 		check(t, s.Close())
 		check(t, conn.Close())
 	}
-	cycle(0) // The first maps the arena that all servers share.
+	cycle(0)     // The first maps the arena that all servers share.
+	pace.Yield() // They share its pipe too, which any of them may be the first to need.
 	before := measureHoldings(t)
 	for i := range *starts {
 		cycle(i)
