@@ -51,6 +51,7 @@ type Engine struct {
 	guards       atomic.Pointer[guardList]
 	observers    atomic.Pointer[observerLists]
 	expiryHolds  atomic.Int32
+	cuts         atomic.Int32
 	activeExpiry atomic.Bool
 	relaying     atomic.Bool
 	slowNanos    atomic.Int64

@@ -35,8 +35,14 @@ func (e *Engine) WalkShards(pacer *pace.Pacer, step func(*Call, keyspace.ShardID
 // ObserveCut has every writer show its keys to a Cut first, until end is called, which also ends the Cut. Both need the gate exclusively.
 func (e *Engine) ObserveCut(cut *keyspace.Cut) (end func()) {
 	unobserve := e.Observe(&Observer{Changing: func(k *Key) { cut.WillChange(k.DB, &k.Cell) }})
+	e.cuts.Add(1)
 	return func() {
 		unobserve()
 		cut.End()
+		e.Memory.Discarded(e.Memory.QueueBytes()) // Its reader's buffers, or enough of them to be worth a collection.
+		e.cuts.Add(-1)
 	}
 }
+
+// IsCopying reports whether a snapshot or a move of slots is reading a Cut, and so holds buffers that it will give up.
+func (e *Engine) IsCopying() bool { return e.cuts.Load() > 0 }

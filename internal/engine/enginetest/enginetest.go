@@ -11,6 +11,7 @@ import (
 
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/protocol/outbox"
 	"github.com/redstartdb/redstart/internal/protocol/resp"
 	"github.com/redstartdb/redstart/internal/storage/apply"
 )
@@ -122,6 +123,18 @@ func (e *Engine) Client() Client { return NewClient(e.t, e.Engine) }
 func NewClient(t testing.TB, e *engine.Engine) Client {
 	s := e.NewSession()
 	s.Link = link{}
+	t.Cleanup(s.Close)
+	return Client{s, t}
+}
+
+// A socket is for a client that is sent no pushes.
+type socket struct{ outbox.Socket }
+
+func (socket) Abort() {}
+
+// Connect is NewClient for one that the engine lists, and may delay. A delayed command must be sent again.
+func Connect(t testing.TB, e *engine.Engine) Client {
+	s := e.Connect(link{}, socket{})
 	t.Cleanup(s.Close)
 	return Client{s, t}
 }

@@ -40,6 +40,9 @@ func (l *Limiter) makeRoom(c *engine.Call, m *limits) error {
 		if missing == 0 {
 			return err
 		}
+		if waits := wanted > 0 || c.Flags.Has(engine.DenyOOM); waits && m.isCache() && c.Session.Out != nil && l.awaitsCopy(missing) {
+			return l.resident.delay()
+		}
 		if !cache || missing > l.pool.Held() {
 			c.Session.OutOfMemory = wanted == 0 || !l.engine.Memory.HasRoom(sysmem.Data)
 			return nil
@@ -47,6 +50,11 @@ func (l *Limiter) makeRoom(c *engine.Call, m *limits) error {
 		end = l.evictMore(c, m, missing)
 	}
 	return l.admitWhileHeld(c, wanted)
+}
+
+// awaitsCopy reports whether a cache that has too little left to evict may yet get the room when a copy ends.
+func (l *Limiter) awaitsCopy(missing int64) bool {
+	return missing > l.pool.Live() && l.engine.IsCopying()
 }
 
 // evictMore evicts that much, whatever the target. Its steps are large enough to be worth a compaction soon.
@@ -81,7 +89,7 @@ func (l *Limiter) evictForInput(bytes int64) (admitted bool) {
 			return true
 		}
 		end, missing := exhausted, bytes-e.Memory.Room(sysmem.Brief)
-		if l.resident.isComingBack(missing) {
+		if l.resident.isComingBack(missing) || l.awaitsCopy(missing) {
 			time.Sleep(time.Millisecond)
 			continue
 		}

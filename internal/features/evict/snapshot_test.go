@@ -7,6 +7,7 @@ import (
 
 	"github.com/redstartdb/redstart/internal/base/table"
 	"github.com/redstartdb/redstart/internal/engine"
+	"github.com/redstartdb/redstart/internal/engine/enginetest"
 	"github.com/redstartdb/redstart/internal/keyspace"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
 )
@@ -83,4 +84,18 @@ func TestAtTheResidentLimitACacheWaitsForASnapshot(t *testing.T) {
 		t.Error("the request was refused")
 	}
 	c.expectKeys(50, 200)
+}
+
+// The snapshot's buffers take more than the cache could evict.
+func TestACacheWaitsForASnapshotRatherThanRefuseALargeWrite(t *testing.T) {
+	c := start(t, "--maxmemory-policy", "allkeys-random")
+	c.limitTo(60 * megabyte)
+	c.all(10, "SETRANGE # 200000 x", ":")
+	end, writer := c.beginSnapshot(), enginetest.Connect(t, c.Engine)
+	endCrowd := c.crowd()
+	writer.Expect("SETRANGE new 8000000 x", "")
+	endCrowd()
+	end()
+	c.Engine.System(engine.WholeKeyspace, func(*engine.Call) { c.Engine.ResumePostponed() })
+	writer.Expect("SETRANGE new 8000000 x", ":8000001")
 }

@@ -5,14 +5,16 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"github.com/redstartdb/redstart/internal/base/mem"
 )
 
 // A backlog is what has been saved and not written. It is in blocks, as growing one buffer would hold up a writer for milliseconds.
 type backlog struct {
-	mu            sync.Mutex
-	blocks, spare [][]byte
-	bytes         atomic.Int64
-	refused       atomic.Bool // a write has been postponed
+	mu      sync.Mutex
+	blocks  [][]byte
+	bytes   atomic.Int64
+	refused atomic.Bool // a write has been postponed
 
 	// admit is asked for memory beyond maxUnaskedBytes, which only writes that cannot be postponed lead to.
 	admit func(bytes int64) bool
@@ -40,20 +42,12 @@ func (b *backlog) add(piece []byte) {
 	b.bytes.Add(int64(len(piece)))
 	for len(piece) > 0 {
 		if len(b.blocks) == 0 || len(b.blocks[len(b.blocks)-1]) == writeBytes {
-			b.blocks = append(b.blocks, b.emptyBlock())
+			b.blocks = append(b.blocks, mem.Borrow(writeBytes))
 		}
 		last := &b.blocks[len(b.blocks)-1]
 		n := min(len(piece), writeBytes-len(*last))
 		*last, piece = append(*last, piece[:n]...), piece[n:]
 	}
-}
-
-func (b *backlog) emptyBlock() (block []byte) {
-	if len(b.spare) == 0 {
-		return make([]byte, 0, writeBytes)
-	}
-	block, b.spare = b.spare[len(b.spare)-1], b.spare[:len(b.spare)-1]
-	return block
 }
 
 // writeOldest removes a block, of which there must be one, and passes it to write.
@@ -64,9 +58,7 @@ func (b *backlog) writeOldest(write func([]byte)) {
 	b.bytes.Add(-int64(len(block)))
 	b.mu.Unlock()
 	write(block)
-	b.mu.Lock()
-	b.spare = append(b.spare, block[:0])
-	b.mu.Unlock()
+	mem.Return(block)
 }
 
 func (b *backlog) isFull() bool {
