@@ -56,9 +56,9 @@ func BytesOnGoHeap() (bytes int64) {
 	return bytes
 }
 
-// Occupancy returns the memory that the arena takes if all that is allocated
-// has been written, and the size of an allocation that it surely has a place for.
-func Occupancy() (occupied, largest int64) {
+// Occupancy returns the memory that the arena takes if all that is allocated has been written, the part
+// of that which is free and not yet given back, and the size of an allocation that it surely has a place for.
+func Occupancy() (occupied, free, largest int64) {
 	a := &arena
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -71,5 +71,5 @@ func Occupancy() (occupied, largest int64) {
 		}
 	}
 	bookkeeping := int64(a.frontier)*int64(SizeOf[spanID]()+1) + int64(a.spanCount)*int64(SizeOf[span]())
-	return int64(a.frontier-a.freePages[cleanRun])<<pageShift + bookkeeping, int64(pages) << pageShift
+	return int64(a.frontier-a.freePages[cleanRun])<<pageShift + bookkeeping, int64(a.freePages[dirtyRun]) << pageShift, int64(pages) << pageShift
 }

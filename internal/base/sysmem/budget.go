@@ -119,6 +119,9 @@ func (b *Budget) Room(use Use) int64 {
 	return r.room(use, grown) - b.promised.Load()
 }
 
+// Freeable is how much Room would grow if all data were deleted. Like Room, it still counts what has been freed since the last Reading.
+func (b *Budget) Freeable() int64 { return max(b.Last().freeable, b.pool.Held()) }
+
 // A refusal is the last time that HasRoom found none.
 type refusal struct {
 	at   time.Time

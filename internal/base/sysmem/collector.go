@@ -76,6 +76,7 @@ func (b *Budget) MakeRoom(use Use, bytes int64) {
 	c.used = b.pool.Used()
 	Collect()
 	c.restUntil = time.Now().Add(restFactor * time.Since(start))
+	mem.ReleaseAll() // Others have gone on freeing.
 	c.leastGo, c.vainBytes = b.Measure().goBytes, math.MaxInt64
 	if bytes > b.Room(use) {
 		c.vainBytes = bytes

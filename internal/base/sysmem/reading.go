@@ -15,6 +15,7 @@ type Reading struct {
 	Data int64
 
 	taken, used     int64 // by the pool
+	freeable        int64 // the pool's pages, and free ones
 	goBytes, goLive int64 // all that Go's runtime holds; what its last collection found in use
 	garbage         int64 // the part of goBytes that a collection may free
 	collections     int64 // that Go has begun by itself
@@ -24,7 +25,8 @@ type Reading struct {
 
 func read(pool *mem.Pool, limit int64) *Reading {
 	r := &Reading{Limit: limit, taken: pool.Taken(), used: pool.Used()}
-	r.Data, r.arenaRoom = mem.Occupancy()
+	r.Data, r.freeable, r.arenaRoom = mem.Occupancy()
+	r.freeable += pool.Held()
 	samples := []metrics.Sample{
 		{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"},
 		{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/memory/classes/heap/free:bytes"}, {Name: "/gc/heap/live:bytes"},

@@ -43,7 +43,7 @@ func (l *Limiter) makeRoom(c *engine.Call, m *limits) error {
 		if waits := wanted > 0 || c.Flags.Has(engine.DenyOOM); waits && m.isCache() && c.Session.Out != nil && l.awaitsCopy(missing) {
 			return l.resident.delay()
 		}
-		if !cache || missing > l.pool.Held() {
+		if !cache || missing > l.engine.Memory.Freeable() {
 			c.Session.OutOfMemory = wanted == 0 || !l.engine.Memory.HasRoom(sysmem.Data)
 			return nil
 		}
@@ -93,7 +93,7 @@ func (l *Limiter) evictForInput(bytes int64) (admitted bool) {
 			time.Sleep(time.Millisecond)
 			continue
 		}
-		if missing <= l.pool.Held() {
+		if missing <= e.Memory.Freeable() {
 			e.System(engine.ShardByShard, func(c *engine.Call) { end = l.evictMore(c, m, max(missing, 1)) })
 		}
 		if end == held && e.AdmitWrite(0) == engine.ErrDelayed {
