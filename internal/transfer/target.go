@@ -31,6 +31,9 @@ func (c *conn) holdings() (h holdings, err error) {
 	if h.info["group_role"] != "" && h.info["group_leader"] == "" || h.info["loading"] == "1" {
 		return h, passing{errors.New("it has no leader, or is loading its data")}
 	}
+	if h.followsMaster() {
+		return h, nil // Its data is not its own, and a group refuses to count a copy that is not whole.
+	}
 	for _, keys := range h.databases() {
 		h.keys += keys
 	}

@@ -47,3 +47,14 @@ func testMoveWithoutRoom(r rig) {
 	r.run(member, "move-in", old.Addr, "--take-over")
 	r.expect(member, "DBSIZE", fmt.Sprint(keys+1))
 }
+
+// A group refuses reads while it holds a part of the copy.
+func testMoveAfterStop(r rig) {
+	old := r.start("--appendonly", "no", "--save", "", "--rdbcompression", "no")
+	r.do(old.Addr, "SET big "+strings.Repeat("x", 40_000_000))
+	member := r.group(1, "--max-resident-memory", "64mb").Leader().Addr
+	r.refused("it has stopped following", member, "move-in", old.Addr)
+	r.do(member, "CONFIG SET max-resident-memory 1gb")
+	r.run(member, "move-in", old.Addr, "--take-over")
+	r.expect(member, "STRLEN big", "40000000")
+}

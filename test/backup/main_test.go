@@ -39,6 +39,7 @@ func TestBackup(t *testing.T) {
 		"SearchState":      testSearchState,
 		"WithoutSearch":    testWithoutSearch,
 		"MoveIntoItself":   testMoveIntoItself,
+		"MoveAfterStop":    testMoveAfterStop,
 		"MoveWithoutRoom":  testMoveWithoutRoom,
 		"Precheck":         testPrecheck,
 	} {
