@@ -13,8 +13,10 @@ type Batch struct {
 	matcher *Matcher
 	part    int
 	set     roaring.View
-	docs    []uint16
 	room    *level
+	// listed is all of the set or, as a limit often wants no more, what fits in first.
+	listed []uint16
+	first  [16]uint16
 }
 
 // Batches yields all matches, in the order of the documents.
@@ -24,7 +26,7 @@ func (m *Matcher) Batches(yield func(*Batch) bool) {
 		if part >= m.countedParts {
 			m.countedParts, m.countedDocs = part+1, m.countedDocs+set.Len
 		}
-		b = Batch{m, part, set, room.list(set), room}
+		b = Batch{matcher: m, part: part, set: set, room: room}
 		depth := m.view.depth
 		more := yield(&b)
 		m.view.depth = depth // Its columns have taken a level each.
@@ -33,14 +35,34 @@ func (m *Matcher) Batches(yield func(*Batch) bool) {
 }
 
 // Len is the number of documents.
-func (b *Batch) Len() int { return len(b.docs) }
+func (b *Batch) Len() int { return b.set.Len }
 
 // Doc returns one of them.
-func (b *Batch) Doc(i int) Doc { return docOf(b.part, b.docs[i]) }
+func (b *Batch) Doc(i int) Doc {
+	switch {
+	case i < len(b.listed):
+	case i < len(b.first) && b.set.Bits != nil:
+		b.listed = b.first[:0]
+		b.set.Each(0, func(id int64) bool {
+			b.listed = append(b.listed, uint16(id))
+			return len(b.listed) < len(b.first)
+		})
+	default:
+		b.docs()
+	}
+	return docOf(b.part, b.listed[i])
+}
+
+func (b *Batch) docs() []uint16 {
+	if len(b.listed) < b.set.Len {
+		b.listed = b.room.list(b.set)
+	}
+	return b.listed
+}
 
 // Scores returns that of each document.
 func (b *Batch) Scores(how Scoring) []float64 {
-	scores := b.matcher.scores(how, b.part, b.set, b.docs, b.room)
+	scores := b.matcher.scores(how, b.part, b.set, b.docs(), b.room)
 	for i := 0; i < len(scores) && how.Scorer == BM25StdNorm; i++ {
 		scores[i] = normalized(scores[i], b.matcher.bestScore())
 	}
@@ -51,7 +73,7 @@ func (b *Batch) Scores(how Scoring) []float64 {
 func (b *Batch) Numbers(field int) []float64 {
 	v := b.matcher.view
 	f, room := &v.fields[field], v.push()
-	room.scores = v.parts[b.part].Numbers[f.numbers].Values(room.scores, b.docs, math.NaN())
+	room.scores = v.parts[b.part].Numbers[f.numbers].Values(room.scores, b.docs(), math.NaN())
 	b.eachExpired(f, func(i int) { room.scores[i] = math.NaN() })
 	return room.scores
 }
@@ -69,7 +91,7 @@ func (b *Batch) Codes(field int) (codes []uint32, n int, ok bool) {
 		return nil, 0, false
 	}
 	room := v.push()
-	room.codes = segment.Gather(room.codes, column, b.docs)
+	room.codes = segment.Gather(room.codes, column, b.docs())
 	b.eachExpired(f, func(i int) { room.codes[i] = 0 })
 	return room.codes, int(column.MaxCode) + 1, true
 }
@@ -90,8 +112,8 @@ func (p *part) columnOf(f *field) *segment.Column {
 func (b *Batch) eachExpired(f *field, visit func(i int)) {
 	v := b.matcher.view
 	expired := v.parts[b.part].expired(f.deadlines, v.now)
-	for i := 0; i < len(b.docs) && expired.Len > 0; i++ {
-		if expired.Has(b.docs[i]) {
+	for i := 0; i < b.Len() && expired.Len > 0; i++ {
+		if expired.Has(b.docs()[i]) {
 			visit(i)
 		}
 	}

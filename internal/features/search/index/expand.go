@@ -69,12 +69,12 @@ func (v *View) scan(d *segment.Dictionary, p pattern, visit func(*segment.Cursor
 
 // skipPast moves the cursor past the keys that have a prefix.
 func (v *View) skipPast(d *segment.Dictionary, prefix []byte) (more bool) {
-	const steps = 8 // that cost as much as a search
 	v.text = append(v.text[:0], prefix...)
-	for range steps {
-		if more = v.cursor.Next(); !more || !bytes.HasPrefix(v.cursor.Key, v.text) {
-			return more
+	if !v.cursor.IsFarFromEndOf(v.text) {
+		for more = true; more && bytes.HasPrefix(v.cursor.Key, v.text); {
+			more = v.cursor.Next()
 		}
+		return more
 	}
 	for len(v.text) > 0 && v.text[len(v.text)-1] == math.MaxUint8 {
 		v.text = v.text[:len(v.text)-1]

@@ -51,18 +51,26 @@ var allRows = func() (rows [batchRows]int32) {
 // A cachedChunk asks for each column once.
 type cachedChunk struct {
 	Chunk
-	columns map[Input]*Column // nil for one that it lacks
+	bySlot []cachedColumn
 }
 
-func (c *cachedChunk) column(in Input) *Column {
-	column, asked := c.columns[in]
-	if !asked {
-		if whole, ok := c.Column(in); ok {
-			column = &whole
-		}
-		c.columns[in] = column
+type cachedColumn struct {
+	asked  bool
+	column *Column // nil for one that it lacks
+}
+
+func (c *cachedChunk) column(slot int, in Input) *Column {
+	if slot >= len(c.bySlot) {
+		c.bySlot = append(c.bySlot, make([]cachedColumn, slot+1-len(c.bySlot))...)
 	}
-	return column
+	cached := &c.bySlot[slot]
+	if !cached.asked {
+		if whole, ok := c.Column(in); ok {
+			cached.column = new(whole)
+		}
+		cached.asked = true
+	}
+	return cached.column
 }
 
 // A stage is an operator at work.
@@ -134,10 +142,10 @@ func (r *run) drive(operators []operator, last stage, profile *[]StepProfile) (t
 }
 
 func (r *run) feed(first stage) (count int, err error) {
-	chunk := &cachedChunk{columns: map[Input]*Column{}}
+	chunk := new(cachedChunk)
 	b := &batch{chunk: chunk}
 	for chunk.Chunk = range r.source.Chunks {
-		clear(chunk.columns)
+		clear(chunk.bySlot)
 		size := chunk.Len()
 		for b.offset = 0; b.offset < size; b.offset += batchRows {
 			b.size = min(batchRows, size-b.offset)

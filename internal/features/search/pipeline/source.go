@@ -173,7 +173,7 @@ func NewTexts(budget Budget) *Texts { return &Texts{meter: &meter{budget: budget
 // Keep returns a copy of some bytes as a value. If there is no memory for that, the run fails.
 func (t *Texts) Keep(text []byte) Value {
 	if cap(t.free)-len(t.free) < len(text) {
-		size := max(len(text), 2*cap(t.free), 1024)
+		size := max(len(text), 2*cap(t.free), 256)
 		if !t.meter.reserve(size) {
 			return Value{}
 		}

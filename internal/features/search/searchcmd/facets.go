@@ -24,7 +24,7 @@ func (h *handlers) facetCommands() []*engine.Command {
 		Summary: "Counts the documents that match a query by each value of several fields.", Complexity: "That of FT.SEARCH, and O(M) a field for M matches",
 	}, {
 		Name: "ft.tagvals", Arity: 3, Flags: reads, Run: h.tagValues, Syntax: "index field",
-		Summary: "Returns the distinct tags of a field.", Complexity: "O(N log N) for N tags",
+		Summary: "Returns the distinct tags of a field.", Complexity: "O(N) for N tags",
 	}}
 }
 
@@ -223,12 +223,12 @@ func (h *handlers) tagValues(c *engine.Call) error {
 		return fault.Attribute.Errorf("Not a tag field")
 	}
 	return x.Read(c, index.Options{}, func(v *index.View) error {
-		counts, _ := v.Match(tree.New(tree.All)).Facets([]index.Facet{{Field: field}})
-		slices.SortFunc(counts[0], byValue)
-		c.Reply.Set(len(counts[0]))
-		for _, count := range counts[0] {
-			c.Reply.String(count.Value.Text)
-		}
+		start, count := c.Reply.Mark(), 0
+		v.Tags(field, func(tag []byte) {
+			c.Reply.Bulk(tag)
+			count++
+		})
+		c.Reply.SetAt(start, count)
 		return nil
 	})
 }

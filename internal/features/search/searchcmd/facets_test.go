@@ -21,6 +21,8 @@ func TestFacets(t *testing.T) {
 		FT.FACETS i * FIELDS 1 price BUCKETS price 2 1 1 => SEARCH_PARSE_ARGS BUCKETS takes from 2 to 4096 numbers, each above the last
 		FT.FACETS i * FIELDS 0 LIMIT 1 => SEARCH_PARSE_ARGS FT.FACETS needs FIELDS and at least one field
 		FT.TAGVALS i colour => [blue red]
+		FT.CREATE j ON JSON SCHEMA $.brand AS brand TAG SORTABLE NOINDEX => OK
+		FT.TAGVALS j brand => []
 		FT.TAGVALS i price => SEARCH_ATTR_BAD Not a tag field`)
 }
 

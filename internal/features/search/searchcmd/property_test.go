@@ -2,6 +2,7 @@ package searchcmd_test
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -35,16 +36,31 @@ func TestQueriesAgreeWithAScan(t *testing.T) {
 			n.do("FT.DROPINDEX i " + g.oneOf("/DD"))
 			n.do(createIndex)
 		case 8, 9, 10:
-			n.do("FT.TAGVALS i t")
+			n.compareTags()
 			n.millis.Add(-15)
 		case 11, 12, 13, 14, 15:
-			n.do("FT.TAGVALS i t") // What this hides is then written to.
+			n.compareTags() // What this hides is then written to.
 			continue
 		}
 		seen += n.compare(g, 2)
 	}
 	if seen < 4000 {
 		t.Errorf("only %d records were compared", seen)
+	}
+}
+
+// compareTags holds FT.TAGVALS to FT.FACETS, which compare holds to the model.
+func (n *node) compareTags() {
+	n.t.Helper()
+	for _, field := range []string{"t", "u"} {
+		var want []string
+		for count := range slices.Chunk(n.do("FT.FACETS i * FIELDS 1 "+field+" LIMIT 10000").At(3).At(1).Elems, 2) {
+			want = append(want, count[0].Text)
+		}
+		slices.Sort(want)
+		if got := n.do("FT.TAGVALS i " + field).Strings(); !slices.Equal(got, want) {
+			n.t.Fatalf("%s has the tags %q, want %q", field, got, want)
+		}
 	}
 }
 

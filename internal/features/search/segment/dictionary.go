@@ -185,6 +185,12 @@ func (c *Cursor) Seek(d *Dictionary, key []byte) bool {
 	return false
 }
 
+// IsFarFromEndOf reports whether the keys with a prefix go on beyond the Cursor's run, so that Seek passes them sooner than Next.
+func (c *Cursor) IsFarFromEndOf(prefix []byte) bool {
+	d, next := c.dictionary, c.Ordinal/runLen+1
+	return next < len(d.runs) && bytes.HasPrefix(d.firstKeyOf(&d.runs[next]), prefix)
+}
+
 func (d *Dictionary) firstKeyOf(r *run) []byte {
 	size, at := uvarint(d.keys, int(r.keys)+1)
 	return d.keys[at : at+size]
@@ -266,6 +272,24 @@ func (u *union) compare(a, b *Cursor) int {
 		return bytes.Compare(a.Payload, b.Payload)
 	}
 	return order
+}
+
+// EachKey visits the entries of some dictionaries in order, with the number of the dictionary. Once visit has taken
+// an entry, others with its key are left out. It ends when goOn, which it asks now and then, says no.
+func EachKey(dictionaries []*Dictionary, goOn func() bool, visit func(dictionary int, c *Cursor) (taken bool)) {
+	const checkEntries = 256
+	var last []byte
+	anyTaken := false
+	for u, n := newUnion(dictionaries, false), 1; u.next() != nil && (n%checkEntries != 0 || goOn()); n++ {
+		for _, i := range u.here {
+			if c := &u.cursors[i]; anyTaken && bytes.Equal(c.Key, last) {
+				break
+			} else if visit(i, c) {
+				last, anyTaken = append(last[:0], c.Key...), true
+				break
+			}
+		}
+	}
 }
 
 // CountKeys returns how many different keys some dictionaries have. It calls pause now and then.
