@@ -20,6 +20,10 @@ func (l *Limiter) makeRoom(c *engine.Call, m *limits) error {
 	if !c.Flags.Has(engine.Write) && !mayAddData(c) && (!m.policy.evicts() || l.lastHunt.Load() != huntMaySucceed) {
 		return nil // A read that could evict nothing takes no lock.
 	}
+	if m.ceiling > 0 && m.policy.evicts() && (c.Flags.Has(engine.Write) || mayAddData(c)) {
+		const leewayBytes = 1 << 20                // for what others add before the command runs
+		l.evict(c, m, m.ceiling-leewayBytes, true) // Above the ceiling, even a write that is not DenyOOM may be refused.
+	}
 	wanted := int64(c.Wanted())
 	if wanted > m.target {
 		wanted = 0 // No eviction would be enough.

@@ -86,6 +86,22 @@ func TestAtTheResidentLimitACacheWaitsForASnapshot(t *testing.T) {
 	c.expectKeys(50, 200)
 }
 
+// What a snapshot has kept counts again from its end until it is freed, which can take the data far past maxmemory at once.
+func TestACacheThatIsFarOverMaxMemoryEvictsForAnyWrite(t *testing.T) {
+	for write, want := range map[string]string{
+		"XREADGROUP GROUP g new STREAMS s >": "*-1",
+		"RENAME s longer":                    "+OK",
+		"MULTI; SET k v; EXEC":               "+OK +QUEUED *1 +OK",
+	} {
+		c := start(t, "--maxmemory", "4mb", "--maxmemory-policy", "volatile-lru")
+		c.Expect("XGROUP CREATE s g $ MKSTREAM", "+OK")
+		c.Engine.Keyspace.Pool.Retain(12 * megabyte)
+		c.all(100_000, "SET # "+strings.Repeat("x", 140)+" EX 100", "+OK")
+		c.Engine.Keyspace.Pool.Retain(-12 * megabyte)
+		c.Expect(write, want)
+	}
+}
+
 // The snapshot's buffers take more than the cache could evict.
 func TestACacheWaitsForASnapshotRatherThanRefuseALargeWrite(t *testing.T) {
 	c := start(t, "--maxmemory-policy", "allkeys-random")
