@@ -83,14 +83,18 @@ func TestReplicaStaysWithinItsMemory(t *testing.T) {
 
 func TestFullSyncThatDoesNotFitStopsTheLink(t *testing.T) {
 	testpeer.SkipUnlessThorough(t)
-	t.Parallel()
-	master, replica := start(t, redstart, inMemory...), start(t, redstart, limited...)
-	master.fill(15_000, "SET k# @")
-	replica.expect("SET early v", "OK", "REPLICAOF 127.0.0.1 "+strconv.Itoa(master.Port), "OK")
-	replica.await("INFO replication", "master_link_stopped:1")
-	replica.await("INFO replication", "memory")
-	replica.expect("GET early", "v")
-	replica.expectWithinLimit()
+	for _, keys := range []int{15_000, 750} { // Larger values make for more bytes on their way to the load's workers.
+		t.Run(strconv.Itoa(keys), func(t *testing.T) {
+			t.Parallel()
+			master, replica := start(t, redstart, inMemory...), start(t, redstart, limited...)
+			master.fill(keys, "SET k# @")
+			replica.expect("SET early v", "OK", "REPLICAOF 127.0.0.1 "+strconv.Itoa(master.Port), "OK")
+			replica.await("INFO replication", "master_link_stopped:1")
+			replica.await("INFO replication", "memory")
+			replica.expect("GET early", "v")
+			replica.expectWithinLimit()
+		})
+	}
 }
 
 func TestMasterFeedsReplicasWithoutADirectory(t *testing.T) {

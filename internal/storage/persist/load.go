@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/base/sysmem"
@@ -61,12 +62,14 @@ type loader struct {
 	filling    [keyspace.Shards]rdb.Batch // tagged with hashes
 	ready      []rdb.Batch                // full, and not yet passed on
 	readyBytes int
+	dealtBytes int // in filling and ready
 	full       chan loadBatch
 	spare      chan rdb.Batch
 	lone       chan rdb.Batch // has the lone batches that are not on their way, of one for each worker
 	nextLone   rdb.Batch
 	err        atomic.Pointer[error]
-	claimable  int64 // keys that the file has room for, and that no table has been sized for
+	queued     atomic.Int64 // bytes of the batches that wait for a worker, but for lone ones
+	claimable  int64        // keys that the file has room for, and that no table has been sized for
 	// wanted is the room below which values are compressed: the file's size, if that alone is too much.
 	wanted int64
 	// shrinkLarge is set while the reader decodes a large value.
@@ -141,6 +144,7 @@ func (l *loader) admit(bytes int) error {
 	if l.shrinkLarge != nil {
 		l.shrinkLarge()
 	}
+	bytes += l.dealtBytes + int(l.queued.Load()) // Those will be stored without asking.
 	budget := l.engine.Memory
 	fits := func() bool {
 		r := budget.Measure()
@@ -216,6 +220,7 @@ func (l *loader) deal(r *rdb.Reader, record *rdb.Record) {
 	hash := table.Hash(record.Key)
 	id := keyspace.ShardOf(hash)
 	b := &l.filling[id]
+	before := b.Size()
 	if !r.Defer(b, hash, maxDeferredBytes) {
 		if dealt := l.dealLarge(r, record, hash); dealt {
 			return
@@ -229,6 +234,7 @@ func (l *loader) deal(r *rdb.Reader, record *rdb.Record) {
 		l.engine.Compression.ShrinkKeys(l.ctx, l.wanted)
 		return
 	}
+	l.dealtBytes += b.Size() - before
 	if b.Len() == batchKeys || b.Size() >= batchBytes {
 		l.ready, l.readyBytes = append(l.ready, *b), l.readyBytes+b.Size()
 		select {
@@ -245,6 +251,11 @@ func (l *loader) deal(r *rdb.Reader, record *rdb.Record) {
 
 func (l *loader) passOn() {
 	for _, b := range l.ready {
+		for l.queued.Load() > l.engine.Memory.QueueBytes() {
+			time.Sleep(100 * time.Microsecond) // Under a small limit, the queue would take the room of the data.
+		}
+		l.dealtBytes -= b.Size()
+		l.queued.Add(int64(b.Size()))
 		l.full <- loadBatch{Batch: b}
 	}
 	clear(l.ready)
@@ -283,7 +294,10 @@ func (w *loadWorker) run() {
 				w.batch, b.Batch = rdb.BatchReader{}, rdb.Batch{} // The reader still points into the value.
 			}
 			w.lone <- b.Batch
-		} else if b.Size() <= 4*batchBytes { // Otherwise every shard could end up with a batch that once held a large value.
+			continue
+		}
+		w.queued.Add(-int64(b.Size()))
+		if b.Size() <= 4*batchBytes { // Otherwise every shard could end up with a batch that once held a large value.
 			b.Reset()
 			select {
 			case w.spare <- b.Batch:
