@@ -143,3 +143,23 @@ func TestRoomReturnsAsSoonAsAScriptIsStopped(t *testing.T) {
 		do(t, s.admin, "SET", "k", strings.Repeat("v", 3<<20))
 	}
 }
+
+// The load's own buffers must fit in what the data leaves.
+func TestAFullServerLoadsItsDataUnderTheSameLimit(t *testing.T) {
+	const limit = 48
+	program, flags := testpeer.BuildRedstart(t), []string{"--appendonly", "no", "--value-compression", "no", "--rdbcompression", "no", "--max-resident-memory", fmt.Sprint(limit, "mb")}
+	for _, text := range []string{"( SET k# v@500 ; )60k", "( SET k# v@200k ; )150"} {
+		full := startWatched(t, program, flags...)
+		if o := full.send(t, new(expander).expand(text)); !o.refused {
+			t.Fatalf("%s has not filled the server: %+v", text, o)
+		}
+		keys := do(t, full.admin, "DBSIZE").Int
+		do(t, full.admin, "SAVE")
+		full.Kill()
+		s := startWatched(t, program, append(flags, "--dir", full.Dir)...)
+		if loaded, peak := do(t, s.admin, "DBSIZE").Int, s.peakMB(t); keys == 0 || loaded != keys || peak >= limit {
+			t.Errorf("%s: %d of %d keys were loaded, in %d MB", text, loaded, keys, peak)
+		}
+		s.Kill()
+	}
+}

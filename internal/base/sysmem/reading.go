@@ -74,6 +74,6 @@ func (r *Reading) ClientBytes() int64 {
 	return min(max((r.Line(Brief)-r.Data)/5*2, r.Limit/64), goCapacity()/4)
 }
 
-// QueueBytes is the most that a queue of writes on their way to the disk may hold. Nobody can be
+// QueueBytes is the most that a queue of data on its way to or from the disk may hold. Nobody can be
 // refused what is in it, so it must fit above the lines, even while it is copied to grow.
 func (b *Budget) QueueBytes() int64 { return b.Last().Limit / 32 }

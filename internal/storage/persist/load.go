@@ -35,8 +35,8 @@ const (
 const HistoryField = "repl-id"
 
 const (
-	batchKeys  = table.MaxBurst
-	batchBytes = 16 << 10
+	batchKeys     = table.MaxBurst
+	maxBatchBytes = 16 << 10
 	// Batches that are full wait for a worker, up to this many.
 	maxWaitingBatches = 128
 	// They are passed on when there are this many, or their bytes, as waking a worker costs about as much as storing one.
@@ -58,6 +58,7 @@ const (
 type loader struct {
 	*job
 	expired    expiredKeys
+	batchBytes int                        // at which one is full; less under a small limit, as each shard has one
 	_          [mem.LineBytes]byte        // Workers read what is above for each key, while the reader writes what is below.
 	filling    [keyspace.Shards]rdb.Batch // tagged with hashes
 	ready      []rdb.Batch                // full, and not yet passed on
@@ -101,6 +102,7 @@ func (j *job) loadRDB(in *bufio.Reader, size int64, expired expiredKeys) error {
 	}
 	l := &loader{job: j, expired: expired, claimable: size / minKeyBytes, fields: map[string]string{}, modules: map[string][]byte{},
 		full: make(chan loadBatch, maxWaitingBatches), spare: make(chan rdb.Batch, 2*maxWaitingBatches)}
+	l.batchBytes = int(min(j.engine.Memory.QueueBytes()/keyspace.Shards, maxBatchBytes))
 	r.Meter(l.admit)
 	r.Expect(j.dialect)
 	if size > j.engine.Memory.Last().Line(sysmem.Data) {
@@ -235,14 +237,14 @@ func (l *loader) deal(r *rdb.Reader, record *rdb.Record) {
 		return
 	}
 	l.dealtBytes += b.Size() - before
-	if b.Len() == batchKeys || b.Size() >= batchBytes {
+	if b.Len() == batchKeys || b.Size() >= l.batchBytes {
 		l.ready, l.readyBytes = append(l.ready, *b), l.readyBytes+b.Size()
 		select {
 		case *b = <-l.spare:
 		default:
-			*b = rdb.NewBatch(min(b.Size(), batchBytes) * 5 / 4)
+			*b = rdb.NewBatch(min(b.Size(), l.batchBytes) * 5 / 4)
 		}
-		if len(l.ready) == batchesPerWake || l.readyBytes >= batchesPerWake*batchBytes {
+		if len(l.ready) == batchesPerWake || l.readyBytes >= batchesPerWake*l.batchBytes {
 			l.passOn()
 		}
 		l.engine.Compression.ShrinkKeys(l.ctx, l.wanted)
@@ -297,7 +299,7 @@ func (w *loadWorker) run() {
 			continue
 		}
 		w.queued.Add(-int64(b.Size()))
-		if b.Size() <= 4*batchBytes { // Otherwise every shard could end up with a batch that once held a large value.
+		if b.Size() <= 4*w.batchBytes { // Otherwise every shard could end up with a batch that once held a large value.
 			b.Reset()
 			select {
 			case w.spare <- b.Batch:
