@@ -21,8 +21,9 @@ func (l *Limiter) makeRoom(c *engine.Call, m *limits) error {
 		return nil // A read that could evict nothing takes no lock.
 	}
 	if m.ceiling > 0 && m.policy.evicts() && (c.Flags.Has(engine.Write) || mayAddData(c)) {
-		const leewayBytes = 1 << 20                // for what others add before the command runs
-		l.evict(c, m, m.ceiling-leewayBytes, true) // Above the ceiling, even a write that is not DenyOOM may be refused.
+		// Above the ceiling even a write that is not DenyOOM may be refused, and others add data before it runs.
+		const leewayBytes = 1 << 20
+		l.evict(c, m, m.ceiling-leewayBytes, true)
 	}
 	wanted := int64(c.Wanted())
 	if wanted > m.target {

@@ -34,7 +34,7 @@ func (l *loading) push(b *batch) error {
 	size := int(b.rows[len(b.rows)-1]) + 1 // A limit may have left few.
 	for i, in := range l.inputs {
 		if b.chunk != nil {
-			if column := b.chunk.column(l.slots[i], in); column != nil {
+			if column := b.chunk.column(in); column != nil {
 				b.set(l.slots[i], column.window(b.offset, b.offset+b.size))
 				continue
 			}

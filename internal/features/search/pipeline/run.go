@@ -48,29 +48,26 @@ var allRows = func() (rows [batchRows]int32) {
 	return rows
 }()
 
-// A cachedChunk asks for each column once.
+// A cachedChunk makes each column once, however many properties have its input.
 type cachedChunk struct {
 	Chunk
-	bySlot []cachedColumn
+	columns map[Input]*Column
 }
 
-type cachedColumn struct {
-	asked  bool
-	column *Column // nil for one that it lacks
-}
-
-func (c *cachedChunk) column(slot int, in Input) *Column {
-	if slot >= len(c.bySlot) {
-		c.bySlot = append(c.bySlot, make([]cachedColumn, slot+1-len(c.bySlot))...)
+// column returns nil if the Chunk has none for the input.
+func (c *cachedChunk) column(in Input) *Column {
+	if column := c.columns[in]; column != nil {
+		return column
 	}
-	cached := &c.bySlot[slot]
-	if !cached.asked {
-		if whole, ok := c.Column(in); ok {
-			cached.column = new(whole)
-		}
-		cached.asked = true
+	whole, ok := c.Column(in)
+	if !ok {
+		return nil
 	}
-	return cached.column
+	if c.columns == nil {
+		c.columns = map[Input]*Column{}
+	}
+	c.columns[in] = new(whole)
+	return c.columns[in]
 }
 
 // A stage is an operator at work.
@@ -145,7 +142,7 @@ func (r *run) feed(first stage) (count int, err error) {
 	chunk := new(cachedChunk)
 	b := &batch{chunk: chunk}
 	for chunk.Chunk = range r.source.Chunks {
-		clear(chunk.bySlot)
+		clear(chunk.columns)
 		size := chunk.Len()
 		for b.offset = 0; b.offset < size; b.offset += batchRows {
 			b.size = min(batchRows, size-b.offset)
