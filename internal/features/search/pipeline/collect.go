@@ -27,7 +27,7 @@ func (d *distinct) grow(groups int) { d.members = extended(d.meter, d.members, g
 
 func (d *distinct) take(group, number int32) {
 	if _, isNew := d.seen.of(d.meter, group, number); isNew {
-		d.members[group] = append(d.members[group], number)
+		d.members[group] = appended(d.meter, d.members[group], number)
 	}
 }
 

@@ -26,11 +26,12 @@ type numbering struct {
 }
 
 func newNumbering(m *meter) *numbering {
-	return &numbering{meter: m, texts: map[string]int32{}, other: map[string]int32{}}
+	// With room for one value, add has a number to give even after a refusal.
+	return &numbering{meter: m, values: make([]Value, 0, 1), texts: map[string]int32{}, other: map[string]int32{}}
 }
 
 func (n *numbering) add(v Value) int32 {
-	n.values = append(n.values, n.meter.keep(v))
+	n.values = appended(n.meter, n.values, n.meter.keep(v))
 	return int32(len(n.values))
 }
 
@@ -105,7 +106,9 @@ func (p *pairing) of(m *meter, a, b int32) (number int32, isNew bool) {
 	if number = p.numbers.get(key); number != 0 {
 		return number - 1, false
 	}
-	p.pairs = append(p.pairs, [2]int32{a, b}) // What the table reserves is enough for this too.
+	if p.pairs = appended(m, p.pairs, [2]int32{a, b}); m.err != nil {
+		return 0, false
+	}
 	p.numbers.put(m, key, int32(len(p.pairs)))
 	return int32(len(p.pairs) - 1), true
 }
@@ -212,41 +215,48 @@ func (g *grouping) hasLists(b *batch) bool {
 	return false
 }
 
-// pushLists puts each row into the group of every item of its lists. An empty list counts as null.
+// pushLists puts each row into the group of every item of its lists.
 func (g *grouping) pushLists(b *batch) error {
-	var rows, groups, partial, wider []int32
+	var rows, groups []int32
 	for _, row := range b.rows {
-		partial = append(partial[:0], 0)
-		for k, slot := range g.by {
-			one := [1]Value{*b.columns[slot].at(row)}
-			items := one[:]
-			if one[0].Kind == expression.List {
-				if items = one[0].Items(); len(items) == 0 {
-					items, one[0] = one[:], expression.NullValue
-				}
-			}
-			if len(partial)*len(items) > maxGroupsOfRow {
-				return errTooManyGroups
-			}
-			wider = wider[:0]
-			for _, group := range partial {
-				for i := range items {
-					wider = append(wider, g.narrow(group, k, &items[i]))
-				}
-			}
-			partial, wider = wider, partial
+		if err := g.findGroups(b, row); err != nil {
+			return err
 		}
-		for _, group := range partial {
-			rows, groups = append(rows, row), append(groups, group)
-		}
-		if len(rows) >= batchRows || row == b.rows[len(b.rows)-1] {
-			if err := g.reduce(b, rows, groups); err != nil {
-				return err
+		for _, group := range g.groups {
+			if rows, groups = append(rows, row), append(groups, group); len(rows) == batchRows {
+				if err := g.reduce(b, rows, groups); err != nil {
+					return err
+				}
+				rows, groups = rows[:0], groups[:0]
 			}
-			rows, groups = rows[:0], groups[:0]
 		}
 	}
-	return nil
+	return g.reduce(b, rows, groups)
+}
+
+// findGroups sets groups to those of one row. An empty list counts as null.
+func (g *grouping) findGroups(b *batch, row int32) error {
+	g.groups = append(g.groups[:0], 0)
+	for k, slot := range g.by {
+		one := [1]Value{*b.columns[slot].at(row)}
+		items := one[:]
+		if one[0].Kind == expression.List {
+			if items = one[0].Items(); len(items) == 0 {
+				items, one[0] = one[:], expression.NullValue
+			}
+		}
+		if len(g.groups)*len(items) > maxGroupsOfRow {
+			return errTooManyGroups
+		}
+		wider := sized(g.meter, g.numbers, len(g.groups)*len(items))[:0]
+		for _, group := range g.groups {
+			for i := 0; i < len(items) && g.meter.err == nil; i++ {
+				wider = append(wider, g.narrow(group, k, &items[i]))
+			}
+		}
+		g.groups, g.numbers = wider, g.groups
+	}
+	return g.meter.err
 }
 
 // narrow returns the number of a group by the keys up to k, given that by the keys before k.

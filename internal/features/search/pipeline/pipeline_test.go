@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -359,6 +360,41 @@ func TestWhatGrowsWithTheRowsAsksForMemory(t *testing.T) {
 		source.room = 800_000
 		if _, _, err := outcome(steps, source); err != errNoRoom {
 			t.Errorf("%s gives %v", steps, err)
+		}
+	}
+}
+
+// Garbage counts too, as the collector may come too late for it.
+func TestStepsAskForAllThatTheyAllocate(t *testing.T) {
+	records := randomRecords(rand.New(rand.NewPCG(1, 1)), 100_000)
+	unasked := func(steps string, rows int) int {
+		program, err := compile(steps + " LIMIT 0 1")
+		if err != nil {
+			t.Fatal(err)
+		}
+		var before, after runtime.MemStats
+		source := newTable(records[:rows], 5000)
+		room := source.room
+		runtime.ReadMemStats(&before)
+		if _, err := program.Run(source, func([]Value, Doc) error { return nil }, nil); err != nil {
+			t.Fatal(steps, err)
+		}
+		runtime.ReadMemStats(&after)
+		return int(after.TotalAlloc-before.TotalAlloc) - (room - source.room)
+	}
+	const lists = " AS a APPLY @a AS b APPLY @a AS c APPLY @a AS d APPLY @a AS e GROUPBY 6 @id @a @b @c @d @e"
+	for steps, rows := range map[string]int{
+		"APPLY split('a,b,c,d,e,f,g,h')" + lists:                 15,
+		"APPLY split('a,a,a,a,a,a,a,a,a,a,a,a,a,a,a,a')" + lists: 1,
+		"GROUPBY 2 @id @n":                                         len(records),
+		"GROUPBY 1 @n REDUCE COUNT_DISTINCT 1 @id":                 len(records),
+		"GROUPBY 1 @n REDUCE QUANTILE 2 @id 1 REDUCE TOLIST 1 @id": len(records),
+		"SORTBY 2 @id @n MAX 100000 FILTER @id>0":                  len(records),
+	} {
+		const slackBytes = 1 << 20
+		ofSource := unasked("GROUPBY 0 REDUCE SUM 1 @id REDUCE SUM 1 @n", rows)
+		if bytes := unasked(steps, rows) - ofSource; bytes > slackBytes {
+			t.Errorf("%s did not ask for %d bytes", steps, bytes)
 		}
 	}
 }

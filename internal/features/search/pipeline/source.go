@@ -241,7 +241,7 @@ func sized[T any](m *meter, s []T, n int) []T {
 // extended returns s with at least n items, of which new ones are zero. If there is no memory for them it returns s as it is, and the run fails.
 func extended[T any](m *meter, s []T, n int) []T {
 	if n > cap(s) {
-		size := max(n, cap(s)+cap(s)/2)
+		size := max(n, cap(s)+cap(s)/2, 4)
 		if !m.reserve(size * mem.SizeOf[T]()) {
 			return s
 		}
@@ -250,6 +250,15 @@ func extended[T any](m *meter, s []T, n int) []T {
 	if n > len(s) { // Spare capacity occupies nothing until it is used, by when its grant has ended.
 		m.reserve((n - len(s)) * mem.SizeOf[T]())
 		s = s[:n]
+	}
+	return s
+}
+
+// appended is extended by one item.
+func appended[T any](m *meter, s []T, item T) []T {
+	n := len(s)
+	if s = extended(m, s, n+1); len(s) > n {
+		s[n] = item
 	}
 	return s
 }
