@@ -23,7 +23,8 @@ const (
 // Combine fills dst, which is as long as the longest source, in one pass over all the
 // sources. A source may be dst itself or a prefix of it. Combine overwrites the list srcs.
 func Combine(op Op, dst []byte, srcs [][]byte) {
-	for at := 0; at < len(dst); {
+	for done := 0; done < len(dst); {
+		at := done // A closure would move a variable that changes to the heap.
 		// Sources that have ended leave the list, and their zeros simplify the operator.
 		ended := func(src []byte) bool { return len(src) <= at }
 		firstEnded, before := ended(srcs[0]), len(srcs)
@@ -40,7 +41,7 @@ func Combine(op Op, dst []byte, srcs [][]byte) {
 			end = min(end, len(src))
 		}
 		combinePortable(op, dst[:end], srcs, combineStripes(op, dst[:end], srcs, at))
-		at = end
+		done = end
 	}
 }
 

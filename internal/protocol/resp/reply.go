@@ -3,13 +3,14 @@ package resp
 import (
 	"encoding/binary"
 
+	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/base/number"
 )
 
 // OK writes the status OK.
 func (w *Writer) OK() {
 	if w.Capture {
-		captureText(w, '+', "OK")
+		w.captureText('+', "OK")
 		return
 	}
 	w.Buf = append(w.Buf, "+OK\r\n"...)
@@ -25,7 +26,7 @@ func (w *Writer) Error(text string) { w.line('-', text) }
 func (w *Writer) line(kind byte, text string) {
 	start := len(w.Buf)
 	if w.Capture {
-		captureText(w, kind, text)
+		w.captureText(kind, text)
 	} else {
 		w.Buf = append(append(append(w.Buf, kind), text...), "\r\n"...)
 		start++
@@ -93,11 +94,8 @@ func (w *Writer) Bulk(text []byte) {
 		out[at+n], out[at+n+1] = '\r', '\n'
 		w.Buf = w.Buf[:start+at+n+2]
 		copy(out[at:][:n], text)
-	case !w.Grow(len(text) + BulkFraming):
-	case w.Capture:
-		captureText(w, '$', text)
 	default:
-		w.Buf = AppendBulk(w.Buf, text)
+		w.String(mem.String(text))
 	}
 }
 
@@ -161,12 +159,14 @@ var shortBulkHeaders = func() (headers [100]uint64) {
 	return headers
 }()
 
-// String writes a binary string.
+// String writes a binary string. Inlined into another package, its generic call would move callers' texts to the heap.
+//
+//go:noinline
 func (w *Writer) String(text string) {
 	switch {
 	case !w.Grow(len(text) + BulkFraming):
 	case w.Capture:
-		captureText(w, '$', text)
+		w.captureText('$', text)
 	default:
 		w.Buf = AppendBulk(w.Buf, text)
 	}
@@ -179,7 +179,7 @@ func (w *Writer) BulkInt(n int64) {
 	}
 	if w.Capture {
 		var digits [number.MaxIntLen + 1]byte
-		captureText(w, '$', number.AppendInt(digits[:0], n))
+		w.captureText('$', mem.String(number.AppendInt(digits[:0], n)))
 		return
 	}
 	w.Buf = AppendBulkInt(w.Buf, n)
@@ -245,7 +245,7 @@ func (w *Writer) Verbatim(format, text string) {
 	case !w.RESP3:
 		w.String(text)
 	case w.Capture:
-		captureText(w, '=', format+":"+text)
+		w.captureText('=', format+":"+text)
 	default:
 		start := len(w.Buf)
 		if w.String(format + ":" + text); len(w.Buf) > start {

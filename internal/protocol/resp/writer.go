@@ -104,7 +104,7 @@ func (w *Writer) growTokens() bool {
 	return true
 }
 
-func captureText[T string | []byte](w *Writer, kind byte, text T) {
+func (w *Writer) captureText(kind byte, text string) {
 	w.capture(Token{Kind: kind, start: len(w.Buf), end: len(w.Buf) + len(text)})
 	w.Buf = append(w.Buf, text...)
 }
