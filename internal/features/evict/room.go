@@ -17,19 +17,20 @@ func (l *Limiter) makeRoom(c *engine.Call, m *limits) error {
 		c.Session.OutOfMemory = l.pool.Live() > m.maxMemory
 		return nil
 	}
-	if !c.Flags.Has(engine.Write) && !mayAddData(c) && (!m.policy.evicts() || l.lastHunt.Load() != huntMaySucceed) {
+	mayWrite := c.Flags.Has(engine.Write) || mayAddData(c)
+	if !mayWrite && (!m.policy.evicts() || l.lastHunt.Load() != huntMaySucceed) {
 		return nil // A read that could evict nothing takes no lock.
-	}
-	if m.ceiling > 0 && m.policy.evicts() && (c.Flags.Has(engine.Write) || mayAddData(c)) {
-		// Above the ceiling even a write that is not DenyOOM may be refused, and others add data before it runs.
-		const leewayBytes = 1 << 20
-		l.evict(c, m, m.ceiling-leewayBytes, true)
 	}
 	wanted := int64(c.Wanted())
 	if wanted > m.target {
 		wanted = 0 // No eviction would be enough.
 	}
 	end := l.evict(c, m, m.target-wanted, wanted > 0)
+	if end == evicting && mayWrite && m.ceiling > 0 && m.policy.evicts() {
+		// Above the ceiling even a write that is not DenyOOM may be refused, and others add data before it runs.
+		const leewayBytes = 1 << 20
+		end = l.evict(c, m, m.ceiling-leewayBytes, true)
+	}
 	if !mayAddData(c) && wanted == 0 {
 		return nil
 	}
