@@ -161,6 +161,7 @@ func (c *Call) aclRequest(cmd *Command, args [][]byte) *acl.Request {
 	}
 	// Arguments that make no sense are the handler's to refuse.
 	w.permission.keys.Find(cmd, args)
+	req.Keys = slices.Grow(req.Keys, len(w.permission.keys.All))
 	for _, use := range w.permission.keys.All {
 		req.Keys = append(req.Keys, acl.Key{Name: args[use.Index], Access: use.Flags.access()})
 	}
@@ -192,13 +193,13 @@ type KeyUses struct {
 // Find is Command.KeyIndexes with each key's flags, and without channels. A key
 // that only FindKeys can find has the flags of the last KeySpec.
 func (u *KeyUses) Find(cmd *Command, args [][]byte) (ok bool) {
-	u.All = u.All[:0]
 	last := len(cmd.Keys) - 1
 	if cmd.soleKey != 0 {
 		u.indexes, ok = append(u.indexes[:0], cmd.soleKey), true
 	} else {
 		u.indexes, ok = cmd.KeyIndexes(args, u.indexes[:0])
 	}
+	u.All = slices.Grow(u.All[:0], len(u.indexes))
 	for _, index := range u.indexes {
 		flags := cmd.Keys[last].Flags
 		for i := range cmd.Keys[:last] {

@@ -125,7 +125,7 @@ func (c *Call) Block(b Block) error {
 func (c *Call) newWait(timeoutMillis int64) *wait {
 	w := waits.Get().(*wait)
 	w.reply.RESP3, w.reply.MayGrow = c.Reply.RESP3, c.worker.mayGrow
-	w.text = slices.Grow(w.text, c.requestBytes())
+	w.text, w.args = slices.Grow(w.text, c.requestBytes()), slices.Grow(w.args, len(c.Args))
 	for _, arg := range c.Args {
 		w.text = append(w.text, arg...)
 		w.args = append(w.args, slices.Clip(w.text[len(w.text)-len(arg):]))

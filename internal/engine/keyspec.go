@@ -1,6 +1,10 @@
 package engine
 
-import "github.com/redstartdb/redstart/internal/base/number"
+import (
+	"slices"
+
+	"github.com/redstartdb/redstart/internal/base/number"
+)
 
 // KeyFlags say what a command does to a key, with the meanings of Redis's key specifications.
 type KeyFlags uint16
@@ -77,6 +81,9 @@ func (s *KeySpec) Find(args [][]byte, dst []int) ([]int, bool) {
 	}
 	if last >= len(args) {
 		return dst, false
+	}
+	if last-first >= cap(dst)-len(dst) {
+		dst = slices.Grow(dst, (last-first)/s.Step+1)
 	}
 	for i := first; i <= last; i += s.Step {
 		dst = append(dst, i)

@@ -18,6 +18,7 @@ import (
 	"github.com/redstartdb/redstart/internal/protocol/client"
 	"github.com/redstartdb/redstart/internal/protocol/resp"
 	"github.com/redstartdb/redstart/internal/testpeer"
+	"github.com/redstartdb/redstart/test/grouptest"
 )
 
 // limitsMB are tried in turn until a case is no longer refused. So it runs with little to spare, and a charge that is too low shows.
@@ -60,9 +61,13 @@ func (s *capped) info(t *testing.T, name string) int {
 	return number(t, do(t, s.admin, "INFO", "server", "memory", "persistence").Text, name)
 }
 
-// limitTo sets the limit, and forgets the peak so far.
+// limitTo sets the limit, and forgets the peak so far. Work that began under a higher limit ends first.
 func (s *capped) limitTo(t *testing.T, megabytes int) {
 	do(t, s.admin, "CONFIG", "SET", "max-resident-memory", strconv.Itoa(megabytes<<20))
+	grouptest.Eventually(t, "the end of earlier work", func() bool { return s.info(t, "reserved_memory") == 0 })
+	if s.info(t, "used_memory_rss") > megabytes<<20/4*3 {
+		do(t, s.admin, "MEMORY", "PURGE")
+	}
 	check(t, os.WriteFile(s.proc+"/clear_refs", []byte("5"), 0))
 }
 

@@ -119,6 +119,13 @@ func (b *Budget) Room(use Use) int64 {
 	return r.room(use, grown) - b.promised.Load()
 }
 
+// Reserved is what Reservations hold for work that is under way.
+func (b *Budget) Reserved() int64 {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.reservedData + b.reservedWork
+}
+
 // Freeable is how much Room would grow if all data were deleted. Like Room, it still counts what has been freed since the last Reading.
 func (b *Budget) Freeable() int64 { return max(b.Last().freeable, b.pool.Held()) }
 

@@ -124,7 +124,12 @@ func listRules(c *engine.Call) error {
 	users := c.Engine.ACL.Users()
 	c.Reply.Array(len(users))
 	for i := 0; i < len(users) && !c.Reply.Overflowed; i++ {
-		c.Reply.String(users[i].String())
+		const copies = 3 // that are made on the way to a line
+		line := users[i].String()
+		if !c.Allowance().Take(copies * len(line)) {
+			return engine.ErrOutOfMemory
+		}
+		c.Reply.String(line)
 	}
 	return nil
 }

@@ -81,6 +81,7 @@ func (m *meter) memory(c *engine.Call, info *engine.Info) {
 	info.Int64("allocator_active", l.held)
 	info.Bytes("total_system_memory", sysmem.Machine())
 	info.Bytes("max_resident_memory", c.Engine.Memory.Last().Limit)
+	info.Bytes("reserved_memory", c.Engine.Memory.Reserved())
 	info.Bytes("maxmemory", c.Settings.MaxMemory)
 	info.Text("maxmemory_policy", c.Settings.MaxMemoryPolicy)
 	info.Float("allocator_frag_ratio", ratio(l.held, l.used))

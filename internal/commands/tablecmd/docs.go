@@ -8,11 +8,12 @@ import (
 )
 
 func docs(c *engine.Call) error {
-	writeDocs(c.Reply, slices.DeleteFunc(chosen(c), func(cmd *engine.Command) bool { return cmd == nil }))
+	writeDocs(c.Reply, slices.DeleteFunc(chosen(c), func(cmd *engine.Command) bool { return cmd == nil }), map[string][]argument{})
 	return nil
 }
 
-func writeDocs(w *resp.Writer, commands []*engine.Command) {
+// writeDocs parses each syntax once, however often a command is named.
+func writeDocs(w *resp.Writer, commands []*engine.Command, parsed map[string][]argument) {
 	w.Map(len(commands))
 	for _, cmd := range commands {
 		if w.Overflowed {
@@ -24,10 +25,13 @@ func writeDocs(w *resp.Writer, commands []*engine.Command) {
 		f.AddText("complexity", cmd.Complexity)
 		f.AddText("module", cmd.Module.Name)
 		if cmd.Syntax != "" {
-			writeArguments(f.Add("arguments"), parseSyntax(cmd.Syntax))
+			if parsed[cmd.Syntax] == nil {
+				parsed[cmd.Syntax] = parseSyntax(cmd.Syntax)
+			}
+			writeArguments(f.Add("arguments"), parsed[cmd.Syntax])
 		}
 		if cmd.Subcommands != nil {
-			writeDocs(f.Add("subcommands"), cmd.Subcommands)
+			writeDocs(f.Add("subcommands"), cmd.Subcommands, parsed)
 		}
 		f.End()
 	}

@@ -91,6 +91,9 @@ func (b *Builder) Union(inputs []Input, aggregate Aggregate) {
 	b.reserveSlots(min(totalLen(inputs), 3*inputs[len(inputs)-1].len()))
 	for i := range inputs {
 		in := &inputs[i]
+		if in.len() == 0 {
+			continue
+		}
 		if !b.reserveSlots(b.Len() + in.len()) {
 			return
 		}

@@ -46,7 +46,8 @@ func (s *Synonyms) Len() int {
 }
 
 // Words returns, in order, the words that are in any group.
-func (s *Synonyms) Words() (words []string) {
+func (s *Synonyms) Words() []string {
+	words := make([]string, 0, s.Len())
 	for ; s != nil; s = s.older {
 		words = slices.AppendSeq(words, maps.Keys(s.groups))
 	}
@@ -59,7 +60,7 @@ type Membership struct{ Word, Group string }
 
 // With returns Synonyms with more words in groups, which are s if it has them all.
 func (s *Synonyms) With(more []Membership) *Synonyms {
-	top := &Synonyms{map[string][]string{}, map[string][]string{}, s.Len(), s}
+	top := &Synonyms{make(map[string][]string, len(more)), map[string][]string{}, s.Len(), s}
 	term := string(SynonymMark)
 	for _, m := range more {
 		if term[1:] != m.Group {
@@ -81,15 +82,17 @@ func (s *Synonyms) With(more []Membership) *Synonyms {
 	if len(top.groups) == 0 {
 		return s
 	}
-	for top.older != nil && 2*len(top.groups) >= len(top.older.groups) {
-		below := top.older
-		top.groups, top.members, top.older = overlay(below.groups, top.groups), overlay(below.members, top.members), below.older
+	layers, words := []*Synonyms{top}, len(top.groups)
+	for below := s; below != nil && 2*words >= len(below.groups); below = below.older {
+		layers, words = append(layers, below), min(words+len(below.groups), top.words)
 	}
-	return top
-}
-
-func overlay(below, above map[string][]string) map[string][]string {
-	merged := maps.Clone(below)
-	maps.Copy(merged, above)
+	if len(layers) == 1 {
+		return top
+	}
+	merged := &Synonyms{make(map[string][]string, words), map[string][]string{}, top.words, layers[len(layers)-1].older}
+	for _, layer := range slices.Backward(layers) {
+		maps.Copy(merged.groups, layer.groups)
+		maps.Copy(merged.members, layer.members)
+	}
 	return merged
 }

@@ -14,6 +14,8 @@ const (
 	wordBytes = 6
 	// maxGap is how far apart, in words, two matches of one passage may be.
 	maxGap = 8
+	// Beyond manyMatches there is room for the most that the text could have, which leaves less garbage than growing in steps.
+	manyMatches = 4096
 )
 
 // Tags go around each match.
@@ -54,6 +56,9 @@ func (m *Marker) Find(text []byte, stop *analysis.StopWords, termOf func(word []
 			end := m.tokens.Start // A match ends at a separator even if that is escaped.
 			for end < m.tokens.End && !analysis.IsSeparator(text[end]) {
 				end++
+			}
+			if n := len(m.matches); n == cap(m.matches) && n >= manyMatches {
+				m.matches = slices.Grow(m.matches, (len(text)-m.tokens.Start)/2+1)
 			}
 			m.matches = append(m.matches, match{m.tokens.Start, end, position, term})
 		}

@@ -86,6 +86,9 @@ func (v *View) skipPast(d *segment.Dictionary, prefix []byte) (more bool) {
 	return v.cursor.Seek(d, v.text)
 }
 
+// foundTermBytes is a term's share of the map and the lists that grow during an expansion.
+const foundTermBytes = 192
+
 // expand returns words or tags that match a pattern and are in live documents, in no order.
 // It may stop once it has the first limit of them and another.
 func (v *View) expand(p pattern, tag *field, fields schema.TextMask, limit int) (terms []*term) {
@@ -99,6 +102,7 @@ func (v *View) expand(p pattern, tag *field, fields schema.TextMask, limit int) 
 			t := found[string(c.Key)]
 			if t == nil {
 				t = v.newTerm(string(c.Key), tag)
+				v.Reserve(foundTermBytes)
 				found[t.text] = t
 			}
 			isNew := t.spans[i].to == 0

@@ -155,7 +155,9 @@ func (s *store) mergeOne(policy mergePolicy, pause func()) bool {
 		return false
 	}
 	g := s.beginMerge(from, to)
-	if bytes := copies * g.bytes; bytes >= sysmem.SmallBytes && !s.engine.Memory.Admit(sysmem.Brief, int64(bytes)) {
+	var room sysmem.Reservation
+	defer room.Release()
+	if bytes := copies * g.bytes; bytes >= sysmem.SmallBytes && !room.Grow(s.engine.Memory, sysmem.Brief, int64(bytes)) {
 		for _, m := range g.sources {
 			m.merging = false
 		}

@@ -107,11 +107,8 @@ func (g *placeGatherer) addRun(l *segment.List) {
 			}
 			count := b.Count(i)
 			if g.only == nil || g.only.Has(b.Docs[i]) {
-				if cap(all)-len(all) < int(count) {
-					if !g.view.Reserve(16 * (len(all) + int(count))) {
-						return
-					}
-					all = slices.Grow(all, len(all)+int(count))
+				if cap(all)-len(all) < int(count) && !g.grow(&all, int(count)) {
+					return
 				}
 				for k, rank := at, ranks[b.Docs[i]]; k < at+count; k++ {
 					all = append(all, uint64(rank)<<positionBits|uint64(b.Position(k)))
@@ -124,9 +121,20 @@ func (g *placeGatherer) addRun(l *segment.List) {
 		return
 	}
 	if g.runs++; g.runs > 1 && g.runs <= maxMergedRuns {
-		g.room.spare = append(g.room.spare[:0], all[before:]...)
-		mergeBack(all[g.start:], g.room.spare)
+		if g.room.spare = g.room.spare[:0]; cap(g.room.spare) >= len(all)-before || g.grow(&g.room.spare, len(all)-before) {
+			mergeBack(all[g.start:], append(g.room.spare, all[before:]...))
+		}
 	}
+}
+
+// grow at least doubles the room for places, unless the View is refused that.
+func (g *placeGatherer) grow(places *[]uint64, n int) bool {
+	capacity := len(*places) + max(cap(*places), n)
+	if !g.view.Reserve(8 * capacity) {
+		return false
+	}
+	*places = append(make([]uint64, 0, capacity), *places...)
+	return true
 }
 
 // mergeBack merges a copy of the end of all with what is before that.

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/features/search/fault"
 	"github.com/redstartdb/redstart/internal/features/search/words"
@@ -61,7 +62,7 @@ func configCommands() []*engine.Command {
 	}}
 }
 
-func (o option) is(name []byte) bool { return strings.EqualFold(o.name, string(name)) }
+func (o option) is(name []byte) bool { return strings.EqualFold(o.name, mem.String(name)) }
 
 func showOptions(c *engine.Call, help bool) error {
 	w, all := c.Reply, string(c.Args[2]) == "*"

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/redstartdb/redstart/internal/acl"
+	"github.com/redstartdb/redstart/internal/base/mem"
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/features/search/analysis"
 	"github.com/redstartdb/redstart/internal/features/search/fault"
@@ -136,7 +137,7 @@ func (h *handlers) updateSynonyms(c *engine.Call) error {
 	if err := c.Reserve(copiedBytes*x.Synonyms.Len() + len(group)*len(args.Rest)); err != nil {
 		return err
 	}
-	var added []analysis.Membership
+	added := make([]analysis.Membership, 0, len(args.Rest))
 	for _, word := range args.Rest {
 		added = append(added, analysis.Membership{Word: string(word), Group: group})
 		if len(x.Synonyms.Of(analysis.AppendFolded(nil, word))) >= maxGroupsOfWord {
@@ -157,6 +158,9 @@ func (h *handlers) dumpSynonyms(c *engine.Call) error {
 		return err
 	}
 	synonyms := x.Synonyms
+	if err := c.Reserve(synonyms.Len() * mem.SizeOf[string]()); err != nil {
+		return err
+	}
 	c.Reply.Map(synonyms.Len())
 	for _, word := range synonyms.Words() {
 		groups := synonyms.Of([]byte(word))

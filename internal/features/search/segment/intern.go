@@ -58,6 +58,14 @@ func zeroed[T any](old []T, n int) []T {
 	return old
 }
 
+// withRoom makes room for n more items by doubling. Go's own steps leave four times a long slice as garbage.
+func withRoom[T any](s []T, n int) []T {
+	if cap(s)-len(s) >= n {
+		return s
+	}
+	return append(make([]T, 0, len(s)+max(len(s), n)), s...)
+}
+
 func (t *interner) numberOf(text []byte) int {
 	slot := t.slotOf(text)
 	if slot.number != 0 {

@@ -61,11 +61,17 @@ func (b *Builder) Merge(parts []Part) *Segment {
 	return s
 }
 
-func unionOf(inputs []input, byPayload bool, of func(*Segment) *Dictionary) *union {
-	dictionaries := make([]*Dictionary, len(inputs))
-	for i := range inputs {
-		dictionaries[i] = of(inputs[i].Segment)
+// mergeDictionaries returns the union of one dictionary of each input, and begins the Builder's with room for what is likely to stay.
+func (b *Builder) mergeDictionaries(inputs []input, byPayload bool, of func(*Segment) *Dictionary) *union {
+	dictionaries, keys, payloads := make([]*Dictionary, len(inputs)), 0, 0
+	for i, in := range inputs {
+		dictionaries[i] = of(in.Segment)
+		keys += len(dictionaries[i].keys) * len(in.Docs) / len(in.renumbered)
+		payloads += len(dictionaries[i].payloads) * len(in.Docs) / len(in.renumbered)
 	}
+	w := &b.dictionary
+	w.reset()
+	w.keys, w.payloads = slices.Grow(w.keys, keys+keys/8), slices.Grow(w.payloads, payloads+payloads/8)
 	return newUnion(dictionaries, byPayload)
 }
 
@@ -86,8 +92,7 @@ func (b *Builder) mergeStrings(s *Segment, column int, inputs []input, merged *c
 			}
 		}
 	}
-	b.dictionary.reset()
-	u := unionOf(inputs, true, func(s *Segment) *Dictionary { return &s.Strings[column].Dictionary })
+	u := b.mergeDictionaries(inputs, true, func(s *Segment) *Dictionary { return &s.Strings[column].Dictionary })
 	for c, n := u.next(), 0; c != nil; c, n = u.next(), n+1 {
 		var used uint32
 		for _, i := range u.here {
@@ -107,13 +112,7 @@ func (b *Builder) mergeStrings(s *Segment, column int, inputs []input, merged *c
 
 func (b *Builder) mergeWords(s *Segment, inputs []input) {
 	var block Block
-	b.dictionary.reset()
-	expected := 0
-	for _, in := range inputs {
-		expected += len(in.Words.payloads) * len(in.Docs) / len(in.renumbered)
-	}
-	b.dictionary.payloads = slices.Grow(b.dictionary.payloads, expected+expected/8)
-	u := unionOf(inputs, false, func(s *Segment) *Dictionary { return &s.Words })
+	u := b.mergeDictionaries(inputs, false, func(s *Segment) *Dictionary { return &s.Words })
 	for c, n := u.next(), 0; c != nil; c, n = u.next(), n+1 {
 		for _, i := range u.here {
 			for payload := u.cursors[i].Payload; payload != nil; {
@@ -143,7 +142,7 @@ func (b *Builder) copyList(list *List, renumbered []uint16, block *Block) {
 				if p == nil {
 					p = b.word.listOf(list.Place)
 				}
-				p.docs, p.counts = append(p.docs, doc), append(p.counts, count)
+				p.docs, p.counts, p.positions = append(p.docs, doc), append(p.counts, count), withRoom(p.positions, int(count))
 				for k := range count {
 					p.positions = append(p.positions, block.Position(at+k))
 				}
@@ -160,8 +159,7 @@ func (b *Builder) copyList(list *List, renumbered []uint16, block *Block) {
 func (b *Builder) mergeDerived(s *Segment, inputs []input, whole bool) {
 	var words Cursor
 	var word []byte
-	b.dictionary.reset()
-	u := unionOf(inputs, true, func(s *Segment) *Dictionary { return &s.Derived })
+	u := b.mergeDictionaries(inputs, true, func(s *Segment) *Dictionary { return &s.Derived })
 	for c, n := u.next(), 0; c != nil; c, n = u.next(), n+1 {
 		if word, _ = c.Origin(word[:0]); whole || words.Find(&s.Words, word) {
 			b.dictionary.addWith(c.Key, c.Payload)

@@ -238,13 +238,16 @@ func (p *postings) appendTo(dst []byte) []byte {
 
 func appendBlock(dst []byte, parts [3][]uint32) []byte {
 	var widths [3]uint
+	size := 2 * 4 // for the widths, and the word that ends it
 	for i, items := range parts {
 		var all uint32
 		for _, item := range items {
 			all |= item
 		}
 		widths[i] = uint(bits.Len32(all))
+		size += len(items) * int(widths[i]) / 8
 	}
+	dst = withRoom(dst, size)
 	word, used := uint64(widths[0]|widths[1]<<widthBits|widths[2]<<(2*widthBits)), uint(16)
 	for i, items := range parts {
 		for j := 0; j < len(items) && widths[i] > 0; j++ {

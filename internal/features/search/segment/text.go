@@ -83,7 +83,8 @@ func (b *Builder) AddText(place Place, text []byte) {
 		t.position += valueGap
 	}
 	t.lastField = place.Field()
-	before := len(t.numbers)
+	before, mostWords := len(t.numbers), len(text)/2+1
+	t.occurrences, t.numbers = withRoom(t.occurrences, mostWords), withRoom(t.numbers, mostWords)
 	if len(text) == 0 && field.IndexEmpty {
 		b.addWord(place, nil)
 	} else if len(text) == 0 {
@@ -175,7 +176,7 @@ func (b *Builder) collect(occurrences []occurrence) {
 		} else {
 			p.docs, p.counts = append(p.docs, o.doc), append(p.counts, 1)
 		}
-		p.positions = append(p.positions, o.position)
+		p.positions = append(withRoom(p.positions, 1), o.position)
 		if o.doc != doc {
 			doc, freq = o.doc, 0
 		}

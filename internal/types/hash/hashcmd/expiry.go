@@ -1,6 +1,8 @@
 package hashcmd
 
 import (
+	"slices"
+
 	"github.com/redstartdb/redstart/internal/base/sysmem"
 	"github.com/redstartdb/redstart/internal/config"
 	"github.com/redstartdb/redstart/internal/engine"
@@ -85,7 +87,7 @@ const namesOnStack = 8
 func retime(k *engine.Key, names [][]byte, cond condition, expireAt int64) {
 	expireFields(k, names, 1)
 	k.Call.Reply.Array(len(names))
-	t, changed := timingFor(k.Call, expireAt), make([][]byte, 0, namesOnStack)
+	t, changed := timingFor(k.Call, expireAt), slices.Grow(make([][]byte, 0, namesOnStack), len(names))
 	for _, name := range names {
 		var f hash.Field
 		outcome := notApplied
@@ -111,7 +113,7 @@ func getAndRetime(k *engine.Key, names [][]byte, t timing) error {
 		return err
 	}
 	k.Call.Reply.Array(len(names))
-	changed := make([][]byte, 0, namesOnStack)
+	changed := slices.Grow(make([][]byte, 0, namesOnStack), len(names))
 	for _, name := range names {
 		var f hash.Field
 		fieldsOf(k).Open(&f, name)

@@ -45,6 +45,8 @@ type call struct {
 	targets []int // the matches to change
 	results []json.Value
 
+	followed json.Trail
+
 	paths [cachedPaths]*jsonpath.Path
 }
 

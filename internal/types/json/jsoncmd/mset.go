@@ -100,19 +100,14 @@ func (c *call) planRoutes(a *assignment, path []byte) (s selection, err error) {
 		}
 		c.targets = append(c.targets, 0)
 	}
-	for _, i := range c.targets {
-		a.routes = append(a.routes, c.routeTo(c.matcher.Trail(i)))
-		if err := c.Allowed(); err != nil {
-			return s, err
-		}
-	}
-	return s, nil
+	a.routes, err = c.routesTo(len(c.targets), func(i int) int { return c.targets[i] })
+	return s, err
 }
 
 func (c *call) assign(a assignment) (done bool) {
 	depth := a.depth()
 	for _, r := range a.routes {
-		trail, found := r.follow(c.root())
+		trail, found := c.follow(r)
 		if !found || len(trail)+depth > json.MaxDepth {
 			continue
 		}

@@ -211,11 +211,10 @@ func (c *call) mergeInside(patch json.Value) (done bool, err error) {
 		return c.add(s, patch)
 	}
 	var routes []route // needed only if merging into one match can move another
-	for i := 0; s.MayOverlap() && i < len(s.matches) && c.Allowed() == nil; i++ {
-		routes = append(routes, c.routeTo(c.matcher.Trail(i)))
-	}
-	if err := c.Allowed(); err != nil {
-		return false, err
+	if s.MayOverlap() {
+		if routes, err = c.routesTo(len(s.matches), func(i int) int { return i }); err != nil {
+			return false, err
+		}
 	}
 	if err := c.reserveCopies(patch, len(s.matches), len(c.Args[3]), c.widening(s, always(patch))); err != nil {
 		return false, err
@@ -224,7 +223,7 @@ func (c *call) mergeInside(patch json.Value) (done bool, err error) {
 	for i := range s.matches {
 		trail, found := c.matcher.Trail(i), true
 		if routes != nil {
-			trail, found = routes[i].follow(c.root())
+			trail, found = c.follow(routes[i])
 		}
 		if found && len(trail)+depth <= json.MaxDepth {
 			c.editor.Merge(trail, patch)

@@ -172,10 +172,18 @@ type turn struct {
 	index int32 // negative in an object
 }
 
+// routesTo returns those to n matches, whose numbers are given by match.
+func (c *call) routesTo(n int, match func(i int) int) (routes []route, err error) {
+	sysmem.GrowTo(c.matcher.Allowance, &routes, n)
+	for i := 0; i < n && c.Allowed() == nil; i++ {
+		routes = append(routes, c.routeTo(c.matcher.Trail(match(i))))
+	}
+	return routes, c.Allowed()
+}
+
 // routeTo asks for its memory, which Allowed then checks.
 func (c *call) routeTo(trail json.Trail) route {
-	const sliceBytes = 64
-	if !c.matcher.Allowance.Take(sliceBytes + len(trail)*mem.SizeOf[turn]()) {
+	if !c.matcher.Allowance.Take(len(trail) * mem.SizeOf[turn]()) {
 		return nil
 	}
 	r, v := make(route, len(trail)), c.root()
@@ -189,9 +197,10 @@ func (c *call) routeTo(trail json.Trail) route {
 	return r
 }
 
-// follow returns the trail that a route now stands for, if it still leads anywhere.
-func (r route) follow(v json.Value) (trail json.Trail, ok bool) {
-	trail = make(json.Trail, 0, len(r)+1)
+// follow returns the trail that a route now stands for, if it still leads anywhere. That lasts until the next call.
+func (c *call) follow(r route) (trail json.Trail, ok bool) {
+	c.followed = slices.Grow(c.followed[:0], len(r)+1)
+	trail, v := c.followed, c.root()
 	for _, t := range r {
 		position := int(t.index)
 		switch {

@@ -2,6 +2,7 @@ package streamcmd
 
 import (
 	"math"
+	"slices"
 
 	"github.com/redstartdb/redstart/internal/engine"
 	"github.com/redstartdb/redstart/internal/keyspace/value"
@@ -39,6 +40,7 @@ func findReadKeys(args [][]byte, dst []int) ([]int, bool) {
 			if rest == 0 || rest%2 != 0 {
 				return dst, false
 			}
+			dst = slices.Grow(dst, rest/2)
 			for key := range rest / 2 {
 				dst = append(dst, i+1+key)
 			}
@@ -166,7 +168,7 @@ func xreadgroup(c *engine.Call) error { return (&reading{grouped: true}).run(c) 
 
 func (r *reading) run(c *engine.Call) error {
 	err := r.parse(c)
-	sources := make([]source, 0, 4)
+	sources := slices.Grow(make([]source, 0, 4), r.keys)
 	for n := 0; n < r.keys && err == nil; n++ {
 		if sources = append(sources, source{}); r.grouped {
 			sources[n], err = r.openGroup(c, n)
