@@ -2,7 +2,6 @@ package bitvec
 
 import (
 	"encoding/binary"
-	"slices"
 )
 
 // An Op says when a bit of a combination is set.
@@ -23,14 +22,17 @@ const (
 // Combine fills dst, which is as long as the longest source, in one pass over all the
 // sources. A source may be dst itself or a prefix of it. Combine overwrites the list srcs.
 func Combine(op Op, dst []byte, srcs [][]byte) {
-	for done := 0; done < len(dst); {
-		at := done // A closure would move a variable that changes to the heap.
+	for at := 0; at < len(dst); {
 		// Sources that have ended leave the list, and their zeros simplify the operator.
-		ended := func(src []byte) bool { return len(src) <= at }
-		firstEnded, before := ended(srcs[0]), len(srcs)
-		srcs = slices.DeleteFunc(srcs, ended)
+		firstEnded, before := len(srcs[0]) <= at, srcs
+		srcs = srcs[:0]
+		for _, src := range before {
+			if len(src) > at {
+				srcs = append(srcs, src)
+			}
+		}
 		switch {
-		case op == And && len(srcs) < before, (op == Diff || op == AndOr) && firstEnded:
+		case op == And && len(srcs) < len(before), (op == Diff || op == AndOr) && firstEnded:
 			clear(dst[at:])
 			return
 		case op == Diff1 && firstEnded:
@@ -41,7 +43,7 @@ func Combine(op Op, dst []byte, srcs [][]byte) {
 			end = min(end, len(src))
 		}
 		combinePortable(op, dst[:end], srcs, combineStripes(op, dst[:end], srcs, at))
-		done = end
+		at = end
 	}
 }
 
