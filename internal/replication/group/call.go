@@ -1,6 +1,7 @@
 package group
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,21 +26,27 @@ const (
 func Ask[Answer any](ctx context.Context, m *Member, addresses []string, service string, request any) (Answer, error) {
 	ctx, cancel := context.WithTimeout(ctx, LeaderTimeout)
 	defer cancel()
-	for {
-		var answer Answer
-		err := errors.New("it has no members")
+	return askInTurn(ctx, addresses, func(attempt context.Context, address string) (Answer, error) {
+		return link.Call[Answer](attempt, m.Port, address, service, request)
+	})
+}
+
+// askInTurn goes on until the context ends. An attempt that this cuts short says nothing of the cause, so it reports the one before.
+func askInTurn[Answer any](ctx context.Context, addresses []string, call func(context.Context, string) (Answer, error)) (none Answer, cause error) {
+	deadline, _ := ctx.Deadline() // A dial may see it pass before the context does.
+	for more := true; more; more = engine.Sleep(ctx, askAgainDelay) {
 		for _, address := range addresses {
 			attempt, cancel := context.WithTimeout(ctx, AnswerTimeout)
-			answer, err = link.Call[Answer](attempt, m.Port, address, service, request)
+			answer, err := call(attempt, address)
 			cancel()
 			if IsFinal(err) {
 				return answer, err
+			} else if cause == nil || ctx.Err() == nil && time.Now().Before(deadline) {
+				cause = err
 			}
 		}
-		if !engine.Sleep(ctx, askAgainDelay) {
-			return answer, fmt.Errorf("no leader answers at %s: %s", strings.Join(addresses, ", "), err.Error())
-		}
 	}
+	return none, fmt.Errorf("no leader answers at %s: %s", strings.Join(addresses, ", "), cmp.Or(cause, errors.New("it has no members")).Error())
 }
 
 // IsFinal reports whether the outcome of a call came from a leader.
