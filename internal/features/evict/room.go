@@ -26,10 +26,10 @@ func (l *Limiter) makeRoom(c *engine.Call, m *limits) error {
 		wanted = 0 // No eviction would be enough.
 	}
 	end := l.evict(c, m, m.target-wanted, wanted > 0)
-	if end == evicting && mayWrite && m.ceiling > 0 && m.policy.evicts() {
+	if mayWrite && m.ceiling > 0 && m.policy.evicts() && l.lastHunt.Load() == huntMaySucceed {
 		// Above the ceiling even a write that is not DenyOOM may be refused, and others add data before it runs.
 		const leewayBytes = 1 << 20
-		end = l.evict(c, m, m.ceiling-leewayBytes, true)
+		l.evict(c, m, m.ceiling-leewayBytes, true)
 	}
 	if !mayAddData(c) && wanted == 0 {
 		return nil
