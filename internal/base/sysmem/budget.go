@@ -131,19 +131,20 @@ func (b *Budget) Freeable() int64 { return max(b.Last().freeable, b.pool.Held())
 
 // A refusal is the last time that HasRoom found none.
 type refusal struct {
-	at   time.Time
-	used int64
+	at             time.Time
+	used, discards int64
 }
 
 // HasRoom reports whether the process is within the line of a use. It is quick enough to ask before each command.
 func (b *Budget) HasRoom(use Use) bool { return b.Room(use) >= 0 || b.findRoom(use) }
 
-// findRoom measures at most once a millisecond, unless data has been freed.
+// findRoom measures at most once a millisecond, unless data has been freed or garbage discarded.
 func (b *Budget) findRoom(use Use) bool {
 	b.mu.Lock()
 	last := b.refusals[use]
 	b.mu.Unlock()
-	if time.Since(last.at) < time.Millisecond && b.pool.Used() > last.used-SmallBytes {
+	discards := b.collector.discards.Load()
+	if time.Since(last.at) < time.Millisecond && discards == last.discards && b.pool.Used() > last.used-SmallBytes {
 		return false
 	}
 	b.Measure()
@@ -153,7 +154,7 @@ func (b *Budget) findRoom(use Use) bool {
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.refusals[use] = refusal{time.Now(), b.pool.Used()}
+	b.refusals[use] = refusal{time.Now(), b.pool.Used(), discards}
 	return false
 }
 

@@ -157,3 +157,16 @@ func TestRoomReturnsAsSoonAsRefusedWorkEnds(t *testing.T) {
 		garbage = make([]byte, SmallBytes)
 	}
 }
+
+func TestARefusalEndsWhenMemoryIsDiscarded(t *testing.T) {
+	b, _ := withRoom(t, Brief, 20*megabyte)
+	garbage = make([]byte, 40*megabyte)
+	if b.Measure(); b.HasRoom(Brief) {
+		t.Fatal("there is room beyond the line")
+	}
+	b.refusals[Brief].at = time.Now().Add(time.Hour) // It stays fresh, however slow the test is.
+	garbage = nil
+	if b.Discarded(40 * megabyte); !b.HasRoom(Brief) {
+		t.Error("the refusal still stands")
+	}
+}

@@ -22,11 +22,15 @@ type collector struct {
 	used      int64 // by the pool at the last one; some of that is on Go's heap
 	runs      atomic.Uint32
 	discarded atomic.Int64 // since the last one
+	discards  atomic.Int64 // calls of Discarded, ever
 }
 
 // Discarded says that about that much of Go's heap has just become garbage. If the last collection
 // found it in use, nothing else would show that another is worthwhile, and requests would be refused meanwhile.
-func (b *Budget) Discarded(bytes int64) { b.collector.discarded.Add(bytes) }
+func (b *Budget) Discarded(bytes int64) {
+	b.collector.discarded.Add(bytes)
+	b.collector.discards.Add(1)
+}
 
 // Collect gives all of Go's garbage back to the system. It takes two collections, as pools keep their buffers through one.
 func Collect() {
